@@ -1,0 +1,86 @@
+//! The terminal: results go to standard output, progress and complaints to standard error.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Standard output could not take the result.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write to standard output: {0}")]
+pub(crate) struct OutputError(#[from] io::Error);
+
+/// Prints a result as it is. A reader that has gone, as `head` does, is no failure.
+pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), OutputError> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Whether results may be coloured: on a terminal, and not under `NO_COLOR`.
+pub(crate) fn colour() -> bool {
+    anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+}
+
+/// Writes one line of progress or advice to standard error.
+pub(crate) fn say(line: impl Display) {
+    // There is nowhere left to report a failure of standard error.
+    let _ = writeln!(io::stderr(), "{}", plain(&line.to_string()));
+}
+
+pub(crate) fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}
+
+pub(crate) fn complain(message: impl Display) {
+    say(format_args!("error: {message}"));
+}
+
+/// Spells out every character that could move the cursor, start a line or reorder text.
+pub(crate) fn plain(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut spelt = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_active(character) {
+            spelt.extend(character.escape_default());
+        } else {
+            spelt.push(character);
+        }
+    }
+    Cow::Owned(spelt)
+}
+
+fn is_active(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Quotes one word of a command that the user may paste into a shell.
+pub(crate) fn shell_word(word: &str) -> String {
+    let word = plain(word);
+    let is_bare = |c: char| c.is_ascii_alphanumeric() || "-_./=:,@+".contains(c);
+    if !word.is_empty() && word.chars().all(is_bare) {
+        return word.into_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_are_spelt_out() {
+        assert_eq!(plain("a\u{1b}[2J\n\u{202e}é"), r"a\u{1b}[2J\n\u{202e}é");
+    }
+
+    #[test]
+    fn a_shell_reads_a_quoted_word_back_whole() {
+        for word in ["", "a b", "it's $(rm x) `y` \"z\"", "shards.example.com/a"] {
+            assert_eq!(shlex::split(&shell_word(word)), Some(vec![word.to_owned()]));
+        }
+    }
+}

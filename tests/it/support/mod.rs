@@ -1,0 +1,14 @@
+pub mod plane;
+
+use std::process::Command;
+
+/// The built binary, with no way to find a cluster that the test does not name.
+pub fn scalecheck() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scalecheck"));
+    command
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .env("KUBECONFIG", "/dev/null")
+        .env_remove("KUBERNETES_SERVICE_HOST")
+        .env_remove("CLICOLOR_FORCE");
+    command
+}
