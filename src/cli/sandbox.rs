@@ -1,6 +1,56 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! The hidden `sandbox` command. It is outside the compatibility promise.
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::{Exit, Outcome, block_on};
+use crate::sandbox::{self, Source, Tool, supervisor};
+use crate::term;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run a control plane until standard input closes
+    Serve {
+        /// Where to make its folder [default: the system's temporary folder]
+        #[arg(long, value_name = "DIR")]
+        under: Option<PathBuf>,
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Print the path of a pinned client program, downloading it if need be
+    Tool {
+        tool: Tool,
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Become a program that is killed when its parent ends
+    Exec {
+        parent: u32,
+        program: PathBuf,
+        flags: Vec<OsString>,
+    },
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    match args.command {
+        Command::Serve { under, source } => block_on(async {
+            supervisor::run(&source, &under.unwrap_or_else(std::env::temp_dir)).await?;
+            Ok(Exit::Clean)
+        }),
+        Command::Tool { tool, source } => block_on(async {
+            term::print(format!("{}\n", source.tool(tool).await?.display()))?;
+            Ok(Exit::Clean)
+        }),
+        Command::Exec {
+            parent,
+            program,
+            flags,
+        } => Err(sandbox::exec_tied_to_parent(parent, &program, &flags).into()),
+    }
 }

@@ -1,0 +1,112 @@
+//! Where the servers and kubectl come from: a folder that the user names, or the cache.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use super::pins::{Package, Release};
+use super::{Error, cache, failed_to};
+
+pub(super) const HOW_TO_SUPPLY: &str = "To supply the binaries yourself, put etcd, kube-apiserver, \
+    kube-controller-manager and kubectl in one folder, and name it with --binaries or \
+    KUBEBUILDER_ASSETS";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Sandbox")]
+pub(crate) struct Source {
+    /// The Kubernetes release to download and run [default: 1.34]
+    #[arg(long, value_name = "VERSION", conflicts_with = "binaries")]
+    kubernetes_version: Option<Release>,
+    /// Run the etcd, kube-apiserver and kube-controller-manager in this folder, and download
+    /// nothing [env: SCALECHECK_BINARIES, KUBEBUILDER_ASSETS]
+    #[arg(long, value_name = "DIR")]
+    binaries: Option<PathBuf>,
+}
+
+/// A client program.
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Tool {
+    Kubectl,
+    Helm,
+    Kustomize,
+}
+
+#[derive(Clone)]
+pub(super) struct Servers {
+    pub(super) etcd: PathBuf,
+    pub(super) api_server: PathBuf,
+    /// envtest's folders have none.
+    pub(super) controller_manager: Option<PathBuf>,
+}
+
+impl Source {
+    /// A flag outranks the environment.
+    fn folder(&self) -> Result<Option<PathBuf>, Error> {
+        if self.kubernetes_version.is_some() {
+            return Ok(None);
+        }
+        let from = |variable| env::var_os(variable).filter(|value| !value.is_empty());
+        let from_environment = from("SCALECHECK_BINARIES").or_else(|| from("KUBEBUILDER_ASSETS"));
+        (self.binaries.clone())
+            .or(from_environment.map(PathBuf::from))
+            .map(|folder| std::path::absolute(folder).map_err(failed_to("find the binaries")))
+            .transpose()
+    }
+
+    pub(super) async fn servers(&self) -> Result<Servers, Error> {
+        let (etcd, kubernetes) = match self.folder()? {
+            Some(folder) => (folder.clone(), folder),
+            None => {
+                let release = self.kubernetes_version.unwrap_or_default();
+                let kubernetes = cache::fetch(Package::Servers(release)).await?;
+                (cache::fetch(Package::Etcd).await?, kubernetes)
+            }
+        };
+        Ok(Servers {
+            etcd: program(&etcd, "etcd")?,
+            api_server: program(&kubernetes, "kube-apiserver")?,
+            controller_manager: program(&kubernetes, "kube-controller-manager").ok(),
+        })
+    }
+
+    /// Downloads the servers if need be, and says whether a controller manager is among them.
+    pub(crate) async fn has_controller_manager(&self) -> Result<bool, Error> {
+        Ok(self.servers().await?.controller_manager.is_some())
+    }
+
+    pub(crate) async fn tool(&self, tool: Tool) -> Result<PathBuf, Error> {
+        let release = self.kubernetes_version.unwrap_or_default();
+        let (name, package) = match tool {
+            Tool::Kubectl => ("kubectl", Package::Kubectl(release)),
+            Tool::Helm => ("helm", Package::Helm),
+            Tool::Kustomize => ("kustomize", Package::Kustomize),
+        };
+        match self.folder()?.map(|folder| program(&folder, name)) {
+            Some(Ok(supplied)) => Ok(supplied),
+            _ => program(&cache::fetch(package).await?, name),
+        }
+    }
+
+    /// The flags that make another process of this program choose the same binaries.
+    pub(crate) fn flags(&self) -> Vec<OsString> {
+        let release = self.kubernetes_version.and_then(|r| r.to_possible_value());
+        match (release, &self.binaries) {
+            (Some(release), _) => vec!["--kubernetes-version".into(), release.get_name().into()],
+            (None, Some(folder)) => vec!["--binaries".into(), folder.into()],
+            (None, None) => Vec::new(),
+        }
+    }
+}
+
+fn program(folder: &Path, name: &'static str) -> Result<PathBuf, Error> {
+    let path = folder.join(name);
+    if path.is_file() {
+        return Ok(path);
+    }
+    Err(Error::NotInFolder {
+        folder: folder.to_owned(),
+        name,
+    })
+}

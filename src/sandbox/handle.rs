@@ -1,0 +1,120 @@
+//! The parent's side of a sandbox.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
+
+use super::protocol::{Access, Reply, Request};
+use super::{Api, Error, Source, failed_to};
+
+/// A running etcd and API server. They and their folder are gone once this is dropped.
+pub(crate) struct Sandbox {
+    api: Api,
+    access: Access,
+    supervisor: Supervisor,
+}
+
+impl Sandbox {
+    /// Starts one whose folder is under `parent`. No controller runs yet.
+    pub(crate) async fn start(source: &Source, parent: &Path) -> Result<Self, Error> {
+        // A download belongs here, in the foreground, where its progress can be drawn.
+        source.servers().await?;
+        let mut supervisor =
+            Supervisor::spawn(source, parent).map_err(failed_to("start the sandbox"))?;
+        let access: Access = supervisor.reply().await?;
+        supervisor.folder = Some(access.folder.clone());
+        Ok(Self {
+            api: Api::connect(&access.kubeconfig).await?,
+            access,
+            supervisor,
+        })
+    }
+
+    pub(crate) fn api(&self) -> &Api {
+        &self.api
+    }
+
+    pub(crate) fn kubeconfig(&self) -> &Path {
+        &self.access.kubeconfig
+    }
+
+    /// A private folder that goes with the sandbox.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.access.folder
+    }
+
+    /// Install CRDs first: a running HPA controller takes 30 s to learn of a new one.
+    pub(crate) async fn start_controllers(&mut self, names: &[&str]) -> Result<(), Error> {
+        let names = names.iter().map(|&name| name.to_owned()).collect();
+        self.supervisor.ask(&Request::StartControllers(names)).await
+    }
+
+    /// Fails, with the end of its log, if a server has ended.
+    pub(crate) async fn check_running(&mut self) -> Result<(), Error> {
+        self.supervisor.ask(&Request::Check).await
+    }
+}
+
+struct Supervisor {
+    child: Child,
+    requests: Option<ChildStdin>,
+    replies: BufReader<ChildStdout>,
+    folder: Option<PathBuf>,
+}
+
+impl Supervisor {
+    fn spawn(source: &Source, parent: &Path) -> io::Result<Self> {
+        let mut child = Command::new(std::env::current_exe()?)
+            .args(["sandbox", "serve", "--under"])
+            .arg(std::path::absolute(parent)?)
+            .args(source.flags())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            // Out of the parent's group, it lives to clean up after a kill of that whole group.
+            .process_group(0)
+            .spawn()?;
+        let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
+            return Err(io::Error::other("it has no pipes"));
+        };
+        Ok(Self {
+            child,
+            requests: Some(ChildStdin::from_std(requests)?),
+            replies: BufReader::new(ChildStdout::from_std(replies)?),
+            folder: None,
+        })
+    }
+
+    async fn ask(&mut self, request: &Request) -> Result<(), Error> {
+        let line = serde_json::json!(request).to_string() + "\n";
+        if let Some(requests) = &mut self.requests {
+            let sent = requests.write_all(line.as_bytes()).await;
+            sent.map_err(failed_to("reach the sandbox's supervisor"))?;
+        }
+        self.reply().await
+    }
+
+    async fn reply<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+        let mut line = String::new();
+        let read = self.replies.read_line(&mut line).await;
+        read.map_err(failed_to("hear from the sandbox's supervisor"))?;
+        serde_json::from_str::<Reply<T>>(&line)
+            .unwrap_or_else(|_| Err("the sandbox's supervisor has ended".to_owned()))
+            .map_err(Error::Supervisor)
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.requests = None;
+        let ended_well = self.child.wait().is_ok_and(|status| status.success());
+        if let (false, Some(folder)) = (ended_well, &self.folder) {
+            // It was killed, and its servers with it. The next sandbox sweeps what stays.
+            let _ = std::fs::remove_dir_all(folder);
+        }
+    }
+}

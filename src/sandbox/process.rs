@@ -1,0 +1,89 @@
+//! One server process, which never outlives the supervisor.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::process::{CommandExt, parent_id};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use super::{Error, failed_to};
+
+/// Killed when dropped: nothing that a sandbox holds is worth a graceful end.
+pub(super) struct Process {
+    name: &'static str,
+    child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    /// Call it on the main thread: Linux kills the server when the *thread* that started it ends.
+    pub(super) fn start(
+        name: &'static str,
+        program: &Path,
+        flags: &[String],
+        folder: &Path,
+    ) -> Result<Self, Error> {
+        let log = folder.join(format!("{name}.log"));
+        let start = || {
+            let output = File::create(&log)?;
+            Command::new(std::env::current_exe()?)
+                .args(["sandbox", "exec", &std::process::id().to_string(), "--"])
+                .arg(program)
+                .args(flags)
+                .current_dir(folder)
+                // Proxies, ETCD_* and in-cluster settings would all reach the server.
+                .env_clear()
+                .stdin(Stdio::null())
+                .stdout(output.try_clone()?)
+                .stderr(output)
+                .spawn()
+        };
+        let child = start().map_err(failed_to(format!("start {}", program.display())))?;
+        Ok(Self { name, child, log })
+    }
+
+    pub(super) fn check_running(&mut self) -> Result<(), Error> {
+        match self.child.try_wait() {
+            Ok(None) => Ok(()),
+            Ok(Some(status)) => Err(self.failure(format!("ended ({status})"))),
+            Err(error) => Err(self.failure(format!("was lost ({error})"))),
+        }
+    }
+
+    pub(super) fn failure(&self, how: String) -> Error {
+        let log = fs::read(&self.log).unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        let last = log.lines().rfind(|line| !line.trim().is_empty());
+        Error::Server {
+            server: self.name,
+            how,
+            log: last.unwrap_or("(empty)").chars().take(600).collect(),
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Both fail only when the process has gone already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Becomes `program`, set to be killed when `parent` ends. Returns only on failure.
+///
+/// Asking for that between fork and exec would take `unsafe`; a process may ask for itself.
+pub(crate) fn exec_tied_to_parent(parent: u32, program: &Path, flags: &[OsString]) -> Error {
+    let failed = failed_to(format!("run {}", program.display()));
+    #[cfg(target_os = "linux")]
+    if let Err(error) =
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))
+    {
+        return failed(error.into());
+    }
+    if parent_id() != parent {
+        return failed(io::Error::other("the supervisor has gone"));
+    }
+    failed(Command::new(program).args(flags).exec())
+}

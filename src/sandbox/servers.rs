@@ -1,0 +1,227 @@
+//! The three servers: their flags, ports and files.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use k8s_openapi::ByteString;
+use serde_json::json;
+
+use super::credentials::{self, Identity};
+use super::folder::Folder;
+use super::process::Process;
+use super::protocol::Access;
+use super::{Api, Error, binaries, failed_to};
+
+/// An idle machine needs a few seconds.
+const START_DEADLINE: Duration = Duration::from_secs(240);
+
+/// Another program may take a port between our look at it and the server's bind.
+const PORT_ATTEMPTS: usize = 4;
+
+/// Fields drop in order, so the servers end before their folder goes.
+pub(super) struct ControlPlane {
+    controller_manager: Option<Process>,
+    api_server: Option<Process>,
+    etcd: Process,
+    folder: Folder,
+    programs: binaries::Servers,
+    ports: Ports,
+    pub(super) access: Access,
+}
+
+#[derive(Clone, Copy)]
+struct Ports {
+    etcd: u16,
+    peer: u16,
+    api: u16,
+}
+
+impl ControlPlane {
+    /// Starts etcd and the API server, and waits until they serve.
+    pub(super) async fn start(programs: binaries::Servers, parent: &Path) -> Result<Self, Error> {
+        let mut attempt = 1;
+        loop {
+            let mut plane = Self::with_etcd(programs.clone(), parent)?;
+            match plane.start_api_server().await {
+                Err(Error::Server { log, .. })
+                    if log.contains("address already in use") && attempt < PORT_ATTEMPTS =>
+                {
+                    attempt += 1;
+                }
+                outcome => return outcome.map(|()| plane),
+            }
+        }
+    }
+
+    fn with_etcd(programs: binaries::Servers, parent: &Path) -> Result<Self, Error> {
+        let folder = Folder::create(parent)?;
+        let ports = Ports::free()?;
+        let access = write_credentials(&folder, ports.api)?;
+        let client = format!("https://127.0.0.1:{}", ports.etcd);
+        let peer = format!("https://127.0.0.1:{}", ports.peer);
+        // etcd wants a certificate of its clients, or any local user could go round the token.
+        let flags = words(&format!(
+            "--data-dir=etcd --unsafe-no-fsync --logger=zap --log-level=warn
+             --listen-client-urls={client} --advertise-client-urls={client}
+             --listen-peer-urls={peer} --initial-advertise-peer-urls={peer}
+             --initial-cluster=default={peer}
+             --cert-file=tls.crt --key-file=tls.key --trusted-ca-file=ca.crt --client-cert-auth
+             --peer-cert-file=tls.crt --peer-key-file=tls.key --peer-trusted-ca-file=ca.crt
+             --peer-client-cert-auth"
+        ));
+        Ok(Self {
+            controller_manager: None,
+            api_server: None,
+            etcd: Process::start("etcd", &programs.etcd, &flags, folder.path())?,
+            folder,
+            programs,
+            ports,
+            access,
+        })
+    }
+
+    pub(super) async fn start_api_server(&mut self) -> Result<(), Error> {
+        self.stop_api_server();
+        let Ports { etcd, api, .. } = self.ports;
+        // No controller makes service accounts here, so their admission would refuse every pod.
+        let flags = words(&format!(
+            "--etcd-servers=https://127.0.0.1:{etcd}
+             --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
+             --tls-cert-file=tls.crt --tls-private-key-file=tls.key --cert-dir=certs
+             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={api}
+             --endpoint-reconciler-type=none --service-cluster-ip-range=127.1.0.0/24
+             --token-auth-file=tokens.csv --authorization-mode=RBAC
+             --disable-admission-plugins=ServiceAccount
+             --service-account-issuer=https://127.0.0.1
+             --service-account-key-file=accounts.pub
+             --service-account-signing-key-file=accounts.key"
+        ));
+        let program = &self.programs.api_server;
+        let mut server = Process::start("kube-apiserver", program, &flags, self.folder.path())?;
+
+        let api = Api::connect(&self.access.kubeconfig).await?;
+        let started = Instant::now();
+        while !is_ready(&api).await {
+            self.etcd.check_running()?;
+            server.check_running()?;
+            if started.elapsed() > START_DEADLINE {
+                let seconds = START_DEADLINE.as_secs();
+                return Err(server.failure(format!("was not ready after {seconds} s")));
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        self.api_server = Some(server);
+        Ok(())
+    }
+
+    pub(super) fn stop_api_server(&mut self) {
+        self.api_server = None;
+    }
+
+    pub(super) fn start_controllers(&mut self, controllers: &[String]) -> Result<(), Error> {
+        self.controller_manager = None;
+        let name = "kube-controller-manager";
+        let Some(program) = &self.programs.controller_manager else {
+            let folder = self.programs.api_server.parent().unwrap_or(Path::new("."));
+            return Err(Error::NotInFolder {
+                folder: folder.to_owned(),
+                name,
+            });
+        };
+        // Without the initialization period, the HPA would not believe a new pod's CPU at once.
+        let mut flags = words(
+            "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false
+             --kube-api-qps=500 --kube-api-burst=1000
+             --horizontal-pod-autoscaler-sync-period=1s
+             --horizontal-pod-autoscaler-cpu-initialization-period=0s",
+        );
+        flags.push(format!("--controllers={}", controllers.join(",")));
+        self.controller_manager = Some(Process::start(name, program, &flags, self.folder.path())?);
+        Ok(())
+    }
+
+    pub(super) fn check_running(&mut self) -> Result<(), Error> {
+        self.etcd.check_running()?;
+        (self.api_server.iter_mut())
+            .chain(&mut self.controller_manager)
+            .try_for_each(Process::check_running)
+    }
+}
+
+async fn is_ready(api: &Api) -> bool {
+    let both = async {
+        // The default namespace can come after readiness.
+        for path in ["/readyz", "/api/v1/namespaces/default"] {
+            if !api.get(path).await.is_ok_and(|answer| answer.is_success()) {
+                return false;
+            }
+        }
+        true
+    };
+    let in_time = tokio::time::timeout(Duration::from_secs(10), both).await;
+    in_time.unwrap_or(false)
+}
+
+fn words(flags: &str) -> Vec<String> {
+    flags.split_whitespace().map(str::to_owned).collect()
+}
+
+fn write_credentials(folder: &Folder, port: u16) -> Result<Access, Error> {
+    let identity = Identity::new("127.0.0.1")?;
+    let authority = identity.authority.pem();
+    folder.write("ca.crt", &authority)?;
+    folder.write("tls.crt", identity.certificate.pem())?;
+    folder.write("tls.key", identity.key.serialize_pem())?;
+    let accounts = rcgen::KeyPair::generate()?;
+    folder.write("accounts.key", accounts.serialize_pem())?;
+    folder.write("accounts.pub", accounts.public_key_pem())?;
+    let token = credentials::token()?;
+    folder.write(
+        "tokens.csv",
+        format!("{token},admin,admin,system:masters\n"),
+    )?;
+
+    let server = format!("https://127.0.0.1:{port}");
+    let kubeconfig = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "sandbox",
+        "clusters": [{"name": "sandbox", "cluster": {
+            "server": server,
+            "certificate-authority-data": ByteString(authority.clone().into_bytes()),
+        }}],
+        "users": [{"name": "admin", "user": {"token": token}}],
+        "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "admin"}}],
+    });
+    Ok(Access {
+        folder: folder.path().to_owned(),
+        kubeconfig: folder.write("kubeconfig", format!("{kubeconfig:#}\n"))?,
+        server,
+        authority,
+        token,
+    })
+}
+
+impl Ports {
+    fn free() -> Result<Self, Error> {
+        // All three are held at once, so that they differ.
+        let held = [free_port()?, free_port()?, free_port()?];
+        let [etcd, peer, api] = held.map(|(port, _)| port);
+        Ok(Self { etcd, peer, api })
+    }
+}
+
+/// A port below the range that kernels hand to outgoing connections: one of those could take
+/// the port of an API server that is stopped for a while.
+fn free_port() -> Result<(u16, TcpListener), Error> {
+    let mut attempts = 0;
+    loop {
+        let port = 15_000 + (credentials::random()? % 15_000) as u16;
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
+            Ok(listener) => return Ok((port, listener)),
+            Err(_) if attempts < 100 => attempts += 1,
+            Err(error) => return Err(failed_to("find a free port on 127.0.0.1")(error)),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The process that owns a control plane, and removes it when its standard input closes.
+
+use std::path::Path;
+
+use serde::Serialize;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use super::protocol::{Reply, Request};
+use super::servers::ControlPlane;
+use super::{Error, Source, failed_to};
+use crate::term;
+
+/// Runs a control plane in a new folder under `parent`, and serves requests about it.
+pub(crate) async fn run(source: &Source, parent: &Path) -> Result<(), Error> {
+    let told_to_end = termination()?;
+    let (sender, requests) = mpsc::unbounded_channel();
+    let input_closed = async move {
+        let mut lines = BufReader::new(tokio::io::stdin()).lines();
+        while let Ok(Some(line)) = lines.next_line().await {
+            if sender.send(line).is_err() {
+                break;
+            }
+        }
+    };
+    // Dropping `serve`, wherever it stands, kills the servers and removes their folder.
+    tokio::select! {
+        () = serve(source, parent, requests) => {}
+        () = input_closed => {}
+        () = told_to_end => {}
+    }
+    Ok(())
+}
+
+/// Takes over the signals that ask a process to end. The future is ready when one has come.
+pub(crate) fn termination() -> Result<impl Future<Output = ()>, Error> {
+    let listen = |kind| signal(kind).map_err(failed_to("listen for signals"));
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut hangup = listen(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+async fn serve(source: &Source, parent: &Path, mut requests: mpsc::UnboundedReceiver<String>) {
+    let start = async { ControlPlane::start(source.servers().await?, parent).await };
+    let mut plane = match start.await {
+        Ok(plane) => plane,
+        Err(error) => return reply::<()>(Err(error.to_string())),
+    };
+    reply(Ok(&plane.access));
+    while let Some(line) = requests.recv().await {
+        reply(match serde_json::from_str(&line) {
+            Ok(request) => obey(&mut plane, request).await.map_err(|e| e.to_string()),
+            Err(error) => Err(format!("not a request: {error}")),
+        });
+    }
+}
+
+async fn obey(plane: &mut ControlPlane, request: Request) -> Result<(), Error> {
+    match request {
+        Request::StartControllers(controllers) => plane.start_controllers(&controllers),
+        Request::StopApiServer => {
+            plane.stop_api_server();
+            Ok(())
+        }
+        Request::StartApiServer => plane.start_api_server().await,
+        Request::Check => plane.check_running(),
+    }
+}
+
+fn reply<T: Serialize>(reply: Reply<T>) {
+    let line = serde_json::to_string(&reply)
+        .unwrap_or_else(|error| serde_json::json!({"Err": error.to_string()}).to_string());
+    // A parent that cannot be told has gone, and its end of standard input with it.
+    let _ = term::print(line + "\n");
+}
