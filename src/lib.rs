@@ -3,12 +3,28 @@
 //! Its interface is the command line and what it prints; the modules are private.
 
 mod cli;
+mod decode;
 mod lab;
+mod manifests;
+mod mend;
+mod model;
 mod prove;
+mod rules;
 mod sandbox;
 mod term;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {
     cli::main()
+}
+
+/// A property test that tries the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

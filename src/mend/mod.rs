@@ -1,0 +1,3 @@
+//! Mends for CRDs.
+
+pub(crate) mod plan;

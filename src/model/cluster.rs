@@ -1,0 +1,176 @@
+//! What a cluster answered, beside its objects.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Serialize;
+
+use super::{Consumer, GroupKind, ObjectKey};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ClusterFacts {
+    pub(crate) catalog: Catalog,
+    /// The context, where the user named one; commands that are printed name it too.
+    pub(crate) context: Option<String>,
+    /// What was asked for, and why it could not be had where it could not.
+    pub(crate) coverage: Vec<(Listing, Result<(), Gap>)>,
+    /// By object and version.
+    pub(crate) reads: HashMap<(ObjectKey, String), ScaleRead>,
+    pub(crate) probes: HashMap<(ObjectKey, String), Probe>,
+    /// `None` when the consumers' rights were not asked about.
+    pub(crate) denials: Option<Vec<Denial>>,
+}
+
+/// What discovery says that a cluster serves.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Catalog {
+    /// In the order in which kubectl tries them: by group, each group's versions by priority.
+    pub(crate) resources: Vec<Resource>,
+    /// Every group that is registered, even with no resources, as metrics APIs may be.
+    pub(crate) groups: BTreeSet<String>,
+    /// The groups whose server does not answer, with the reason.
+    pub(crate) dead_groups: BTreeMap<String, String>,
+}
+
+/// One type in one version.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Resource {
+    pub(crate) kind: GroupKind,
+    pub(crate) version: String,
+    pub(crate) plural: String,
+    pub(crate) singular: String,
+    pub(crate) short_names: Vec<String>,
+    pub(crate) namespaced: bool,
+    pub(crate) has_scale: bool,
+}
+
+impl Resource {
+    /// `shards.example.com`, as RBAC and kubectl name it.
+    pub(crate) fn name(&self) -> String {
+        match self.kind.group.as_str() {
+            "" => self.plural.clone(),
+            group => format!("{}.{group}", self.plural),
+        }
+    }
+
+    pub(crate) fn api_version(&self) -> String {
+        match self.kind.group.as_str() {
+            "" => self.version.clone(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+}
+
+impl Catalog {
+    pub(crate) fn versions_of(&self, kind: &GroupKind) -> impl Iterator<Item = &Resource> {
+        let kind = kind.clone();
+        self.resources.iter().filter(move |resource| resource.kind == kind)
+    }
+
+    pub(crate) fn preferred(&self, kind: &GroupKind) -> Option<&Resource> {
+        self.versions_of(kind).next()
+    }
+}
+
+/// A request for the objects of one type in one version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Listing {
+    pub(crate) resource: Resource,
+    /// `None` for every namespace.
+    pub(crate) namespace: Option<String>,
+    /// Only the object of this name.
+    pub(crate) name: Option<String>,
+}
+
+/// Why something could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Gap {
+    pub(crate) reason: String,
+    /// Whether a right is missing, rather than the server failing.
+    pub(crate) denied: bool,
+}
+
+impl ClusterFacts {
+    /// Whether the objects of `kind` in `namespace`, or the one called `name`, are all known.
+    pub(crate) fn covers(&self, kind: &GroupKind, namespace: Option<&str>, name: Option<&str>) -> Result<(), String> {
+        let within = |asked: &Option<String>, wanted: Option<&str>| asked.is_none() || asked.as_deref() == wanted;
+        let mut reason = None;
+        for (listing, outcome) in &self.coverage {
+            if listing.resource.kind == *kind && within(&listing.namespace, namespace) && within(&listing.name, name) {
+                match outcome {
+                    Ok(()) => return Ok(()),
+                    Err(gap) => reason = Some(gap.reason.clone()),
+                }
+            }
+        }
+        Err(reason.unwrap_or_else(|| format!("objects of the kind {kind} were not read")))
+    }
+}
+
+/// The three fields of a `Scale`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct ScaleState {
+    pub(crate) desired: i64,
+    pub(crate) current: i64,
+    pub(crate) selector: String,
+}
+
+/// What came of really reading `/scale`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ScaleRead {
+    Answered(ScaleState),
+    /// The API server could not make a `Scale` of the object; these are its words.
+    Failed(String),
+    NotChecked(Gap),
+}
+
+/// What came of dry-run writes through `/scale`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Probe {
+    /// Counts near the present one, up to the first that went through.
+    pub(crate) neighbours: Vec<Attempt>,
+    /// The bounds of the object's autoscalers.
+    pub(crate) bounds: Vec<Attempt>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Attempt {
+    pub(crate) count: i64,
+    pub(crate) outcome: WriteOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum WriteOutcome {
+    Kept,
+    /// Accepted, and the reply holds this count instead.
+    Dropped(i64),
+    Refused(String),
+    NotChecked(String),
+}
+
+impl Probe {
+    pub(crate) fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.neighbours.iter().chain(&self.bounds)
+    }
+
+    pub(crate) fn kept_any(&self) -> bool {
+        self.attempts().any(|attempt| attempt.outcome == WriteOutcome::Kept)
+    }
+
+    pub(crate) fn not_checked(&self) -> Option<&str> {
+        self.attempts().find_map(|attempt| match &attempt.outcome {
+            WriteOutcome::NotChecked(reason) => Some(reason.as_str()),
+            _ => None,
+        })
+    }
+}
+
+/// The API server's word that a consumer's own account may not use a `/scale`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Denial {
+    pub(crate) consumer: Consumer,
+    /// As `system:serviceaccount:NAMESPACE:NAME`.
+    pub(crate) account: String,
+    pub(crate) verb: &'static str,
+    pub(crate) target: ObjectKey,
+    pub(crate) plural: String,
+}

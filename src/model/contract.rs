@@ -1,0 +1,230 @@
+//! Whether the three paths of a version keep their promise.
+
+use super::{
+    Bounds, Crd, Dialect, Fault, Notation, Object, PerRole, Reach, Role, ScalePath, SchemaType, Support,
+    Verdict, Version, respellings,
+};
+
+/// What becomes of a value that is written at one path.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum PathState {
+    Sound,
+    /// Reachable only because unknown fields are kept.
+    Undeclared,
+    Absent,
+    /// Under the wrong root.
+    Invalid,
+    NotDotted { notation: Notation, refused: bool },
+    Pruned { segment: usize },
+    WrongType(Mismatch),
+    /// Reachable only because unknown fields are kept, beside the field that was meant.
+    NearMiss { meant: Vec<ScalePath>, shown_by_objects: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mismatch {
+    Crosses { segment: usize, found: SchemaType },
+    EndsOn(SchemaType),
+    Forbidden { segment: usize },
+}
+
+impl PathState {
+    /// What the schema alone says of a path.
+    pub(crate) fn of(crd: &Crd, version: &Version, role: Role) -> Self {
+        let Some(path) = version.path(role).map(|path| &path.value) else {
+            return Self::Absent;
+        };
+        if !path.is_accepted_as(role) {
+            return Self::Invalid;
+        }
+        let state = match version.schema.walk(path, crd.prunes) {
+            Reach::Field(field) if field.kind.carries(role) => Self::Sound,
+            Reach::Field(field) => Self::WrongType(Mismatch::EndsOn(field.kind)),
+            Reach::Blocked { segment, found } => Self::WrongType(Mismatch::Crosses { segment, found }),
+            Reach::Forbidden { segment } => Self::WrongType(Mismatch::Forbidden { segment }),
+            Reach::Pruned { segment } => Self::Pruned { segment },
+            Reach::Open => match respellings(&version.schema, path, role) {
+                meant if meant.is_empty() => Self::Undeclared,
+                meant => Self::NearMiss { meant, shown_by_objects: false },
+            },
+        };
+        let is_declared =
+            || path.segments().iter().try_fold(&*version.schema, |here, key| here.property(key)).is_some();
+        match path.odd_notation() {
+            Some(notation) if !is_declared() => {
+                Self::NotDotted { notation, refused: matches!(state, Self::WrongType(_)) }
+            }
+            _ => state,
+        }
+    }
+
+    pub(crate) fn works(&self) -> bool {
+        matches!(self, Self::Sound | Self::Undeclared)
+    }
+
+    pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
+        Some(match (self, role) {
+            (Self::Sound | Self::Undeclared, _) => return None,
+            (Self::Invalid, _) | (_, Role::Spec) | (Self::Absent, Role::Status) => Fault::Unreachable,
+            (Self::WrongType(_) | Self::NotDotted { refused: true, .. }, _) => Fault::StatusRefused,
+            (_, Role::Status) => Fault::StatusLost,
+            (_, Role::Selector) => Fault::NoSelector,
+        })
+    }
+
+    /// Whether the API server refuses the whole CRD for it.
+    pub(crate) fn is_refused(&self, role: Role) -> bool {
+        *self == Self::Invalid || *self == Self::Absent && role != Role::Selector
+    }
+}
+
+/// A node on the way to a scale path that is not structural, for which the CRD is refused.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Flaw {
+    pub(crate) role: Role,
+    /// `None` for the root of the schema.
+    pub(crate) node: Option<ScalePath>,
+    pub(crate) reason: &'static str,
+}
+
+/// One version of one CRD, judged.
+#[derive(Clone, Debug)]
+pub(crate) struct Contract<'a> {
+    pub(crate) crd: &'a Crd,
+    pub(crate) version: &'a Version,
+    pub(crate) paths: PerRole<PathState>,
+    pub(crate) flaw: Option<Flaw>,
+    /// Whether the API server refuses the CRD, for this version's sake or another's.
+    pub(crate) refused: bool,
+}
+
+/// One CRD, judged.
+#[derive(Clone, Debug)]
+pub(crate) struct Definition<'a> {
+    pub(crate) crd: &'a Crd,
+    /// One for each version, served or not.
+    pub(crate) contracts: Vec<Contract<'a>>,
+}
+
+impl<'a> Definition<'a> {
+    /// Judges a CRD. Its `objects` can show a misspelling where the schema is silent.
+    pub(crate) fn new(crd: &'a Crd, objects: &[&Object]) -> Self {
+        let mut contracts: Vec<_> = crd.versions.iter().map(|version| Contract::new(crd, version, objects)).collect();
+        let refused = contracts.iter().any(|contract| contract.refused);
+        for contract in &mut contracts {
+            contract.refused = refused;
+        }
+        Self { crd, contracts }
+    }
+
+    pub(crate) fn served(&self) -> impl Iterator<Item = &Contract<'a>> {
+        self.contracts.iter().filter(|contract| contract.version.served)
+    }
+
+    pub(crate) fn version(&self, name: &str) -> Option<&Contract<'a>> {
+        self.served().find(|contract| contract.version.name == name)
+    }
+
+    pub(crate) fn preferred(&self) -> Option<&Contract<'a>> {
+        self.version(&self.crd.preferred()?.name)
+    }
+}
+
+impl<'a> Contract<'a> {
+    fn new(crd: &'a Crd, version: &'a Version, objects: &[&Object]) -> Self {
+        let paths = PerRole::from_fn(|role| match (PathState::of(crd, version, role), version.path(role)) {
+            (PathState::Undeclared, Some(path)) => {
+                let of_version = objects.iter().copied().filter(|object| object.version == version.name);
+                match shared_lookalike(&path.value, role, of_version) {
+                    Some(meant) => PathState::NearMiss { meant: vec![meant], shown_by_objects: true },
+                    None => PathState::Undeclared,
+                }
+            }
+            (state, _) => state,
+        });
+        let flaw = flaw(crd, version);
+        let refused = version.scale.is_some()
+            && (flaw.is_some() || Role::ALL.iter().any(|&role| paths[role].is_refused(role)));
+        Self { crd, version, paths, flaw, refused }
+    }
+
+    pub(crate) fn scales(&self) -> bool {
+        self.version.scale.is_some()
+    }
+
+    pub(crate) fn is_preferred(&self) -> bool {
+        self.crd.preferred().is_some_and(|version| version.name == self.version.name)
+    }
+
+    pub(crate) fn path(&self, role: Role) -> Option<&'a ScalePath> {
+        self.version.path(role).map(|path| &path.value)
+    }
+
+    /// The path, if a value comes through it.
+    pub(crate) fn working_path(&self, role: Role) -> Option<&'a ScalePath> {
+        self.path(role).filter(|_| !self.refused && self.paths[role].works())
+    }
+
+    /// What the schema allows for the desired count.
+    pub(crate) fn bounds(&self) -> Option<&'a Bounds> {
+        match self.version.schema.walk(self.path(Role::Spec)?, self.crd.prunes) {
+            Reach::Field(field) => field.bounds.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn faults(&self) -> Vec<Fault> {
+        let unreachable = (self.refused || !self.scales()).then_some(Fault::Unreachable);
+        let of_paths = Role::ALL.into_iter().filter_map(|role| self.paths[role].fault(role));
+        let scope = (!self.crd.namespaced).then_some(Fault::ClusterScoped);
+        unreachable.into_iter().chain(of_paths).chain(scope).collect()
+    }
+
+    pub(crate) fn has(&self, fault: Fault) -> bool {
+        self.faults().contains(&fault)
+    }
+
+    pub(crate) fn verdict(&self) -> Verdict {
+        if self.scales() { Verdict::despite(&self.faults()) } else { Verdict::Noscale }
+    }
+
+    pub(crate) fn support(&self) -> Support {
+        Support::despite(&self.faults())
+    }
+}
+
+/// The field beside `path` that every object has, and that `path` misspells.
+fn shared_lookalike<'o>(
+    path: &ScalePath,
+    role: Role,
+    objects: impl Iterator<Item = &'o Object>,
+) -> Option<ScalePath> {
+    // A manifest has no status, so it says nothing either way about a path into it.
+    let mut witnesses = objects.filter(|object| object.meta.stored || path.is_under("spec")).peekable();
+    let mut candidates = witnesses.peek()?.field(path)?.lookalikes.clone();
+    for object in witnesses {
+        let field = object.field(path)?;
+        // Where the usual name is in use, its neighbour is the odd one.
+        if field.value().is_some() && path.last() == role.usual_path().last() {
+            return None;
+        }
+        candidates.retain(|candidate| field.lookalikes.contains(candidate));
+    }
+    candidates.into_iter().next()
+}
+
+fn flaw(crd: &Crd, version: &Version) -> Option<Flaw> {
+    // Legacy schemas need not be structural, and what a cluster holds has been accepted.
+    if crd.dialect != Dialect::V1 || !crd.prunes || crd.meta.at.is_none() {
+        return None;
+    }
+    Role::ALL.into_iter().find_map(|role| {
+        let path = &version.path(role)?.value;
+        let root = (None, &*version.schema);
+        let below = version.schema.along(path).into_iter().enumerate();
+        let mut nodes = std::iter::once(root).chain(below.map(|(index, node)| (Some(index), node)));
+        nodes.find_map(|(index, node)| {
+            Some(Flaw { role, reason: node.structural_flaw()?, node: index.map(|index| path.through(index)) })
+        })
+    })
+}

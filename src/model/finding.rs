@@ -1,0 +1,194 @@
+//! One thing that is wrong, or worth knowing.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Consumer, Meta, Place, RuleId, Subject};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// How a finding is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Evidence {
+    /// From a definition or a manifest.
+    #[default]
+    Schema,
+    Read,
+    DryRun,
+    Write,
+}
+
+/// To whom the mend falls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Party {
+    /// Whoever writes the operator and its CRD.
+    #[default]
+    Author,
+    User,
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Author => "the operator's author",
+            Self::User => "the user",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Finding {
+    pub(crate) rule: RuleId,
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    #[serde(default)]
+    pub(crate) effect: String,
+    #[serde(default)]
+    pub(crate) help: String,
+    pub(crate) subject: Subject,
+    pub(crate) location: Place,
+    /// The CRD whose scaling it concerns.
+    pub(crate) crd: Option<String>,
+    pub(crate) version: Option<String>,
+    /// What tells it from other findings of the same rule on the same subject.
+    pub(crate) about: Option<String>,
+    #[serde(default)]
+    pub(crate) evidence: Evidence,
+    #[serde(default)]
+    pub(crate) mend_by: Party,
+    /// The consumers that it certainly breaks or degrades.
+    #[serde(default)]
+    pub(crate) breaks: Vec<Consumer>,
+    /// The consumers that it may break.
+    #[serde(default)]
+    pub(crate) risks: Vec<Consumer>,
+    /// A command that mends it. scalecheck never runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) command: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) context: Option<String>,
+    /// The reason that was given for ignoring it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ignored_because: Option<String>,
+    /// Whether the baseline has it too, so that it does not fail the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) in_baseline: bool,
+    /// A few words to print under the marked source.
+    #[serde(skip)]
+    pub(crate) label: String,
+}
+
+impl Finding {
+    pub(crate) fn new(rule: RuleId, severity: Severity, subject: &Meta, message: impl Into<String>) -> Self {
+        let waiver = subject.waivers.iter().find(|waiver| waiver.rule == rule.as_str() && !waiver.reason.is_empty());
+        Self {
+            rule,
+            severity,
+            message: message.into(),
+            effect: String::new(),
+            help: String::new(),
+            subject: subject.subject(),
+            location: subject.at.clone(),
+            crd: None,
+            version: None,
+            about: None,
+            evidence: if subject.at.is_some() { Evidence::Schema } else { Evidence::Read },
+            mend_by: Party::User,
+            breaks: Vec::new(),
+            risks: Vec::new(),
+            command: None,
+            context: None,
+            ignored_because: waiver.map(|waiver| waiver.reason.clone()),
+            in_baseline: false,
+            label: String::new(),
+        }
+    }
+
+    /// Points at a place within the subject, where there is one.
+    pub(crate) fn at(mut self, place: &Place) -> Self {
+        if place.is_some() {
+            self.location.clone_from(place);
+        }
+        self
+    }
+
+    pub(crate) fn label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    pub(crate) fn effect(self, effect: impl Into<String>) -> Self {
+        Self { effect: effect.into(), ..self }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    pub(crate) fn about(self, about: impl Into<String>) -> Self {
+        Self { about: Some(about.into()), ..self }
+    }
+
+    pub(crate) fn of_crd(self, crd: &str) -> Self {
+        Self { crd: Some(crd.to_owned()), ..self }
+    }
+
+    pub(crate) fn of_version(self, version: &str) -> Self {
+        Self { version: Some(version.to_owned()), ..self }
+    }
+
+    pub(crate) fn known_by(self, evidence: Evidence) -> Self {
+        Self { evidence, ..self }
+    }
+
+    pub(crate) fn mend_by(self, mend_by: Party) -> Self {
+        Self { mend_by, ..self }
+    }
+
+    pub(crate) fn breaks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {
+        Self { breaks: consumers.into_iter().collect(), ..self }
+    }
+
+    pub(crate) fn risks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {
+        Self { risks: consumers.into_iter().collect(), ..self }
+    }
+
+    /// Makes it a note unless `certain`, as for objects that may never meet in one cluster.
+    pub(crate) fn only_if(mut self, certain: bool) -> Self {
+        if !certain {
+            self.severity = Severity::Note;
+            self.risks.append(&mut self.breaks);
+        }
+        self
+    }
+
+    /// What stays the same when lines move and files are renamed.
+    pub(crate) fn identity(&self) -> impl Ord + '_ {
+        (self.rule, &self.subject, &self.crd, &self.version, &self.about, &self.context)
+    }
+}

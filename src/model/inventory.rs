@@ -1,0 +1,94 @@
+//! Everything that the rules look at, whether it came from files or from a cluster.
+
+use std::sync::Arc;
+
+use super::{
+    Autoscaler, Budget, ClusterFacts, Crd, Fragment, Meta, NotChecked, Object, Pod, Problem, RuleSet,
+};
+
+/// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Item {
+    Crd(Arc<Crd>),
+    Object(Arc<Object>),
+    Pod(Arc<Pod>),
+    Autoscaler(Arc<Autoscaler>),
+    Budget(Arc<Budget>),
+    Role(Arc<RuleSet>),
+    Guard(Arc<RuleSet>),
+}
+
+impl Item {
+    pub(crate) fn meta(&self) -> &Meta {
+        match self {
+            Self::Crd(crd) => &crd.meta,
+            Self::Object(object) => &object.meta,
+            Self::Pod(pod) => &pod.meta,
+            Self::Autoscaler(autoscaler) => &autoscaler.meta,
+            Self::Budget(budget) => &budget.meta,
+            Self::Role(rules) | Self::Guard(rules) => &rules.meta,
+        }
+    }
+}
+
+/// A kustomize patch, with the kind and name of its target where they are known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Patched {
+    pub(crate) kind: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inventory {
+    pub(crate) crds: Vec<Arc<Crd>>,
+    pub(crate) fragments: Vec<Fragment>,
+    pub(crate) objects: Vec<Arc<Object>>,
+    pub(crate) pods: Vec<Arc<Pod>>,
+    pub(crate) autoscalers: Vec<Arc<Autoscaler>>,
+    pub(crate) budgets: Vec<Arc<Budget>>,
+    pub(crate) roles: Vec<Arc<RuleSet>>,
+    /// Admission webhooks and policies.
+    pub(crate) guards: Vec<Arc<RuleSet>>,
+    pub(crate) patched: Vec<Patched>,
+    /// `None` for files.
+    pub(crate) cluster: Option<ClusterFacts>,
+    pub(crate) not_checked: Vec<NotChecked>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl Inventory {
+    pub(crate) fn add(&mut self, item: Item) {
+        match item {
+            Item::Crd(crd) => self.crds.push(crd),
+            Item::Object(object) => self.objects.push(object),
+            Item::Pod(pod) => self.pods.push(pod),
+            Item::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
+            Item::Budget(budget) => self.budgets.push(budget),
+            Item::Role(role) => self.roles.push(role),
+            Item::Guard(guard) => self.guards.push(guard),
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.crds.extend(other.crds);
+        self.fragments.extend(other.fragments);
+        self.objects.extend(other.objects);
+        self.pods.extend(other.pods);
+        self.autoscalers.extend(other.autoscalers);
+        self.budgets.extend(other.budgets);
+        self.roles.extend(other.roles);
+        self.guards.extend(other.guards);
+        self.patched.extend(other.patched);
+        self.not_checked.extend(other.not_checked);
+        self.problems.extend(other.problems);
+    }
+
+    /// Whether some overlay may set `field` on the object, so that its manifest is not the whole of it.
+    pub(crate) fn is_patched(&self, meta: &Meta, field: &str) -> bool {
+        self.patched.iter().any(|patched| {
+            patched.text.contains(field) && patched.kind.as_ref().is_none_or(|kind| *kind == meta.kind.kind)
+                && patched.name.as_ref().is_none_or(|name| *name == meta.name)
+        })
+    }
+}

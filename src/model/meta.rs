@@ -1,0 +1,214 @@
+//! What every Kubernetes object has: a type, a name and perhaps an owner.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct GroupKind {
+    /// Empty for the core group.
+    pub(crate) group: String,
+    pub(crate) kind: String,
+}
+
+impl GroupKind {
+    pub(crate) fn new(group: &str, kind: &str) -> Self {
+        Self { group: group.to_owned(), kind: kind.to_owned() }
+    }
+
+    pub(crate) fn is(&self, group: &str, kind: &str) -> bool {
+        self.group == group && self.kind == kind
+    }
+
+    /// Whether only Kubernetes itself can serve the group: a CRD's group must hold a dot.
+    pub(crate) fn is_built_in(&self) -> bool {
+        !self.group.contains('.')
+    }
+
+    /// The built-in kinds that have `/scale`.
+    pub(crate) fn is_scalable_workload(&self) -> bool {
+        self.is("", "ReplicationController")
+            || self.group == "apps"
+                && matches!(self.kind.as_str(), "Deployment" | "StatefulSet" | "ReplicaSet")
+    }
+
+    /// The built-in kinds that make pods.
+    pub(crate) fn is_workload(&self) -> bool {
+        self.is_scalable_workload()
+            || self.is("apps", "DaemonSet")
+            || self.is("batch", "Job")
+            || self.is("batch", "CronJob")
+    }
+}
+
+impl fmt::Display for GroupKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.group.as_str() {
+            "" => f.write_str(&self.kind),
+            group => write!(f, "{}.{group}", self.kind),
+        }
+    }
+}
+
+/// Splits an `apiVersion` into group and version. With no slash it names the core group.
+pub(crate) fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// Sorts versions as Kubernetes prefers them: GA, beta, alpha, each with the higher number
+/// first, then all others by name.
+pub(crate) fn version_priority(name: &str) -> impl Ord + '_ {
+    let number = |digits: &str| {
+        digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse::<u64>().ok()).flatten()
+    };
+    let rank = name.strip_prefix('v').and_then(|rest| {
+        if let Some((major, minor)) = rest.split_once("alpha") {
+            Some((0, number(major)?, number(minor)?))
+        } else if let Some((major, minor)) = rest.split_once("beta") {
+            Some((1, number(major)?, number(minor)?))
+        } else {
+            Some((2, number(rest)?, 0))
+        }
+    });
+    (Reverse(rank), name)
+}
+
+/// One object naming another in its own namespace: an owner or an autoscaler's target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Reference {
+    pub(crate) kind: GroupKind,
+    pub(crate) version: String,
+    pub(crate) name: String,
+}
+
+impl Reference {
+    pub(crate) fn names(&self, meta: &Meta) -> bool {
+        self.name == meta.name && self.kind == meta.kind
+    }
+
+    /// Whether both lead to one object, through whatever version.
+    pub(crate) fn same_object(&self, other: &Self) -> bool {
+        self.name == other.name && self.kind == other.kind
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.kind, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Meta {
+    pub(crate) kind: GroupKind,
+    pub(crate) name: String,
+    pub(crate) namespace: Option<String>,
+    /// The owner that controls it.
+    pub(crate) owner: Option<Box<Reference>>,
+    /// Whether a cluster has held it, so that its status means something.
+    pub(crate) stored: bool,
+    pub(crate) deleting: bool,
+    pub(crate) waivers: Vec<Waiver>,
+    pub(crate) at: Place,
+}
+
+/// An annotation that asks for one rule to be ignored on its object.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Waiver {
+    pub(crate) rule: String,
+    pub(crate) reason: String,
+    pub(crate) at: Place,
+}
+
+impl Waiver {
+    /// The annotation's key is this and a rule id; its value is the reason.
+    pub(crate) const PREFIX: &str = "ignore.scalecheck/";
+}
+
+impl Meta {
+    pub(crate) fn subject(&self) -> Subject {
+        Subject {
+            kind: self.kind.kind.clone(),
+            name: self.name.clone(),
+            namespace: self.namespace.clone(),
+        }
+    }
+
+    pub(crate) fn key(&self) -> ObjectKey {
+        ObjectKey {
+            kind: self.kind.clone(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+
+    /// A manifest with no namespace can be applied to any.
+    pub(crate) fn may_share_namespace(&self, other: &Self) -> bool {
+        self.namespace == other.namespace || self.namespace.is_none() || other.namespace.is_none()
+    }
+
+    /// Whether the two surely meet in one cluster: a repository is not one cluster.
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        let unit = |meta: &Self| meta.at.as_ref().map(|at| at.unit.clone());
+        self.namespace == other.namespace && unit(self) == unit(other)
+    }
+
+    pub(crate) fn shares_file(&self, other: &Self) -> bool {
+        self.at.as_ref().map(|at| &at.file) == other.at.as_ref().map(|at| &at.file)
+    }
+
+    /// Whether both are forms of one object, as in a base and its overlays.
+    pub(crate) fn is_variant_of(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.name == other.name && self.may_share_namespace(other)
+    }
+}
+
+impl fmt::Display for Meta {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.kind, self.name)
+    }
+}
+
+/// What tells one object in a cluster from all others.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ObjectKey {
+    pub(crate) kind: GroupKind,
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: String,
+}
+
+/// What a finding is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Subject {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+    pub(crate) namespace: Option<String>,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)?;
+        match &self.namespace {
+            Some(namespace) => write!(f, " in {namespace}"),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_sort_as_kubernetes_prefers_them() {
+        let preferred =
+            ["v10", "v2", "v1", "v11beta2", "v10beta3", "v3beta1", "v12alpha1", "foo1", "foo10", "v+1"];
+        let mut sorted = preferred;
+        sorted.reverse();
+        sorted.sort_by_key(|name| version_priority(name));
+        assert_eq!(sorted, preferred);
+    }
+}

@@ -1,0 +1,35 @@
+//! What scalecheck knows about Kubernetes, and what it reports. Nothing here does I/O.
+
+mod autoscaler;
+mod cluster;
+mod consumer;
+mod contract;
+mod crd;
+mod finding;
+mod inventory;
+mod meta;
+mod object;
+mod path;
+mod place;
+mod report;
+mod rule_id;
+mod schema;
+mod selector;
+mod suggest;
+
+pub(crate) use autoscaler::*;
+pub(crate) use cluster::*;
+pub(crate) use consumer::*;
+pub(crate) use contract::*;
+pub(crate) use crd::*;
+pub(crate) use finding::*;
+pub(crate) use inventory::*;
+pub(crate) use meta::*;
+pub(crate) use object::*;
+pub(crate) use path::*;
+pub(crate) use place::*;
+pub(crate) use report::*;
+pub(crate) use rule_id::*;
+pub(crate) use schema::*;
+pub(crate) use selector::*;
+pub(crate) use suggest::*;
