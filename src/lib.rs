@@ -3,15 +3,20 @@
 //! Its interface is the command line and what it prints; the modules are private.
 
 mod cli;
+mod cluster;
+mod config;
 mod decode;
 mod lab;
 mod manifests;
 mod mend;
 mod model;
+mod policy;
 mod prove;
+mod report;
 mod rules;
 mod sandbox;
 mod term;
+mod watch;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {

@@ -37,6 +37,14 @@ pub(crate) fn complain(message: impl Display) {
     say(format_args!("error: {message}"));
 }
 
+/// A line of progress on standard error, drawn only when that is a terminal.
+pub(crate) fn spinner() -> indicatif::ProgressBar {
+    let spinner =
+        indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+    spinner.enable_steady_tick(std::time::Duration::from_millis(120));
+    spinner
+}
+
 /// Spells out every character that could move the cursor, start a line or reorder text.
 pub(crate) fn plain(text: &str) -> Cow<'_, str> {
     if !text.contains(is_active) {
@@ -53,7 +61,7 @@ pub(crate) fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(spelt)
 }
 
-fn is_active(character: char) -> bool {
+pub(crate) fn is_active(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }

@@ -1,12 +1,23 @@
 //! One file a command: its arguments, its wiring and its exit code.
 
+mod check;
+mod diff;
+mod fix;
+mod flags;
 mod lab;
+mod policy;
 mod prove;
+mod role;
+mod rules;
 mod sandbox;
+mod scale;
+mod scan;
+mod watch;
+mod why;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::term;
 
@@ -20,12 +31,42 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Judge manifests
+    Check(check::Args),
+    /// Judge a cluster by asking it
+    Scan(scan::Args),
+    /// Walk from an autoscaler, budget or object to the first broken link
+    Why(why::Args),
     /// Run CRDs on a throwaway real control plane, or test a running operator
     Prove(prove::Args),
+    /// kubectl scale that fails when nothing was scaled
+    Scale(scale::Args),
+    /// Print the mend for faulty CRDs as a diff, or apply it
+    Fix(fix::Args),
+    /// Show two reports or two trees side by side
+    Diff(diff::Args),
     /// A cluster to learn on, and a guided tour of the faults
     Lab(lab::Args),
+    /// Keep scanning, and serve Prometheus metrics
+    Watch(watch::Args),
+    /// Print an admission policy that refuses broken CRDs
+    Policy(policy::Args),
+    /// Print the ClusterRole that scan, why and watch need on this cluster
+    Role(role::Args),
+    /// List the rules, or explain one
+    Rules(rules::Args),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Sandbox(sandbox::Args),
+}
+
+/// The formats of the commands that do not print the usual report.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Listing {
+    Text,
+    Json,
+    Markdown,
 }
 
 /// How a command ends.
@@ -44,8 +85,37 @@ type Outcome = Result<Exit, Box<dyn std::error::Error>>;
 
 pub(crate) fn main() -> ExitCode {
     // It fails only when a provider is installed already.
+    #[allow(
+        deprecated,
+        reason = "it is the provider that the Kubernetes client is built with"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let outcome = match Cli::parse().command {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // As in kubectl, every failure of `scale` is 1.
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os()
+                    .nth(1)
+                    .is_some_and(|word| word == "scale") =>
+        {
+            let _ = error.print();
+            return ExitCode::FAILURE;
+        }
+        Err(error) => error.exit(),
+    };
+    let outcome = match cli.command {
+        Command::Check(args) => check::run(args),
+        Command::Scan(args) => scan::run(args),
+        Command::Why(args) => why::run(args),
+        Command::Scale(args) => scale::run(args),
+        Command::Fix(args) => fix::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Watch(args) => watch::run(args),
+        Command::Policy(args) => policy::run(args),
+        Command::Role(args) => role::run(args),
+        Command::Rules(args) => rules::run(args),
+        Command::Completions { shell } => completions(shell),
         Command::Prove(args) => prove::run(args),
         Command::Lab(args) => lab::run(args),
         Command::Sandbox(args) => sandbox::run(args),
@@ -55,6 +125,13 @@ pub(crate) fn main() -> ExitCode {
         Exit::Incomplete
     });
     ExitCode::from(exit as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "scalecheck", &mut script);
+    term::print(script)?;
+    Ok(Exit::Clean)
 }
 
 /// Runs a command that needs the network or other processes.

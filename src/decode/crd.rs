@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Node, Shape, TypeMeta, is_placeholder, meta, schema, stray};
 use crate::model::{
-    CRD_GROUP, CRD_KIND, Crd, Dialect, Generator, GroupKind, KeyPath, Located, PerRole, Place, Role, Scale,
-    ScalePath, Schema, Version,
+    CRD_GROUP, CRD_KIND, Crd, Dialect, Generator, GroupKind, KeyPath, Located, PerRole, Place,
+    Role, Scale, ScalePath, Schema, Version,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -16,14 +16,24 @@ pub(crate) enum CrdError {
     #[error("it holds the placeholder {0}")]
     Unrendered(String),
     #[error("{field} of the CRD must be {expected}")]
-    Malformed { field: &'static str, expected: &'static str, at: Place },
+    Malformed {
+        field: &'static str,
+        expected: &'static str,
+        at: Place,
+    },
 }
 
 fn dialect(of: &TypeMeta) -> Option<Dialect> {
     if of.kind.is(CRD_GROUP, CRD_KIND) {
-        return Some(if of.version == "v1beta1" { Dialect::V1beta1 } else { Dialect::V1 });
+        return Some(if of.version == "v1beta1" {
+            Dialect::V1beta1
+        } else {
+            Dialect::V1
+        });
     }
-    of.kind.is("apiextensions.crossplane.io", "CompositeResourceDefinition").then_some(Dialect::Composite)
+    of.kind
+        .is("apiextensions.crossplane.io", "CompositeResourceDefinition")
+        .then_some(Dialect::Composite)
 }
 
 /// Whether a document of this type defines a custom resource.
@@ -34,13 +44,19 @@ pub(crate) fn is_definition(of: &TypeMeta) -> bool {
 fn malformed<'a>(node: impl Node<'a>, field: &'static str, expected: &'static str) -> CrdError {
     match node.text().filter(|text| is_placeholder(text)) {
         Some(text) => CrdError::Unrendered(text.to_owned()),
-        None => CrdError::Malformed { field, expected, at: node.place() },
+        None => CrdError::Malformed {
+            field,
+            expected,
+            at: node.place(),
+        },
     }
 }
 
 fn text<'a>(node: Option<impl Node<'a>>, field: &'static str) -> Result<&'a str, CrdError> {
     let node = node.ok_or(CrdError::Partial(field))?;
-    node.text().filter(|text| !is_placeholder(text)).ok_or_else(|| malformed(node, field, "a string"))
+    node.text()
+        .filter(|text| !is_placeholder(text))
+        .ok_or_else(|| malformed(node, field, "a string"))
 }
 
 fn map<'a, N: Node<'a>>(node: Option<N>, field: &'static str) -> Result<Option<N>, CrdError> {
@@ -55,7 +71,10 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
     text(node.at(&["metadata", "name"]), "metadata.name")?;
     let meta = meta::meta(node, of.kind.clone()).ok_or(CrdError::Partial("metadata.name"))?;
     let spec = map(node.get("spec"), "spec")?.ok_or(CrdError::Partial("spec"))?;
-    let kind = GroupKind::new(text(spec.get("group"), "spec.group")?, text(spec.at(&["names", "kind"]), "spec.names.kind")?);
+    let kind = GroupKind::new(
+        text(spec.get("group"), "spec.group")?,
+        text(spec.at(&["names", "kind"]), "spec.names.kind")?,
+    );
     let plural = text(spec.at(&["names", "plural"]), "spec.names.plural")?.to_owned();
     let scope = spec.get("scope");
     let namespaced = match scope {
@@ -63,10 +82,19 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
         // Crossplane's first API made only cluster-scoped composites.
         None => !(dialect == Dialect::Composite && of.version == "v1"),
     };
-    let keeps_all = spec.get("preserveUnknownFields").map(|keeps| keeps.shape() == Shape::Bool(true));
-    let generated = node.at(&["metadata", "annotations", "controller-gen.kubebuilder.io/version"]);
+    let keeps_all = spec
+        .get("preserveUnknownFields")
+        .map(|keeps| keeps.shape() == Shape::Bool(true));
+    let generated = node.at(&[
+        "metadata",
+        "annotations",
+        "controller-gen.kubebuilder.io/version",
+    ]);
     Ok(Crd {
-        meta: crate::model::Meta { namespace: None, ..meta },
+        meta: crate::model::Meta {
+            namespace: None,
+            ..meta
+        },
         kind,
         plural,
         namespaced,
@@ -80,7 +108,9 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
 
 fn versions<'a, N: Node<'a>>(spec: N, dialect: Dialect) -> Result<Vec<Version>, CrdError> {
     let listed = match spec.get("versions") {
-        Some(list) if list.shape() != Shape::List => return Err(malformed(list, "spec.versions", "a list")),
+        Some(list) if list.shape() != Shape::List => {
+            return Err(malformed(list, "spec.versions", "a list"));
+        }
         list => list.map(Node::items).unwrap_or_default(),
     };
     let spec_key = KeyPath::default().key("spec");
@@ -91,12 +121,22 @@ fn versions<'a, N: Node<'a>>(spec: N, dialect: Dialect) -> Result<Vec<Version>, 
     }
     let entries = listed.into_iter().enumerate().map(|(index, entry)| {
         map(Some(entry), "a version")?;
-        let name = entry.get("name").ok_or(CrdError::Partial("name of a version"))?;
-        let served = entry.get("served").ok_or(CrdError::Partial("`served` on a version"))?;
+        let name = entry
+            .get("name")
+            .ok_or(CrdError::Partial("name of a version"))?;
+        let served = entry
+            .get("served")
+            .ok_or(CrdError::Partial("`served` on a version"))?;
         let Shape::Bool(served) = served.shape() else {
             return Err(malformed(served, "`served`", "true or false"));
         };
-        version(spec, Some((entry, spec_key.key("versions").index(index))), name, served, dialect)
+        version(
+            spec,
+            Some((entry, spec_key.key("versions").index(index))),
+            name,
+            served,
+            dialect,
+        )
     });
     entries.collect()
 }
@@ -111,17 +151,32 @@ fn version<'a, N: Node<'a>>(
 ) -> Result<Version, CrdError> {
     let legacy = dialect == Dialect::V1beta1;
     let shared = (spec, KeyPath::default().key("spec"));
-    let own = |key| entry.clone().filter(|(entry, _)| !legacy || entry.get(key).is_some());
+    let own = |key| {
+        entry
+            .clone()
+            .filter(|(entry, _)| !legacy || entry.get(key).is_some())
+    };
     let (holder, holder_key) = own("subresources").unwrap_or(shared.clone());
     let subresources = map(holder.get("subresources"), "subresources")?;
-    let scale = map(subresources.and_then(|all| all.get("scale")), "subresources.scale")?.map(scale).transpose()?;
+    let scale = map(
+        subresources.and_then(|all| all.get("scale")),
+        "subresources.scale",
+    )?
+    .map(scale)
+    .transpose()?;
     let (root, schema_key) = match own("schema") {
         Some((entry, key)) => (entry.at(&["schema", "openAPIV3Schema"]), key.key("schema")),
-        None => (spec.at(&["validation", "openAPIV3Schema"]), shared.1.key("validation")),
+        None => (
+            spec.at(&["validation", "openAPIV3Schema"]),
+            shared.1.key("validation"),
+        ),
     };
     let schema = match root.filter(|_| scale.is_some()) {
         Some(root) => {
-            if let Some(placeholder) = scale.iter().find_map(|scale| placeholder_on_the_way(root, scale)) {
+            if let Some(placeholder) = scale
+                .iter()
+                .find_map(|scale| placeholder_on_the_way(root, scale))
+            {
                 return Err(CrdError::Unrendered(placeholder.to_owned()));
             }
             schema::schema(root)
@@ -135,7 +190,8 @@ fn version<'a, N: Node<'a>>(
         name: text(Some(name), "the name of a version")?.to_owned(),
         served,
         at: name.place(),
-        has_status: dialect == Dialect::Composite || subresources.is_some_and(|all| all.get("status").is_some()),
+        has_status: dialect == Dialect::Composite
+            || subresources.is_some_and(|all| all.get("status").is_some()),
         stray_keys: stray::stray_keys(&holders, &holder_key, legacy),
         scale,
         schema: Arc::new(schema),
@@ -148,23 +204,39 @@ fn version<'a, N: Node<'a>>(
 fn placeholder_on_the_way<'a, N: Node<'a>>(root: N, scale: &Scale) -> Option<&'a str> {
     let unrendered = |node: N| {
         let parts = [Some(node), node.get("properties"), node.get("type")];
-        parts.into_iter().flatten().filter_map(Node::text).find(|text| is_placeholder(text))
+        parts
+            .into_iter()
+            .flatten()
+            .filter_map(Node::text)
+            .find(|text| is_placeholder(text))
     };
-    Role::ALL.into_iter().filter_map(|role| scale.paths[role].as_ref()).find_map(|path| {
-        let below = path.value.segments().into_iter().scan(root, |here, key| {
-            *here = here.at(&["properties", key])?;
-            Some(*here)
-        });
-        std::iter::once(root).chain(below).find_map(unrendered)
-    })
+    Role::ALL
+        .into_iter()
+        .filter_map(|role| scale.paths[role].as_ref())
+        .find_map(|path| {
+            let below = path.value.segments().into_iter().scan(root, |here, key| {
+                *here = here.at(&["properties", key])?;
+                Some(*here)
+            });
+            std::iter::once(root).chain(below).find_map(unrendered)
+        })
 }
 
 fn scale<'a, N: Node<'a>>(node: N) -> Result<Scale, CrdError> {
     let path = |role: Role| -> Result<Option<Located<ScalePath>>, CrdError> {
-        let Some(value) = node.get(role.key()) else { return Ok(None) };
+        let Some(value) = node.get(role.key()) else {
+            return Ok(None);
+        };
         let written = text(Some(value), role.key())?;
         Ok((!written.is_empty()).then(|| value.located(ScalePath::new(written))))
     };
-    let paths = PerRole { spec: path(Role::Spec)?, status: path(Role::Status)?, selector: path(Role::Selector)? };
-    Ok(Scale { at: node.key_place(), paths })
+    let paths = PerRole {
+        spec: path(Role::Spec)?,
+        status: path(Role::Status)?,
+        selector: path(Role::Selector)?,
+    };
+    Ok(Scale {
+        at: node.key_place(),
+        paths,
+    })
 }

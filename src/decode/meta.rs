@@ -1,23 +1,34 @@
 //! Metadata, labels and structured selectors.
 
 use super::Node;
-use crate::model::{GroupKind, Labels, Meta, Reference, Requirement, Selector, Test, Waiver, split_api_version};
+use crate::model::{
+    GroupKind, Labels, Meta, Reference, Requirement, Selector, Test, Waiver, split_api_version,
+};
 
 pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
     let metadata = node.get("metadata")?;
     let name = metadata.get("name").or(metadata.get("generateName"))?;
-    let controller = metadata.items_at(&["ownerReferences"]).into_iter().find(|owner| owner.is_true("controller"));
-    let waivers = metadata.entries_at(&["annotations"]).into_iter().filter_map(|(key, reason)| {
-        Some(Waiver {
-            rule: key.strip_prefix(Waiver::PREFIX)?.to_owned(),
-            reason: reason.text().unwrap_or_default().trim().to_owned(),
-            at: reason.key_place(),
-        })
-    });
+    let controller = metadata
+        .items_at(&["ownerReferences"])
+        .into_iter()
+        .find(|owner| owner.is_true("controller"));
+    let waivers = metadata
+        .entries_at(&["annotations"])
+        .into_iter()
+        .filter_map(|(key, reason)| {
+            Some(Waiver {
+                rule: key.strip_prefix(Waiver::PREFIX)?.to_owned(),
+                reason: reason.text().unwrap_or_default().trim().to_owned(),
+                at: reason.key_place(),
+            })
+        });
     Some(Meta {
         kind,
         name: name.text()?.to_owned(),
-        namespace: metadata.text_at(&["namespace"]).filter(|name| !name.is_empty()).map(str::to_owned),
+        namespace: metadata
+            .text_at(&["namespace"])
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned),
         owner: controller.map(|owner| Box::new(reference(owner, "", ""))),
         stored: metadata.get("uid").is_some() || metadata.get("resourceVersion").is_some(),
         deleting: metadata.get("deletionTimestamp").is_some(),
@@ -37,14 +48,19 @@ pub(super) fn reference<'a>(node: impl Node<'a>, api_version: &str, kind: &str) 
     }
 }
 
-pub(super) fn labels<'a>(node: impl Node<'a>, keys: &[&str]) -> Labels {
+pub(crate) fn labels<'a>(node: impl Node<'a>, keys: &[&str]) -> Labels {
     let entries = node.entries_at(keys).into_iter();
-    entries.map(|(key, value)| (key.to_owned(), value.text().unwrap_or_default().to_owned())).collect()
+    entries
+        .map(|(key, value)| (key.to_owned(), value.text().unwrap_or_default().to_owned()))
+        .collect()
 }
 
 /// The selector that asks for all of these labels.
 pub(super) fn equal_to(labels: Labels) -> Selector {
-    let requirements = labels.into_iter().map(|(key, value)| Requirement { key, test: Test::In(vec![value]) });
+    let requirements = labels.into_iter().map(|(key, value)| Requirement {
+        key,
+        test: Test::In(vec![value]),
+    });
     Selector(requirements.collect())
 }
 
@@ -59,7 +75,10 @@ pub(super) fn selector<'a>(node: impl Node<'a>) -> Option<Selector> {
             "DoesNotExist" => Test::Absent,
             _ => return None,
         };
-        selector.0.push(Requirement { key: expression.string_at(&["key"]), test });
+        selector.0.push(Requirement {
+            key: expression.string_at(&["key"]),
+            test,
+        });
     }
     Some(selector)
 }

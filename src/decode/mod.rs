@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use access::{guard_kinds, role_kinds};
 pub(crate) use crd::{CrdError, crd, is_definition};
+pub(crate) use meta::labels;
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::WantedFields;
 pub(crate) use stray::{PATH_KEY, find_scale};
@@ -29,12 +30,18 @@ pub(crate) struct TypeMeta {
 
 impl TypeMeta {
     pub(crate) fn of<'a>(node: impl Node<'a>) -> Option<Self> {
-        Some(Self::new(node.text_at(&["apiVersion"])?, node.text_at(&["kind"])?))
+        Some(Self::new(
+            node.text_at(&["apiVersion"])?,
+            node.text_at(&["kind"])?,
+        ))
     }
 
     pub(crate) fn new(api_version: &str, kind: &str) -> Self {
         let (group, version) = split_api_version(api_version);
-        Self { kind: GroupKind::new(group, kind), version: version.to_owned() }
+        Self {
+            kind: GroupKind::new(group, kind),
+            version: version.to_owned(),
+        }
     }
 }
 
@@ -46,8 +53,12 @@ pub(crate) fn is_consumer(kind: &GroupKind) -> bool {
 /// Decodes anything but a CRD. `None` when it is too partial to be an object.
 pub(crate) fn item<'a>(node: impl Node<'a>, of: &TypeMeta, wanted: &WantedFields) -> Option<Item> {
     let meta = meta::meta(node, of.kind.clone())?;
-    if let Some((consumer, _)) = Autoscaler::kinds().into_iter().find(|(_, kind)| *kind == of.kind) {
-        return autoscaler::autoscaler(node, meta, consumer).map(|found| Item::Autoscaler(Arc::new(found)));
+    if let Some((consumer, _)) = Autoscaler::kinds()
+        .into_iter()
+        .find(|(_, kind)| *kind == of.kind)
+    {
+        return autoscaler::autoscaler(node, meta, consumer)
+            .map(|found| Item::Autoscaler(Arc::new(found)));
     }
     Some(if of.kind == Budget::kind() {
         Item::Budget(Arc::new(autoscaler::budget(node, meta, &of.version)))

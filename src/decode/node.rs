@@ -80,15 +80,23 @@ pub(crate) trait Node<'a>: Copy {
     }
 
     fn strings_at(self, keys: &[&str]) -> Vec<String> {
-        self.items_at(keys).into_iter().filter_map(Self::text).map(str::to_owned).collect()
+        self.items_at(keys)
+            .into_iter()
+            .filter_map(Self::text)
+            .map(str::to_owned)
+            .collect()
     }
 
     fn is_true(self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| value.shape() == Shape::Bool(true))
+        self.get(key)
+            .is_some_and(|value| value.shape() == Shape::Bool(true))
     }
 
     fn located<T>(self, value: T) -> Located<T> {
-        Located { value, at: self.place() }
+        Located {
+            value,
+            at: self.place(),
+        }
     }
 
     fn to_json(self) -> Value {
@@ -96,18 +104,26 @@ pub(crate) trait Node<'a>: Copy {
             Shape::Null => Value::Null,
             Shape::Bool(value) => value.into(),
             Shape::Integer(value) => value.into(),
-            Shape::Float(value) if value.fract() == 0.0 && value.abs() < 1e15 => (value as i64).into(),
+            Shape::Float(value) if value.fract() == 0.0 && value.abs() < 1e15 => {
+                (value as i64).into()
+            }
             Shape::Float(value) => value.into(),
             Shape::Text(value) => value.into(),
             Shape::List => self.items().into_iter().map(Self::to_json).collect(),
-            Shape::Map => self.entries().into_iter().map(|(key, value)| (key.to_owned(), value.to_json())).collect(),
+            Shape::Map => self
+                .entries()
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value.to_json()))
+                .collect(),
         }
     }
 }
 
 /// Whether Helm, an OpenShift Template, Flux or kustomize has yet to fill in the text.
 pub(crate) fn is_placeholder(text: &str) -> bool {
-    ["{{", "${", "$("].iter().any(|opening| text.contains(opening))
+    ["{{", "${", "$("]
+        .iter()
+        .any(|opening| text.contains(opening))
 }
 
 impl<'a> Node<'a> for &'a Value {
@@ -130,7 +146,11 @@ impl<'a> Node<'a> for &'a Value {
     }
 
     fn entries(self) -> Vec<(&'a str, Self)> {
-        self.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value)).collect()
+        self.as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), value))
+            .collect()
     }
 
     fn items(self) -> Vec<Self> {

@@ -4,17 +4,35 @@ use super::{Node, Shape};
 use crate::model::{Additional, Bounds, Schema, SchemaType};
 
 pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
-    let required: Vec<&str> = node.items_at(&["required"]).into_iter().filter_map(Node::text).collect();
-    let properties = node.entries_at(&["properties"]).into_iter().map(|(name, child)| {
-        (name.into(), Schema { required: required.contains(&name), ..schema(child) })
-    });
-    let additional = node.get("additionalProperties").map(|values| match values.shape() {
-        Shape::Bool(true) => Additional::Allowed,
-        Shape::Bool(false) => Additional::Forbidden,
-        _ => Additional::Schema(Box::new(schema(values))),
-    });
+    let required: Vec<&str> = node
+        .items_at(&["required"])
+        .into_iter()
+        .filter_map(Node::text)
+        .collect();
+    let properties = node
+        .entries_at(&["properties"])
+        .into_iter()
+        .map(|(name, child)| {
+            (
+                name.into(),
+                Schema {
+                    required: required.contains(&name),
+                    ..schema(child)
+                },
+            )
+        });
+    let additional = node
+        .get("additionalProperties")
+        .map(|values| match values.shape() {
+            Shape::Bool(true) => Additional::Allowed,
+            Shape::Bool(false) => Additional::Forbidden,
+            _ => Additional::Schema(Box::new(schema(values))),
+        });
     let kind = kind(node);
-    let is_count = matches!(kind, SchemaType::Integer | SchemaType::Number | SchemaType::IntOrString);
+    let is_count = matches!(
+        kind,
+        SchemaType::Integer | SchemaType::Number | SchemaType::IntOrString
+    );
     Schema {
         kind,
         properties: properties.collect(),
@@ -23,7 +41,10 @@ pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
         embedded: node.is_true("x-kubernetes-embedded-resource"),
         required: false,
         default: node.get("default").map(|value| Box::new(value.to_json())),
-        bounds: is_count.then(|| bounds(node)).filter(|bounds| *bounds != Bounds::default()).map(Box::new),
+        bounds: is_count
+            .then(|| bounds(node))
+            .filter(|bounds| *bounds != Bounds::default())
+            .map(Box::new),
     }
 }
 
@@ -45,13 +66,32 @@ fn kind<'a>(node: impl Node<'a>) -> SchemaType {
 
 fn bounds<'a>(node: impl Node<'a>) -> Bounds {
     let number = |key| node.get(key).and_then(Node::number);
-    let lowest = |limit: f64| if node.is_true("exclusiveMinimum") { limit.floor() + 1.0 } else { limit.ceil() };
-    let highest = |limit: f64| if node.is_true("exclusiveMaximum") { limit.ceil() - 1.0 } else { limit.floor() };
-    let choices: Vec<i64> = node.items_at(&["enum"]).into_iter().filter_map(Node::integer).collect();
+    let lowest = |limit: f64| {
+        if node.is_true("exclusiveMinimum") {
+            limit.floor() + 1.0
+        } else {
+            limit.ceil()
+        }
+    };
+    let highest = |limit: f64| {
+        if node.is_true("exclusiveMaximum") {
+            limit.ceil() - 1.0
+        } else {
+            limit.floor()
+        }
+    };
+    let choices: Vec<i64> = node
+        .items_at(&["enum"])
+        .into_iter()
+        .filter_map(Node::integer)
+        .collect();
     Bounds {
         minimum: number("minimum").map(|limit| lowest(limit) as i64),
         maximum: number("maximum").map(|limit| highest(limit) as i64),
-        multiple_of: node.get("multipleOf").and_then(Node::integer).filter(|&step| step > 1),
+        multiple_of: node
+            .get("multipleOf")
+            .and_then(Node::integer)
+            .filter(|&step| step > 1),
         choices: (!choices.is_empty()).then_some(choices),
     }
 }

@@ -13,7 +13,11 @@ pub(crate) const PATH_KEY: &str = "(?:cas?|tor)_?[pP]ath";
 
 fn is_path_entry<'a>(key: &str, value: impl Node<'a>) -> bool {
     static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(PATH_KEY).ok());
-    value.text().is_some() && PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(key)) && role_of(key).is_some()
+    value.text().is_some()
+        && PATTERN
+            .as_ref()
+            .is_some_and(|pattern| pattern.is_match(key))
+        && role_of(key).is_some()
 }
 
 fn role_of(key: &str) -> Option<Role> {
@@ -24,26 +28,40 @@ fn role_of(key: &str) -> Option<Role> {
 /// Whether the node is a block of scale paths, or has one within `depth` levels.
 fn holds_paths<'a>(node: impl Node<'a>, depth: usize) -> bool {
     let below = |value| depth > 0 && holds_paths(value, depth - 1);
-    node.entries().into_iter().any(|(key, value)| is_path_entry(key, value) || below(value))
+    node.entries()
+        .into_iter()
+        .any(|(key, value)| is_path_entry(key, value) || below(value))
         || node.items().into_iter().any(below)
 }
 
 /// The first block of scale paths anywhere below the node, and the name of the version that
 /// it stands in.
 pub(crate) fn find_scale<'a, N: Node<'a>>(node: N) -> Option<(N, Option<&'a str>)> {
-    let sets_a_path = node.text_at(&["path"]).is_some_and(|pointer| pointer.contains("/subresources/scale"));
+    let sets_a_path = node
+        .text_at(&["path"])
+        .is_some_and(|pointer| pointer.contains("/subresources/scale"));
     if holds_paths(node, 0) || sets_a_path && node.get("op").is_some() {
         return Some((node, None));
     }
-    let mut children = node.entries().into_iter().map(|(_, value)| value).chain(node.items());
+    let mut children = node
+        .entries()
+        .into_iter()
+        .map(|(_, value)| value)
+        .chain(node.items());
     let (block, version) = children.find_map(find_scale)?;
-    let own = node.get("subresources").and_then(|_| node.text_at(&["name"]).or(node.text_at(&["version"])));
+    let own = node
+        .get("subresources")
+        .and_then(|_| node.text_at(&["name"]).or(node.text_at(&["version"])));
     Some((block, version.or(own)))
 }
 
 /// The stray keys that concern one version. `holders` are its entry and the CRD's `spec`, and
 /// `home` is the one whose `subresources` counts.
-pub(super) fn stray_keys<'a, N: Node<'a>>(holders: &[(N, KeyPath)], home: &KeyPath, legacy: bool) -> Vec<StrayKey> {
+pub(super) fn stray_keys<'a, N: Node<'a>>(
+    holders: &[(N, KeyPath)],
+    home: &KeyPath,
+    legacy: bool,
+) -> Vec<StrayKey> {
     let mut found = Vec::new();
     for (holder, parent) in holders {
         let is_home = parent == home;
@@ -58,9 +76,17 @@ pub(super) fn stray_keys<'a, N: Node<'a>>(holders: &[(N, KeyPath)], home: &KeyPa
                         in_schema(root, &parent.key(key).key("openAPIV3Schema"), &mut found);
                     }
                 }
-                _ if (is_home || legacy) && holder.entry("subresources").is_none() && misspells(key, "subresources") => {
+                _ if (is_home || legacy)
+                    && holder.entry("subresources").is_none()
+                    && misspells(key, "subresources") =>
+                {
                     if holds_paths(value, 1) {
-                        found.push(stray(key, value, parent, Intent::Misspelt(KnownKey::Subresources)));
+                        found.push(stray(
+                            key,
+                            value,
+                            parent,
+                            Intent::Misspelt(KnownKey::Subresources),
+                        ));
                     }
                 }
                 _ => found.extend(misplaced(key, value, parent)),
@@ -71,7 +97,12 @@ pub(super) fn stray_keys<'a, N: Node<'a>>(holders: &[(N, KeyPath)], home: &KeyPa
 }
 
 fn stray<'a>(key: &str, value: impl Node<'a>, parent: &KeyPath, intent: Intent) -> StrayKey {
-    StrayKey { key: key.to_owned(), parent: parent.clone(), at: value.key_place(), intent }
+    StrayKey {
+        key: key.to_owned(),
+        parent: parent.clone(),
+        at: value.key_place(),
+        intent,
+    }
 }
 
 /// An entry that belongs under `subresources`, or is that block, where neither is known.
@@ -90,7 +121,10 @@ fn misplaced<'a>(key: &str, value: impl Node<'a>, parent: &KeyPath) -> Option<St
 
 fn in_schema<'a>(node: impl Node<'a>, parent: &KeyPath, found: &mut Vec<StrayKey>) {
     let is_schema_part = |key: &str| matches!(key, "openAPIV3Schema" | "default" | "example");
-    let entries = node.entries().into_iter().filter(|(key, _)| !is_schema_part(key));
+    let entries = node
+        .entries()
+        .into_iter()
+        .filter(|(key, _)| !is_schema_part(key));
     found.extend(entries.filter_map(|(key, value)| misplaced(key, value, parent)));
 }
 
@@ -101,13 +135,20 @@ fn in_subresources<'a>(node: impl Node<'a>, parent: &KeyPath, found: &mut Vec<St
             "scale" => in_scale(value, &parent.key(key), found),
             "status" => {
                 let inner = value.entries().into_iter();
-                found.extend(inner.filter_map(|(inner, value)| misplaced(inner, value, &parent.key(key))));
+                found.extend(
+                    inner.filter_map(|(inner, value)| misplaced(inner, value, &parent.key(key))),
+                );
             }
             _ if node.entry("scale").is_none() && holds_paths(value, 0) => {
                 found.push(stray(key, value, parent, Intent::Misspelt(KnownKey::Scale)));
             }
             _ if scales && node.entry("status").is_none() && misspells(key, "status") => {
-                found.push(stray(key, value, parent, Intent::Misspelt(KnownKey::Status)));
+                found.push(stray(
+                    key,
+                    value,
+                    parent,
+                    Intent::Misspelt(KnownKey::Status),
+                ));
             }
             _ => {
                 let unclear = || scales.then(|| stray(key, value, parent, Intent::Unclear));
@@ -122,7 +163,10 @@ fn in_scale<'a>(node: impl Node<'a>, parent: &KeyPath, found: &mut Vec<StrayKey>
         if Role::ALL.iter().any(|role| role.key() == key) {
             continue;
         }
-        let names_selector = key.to_lowercase().contains("selector").then_some(Role::Selector);
+        let names_selector = key
+            .to_lowercase()
+            .contains("selector")
+            .then_some(Role::Selector);
         let intent = match role_of(key).or(names_selector) {
             Some(role) if node.entry(role.key()).is_none() && value.text().is_some() => {
                 Intent::Misspelt(KnownKey::Path(role))

@@ -13,8 +13,16 @@ pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)
     let is_list = |of: &TypeMeta| of.kind.kind.ends_with("List") && root.entry("items").is_some();
     let members = match &of {
         Some(of) if is_list(of) => root.items_at(&["items"]),
-        Some(of) if of.kind.kind == "Template" && root.entry("objects").is_some() => root.items_at(&["objects"]),
-        None if root.items().into_iter().any(|member| TypeMeta::of(member).is_some()) => root.items(),
+        Some(of) if of.kind.kind == "Template" && root.entry("objects").is_some() => {
+            root.items_at(&["objects"])
+        }
+        None if root
+            .items()
+            .into_iter()
+            .any(|member| TypeMeta::of(member).is_some()) =>
+        {
+            root.items()
+        }
         _ => return vec![(root, of)],
     };
     // The members of a typed list, as the API server returns it, do not repeat their kind.
@@ -23,15 +31,31 @@ pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)
         of
     });
     let objects = members.into_iter().flat_map(objects_in);
-    objects.map(|(member, of)| (member, of.or_else(|| implied.clone()))).collect()
+    objects
+        .map(|(member, of)| (member, of.or_else(|| implied.clone())))
+        .collect()
 }
 
 /// What declares scale in a node that is no whole CRD.
 pub(super) fn fragment(node: Cursor<'_>, reason: &str) -> Option<Fragment> {
     let (block, version) = decode::find_scale(node)?;
-    let of_spec = || Some(format!("{}.{}", node.text_at(&["names", "plural"])?, node.text_at(&["group"])?));
-    let crd = node.text_at(&["metadata", "name"]).map(str::to_owned).or_else(of_spec);
-    Some(Fragment { crd, version: version.map(str::to_owned), reason: reason.to_owned(), at: block.key_place() })
+    let of_spec = || {
+        Some(format!(
+            "{}.{}",
+            node.text_at(&["names", "plural"])?,
+            node.text_at(&["group"])?
+        ))
+    };
+    let crd = node
+        .text_at(&["metadata", "name"])
+        .map(str::to_owned)
+        .or_else(of_spec);
+    Some(Fragment {
+        crd,
+        version: version.map(str::to_owned),
+        reason: reason.to_owned(),
+        at: block.key_place(),
+    })
 }
 
 /// Adds what is wanted to `found`, and tells whether a later round could find more.
@@ -42,7 +66,9 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) ->
             Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
             // `$patch` is a directive of strategic merge patches.
             Some(of) if wants.takes_object(&of) => {
-                if let Some(item) = decode::item(node, &of, &wants.fields).filter(|_| node.entry("$patch").is_none()) {
+                if let Some(item) = decode::item(node, &of, &wants.fields)
+                    .filter(|_| node.entry("$patch").is_none())
+                {
                     found.add(item);
                 }
             }
@@ -62,7 +88,11 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Invent
     let incomplete = match decode::crd(node, of) {
         Ok(crd) => {
             let scales = crd.means_to_scale();
-            if if scales { wants.first } else { wants.takes_group(&crd.kind.group) } {
+            if if scales {
+                wants.first
+            } else {
+                wants.takes_group(&crd.kind.group)
+            } {
                 found.add(Item::Crd(Arc::new(crd)));
             }
             return scales;
@@ -71,8 +101,12 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Invent
         Err(incomplete) => incomplete,
     };
     let reason = match &incomplete {
-        CrdError::Unrendered(_) => format!("an unrendered template: {incomplete}; render it first, as with `scalecheck check --helm CHART`"),
-        CrdError::Partial(_) => format!("a fragment of a CRD: {incomplete}; check the whole, as with `scalecheck check -k DIR`"),
+        CrdError::Unrendered(_) => format!(
+            "an unrendered template: {incomplete}; render it first, as with `scalecheck check --helm CHART`"
+        ),
+        CrdError::Partial(_) => format!(
+            "a fragment of a CRD: {incomplete}; check the whole, as with `scalecheck check -k DIR`"
+        ),
         CrdError::Malformed { at, .. } => {
             found.problems.push(Problem::at(at.clone(), &incomplete));
             incomplete.to_string()
@@ -85,7 +119,9 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Invent
 /// Scale inside something else: a CRD that another object carries, or a piece of one.
 fn wrapped(node: Cursor<'_>, wants: &Wants, found: &mut Inventory) {
     let reason = "a fragment of a CRD; render what it is part of, with `scalecheck check --helm CHART` or `-k DIR`";
-    let Some(piece) = fragment(node, reason) else { return };
+    let Some(piece) = fragment(node, reason) else {
+        return;
+    };
     let mut pending = vec![node];
     let mut whole = false;
     while let Some(here) = pending.pop() {

@@ -47,16 +47,31 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Loaded {
 
 /// With `thorough`, every document is parsed in every round: the yardstick for the shortcuts.
 pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> Loaded {
-    let mut inventory = Inventory { problems: sources.problems.clone(), ..Inventory::default() };
+    let mut inventory = Inventory {
+        problems: sources.problems.clone(),
+        ..Inventory::default()
+    };
     let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
-    let start = |source| Progress { source, size: 0, deferred: Vec::new(), parsed: false };
+    let start = |source| Progress {
+        source,
+        size: 0,
+        deferred: Vec::new(),
+        parsed: false,
+    };
     let mut files: Vec<Progress<'_>> = manifests.into_iter().map(start).collect();
     let (mut round, mut had) = (Some(Wants::first()), Had::default());
     while let Some(mut wants) = round {
         wants.thorough = thorough;
         let found: Vec<Box<Inventory>> = files
             .par_iter_mut()
-            .filter(|file| wants.first || wants.thorough || file.deferred.iter().any(|document| wants.may_want(&document.head)))
+            .filter(|file| {
+                wants.first
+                    || wants.thorough
+                    || file
+                        .deferred
+                        .iter()
+                        .any(|document| wants.may_want(&document.head))
+            })
             .map_init(Vec::new, |buffer, file| file.read(&wants, buffer))
             .flatten_iter()
             .collect();
@@ -64,40 +79,67 @@ pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> 
         round = Wants::next(&inventory, named, &mut had);
     }
     let checked = files.iter().filter(|file| file.parsed).count();
-    Loaded { inventory, files: FileCounts { checked, skipped: sources.found.len() - checked } }
+    Loaded {
+        inventory,
+        files: FileCounts {
+            checked,
+            skipped: sources.found.len() - checked,
+        },
+    }
 }
 
 impl Progress<'_> {
     fn read(&mut self, wants: &Wants, buffer: &mut Vec<u8>) -> Option<Box<Inventory>> {
-        let failed = |problem| Some(Box::new(Inventory { problems: vec![problem], ..Inventory::default() }));
+        let failed = |problem| {
+            Some(Box::new(Inventory {
+                problems: vec![problem],
+                ..Inventory::default()
+            }))
+        };
         let bytes = match self.source.read(buffer) {
             Ok(bytes) => text::without_bom(bytes),
             Err(problem) => return failed(problem),
         };
         let is_wanted = |document: &Deferred| {
             let text = bytes.get(document.bytes.clone()).unwrap_or_default();
-            wants.may_be_in(&document.head, text) || wants.first && self.source.named || wants.thorough
+            wants.may_be_in(&document.head, text)
+                || wants.first && self.source.named
+                || wants.thorough
         };
         let candidates: Box<dyn Iterator<Item = Deferred>> = if wants.first {
-            let pieces = text::documents(&bytes).filter_map(|range| Some((bytes.get(range.clone())?, range)));
+            let pieces = text::documents(&bytes)
+                .filter_map(|range| Some((bytes.get(range.clone())?, range)));
             let pieces = pieces.filter(|(text, _)| !text::is_blank(text));
-            Box::new(pieces.map(|(text, range)| Deferred { bytes: range, head: sniff::head(text) }))
+            Box::new(pieces.map(|(text, range)| Deferred {
+                bytes: range,
+                head: sniff::head(text),
+            }))
         } else if bytes.len() == self.size {
             Box::new(std::mem::take(&mut self.deferred).into_iter())
         } else {
             self.deferred.clear();
-            return failed(Problem::new(format!("{}: changed while it was being read", self.source.name)));
+            return failed(Problem::new(format!(
+                "{}: changed while it was being read",
+                self.source.name
+            )));
         };
         self.size = bytes.len();
         let mut wanted = Vec::new();
         for document in candidates {
             if wanted.len() + self.deferred.len() >= super::Limit::DOCUMENTS {
                 self.deferred.clear();
-                return failed(Problem::new(format!("{}: {}", self.source.name, super::Limit::Documents)));
+                return failed(Problem::new(format!(
+                    "{}: {}",
+                    self.source.name,
+                    super::Limit::Documents
+                )));
             }
             if is_wanted(&document) {
                 wanted.push(document);
-            } else if bytes.get(document.bytes.clone()).is_some_and(|text| sniff::contains(text, "kind")) {
+            } else if bytes
+                .get(document.bytes.clone())
+                .is_some_and(|text| sniff::contains(text, "kind"))
+            {
                 self.deferred.push(document);
             }
         }
@@ -108,7 +150,11 @@ impl Progress<'_> {
         let is_template = template::has_control_lines(bytes);
         let (mut position, mut lines) = (0, 0);
         let numbered = documents.into_iter().map(|document| {
-            lines += text::count_lines(bytes.get(position..document.bytes.start).unwrap_or_default());
+            lines += text::count_lines(
+                bytes
+                    .get(position..document.bytes.start)
+                    .unwrap_or_default(),
+            );
             position = document.bytes.start;
             (document, lines)
         });
@@ -117,14 +163,21 @@ impl Progress<'_> {
         let read = |(document, lines_before): (Deferred, usize)| {
             let text = text::decode(bytes.get(document.bytes.clone()).unwrap_or_default());
             let reading = read_document(source, &text, lines_before, is_template, wants);
-            (reading.found, reading.parsed, Vec::from_iter(reading.more.then_some(document)))
+            (
+                reading.found,
+                reading.parsed,
+                Vec::from_iter(reading.more.then_some(document)),
+            )
         };
-        let (found, parsed, again) = numbered.into_par_iter().map(read).reduce(Default::default, |mut all, (found, parsed, again)| {
-            all.0.append(found);
-            all.1 |= parsed;
-            all.2.extend(again);
-            all
-        });
+        let (found, parsed, again) = numbered.into_par_iter().map(read).reduce(
+            Default::default,
+            |mut all, (found, parsed, again)| {
+                all.0.append(found);
+                all.1 |= parsed;
+                all.2.extend(again);
+                all
+            },
+        );
         self.parsed |= parsed;
         self.deferred.extend(again);
         self.deferred.sort_by_key(|document| document.bytes.start);
@@ -132,7 +185,13 @@ impl Progress<'_> {
     }
 }
 
-fn read_document(source: &Source, text: &str, lines_before: usize, is_template: bool, wants: &Wants) -> Reading {
+fn read_document(
+    source: &Source,
+    text: &str,
+    lines_before: usize,
+    is_template: bool,
+    wants: &Wants,
+) -> Reading {
     let mut reading = Reading::default();
     let origin = source.origin(text, lines_before);
     match (!is_template).then(|| yaml::parse(text, Detail::Lean)) {
@@ -143,12 +202,18 @@ fn read_document(source: &Source, text: &str, lines_before: usize, is_template: 
             }
         }
         Some(Err(error)) if !template::explains(text, &error) => {
-            reading.found.problems.push(Problem::at(origin.place(error.line, error.column), error));
+            reading
+                .found
+                .problems
+                .push(Problem::at(origin.place(error.line, error.column), error));
         }
         _ => {
             reading.found.fragments = template::fragments(source, text, lines_before);
             if reading.found.fragments.is_empty() {
-                reading.found.not_checked.push(NotChecked::new(&source.name, template::HOW_TO_RENDER));
+                reading
+                    .found
+                    .not_checked
+                    .push(NotChecked::new(&source.name, template::HOW_TO_RENDER));
             }
         }
     }
@@ -165,7 +230,10 @@ pub(crate) struct WholeDocument {
 }
 
 /// The objects whose type `keep` accepts, and what could not be read.
-pub(crate) fn whole_documents(sources: &Sources, keep: impl Fn(&TypeMeta) -> bool + Sync) -> (Vec<WholeDocument>, Vec<Problem>) {
+pub(crate) fn whole_documents(
+    sources: &Sources,
+    keep: impl Fn(&TypeMeta) -> bool + Sync,
+) -> (Vec<WholeDocument>, Vec<Problem>) {
     let read = |source: &Source| {
         let mut buffer = Vec::new();
         let bytes = match source.read(&mut buffer) {
@@ -178,12 +246,21 @@ pub(crate) fn whole_documents(sources: &Sources, keep: impl Fn(&TypeMeta) -> boo
             let origin = source.origin(&text, lines_before);
             lines_before += text::count_lines(piece);
             match yaml::parse(&text, Detail::Whole) {
-                Err(error) => found.push(Err(Problem::at(origin.place(error.line, error.column), error))),
+                Err(error) => found.push(Err(Problem::at(
+                    origin.place(error.line, error.column),
+                    error,
+                ))),
                 Ok(documents) => {
-                    let objects = documents.iter().flat_map(|document| extract::objects_in(document.root(&origin)));
+                    let objects = documents
+                        .iter()
+                        .flat_map(|document| extract::objects_in(document.root(&origin)));
                     found.extend(objects.filter_map(|(node, of)| {
                         let of = of.filter(&keep)?;
-                        Some(Ok(WholeDocument { of, json: node.to_json(), at: node.at(&["metadata", "name"])?.place() }))
+                        Some(Ok(WholeDocument {
+                            of,
+                            json: node.to_json(),
+                            at: node.at(&["metadata", "name"])?.place(),
+                        }))
                     }));
                 }
             }
@@ -192,7 +269,11 @@ pub(crate) fn whole_documents(sources: &Sources, keep: impl Fn(&TypeMeta) -> boo
     };
     let manifests = kustomize::set_patches_aside(&sources.found, &mut Inventory::default());
     let (mut documents, mut problems) = (Vec::new(), sources.problems.clone());
-    for outcome in manifests.into_par_iter().flat_map_iter(read).collect::<Vec<_>>() {
+    for outcome in manifests
+        .into_par_iter()
+        .flat_map_iter(read)
+        .collect::<Vec<_>>()
+    {
         match outcome {
             Ok(document) => documents.push(document),
             Err(problem) => problems.push(problem),

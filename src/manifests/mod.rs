@@ -27,7 +27,10 @@ pub(crate) enum Limit {
     Depth,
     #[error("its aliases expand past the limit of {} nodes", Self::ALIASED)]
     Aliases,
-    #[error("one document has more than the limit of {} nodes; split it", Self::NODES)]
+    #[error(
+        "one document has more than the limit of {} nodes; split it",
+        Self::NODES
+    )]
     Nodes,
     #[error("has more than the limit of {} documents; split it", Self::DOCUMENTS)]
     Documents,

@@ -9,18 +9,32 @@ use super::Limit;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Rendering {
-    Helm { chart: PathBuf, values: Vec<PathBuf>, set: Vec<String> },
+    Helm {
+        chart: PathBuf,
+        values: Vec<PathBuf>,
+        set: Vec<String>,
+    },
     Kustomize(PathBuf),
 }
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum RenderError {
     #[error("cannot render {}: {programs} is not on PATH", input.display())]
-    NotInstalled { input: PathBuf, programs: &'static str },
+    NotInstalled {
+        input: PathBuf,
+        programs: &'static str,
+    },
     #[error("cannot run {program}: {source}")]
-    Spawn { program: &'static str, source: io::Error },
+    Spawn {
+        program: &'static str,
+        source: io::Error,
+    },
     #[error("{program} could not render {}: {complaint}", input.display())]
-    Failed { program: &'static str, input: PathBuf, complaint: String },
+    Failed {
+        program: &'static str,
+        input: PathBuf,
+        complaint: String,
+    },
     #[error("the rendering of {} is {}", .0.display(), Limit::Bytes)]
     TooLarge(PathBuf),
 }
@@ -40,29 +54,54 @@ impl Rendering {
     pub(crate) fn run(&self) -> Result<Vec<u8>, RenderError> {
         let (candidates, programs): (&[_], _) = match self {
             Self::Helm { .. } => (&[("helm", "template")], "helm"),
-            Self::Kustomize(_) => (&[("kustomize", "build"), ("kubectl", "kustomize")], "kustomize or kubectl"),
+            Self::Kustomize(_) => (
+                &[("kustomize", "build"), ("kubectl", "kustomize")],
+                "kustomize or kubectl",
+            ),
         };
         let input = self.input().to_owned();
         for &(program, verb) in candidates {
             let mut command = Command::new(program);
-            let output = match command.arg(verb).args(self.flags()).arg("--").arg(&input).stdin(Stdio::null()).output() {
+            let output = match command
+                .arg(verb)
+                .args(self.flags())
+                .arg("--")
+                .arg(&input)
+                .stdin(Stdio::null())
+                .output()
+            {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 output => output.map_err(|source| RenderError::Spawn { program, source })?,
             };
             if !output.status.success() {
                 let said = String::from_utf8_lossy(&output.stderr);
                 let complaint = said.split_whitespace().collect::<Vec<_>>().join(" ");
-                return Err(RenderError::Failed { program, input, complaint });
+                return Err(RenderError::Failed {
+                    program,
+                    input,
+                    complaint,
+                });
             }
-            return if output.stdout.len() > Limit::BYTES { Err(RenderError::TooLarge(input)) } else { Ok(output.stdout) };
+            return if output.stdout.len() > Limit::BYTES {
+                Err(RenderError::TooLarge(input))
+            } else {
+                Ok(output.stdout)
+            };
         }
         Err(RenderError::NotInstalled { input, programs })
     }
 
     fn flags(&self) -> Vec<OsString> {
-        let Self::Helm { values, set, .. } = self else { return Vec::new() };
-        let values = values.iter().flat_map(|file| ["--values".into(), file.into()]);
+        let Self::Helm { values, set, .. } = self else {
+            return Vec::new();
+        };
+        let values = values
+            .iter()
+            .flat_map(|file| ["--values".into(), file.into()]);
         let set = set.iter().flat_map(|pair| ["--set".into(), pair.into()]);
-        std::iter::once("--include-crds".into()).chain(values).chain(set).collect()
+        std::iter::once("--include-crds".into())
+            .chain(values)
+            .chain(set)
+            .collect()
     }
 }

@@ -21,7 +21,10 @@ impl Pattern {
     /// Matches a `kind:` entry for one of these kinds or its list, or one that is spelt indirectly.
     pub(super) fn kinds<'k>(kinds: impl IntoIterator<Item = &'k str>) -> Self {
         let kinds: Vec<String> = kinds.into_iter().map(regex::escape).collect();
-        Self::new(&format!(r#"kind["']?\s*:\s*(?:[*!&|>\#]|["']?(?:{})(?:List)?\b)"#, kinds.join("|")))
+        Self::new(&format!(
+            r#"kind["']?\s*:\s*(?:[*!&|>\#]|["']?(?:{})(?:List)?\b)"#,
+            kinds.join("|")
+        ))
     }
 
     pub(super) fn is_in(&self, text: &[u8]) -> bool {
@@ -32,7 +35,9 @@ impl Pattern {
 /// Whether the text has a key of a scale path, or a JSON patch of one.
 pub(super) fn has_scale_paths(text: &[u8]) -> bool {
     static PATHS: LazyLock<Pattern> = LazyLock::new(|| {
-        Pattern::new(r#"(?i:(?:spec|status)_?replicas?|label_?selector)_?[pP]ath["']?\s*:|/subresources/scale"#)
+        Pattern::new(
+            r#"(?i:(?:spec|status)_?replicas?|label_?selector)_?[pP]ath["']?\s*:|/subresources/scale"#,
+        )
     });
     PATHS.is_in(text)
 }
@@ -52,7 +57,9 @@ pub(super) fn contains(text: &[u8], word: &str) -> bool {
 /// What the plainly written head of a document says that it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Head {
-    Crd { group: Option<Box<str>> },
+    Crd {
+        group: Option<Box<str>>,
+    },
     Kind(Box<str>),
     /// A list, JSON, or anything else that only a parse can tell.
     Unclear,
@@ -60,8 +67,14 @@ pub(super) enum Head {
 
 pub(super) fn head(text: &[u8]) -> Head {
     match plain_value(text, "\nkind: ") {
-        Some(CRD_KIND) => Head::Crd { group: plain_value(text, "\n  group: ").map(Box::from) },
-        Some(kind) if !(kind.ends_with("List") || kind.ends_with("Definition") || kind == "Template") => Head::Kind(kind.into()),
+        Some(CRD_KIND) => Head::Crd {
+            group: plain_value(text, "\n  group: ").map(Box::from),
+        },
+        Some(kind)
+            if !(kind.ends_with("List") || kind.ends_with("Definition") || kind == "Template") =>
+        {
+            Head::Kind(kind.into())
+        }
         _ => Head::Unclear,
     }
 }
@@ -73,6 +86,9 @@ fn plain_value<'t>(text: &'t [u8], key: &str) -> Option<&'t str> {
         None => text.get(memmem::find(text, key.as_bytes())? + key.len()..)?,
     };
     let word = rest.split(|&byte| byte == b'\n').next()?.trim_ascii();
-    let is_plain = !word.is_empty() && word.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte));
+    let is_plain = !word.is_empty()
+        && word
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte));
     std::str::from_utf8(word).ok().filter(|_| is_plain)
 }

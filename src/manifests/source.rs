@@ -49,7 +49,12 @@ impl Source {
     }
 
     pub(crate) fn memory(name: &str, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), unit: name.into(), content: Content::Memory(bytes), named: true }
+        Self {
+            name: name.into(),
+            unit: name.into(),
+            content: Content::Memory(bytes),
+            named: true,
+        }
     }
 
     /// Where it is on disk, if it is a regular file.
@@ -68,7 +73,9 @@ impl Source {
         };
         let mut read = || {
             let file = File::open(path)?;
-            let size = usize::try_from(file.metadata()?.len()).ok().filter(|&size| size <= Limit::BYTES);
+            let size = usize::try_from(file.metadata()?.len())
+                .ok()
+                .filter(|&size| size <= Limit::BYTES);
             buffer.clear();
             buffer.reserve_exact(size.ok_or(ReadError::Limit(Limit::Bytes))? + 1);
             text::read_bounded(file, buffer)
@@ -78,7 +85,12 @@ impl Source {
     }
 
     pub(crate) fn origin<'t>(&self, text: &'t str, lines_before: usize) -> Origin<'t> {
-        Origin { file: self.name.clone(), unit: self.unit.clone(), text, lines_before }
+        Origin {
+            file: self.name.clone(),
+            unit: self.unit.clone(),
+            text,
+            lines_before,
+        }
     }
 }
 
@@ -99,21 +111,31 @@ impl Sources {
                 continue;
             }
             match path.metadata() {
-                Err(error) => sources.problems.push(Problem::new(format!("{}: {error}", path.display()))),
-                Ok(found) if found.is_dir() => may_repeat |= walk::folder(path, &input.excludes, &mut sources),
+                Err(error) => sources
+                    .problems
+                    .push(Problem::new(format!("{}: {error}", path.display()))),
+                Ok(found) if found.is_dir() => {
+                    may_repeat |= walk::folder(path, &input.excludes, &mut sources)
+                }
                 Ok(_) if input.excludes.covers_file(path) => {}
-                Ok(found) if found.is_file() => sources.found.push(Source::file(path.clone(), true)),
+                Ok(found) if found.is_file() => {
+                    sources.found.push(Source::file(path.clone(), true))
+                }
                 Ok(_) => sources.add_stream(&path.to_string_lossy(), File::open(path)),
             }
         }
         if may_repeat {
             let mut seen = std::collections::HashSet::new();
             let real = |source: &Source| source.path()?.canonicalize().ok();
-            sources.found.retain(|source| real(source).is_none_or(|path| seen.insert(path)));
+            sources
+                .found
+                .retain(|source| real(source).is_none_or(|path| seen.insert(path)));
         }
         for rendering in &input.renderings {
             match rendering.run() {
-                Ok(output) => sources.found.push(Source::memory(&rendering.name(), output)),
+                Ok(output) => sources
+                    .found
+                    .push(Source::memory(&rendering.name(), output)),
                 Err(error) => sources.problems.push(Problem::new(error)),
             }
         }
@@ -122,10 +144,15 @@ impl Sources {
 
     fn add_stream(&mut self, name: &str, stream: io::Result<impl io::Read>) {
         let mut bytes = Vec::new();
-        match stream.map_err(ReadError::from).and_then(|stream| text::read_bounded(stream, &mut bytes)) {
+        match stream
+            .map_err(ReadError::from)
+            .and_then(|stream| text::read_bounded(stream, &mut bytes))
+        {
             Err(error) => self.problems.push(Problem::new(format!("{name}: {error}"))),
             Ok(()) if text::is_blank(&text::without_bom(&bytes)) => {
-                self.problems.push(Problem::new(format!("{name} is empty; did the command that feeds it fail?")));
+                self.problems.push(Problem::new(format!(
+                    "{name} is empty; did the command that feeds it fail?"
+                )));
             }
             Ok(()) => self.found.push(Source::memory(name, bytes)),
         }

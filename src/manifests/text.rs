@@ -20,7 +20,11 @@ pub(crate) enum ReadError {
 /// Reads to the end, within the size limit.
 pub(crate) fn read_bounded(reader: impl Read, into: &mut Vec<u8>) -> Result<(), ReadError> {
     reader.take(Limit::BYTES as u64 + 1).read_to_end(into)?;
-    if into.len() > Limit::BYTES { Err(ReadError::Limit(Limit::Bytes)) } else { Ok(()) }
+    if into.len() > Limit::BYTES {
+        Err(ReadError::Limit(Limit::Bytes))
+    } else {
+        Ok(())
+    }
 }
 
 /// Drops a byte order mark and turns UTF-16 into UTF-8. Other bytes are left unchecked, since
@@ -29,7 +33,12 @@ pub(crate) fn without_bom(bytes: &[u8]) -> Cow<'_, [u8]> {
     match Encoding::for_bom(bytes) {
         None => bytes.into(),
         Some((encoding, mark)) if encoding == UTF_8 => bytes.get(mark..).unwrap_or_default().into(),
-        Some((encoding, _)) => encoding.decode_with_bom_removal(bytes).0.into_owned().into_bytes().into(),
+        Some((encoding, _)) => encoding
+            .decode_with_bom_removal(bytes)
+            .0
+            .into_owned()
+            .into_bytes()
+            .into(),
     }
 }
 
@@ -46,11 +55,17 @@ pub(crate) fn count_lines(bytes: &[u8]) -> usize {
 pub(crate) fn documents(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
     let is_marker = |&newline: &usize| {
         let (before, after) = bytes.split_at(newline);
-        let line_before = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        let line_before = before
+            .rsplit(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
         // A directive belongs to the document after it.
         after.get(4).is_none_or(u8::is_ascii_whitespace) && !line_before.starts_with(b"%")
     };
-    let ends = memmem::find_iter(bytes, b"\n---").filter(is_marker).map(|newline| newline + 1).chain([bytes.len()]);
+    let ends = memmem::find_iter(bytes, b"\n---")
+        .filter(is_marker)
+        .map(|newline| newline + 1)
+        .chain([bytes.len()]);
     ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
 }
 

@@ -20,7 +20,11 @@ pub(crate) struct PatternError(#[from] ignore::Error);
 impl Excludes {
     /// With no `base`, the patterns are held against the path as given and against its part
     /// below the folder that is walked.
-    pub(crate) fn add(&mut self, base: Option<&Path>, patterns: &[String]) -> Result<(), PatternError> {
+    pub(crate) fn add(
+        &mut self,
+        base: Option<&Path>,
+        patterns: &[String],
+    ) -> Result<(), PatternError> {
         if patterns.is_empty() {
             return Ok(());
         }
@@ -28,7 +32,10 @@ impl Excludes {
         for pattern in patterns {
             builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern))?;
         }
-        self.0.push((base.and_then(|base| base.canonicalize().ok()), builder.build()?));
+        self.0.push((
+            base.and_then(|base| base.canonicalize().ok()),
+            builder.build()?,
+        ));
         Ok(())
     }
 
@@ -39,10 +46,13 @@ impl Excludes {
                 steps.any(|step| patterns.matched(step, is_dir || step != path).is_ignore())
             };
             match base {
-                Some(base) => path.canonicalize().is_ok_and(|real| real.strip_prefix(base).is_ok_and(matches)),
+                Some(base) => path
+                    .canonicalize()
+                    .is_ok_and(|real| real.strip_prefix(base).is_ok_and(matches)),
                 None => {
                     let inside = path.is_relative() && !path.starts_with("..");
-                    inside && matches(path.strip_prefix(".").unwrap_or(path)) || path.strip_prefix(root).is_ok_and(matches)
+                    inside && matches(path.strip_prefix(".").unwrap_or(path))
+                        || path.strip_prefix(root).is_ok_and(matches)
                 }
             }
         })
@@ -54,7 +64,11 @@ impl Excludes {
 }
 
 fn is_manifest(path: &Path) -> bool {
-    let known = |extension: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let known = |extension: &std::ffi::OsStr| {
+        ["yaml", "yml", "json"]
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    };
     path.extension().is_some_and(known) || kustomize::is_kustomization(path)
 }
 
@@ -62,9 +76,15 @@ fn is_manifest(path: &Path) -> bool {
 fn is_harmless(error: &ignore::Error) -> bool {
     match error {
         ignore::Error::Loop { .. } => true,
-        ignore::Error::WithPath { err, .. } | ignore::Error::WithDepth { err, .. } if is_harmless(err) => true,
+        ignore::Error::WithPath { err, .. } | ignore::Error::WithDepth { err, .. }
+            if is_harmless(err) =>
+        {
+            true
+        }
         ignore::Error::WithPath { path, .. } => path.is_symlink() && !path.exists(),
-        other => other.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound),
+        other => other
+            .io_error()
+            .is_some_and(|error| error.kind() == ErrorKind::NotFound),
     }
 }
 
@@ -78,7 +98,9 @@ pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) ->
         .follow_links(true)
         .filter_entry(move |entry| {
             let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-            entry.file_name() != ".git" && (is_dir || is_manifest(entry.path())) && !excludes.covers(entry.path(), &top, is_dir)
+            entry.file_name() != ".git"
+                && (is_dir || is_manifest(entry.path()))
+                && !excludes.covers(entry.path(), &top, is_dir)
         })
         .build();
     let (mut files, mut links) = (Vec::new(), Vec::new());
@@ -97,7 +119,14 @@ pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) ->
         }
     }
     // Of several ways to one file, the first is kept: let it be the one without a link.
-    files.sort_by_cached_key(|file| (links.iter().any(|link| file.starts_with(link)), file.clone()));
-    sources.found.extend(files.into_iter().map(|file| Source::file(file, false)));
+    files.sort_by_cached_key(|file| {
+        (
+            links.iter().any(|link| file.starts_with(link)),
+            file.clone(),
+        )
+    });
+    sources
+        .found
+        .extend(files.into_iter().map(|file| Source::file(file, false)));
     !links.is_empty()
 }

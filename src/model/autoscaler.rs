@@ -1,9 +1,11 @@
 //! The objects that use `/scale`, and those that guard it.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Consumer, GroupKind, Located, Meta, Place, Reference, Selector};
+use super::{Consumer, GroupKind, Located, Meta, ObjectKey, Place, Pod, Reference, Selector};
 
 /// An HPA, a KEDA ScaledObject or a VPA.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,17 +63,27 @@ pub(crate) fn is_rbac_denial(message: &str) -> bool {
 impl AutoscalerStatus {
     /// The condition of this type, if it is `False`.
     pub(crate) fn failing(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.kind == kind && condition.is_false())
+        self.conditions
+            .iter()
+            .find(|condition| condition.kind == kind && condition.is_false())
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Metric {
-    Resource { name: String, container: Option<String>, utilization: bool },
+    Resource {
+        name: String,
+        container: Option<String>,
+        utilization: bool,
+    },
     Pods,
     /// With an `AverageValue` target, Object and External metrics look at no pod.
-    Object { average: bool },
-    External { average: bool },
+    Object {
+        average: bool,
+    },
+    External {
+        average: bool,
+    },
 }
 
 impl Metric {
@@ -89,10 +101,20 @@ impl Autoscaler {
     /// The kind of each autoscaler.
     pub(crate) fn kinds() -> [(Consumer, GroupKind); 3] {
         [
-            (Consumer::Hpa, GroupKind::new("autoscaling", "HorizontalPodAutoscaler")),
+            (
+                Consumer::Hpa,
+                GroupKind::new("autoscaling", "HorizontalPodAutoscaler"),
+            ),
             (Consumer::Keda, GroupKind::new("keda.sh", "ScaledObject")),
-            (Consumer::Vpa, GroupKind::new("autoscaling.k8s.io", "VerticalPodAutoscaler")),
+            (
+                Consumer::Vpa,
+                GroupKind::new("autoscaling.k8s.io", "VerticalPodAutoscaler"),
+            ),
         ]
+    }
+
+    pub(crate) fn target_key(&self) -> ObjectKey {
+        self.target.seen_from(&self.meta)
     }
 
     pub(crate) fn is_horizontal(&self) -> bool {
@@ -100,8 +122,12 @@ impl Autoscaler {
     }
 
     pub(crate) fn reads_pods(&self) -> bool {
-        let looks_at_pods =
-            |metric: &Metric| !matches!(metric, Metric::Object { average: true } | Metric::External { average: true });
+        let looks_at_pods = |metric: &Metric| {
+            !matches!(
+                metric,
+                Metric::Object { average: true } | Metric::External { average: true }
+            )
+        };
         self.consumer == Consumer::Vpa || self.metrics.iter().any(looks_at_pods)
     }
 
@@ -111,7 +137,11 @@ impl Autoscaler {
             && hpa.consumer == Consumer::Hpa
             && self.meta.may_share_namespace(&hpa.meta)
             && (self.own_hpa.as_ref() == Some(&hpa.meta.name)
-                || hpa.meta.owner.as_ref().is_some_and(|owner| owner.names(&self.meta)))
+                || hpa
+                    .meta
+                    .owner
+                    .as_ref()
+                    .is_some_and(|owner| owner.names(&self.meta)))
     }
 }
 
@@ -130,6 +160,23 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) fn kind() -> GroupKind {
         GroupKind::new("policy", "PodDisruptionBudget")
+    }
+
+    /// The owners whose desired count it needs, once for each of their pods.
+    pub(crate) fn owners_among<'a>(
+        &'a self,
+        pods: &'a [Arc<Pod>],
+    ) -> impl Iterator<Item = ObjectKey> + 'a {
+        let selector = self
+            .selector
+            .as_ref()
+            .filter(|_| self.needs_scale.is_some());
+        let pods = selector.into_iter().flat_map(move |selector| {
+            pods.iter().filter(move |pod| {
+                pod.meta.namespace == self.meta.namespace && selector.matches(&pod.labels)
+            })
+        });
+        pods.filter_map(|pod| Some(pod.meta.owner.as_ref()?.seen_from(&pod.meta)))
     }
 }
 
@@ -150,9 +197,19 @@ pub(crate) struct ResourceRule {
 impl RuleSet {
     /// The rule that names the type, if none of them covers its `/scale`. `everything` is the
     /// wildcard that takes in subresources: `*` in a role, `*/*` in admission.
-    pub(crate) fn misses_scale(&self, group: &str, plural: &str, everything: &str) -> Option<&ResourceRule> {
-        let of_group = || self.rules.iter().filter(|rule| rule.groups.iter().any(|g| g == group || g == "*"));
-        let named = of_group().find(|rule| rule.resources.iter().any(|resource| resource == plural))?;
+    pub(crate) fn misses_scale(
+        &self,
+        group: &str,
+        plural: &str,
+        everything: &str,
+    ) -> Option<&ResourceRule> {
+        let of_group = || {
+            self.rules
+                .iter()
+                .filter(|rule| rule.groups.iter().any(|g| g == group || g == "*"))
+        };
+        let named =
+            of_group().find(|rule| rule.resources.iter().any(|resource| resource == plural))?;
         let covers_scale = |resource: &String| {
             resource == everything
                 || matches!(resource.split_once('/'), Some((of, "scale")) if of == plural || of == "*")

@@ -9,8 +9,10 @@ use super::{Consumer, GroupKind, ObjectKey};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFacts {
     pub(crate) catalog: Catalog,
-    /// The context, where the user named one; commands that are printed name it too.
+    /// The kubeconfig's context, which commands that are printed must name too.
     pub(crate) context: Option<String>,
+    /// `None` when the survey is about everything.
+    pub(crate) focus: Option<Focus>,
     /// What was asked for, and why it could not be had where it could not.
     pub(crate) coverage: Vec<(Listing, Result<(), Gap>)>,
     /// By object and version.
@@ -18,6 +20,16 @@ pub(crate) struct ClusterFacts {
     pub(crate) probes: HashMap<(ObjectKey, String), Probe>,
     /// `None` when the consumers' rights were not asked about.
     pub(crate) denials: Option<Vec<Denial>>,
+}
+
+/// The part of a cluster that the user asked about. The rest is read only to judge that part.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Focus {
+    /// The types that were named; `None` when only a label selector narrows the survey.
+    pub(crate) kinds: Option<BTreeSet<GroupKind>>,
+    /// Those of them that no name or label narrows.
+    pub(crate) whole_kinds: BTreeSet<GroupKind>,
+    pub(crate) objects: BTreeSet<ObjectKey>,
 }
 
 /// What discovery says that a cluster serves.
@@ -63,7 +75,9 @@ impl Resource {
 impl Catalog {
     pub(crate) fn versions_of(&self, kind: &GroupKind) -> impl Iterator<Item = &Resource> {
         let kind = kind.clone();
-        self.resources.iter().filter(move |resource| resource.kind == kind)
+        self.resources
+            .iter()
+            .filter(move |resource| resource.kind == kind)
     }
 
     pub(crate) fn preferred(&self, kind: &GroupKind) -> Option<&Resource> {
@@ -90,12 +104,28 @@ pub(crate) struct Gap {
 }
 
 impl ClusterFacts {
+    pub(crate) fn in_focus(&self, object: &ObjectKey) -> bool {
+        self.focus.as_ref().is_none_or(|focus| {
+            focus.objects.contains(object) || focus.whole_kinds.contains(&object.kind)
+        })
+    }
+
     /// Whether the objects of `kind` in `namespace`, or the one called `name`, are all known.
-    pub(crate) fn covers(&self, kind: &GroupKind, namespace: Option<&str>, name: Option<&str>) -> Result<(), String> {
-        let within = |asked: &Option<String>, wanted: Option<&str>| asked.is_none() || asked.as_deref() == wanted;
+    pub(crate) fn covers(
+        &self,
+        kind: &GroupKind,
+        namespace: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<(), String> {
+        let within = |asked: &Option<String>, wanted: Option<&str>| {
+            asked.is_none() || asked.as_deref() == wanted
+        };
         let mut reason = None;
         for (listing, outcome) in &self.coverage {
-            if listing.resource.kind == *kind && within(&listing.namespace, namespace) && within(&listing.name, name) {
+            if listing.resource.kind == *kind
+                && within(&listing.namespace, namespace)
+                && within(&listing.name, name)
+            {
                 match outcome {
                     Ok(()) => return Ok(()),
                     Err(gap) => reason = Some(gap.reason.clone()),
@@ -153,7 +183,8 @@ impl Probe {
     }
 
     pub(crate) fn kept_any(&self) -> bool {
-        self.attempts().any(|attempt| attempt.outcome == WriteOutcome::Kept)
+        self.attempts()
+            .any(|attempt| attempt.outcome == WriteOutcome::Kept)
     }
 
     pub(crate) fn not_checked(&self) -> Option<&str> {

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Consumer {
     Scale,
@@ -81,7 +83,9 @@ impl Fault {
 
     /// The consumers that it breaks or degrades.
     pub(crate) fn victims(self) -> impl Iterator<Item = Consumer> {
-        Consumer::ALL.into_iter().filter(move |&consumer| self.service(consumer) != Service::Yes)
+        Consumer::ALL
+            .into_iter()
+            .filter(move |&consumer| self.service(consumer) != Service::Yes)
     }
 }
 
@@ -97,7 +101,13 @@ pub(crate) struct Support {
 
 impl Support {
     pub(crate) fn despite(faults: &[Fault]) -> Self {
-        let worst = |consumer| faults.iter().map(|fault| fault.service(consumer)).max().unwrap_or(Service::Yes);
+        let worst = |consumer| {
+            faults
+                .iter()
+                .map(|fault| fault.service(consumer))
+                .max()
+                .unwrap_or(Service::Yes)
+        };
         Self::from_fn(worst)
     }
 
@@ -139,7 +149,13 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
-    pub(crate) const ALL: [Self; 5] = [Self::Ok, Self::Nosel, Self::Broken, Self::Noscale, Self::Unknown];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Ok,
+        Self::Nosel,
+        Self::Broken,
+        Self::Noscale,
+        Self::Unknown,
+    ];
 
     /// The verdict of a version that declares scale.
     pub(crate) fn despite(faults: &[Fault]) -> Self {

@@ -1,8 +1,8 @@
 //! Whether the three paths of a version keep their promise.
 
 use super::{
-    Bounds, Crd, Dialect, Fault, Notation, Object, PerRole, Reach, Role, ScalePath, SchemaType, Support,
-    Verdict, Version, respellings,
+    Bounds, Crd, Dialect, Fault, Notation, Object, PerRole, Reach, Role, ScalePath, SchemaType,
+    Support, Verdict, Version, respellings,
 };
 
 /// What becomes of a value that is written at one path.
@@ -14,11 +14,19 @@ pub(crate) enum PathState {
     Absent,
     /// Under the wrong root.
     Invalid,
-    NotDotted { notation: Notation, refused: bool },
-    Pruned { segment: usize },
+    NotDotted {
+        notation: Notation,
+        refused: bool,
+    },
+    Pruned {
+        segment: usize,
+    },
     WrongType(Mismatch),
     /// Reachable only because unknown fields are kept, beside the field that was meant.
-    NearMiss { meant: Vec<ScalePath>, shown_by_objects: bool },
+    NearMiss {
+        meant: Vec<ScalePath>,
+        shown_by_objects: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,20 +48,30 @@ impl PathState {
         let state = match version.schema.walk(path, crd.prunes) {
             Reach::Field(field) if field.kind.carries(role) => Self::Sound,
             Reach::Field(field) => Self::WrongType(Mismatch::EndsOn(field.kind)),
-            Reach::Blocked { segment, found } => Self::WrongType(Mismatch::Crosses { segment, found }),
+            Reach::Blocked { segment, found } => {
+                Self::WrongType(Mismatch::Crosses { segment, found })
+            }
             Reach::Forbidden { segment } => Self::WrongType(Mismatch::Forbidden { segment }),
             Reach::Pruned { segment } => Self::Pruned { segment },
             Reach::Open => match respellings(&version.schema, path, role) {
                 meant if meant.is_empty() => Self::Undeclared,
-                meant => Self::NearMiss { meant, shown_by_objects: false },
+                meant => Self::NearMiss {
+                    meant,
+                    shown_by_objects: false,
+                },
             },
         };
-        let is_declared =
-            || path.segments().iter().try_fold(&*version.schema, |here, key| here.property(key)).is_some();
+        let is_declared = || {
+            path.segments()
+                .iter()
+                .try_fold(&*version.schema, |here, key| here.property(key))
+                .is_some()
+        };
         match path.odd_notation() {
-            Some(notation) if !is_declared() => {
-                Self::NotDotted { notation, refused: matches!(state, Self::WrongType(_)) }
-            }
+            Some(notation) if !is_declared() => Self::NotDotted {
+                notation,
+                refused: matches!(state, Self::WrongType(_)),
+            },
             _ => state,
         }
     }
@@ -65,7 +83,9 @@ impl PathState {
     pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
         Some(match (self, role) {
             (Self::Sound | Self::Undeclared, _) => return None,
-            (Self::Invalid, _) | (_, Role::Spec) | (Self::Absent, Role::Status) => Fault::Unreachable,
+            (Self::Invalid, _) | (_, Role::Spec) | (Self::Absent, Role::Status) => {
+                Fault::Unreachable
+            }
             (Self::WrongType(_) | Self::NotDotted { refused: true, .. }, _) => Fault::StatusRefused,
             (_, Role::Status) => Fault::StatusLost,
             (_, Role::Selector) => Fault::NoSelector,
@@ -109,7 +129,11 @@ pub(crate) struct Definition<'a> {
 impl<'a> Definition<'a> {
     /// Judges a CRD. Its `objects` can show a misspelling where the schema is silent.
     pub(crate) fn new(crd: &'a Crd, objects: &[&Object]) -> Self {
-        let mut contracts: Vec<_> = crd.versions.iter().map(|version| Contract::new(crd, version, objects)).collect();
+        let mut contracts: Vec<_> = crd
+            .versions
+            .iter()
+            .map(|version| Contract::new(crd, version, objects))
+            .collect();
         let refused = contracts.iter().any(|contract| contract.refused);
         for contract in &mut contracts {
             contract.refused = refused;
@@ -118,7 +142,9 @@ impl<'a> Definition<'a> {
     }
 
     pub(crate) fn served(&self) -> impl Iterator<Item = &Contract<'a>> {
-        self.contracts.iter().filter(|contract| contract.version.served)
+        self.contracts
+            .iter()
+            .filter(|contract| contract.version.served)
     }
 
     pub(crate) fn version(&self, name: &str) -> Option<&Contract<'a>> {
@@ -132,20 +158,34 @@ impl<'a> Definition<'a> {
 
 impl<'a> Contract<'a> {
     fn new(crd: &'a Crd, version: &'a Version, objects: &[&Object]) -> Self {
-        let paths = PerRole::from_fn(|role| match (PathState::of(crd, version, role), version.path(role)) {
-            (PathState::Undeclared, Some(path)) => {
-                let of_version = objects.iter().copied().filter(|object| object.version == version.name);
-                match shared_lookalike(&path.value, role, of_version) {
-                    Some(meant) => PathState::NearMiss { meant: vec![meant], shown_by_objects: true },
-                    None => PathState::Undeclared,
+        let paths = PerRole::from_fn(|role| {
+            match (PathState::of(crd, version, role), version.path(role)) {
+                (PathState::Undeclared, Some(path)) => {
+                    let of_version = objects
+                        .iter()
+                        .copied()
+                        .filter(|object| object.version == version.name);
+                    match shared_lookalike(&path.value, role, of_version) {
+                        Some(meant) => PathState::NearMiss {
+                            meant: vec![meant],
+                            shown_by_objects: true,
+                        },
+                        None => PathState::Undeclared,
+                    }
                 }
+                (state, _) => state,
             }
-            (state, _) => state,
         });
         let flaw = flaw(crd, version);
         let refused = version.scale.is_some()
             && (flaw.is_some() || Role::ALL.iter().any(|&role| paths[role].is_refused(role)));
-        Self { crd, version, paths, flaw, refused }
+        Self {
+            crd,
+            version,
+            paths,
+            flaw,
+            refused,
+        }
     }
 
     pub(crate) fn scales(&self) -> bool {
@@ -153,7 +193,9 @@ impl<'a> Contract<'a> {
     }
 
     pub(crate) fn is_preferred(&self) -> bool {
-        self.crd.preferred().is_some_and(|version| version.name == self.version.name)
+        self.crd
+            .preferred()
+            .is_some_and(|version| version.name == self.version.name)
     }
 
     pub(crate) fn path(&self, role: Role) -> Option<&'a ScalePath> {
@@ -162,12 +204,17 @@ impl<'a> Contract<'a> {
 
     /// The path, if a value comes through it.
     pub(crate) fn working_path(&self, role: Role) -> Option<&'a ScalePath> {
-        self.path(role).filter(|_| !self.refused && self.paths[role].works())
+        self.path(role)
+            .filter(|_| !self.refused && self.paths[role].works())
     }
 
     /// What the schema allows for the desired count.
     pub(crate) fn bounds(&self) -> Option<&'a Bounds> {
-        match self.version.schema.walk(self.path(Role::Spec)?, self.crd.prunes) {
+        match self
+            .version
+            .schema
+            .walk(self.path(Role::Spec)?, self.crd.prunes)
+        {
             Reach::Field(field) => field.bounds.as_deref(),
             _ => None,
         }
@@ -175,9 +222,15 @@ impl<'a> Contract<'a> {
 
     pub(crate) fn faults(&self) -> Vec<Fault> {
         let unreachable = (self.refused || !self.scales()).then_some(Fault::Unreachable);
-        let of_paths = Role::ALL.into_iter().filter_map(|role| self.paths[role].fault(role));
+        let of_paths = Role::ALL
+            .into_iter()
+            .filter_map(|role| self.paths[role].fault(role));
         let scope = (!self.crd.namespaced).then_some(Fault::ClusterScoped);
-        unreachable.into_iter().chain(of_paths).chain(scope).collect()
+        unreachable
+            .into_iter()
+            .chain(of_paths)
+            .chain(scope)
+            .collect()
     }
 
     pub(crate) fn has(&self, fault: Fault) -> bool {
@@ -185,7 +238,11 @@ impl<'a> Contract<'a> {
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
-        if self.scales() { Verdict::despite(&self.faults()) } else { Verdict::Noscale }
+        if self.scales() {
+            Verdict::despite(&self.faults())
+        } else {
+            Verdict::Noscale
+        }
     }
 
     pub(crate) fn support(&self) -> Support {
@@ -200,7 +257,9 @@ fn shared_lookalike<'o>(
     objects: impl Iterator<Item = &'o Object>,
 ) -> Option<ScalePath> {
     // A manifest has no status, so it says nothing either way about a path into it.
-    let mut witnesses = objects.filter(|object| object.meta.stored || path.is_under("spec")).peekable();
+    let mut witnesses = objects
+        .filter(|object| object.meta.stored || path.is_under("spec"))
+        .peekable();
     let mut candidates = witnesses.peek()?.field(path)?.lookalikes.clone();
     for object in witnesses {
         let field = object.field(path)?;
@@ -224,7 +283,11 @@ fn flaw(crd: &Crd, version: &Version) -> Option<Flaw> {
         let below = version.schema.along(path).into_iter().enumerate();
         let mut nodes = std::iter::once(root).chain(below.map(|(index, node)| (Some(index), node)));
         nodes.find_map(|(index, node)| {
-            Some(Flaw { role, reason: node.structural_flaw()?, node: index.map(|index| path.through(index)) })
+            Some(Flaw {
+                role,
+                reason: node.structural_flaw()?,
+                node: index.map(|index| path.through(index)),
+            })
         })
     })
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{GroupKind, KeyPath, Located, Meta, PerRole, Place, Role, ScalePath, Schema, version_priority};
+use super::{
+    GroupKind, KeyPath, Located, Meta, PerRole, Place, Role, ScalePath, Schema, version_priority,
+};
 
 pub(crate) const CRD_GROUP: &str = "apiextensions.k8s.io";
 pub(crate) const CRD_KIND: &str = "CustomResourceDefinition";
@@ -116,7 +118,9 @@ impl Version {
 
     /// Whether a stray key is the cause of `key` being absent.
     pub(crate) fn mislaid(&self, key: KnownKey) -> bool {
-        self.stray_keys.iter().any(|stray| stray.stands_for() == Some(key))
+        self.stray_keys
+            .iter()
+            .any(|stray| stray.stands_for() == Some(key))
     }
 }
 
@@ -127,7 +131,8 @@ impl Crd {
 
     /// The served version of highest priority, which scale clients use whatever they are told.
     pub(crate) fn preferred(&self) -> Option<&Version> {
-        self.served().min_by_key(|version| version_priority(&version.name))
+        self.served()
+            .min_by_key(|version| version_priority(&version.name))
     }
 
     pub(crate) fn means_to_scale(&self) -> bool {

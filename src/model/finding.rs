@@ -30,6 +30,29 @@ impl fmt::Display for Severity {
     }
 }
 
+/// The lowest severity that fails a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Threshold {
+    #[default]
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl Threshold {
+    pub(crate) fn is_reached_by(self, finding: &Finding) -> bool {
+        let lowest = match self {
+            Self::Error => Severity::Error,
+            Self::Warning => Severity::Warning,
+            Self::Note => Severity::Note,
+            Self::Never => return false,
+        };
+        finding.severity >= lowest && !finding.in_baseline
+    }
+}
+
 /// How a finding is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -105,8 +128,16 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(rule: RuleId, severity: Severity, subject: &Meta, message: impl Into<String>) -> Self {
-        let waiver = subject.waivers.iter().find(|waiver| waiver.rule == rule.as_str() && !waiver.reason.is_empty());
+    pub(crate) fn new(
+        rule: RuleId,
+        severity: Severity,
+        subject: &Meta,
+        message: impl Into<String>,
+    ) -> Self {
+        let waiver = subject
+            .waivers
+            .iter()
+            .find(|waiver| waiver.rule == rule.as_str() && !waiver.reason.is_empty());
         Self {
             rule,
             severity,
@@ -118,7 +149,11 @@ impl Finding {
             crd: None,
             version: None,
             about: None,
-            evidence: if subject.at.is_some() { Evidence::Schema } else { Evidence::Read },
+            evidence: if subject.at.is_some() {
+                Evidence::Schema
+            } else {
+                Evidence::Read
+            },
             mend_by: Party::User,
             breaks: Vec::new(),
             risks: Vec::new(),
@@ -139,27 +174,45 @@ impl Finding {
     }
 
     pub(crate) fn label(self, label: impl Into<String>) -> Self {
-        Self { label: label.into(), ..self }
+        Self {
+            label: label.into(),
+            ..self
+        }
     }
 
     pub(crate) fn effect(self, effect: impl Into<String>) -> Self {
-        Self { effect: effect.into(), ..self }
+        Self {
+            effect: effect.into(),
+            ..self
+        }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
-        Self { help: help.into(), ..self }
+        Self {
+            help: help.into(),
+            ..self
+        }
     }
 
     pub(crate) fn about(self, about: impl Into<String>) -> Self {
-        Self { about: Some(about.into()), ..self }
+        Self {
+            about: Some(about.into()),
+            ..self
+        }
     }
 
     pub(crate) fn of_crd(self, crd: &str) -> Self {
-        Self { crd: Some(crd.to_owned()), ..self }
+        Self {
+            crd: Some(crd.to_owned()),
+            ..self
+        }
     }
 
     pub(crate) fn of_version(self, version: &str) -> Self {
-        Self { version: Some(version.to_owned()), ..self }
+        Self {
+            version: Some(version.to_owned()),
+            ..self
+        }
     }
 
     pub(crate) fn known_by(self, evidence: Evidence) -> Self {
@@ -171,11 +224,17 @@ impl Finding {
     }
 
     pub(crate) fn breaks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {
-        Self { breaks: consumers.into_iter().collect(), ..self }
+        Self {
+            breaks: consumers.into_iter().collect(),
+            ..self
+        }
     }
 
     pub(crate) fn risks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {
-        Self { risks: consumers.into_iter().collect(), ..self }
+        Self {
+            risks: consumers.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Makes it a note unless `certain`, as for objects that may never meet in one cluster.
@@ -189,6 +248,13 @@ impl Finding {
 
     /// What stays the same when lines move and files are renamed.
     pub(crate) fn identity(&self) -> impl Ord + '_ {
-        (self.rule, &self.subject, &self.crd, &self.version, &self.about, &self.context)
+        (
+            self.rule,
+            &self.subject,
+            &self.crd,
+            &self.version,
+            &self.about,
+            &self.context,
+        )
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, Budget, ClusterFacts, Crd, Fragment, Meta, NotChecked, Object, Pod, Problem, RuleSet,
+    Autoscaler, Budget, ClusterFacts, Crd, Fragment, Meta, NotChecked, Object, Pod, Problem,
+    RuleSet,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -87,7 +88,11 @@ impl Inventory {
     /// Whether some overlay may set `field` on the object, so that its manifest is not the whole of it.
     pub(crate) fn is_patched(&self, meta: &Meta, field: &str) -> bool {
         self.patched.iter().any(|patched| {
-            patched.text.contains(field) && patched.kind.as_ref().is_none_or(|kind| *kind == meta.kind.kind)
+            patched.text.contains(field)
+                && patched
+                    .kind
+                    .as_ref()
+                    .is_none_or(|kind| *kind == meta.kind.kind)
                 && patched.name.as_ref().is_none_or(|name| *name == meta.name)
         })
     }

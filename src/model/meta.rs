@@ -16,7 +16,10 @@ pub(crate) struct GroupKind {
 
 impl GroupKind {
     pub(crate) fn new(group: &str, kind: &str) -> Self {
-        Self { group: group.to_owned(), kind: kind.to_owned() }
+        Self {
+            group: group.to_owned(),
+            kind: kind.to_owned(),
+        }
     }
 
     pub(crate) fn is(&self, group: &str, kind: &str) -> bool {
@@ -32,7 +35,10 @@ impl GroupKind {
     pub(crate) fn is_scalable_workload(&self) -> bool {
         self.is("", "ReplicationController")
             || self.group == "apps"
-                && matches!(self.kind.as_str(), "Deployment" | "StatefulSet" | "ReplicaSet")
+                && matches!(
+                    self.kind.as_str(),
+                    "Deployment" | "StatefulSet" | "ReplicaSet"
+                )
     }
 
     /// The built-in kinds that make pods.
@@ -62,7 +68,11 @@ pub(crate) fn split_api_version(api_version: &str) -> (&str, &str) {
 /// first, then all others by name.
 pub(crate) fn version_priority(name: &str) -> impl Ord + '_ {
     let number = |digits: &str| {
-        digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse::<u64>().ok()).flatten()
+        digits
+            .bytes()
+            .all(|b| b.is_ascii_digit())
+            .then(|| digits.parse::<u64>().ok())
+            .flatten()
     };
     let rank = name.strip_prefix('v').and_then(|rest| {
         if let Some((major, minor)) = rest.split_once("alpha") {
@@ -87,6 +97,15 @@ pub(crate) struct Reference {
 impl Reference {
     pub(crate) fn names(&self, meta: &Meta) -> bool {
         self.name == meta.name && self.kind == meta.kind
+    }
+
+    /// The object that it names when `holder` has it.
+    pub(crate) fn seen_from(&self, holder: &Meta) -> ObjectKey {
+        ObjectKey {
+            kind: self.kind.clone(),
+            namespace: holder.namespace.clone(),
+            name: self.name.clone(),
+        }
     }
 
     /// Whether both lead to one object, through whatever version.
@@ -130,11 +149,7 @@ impl Waiver {
 
 impl Meta {
     pub(crate) fn subject(&self) -> Subject {
-        Subject {
-            kind: self.kind.kind.clone(),
-            name: self.name.clone(),
-            namespace: self.namespace.clone(),
-        }
+        self.key().subject()
     }
 
     pub(crate) fn key(&self) -> ObjectKey {
@@ -180,6 +195,16 @@ pub(crate) struct ObjectKey {
     pub(crate) name: String,
 }
 
+impl ObjectKey {
+    pub(crate) fn subject(&self) -> Subject {
+        Subject {
+            kind: self.kind.kind.clone(),
+            name: self.name.clone(),
+            namespace: self.namespace.clone(),
+        }
+    }
+}
+
 /// What a finding is about.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Subject {
@@ -204,8 +229,18 @@ mod tests {
 
     #[test]
     fn versions_sort_as_kubernetes_prefers_them() {
-        let preferred =
-            ["v10", "v2", "v1", "v11beta2", "v10beta3", "v3beta1", "v12alpha1", "foo1", "foo10", "v+1"];
+        let preferred = [
+            "v10",
+            "v2",
+            "v1",
+            "v11beta2",
+            "v10beta3",
+            "v3beta1",
+            "v12alpha1",
+            "foo1",
+            "foo10",
+            "v+1",
+        ];
         let mut sorted = preferred;
         sorted.reverse();
         sorted.sort_by_key(|name| version_priority(name));

@@ -23,7 +23,9 @@ pub(crate) enum Scalar {
 impl Scalar {
     pub(crate) fn of_json(value: &Value) -> Self {
         match value {
-            Value::Number(number) => number.as_i64().map_or(Self::Other("a fraction"), Self::Integer),
+            Value::Number(number) => number
+                .as_i64()
+                .map_or(Self::Other("a fraction"), Self::Integer),
             Value::String(text) => Self::Text(text.clone()),
             _ => Self::Other("neither a number nor a string"),
         }
@@ -73,7 +75,9 @@ pub(crate) struct Field {
 pub(crate) enum Content {
     Value(Scalar),
     /// The object has only the first `present` segments of the path.
-    Absent { present: usize },
+    Absent {
+        present: usize,
+    },
 }
 
 impl Field {
@@ -152,7 +156,11 @@ impl Pod {
 
     /// The revision of its owner's template that it was made from.
     pub(crate) fn revision(&self) -> Option<&str> {
-        let is_revision = |key: &str| key.ends_with("template-hash") || key.ends_with("revision-hash");
-        self.labels.iter().find(|(key, _)| is_revision(key)).map(|(_, value)| value.as_str())
+        let is_revision =
+            |key: &str| key.ends_with("template-hash") || key.ends_with("revision-hash");
+        self.labels
+            .iter()
+            .find(|(key, _)| is_revision(key))
+            .map(|(_, value)| value.as_str())
     }
 }

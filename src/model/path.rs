@@ -66,7 +66,11 @@ pub(crate) struct PerRole<T> {
 
 impl<T> PerRole<T> {
     pub(crate) fn from_fn(mut make: impl FnMut(Role) -> T) -> Self {
-        Self { spec: make(Role::Spec), status: make(Role::Status), selector: make(Role::Selector) }
+        Self {
+            spec: make(Role::Spec),
+            status: make(Role::Status),
+            selector: make(Role::Selector),
+        }
     }
 }
 
@@ -110,7 +114,11 @@ impl ScalePath {
     }
 
     pub(crate) fn segments(&self) -> Vec<&str> {
-        self.0.strip_prefix('.').unwrap_or(&self.0).split('.').collect()
+        self.0
+            .strip_prefix('.')
+            .unwrap_or(&self.0)
+            .split('.')
+            .collect()
     }
 
     pub(crate) fn last(&self) -> &str {
@@ -125,7 +133,10 @@ impl ScalePath {
     }
 
     pub(crate) fn is_under(&self, root: &str) -> bool {
-        let rest = self.0.strip_prefix('.').and_then(|rest| rest.strip_prefix(root));
+        let rest = self
+            .0
+            .strip_prefix('.')
+            .and_then(|rest| rest.strip_prefix(root));
         rest.is_some_and(|rest| rest.starts_with('.'))
     }
 
@@ -144,7 +155,9 @@ impl ScalePath {
         } else if self.0.contains(char::is_whitespace) {
             Some(Notation::WhiteSpace)
         } else {
-            self.segments().contains(&"").then_some(Notation::EmptySegment)
+            self.segments()
+                .contains(&"")
+                .then_some(Notation::EmptySegment)
         }
     }
 
@@ -162,7 +175,8 @@ impl ScalePath {
     /// The path as a JSON Pointer, as GitOps tools and JSON patches take it.
     pub(crate) fn pointer(&self) -> String {
         let keys = self.segments().into_iter();
-        keys.fold(super::KeyPath::default(), |path, key| path.key(key)).pointer()
+        keys.fold(super::KeyPath::default(), |path, key| path.key(key))
+            .pointer()
     }
 }
 

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contract, Finding, PerRole, Place, ScalePath, Severity, Support, Verdict, reading_order, version_priority};
+use super::{
+    Contract, Finding, PerRole, Place, ScalePath, Severity, Support, Verdict, reading_order,
+    version_priority,
+};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
@@ -89,7 +92,12 @@ impl TypeRow {
             paths: PerRole::from_fn(|role| contract.path(role).cloned()),
             preferred: contract.is_preferred(),
             reason: None,
-            ..Self::unknown(&contract.crd.meta.name, &version.name, scale_at.or(version.at.clone()), "")
+            ..Self::unknown(
+                &contract.crd.meta.name,
+                &version.name,
+                scale_at.or(version.at.clone()),
+                "",
+            )
         }
     }
 
@@ -129,7 +137,10 @@ pub(crate) struct NotChecked {
 
 impl NotChecked {
     pub(crate) fn new(what: impl fmt::Display, reason: impl fmt::Display) -> Self {
-        Self { what: what.to_string(), reason: reason.to_string() }
+        Self {
+            what: what.to_string(),
+            reason: reason.to_string(),
+        }
     }
 }
 
@@ -142,11 +153,17 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), location: None }
+        Self {
+            message: message.to_string(),
+            location: None,
+        }
     }
 
     pub(crate) fn at(location: Place, message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), location }
+        Self {
+            message: message.to_string(),
+            location,
+        }
     }
 }
 
@@ -200,29 +217,54 @@ impl Default for Report {
 
 impl Report {
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
-        self.types.iter().filter(|row| row.verdict == verdict).count()
+        self.types
+            .iter()
+            .filter(|row| row.verdict == verdict)
+            .count()
     }
 
     /// Puts everything in its stable order and counts it. Call it after every change.
     pub(crate) fn settle(&mut self) {
         fn row_order(row: &TypeRow) -> impl Ord + '_ {
             let file = row.location.as_ref().map(|at| &at.file);
-            (&row.context, file, &row.crd, version_priority(&row.version), reading_order(&row.location))
+            (
+                &row.context,
+                file,
+                &row.crd,
+                version_priority(&row.version),
+                reading_order(&row.location),
+            )
         }
         fn finding_order(finding: &Finding) -> impl Ord + '_ {
             let worst_first = std::cmp::Reverse(finding.severity);
-            (&finding.context, worst_first, reading_order(&finding.location), finding.identity(), &finding.message)
+            (
+                &finding.context,
+                worst_first,
+                reading_order(&finding.location),
+                finding.identity(),
+                &finding.message,
+            )
         }
-        self.ignored.extend(self.findings.extract_if(.., |finding| finding.ignored_because.is_some()));
+        self.ignored.extend(
+            self.findings
+                .extract_if(.., |finding| finding.ignored_because.is_some()),
+        );
         self.types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
         for findings in [&mut self.findings, &mut self.ignored] {
             findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));
         }
         self.not_checked.sort();
         self.not_checked.dedup();
-        self.problems.sort_by(|a, b| (reading_order(&a.location), &a.message).cmp(&(reading_order(&b.location), &b.message)));
+        self.problems.sort_by(|a, b| {
+            (reading_order(&a.location), &a.message).cmp(&(reading_order(&b.location), &b.message))
+        });
         self.problems.dedup();
-        let at = |severity| self.findings.iter().filter(|finding| finding.severity == severity).count();
+        let at = |severity| {
+            self.findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+                .count()
+        };
         self.summary = Summary {
             ok: self.count(Verdict::Ok),
             nosel: self.count(Verdict::Nosel),
@@ -233,7 +275,11 @@ impl Report {
             warnings: at(Severity::Warning),
             notes: at(Severity::Note),
             ignored: self.ignored.len(),
-            in_baseline: self.findings.iter().filter(|finding| finding.in_baseline).count(),
+            in_baseline: self
+                .findings
+                .iter()
+                .filter(|finding| finding.in_baseline)
+                .count(),
             files: self.summary.files,
         };
     }
@@ -241,13 +287,27 @@ impl Report {
     /// Adds the report of one cluster of a fleet.
     pub(crate) fn absorb(&mut self, other: Self, context: &str) {
         let named = || Some(context.to_owned());
-        let in_context = |finding| Finding { context: named(), ..finding };
-        self.types.extend(other.types.into_iter().map(|row| TypeRow { context: named(), ..row }));
-        self.findings.extend(other.findings.into_iter().map(in_context));
-        self.ignored.extend(other.ignored.into_iter().map(in_context));
+        let in_context = |finding| Finding {
+            context: named(),
+            ..finding
+        };
+        self.types
+            .extend(other.types.into_iter().map(|row| TypeRow {
+                context: named(),
+                ..row
+            }));
+        self.findings
+            .extend(other.findings.into_iter().map(in_context));
+        self.ignored
+            .extend(other.ignored.into_iter().map(in_context));
         let gaps = other.not_checked.into_iter();
-        self.not_checked.extend(gaps.map(|gap| NotChecked::new(format!("{} in context {context}", gap.what), gap.reason)));
+        self.not_checked.extend(
+            gaps.map(|gap| {
+                NotChecked::new(format!("{} in context {context}", gap.what), gap.reason)
+            }),
+        );
         let problems = other.problems.iter();
-        self.problems.extend(problems.map(|problem| Problem::new(format!("context {context}: {problem}"))));
+        self.problems
+            .extend(problems.map(|problem| Problem::new(format!("context {context}: {problem}"))));
     }
 }

@@ -87,7 +87,9 @@ impl FromStr for RuleId {
 
     fn from_str(id: &str) -> Result<Self, UnknownRule> {
         let found = Self::ALL.iter().find(|rule| rule.as_str() == id);
-        found.copied().ok_or_else(|| UnknownRule { written: id.to_owned() })
+        found.copied().ok_or_else(|| UnknownRule {
+            written: id.to_owned(),
+        })
     }
 }
 

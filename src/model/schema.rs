@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::{Role, ScalePath, Scalar};
+use super::{Role, Scalar, ScalePath};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum SchemaType {
@@ -87,16 +87,26 @@ pub(crate) enum Reach<'s> {
     /// Undeclared, but kept because unknown fields are.
     Open,
     /// Undeclared, so the API server drops it.
-    Pruned { segment: usize },
+    Pruned {
+        segment: usize,
+    },
     /// A list or scalar stands at `segment`, where the path needs an object.
-    Blocked { segment: usize, found: SchemaType },
+    Blocked {
+        segment: usize,
+        found: SchemaType,
+    },
     /// `additionalProperties: false` makes the API server refuse the key.
-    Forbidden { segment: usize },
+    Forbidden {
+        segment: usize,
+    },
 }
 
 /// What an embedded resource keeps without declaring it, as far as a path can use it.
 static EMBEDDED: LazyLock<Schema> = LazyLock::new(|| {
-    let of = |kind| Schema { kind, ..Schema::default() };
+    let of = |kind| Schema {
+        kind,
+        ..Schema::default()
+    };
     let strings = Schema {
         additional: Additional::Schema(Box::new(of(SchemaType::String))),
         ..of(SchemaType::Object)
@@ -109,21 +119,29 @@ static EMBEDDED: LazyLock<Schema> = LazyLock::new(|| {
         ],
         ..of(SchemaType::Object)
     };
-    Schema { properties: vec![("metadata".into(), metadata)], ..of(SchemaType::Object) }
+    Schema {
+        properties: vec![("metadata".into(), metadata)],
+        ..of(SchemaType::Object)
+    }
 });
 
 impl Schema {
     pub(crate) fn property(&self, name: &str) -> Option<&Self> {
-        self.properties.iter().find(|(key, _)| **key == *name).map(|(_, schema)| schema)
+        self.properties
+            .iter()
+            .find(|(key, _)| **key == *name)
+            .map(|(_, schema)| schema)
     }
 
     /// The schema of the value under `key`, whether a declared field or an entry of a map.
     pub(crate) fn child(&self, key: &str) -> Option<&Self> {
         let embedded = self.embedded.then(|| EMBEDDED.property(key)).flatten();
-        embedded.or_else(|| self.property(key)).or(match &self.additional {
-            Additional::Schema(values) => Some(values),
-            _ => None,
-        })
+        embedded
+            .or_else(|| self.property(key))
+            .or(match &self.additional {
+                Additional::Schema(values) => Some(values),
+                _ => None,
+            })
     }
 
     /// Follows `path` from the root. `prunes` is false for legacy CRDs, which keep everything.
@@ -132,14 +150,19 @@ impl Schema {
         let mut here = self;
         for (segment, key) in segments.iter().enumerate() {
             if !here.kind.has_fields() {
-                return Reach::Blocked { segment: segment.saturating_sub(1), found: here.kind };
+                return Reach::Blocked {
+                    segment: segment.saturating_sub(1),
+                    found: here.kind,
+                };
             }
             here = match (here.child(key), &here.additional) {
                 (Some(child), _) => child,
                 (None, Additional::Forbidden) => return Reach::Forbidden { segment },
                 // The key itself is kept, and its value is pruned against no schema at all.
                 (None, Additional::Allowed) if prunes && segment + 1 < segments.len() => {
-                    return Reach::Pruned { segment: segment + 1 };
+                    return Reach::Pruned {
+                        segment: segment + 1,
+                    };
                 }
                 (None, Additional::Allowed) => return Reach::Open,
                 (None, _) if here.keeps_unknown || !prunes => return Reach::Open,
@@ -163,9 +186,13 @@ impl Schema {
         let schemas = self.along(path);
         let mut value: Option<&Value> = None;
         for (index, key) in path.segments().into_iter().enumerate().skip(present) {
-            let inherited = value.and_then(|parent| parent.get(key)).filter(|v| !v.is_null());
+            let inherited = value
+                .and_then(|parent| parent.get(key))
+                .filter(|v| !v.is_null());
             // A map's entries are never made up; only declared fields are.
-            let parent = index.checked_sub(1).map_or(Some(self), |i| schemas.get(i).copied());
+            let parent = index
+                .checked_sub(1)
+                .map_or(Some(self), |i| schemas.get(i).copied());
             let own = parent.and_then(|parent| parent.property(key)?.default.as_deref());
             value = Some(inherited.or(own)?);
         }
@@ -183,7 +210,10 @@ impl Schema {
 
     /// Why the API server refuses a v1 CRD that has this node, if it does.
     pub(crate) fn structural_flaw(&self) -> Option<&'static str> {
-        let is_map = matches!(self.additional, Additional::Schema(_) | Additional::Forbidden);
+        let is_map = matches!(
+            self.additional,
+            Additional::Schema(_) | Additional::Forbidden
+        );
         match self.kind {
             SchemaType::Unknown => Some("has a type that OpenAPI does not know"),
             SchemaType::Any if !self.keeps_unknown => Some("has no type"),
@@ -218,7 +248,10 @@ impl Bounds {
         if let Some(step) = self.multiple_of.filter(misses) {
             return Some(format!("only multiples of {step}"));
         }
-        let choices = self.choices.as_ref().filter(|choices| !choices.contains(&count))?;
+        let choices = self
+            .choices
+            .as_ref()
+            .filter(|choices| !choices.contains(&count))?;
         let listed: Vec<String> = choices.iter().map(i64::to_string).collect();
         Some(format!("only {}", listed.join(", ")))
     }
@@ -231,7 +264,10 @@ impl Bounds {
     pub(crate) fn first_forbidden(&self, low: i64, high: i64) -> Option<i64> {
         // Between allowed ends, a gap shows within one more step than there are choices.
         let steps = self.choices.as_ref().map_or(0, Vec::len) + 2;
-        [high, low].into_iter().chain((low..=high).take(steps)).find(|&count| !self.allows(count))
+        [high, low]
+            .into_iter()
+            .chain((low..=high).take(steps))
+            .find(|&count| !self.allows(count))
     }
 
     /// Other counts near `current` to try in a dry run. A pruned write reads back as 0, so a
@@ -242,12 +278,20 @@ impl Bounds {
         };
         let step = self.multiple_of.unwrap_or(1);
         let near = [step, step.saturating_mul(2), step.saturating_neg()];
-        let near: Vec<i64> =
-            near.into_iter().map(|by| current.saturating_add(by)).filter(usable).collect();
+        let near: Vec<i64> = near
+            .into_iter()
+            .map(|by| current.saturating_add(by))
+            .filter(usable)
+            .collect();
         if !near.is_empty() {
             return near;
         }
-        let further = self.choices.iter().flatten().chain(&self.minimum).chain(&self.maximum);
+        let further = self
+            .choices
+            .iter()
+            .flatten()
+            .chain(&self.minimum)
+            .chain(&self.maximum);
         further.copied().filter(usable).take(3).collect()
     }
 }

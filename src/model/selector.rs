@@ -30,7 +30,10 @@ pub(crate) enum Test {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum SelectorError {
     #[error("has {found} where {expected} belongs")]
-    Syntax { found: String, expected: &'static str },
+    Syntax {
+        found: String,
+        expected: &'static str,
+    },
     #[error("has {0:?}, which is no label key")]
     Key(String),
     #[error("has {0:?}, which is no label value")]
@@ -60,7 +63,10 @@ fn tokens(text: &str) -> Tokens<'_> {
     let mut found = Vec::new();
     let mut rest = text.trim_start_matches(BLANKS);
     while !rest.is_empty() {
-        let (token, after) = match SYMBOLS.iter().find_map(|&symbol| Some((symbol, rest.strip_prefix(symbol)?))) {
+        let (token, after) = match SYMBOLS
+            .iter()
+            .find_map(|&symbol| Some((symbol, rest.strip_prefix(symbol)?)))
+        {
             Some((symbol, after)) => (Token::Symbol(symbol), after),
             None => {
                 let end = rest.find(|c| BLANKS.contains(&c) || "=!(),<>".contains(c));
@@ -92,7 +98,11 @@ fn is_name(name: &str) -> bool {
 
 fn is_subdomain(prefix: &str) -> bool {
     let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let is_label = |label: &str| label.starts_with(edge) && label.ends_with(edge) && label.chars().all(|c| edge(c) || c == '-');
+    let is_label = |label: &str| {
+        label.starts_with(edge)
+            && label.ends_with(edge)
+            && label.chars().all(|c| edge(c) || c == '-')
+    };
     prefix.len() <= 253 && prefix.split('.').all(is_label)
 }
 
@@ -105,11 +115,19 @@ fn key(tokens: &mut Tokens<'_>) -> Result<String, SelectorError> {
         Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
         None => is_name(word),
     };
-    if valid { Ok(word.to_owned()) } else { Err(SelectorError::Key(word.to_owned())) }
+    if valid {
+        Ok(word.to_owned())
+    } else {
+        Err(SelectorError::Key(word.to_owned()))
+    }
 }
 
 fn checked_value(word: &str) -> Result<String, SelectorError> {
-    if is_name(word) { Ok(word.to_owned()) } else { Err(SelectorError::Value(word.to_owned())) }
+    if is_name(word) {
+        Ok(word.to_owned())
+    } else {
+        Err(SelectorError::Value(word.to_owned()))
+    }
 }
 
 fn value(tokens: &mut Tokens<'_>) -> Result<String, SelectorError> {
@@ -162,7 +180,10 @@ fn values(tokens: &mut Tokens<'_>) -> Result<Vec<String>, SelectorError> {
 
 fn requirement(tokens: &mut Tokens<'_>) -> Result<Requirement, SelectorError> {
     if tokens.next_if_eq(&Token::Symbol("!")).is_some() {
-        return Ok(Requirement { key: key(tokens)?, test: Test::Absent });
+        return Ok(Requirement {
+            key: key(tokens)?,
+            test: Test::Absent,
+        });
     }
     let key = key(tokens)?;
     let test = match tokens.next_if(|&token| token != COMMA) {
@@ -203,7 +224,10 @@ impl Selector {
         for Requirement { key, test } in &selector.0 {
             match test {
                 Test::NotEqual(value) => {
-                    return Err(SelectorError::NotEqual { key: key.clone(), value: value.clone() });
+                    return Err(SelectorError::NotEqual {
+                        key: key.clone(),
+                        value: value.clone(),
+                    });
                 }
                 Test::Above(_) | Test::Below(_) => return Err(SelectorError::Comparison),
                 _ => {}
@@ -234,10 +258,14 @@ impl Selector {
 
     /// The labels that every selected object carries.
     pub(crate) fn fixed_labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(|Requirement { key, test }| match test {
-            Test::In(values) if values.len() == 1 => Some((key.as_str(), values.first()?.as_str())),
-            _ => None,
-        })
+        self.0
+            .iter()
+            .filter_map(|Requirement { key, test }| match test {
+                Test::In(values) if values.len() == 1 => {
+                    Some((key.as_str(), values.first()?.as_str()))
+                }
+                _ => None,
+            })
     }
 }
 

@@ -31,7 +31,10 @@ impl Suggestion {
 }
 
 fn folded(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| !matches!(c, '_' | '-'))
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// Whether two different names differ only by letter case, separators or one slip of a finger.
@@ -41,7 +44,11 @@ pub(crate) fn misspells(written: &str, meant: &str) -> bool {
         return false;
     }
     let (written, meant) = (folded(written), folded(meant));
-    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
+    let digits = |name: &str| {
+        name.chars()
+            .filter(char::is_ascii_digit)
+            .collect::<String>()
+    };
     written == meant
         || written.len().max(meant.len()) >= 4
             && digits(&written) == digits(&meant)
@@ -49,10 +56,18 @@ pub(crate) fn misspells(written: &str, meant: &str) -> bool {
 }
 
 /// The closest of `names` to `written`, if any is close.
-pub(crate) fn closest<'n>(written: &str, names: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+pub(crate) fn closest<'n>(
+    written: &str,
+    names: impl IntoIterator<Item = &'n str>,
+) -> Option<&'n str> {
     let written = folded(written);
-    let distances = names.into_iter().map(|name| (strsim::osa_distance(&written, &folded(name)), name));
-    distances.filter(|(distance, name)| *distance <= (name.len() / 3).max(1)).min().map(|(_, name)| name)
+    let distances = names
+        .into_iter()
+        .map(|name| (strsim::osa_distance(&written, &folded(name)), name));
+    distances
+        .filter(|(distance, name)| *distance <= (name.len() / 3).max(1))
+        .min()
+        .map(|(_, name)| name)
 }
 
 /// The declared fields of the right type that `path` plainly misspells.
@@ -62,8 +77,14 @@ pub(crate) fn respellings(schema: &Schema, path: &ScalePath, role: Role) -> Vec<
         let mut next = Vec::new();
         for (trail, here) in reached {
             let exact = here.child(written).map(|child| (written, child));
-            let near = here.properties.iter().filter(|(name, _)| misspells(written, name));
-            for (name, child) in exact.into_iter().chain(near.map(|(name, child)| (&**name, child))) {
+            let near = here
+                .properties
+                .iter()
+                .filter(|(name, _)| misspells(written, name));
+            for (name, child) in exact
+                .into_iter()
+                .chain(near.map(|(name, child)| (&**name, child)))
+            {
                 next.push(([trail.as_slice(), &[name]].concat(), child));
             }
         }
@@ -87,7 +108,10 @@ fn is_addressable(trail: &[&str]) -> bool {
 
 /// Every declared field outside lists that `role` could name.
 fn fields_for(schema: &Schema, role: Role) -> Vec<Vec<&str>> {
-    let roots = role.roots().iter().filter_map(|&root| Some((vec![root], schema.property(root)?)));
+    let roots = role
+        .roots()
+        .iter()
+        .filter_map(|&root| Some((vec![root], schema.property(root)?)));
     let mut pending: Vec<_> = roots.collect();
     let mut fields = Vec::new();
     while let Some((trail, here)) = pending.pop() {
@@ -106,22 +130,30 @@ fn fields_for(schema: &Schema, role: Role) -> Vec<Vec<&str>> {
 pub(crate) fn selector_fields(schema: &Schema) -> Vec<ScalePath> {
     let fields = fields_for(schema, Role::Selector);
     let paths = fields.iter().map(|trail| ScalePath::from_segments(trail));
-    paths.filter(|path| path.is_under("status") && path.last().to_lowercase().ends_with("selector")).collect()
+    paths
+        .filter(|path| path.is_under("status") && path.last().to_lowercase().ends_with("selector"))
+        .collect()
 }
 
 /// Whether `longer` is `shorter` with one more segment between its root and its end.
 fn has_one_more_segment(longer: &[&str], shorter: &[&str]) -> bool {
     longer.len() == shorter.len() + 1
         && (1..shorter.len()).any(|extra| {
-            let rest = longer.iter().enumerate().filter(|(index, _)| *index != extra);
-            rest.zip(shorter).all(|((_, a), b)| a.eq_ignore_ascii_case(b))
+            let rest = longer
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| *index != extra);
+            rest.zip(shorter)
+                .all(|((_, a), b)| a.eq_ignore_ascii_case(b))
         })
 }
 
 fn resembles(written: &str, name: &str) -> bool {
     let (written, name) = (folded(written), folded(name));
     written.len().min(name.len()) >= 4
-        && (name.ends_with(&written) || written.ends_with(&name) || strsim::osa_distance(&written, &name) <= 2)
+        && (name.ends_with(&written)
+            || written.ends_with(&name)
+            || strsim::osa_distance(&written, &name) <= 2)
 }
 
 /// What a path that does not work was probably meant to be.
@@ -138,16 +170,25 @@ pub(crate) fn suggest(schema: &Schema, written: &ScalePath, role: Role) -> Sugge
         let found = fields.iter().filter(|trail| test(trail));
         found.map(|trail| ScalePath::from_segments(trail)).collect()
     };
-    let named = |test: &dyn Fn(&str) -> bool| matching(&|trail| trail.last().is_some_and(|name| test(name)));
+    let named = |test: &dyn Fn(&str) -> bool| {
+        matching(&|trail| trail.last().is_some_and(|name| test(name)))
+    };
     // A sibling is likelier than a field of the same name in some other branch.
     let siblings = |test: &dyn Fn(&str) -> bool| {
         let parent = segments.split_last().map(|(_, parent)| parent);
-        matching(&|trail| trail.split_last().is_some_and(|(name, rest)| Some(rest) == parent && test(name)))
+        matching(&|trail| {
+            trail
+                .split_last()
+                .is_some_and(|(name, rest)| Some(rest) == parent && test(name))
+        })
     };
     let rerooted = || {
         let has_root = matches!(segments.first(), Some(&("spec" | "status")));
         let below = segments.get(usize::from(has_root)..).unwrap_or_default();
-        let paths = role.roots().iter().map(|root| ScalePath::from_segments(&[&[*root], below].concat()));
+        let paths = role
+            .roots()
+            .iter()
+            .map(|root| ScalePath::from_segments(&[&[*root], below].concat()));
         paths.filter(|_| !written.is_accepted_as(role)).collect()
     };
     let guesses: [(bool, &dyn Fn() -> Vec<ScalePath>); 8] = [
@@ -155,18 +196,31 @@ pub(crate) fn suggest(schema: &Schema, written: &ScalePath, role: Role) -> Sugge
         (true, &|| respellings(schema, &tidy, role)),
         (true, &rerooted),
         (true, &|| {
-            matching(&|trail| has_one_more_segment(trail, &segments) || has_one_more_segment(&segments, trail))
+            matching(&|trail| {
+                has_one_more_segment(trail, &segments) || has_one_more_segment(&segments, trail)
+            })
         }),
-        (true, &|| if role == Role::Selector { selector_fields(schema) } else { Vec::new() }),
+        (true, &|| {
+            if role == Role::Selector {
+                selector_fields(schema)
+            } else {
+                Vec::new()
+            }
+        }),
         (false, &|| siblings(&|name| resembles(tidy.last(), name))),
-        (false, &|| named(&|name| name == tidy.last() || misspells(tidy.last(), name))),
+        (false, &|| {
+            named(&|name| name == tidy.last() || misspells(tidy.last(), name))
+        }),
         (false, &|| named(&|name| resembles(tidy.last(), name))),
     ];
     let found = guesses.into_iter().map(|(plain, guess)| Suggestion {
         paths: guess().into_iter().filter(works).collect(),
         plain,
     });
-    found.into_iter().find(|suggestion| !suggestion.paths.is_empty()).unwrap_or_default()
+    found
+        .into_iter()
+        .find(|suggestion| !suggestion.paths.is_empty())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod consumers;
 mod context;
 mod definitions;
+mod focus;
 mod link;
 mod objects;
 mod pods;
@@ -55,10 +56,13 @@ impl Context<'_> {
             problems: self.inventory.problems.clone(),
             ..Report::default()
         };
-        report.problems.extend(settings::faulty_waivers(self.inventory));
+        report
+            .problems
+            .extend(settings::faulty_waivers(self.inventory));
         for rule in all() {
             (rule.check)(self, &mut report.findings);
         }
+        focus::narrow(self, &mut report);
         report.settle();
         report.findings.dedup();
         report
@@ -74,7 +78,10 @@ pub(crate) fn counted(count: impl TryInto<i64>, noun: &str) -> String {
 }
 
 /// The finding, if every copy of a CRD gives one.
-fn for_all<T>(copies: impl IntoIterator<Item = T>, check: impl FnMut(T) -> Option<Finding>) -> Option<Finding> {
+fn for_all<T>(
+    copies: impl IntoIterator<Item = T>,
+    check: impl FnMut(T) -> Option<Finding>,
+) -> Option<Finding> {
     let findings: Vec<Finding> = copies.into_iter().map(check).collect::<Option<_>>()?;
     findings.into_iter().min_by_key(|finding| finding.severity)
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Context;
 use crate::model::{
-    Consumer, Content, Contract, Field, Finding, Meta, Object, Party, Probe, Role, RuleId, Scalar, ScaleRead, Selector,
-    SelectorError, Severity,
+    Consumer, Content, Contract, Field, Finding, Meta, Object, Party, Probe, Role, RuleId, Scalar,
+    ScaleRead, Selector, SelectorError, Severity,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +48,9 @@ impl<'a> Scaled<'a> {
     pub(crate) fn field(&self, role: Role) -> Option<&'a Field> {
         match self.contract {
             Some(contract) => self.object.field(contract.working_path(role)?),
-            None if role == Role::Spec && self.object.meta.kind.is_scalable_workload() => self.object.field(&role.usual_path()),
+            None if role == Role::Spec && self.object.meta.kind.is_scalable_workload() => {
+                self.object.field(&role.usual_path())
+            }
             None => None,
         }
     }
@@ -59,7 +61,11 @@ impl<'a> Scaled<'a> {
         match field.content {
             Content::Value(ref value) => Some(value.clone()),
             Content::Absent { .. } if self.object.meta.at.is_none() => None,
-            Content::Absent { present } => self.contract?.version.schema.default_at(&field.path, present),
+            Content::Absent { present } => self
+                .contract?
+                .version
+                .schema
+                .default_at(&field.path, present),
         }
     }
 
@@ -72,16 +78,26 @@ impl<'a> Scaled<'a> {
     /// The desired or current count; a real read, being the later, has the last word.
     pub(crate) fn count(&self, role: Role) -> Option<i64> {
         match self.read {
-            Some(ScaleRead::Answered(scale)) => Some(if role == Role::Spec { scale.desired } else { scale.current }),
+            Some(ScaleRead::Answered(scale)) => Some(if role == Role::Spec {
+                scale.desired
+            } else {
+                scale.current
+            }),
             _ => self.value(role)?.integer(),
         }
     }
 
     pub(crate) fn selector(&self) -> SelectorState {
         if let Some(workload) = &self.object.workload {
-            return workload.selector.clone().map_or(SelectorState::Unknown, SelectorState::Valid);
+            return workload
+                .selector
+                .clone()
+                .map_or(SelectorState::Unknown, SelectorState::Valid);
         }
-        if self.contract.is_some_and(|contract| contract.working_path(Role::Selector).is_none()) {
+        if self
+            .contract
+            .is_some_and(|contract| contract.working_path(Role::Selector).is_none())
+        {
             return SelectorState::Unknown;
         }
         match (self.read, self.value(Role::Selector)) {
@@ -93,10 +109,22 @@ impl<'a> Scaled<'a> {
     }
 
     /// A finding on the object, at the field of `role`. It falls to whoever writes that field.
-    pub(super) fn finding(&self, rule: RuleId, severity: Severity, role: Role, message: String) -> Finding {
+    pub(super) fn finding(
+        &self,
+        rule: RuleId,
+        severity: Severity,
+        role: Role,
+        message: String,
+    ) -> Finding {
         let mut finding = Finding::new(rule, severity, &self.object.meta, message);
         if let Some(field) = self.field(role) {
-            finding = finding.at(&field.at).mend_by(if field.path.is_under("spec") { Party::User } else { Party::Author });
+            finding = finding
+                .at(&field.at)
+                .mend_by(if field.path.is_under("spec") {
+                    Party::User
+                } else {
+                    Party::Author
+                });
         }
         let crd = self.contract.map(|contract| contract.crd.meta.name.clone());
         Finding { crd, ..finding }.of_version(&self.object.version)
@@ -107,32 +135,57 @@ impl<'a> Context<'a> {
     /// The object under the first copy of its CRD.
     pub(crate) fn scaled(&self, object: &'a Object) -> Scaled<'a> {
         let copies = self.copies(&object.meta.kind, &object.meta);
-        self.scaled_under(object, copies.first().and_then(|copy| copy.version(&object.version)))
+        self.scaled_under(
+            object,
+            copies
+                .first()
+                .and_then(|copy| copy.version(&object.version)),
+        )
     }
 
     fn scaled_under(&self, object: &'a Object, contract: Option<&'a Contract<'a>>) -> Scaled<'a> {
-        let answers = self.cluster().map(|cluster| (cluster, (object.meta.key(), object.version.clone())));
+        let answers = self
+            .cluster()
+            .map(|cluster| (cluster, (object.meta.key(), object.version.clone())));
         Scaled {
             object,
             contract,
-            read: answers.as_ref().and_then(|(cluster, key)| cluster.reads.get(key)),
-            probe: answers.as_ref().and_then(|(cluster, key)| cluster.probes.get(key)),
+            read: answers
+                .as_ref()
+                .and_then(|(cluster, key)| cluster.reads.get(key)),
+            probe: answers
+                .as_ref()
+                .and_then(|(cluster, key)| cluster.probes.get(key)),
         }
     }
 
     /// Runs an object rule. A finding must hold under every copy of the CRD, and an object
     /// that a cluster serves in several versions gets it once.
-    pub(super) fn check_objects(&self, findings: &mut Vec<Finding>, check: impl Fn(Scaled<'a>) -> Option<Finding>) {
+    pub(super) fn check_objects(
+        &self,
+        findings: &mut Vec<Finding>,
+        check: impl Fn(Scaled<'a>) -> Option<Finding>,
+    ) {
         let mut worst = BTreeMap::new();
-        for object in self.inventory.objects.iter().filter(|object| !object.meta.deleting) {
+        for object in self
+            .inventory
+            .objects
+            .iter()
+            .filter(|object| !object.meta.deleting)
+        {
             let copies = self.copies(&object.meta.kind, &object.meta);
             let found = if copies.is_empty() {
                 check(self.scaled_under(object, None))
             } else {
-                super::for_all(copies, |copy| check(self.scaled_under(object, Some(copy.version(&object.version)?))))
+                super::for_all(copies, |copy| {
+                    check(self.scaled_under(object, Some(copy.version(&object.version)?)))
+                })
             };
             let Some(finding) = found else { continue };
-            let key = (object.meta.key(), crate::model::reading_order(&object.meta.at));
+            let key = (
+                object.meta.key(),
+                crate::model::reading_order(&object.meta.at),
+            );
             let kept: &mut Finding = worst.entry(key).or_insert_with(|| finding.clone());
             if finding.severity > kept.severity {
                 *kept = finding;
@@ -143,23 +196,37 @@ impl<'a> Context<'a> {
 
     /// The first consumer of one of these kinds that surely goes through the object's `/scale`.
     pub(super) fn dependent(&self, scaled: Scaled<'a>, kinds: &[Consumer]) -> Option<&'a Meta> {
-        self.dependents(scaled).find(|(consumer, _)| kinds.contains(consumer)).map(|(_, meta)| meta)
+        self.dependents(scaled)
+            .find(|(consumer, _)| kinds.contains(consumer))
+            .map(|(_, meta)| meta)
     }
 
     fn dependents(&self, scaled: Scaled<'a>) -> impl Iterator<Item = (Consumer, &'a Meta)> {
         let meta = &scaled.object.meta;
         let in_use = self.cluster().is_none() || scaled.contract.is_none_or(Contract::is_preferred);
-        let autoscalers = self.links_to(meta).map(|link| (link.autoscaler.consumer, &link.autoscaler.meta));
-        let budgets = self.claims_on(meta).map(|claim| (Consumer::Pdb, &claim.budget.meta));
-        autoscalers.chain(budgets).filter(move |(_, user)| in_use && user.meets(meta))
+        let autoscalers = self
+            .links_to(meta)
+            .map(|link| (link.autoscaler.consumer, &link.autoscaler.meta));
+        let budgets = self
+            .claims_on(meta)
+            .map(|claim| (Consumer::Pdb, &claim.budget.meta));
+        autoscalers
+            .chain(budgets)
+            .filter(move |(_, user)| in_use && user.meets(meta))
     }
 
     /// The selector and the pods that it matches, where an autoscaler will look at them.
     /// Replicas are not always pods, so nothing else makes them worth counting.
-    pub(super) fn pods_in_use(&self, scaled: Scaled<'a>) -> Option<(Selector, Vec<&'a crate::model::Pod>)> {
+    pub(super) fn pods_in_use(
+        &self,
+        scaled: Scaled<'a>,
+    ) -> Option<(Selector, Vec<&'a crate::model::Pod>)> {
         let meta = &scaled.object.meta;
-        let is_read = self.links_to(meta).any(|link| link.reaches() && link.autoscaler.reads_pods());
-        let is_custom = scaled.object.workload.is_none() && scaled.contract.is_none_or(Contract::is_preferred);
+        let is_read = self
+            .links_to(meta)
+            .any(|link| link.reaches() && link.autoscaler.reads_pods());
+        let is_custom =
+            scaled.object.workload.is_none() && scaled.contract.is_none_or(Contract::is_preferred);
         let selector = (is_read && is_custom).then(|| scaled.selector().usable())??;
         self.knows_pods(meta).ok()?;
         let pods = self.selected(meta, &selector);

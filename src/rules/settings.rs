@@ -15,6 +15,8 @@ pub(crate) struct Settings {
     pub(crate) levels: BTreeMap<RuleId, Level>,
     pub(crate) ignores: Vec<Ignore>,
     pub(crate) require_objects: bool,
+    /// The CRDs that get their rows even if they do not scale.
+    pub(crate) shown: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -27,20 +29,33 @@ pub(crate) enum Level {
 }
 
 /// Sets aside the findings of one rule that match every field that is given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Ignore {
-    pub(crate) rule: RuleId,
-    pub(crate) reason: String,
-    pub(crate) crd: Option<String>,
-    pub(crate) version: Option<String>,
-    pub(crate) kind: Option<String>,
-    pub(crate) namespace: Option<String>,
-    pub(crate) name: Option<String>,
+    rule: RuleId,
+    #[serde(deserialize_with = "reason")]
+    reason: String,
+    crd: Option<String>,
+    version: Option<String>,
+    kind: Option<String>,
+    namespace: Option<String>,
+    name: Option<String>,
+}
+
+fn reason<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let reason = String::deserialize(from)?;
+    if reason.trim().is_empty() {
+        Err(serde::de::Error::custom("an ignore needs a reason"))
+    } else {
+        Ok(reason)
+    }
 }
 
 impl Ignore {
     fn covers(&self, finding: &Finding) -> bool {
-        let fits = |wanted: &Option<String>, actual: Option<&String>| wanted.is_none() || wanted.as_ref() == actual;
+        let fits = |wanted: &Option<String>, actual: Option<&String>| {
+            wanted.is_none() || wanted.as_ref() == actual
+        };
         self.rule == finding.rule
             && fits(&self.crd, finding.crd.as_ref())
             && fits(&self.version, finding.version.as_ref())
@@ -52,19 +67,32 @@ impl Ignore {
 
 impl Settings {
     pub(super) fn consumers_of(&self, crd: Option<&str>) -> &[Consumer] {
-        crd.and_then(|crd| self.consumers_by_crd.get(crd)).unwrap_or(&self.consumers)
+        crd.and_then(|crd| self.consumers_by_crd.get(crd))
+            .unwrap_or(&self.consumers)
+    }
+
+    /// The CRDs that must be read even if they do not scale and nothing refers to them.
+    pub(crate) fn named_crds(&self) -> Vec<String> {
+        self.consumers_by_crd
+            .keys()
+            .chain(&self.shown)
+            .cloned()
+            .collect()
     }
 
     /// Whether the configuration names this CRD as one that must scale.
     pub(super) fn is_named(&self, crd: &str) -> bool {
-        self.consumers_by_crd.get(crd).is_some_and(|consumers| !consumers.is_empty())
+        self.consumers_by_crd
+            .get(crd)
+            .is_some_and(|consumers| !consumers.is_empty())
     }
 
     /// Weighs each finding by whom it breaks, then sets the levels and ignores that were asked for.
     pub(crate) fn apply(&self, report: &mut Report) {
         for finding in &mut report.findings {
             let served = self.consumers_of(finding.crd.as_deref());
-            let touches = |consumers: &[Consumer]| consumers.iter().any(|consumer| served.contains(consumer));
+            let touches =
+                |consumers: &[Consumer]| consumers.iter().any(|consumer| served.contains(consumer));
             if touches(&finding.breaks) {
                 finding.severity = Severity::Error;
             } else if !served.is_empty() && !touches(&finding.risks) {
@@ -90,17 +118,33 @@ pub(super) fn faulty_waivers(inventory: &Inventory) -> Vec<Problem> {
     let metas = inventory.crds.iter().map(|crd| &crd.meta);
     let metas = metas
         .chain(inventory.objects.iter().map(|object| &object.meta))
-        .chain(inventory.autoscalers.iter().map(|autoscaler| &autoscaler.meta))
+        .chain(
+            inventory
+                .autoscalers
+                .iter()
+                .map(|autoscaler| &autoscaler.meta),
+        )
         .chain(inventory.budgets.iter().map(|budget| &budget.meta))
-        .chain(inventory.roles.iter().chain(&inventory.guards).map(|rules| &rules.meta));
+        .chain(
+            inventory
+                .roles
+                .iter()
+                .chain(&inventory.guards)
+                .map(|rules| &rules.meta),
+        );
     let waivers = metas.flat_map(|meta| meta.waivers.iter().map(move |waiver| (meta, waiver)));
     let faults = waivers.filter_map(|(meta, waiver)| {
         let fault = match waiver.rule.parse::<RuleId>() {
             Err(unknown) => unknown.to_string(),
-            Ok(rule) if waiver.reason.is_empty() => format!("its value must be the reason for ignoring {rule}"),
+            Ok(rule) if waiver.reason.is_empty() => {
+                format!("its value must be the reason for ignoring {rule}")
+            }
             Ok(_) => return None,
         };
-        Some(Problem::at(waiver.at.clone(), format!("an ignore annotation on {}: {fault}", meta.subject())))
+        Some(Problem::at(
+            waiver.at.clone(),
+            format!("an ignore annotation on {}: {fault}", meta.subject()),
+        ))
     });
     faults.collect()
 }

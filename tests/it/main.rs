@@ -9,6 +9,8 @@
 )]
 
 mod lab;
+mod policy;
 mod prove;
 mod sandbox;
 mod support;
+mod watch;

@@ -40,7 +40,11 @@ enum Cause {
 
 impl YamlError {
     pub(super) fn limit(limit: Limit, line: usize) -> Self {
-        Self { line, column: 1, cause: Cause::Limit(limit) }
+        Self {
+            line,
+            column: 1,
+            cause: Cause::Limit(limit),
+        }
     }
 
     pub(crate) fn is_limit(&self) -> bool {
@@ -48,7 +52,10 @@ impl YamlError {
     }
 
     pub(super) fn after_lines(self, lines: usize) -> Self {
-        Self { line: self.line + lines, ..self }
+        Self {
+            line: self.line + lines,
+            ..self
+        }
     }
 }
 
@@ -58,7 +65,11 @@ impl From<ScanError> for YamlError {
             granit_parser::ErrorKind::RecursionLimitExceeded => Cause::Limit(Limit::Depth),
             _ => Cause::Syntax(error.info()),
         };
-        Self { line: error.marker().line(), column: error.marker().col() + 1, cause }
+        Self {
+            line: error.marker().line(),
+            column: error.marker().col() + 1,
+            cause,
+        }
     }
 }
 
@@ -109,16 +120,34 @@ struct Builder {
 }
 
 pub(super) fn trees(text: &str, detail: Detail) -> Result<Vec<Tree>, YamlError> {
-    let mut builder = Builder { lean: detail == Detail::Lean, ..Builder::default() };
+    let mut builder = Builder {
+        lean: detail == Detail::Lean,
+        ..Builder::default()
+    };
     let mut trees = Vec::new();
-    let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+    let options =
+        granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event?;
         let outcome = match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => builder.scalar(&value, kind_of(style, tag.as_deref()), anchor_id, span),
-            Event::MappingStart { style, anchor_id, .. } => {
-                builder.open(if style == StructureStyle::Flow { Kind::FlowMap } else { Kind::Map }, anchor_id, span)
-            }
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => builder.scalar(&value, kind_of(style, tag.as_deref()), anchor_id, span),
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => builder.open(
+                if style == StructureStyle::Flow {
+                    Kind::FlowMap
+                } else {
+                    Kind::Map
+                },
+                anchor_id,
+                span,
+            ),
             Event::SequenceStart { anchor_id, .. } => builder.open(Kind::List, anchor_id, span),
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => builder.close(span),
             Event::Alias { anchor_id, .. } => builder.alias(anchor_id),
@@ -129,7 +158,11 @@ pub(super) fn trees(text: &str, detail: Detail) -> Result<Vec<Tree>, YamlError> 
             }
             _ => Ok(()),
         };
-        outcome.map_err(|cause| YamlError { line: span.start.line(), column: span.start.col() + 1, cause })?;
+        outcome.map_err(|cause| YamlError {
+            line: span.start.line(),
+            column: span.start.col() + 1,
+            cause,
+        })?;
     }
     Ok(trees)
 }
@@ -154,7 +187,13 @@ impl Builder {
 
     /// The zone of the node that starts now. An anchored node is kept wherever it stands.
     fn zone(&self, anchor: usize) -> Zone {
-        match self.frames.last().map(|frame| if frame.wants_key { frame.zone } else { frame.next }) {
+        match self.frames.last().map(|frame| {
+            if frame.wants_key {
+                frame.zone
+            } else {
+                frame.next
+            }
+        }) {
             Some(Zone::Unread) if anchor != 0 => Zone::Outside,
             zone => zone.unwrap_or(Zone::Outside),
         }
@@ -165,12 +204,23 @@ impl Builder {
             return self.attach(None);
         }
         let is_key = self.is_key();
-        let respelt = (is_key && kind == Kind::Plain).then(|| scalar::respelt_key(text)).flatten();
+        let respelt = (is_key && kind == Kind::Plain)
+            .then(|| scalar::respelt_key(text))
+            .flatten();
         let start = narrow(self.tree.strings.len());
-        self.tree.strings.push_str(respelt.as_deref().unwrap_or(text));
+        self.tree
+            .strings
+            .push_str(respelt.as_deref().unwrap_or(text));
         let content = start..narrow(self.tree.strings.len());
         let index = self.store(kind, content, span, span)?;
-        self.finish(Built { index, size: 1, depth: 0 }, anchor)
+        self.finish(
+            Built {
+                index,
+                size: 1,
+                depth: 0,
+            },
+            anchor,
+        )
     }
 
     fn open(&mut self, kind: Kind, anchor: usize, span: Span) -> Result<(), Cause> {
@@ -182,12 +232,25 @@ impl Builder {
         }
         let zone = self.zone(anchor);
         let (first, wants_key) = (self.pending.len(), kind != Kind::List);
-        self.frames.push(Frame { kind, zone, anchor, span, first, wants_key, next: zone, merges: false, size: 1, depth: 1 });
+        self.frames.push(Frame {
+            kind,
+            zone,
+            anchor,
+            span,
+            first,
+            wants_key,
+            next: zone,
+            merges: false,
+            size: 1,
+            depth: 1,
+        });
         Ok(())
     }
 
     fn close(&mut self, end: Span) -> Result<(), Cause> {
-        let Some(frame) = self.frames.pop() else { return Ok(()) };
+        let Some(frame) = self.frames.pop() else {
+            return Ok(());
+        };
         if frame.zone == Zone::Unread {
             return self.attach(None);
         }
@@ -199,8 +262,20 @@ impl Builder {
         } else {
             self.tree.children.extend(self.pending.drain(frame.first..));
         }
-        let index = self.store(frame.kind, start..narrow(self.tree.children.len()), frame.span, end)?;
-        self.finish(Built { index, size: frame.size, depth: frame.depth }, frame.anchor)
+        let index = self.store(
+            frame.kind,
+            start..narrow(self.tree.children.len()),
+            frame.span,
+            end,
+        )?;
+        self.finish(
+            Built {
+                index,
+                size: frame.size,
+                depth: frame.depth,
+            },
+            frame.anchor,
+        )
     }
 
     /// Entries apply in order and the last wins, so a later `<<` overrides an explicit key.
@@ -213,7 +288,13 @@ impl Builder {
                 continue;
             }
             let alone = [value];
-            for &source in self.tree.children(value, &[Kind::List]).unwrap_or(&alone).iter().rev() {
+            for &source in self
+                .tree
+                .children(value, &[Kind::List])
+                .unwrap_or(&alone)
+                .iter()
+                .rev()
+            {
                 entries.extend(self.tree.children(source, MAPS)?);
             }
         }
@@ -221,7 +302,11 @@ impl Builder {
     }
 
     fn is_merge_key(&self, key: u32) -> bool {
-        self.tree.text(key) == "<<" && self.tree.node(key).is_some_and(|node| node.kind == Kind::Plain)
+        self.tree.text(key) == "<<"
+            && self
+                .tree
+                .node(key)
+                .is_some_and(|node| node.kind == Kind::Plain)
     }
 
     fn alias(&mut self, anchor: usize) -> Result<(), Cause> {
@@ -244,12 +329,19 @@ impl Builder {
         self.attach(Some(built))
     }
 
-    fn store(&mut self, kind: Kind, content: std::ops::Range<u32>, first: Span, last: Span) -> Result<u32, Cause> {
+    fn store(
+        &mut self,
+        kind: Kind,
+        content: std::ops::Range<u32>,
+        first: Span,
+        last: Span,
+    ) -> Result<u32, Cause> {
         self.kept += 1;
         if self.kept > Limit::NODES || self.tree.children.len() > 2 * Limit::NODES {
             return Err(Cause::Limit(Limit::Nodes));
         }
-        let offset = |marker: granit_parser::Marker| narrow(marker.byte_offset().unwrap_or_default());
+        let offset =
+            |marker: granit_parser::Marker| narrow(marker.byte_offset().unwrap_or_default());
         self.tree.nodes.push(Stored {
             kind,
             content,
@@ -292,7 +384,9 @@ impl Builder {
                 (Zone::Outside, "openAPIV3Schema") if self.lean => Zone::Schema,
                 (Zone::Properties, _) | (Zone::Schema, "additionalProperties") => Zone::Schema,
                 (Zone::Schema, "properties") => Zone::Properties,
-                (Zone::Schema, "description" | "items" | "x-kubernetes-validations") => Zone::Unread,
+                (Zone::Schema, "description" | "items" | "x-kubernetes-validations") => {
+                    Zone::Unread
+                }
                 _ => Zone::Outside,
             };
         }

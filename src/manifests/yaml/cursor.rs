@@ -24,18 +24,37 @@ impl Origin<'_> {
     }
 
     fn location(&self, line: usize, column: usize) -> Location {
-        Location { file: self.file.clone(), unit: self.unit.clone(), line: self.lines_before + line, column, excerpt: None }
+        Location {
+            file: self.file.clone(),
+            unit: self.unit.clone(),
+            line: self.lines_before + line,
+            column,
+            excerpt: None,
+        }
     }
 
     /// The line around `bytes`, or a window of it where JSON stands all on one line.
     fn excerpt(&self, bytes: Range<usize>) -> Option<Excerpt> {
         const REACH: usize = 120;
-        let window_start = self.text.ceil_char_boundary(bytes.start.saturating_sub(REACH));
-        let before = self.text.get(window_start..bytes.start)?.rsplit(['\n', '\r']).next()?;
+        let window_start = self
+            .text
+            .ceil_char_boundary(bytes.start.saturating_sub(REACH));
+        let before = self
+            .text
+            .get(window_start..bytes.start)?
+            .rsplit(['\n', '\r'])
+            .next()?;
         let window_end = self.text.floor_char_boundary(bytes.start + REACH);
-        let after = self.text.get(bytes.start..window_end)?.split(['\n', '\r']).next()?;
+        let after = self
+            .text
+            .get(bytes.start..window_end)?
+            .split(['\n', '\r'])
+            .next()?;
         let marked = before.len()..before.len() + bytes.len().min(after.len());
-        Some(Excerpt { text: [before, after].concat().into(), marked })
+        Some(Excerpt {
+            text: [before, after].concat().into(),
+            marked,
+        })
     }
 }
 
@@ -49,7 +68,12 @@ pub(crate) struct Cursor<'a> {
 
 impl Document {
     pub(crate) fn root<'a>(&'a self, origin: &'a Origin<'a>) -> Cursor<'a> {
-        Cursor { document: self, origin, index: self.tree.root, key: None }
+        Cursor {
+            document: self,
+            origin,
+            index: self.tree.root,
+            key: None,
+        }
     }
 }
 
@@ -59,17 +83,29 @@ impl<'a> Cursor<'a> {
     }
 
     fn pairs(self) -> &'a [[u32; 2]] {
-        self.document.tree.children(self.index, MAPS).unwrap_or_default().as_chunks().0
+        self.document
+            .tree
+            .children(self.index, MAPS)
+            .unwrap_or_default()
+            .as_chunks()
+            .0
     }
 
     /// The key that it stands under.
     pub(crate) fn key(self) -> Option<Self> {
-        Some(Self { index: self.key?, key: None, ..self })
+        Some(Self {
+            index: self.key?,
+            key: None,
+            ..self
+        })
     }
 
     /// Its extent in the text that was parsed. A block collection runs up to whatever follows.
     pub(crate) fn bytes(self) -> Range<usize> {
-        let bytes = self.stored().map(|node| widen(&node.bytes)).unwrap_or_default();
+        let bytes = self
+            .stored()
+            .map(|node| widen(&node.bytes))
+            .unwrap_or_default();
         bytes.start + self.document.offset..bytes.end + self.document.offset
     }
 
@@ -84,9 +120,16 @@ impl<'a> Cursor<'a> {
 
     /// Whether some alias refers to a node that holds it, as when it comes through a merge key.
     pub(crate) fn is_within_shared(self) -> bool {
-        let Some(own) = self.stored() else { return false };
-        let holds = |node: &Stored| node.bytes.start <= own.bytes.start && own.bytes.end <= node.bytes.end;
-        self.document.tree.nodes.iter().any(|node| node.shared && holds(node))
+        let Some(own) = self.stored() else {
+            return false;
+        };
+        let holds =
+            |node: &Stored| node.bytes.start <= own.bytes.start && own.bytes.end <= node.bytes.end;
+        self.document
+            .tree
+            .nodes
+            .iter()
+            .any(|node| node.shared && holds(node))
     }
 }
 
@@ -103,12 +146,29 @@ impl<'a> Node<'a> for Cursor<'a> {
 
     // Of duplicate keys the last wins.
     fn entry(self, wanted: &str) -> Option<Self> {
-        let &[key, index] = self.pairs().iter().rev().find(|[key, _]| self.document.tree.text(*key) == wanted)?;
-        Some(Self { index, key: Some(key), ..self })
+        let &[key, index] = self
+            .pairs()
+            .iter()
+            .rev()
+            .find(|[key, _]| self.document.tree.text(*key) == wanted)?;
+        Some(Self {
+            index,
+            key: Some(key),
+            ..self
+        })
     }
 
     fn entries(self) -> Vec<(&'a str, Self)> {
-        let entry = |&[key, index]: &[u32; 2]| (self.document.tree.text(key), Self { index, key: Some(key), ..self });
+        let entry = |&[key, index]: &[u32; 2]| {
+            (
+                self.document.tree.text(key),
+                Self {
+                    index,
+                    key: Some(key),
+                    ..self
+                },
+            )
+        };
         let mut entries: Vec<_> = self.pairs().iter().map(entry).collect();
         // Generated files have their keys in order, and so none twice.
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
@@ -121,14 +181,31 @@ impl<'a> Node<'a> for Cursor<'a> {
     }
 
     fn items(self) -> Vec<Self> {
-        let members = self.document.tree.children(self.index, &[Kind::List]).unwrap_or_default();
-        members.iter().map(|&index| Self { index, key: None, ..self }).collect()
+        let members = self
+            .document
+            .tree
+            .children(self.index, &[Kind::List])
+            .unwrap_or_default();
+        members
+            .iter()
+            .map(|&index| Self {
+                index,
+                key: None,
+                ..self
+            })
+            .collect()
     }
 
     fn place(self) -> Place {
         let node = self.stored()?;
-        let location = self.origin.location(self.document.lines_before + node.line as usize, node.column as usize);
-        Some(Arc::new(Location { excerpt: self.origin.excerpt(self.bytes()), ..location }))
+        let location = self.origin.location(
+            self.document.lines_before + node.line as usize,
+            node.column as usize,
+        );
+        Some(Arc::new(Location {
+            excerpt: self.origin.excerpt(self.bytes()),
+            ..location
+        }))
     }
 
     fn key_place(self) -> Place {

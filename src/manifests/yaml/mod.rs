@@ -54,8 +54,12 @@ impl Tree {
     }
 
     fn text(&self, index: u32) -> &str {
-        let scalar = self.node(index).filter(|node| matches!(node.kind, Kind::Plain | Kind::Quoted));
-        scalar.and_then(|node| self.strings.get(widen(&node.content))).unwrap_or_default()
+        let scalar = self
+            .node(index)
+            .filter(|node| matches!(node.kind, Kind::Plain | Kind::Quoted));
+        scalar
+            .and_then(|node| self.strings.get(widen(&node.content)))
+            .unwrap_or_default()
     }
 
     /// The children of a node, if it is of one of these kinds.
@@ -77,18 +81,28 @@ pub(crate) struct Document {
 
 /// Parses a stream of YAML documents, or of JSON objects.
 pub(crate) fn parse(text: &str, detail: Detail) -> Result<Vec<Document>, YamlError> {
-    let whole = |tree| Document { tree, offset: 0, lines_before: 0 };
+    let whole = |tree| Document {
+        tree,
+        offset: 0,
+        lines_before: 0,
+    };
     let error = match build::trees(text, detail) {
         Ok(trees) => return Ok(trees.into_iter().map(whole).collect()),
         Err(error) => error,
     };
-    let Some(pieces) = json_stream(text).filter(|_| !error.is_limit()) else { return Err(error) };
+    let Some(pieces) = json_stream(text).filter(|_| !error.is_limit()) else {
+        return Err(error);
+    };
     let (mut documents, mut lines_before, mut nodes) = (Vec::new(), 0, 0);
     for piece in pieces {
         let json = text.get(piece.clone()).unwrap_or_default();
         for tree in build::trees(json, detail).map_err(|error| error.after_lines(lines_before))? {
             nodes += tree.nodes.len();
-            documents.push(Document { tree, offset: piece.start, lines_before });
+            documents.push(Document {
+                tree,
+                offset: piece.start,
+                lines_before,
+            });
         }
         if nodes > Limit::NODES {
             return Err(YamlError::limit(Limit::Nodes, lines_before + 1));

@@ -5,8 +5,12 @@ use crate::decode::Shape;
 pub(super) fn resolve(text: &str) -> Shape<'_> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Shape::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Shape::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Shape::Bool(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Shape::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Shape::Bool(false)
+        }
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             number(&text.replace('_', "")).unwrap_or(Shape::Text(text))
         }
@@ -26,11 +30,20 @@ fn number(text: &str) -> Option<Shape<'static>> {
     if !digits.starts_with(['+', '-'])
         && let Ok(magnitude) = i64::from_str_radix(digits, radix)
     {
-        return Some(Shape::Integer(if text.starts_with('-') { -magnitude } else { magnitude }));
+        return Some(Shape::Integer(if text.starts_with('-') {
+            -magnitude
+        } else {
+            magnitude
+        }));
     }
     // Rust also reads "inf" and "nan", which are strings here.
-    let is_decimal = text.chars().all(|c| c.is_ascii_digit() || "+-.eE".contains(c));
-    text.parse().ok().filter(|float: &f64| is_decimal && float.is_finite()).map(Shape::Float)
+    let is_decimal = text
+        .chars()
+        .all(|c| c.is_ascii_digit() || "+-.eE".contains(c));
+    text.parse()
+        .ok()
+        .filter(|float: &f64| is_decimal && float.is_finite())
+        .map(Shape::Float)
 }
 
 /// The string that a plain key becomes in JSON, where that is not its spelling: `on` is "true".

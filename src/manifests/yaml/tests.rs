@@ -6,8 +6,16 @@ use crate::decode::Node;
 use crate::seeded;
 
 fn read_with(text: &str, detail: Detail) -> Result<Vec<Value>, YamlError> {
-    let origin = Origin { file: "f".into(), unit: "".into(), text, lines_before: 0 };
-    Ok(parse(text, detail)?.iter().map(|document| document.root(&origin).to_json()).collect())
+    let origin = Origin {
+        file: "f".into(),
+        unit: "".into(),
+        text,
+        lines_before: 0,
+    };
+    Ok(parse(text, detail)?
+        .iter()
+        .map(|document| document.root(&origin).to_json())
+        .collect())
 }
 
 fn read(text: &str) -> Value {
@@ -21,15 +29,41 @@ fn refusal(text: &str) -> String {
 #[test]
 fn scalars_resolve_as_in_kubernetes() {
     assert_eq!(
-        read("[y, No, ON, oFF, 'yes', 010, 1_000, 1e3, 0x1f, -0b11, 09, 1.5, 2001-01-02, ~, !!str 1, .spec.a, +, 1e999]"),
-        json!([true, false, true, "oFF", "yes", 8, 1000, 1000, 31, -3, 9, 1.5, "2001-01-02", null, "1", ".spec.a", "+", "1e999"])
+        read(
+            "[y, No, ON, oFF, 'yes', 010, 1_000, 1e3, 0x1f, -0b11, 09, 1.5, 2001-01-02, ~, !!str 1, .spec.a, +, 1e999]"
+        ),
+        json!([
+            true,
+            false,
+            true,
+            "oFF",
+            "yes",
+            8,
+            1000,
+            1000,
+            31,
+            -3,
+            9,
+            1.5,
+            "2001-01-02",
+            null,
+            "1",
+            ".spec.a",
+            "+",
+            "1e999"
+        ])
     );
-    assert_eq!(read("{on: 1, 'on': 2, 010: 3}"), json!({"true": 1, "on": 2, "8": 3}));
+    assert_eq!(
+        read("{on: 1, 'on': 2, 010: 3}"),
+        json!({"true": 1, "on": 2, "8": 3})
+    );
 }
 
 #[test]
 fn the_last_duplicate_wins_and_merges_apply_in_order() {
-    let merged = read("a: &a {k: 1, l: 1}\nb: &b {k: 2, m: 2}\nc: {k: 3, <<: *a}\nd: {<<: [*a, *b], l: 4, l: 5}\ne: {'<<': 6}");
+    let merged = read(
+        "a: &a {k: 1, l: 1}\nb: &b {k: 2, m: 2}\nc: {k: 3, <<: *a}\nd: {<<: [*a, *b], l: 4, l: 5}\ne: {'<<': 6}",
+    );
     assert_eq!(merged["c"], json!({"k": 1, "l": 1}));
     assert_eq!(merged["d"], json!({"k": 1, "l": 5, "m": 2}));
     assert_eq!(merged["e"], json!({"<<": 6}));
@@ -37,13 +71,19 @@ fn the_last_duplicate_wins_and_merges_apply_in_order() {
 
 #[test]
 fn under_indented_flow_and_quoted_lines_are_accepted() {
-    assert_eq!(read("a:\n  b: [1,\n2]\n  c: \"x\ny\"\n"), json!({"a": {"b": [1, 2], "c": "x y"}}));
+    assert_eq!(
+        read("a:\n  b: [1,\n2]\n  c: \"x\ny\"\n"),
+        json!({"a": {"b": [1, 2], "c": "x y"}})
+    );
 }
 
 #[test]
 fn json_may_have_tabs_surrogates_and_several_objects() {
     let stream = "{\n\t\"a\":\"\\ud83d\\ude00\\/\"\n}\n{\"b\":[]}{\"c\":1}";
-    assert_eq!(read_with(stream, Detail::Whole).unwrap(), [json!({"a": "😀/"}), json!({"b": []}), json!({"c": 1})]);
+    assert_eq!(
+        read_with(stream, Detail::Whole).unwrap(),
+        [json!({"a": "😀/"}), json!({"b": []}), json!({"c": 1})]
+    );
 }
 
 #[test]
@@ -58,9 +98,13 @@ fn what_kubernetes_cannot_read_is_refused() {
 fn nesting_and_aliases_are_limited() {
     assert!(refusal(&"[".repeat(100_000)).contains("levels"));
     assert!(refusal(&"- ".repeat(100_000)).contains("levels"));
-    let chain: String = (1..400).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect();
+    let chain: String = (1..400)
+        .map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1))
+        .collect();
     assert!(refusal(&format!("a0: &a0 1\n{chain}")).contains("levels"));
-    let laughs: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
+    let laughs: String = (1..12)
+        .map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)))
+        .collect();
     assert!(refusal(&format!("a0: &a0 1\n{laughs}")).contains("aliases"));
 }
 
@@ -71,12 +115,21 @@ fn a_lean_tree_keeps_fields_named_like_what_it_drops_and_anchors_within_that() {
   properties:
     items: {type: array, items: {properties: {a: &count {type: integer}}}}
     description: *count";
-    let expected = json!({"properties": {"items": {"type": "array"}, "description": {"type": "integer"}}});
-    assert_eq!(read_with(text, Detail::Lean).unwrap()[0]["openAPIV3Schema"], expected);
+    let expected =
+        json!({"properties": {"items": {"type": "array"}, "description": {"type": "integer"}}});
+    assert_eq!(
+        read_with(text, Detail::Lean).unwrap()[0]["openAPIV3Schema"],
+        expected
+    );
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
-    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), any::<i32>().prop_map(Value::from), r"\PC{0,6}".prop_map(Value::from)];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i32>().prop_map(Value::from),
+        r"\PC{0,6}".prop_map(Value::from)
+    ];
     leaf.prop_recursive(4, 24, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),

@@ -6,11 +6,19 @@ use crate::seeded;
 #[test]
 fn the_parser_agrees_with_every_measured_row() {
     let table = include_str!("../../../tests/fixtures/cases/selectors.tsv");
-    let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
+    let rows: Vec<Vec<&str>> = table
+        .lines()
+        .skip(1)
+        .map(|row| row.split('\t').collect())
+        .collect();
     assert!(rows.len() > 70);
     for row in rows {
         let text: String = serde_json::from_str(row[0]).unwrap();
-        assert_eq!(Selector::parse(&text).is_ok(), row[1] == "yes", "a pod list, {text:?}");
+        assert_eq!(
+            Selector::parse(&text).is_ok(),
+            row[1] == "yes",
+            "a pod list, {text:?}"
+        );
         let outcome = match Selector::parse_for_scale(&text) {
             Ok(selector) if selector.is_empty() => "InvalidSelector",
             Ok(_) => "accepted",
@@ -24,10 +32,28 @@ fn the_parser_agrees_with_every_measured_row() {
 fn negations_match_an_object_without_the_label() {
     let labels = Labels::from([("app".into(), "web".into()), ("n".into(), "7".into())]);
     let matches = |text| Selector::parse(text).unwrap().matches(&labels);
-    for text in ["", "app", "app=web", "app in (a,web)", "tier!=db", "tier notin (db)", "!tier", "n>6,n<8"] {
+    for text in [
+        "",
+        "app",
+        "app=web",
+        "app in (a,web)",
+        "tier!=db",
+        "tier notin (db)",
+        "!tier",
+        "n>6,n<8",
+    ] {
         assert!(matches(text), "{text}");
     }
-    for text in ["tier", "app=", "tier=", "app in ()", "app notin (web)", "!app", "app=web,app=db", "app>1"] {
+    for text in [
+        "tier",
+        "app=",
+        "tier=",
+        "app in ()",
+        "app notin (web)",
+        "!app",
+        "app=web,app=db",
+        "app>1",
+    ] {
         assert!(!matches(text), "{text}");
     }
 }

@@ -14,13 +14,22 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(missed_scale(cx, &cx.inventory.guards, "*/*").map(|(guard, rule, crd)| {
-        let (plural, group) = (&crd.plural, &crd.kind.group);
-        Finding::new(RuleId::AdmissionBypassed, Severity::Note, &guard.meta, format!("it sees updates of {plural}.{group}, and not of {plural}/scale"))
+    findings.extend(
+        missed_scale(cx, &cx.inventory.guards, "*/*").map(|(guard, rule, crd)| {
+            let (plural, group) = (&crd.plural, &crd.kind.group);
+            Finding::new(
+                RuleId::AdmissionBypassed,
+                Severity::Note,
+                &guard.meta,
+                format!("it sees updates of {plural}.{group}, and not of {plural}/scale"),
+            )
             .at(&rule.at)
             .of_crd(&crd.meta.name)
             .effect("a count that it would refuse or change gets in through /scale")
-            .help(format!("guard {plural}/scale too, or put the limit in the CRD's schema"))
+            .help(format!(
+                "guard {plural}/scale too, or put the limit in the CRD's schema"
+            ))
             .mend_by(Party::Author)
-    }));
+        }),
+    );
 }

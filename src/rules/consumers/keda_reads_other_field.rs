@@ -13,26 +13,40 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     let literal = Role::Spec.usual_path();
-    let scaled_objects = cx.links.iter().filter(|link| link.autoscaler.consumer == Consumer::Keda);
+    let scaled_objects = cx
+        .links
+        .iter()
+        .filter(|link| link.autoscaler.consumer == Consumer::Keda);
     findings.extend(scaled_objects.filter_map(|link| {
         link.check(|contract| {
-            let path = contract.working_path(Role::Spec).filter(|path| **path != literal)?;
+            let path = contract
+                .working_path(Role::Spec)
+                .filter(|path| **path != literal)?;
             let schema = &contract.version.schema;
             let exists = match (schema.walk(&literal, contract.crd.prunes), link.object()) {
                 (Reach::Field(field), _) if !field.kind.carries(Role::Spec) => false,
                 (Reach::Field(_), None) => true,
                 (Reach::Field(_) | Reach::Open, Some(object)) => {
-                    object.field(&literal)?.value().is_some() || schema.default_at(&literal, 1).is_some()
+                    object.field(&literal)?.value().is_some()
+                        || schema.default_at(&literal, 1).is_some()
                 }
                 _ => false,
             };
             exists.then(|| {
-                link.finding(RuleId::KedaReadsOtherField, Severity::Warning, format!("the count is at {path}, and there is a {literal} too"))
-                    .effect(format!("KEDA 2.20 and later take {literal} for the present count"))
-                    .help(format!("leave {literal} unset on the target, or rename that field"))
-                    .mend_by(Party::Author)
-                    .breaks([])
-                    .risks([Consumer::Keda])
+                link.finding(
+                    RuleId::KedaReadsOtherField,
+                    Severity::Warning,
+                    format!("the count is at {path}, and there is a {literal} too"),
+                )
+                .effect(format!(
+                    "KEDA 2.20 and later take {literal} for the present count"
+                ))
+                .help(format!(
+                    "leave {literal} unset on the target, or rename that field"
+                ))
+                .mend_by(Party::Author)
+                .breaks([])
+                .risks([Consumer::Keda])
             })
         })
     }));

@@ -15,43 +15,76 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let faulty: HashSet<Subject> =
-        findings.iter().filter(|finding| finding.severity == Severity::Error).map(|finding| finding.subject.clone()).collect();
-    findings.extend(cx.links.iter().filter(|link| link.autoscaler.is_horizontal() && link.reaches()).filter_map(|link| {
-        let scaled = link.scaled(cx)?;
-        let blamed = [&link.autoscaler.meta, &scaled.object.meta].iter().any(|meta| faulty.contains(&meta.subject()));
-        if blamed || scaled.count(Role::Spec) == Some(0) || link.selector(cx).is_none() {
-            return None;
-        }
-        let (message, help) = missing_api(cx, link).or_else(|| missing_request(cx, link)).or_else(|| complaint(cx, link))?;
-        Some(
-            link.finding(RuleId::MetricsUnavailable, Severity::Warning, message)
-                .effect("/scale works, and the HPA has no number to act on")
-                .help(help)
-                .breaks([])
-                .risks([link.autoscaler.consumer])
-                .only_if(cx.cluster().is_some()),
-        )
-    }));
+    let faulty: HashSet<Subject> = findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .map(|finding| finding.subject.clone())
+        .collect();
+    findings.extend(
+        cx.links
+            .iter()
+            .filter(|link| link.autoscaler.is_horizontal() && link.reaches())
+            .filter_map(|link| {
+                let scaled = link.scaled(cx)?;
+                let blamed = [&link.autoscaler.meta, &scaled.object.meta]
+                    .iter()
+                    .any(|meta| faulty.contains(&meta.subject()));
+                if blamed || scaled.count(Role::Spec) == Some(0) || link.selector(cx).is_none() {
+                    return None;
+                }
+                let (message, help) = missing_api(cx, link)
+                    .or_else(|| missing_request(cx, link))
+                    .or_else(|| complaint(cx, link))?;
+                Some(
+                    link.finding(RuleId::MetricsUnavailable, Severity::Warning, message)
+                        .effect("/scale works, and the HPA has no number to act on")
+                        .help(help)
+                        .breaks([])
+                        .risks([link.autoscaler.consumer])
+                        .only_if(cx.cluster().is_some()),
+                )
+            }),
+    );
 }
 
 fn missing_api(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
     let catalog = &cx.cluster()?.catalog;
-    link.autoscaler.metrics.iter().map(Metric::api).find_map(|api| match catalog.dead_groups.get(api) {
-        Some(reason) => Some((reason.clone(), format!("see `kubectl get apiservices` for why {api} does not answer"))),
-        None if catalog.groups.contains(api) => None,
-        None => {
-            let server = if api == "metrics.k8s.io" { "metrics-server" } else { "a metrics adapter" };
-            Some((format!("the cluster does not serve {api}"), format!("install {server}")))
-        }
-    })
+    link.autoscaler
+        .metrics
+        .iter()
+        .map(Metric::api)
+        .find_map(|api| match catalog.dead_groups.get(api) {
+            Some(reason) => Some((
+                reason.clone(),
+                format!("see `kubectl get apiservices` for why {api} does not answer"),
+            )),
+            None if catalog.groups.contains(api) => None,
+            None => {
+                let server = if api == "metrics.k8s.io" {
+                    "metrics-server"
+                } else {
+                    "a metrics adapter"
+                };
+                Some((
+                    format!("the cluster does not serve {api}"),
+                    format!("install {server}"),
+                ))
+            }
+        })
 }
 
 fn missing_request(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
     let object = link.object()?;
     let pods = cx.selected(&object.meta, &link.selector(cx)?);
-    let running = pods.iter().filter(|pod| pod.is_active()).map(|pod| (&pod.meta, &pod.containers));
-    let template = object.workload.as_ref().filter(|_| cx.cluster().is_none()).map(|workload| (&object.meta, &workload.containers));
+    let running = pods
+        .iter()
+        .filter(|pod| pod.is_active())
+        .map(|pod| (&pod.meta, &pod.containers));
+    let template = object
+        .workload
+        .as_ref()
+        .filter(|_| cx.cluster().is_none())
+        .map(|workload| (&object.meta, &workload.containers));
     running.chain(template).find_map(|(holder, containers)| {
         link.autoscaler.metrics.iter().find_map(|metric| {
             let Metric::Resource { name, container, utilization: true } = metric else { return None };
@@ -64,6 +97,16 @@ fn missing_request(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)
 
 fn complaint(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
     cx.cluster()?;
-    let condition = link.hpa?.status.failing("ScalingActive").filter(|condition| condition.is_about_metrics())?;
-    Some((format!("the HPA reports {}: {}", condition.reason, condition.message), "ask the metrics API for that metric".to_owned()))
+    let condition = link
+        .hpa?
+        .status
+        .failing("ScalingActive")
+        .filter(|condition| condition.is_about_metrics())?;
+    Some((
+        format!(
+            "the HPA reports {}: {}",
+            condition.reason, condition.message
+        ),
+        "ask the metrics API for that metric".to_owned(),
+    ))
 }

@@ -23,7 +23,23 @@ use super::link::built_in_group;
 use super::{Context, Link, Rule};
 use crate::model::{Consumer, Contract, Crd, GroupKind, ResourceRule, RuleSet};
 
-pub(super) const RULES: &[Rule] = &[target_missing::RULE,target_unchecked::RULE,target_not_scalable::RULE,target_needs_selector::RULE,target_cluster_scoped::RULE,target_is_owned::RULE,target_at_zero::RULE,autoscalers_overlap::RULE,bounds_conflict::RULE,replicas_contested::RULE,keda_reads_other_field::RULE,pdb_owner_not_scalable::RULE,rbac_scale_missing::RULE,admission_bypassed::RULE,metrics_unavailable::RULE,];
+pub(super) const RULES: &[Rule] = &[
+    target_missing::RULE,
+    target_unchecked::RULE,
+    target_not_scalable::RULE,
+    target_needs_selector::RULE,
+    target_cluster_scoped::RULE,
+    target_is_owned::RULE,
+    target_at_zero::RULE,
+    autoscalers_overlap::RULE,
+    bounds_conflict::RULE,
+    replicas_contested::RULE,
+    keda_reads_other_field::RULE,
+    pdb_owner_not_scalable::RULE,
+    rbac_scale_missing::RULE,
+    admission_bypassed::RULE,
+    metrics_unavailable::RULE,
+];
 
 /// How the autoscaler shows that it is stuck. `reason` is that of an HPA's condition.
 fn stops(link: &Link<'_>, reason: &str) -> String {
@@ -43,7 +59,10 @@ fn version_used(link: &Link<'_>, contract: &Contract<'_>) -> String {
     if target.version == *used {
         format!("{} {used}", target.kind)
     } else {
-        format!("{} {used}, which is used in place of {},", target.kind, target.version)
+        format!(
+            "{} {used}, which is used in place of {},",
+            target.kind, target.version
+        )
     }
 }
 
@@ -52,7 +71,8 @@ fn vpa_knows(link: &Link<'_>) -> bool {
     let kind = &link.autoscaler.target.kind;
     link.autoscaler.consumer == Consumer::Vpa
         && kind.is_built_in()
-        && built_in_group(&kind.kind).is_some_and(|group| GroupKind::new(group, &kind.kind).is_workload())
+        && built_in_group(&kind.kind)
+            .is_some_and(|group| GroupKind::new(group, &kind.kind).is_workload())
 }
 
 /// Each role or guard that names a scalable type and leaves its `/scale` out.
@@ -65,6 +85,12 @@ fn missed_scale<'a>(
     let scalable = crds.filter(|crd| crd.served().any(|version| version.scale.is_some()));
     let by_name: BTreeMap<&str, &Crd> = scalable.map(|crd| (crd.meta.name.as_str(), crd)).collect();
     by_name.into_values().flat_map(move |crd| {
-        sets.iter().filter_map(move |set| Some((&**set, set.misses_scale(&crd.kind.group, &crd.plural, everything)?, crd)))
+        sets.iter().filter_map(move |set| {
+            Some((
+                &**set,
+                set.misses_scale(&crd.kind.group, &crd.plural, everything)?,
+                crd,
+            ))
+        })
     })
 }

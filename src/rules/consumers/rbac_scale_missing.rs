@@ -27,34 +27,77 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     let denial = |consumers: &[Consumer], user: &Meta, target: &Reference| {
         cluster.denials.iter().flatten().find(|denial| {
             consumers.contains(&denial.consumer)
-                && (&denial.target.kind, &denial.target.name, &denial.target.namespace) == (&target.kind, &target.name, &user.namespace)
+                && (
+                    &denial.target.kind,
+                    &denial.target.name,
+                    &denial.target.namespace,
+                ) == (&target.kind, &target.name, &user.namespace)
         })
     };
     for link in &cx.links {
         let autoscaler = link.autoscaler;
-        let through = if autoscaler.is_horizontal() { Consumer::Hpa } else { Consumer::Vpa };
-        let quoted = link.hpa.and_then(|hpa| hpa.status.failing("AbleToScale")).filter(|condition| condition.is_denial());
-        if let Some(denial) = denial(&[autoscaler.consumer, through], &autoscaler.meta, &autoscaler.target) {
+        let through = if autoscaler.is_horizontal() {
+            Consumer::Hpa
+        } else {
+            Consumer::Vpa
+        };
+        let quoted = link
+            .hpa
+            .and_then(|hpa| hpa.status.failing("AbleToScale"))
+            .filter(|condition| condition.is_denial());
+        if let Some(denial) = denial(
+            &[autoscaler.consumer, through],
+            &autoscaler.meta,
+            &autoscaler.target,
+        ) {
             let finding = link.finding(RuleId::RbacScaleMissing, Severity::Error, denied(denial));
-            let reason = if denial.verb == "get" { "FailedGetScale" } else { "FailedUpdateScale" };
+            let reason = if denial.verb == "get" {
+                "FailedGetScale"
+            } else {
+                "FailedUpdateScale"
+            };
             findings.push(finding.effect(stops(link, reason)).help(grant(denial)));
         } else if let Some(condition) = quoted.filter(|_| cluster.denials.is_none()) {
-            let finding = link.finding(RuleId::RbacScaleMissing, Severity::Warning, format!("the HPA reports: {}", condition.message));
-            findings.push(finding.effect(stops(link, &condition.reason)).help("grant that right; `scan --probe` tells whether it is still missing"));
+            let finding = link.finding(
+                RuleId::RbacScaleMissing,
+                Severity::Warning,
+                format!("the HPA reports: {}", condition.message),
+            );
+            findings.push(
+                finding
+                    .effect(stops(link, &condition.reason))
+                    .help("grant that right; `scan --probe` tells whether it is still missing"),
+            );
         }
     }
     for claim in &cx.claims {
         if let Some(denial) = denial(&[Consumer::Pdb], &claim.budget.meta, claim.owner) {
-            let finding = Finding::new(RuleId::RbacScaleMissing, Severity::Error, &claim.budget.meta, denied(denial));
-            findings.push(finding.effect("the budget reports SyncFailed and allows no eviction").help(grant(denial)).breaks([Consumer::Pdb]));
+            let finding = Finding::new(
+                RuleId::RbacScaleMissing,
+                Severity::Error,
+                &claim.budget.meta,
+                denied(denial),
+            );
+            findings.push(
+                finding
+                    .effect("the budget reports SyncFailed and allows no eviction")
+                    .help(grant(denial))
+                    .breaks([Consumer::Pdb]),
+            );
         }
     }
 }
 
 fn denied(denial: &Denial) -> String {
-    format!("{} may not {} {}/scale", denial.account, denial.verb, denial.plural)
+    format!(
+        "{} may not {} {}/scale",
+        denial.account, denial.verb, denial.plural
+    )
 }
 
 fn grant(denial: &Denial) -> String {
-    format!("bind it to a role with the verb {} on {}/scale in the group {:?}", denial.verb, denial.plural, denial.target.kind.group)
+    format!(
+        "bind it to a role with the verb {} on {}/scale in the group {:?}",
+        denial.verb, denial.plural, denial.target.kind.group
+    )
 }

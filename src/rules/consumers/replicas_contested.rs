@@ -14,7 +14,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let writing = cx.links.iter().filter(|link| link.autoscaler.is_horizontal() && link.reaches());
+    let writing = cx
+        .links
+        .iter()
+        .filter(|link| link.autoscaler.is_horizontal() && link.reaches());
     findings.extend(writing.filter_map(|link| {
         let scaled = link.scaled(cx)?;
         let (meta, field) = (&scaled.object.meta, scaled.field(Role::Spec)?);
@@ -46,11 +49,16 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 
 /// Whether a manager that is no autoscaler took the count after the HPA's last write.
 fn overwrote(link: &Link<'_>, writer: &Writer) -> bool {
-    let Some(last_scale) = link.hpa.and_then(|hpa| hpa.status.last_scale_time) else { return false };
+    let Some(last_scale) = link.hpa.and_then(|hpa| hpa.status.last_scale_time) else {
+        return false;
+    };
     if !writer.through_scale {
         return writer.time.is_some_and(|time| time >= last_scale);
     }
     // Distributions give the HPA controller all sorts of names, and writes through /scale have no
     // time. The HPA would have taken the field from an earlier writer, so a person came later.
-    ["kubectl", "scalecheck"].iter().any(|tool| writer.manager.starts_with(tool)) && writer.time.is_none_or(|time| time >= last_scale)
+    ["kubectl", "scalecheck"]
+        .iter()
+        .any(|tool| writer.manager.starts_with(tool))
+        && writer.time.is_none_or(|time| time >= last_scale)
 }

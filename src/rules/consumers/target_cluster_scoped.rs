@@ -21,20 +21,45 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             Some(cluster) => !cluster.catalog.preferred(kind)?.namespaced,
             None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
         };
-        let finding = scoped.then(|| link.finding(RuleId::TargetClusterScoped, Severity::Error, format!("{kind} is cluster-scoped")))?;
-        Some(finding.effect(stops(link, "FailedGetScale")).help(HELP).mend_by(Party::Author))
+        let finding = scoped.then(|| {
+            link.finding(
+                RuleId::TargetClusterScoped,
+                Severity::Error,
+                format!("{kind} is cluster-scoped"),
+            )
+        })?;
+        Some(
+            finding
+                .effect(stops(link, "FailedGetScale"))
+                .help(HELP)
+                .mend_by(Party::Author),
+        )
     }));
-    for crd in cx.definitions.iter().map(|definition| definition.crd).filter(|crd| !crd.namespaced) {
+    for crd in cx
+        .definitions
+        .iter()
+        .map(|definition| definition.crd)
+        .filter(|crd| !crd.namespaced)
+    {
         let wanted = cx.settings.consumers_of(Some(&crd.meta.name));
-        if crd.served().any(|version| version.scale.is_some()) && Fault::ClusterScoped.victims().any(|victim| wanted.contains(&victim)) {
+        if crd.served().any(|version| version.scale.is_some())
+            && Fault::ClusterScoped
+                .victims()
+                .any(|victim| wanted.contains(&victim))
+        {
             findings.push(
-                Finding::new(RuleId::TargetClusterScoped, Severity::Error, &crd.meta, "the type is cluster-scoped")
-                    .at(&crd.scope_at)
-                    .of_crd(&crd.meta.name)
-                    .effect("only kubectl scale can use its /scale")
-                    .help(HELP)
-                    .mend_by(Party::Author)
-                    .breaks(Fault::ClusterScoped.victims()),
+                Finding::new(
+                    RuleId::TargetClusterScoped,
+                    Severity::Error,
+                    &crd.meta,
+                    "the type is cluster-scoped",
+                )
+                .at(&crd.scope_at)
+                .of_crd(&crd.meta.name)
+                .effect("only kubectl scale can use its /scale")
+                .help(HELP)
+                .mend_by(Party::Author)
+                .breaks(Fault::ClusterScoped.victims()),
             );
         }
     }

@@ -21,7 +21,11 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             TargetType::Missing | TargetType::Unchecked(_) => return None,
             _ => no_object(cx, link)?,
         };
-        Some(link.finding(RuleId::TargetMissing, Severity::Error, message).effect(stops(link, "FailedGetScale")).help(help))
+        Some(
+            link.finding(RuleId::TargetMissing, Severity::Error, message)
+                .effect(stops(link, "FailedGetScale"))
+                .help(help),
+        )
     }));
 }
 
@@ -31,17 +35,37 @@ fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
         "" => format!("the core group has no kind {}", kind.kind),
         group => format!("the group {group} has no kind {}", kind.kind),
     };
-    let api_version = |found: &GroupKind, version: &str| format!("{}/{version}", found.group).trim_start_matches('/').to_owned();
-    let served = cx.cluster().into_iter().flat_map(|cluster| &cluster.catalog.resources).map(|found| (&found.kind, &found.version));
-    let defined = cx.definitions.iter().filter_map(|found| Some((&found.crd.kind, &found.crd.preferred()?.name)));
-    let alike = served.chain(defined).filter(|(found, _)| found.kind.eq_ignore_ascii_case(&kind.kind));
+    let api_version = |found: &GroupKind, version: &str| {
+        format!("{}/{version}", found.group)
+            .trim_start_matches('/')
+            .to_owned()
+    };
+    let served = cx
+        .cluster()
+        .into_iter()
+        .flat_map(|cluster| &cluster.catalog.resources)
+        .map(|found| (&found.kind, &found.version));
+    let defined = cx
+        .definitions
+        .iter()
+        .filter_map(|found| Some((&found.crd.kind, &found.crd.preferred()?.name)));
+    let alike = served
+        .chain(defined)
+        .filter(|(found, _)| found.kind.eq_ignore_ascii_case(&kind.kind));
     // Several groups may have the kind; the one with an object of the target's name is meant.
     let names_object = |found: &GroupKind| {
         cx.inventory.objects.iter().any(|object| {
-            object.meta.kind == *found && object.meta.name == link.autoscaler.target.name && object.meta.may_share_namespace(&link.autoscaler.meta)
+            object.meta.kind == *found
+                && object.meta.name == link.autoscaler.target.name
+                && object.meta.may_share_namespace(&link.autoscaler.meta)
         })
     };
-    let meant = alike.min_by_key(|(found, _)| (!names_object(found), strsim::osa_distance(&found.group, &kind.group)));
+    let meant = alike.min_by_key(|(found, _)| {
+        (
+            !names_object(found),
+            strsim::osa_distance(&found.group, &kind.group),
+        )
+    });
     let help = match (built_in_group(&kind.kind), meant) {
         (Some(group), _) => format!("did you mean apiVersion {}?", api_version(&GroupKind::new(group, ""), "v1")),
         (_, Some((found, version))) => format!("did you mean apiVersion {} and kind {}?", api_version(found, version), found.kind),
@@ -53,12 +77,30 @@ fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
 fn no_object(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
     let (target, meta) = (&link.autoscaler.target, &link.autoscaler.meta);
     let cluster = cx.cluster().filter(|_| link.objects.is_empty())?;
-    cluster.catalog.preferred(&target.kind).filter(|resource| resource.namespaced)?;
-    cluster.covers(&target.kind, meta.namespace.as_deref(), Some(&target.name)).ok()?;
-    let peers = cx.inventory.objects.iter().map(|object| &object.meta).filter(|peer| peer.kind == target.kind && peer.meets(meta));
+    cluster
+        .catalog
+        .preferred(&target.kind)
+        .filter(|resource| resource.namespaced)?;
+    cluster
+        .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
+        .ok()?;
+    let peers = cx
+        .inventory
+        .objects
+        .iter()
+        .map(|object| &object.meta)
+        .filter(|peer| peer.kind == target.kind && peer.meets(meta));
     let help = match closest(&target.name, peers.map(|peer| peer.name.as_str())) {
         Some(name) => format!("did you mean {name}?"),
-        None => "create the target in the autoscaler's own namespace, or correct its name".to_owned(),
+        None => {
+            "create the target in the autoscaler's own namespace, or correct its name".to_owned()
+        }
     };
-    Some((format!("there is no {target} in the namespace {}", meta.namespace.as_deref().unwrap_or_default()), help))
+    Some((
+        format!(
+            "there is no {target} in the namespace {}",
+            meta.namespace.as_deref().unwrap_or_default()
+        ),
+        help,
+    ))
 }

@@ -17,15 +17,29 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(cx.links.iter().filter_map(|link| {
         link.check(|contract| {
             let reached = contract.crd.namespaced && !contract.has(Fault::Unreachable);
-            contract.paths.selector.fault(Role::Selector).filter(|_| reached)?;
+            contract
+                .paths
+                .selector
+                .fault(Role::Selector)
+                .filter(|_| reached)?;
             let crd = &contract.crd.meta.name;
             let help = match contract.path(Role::Selector) {
                 Some(_) => format!("mend labelSelectorPath of {crd}"),
-                None => format!("add labelSelectorPath to {crd}, and have its controller fill the field"),
+                None => format!(
+                    "add labelSelectorPath to {crd}, and have its controller fill the field"
+                ),
             };
-            let message = format!("{} gives no selector through /scale", version_used(link, contract));
+            let message = format!(
+                "{} gives no selector through /scale",
+                version_used(link, contract)
+            );
             let finding = link.finding(RuleId::TargetNeedsSelector, Severity::Error, message);
-            Some(finding.effect(stops(link, "InvalidSelector")).help(help).mend_by(Party::Author))
+            Some(
+                finding
+                    .effect(stops(link, "InvalidSelector"))
+                    .help(help)
+                    .mend_by(Party::Author),
+            )
         })
     }));
 }

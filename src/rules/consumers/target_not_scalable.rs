@@ -16,26 +16,52 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     for link in &cx.links {
         let kind = &link.autoscaler.target.kind;
-        let finding = |message| link.finding(RuleId::TargetNotScalable, Severity::Error, message).effect(stops(link, "FailedGetScale"));
+        let finding = |message| {
+            link.finding(RuleId::TargetNotScalable, Severity::Error, message)
+                .effect(stops(link, "FailedGetScale"))
+        };
         let found = match link.target {
-            TargetType::Other { scales: false } if !vpa_knows(link) => {
-                Some(finding(format!("{kind} has no scale subresource")).help("target a workload or a custom resource that has one"))
-            }
+            TargetType::Other { scales: false } if !vpa_knows(link) => Some(
+                finding(format!("{kind} has no scale subresource"))
+                    .help("target a workload or a custom resource that has one"),
+            ),
             _ => unserved(cx, link)
                 .map(|message| finding(message).help("name a version that is served"))
-                .or_else(|| link.check(|contract| {
-                    let (what, help) = obstacle(contract)?;
-                    Some(finding(format!("{} {what}", version_used(link, contract))).help(help).mend_by(Party::Author))
-                })),
+                .or_else(|| {
+                    link.check(|contract| {
+                        let (what, help) = obstacle(contract)?;
+                        Some(
+                            finding(format!("{} {what}", version_used(link, contract)))
+                                .help(help)
+                                .mend_by(Party::Author),
+                        )
+                    })
+                }),
         };
         findings.extend(found);
     }
-    for definition in cx.definitions.iter().filter(|definition| !definition.crd.means_to_scale()) {
+    for definition in cx
+        .definitions
+        .iter()
+        .filter(|definition| !definition.crd.means_to_scale())
+    {
         let name = &definition.crd.meta.name;
         if cx.settings.is_named(name) {
-            let message = "the configuration names consumers for this CRD, and it has no scale subresource";
-            let finding = Finding::new(RuleId::TargetNotScalable, Severity::Error, &definition.crd.meta, message);
-            findings.push(finding.of_crd(name).help("declare subresources.scale").mend_by(Party::Author).breaks(Consumer::ALL));
+            let message =
+                "the configuration names consumers for this CRD, and it has no scale subresource";
+            let finding = Finding::new(
+                RuleId::TargetNotScalable,
+                Severity::Error,
+                &definition.crd.meta,
+                message,
+            );
+            findings.push(
+                finding
+                    .of_crd(name)
+                    .help("declare subresources.scale")
+                    .mend_by(Party::Author)
+                    .breaks(Consumer::ALL),
+            );
         }
     }
 }
@@ -43,11 +69,20 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 fn obstacle(contract: &Contract<'_>) -> Option<(&'static str, String)> {
     let (crd, version) = (&contract.crd.meta.name, &contract.version.name);
     if !contract.scales() {
-        Some(("has no scale subresource", format!("declare subresources.scale in {version} of {crd}")))
+        Some((
+            "has no scale subresource",
+            format!("declare subresources.scale in {version} of {crd}"),
+        ))
     } else if contract.has(Fault::Unreachable) {
-        Some(("has a /scale through which no count comes", format!("mend the scale paths of {crd}")))
+        Some((
+            "has a /scale through which no count comes",
+            format!("mend the scale paths of {crd}"),
+        ))
     } else if contract.paths.status.fault(Role::Status) == Some(Fault::StatusRefused) {
-        Some(("cannot store a status, as its current count has the wrong type", format!("mend statusReplicasPath of {crd}")))
+        Some((
+            "cannot store a status, as its current count has the wrong type",
+            format!("mend statusReplicasPath of {crd}"),
+        ))
     } else {
         None
     }
@@ -60,9 +95,19 @@ fn unserved(cx: &Context<'_>, link: &Link<'_>) -> Option<String> {
     }
     let served = match (&link.target, cx.cluster()) {
         _ if link.autoscaler.consumer != Consumer::Keda => true,
-        (TargetType::Custom(copies), _) => copies.iter().any(|copy| copy.version(&target.version).is_some()),
-        (TargetType::Other { .. }, Some(cluster)) => cluster.catalog.versions_of(&target.kind).any(|found| found.version == target.version),
+        (TargetType::Custom(copies), _) => copies
+            .iter()
+            .any(|copy| copy.version(&target.version).is_some()),
+        (TargetType::Other { .. }, Some(cluster)) => cluster
+            .catalog
+            .versions_of(&target.kind)
+            .any(|found| found.version == target.version),
         _ => true,
     };
-    (!served).then(|| format!("{} is not served in {}, the version that KEDA looks up", target.kind, target.version))
+    (!served).then(|| {
+        format!(
+            "{} is not served in {}, the version that KEDA looks up",
+            target.kind, target.version
+        )
+    })
 }

@@ -18,12 +18,29 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             TargetType::Unchecked(reason) => reason.clone(),
             TargetType::Missing => return None,
             _ => {
-                let cluster = cx.cluster().filter(|cluster| cluster.catalog.preferred(&target.kind).is_some())?;
-                cluster.covers(&target.kind, meta.namespace.as_deref(), Some(&target.name)).err()?
+                let cluster = cx
+                    .cluster()
+                    .filter(|cluster| cluster.catalog.preferred(&target.kind).is_some())?;
+                cluster
+                    .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
+                    .err()?
             }
         };
-        let help = if cx.cluster().is_some() { "`scalecheck role` prints the rights that a scan needs" } else { "check it together with its CRD" };
-        let finding = link.finding(RuleId::TargetUnchecked, Severity::Note, format!("{target} was not checked: {reason}"));
-        Some(finding.effect("it may or may not scale").help(help).only_if(false))
+        let help = if cx.cluster().is_some() {
+            "`scalecheck role` prints the rights that a scan needs"
+        } else {
+            "check it together with its CRD"
+        };
+        let finding = link.finding(
+            RuleId::TargetUnchecked,
+            Severity::Note,
+            format!("{target} was not checked: {reason}"),
+        );
+        Some(
+            finding
+                .effect("it may or may not scale")
+                .help(help)
+                .only_if(false),
+        )
     }));
 }

@@ -14,7 +14,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let contracts = cx.definitions.iter().flat_map(|definition| &definition.contracts);
+    let contracts = cx
+        .definitions
+        .iter()
+        .flat_map(|definition| &definition.contracts);
     findings.extend(contracts.filter_map(|contract| {
         let flaw = contract.flaw.as_ref()?;
         let node = flaw.node.as_ref().map_or("the root".to_owned(), ToString::to_string);

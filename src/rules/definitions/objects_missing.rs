@@ -12,18 +12,25 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let Some(cluster) = cx.cluster().filter(|_| cx.settings.require_objects) else { return };
+    let Some(cluster) = cx.cluster().filter(|_| cx.settings.require_objects) else {
+        return;
+    };
     let tallies = rows::tally(cx, cluster);
     for contract in scaling(cx) {
         let tally = tallies.get(&(&contract.crd.kind, contract.version.name.as_str()));
         if tally.is_some_and(|tally| tally.gap.is_none() && tally.counts.read == 0) {
             findings.push(
-                finding(RuleId::ObjectsMissing, Severity::Error, contract, "there is no object whose /scale could be read".to_owned())
-                    .effect("the verdict rests on the definition alone")
-                    .help("create an object of this type, or look further with -A")
-                    .known_by(Evidence::Read)
-                    .mend_by(Party::User)
-                    .risks(Consumer::ALL),
+                finding(
+                    RuleId::ObjectsMissing,
+                    Severity::Error,
+                    contract,
+                    "there is no object whose /scale could be read".to_owned(),
+                )
+                .effect("the verdict rests on the definition alone")
+                .help("create an object of this type, or look further with -A")
+                .known_by(Evidence::Read)
+                .mend_by(Party::User)
+                .risks(Consumer::ALL),
             );
         }
     }

@@ -14,16 +14,29 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        if !state.is_refused(role) || contract.version.mislaid(KnownKey::Path(role)) && *state == PathState::Absent {
+        if !state.is_refused(role)
+            || contract.version.mislaid(KnownKey::Path(role)) && *state == PathState::Absent
+        {
             return None;
         }
-        let roots: Vec<String> = role.roots().iter().map(|root| format!(".{root}.")).collect();
+        let roots: Vec<String> = role
+            .roots()
+            .iter()
+            .map(|root| format!(".{root}."))
+            .collect();
         let roots = roots.join(" or ");
         let message = match contract.path(role) {
-            Some(path) => format!("{} is {:?}, and must start with {roots}", role.key(), path.as_str()),
+            Some(path) => format!(
+                "{} is {:?}, and must start with {roots}",
+                role.key(),
+                path.as_str()
+            ),
             None => format!("{} is required", role.key()),
         };
         let help = format!("name a field under {roots}, such as {}", role.usual_path());
-        Some(path_finding(cx, RuleId::PathInvalid, contract, role, message, help).label("the API server refuses this"))
+        Some(
+            path_finding(cx, RuleId::PathInvalid, contract, role, message, help)
+                .label("the API server refuses this"),
+        )
     });
 }

@@ -16,14 +16,40 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        let PathState::NearMiss { meant, shown_by_objects } = state else { return None };
-        let witness = if *shown_by_objects { "every object has" } else { "the schema declares" };
-        let message = format!("{} is {}, and {witness} {}", role.key(), contract.path(role)?, meant.first()?);
-        let mut finding = path_finding(cx, RuleId::PathNearMiss, contract, role, message, String::new())
-            .label("kept only as an unknown field");
+        let PathState::NearMiss {
+            meant,
+            shown_by_objects,
+        } = state
+        else {
+            return None;
+        };
+        let witness = if *shown_by_objects {
+            "every object has"
+        } else {
+            "the schema declares"
+        };
+        let message = format!(
+            "{} is {}, and {witness} {}",
+            role.key(),
+            contract.path(role)?,
+            meant.first()?
+        );
+        let mut finding = path_finding(
+            cx,
+            RuleId::PathNearMiss,
+            contract,
+            role,
+            message,
+            String::new(),
+        )
+        .label("kept only as an unknown field");
         if role == Role::Spec {
             finding = finding.effect("kubectl scale writes a field that no controller reads, and /scale then looks healthy");
         }
-        Some(if *shown_by_objects && cx.cluster().is_some() { finding.known_by(Evidence::Read) } else { finding })
+        Some(if *shown_by_objects && cx.cluster().is_some() {
+            finding.known_by(Evidence::Read)
+        } else {
+            finding
+        })
     });
 }

@@ -14,7 +14,9 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        let PathState::NotDotted { notation, .. } = state else { return None };
+        let PathState::NotDotted { notation, .. } = state else {
+            return None;
+        };
         let what = match notation {
             Notation::Brackets => "uses brackets",
             Notation::Wildcard => "uses a wildcard",
@@ -22,8 +24,18 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             Notation::EmptySegment => "has an empty segment",
             Notation::WhiteSpace => "has white space",
         };
-        let message = format!("{} {:?} {what}, which the API server takes literally", role.key(), contract.path(role)?.as_str());
-        let help = format!("write plain keys between dots, and keep the field outside lists, as in {}", role.usual_path());
-        Some(path_finding(cx, RuleId::PathNotDotted, contract, role, message, help).label("each piece between dots is one key"))
+        let message = format!(
+            "{} {:?} {what}, which the API server takes literally",
+            role.key(),
+            contract.path(role)?.as_str()
+        );
+        let help = format!(
+            "write plain keys between dots, and keep the field outside lists, as in {}",
+            role.usual_path()
+        );
+        Some(
+            path_finding(cx, RuleId::PathNotDotted, contract, role, message, help)
+                .label("each piece between dots is one key"),
+        )
     });
 }

@@ -15,10 +15,19 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        let PathState::Pruned { segment } = state else { return None };
+        let PathState::Pruned { segment } = state else {
+            return None;
+        };
         let path = contract.path(role)?;
-        let message = format!("{} names a field that the schema does not have: {}", role.key(), path.through(*segment));
-        let help = format!("declare {path} with type {}, or name the field that holds this value", role.field_type());
+        let message = format!(
+            "{} names a field that the schema does not have: {}",
+            role.key(),
+            path.through(*segment)
+        );
+        let help = format!(
+            "declare {path} with type {}, or name the field that holds this value",
+            role.field_type()
+        );
         let finding = path_finding(cx, RuleId::PathPruned, contract, role, message, help)
             .label("the API server drops what is written here");
         let mut probes = cx.cluster().into_iter().flat_map(|cluster| &cluster.probes);
@@ -26,8 +35,14 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             && probes.any(|((object, version), probe)| {
                 object.kind == contract.crd.kind
                     && *version == contract.version.name
-                    && probe.attempts().any(|attempt| matches!(attempt.outcome, WriteOutcome::Dropped(_)))
+                    && probe
+                        .attempts()
+                        .any(|attempt| matches!(attempt.outcome, WriteOutcome::Dropped(_)))
             });
-        Some(if seen { finding.known_by(Evidence::DryRun) } else { finding })
+        Some(if seen {
+            finding.known_by(Evidence::DryRun)
+        } else {
+            finding
+        })
     });
 }

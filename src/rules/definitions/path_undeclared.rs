@@ -14,14 +14,25 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        let path = contract.version.path(role).filter(|_| *state == PathState::Undeclared)?;
-        let message = format!("{} names {}, which is kept only as an unknown field", role.key(), path.value);
+        let path = contract
+            .version
+            .path(role)
+            .filter(|_| *state == PathState::Undeclared)?;
+        let message = format!(
+            "{} names {}, which is kept only as an unknown field",
+            role.key(),
+            path.value
+        );
         Some(
             finding(RuleId::PathUndeclared, Severity::Note, contract, message)
                 .at(&path.at)
                 .about(role.key())
                 .effect("a wrong name here would go unnoticed; only objects can confirm it")
-                .help(format!("declare {} with type {}", path.value, role.field_type()))
+                .help(format!(
+                    "declare {} with type {}",
+                    path.value,
+                    role.field_type()
+                ))
                 .risks(Consumer::ALL),
         )
     });

@@ -16,16 +16,30 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        let PathState::WrongType(mismatch) = state else { return None };
+        let PathState::WrongType(mismatch) = state else {
+            return None;
+        };
         let (key, path, wanted) = (role.key(), contract.path(role)?, role.field_type());
         let message = match *mismatch {
-            Mismatch::EndsOn(found) => format!("{key} names {path}, which is {found} and must have type {wanted}"),
-            Mismatch::Crosses { segment, found } => format!("{key} crosses {}, which is {found}", path.through(segment)),
+            Mismatch::EndsOn(found) => {
+                format!("{key} names {path}, which is {found} and must have type {wanted}")
+            }
+            Mismatch::Crosses { segment, found } => {
+                format!("{key} crosses {}, which is {found}", path.through(segment))
+            }
             Mismatch::Forbidden { segment } => {
-                format!("{key} names {}, which `additionalProperties: false` forbids", path.through(segment))
+                format!(
+                    "{key} names {}, which `additionalProperties: false` forbids",
+                    path.through(segment)
+                )
             }
         };
-        let help = format!("add a new field of type {wanted} and name that; retyping the old one breaks stored objects");
-        Some(path_finding(cx, RuleId::PathWrongType, contract, role, message, help).label(format!("no {wanted} can stand here")))
+        let help = format!(
+            "add a new field of type {wanted} and name that; retyping the old one breaks stored objects"
+        );
+        Some(
+            path_finding(cx, RuleId::PathWrongType, contract, role, message, help)
+                .label(format!("no {wanted} can stand here")),
+        )
     });
 }

@@ -1,5 +1,7 @@
 use super::{effect, finding};
-use crate::model::{Consumer, Contract, Fault, Finding, Intent, KnownKey, Role, RuleId, Severity, StrayKey};
+use crate::model::{
+    Consumer, Contract, Fault, Finding, Intent, KnownKey, Role, RuleId, Severity, StrayKey,
+};
 use crate::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,7 +17,11 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     for definition in cx.definitions {
         let mut seen: Vec<&StrayKey> = Vec::new();
-        for contract in definition.contracts.iter().filter(|contract| contract.version.served || contract.refused) {
+        for contract in definition
+            .contracts
+            .iter()
+            .filter(|contract| contract.version.served || contract.refused)
+        {
             for stray in &contract.version.stray_keys {
                 // A key in `spec` concerns every version, and is one mistake.
                 if !seen.contains(&stray) {
@@ -30,7 +36,10 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 fn report(contract: &Contract<'_>, stray: &StrayKey) -> Finding {
     let key = &stray.key;
     let (message, help) = match stray.intent {
-        Intent::Misspelt(known) => (format!("the key {key:?} is unknown"), format!("did you mean {}?", known.name())),
+        Intent::Misspelt(known) => (
+            format!("the key {key:?} is unknown"),
+            format!("did you mean {}?", known.name()),
+        ),
         Intent::Misplaced(known) => {
             let home = match known {
                 KnownKey::Subresources => "subresources",
@@ -38,19 +47,33 @@ fn report(contract: &Contract<'_>, stray: &StrayKey) -> Finding {
                 KnownKey::Status => "subresources.status",
                 KnownKey::Path(role) => &format!("subresources.scale.{}", role.key()),
             };
-            (format!("the key {key:?} is unknown in this place"), format!("it belongs at spec.versions[].{home}"))
+            (
+                format!("the key {key:?} is unknown in this place"),
+                format!("it belongs at spec.versions[].{home}"),
+            )
         }
-        Intent::Unclear => (format!("the key {key:?} is unknown"), "remove it".to_owned()),
+        Intent::Unclear => (
+            format!("the key {key:?} is unknown"),
+            "remove it".to_owned(),
+        ),
     };
     let (fault, effect) = match stray.stands_for() {
-        Some(KnownKey::Subresources | KnownKey::Scale) if !contract.scales() => {
-            (Some(Fault::Unreachable), "strict clients refuse the CRD; with others the type has no /scale")
-        }
+        Some(KnownKey::Subresources | KnownKey::Scale) if !contract.scales() => (
+            Some(Fault::Unreachable),
+            "strict clients refuse the CRD; with others the type has no /scale",
+        ),
         Some(KnownKey::Path(role)) if contract.path(role).is_none() => {
-            let fault = if role == Role::Selector && contract.scales() { Fault::NoSelector } else { Fault::Unreachable };
+            let fault = if role == Role::Selector && contract.scales() {
+                Fault::NoSelector
+            } else {
+                Fault::Unreachable
+            };
             (Some(fault), effect(contract, role))
         }
-        _ => (None, "strict clients, kubectl among them, refuse the CRD; with others the key is dropped"),
+        _ => (
+            None,
+            "strict clients, kubectl among them, refuse the CRD; with others the key is dropped",
+        ),
     };
     finding(RuleId::ScaleKeyUnknown, Severity::Error, contract, message)
         .at(&stray.at)
@@ -59,5 +82,9 @@ fn report(contract: &Contract<'_>, stray: &StrayKey) -> Finding {
         .effect(effect)
         .help(help)
         .breaks(fault.into_iter().flat_map(Fault::victims))
-        .risks(if fault.is_some() { Vec::new() } else { Consumer::ALL.to_vec() })
+        .risks(if fault.is_some() {
+            Vec::new()
+        } else {
+            Consumer::ALL.to_vec()
+        })
 }

@@ -16,12 +16,28 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_paths(cx, findings, |contract, role, state| {
-        if role != Role::Selector || *state != PathState::Absent || contract.version.mislaid(KnownKey::Path(role)) {
+        if role != Role::Selector
+            || *state != PathState::Absent
+            || contract.version.mislaid(KnownKey::Path(role))
+        {
             return None;
         }
         let message = "scale has no labelSelectorPath".to_owned();
         let help = "add a string field such as .status.selector, name it here, and have the controller fill it".to_owned();
-        let finding = path_finding(cx, RuleId::SelectorPathMissing, contract, role, message, help);
-        Some(Finding { severity: Severity::Warning, ..finding }.label("no selector comes through"))
+        let finding = path_finding(
+            cx,
+            RuleId::SelectorPathMissing,
+            contract,
+            role,
+            message,
+            help,
+        );
+        Some(
+            Finding {
+                severity: Severity::Warning,
+                ..finding
+            }
+            .label("no selector comes through"),
+        )
     });
 }

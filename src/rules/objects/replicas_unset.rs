@@ -24,10 +24,23 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let meta = &scaled.object.meta;
         let set_elsewhere = cx.cluster().is_none()
             && (cx.inventory.is_patched(meta, path.last())
-                || cx.variants_of(meta).any(|variant| variant.field(path).is_some_and(|field| field.value().is_some())));
-        let proof = if scaled.probe.is_some_and(|probe| probe.kept_any()) { "; a dry run shows that the path itself works" } else { "" };
+                || cx.variants_of(meta).any(|variant| {
+                    variant
+                        .field(path)
+                        .is_some_and(|field| field.value().is_some())
+                }));
+        let proof = if scaled.probe.is_some_and(|probe| probe.kept_any()) {
+            "; a dry run shows that the path itself works"
+        } else {
+            ""
+        };
         let finding = scaled
-            .finding(RuleId::ReplicasUnset, Severity::Note, Role::Spec, format!("{path} is not set and has no default{proof}"))
+            .finding(
+                RuleId::ReplicasUnset,
+                Severity::Note,
+                Role::Spec,
+                format!("{path} is not set and has no default{proof}"),
+            )
             .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
             .help(format!("set {path}, or scale the object once by hand"))
             .breaks(READERS);

@@ -40,7 +40,13 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 fn is_rolling<'a>(cx: &Context<'a>, pods: &[&'a Pod]) -> bool {
     let mut revisions = HashMap::new();
     pods.iter().any(|pod| {
-        let workload = cx.owners(&pod.meta).into_iter().find(|owner| !owner.kind.is("apps", "ReplicaSet"));
-        *revisions.entry(workload.map(ToString::to_string)).or_insert(pod.revision()) != pod.revision()
+        let workload = cx
+            .owners(&pod.meta)
+            .into_iter()
+            .find(|owner| !owner.kind.is("apps", "ReplicaSet"));
+        *revisions
+            .entry(workload.map(ToString::to_string))
+            .or_insert(pod.revision())
+            != pod.revision()
     })
 }

@@ -18,7 +18,8 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     cx.check_objects(findings, |scaled| {
         let finding = match scaled.probe.filter(|probe| probe.not_checked().is_none()) {
             Some(probe) => write_finding(cx, RuleId::WriteRefused, scaled, refusal(probe)?)?,
-            None => write_finding(cx, RuleId::WriteRefused, scaled, complaint(cx, scaled)?)?.known_by(Evidence::Read),
+            None => write_finding(cx, RuleId::WriteRefused, scaled, complaint(cx, scaled)?)?
+                .known_by(Evidence::Read),
         };
         Some(
             finding
@@ -36,22 +37,38 @@ fn refused(attempt: &Attempt) -> Option<(i64, &str)> {
 }
 
 fn refusal(probe: &Probe) -> Option<String> {
-    let near: Vec<_> = probe.neighbours.iter().map(refused).collect::<Option<_>>().unwrap_or_default();
+    let near: Vec<_> = probe
+        .neighbours
+        .iter()
+        .map(refused)
+        .collect::<Option<_>>()
+        .unwrap_or_default();
     if let Some((_, reason)) = near.first() {
         let counts: Vec<String> = near.iter().map(|(count, _)| count.to_string()).collect();
-        return Some(format!("every dry-run scale (to {}) was refused: {reason}", counts.join(", ")));
+        return Some(format!(
+            "every dry-run scale (to {}) was refused: {reason}",
+            counts.join(", ")
+        ));
     }
     let (count, reason) = probe.bounds.iter().find_map(refused)?;
-    Some(format!("a dry-run scale to {count}, a bound of its autoscaler, was refused: {reason}"))
+    Some(format!(
+        "a dry-run scale to {count}, a bound of its autoscaler, was refused: {reason}"
+    ))
 }
 
 /// What an HPA says of its last write, unless the count has moved since.
 fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
     cx.cluster()?;
-    cx.links_to(&scaled.object.meta).filter_map(|link| link.hpa).find_map(|hpa| {
-        let condition = hpa.status.failing("AbleToScale").filter(|condition| condition.reason == "FailedUpdateScale")?;
-        let is_present = hpa.status.current_replicas == scaled.count(Role::Spec);
-        let is_passing = condition.message.contains("the object has been modified");
-        (is_present && !is_passing && !condition.is_denial()).then(|| format!("{} reports: {}", hpa.meta, condition.message))
-    })
+    cx.links_to(&scaled.object.meta)
+        .filter_map(|link| link.hpa)
+        .find_map(|hpa| {
+            let condition = hpa
+                .status
+                .failing("AbleToScale")
+                .filter(|condition| condition.reason == "FailedUpdateScale")?;
+            let is_present = hpa.status.current_replicas == scaled.count(Role::Spec);
+            let is_passing = condition.message.contains("the object has been modified");
+            (is_present && !is_passing && !condition.is_denial())
+                .then(|| format!("{} reports: {}", hpa.meta, condition.message))
+        })
 }

@@ -1,0 +1,28 @@
+//! `scalecheck check`
+
+use super::Outcome;
+use super::flags::{Manifests, Reporting};
+use crate::manifests::{self, Sources};
+use crate::model::Report;
+use crate::rules::{self, Settings};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    manifests: Manifests,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let reporter = args.reporting.load(args.manifests.first())?;
+    let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
+    reporter.finish(judge(&sources, &reporter.judge.settings))
+}
+
+pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
+    let loaded = manifests::load(sources, &settings.named_crds());
+    let mut report = rules::judge(&loaded.inventory, settings);
+    report.summary.files = Some(loaded.files);
+    report
+}

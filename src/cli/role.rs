@@ -1,0 +1,25 @@
+//! `scalecheck role`
+
+use super::flags::OneCluster;
+use super::{Exit, Outcome, block_on};
+use crate::{cluster, term};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The name of the ClusterRole
+    #[arg(long, default_value = "scalecheck")]
+    name: String,
+    /// Add what `scan --probe` needs. A dry run takes the right to really scale
+    #[arg(long)]
+    probe: bool,
+    #[command(flatten)]
+    cluster: OneCluster,
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    block_on(async {
+        let catalog = args.cluster.options().connect().await?.catalog().await?;
+        term::print(cluster::read_role(&catalog, &args.name, args.probe))?;
+        Ok(Exit::Clean)
+    })
+}

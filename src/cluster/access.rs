@@ -1,0 +1,207 @@
+//! Asks the API server whether each consumer's own account may use the `/scale` that it needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::connect::CONCURRENT_REQUESTS;
+use super::survey::Pass;
+use super::{ApiError, Write};
+use crate::decode::Node;
+use crate::model::{Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey};
+
+const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+
+#[derive(Clone, Debug)]
+struct Account {
+    namespace: String,
+    name: String,
+}
+
+impl Pass<'_> {
+    /// Who needs which object's `/scale`.
+    fn uses(&self) -> BTreeSet<(Consumer, ObjectKey)> {
+        let autoscaled = self.autoscaled();
+        let mut uses = BTreeSet::new();
+        for autoscaler in self
+            .inventory
+            .autoscalers
+            .iter()
+            .filter(|autoscaler| autoscaled.contains(&autoscaler.target_key()))
+        {
+            // KEDA and the VPA know the built-in workloads without their /scale.
+            let own = (!autoscaler.target.kind.is_built_in()).then_some(autoscaler.consumer);
+            let users = own
+                .into_iter()
+                .chain(autoscaler.is_horizontal().then_some(Consumer::Hpa));
+            uses.extend(users.map(|user| (user, autoscaler.target_key())));
+        }
+        let owners = self
+            .inventory
+            .budgets
+            .iter()
+            .flat_map(|budget| budget.owners_among(&self.inventory.pods));
+        uses.extend(
+            owners
+                .filter(|owner| !owner.kind.is_built_in())
+                .map(|owner| (Consumer::Pdb, owner)),
+        );
+        uses
+    }
+
+    async fn account_of(&self, consumer: Consumer) -> Result<Account, String> {
+        let of_controller = |name: &str| {
+            Ok(Account {
+                namespace: "kube-system".to_owned(),
+                name: name.to_owned(),
+            })
+        };
+        let component = match consumer {
+            Consumer::Hpa | Consumer::Scale => return of_controller("horizontal-pod-autoscaler"),
+            Consumer::Pdb => return of_controller("disruption-controller"),
+            Consumer::Keda => "keda-operator",
+            Consumer::Vpa => "vpa-recommender",
+        };
+        let searches: [(_, _, _, &[&str]); 2] = [
+            (
+                GroupKind::new("apps", "Deployment"),
+                "labelSelector",
+                "app",
+                &["spec", "template", "spec", "serviceAccountName"],
+            ),
+            (
+                GroupKind::new("", "ServiceAccount"),
+                "fieldSelector",
+                "metadata.name",
+                &["metadata", "name"],
+            ),
+        ];
+        let mut reason = format!(
+            "no Deployment labelled app={component} and no service account of that name was found"
+        );
+        for (kind, selector, key, field) in searches {
+            let Some(resource) = self.facts.catalog.preferred(&kind) else {
+                continue;
+            };
+            let listing = Listing {
+                resource: resource.clone(),
+                namespace: None,
+                name: None,
+            };
+            let account = |object: &Value| {
+                Some(Account {
+                    namespace: object.string_at(&["metadata", "namespace"]),
+                    name: object.text_at(field).unwrap_or("default").to_owned(),
+                })
+            };
+            match self
+                .connection
+                .list(
+                    &listing,
+                    &[(selector, &format!("{key}={component}"))],
+                    account,
+                )
+                .await
+                .map(|listed| listed.items)
+                .as_deref()
+            {
+                Ok([only]) => return Ok(only.clone()),
+                Ok([]) => {}
+                Ok(_) => return Err(format!("there is more than one {component}")),
+                Err(error) => reason = error.gap("list", &resource.name(), None).reason,
+            }
+        }
+        Err(reason)
+    }
+
+    async fn denial(
+        &self,
+        consumer: Consumer,
+        account: &Account,
+        target: ObjectKey,
+    ) -> Result<Option<Denial>, ApiError> {
+        let Some(resource) = self
+            .facts
+            .catalog
+            .preferred(&target.kind)
+            .filter(|resource| resource.has_scale && resource.namespaced)
+        else {
+            return Ok(None);
+        };
+        let user = format!(
+            "system:serviceaccount:{}:{}",
+            account.namespace, account.name
+        );
+        let verbs: &[&str] = if Consumer::HORIZONTAL.contains(&consumer) {
+            &["get", "update"]
+        } else {
+            &["get"]
+        };
+        for &verb in verbs {
+            let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
+                "user": user,
+                "groups": ["system:serviceaccounts", format!("system:serviceaccounts:{}", account.namespace), "system:authenticated"],
+                "resourceAttributes": {
+                    "verb": verb, "group": target.kind.group, "resource": resource.plural, "subresource": "scale",
+                    "namespace": target.namespace, "name": target.name,
+                },
+            }});
+            let answer = self
+                .connection
+                .write(Write::Create, REVIEWS, &review)
+                .await?;
+            if !answer
+                .at(&["status"])
+                .is_some_and(|status| status.is_true("allowed"))
+            {
+                return Ok(Some(Denial {
+                    consumer,
+                    account: user,
+                    verb,
+                    target,
+                    plural: resource.plural.clone(),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn review_access(&mut self) {
+        self.progress
+            .set_message("asking about the consumers' rights");
+        let mut by_consumer: BTreeMap<Consumer, Vec<ObjectKey>> = BTreeMap::new();
+        for (consumer, target) in self.uses() {
+            by_consumer.entry(consumer).or_default().push(target);
+        }
+        let mut denials = Vec::new();
+        for (consumer, targets) in by_consumer {
+            let what = format!("the rights of {consumer}");
+            let account = match self.account_of(consumer).await {
+                Ok(account) => account,
+                Err(reason) => {
+                    self.inventory
+                        .not_checked
+                        .push(NotChecked::new(what, reason));
+                    continue;
+                }
+            };
+            let reviews = stream::iter(targets)
+                .map(|target| self.denial(consumer, &account, target))
+                .buffered(CONCURRENT_REQUESTS);
+            match futures::TryStreamExt::try_collect::<Vec<_>>(reviews).await {
+                Ok(found) => denials.extend(found.into_iter().flatten()),
+                Err(error) => {
+                    let gap =
+                        error.gap("create", "subjectaccessreviews.authorization.k8s.io", None);
+                    self.inventory.not_checked.push(NotChecked::new(
+                        "the rights of the consumers' own accounts",
+                        gap.reason,
+                    ));
+                    return;
+                }
+            }
+        }
+        self.facts.denials = Some(denials);
+    }
+}

@@ -1,0 +1,181 @@
+//! What a cluster serves. One group that does not answer spoils no other.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use serde::Deserialize;
+
+use super::{ApiError, Connection};
+use crate::model::{CRD_GROUP, CRD_KIND, Catalog, Crd, GroupKind, Resource, version_priority};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+/// The answer of `/api` or `/apis`: aggregated in `items`, or from an older server only the names.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Root {
+    items: Vec<Group>,
+    groups: Vec<Group>,
+    versions: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    metadata: Named,
+    name: String,
+    versions: Vec<Version>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    version: String,
+    resources: Option<Vec<Entry>>,
+    freshness: String,
+}
+
+/// A resource in either form of discovery.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    #[serde(alias = "name")]
+    resource: String,
+    #[serde(alias = "singularName")]
+    singular_resource: String,
+    short_names: Vec<String>,
+    kind: String,
+    response_kind: Option<Box<Entry>>,
+    scope: String,
+    namespaced: bool,
+    subresources: Vec<Subresource>,
+}
+
+#[derive(Deserialize)]
+struct Subresource {
+    subresource: String,
+}
+
+impl Connection {
+    pub(crate) async fn catalog(&self) -> Result<Catalog, ApiError> {
+        let (core, named) = futures::try_join!(
+            self.get_as("/api", AGGREGATED),
+            self.get_as("/apis", AGGREGATED)
+        )?;
+        let mut catalog = Catalog::default();
+        for root in [core, named] {
+            let root: Root = serde_json::from_slice(&root)?;
+            for group in root.items {
+                group
+                    .versions
+                    .into_iter()
+                    .for_each(|version| add(&mut catalog, &group.metadata.name, version));
+            }
+            let of_core = root.versions.iter().map(|version| ("", version));
+            let of_groups = root.groups.iter().flat_map(|group| {
+                group
+                    .versions
+                    .iter()
+                    .map(|version| (&*group.name, &version.version))
+            });
+            let asked = of_core
+                .chain(of_groups)
+                .map(|(group, version)| async move { (group, self.version(group, version).await) });
+            for (group, version) in join_all(asked).await {
+                add(&mut catalog, group, version);
+            }
+        }
+        Ok(catalog)
+    }
+
+    async fn version(&self, group: &str, name: &str) -> Version {
+        let path = if group.is_empty() {
+            format!("/api/{name}")
+        } else {
+            format!("/apis/{group}/{name}")
+        };
+        let stale = |_| Version {
+            freshness: "Stale".to_owned(),
+            ..Version::default()
+        };
+        Version {
+            version: name.to_owned(),
+            ..self.get(&path).await.unwrap_or_else(stale)
+        }
+    }
+}
+
+fn add(catalog: &mut Catalog, group: &str, version: Version) {
+    catalog.groups.insert(group.to_owned());
+    if version.freshness == "Stale" {
+        catalog.dead_groups.insert(
+            group.to_owned(),
+            format!(
+                "the API {group}/{} is registered and does not answer",
+                version.version
+            ),
+        );
+        return;
+    }
+    let entries = version.resources.unwrap_or_default();
+    for entry in entries.iter().filter(|entry| !entry.resource.contains('/')) {
+        let scale = format!("{}/scale", entry.resource);
+        catalog.resources.push(Resource {
+            kind: GroupKind::new(group, &entry.response_kind.as_deref().unwrap_or(entry).kind),
+            version: version.version.clone(),
+            plural: entry.resource.clone(),
+            singular: entry.singular_resource.clone(),
+            short_names: entry.short_names.clone(),
+            namespaced: entry.namespaced || entry.scope == "Namespaced",
+            has_scale: entry
+                .subresources
+                .iter()
+                .any(|sub| sub.subresource == "scale")
+                || entries.iter().any(|other| other.resource == scale),
+        });
+    }
+}
+
+/// Makes the catalog agree with the CRDs themselves, which discovery trails by a moment.
+pub(crate) fn adopt(catalog: &mut Catalog, crds: &[Arc<Crd>]) {
+    for crd in crds {
+        let is_its = |resource: &Resource| {
+            resource.kind.group == crd.kind.group && resource.plural == crd.plural
+        };
+        let position = catalog.resources.iter().position(is_its);
+        let known = catalog
+            .resources
+            .extract_if(.., |resource| is_its(resource))
+            .last()
+            .unwrap_or_default();
+        let mut served: Vec<_> = crd.served().collect();
+        served.sort_by_key(|version| version_priority(&version.name));
+        let resources = served.into_iter().map(|version| Resource {
+            kind: crd.kind.clone(),
+            version: version.name.clone(),
+            plural: crd.plural.clone(),
+            namespaced: crd.namespaced,
+            has_scale: version.scale.is_some(),
+            ..known.clone()
+        });
+        let position = position.unwrap_or(catalog.resources.len());
+        catalog.resources.splice(position..position, resources);
+        catalog.dead_groups.remove(&crd.kind.group);
+    }
+}
+
+pub(crate) fn crd_resource() -> Resource {
+    Resource {
+        kind: GroupKind::new(CRD_GROUP, CRD_KIND),
+        version: "v1".to_owned(),
+        plural: "customresourcedefinitions".to_owned(),
+        ..Resource::default()
+    }
+}

@@ -1,0 +1,109 @@
+//! Lists, a page at a time, so that only what is decoded stays in memory.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{ApiError, Connection, path};
+use crate::model::{CRD_KIND, Listing};
+
+const MOST_RESTARTS: u32 = 3;
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(default)]
+    metadata: PageMeta,
+    #[serde(borrow, default)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageMeta {
+    #[serde(rename = "continue")]
+    next: String,
+    resource_version: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct Listed<T> {
+    pub(crate) items: Vec<T>,
+    /// Where a watch may start.
+    pub(crate) resource_version: String,
+}
+
+impl Connection {
+    /// Decodes every object of a listing. `query` may hold a label or field selector.
+    pub(crate) async fn list<T>(
+        &self,
+        listing: &Listing,
+        query: &[(&str, &str)],
+        mut decode: impl FnMut(&Value) -> Option<T>,
+    ) -> Result<Listed<T>, ApiError> {
+        let address = path(
+            &listing.resource,
+            listing.namespace.as_deref(),
+            listing.name.as_deref(),
+        );
+        let mut listed = Listed {
+            items: Vec::new(),
+            resource_version: String::new(),
+        };
+        if listing.name.is_some() {
+            match self.get::<Value>(&address).await {
+                Ok(object) => listed.items.extend(decode(&object)),
+                Err(error) if error.is_not_found() => {}
+                Err(error) => return Err(error),
+            }
+            return Ok(listed);
+        }
+        // One CRD can be a megabyte.
+        let limit = if listing.resource.kind.kind == CRD_KIND {
+            "50"
+        } else {
+            "500"
+        };
+        let (mut token, mut restarts) = (String::new(), 0);
+        loop {
+            let paging = [("limit", limit), ("continue", token.as_str())]
+                .into_iter()
+                .filter(|(_, value)| !value.is_empty());
+            let query = form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(query)
+                .extend_pairs(paging)
+                .finish();
+            let body = match self
+                .get_as(&format!("{address}?{query}"), "application/json")
+                .await
+            {
+                // The token has expired. The server may offer one that goes on at a later revision.
+                Err(ApiError::Status {
+                    code: 410, resume, ..
+                }) if restarts < MOST_RESTARTS => {
+                    (token, restarts) = (resume.unwrap_or_default(), restarts + 1);
+                    if token.is_empty() {
+                        listed.items.clear();
+                    }
+                    continue;
+                }
+                body => body?,
+            };
+            let page: Page<'_> = serde_json::from_slice(&body)?;
+            for raw in page.items.unwrap_or_default() {
+                listed
+                    .items
+                    .extend(decode(&serde_json::from_str(raw.get())?));
+            }
+            if page.metadata.next.is_empty() {
+                return Ok(Listed {
+                    resource_version: page.metadata.resource_version,
+                    ..listed
+                });
+            }
+            if page.metadata.next == token {
+                return Err(ApiError::Garbled("the list does not advance".to_owned()));
+            }
+            token = page.metadata.next;
+        }
+    }
+}

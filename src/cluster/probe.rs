@@ -1,0 +1,177 @@
+//! Dry-run writes through `/scale`. Nothing is ever stored.
+
+use std::collections::{BTreeSet, HashMap};
+
+use futures::{StreamExt, stream};
+use serde_json::json;
+
+use super::connect::CONCURRENT_REQUESTS;
+use super::survey::Pass;
+use super::{ApiError, Connection, Write, path, scale_state};
+use crate::model::{
+    Attempt, Bounds, Definition, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
+};
+
+/// The counts to try on one object.
+struct Trial {
+    resource: Resource,
+    object: ObjectKey,
+    neighbours: Vec<i64>,
+    bounds: BTreeSet<i64>,
+}
+
+impl Connection {
+    /// What the server would do with a write of `count`.
+    pub(crate) async fn dry_run(
+        &self,
+        resource: &Resource,
+        object: &ObjectKey,
+        count: i64,
+    ) -> WriteOutcome {
+        let namespace = object.namespace.as_deref();
+        let address = format!(
+            "{}/scale?dryRun=All",
+            path(resource, namespace, Some(&object.name))
+        );
+        match self
+            .write(
+                Write::MergePatch,
+                &address,
+                &json!({"spec": {"replicas": count}}),
+            )
+            .await
+        {
+            Ok(reply) => match scale_state(&reply).desired {
+                kept if kept == count => WriteOutcome::Kept,
+                other => WriteOutcome::Dropped(other),
+            },
+            Err(error) if is_refusal(&error) => WriteOutcome::Refused(error.to_string()),
+            Err(error) => WriteOutcome::NotChecked(
+                error
+                    .gap("patch", &format!("{}/scale", resource.name()), namespace)
+                    .reason,
+            ),
+        }
+    }
+
+    async fn try_counts(&self, trial: &Trial) -> Probe {
+        let attempt = async |count| Attempt {
+            count,
+            outcome: self.dry_run(&trial.resource, &trial.object, count).await,
+        };
+        let mut probe = Probe::default();
+        for &count in &trial.neighbours {
+            probe.neighbours.push(attempt(count).await);
+            if !matches!(
+                probe.neighbours.last(),
+                Some(Attempt {
+                    outcome: WriteOutcome::Refused(_),
+                    ..
+                })
+            ) {
+                break;
+            }
+        }
+        for &count in &trial.bounds {
+            if probe.not_checked().is_none() {
+                probe.bounds.push(attempt(count).await);
+            }
+        }
+        probe
+    }
+}
+
+/// Whether a real write would be refused too, whoever sent it.
+fn is_refusal(error: &ApiError) -> bool {
+    let ApiError::Status { code, message, .. } = error else {
+        return false;
+    };
+    let by_admission = message.contains("webhook") || message.contains("AdmissionPolicy");
+    !error.is_denial()
+        && !message.contains("does not support dry run")
+        && (by_admission || matches!(code, 400 | 422))
+}
+
+impl Pass<'_> {
+    fn trials(&self) -> Vec<Trial> {
+        let definitions: HashMap<_, _> = self
+            .inventory
+            .crds
+            .iter()
+            .map(|crd| (&crd.kind, Definition::new(crd, &[])))
+            .collect();
+        let mut limits: HashMap<ObjectKey, Vec<i64>> = HashMap::new();
+        for autoscaler in &self.inventory.autoscalers {
+            let ends = autoscaler
+                .minimum
+                .iter()
+                .chain(&autoscaler.maximum)
+                .map(|end| end.value);
+            limits
+                .entry(autoscaler.target_key())
+                .or_default()
+                .extend(ends);
+        }
+        let unbounded = Bounds::default();
+        let trials = self
+            .chosen()
+            .into_iter()
+            .filter(|(_, object)| !object.meta.deleting)
+            .filter_map(|(resource, object)| {
+                let contract = definitions
+                    .get(&resource.kind)
+                    .and_then(|definition| definition.version(&resource.version));
+                // An aggregated server is not bound to honour a dry run.
+                if contract.is_none() && !resource.kind.is_built_in() {
+                    return None;
+                }
+                let schema = contract
+                    .and_then(|contract| contract.bounds())
+                    .unwrap_or(&unbounded);
+                let object = object.meta.key();
+                let current = match self
+                    .facts
+                    .reads
+                    .get(&(object.clone(), resource.version.clone()))?
+                {
+                    ScaleRead::Answered(scale) => scale.desired,
+                    ScaleRead::Failed(_) => 0,
+                    ScaleRead::NotChecked(_) => return None,
+                };
+                let ends = limits.get(&object).into_iter().flatten().copied();
+                let bounds = ends
+                    .filter(|&end| end != current && schema.allows(end))
+                    .collect();
+                Some(Trial {
+                    neighbours: schema.neighbours_of(current),
+                    bounds,
+                    resource,
+                    object,
+                })
+            });
+        trials.collect()
+    }
+
+    pub(super) async fn probe(&mut self) {
+        let (connection, trials) = (self.connection, self.trials());
+        let total = trials.len();
+        let mut answers = stream::iter(trials)
+            .map(async |trial| (connection.try_counts(&trial).await, trial))
+            .buffered(CONCURRENT_REQUESTS);
+        while let Some((probe, trial)) = answers.next().await {
+            self.progress.set_message(format!(
+                "tried dry runs on {} of {total} objects",
+                self.facts.probes.len()
+            ));
+            if let Some(reason) = probe.not_checked() {
+                self.inventory.not_checked.push(NotChecked::new(
+                    format!("dry-run writes to {}", trial.resource.name()),
+                    reason,
+                ));
+            }
+            self.facts
+                .probes
+                .insert((trial.object, trial.resource.version), probe);
+        }
+    }
+}

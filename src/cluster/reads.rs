@@ -1,0 +1,168 @@
+//! Real reads of `/scale`. Every object is judged from its list; these confirm the judgement.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use serde_json::Value;
+
+use super::connect::CONCURRENT_REQUESTS;
+use super::survey::Pass;
+use super::{ApiError, Connection, Need, path};
+use crate::decode::Node;
+use crate::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead, ScaleState};
+
+/// How many objects of each version are read beside those that an autoscaler targets.
+const SAMPLE: usize = 5;
+
+/// The fields of a `Scale`. The server leaves zeros and empty strings out.
+pub(crate) fn scale_state(scale: &Value) -> ScaleState {
+    let count = |part| {
+        scale
+            .at(&[part, "replicas"])
+            .and_then(Node::integer)
+            .unwrap_or_default()
+    };
+    ScaleState {
+        desired: count("spec"),
+        current: count("status"),
+        selector: scale.string_at(&["status", "selector"]),
+    }
+}
+
+impl Connection {
+    /// `None` if the object has gone.
+    pub(crate) async fn read_scale(
+        &self,
+        resource: &Resource,
+        object: &ObjectKey,
+    ) -> Option<ScaleRead> {
+        let namespace = object.namespace.as_deref();
+        Some(
+            match self
+                .get(&format!(
+                    "{}/scale",
+                    path(resource, namespace, Some(&object.name))
+                ))
+                .await
+            {
+                Ok(scale) => ScaleRead::Answered(scale_state(&scale)),
+                Err(error) if error.is_not_found() => return None,
+                Err(ApiError::Status {
+                    code: 500, message, ..
+                }) if is_about_a_field(&message) => ScaleRead::Failed(message),
+                Err(error) => ScaleRead::NotChecked(error.gap(
+                    "get",
+                    &format!("{}/scale", resource.name()),
+                    namespace,
+                )),
+            },
+        )
+    }
+}
+
+/// Tells the server's failure to make a `Scale` of an object from its other troubles.
+fn is_about_a_field(message: &str) -> bool {
+    message.contains("replicas field") || message.contains("accessor error")
+}
+
+impl Pass<'_> {
+    /// The autoscalers' targets that the survey is about.
+    pub(super) fn autoscaled(&self) -> HashSet<ObjectKey> {
+        let targets = self
+            .inventory
+            .autoscalers
+            .iter()
+            .map(|autoscaler| (autoscaler.meta.key(), autoscaler.target_key()));
+        targets
+            .filter(|(own, target)| self.facts.in_focus(own) || self.facts.in_focus(target))
+            .map(|(_, target)| target)
+            .collect()
+    }
+
+    /// The owners of the pods of the budget that is to be explained.
+    fn budgeted(&self) -> HashSet<ObjectKey> {
+        let budgets = self
+            .inventory
+            .budgets
+            .iter()
+            .filter(|budget| self.survey.explains && self.facts.in_focus(&budget.meta.key()));
+        budgets
+            .flat_map(|budget| budget.owners_among(&self.inventory.pods))
+            .collect()
+    }
+
+    /// The objects to read, and with `--probe` to write to, each with its type.
+    pub(super) fn chosen(&self) -> Vec<(Resource, Arc<Object>)> {
+        let scalable = self
+            .facts
+            .catalog
+            .resources
+            .iter()
+            .filter(|resource| resource.has_scale);
+        let resources: HashMap<(&GroupKind, &str), &Resource> = scalable
+            .map(|resource| ((&resource.kind, &*resource.version), resource))
+            .collect();
+        let used: HashSet<ObjectKey> = self
+            .autoscaled()
+            .into_iter()
+            .chain(self.budgeted())
+            .collect();
+        let mut sampled: HashMap<&Resource, usize> = HashMap::new();
+        let chosen = self.inventory.objects.iter().filter_map(|object| {
+            let resource = *resources.get(&(&object.meta.kind, &*object.version))?;
+            let key = object.meta.key();
+            let wanted = if resource.kind.is_built_in() {
+                // Their /scale is beyond doubt; only admission and an explanation need a look.
+                self.survey.explains && self.facts.in_focus(&key)
+                    || (self.survey.explains || self.survey.probe) && used.contains(&key)
+            } else {
+                used.contains(&key)
+                    || self.facts.in_focus(&key) && {
+                        let taken = sampled.entry(resource).or_default();
+                        *taken += 1;
+                        self.survey.read_all || *taken <= SAMPLE
+                    }
+            };
+            wanted.then(|| (resource.clone(), object.clone()))
+        });
+        chosen.collect()
+    }
+
+    pub(super) async fn read_scales(&mut self) {
+        let (connection, chosen) = (self.connection, self.chosen());
+        let total = chosen.len();
+        let read = |(resource, object): (Resource, Arc<Object>)| async move {
+            let key = object.meta.key();
+            (
+                connection.read_scale(&resource, &key).await,
+                (key, resource.version),
+            )
+        };
+        let mut answers = stream::iter(chosen).map(read).buffered(CONCURRENT_REQUESTS);
+        let (mut gone, mut troubled) = (HashSet::new(), HashSet::new());
+        while let Some((read, key)) = answers.next().await {
+            self.progress.set_message(format!(
+                "read /scale of {} of {total} objects",
+                self.facts.reads.len()
+            ));
+            if let Some(ScaleRead::NotChecked(gap)) = &read
+                && troubled.insert(key.0.kind.clone())
+            {
+                self.note("/scale", gap, Need::Essential);
+            }
+            match read {
+                Some(read) => drop(self.facts.reads.insert(key, read)),
+                None => drop(gone.insert(key.0)),
+            }
+        }
+        for object in self
+            .inventory
+            .objects
+            .iter_mut()
+            .filter(|object| !gone.is_empty() && gone.contains(&object.meta.key()))
+        {
+            Arc::make_mut(object).meta.deleting = true;
+        }
+    }
+}
