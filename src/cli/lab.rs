@@ -1,6 +1,117 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! `scalecheck lab`.
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use std::path::{Path, PathBuf};
+
+use super::{Exit, Outcome, block_on};
+use crate::lab::daemon::{self, Order, Started};
+use crate::lab::{self, Folder, Switch};
+use crate::sandbox::{Millicores, Source, Tool};
+use crate::term;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Leave a control plane running, with three example CRDs, their objects and HPAs
+    Up {
+        #[command(flatten)]
+        place: Place,
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Set the CPU load that the pods of each Shard share
+    Load {
+        /// An amount of CPU, such as 480m. The HPAs want one pod for each 80m
+        cpu: Millicores,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Switch the Shard controller off, to write status by hand, or on again
+    Controller {
+        switch: Switch,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Stop the lab and remove its files
+    Down {
+        #[command(flatten)]
+        place: Place,
+    },
+    #[command(hide = true)]
+    Serve {
+        #[command(flatten)]
+        place: Place,
+        #[command(flatten)]
+        source: Source,
+    },
+}
+
+#[derive(clap::Args)]
+struct Place {
+    /// The lab's folder [default: scalecheck/lab in the user's state folder]
+    #[arg(long, value_name = "DIR", env = "SCALECHECK_LAB")]
+    dir: Option<PathBuf>,
+}
+
+impl Place {
+    fn folder(self) -> Result<Folder, lab::Error> {
+        Folder::new(self.dir)
+    }
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    block_on(async {
+        match args.command {
+            Command::Up { place, source } => return up(&place.folder()?, &source).await,
+            Command::Load { cpu, place } => {
+                daemon::order(&place.folder()?, Order::Load(cpu)).await?;
+                term::print(format!("{}\n", lab::load_set(cpu)))?;
+            }
+            Command::Controller { switch, place } => {
+                daemon::order(&place.folder()?, Order::Controller(switch)).await?;
+                term::print(format!("{}\n", lab::controller_switched(switch)))?;
+            }
+            Command::Down { place } => {
+                let folder = place.folder()?;
+                match daemon::down(&folder).await? {
+                    true => term::say("the lab is gone"),
+                    false => term::say(format_args!("no lab is up in {}", folder.path().display())),
+                }
+            }
+            Command::Serve { place, source } => daemon::serve(&place.folder()?, &source).await,
+        }
+        Ok(Exit::Clean)
+    })
+}
+
+/// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
+async fn up(folder: &Folder, source: &Source) -> Outcome {
+    if !source.has_controller_manager().await? {
+        term::warn("these binaries have no kube-controller-manager, so the HPAs will do nothing");
+    }
+    let kubectl = source.tool(Tool::Kubectl).await;
+    match daemon::up(folder, source).await? {
+        Started::Now => term::say(format_args!(
+            "The lab is up, under a load of {}. `scalecheck lab down` removes it.",
+            lab::STEADY_LOAD
+        )),
+        Started::Earlier => term::say("The lab is up already, and is left as it is."),
+    }
+    term::say("These lines point kubectl at it:");
+    let word = |path: &Path| term::shell_word(&path.to_string_lossy());
+    term::print(format!(
+        "export KUBECONFIG={}\n",
+        word(&folder.kubeconfig())
+    ))?;
+    match kubectl.as_deref().map(Path::parent) {
+        // Last on the path, it stands in only where the user has no kubectl.
+        Ok(Some(tools)) => term::print(format!("export PATH=\"$PATH\":{}\n", word(tools)))?,
+        Ok(None) => {}
+        Err(error) => term::warn(format_args!("use a kubectl of your own: {error}")),
+    }
+    Ok(Exit::Clean)
 }

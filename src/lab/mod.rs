@@ -1,1 +1,121 @@
+//! A cluster to learn on: a sandbox with the example CRDs, a metrics API and a controller.
 
+mod controller;
+pub(crate) mod daemon;
+mod folder;
+mod furniture;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sandbox::{self, Metrics, Millicores, Sandbox, Source};
+
+pub(crate) use folder::Folder;
+pub(crate) use furniture::STEADY_LOAD;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Sandbox(#[from] sandbox::Error),
+    #[error("a built-in example does not parse: {0}")]
+    Example(String),
+    #[error("there is no folder for the lab: set HOME, or name one with --dir")]
+    NoFolder,
+    #[error("{} holds other files, and no lab: name an empty or new folder with --dir", .0.display())]
+    NotALab(PathBuf),
+    #[error(
+        "{} has format version {found}, and this scalecheck reads version {}: \
+         run `lab down` with the scalecheck that made it",
+        file.display(), folder::FORMAT_VERSION
+    )]
+    Format { file: PathBuf, found: u32 },
+    #[error("{} is not a lab's record: {cause}", file.display())]
+    Record {
+        file: PathBuf,
+        cause: serde_json::Error,
+    },
+    #[error("no lab is up in {}: start one with `scalecheck lab up`", .0.display())]
+    NotUp(PathBuf),
+    #[error("another lab is starting in {}", .0.display())]
+    Taken(PathBuf),
+    /// An error of the lab's own process, as it worded it.
+    #[error("{0}")]
+    Daemon(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Switch {
+    On,
+    Off,
+}
+
+/// The garbage collector removes a deleted Shard's pods.
+const CONTROLLERS: [&str; 7] = [
+    "horizontalpodautoscaling",
+    "disruption",
+    "deployment",
+    "replicaset",
+    "statefulset",
+    "garbagecollector",
+    "namespace",
+];
+
+/// It ends when dropped.
+struct Lab {
+    controller: Option<controller::Running>,
+    metrics: Metrics,
+    sandbox: Sandbox,
+}
+
+impl Lab {
+    /// Returns once every example has its pods.
+    async fn start(source: &Source, parent: &Path) -> Result<Self, Error> {
+        let mut sandbox = Sandbox::start(source, parent).await?;
+        let api = sandbox.api().clone();
+        let metrics = Metrics::start(&api).await?;
+        metrics.set_load(STEADY_LOAD);
+        furniture::install_definitions(&api).await?;
+        if source.has_controller_manager().await? {
+            sandbox.start_controllers(&CONTROLLERS).await?;
+        }
+        let mut lab = Self {
+            controller: None,
+            metrics,
+            sandbox,
+        };
+        lab.switch_controller(Switch::On).await;
+        furniture::create_objects(&api).await?;
+        Ok(lab)
+    }
+
+    fn set_load(&self, load: Millicores) {
+        self.metrics.set_load(load);
+    }
+
+    /// Once it is off, it writes nothing more.
+    async fn switch_controller(&mut self, switch: Switch) {
+        if let Some(running) = self.controller.take() {
+            running.stop().await;
+        }
+        if switch == Switch::On {
+            let groups = furniture::EXAMPLES.map(|example| example.group());
+            let client = self.sandbox.api().client();
+            self.controller = Some(controller::Running::start(&client, &groups));
+        }
+    }
+}
+
+/// What `lab load` answers.
+pub(crate) fn load_set(load: Millicores) -> String {
+    format!("the pods of each Shard now share {load} of CPU")
+}
+
+/// What `lab controller` answers.
+pub(crate) fn controller_switched(switch: Switch) -> &'static str {
+    match switch {
+        Switch::On => "the Shard controller is on",
+        Switch::Off => "the Shard controller is off",
+    }
+}

@@ -3,7 +3,7 @@
 
 use std::fmt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::{Method, StatusCode, header};
 use http_body_util::BodyExt;
@@ -14,6 +14,13 @@ use super::{Error, with_causes};
 
 /// The server itself gives up on a request after 60 s.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
+
+/// What is waited for takes a second or two on an idle machine.
+pub(crate) const WAIT_DEADLINE: Duration = Duration::from_secs(120);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+pub(crate) const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 #[derive(Clone)]
 pub(crate) struct Api {
@@ -56,6 +63,46 @@ impl Api {
     pub(crate) async fn patch(&self, path: &str, merge: &Value) -> Result<Answer, Error> {
         let content_type = "application/merge-patch+json";
         (self.send(Method::PATCH, path, content_type, Some(merge))).await
+    }
+
+    /// Reads `path` until the answer passes `test`.
+    pub(crate) async fn wait_for(
+        &self,
+        what: &str,
+        path: &str,
+        test: impl Fn(&Answer) -> bool,
+    ) -> Result<Answer, Error> {
+        let started = Instant::now();
+        loop {
+            let answer = self.get(path).await?;
+            if test(&answer) {
+                return Ok(answer);
+            }
+            if started.elapsed() > WAIT_DEADLINE {
+                return Err(Error::TimedOut(what.to_owned()));
+            }
+            // A long wait means a busy server, which many quick polls would slow further.
+            let pause = (started.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// Creates a CRD in a group of its own, and waits until it is served. The inner error
+    /// is the server's refusal.
+    pub(crate) async fn install(&self, crd: &Value) -> Result<Result<(), Answer>, Error> {
+        let created = self.create(CRDS, crd).await?;
+        if !created.is_success() {
+            return Ok(Err(created));
+        }
+        // Controllers and kubectl find types through discovery, which lags behind Established.
+        let spec = &created.body["spec"];
+        let versions = spec["versions"].as_array().into_iter().flatten();
+        for version in versions.filter(|version| version["served"] == true) {
+            let (group, name) = (spec["group"].as_str(), version["name"].as_str());
+            let path = format!("/apis/{}/{}", group.unwrap_or(""), name.unwrap_or(""));
+            self.wait_for(&path, &path, Answer::is_success).await?;
+        }
+        Ok(Ok(()))
     }
 
     async fn send(

@@ -53,7 +53,7 @@ impl Folder {
 }
 
 /// Removes this user's folders whose supervisor was killed together with its parent.
-fn sweep(parent: &Path) {
+pub(crate) fn sweep(parent: &Path) {
     let user = rustix::process::geteuid().as_raw();
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let is_abandoned = entry.file_name().to_string_lossy().starts_with(PREFIX)

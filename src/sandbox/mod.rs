@@ -10,7 +10,9 @@ mod cache;
 mod credentials;
 mod folder;
 mod handle;
+mod metrics;
 mod pins;
+pub(crate) mod pods;
 mod process;
 mod protocol;
 mod servers;
@@ -19,10 +21,13 @@ pub(crate) mod supervisor;
 use std::io;
 use std::path::PathBuf;
 
-pub(crate) use api::{Answer, Api};
+pub(crate) use api::{Answer, Api, CRDS, WAIT_DEADLINE};
 pub(crate) use binaries::{Source, Tool};
+pub(crate) use credentials::token;
+pub(crate) use folder::sweep;
 pub(crate) use handle::Sandbox;
-pub(crate) use pins::Release;
+pub(crate) use metrics::Metrics;
+pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
 
 #[derive(Debug, thiserror::Error)]

@@ -150,16 +150,20 @@ impl ControlPlane {
 }
 
 async fn is_ready(api: &Api) -> bool {
-    let both = async {
-        // The default namespace can come after readiness.
-        for path in ["/readyz", "/api/v1/namespaces/default"] {
+    let all = async {
+        // The first namespaces can come after readiness.
+        for path in [
+            "/readyz",
+            "/api/v1/namespaces/default",
+            "/api/v1/namespaces/kube-system",
+        ] {
             if !api.get(path).await.is_ok_and(|answer| answer.is_success()) {
                 return false;
             }
         }
         true
     };
-    let in_time = tokio::time::timeout(Duration::from_secs(10), both).await;
+    let in_time = tokio::time::timeout(Duration::from_secs(10), all).await;
     in_time.unwrap_or(false)
 }
 

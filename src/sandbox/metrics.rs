@@ -1,0 +1,251 @@
+//! A `metrics.k8s.io` API behind the real aggregator, which reports the load it is told to.
+//!
+//! The pods of one owner share a load evenly, so more pods mean less for each, as under real
+//! traffic, and an HPA settles.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::{Json, Router};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::api::ListParams;
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+
+use super::credentials::Identity;
+use super::pods::{CONTAINER, Millicores, is_running};
+use super::{Api, Error, failed_to};
+
+const GROUP_VERSION: &str = "metrics.k8s.io/v1beta1";
+
+/// It serves until dropped.
+pub(crate) struct Metrics {
+    loads: watch::Sender<Loads>,
+    server: JoinHandle<io::Result<()>>,
+}
+
+#[derive(Default)]
+struct Loads {
+    everywhere: Millicores,
+    by_namespace: HashMap<String, Millicores>,
+}
+
+impl Metrics {
+    /// Serves the API, and waits until the API server passes requests on to it.
+    pub(crate) async fn start(api: &Api) -> Result<Self, Error> {
+        let identity = Identity::new("metrics.kube-system.svc")?;
+        let listener = TlsListener::bind(&identity).await;
+        let listener = listener.map_err(failed_to("serve the metrics API"))?;
+        let port = listener.address.port();
+        let (loads, seen) = watch::channel(Loads::default());
+        let at = |rest: &str| format!("/apis/{GROUP_VERSION}{rest}");
+        let routes = Router::new()
+            .route(&at(""), get(resources))
+            .route(&at("/pods"), get(pod_metrics))
+            .route(&at("/namespaces/{namespace}/pods"), get(pod_metrics))
+            .route(&at("/namespaces/{namespace}/pods/{name}"), get(pod_metrics))
+            .with_state((api.client(), seen));
+        let server = tokio::spawn(axum::serve(listener, routes).into_future());
+        let metrics = Self { loads, server };
+        register(api, port, &identity).await?;
+        Ok(metrics)
+    }
+
+    pub(crate) fn set_load(&self, load: Millicores) {
+        self.loads.send_modify(|loads| loads.everywhere = load);
+    }
+
+    pub(crate) fn set_load_in(&self, namespace: &str, load: Millicores) {
+        self.loads.send_modify(|loads| {
+            loads.by_namespace.insert(namespace.to_owned(), load);
+        });
+    }
+}
+
+impl Drop for Metrics {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+async fn register(api: &Api, port: u16, identity: &Identity) -> Result<(), Error> {
+    // With no node there are no endpoints; the aggregator dials an external name itself.
+    let service = json!({
+        "metadata": {"name": "metrics"},
+        "spec": {"type": "ExternalName", "externalName": "127.0.0.1"},
+    });
+    let services = "/api/v1/namespaces/kube-system/services";
+    (api.create(services, &service).await?).needed_to("create the metrics service")?;
+    let api_service = json!({
+        "metadata": {"name": "v1beta1.metrics.k8s.io"},
+        "spec": {
+            "group": "metrics.k8s.io",
+            "version": "v1beta1",
+            "groupPriorityMinimum": 100,
+            "versionPriority": 100,
+            "service": {"namespace": "kube-system", "name": "metrics", "port": port},
+            "caBundle": ByteString(identity.authority.pem().into_bytes()),
+        },
+    });
+    let api_services = "/apis/apiregistration.k8s.io/v1/apiservices";
+    (api.create(api_services, &api_service).await?).needed_to("register the metrics API")?;
+    let pods = format!("/apis/{GROUP_VERSION}/pods");
+    (api.wait_for("the metrics API", &pods, |answer| answer.is_success())).await?;
+    Ok(())
+}
+
+async fn resources() -> Json<Value> {
+    Json(json!({
+        "kind": "APIResourceList",
+        "apiVersion": "v1",
+        "groupVersion": GROUP_VERSION,
+        "resources": [{
+            "name": "pods",
+            "singularName": "",
+            "kind": "PodMetrics",
+            "namespaced": true,
+            "verbs": ["get", "list"],
+        }],
+    }))
+}
+
+#[derive(Deserialize)]
+struct Scope {
+    namespace: Option<String>,
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Filter {
+    label_selector: Option<String>,
+    field_selector: Option<String>,
+}
+
+async fn pod_metrics(
+    State((client, loads)): State<(kube::Client, watch::Receiver<Loads>)>,
+    Path(scope): Path<Scope>,
+    Query(filter): Query<Filter>,
+) -> Result<Json<Value>, (StatusCode, String)> {
+    let pods: kube::Api<Pod> = match &scope.namespace {
+        Some(namespace) => kube::Api::namespaced(client, namespace),
+        None => kube::Api::all(client),
+    };
+    let wanted = ListParams {
+        label_selector: filter.label_selector,
+        field_selector: filter.field_selector,
+        ..ListParams::default()
+    };
+    let unfiltered = ListParams::default();
+    let (wanted, all) = tokio::try_join!(pods.list(&wanted), pods.list(&unfiltered))
+        .map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
+
+    let mut sharers = HashMap::<_, u32>::new();
+    for pod in all.iter().filter(|pod| is_running(pod)) {
+        *sharers.entry(owner(pod)).or_default() += 1;
+    }
+    let loads = loads.borrow();
+    let mut items = (wanted.iter())
+        .filter(|pod| is_running(pod))
+        .filter(|pod| scope.name.is_none() || scope.name == pod.metadata.name)
+        .map(|pod| {
+            let own = pod.namespace().and_then(|it| loads.by_namespace.get(&it));
+            let Millicores(load) = own.unwrap_or(&loads.everywhere);
+            let sharers = sharers.get(&owner(pod)).unwrap_or(&1);
+            usage(pod, Millicores(load / sharers))
+        });
+    match &scope.name {
+        Some(name) => (items.next().map(Json))
+            .ok_or_else(|| (StatusCode::NOT_FOUND, format!("no pod {name} runs"))),
+        None => Ok(Json(json!({
+            "kind": "PodMetricsList",
+            "apiVersion": GROUP_VERSION,
+            "metadata": {},
+            "items": items.collect::<Vec<_>>(),
+        }))),
+    }
+}
+
+/// A pod that nothing owns bears a load by itself.
+fn owner(pod: &Pod) -> Option<&String> {
+    let owner = pod.owner_references().first();
+    owner.map(|owner| &owner.uid).or(pod.metadata.uid.as_ref())
+}
+
+fn usage(pod: &Pod, cpu: Millicores) -> Value {
+    let container = pod.spec.as_ref().and_then(|spec| spec.containers.first());
+    json!({
+        "kind": "PodMetrics",
+        "apiVersion": GROUP_VERSION,
+        "metadata": {"name": pod.name_any(), "namespace": pod.namespace(), "labels": pod.labels()},
+        "timestamp": jiff::Timestamp::now(),
+        "window": "1s",
+        "containers": [{
+            "name": container.map_or(CONTAINER, |container| &container.name),
+            "usage": {"cpu": cpu.to_string(), "memory": "0"},
+        }],
+    })
+}
+
+/// The aggregator speaks TLS only.
+struct TlsListener {
+    tcp: TcpListener,
+    address: SocketAddr,
+    acceptor: TlsAcceptor,
+    /// Side by side, so that a silent client holds up no other.
+    handshakes: JoinSet<io::Result<TlsStream<TcpStream>>>,
+}
+
+impl TlsListener {
+    async fn bind(identity: &Identity) -> io::Result<Self> {
+        let key = PrivatePkcs8KeyDer::from(identity.key.serialize_der());
+        let config = rustls::ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.certificate.der().clone()], key.into())
+            .map_err(io::Error::other)?;
+        let tcp = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        Ok(Self {
+            address: tcp.local_addr()?,
+            tcp,
+            acceptor: Arc::new(config).into(),
+            handshakes: JoinSet::new(),
+        })
+    }
+}
+
+impl axum::serve::Listener for TlsListener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = ();
+
+    async fn accept(&mut self) -> (Self::Io, ()) {
+        loop {
+            tokio::select! {
+                (stream, _) = axum::serve::Listener::accept(&mut self.tcp) => {
+                    self.handshakes.spawn(self.acceptor.accept(stream));
+                }
+                Some(handshake) = self.handshakes.join_next() => {
+                    if let Ok(Ok(stream)) = handshake {
+                        return (stream, ());
+                    }
+                }
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
