@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, block_on};
 use crate::lab::daemon::{self, Order, Started};
+use crate::lab::tour::{self, Transcript};
 use crate::lab::{self, Folder, Switch};
 use crate::sandbox::{Millicores, Source, Tool};
 use crate::term;
@@ -35,6 +36,14 @@ enum Command {
         switch: Switch,
         #[command(flatten)]
         place: Place,
+    },
+    /// Take the guided tour of the faults, in a sandbox of its own
+    Run {
+        /// Also write the transcript to this file
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+        #[command(flatten)]
+        source: Source,
     },
     /// Stop the lab and remove its files
     Down {
@@ -75,6 +84,14 @@ pub(super) fn run(args: Args) -> Outcome {
                 daemon::order(&place.folder()?, Order::Controller(switch)).await?;
                 term::print(format!("{}\n", lab::controller_switched(switch)))?;
             }
+            Command::Run { save, source } => match tour::run(&source, Transcript::new(save)?).await
+            {
+                Err(unshown @ tour::Error::NotShown { .. }) => {
+                    term::complain(unshown);
+                    return Ok(Exit::Findings);
+                }
+                outcome => outcome?,
+            },
             Command::Down { place } => {
                 let folder = place.folder()?;
                 match daemon::down(&folder).await? {

@@ -1,6 +1,96 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! `scalecheck prove`
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use std::time::Duration;
+
+use super::flags::{Manifests, OneCluster, Reporting, duration};
+use super::{Outcome, block_on};
+use crate::cluster::Target;
+use crate::manifests::{self, Sources};
+use crate::prove::object::{Plan, Request};
+use crate::sandbox::Source;
+use crate::{prove, rules};
+
+/// What belongs to `prove PATH...` alone.
+const FOR_FILES: [&str; 6] = [
+    "paths",
+    "helm",
+    "kustomize",
+    "exclude",
+    "kubernetes_version",
+    "binaries",
+];
+
+#[derive(clap::Args)]
+// With files, a cluster's flags would only suggest that the cluster is used.
+#[command(mut_group("Access", |group| group.requires("object").conflicts_with_all(FOR_FILES)))]
+#[command(mut_arg("context", |context| context.requires("object").conflicts_with_all(FOR_FILES)))]
+pub(super) struct Args {
+    #[command(flatten)]
+    manifests: Manifests,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    drill: Drill,
+    #[command(flatten)]
+    cluster: OneCluster,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "A running operator")]
+#[group(requires = "object", conflicts_with_all = FOR_FILES)]
+struct Drill {
+    /// Scale this object on your own cluster, watch its operator follow, and put it back
+    #[arg(long, value_name = "TYPE/NAME")]
+    object: Option<Target>,
+    /// Also scale it to zero
+    #[arg(long)]
+    to_zero: bool,
+    /// Do not ask before writing
+    #[arg(long)]
+    yes: bool,
+    /// How long the operator may take to follow each change
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "2m")]
+    timeout: Duration,
+    /// How long to watch that nothing puts the count back
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10s")]
+    hold: Duration,
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let reporter = args.reporting.load(args.manifests.first())?;
+    let settings = &reporter.judge.settings;
+    let Drill {
+        object,
+        to_zero,
+        yes,
+        timeout,
+        hold,
+    } = args.drill;
+    if let Some(object) = &object {
+        let options = &args.cluster.options();
+        let request = Request {
+            object,
+            options,
+            plan: Plan {
+                to_zero,
+                timeout,
+                hold,
+            },
+            agreed: yes,
+        };
+        return block_on(async {
+            reporter.finish(prove::object::prove(&request, settings).await?)
+        });
+    }
+
+    let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
+    let loaded = manifests::load(&sources, &settings.named_crds());
+    let mut report = rules::judge(&loaded.inventory, settings);
+    report.summary.files = Some(loaded.files);
+    block_on(async {
+        prove::definitions(&mut report, &loaded.inventory, &sources, &args.source).await;
+        reporter.finish(report)
+    })
 }

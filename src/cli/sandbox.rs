@@ -23,7 +23,7 @@ enum Command {
         #[command(flatten)]
         source: Source,
     },
-    /// Print the path of a pinned client program, downloading it if need be
+    /// Print the path of a pinned program, downloading it if need be
     Tool {
         tool: Tool,
         #[command(flatten)]

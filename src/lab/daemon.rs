@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use super::folder::{FORMAT_VERSION, Folder, Record, State};
 use super::{Error, Lab, Switch};
-use crate::sandbox::{self, Millicores, Source, WAIT_DEADLINE, failed_to, supervisor};
+use crate::sandbox::{self, Millicores, Signals, Source, WAIT_DEADLINE, failed_to};
 use crate::term;
 
 #[derive(Serialize, Deserialize)]
@@ -111,11 +111,11 @@ pub(crate) async fn serve(folder: &Folder, source: &Source) {
         }
     };
     let run = async {
-        let told_to_end = supervisor::termination()?;
+        let mut signals = Signals::take_over()?;
         tokio::select! {
             outcome = keep_up(folder, source) => outcome,
             () = abandoned => Ok(()),
-            () = told_to_end => Ok(()),
+            () = signals.next() => Ok(()),
         }
     };
     if let Err(error) = run.await {

@@ -4,6 +4,7 @@ mod controller;
 pub(crate) mod daemon;
 mod folder;
 mod furniture;
+pub(crate) mod tour;
 
 use std::path::{Path, PathBuf};
 

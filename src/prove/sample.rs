@@ -191,7 +191,11 @@ fn number(schema: &Value) -> Value {
     }
     let bounds = [&schema["minimum"], &schema["maximum"]];
     let allowed = |bound: &&Value| bound.as_f64().is_some_and(|bound| allows(schema, bound));
-    bounds.into_iter().find(allowed).cloned().unwrap_or(json!(0))
+    bounds
+        .into_iter()
+        .find(allowed)
+        .cloned()
+        .unwrap_or(json!(0))
 }
 
 fn of_format(format: &str) -> Option<&'static str> {

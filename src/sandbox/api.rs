@@ -65,6 +65,10 @@ impl Api {
         (self.send(Method::PATCH, path, content_type, Some(merge))).await
     }
 
+    pub(crate) async fn delete(&self, path: &str) -> Result<Answer, Error> {
+        (self.send(Method::DELETE, path, "application/json", None)).await
+    }
+
     /// Reads `path` until the answer passes `test`.
     pub(crate) async fn wait_for(
         &self,

@@ -25,9 +25,12 @@ pub(crate) struct Source {
     binaries: Option<PathBuf>,
 }
 
-/// A client program.
+/// A program that can be asked for by name.
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum Tool {
+    Etcd,
+    KubeApiserver,
+    KubeControllerManager,
     Kubectl,
     Helm,
     Kustomize,
@@ -79,6 +82,9 @@ impl Source {
     pub(crate) async fn tool(&self, tool: Tool) -> Result<PathBuf, Error> {
         let release = self.kubernetes_version.unwrap_or_default();
         let (name, package) = match tool {
+            Tool::Etcd => ("etcd", Package::Etcd),
+            Tool::KubeApiserver => ("kube-apiserver", Package::Servers(release)),
+            Tool::KubeControllerManager => ("kube-controller-manager", Package::Servers(release)),
             Tool::Kubectl => ("kubectl", Package::Kubectl(release)),
             Tool::Helm => ("helm", Package::Helm),
             Tool::Kustomize => ("kustomize", Package::Kustomize),

@@ -58,6 +58,16 @@ impl Sandbox {
     pub(crate) async fn check_running(&mut self) -> Result<(), Error> {
         self.supervisor.ask(&Request::Check).await
     }
+
+    /// Ready only once a server has ended. Ask nothing more of the sandbox after dropping it.
+    pub(crate) async fn failure(&mut self) -> Error {
+        loop {
+            if let Err(error) = self.check_running().await {
+                return error;
+            }
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
+    }
 }
 
 struct Supervisor {

@@ -212,7 +212,11 @@ struct TlsListener {
 impl TlsListener {
     async fn bind(identity: &Identity) -> io::Result<Self> {
         let key = PrivatePkcs8KeyDer::from(identity.key.serialize_der());
-        let config = rustls::ServerConfig::builder()
+        let provider = rustls::crypto::CryptoProvider::get_default();
+        let provider = provider.ok_or_else(|| io::Error::other("no TLS provider is installed"))?;
+        let config = rustls::ServerConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()
+            .map_err(io::Error::other)?
             .with_no_client_auth()
             .with_single_cert(vec![identity.certificate.der().clone()], key.into())
             .map_err(io::Error::other)?;

@@ -16,6 +16,7 @@ pub(crate) mod pods;
 mod process;
 mod protocol;
 mod servers;
+mod signals;
 pub(crate) mod supervisor;
 
 use std::io;
@@ -29,6 +30,7 @@ pub(crate) use handle::Sandbox;
 pub(crate) use metrics::Metrics;
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
+pub(crate) use signals::Signals;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {

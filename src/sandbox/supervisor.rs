@@ -4,17 +4,16 @@ use std::path::Path;
 
 use serde::Serialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use super::protocol::{Reply, Request};
 use super::servers::ControlPlane;
-use super::{Error, Source, failed_to};
+use super::{Error, Signals, Source};
 use crate::term;
 
 /// Runs a control plane in a new folder under `parent`, and serves requests about it.
 pub(crate) async fn run(source: &Source, parent: &Path) -> Result<(), Error> {
-    let told_to_end = termination()?;
+    let mut signals = Signals::take_over()?;
     let (sender, requests) = mpsc::unbounded_channel();
     let input_closed = async move {
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
@@ -28,24 +27,9 @@ pub(crate) async fn run(source: &Source, parent: &Path) -> Result<(), Error> {
     tokio::select! {
         () = serve(source, parent, requests) => {}
         () = input_closed => {}
-        () = told_to_end => {}
+        () = signals.next() => {}
     }
     Ok(())
-}
-
-/// Takes over the signals that ask a process to end. The future is ready when one has come.
-pub(crate) fn termination() -> Result<impl Future<Output = ()>, Error> {
-    let listen = |kind| signal(kind).map_err(failed_to("listen for signals"));
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut hangup = listen(SignalKind::hangup())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
 }
 
 async fn serve(source: &Source, parent: &Path, mut requests: mpsc::UnboundedReceiver<String>) {

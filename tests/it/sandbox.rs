@@ -24,6 +24,15 @@ pub fn is_empty(folder: &Path) -> bool {
     fs::read_dir(folder).unwrap().next().is_none()
 }
 
+/// A folder of binaries, as a user would supply, with only these in it.
+pub fn folder_of(programs: &[&str]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for name in programs {
+        std::os::unix::fs::symlink(plane::tool(name), folder.path().join(name)).unwrap();
+    }
+    folder
+}
+
 fn supervise(under: &Path) -> Supervisor {
     let mut command = sandboxed();
     command.args(["sandbox", "serve", "--under"]).arg(under);

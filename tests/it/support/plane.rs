@@ -200,7 +200,7 @@ pub fn kubectl(kubeconfig: &Path, cache: &Path) -> Command {
     command
 }
 
-/// The path of a pinned `kubectl`, `helm` or `kustomize`, downloaded if need be.
+/// The path of a pinned `kubectl`, `helm`, `kustomize` or server, downloaded if need be.
 pub fn tool(name: &str) -> PathBuf {
     let output = sandboxed().args(["sandbox", "tool", name]).output();
     let output = output.unwrap();

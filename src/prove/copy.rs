@@ -1,0 +1,179 @@
+//! What of a CRD goes into the sandbox.
+//!
+//! Each served version is installed as a copy in a group of its own. So two definitions of one
+//! CRD do not collide, and the HPA, which only ever uses a CRD's preferred version, can be
+//! attached to each version in turn.
+
+use serde_json::{Value, json};
+
+/// The keywords that refuse values without changing which fields are kept, or their types.
+const VALUE_CONSTRAINTS: [&str; 24] = [
+    "allOf",
+    "anyOf",
+    "enum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "format",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "not",
+    "oneOf",
+    "pattern",
+    "required",
+    "uniqueItems",
+    "x-kubernetes-list-map-keys",
+    "x-kubernetes-list-type",
+    "x-kubernetes-map-type",
+    "x-kubernetes-validations",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Constraints {
+    Kept,
+    Relaxed,
+}
+
+/// One version of a CRD that the server has accepted.
+pub(super) struct VersionCopy {
+    pub(super) definition: Value,
+    pub(super) group: String,
+    /// What was put before the CRD's own group.
+    pub(super) prefix: String,
+}
+
+/// The CRD as it could be created anew, without its conversion webhook.
+pub(super) fn self_contained(document: &Value) -> Value {
+    let mut spec = document["spec"].clone();
+    if has_webhook(document) {
+        remove(&mut spec, "conversion");
+    }
+    let metadata = &document["metadata"];
+    json!({
+        "apiVersion": document["apiVersion"],
+        "kind": document["kind"],
+        "metadata": {
+            "name": metadata["name"],
+            "labels": metadata["labels"],
+            "annotations": metadata["annotations"],
+        },
+        "spec": spec,
+    })
+}
+
+pub(super) fn has_webhook(document: &Value) -> bool {
+    document["spec"]["conversion"]["strategy"] == "Webhook"
+}
+
+fn versions(document: &Value) -> impl Iterator<Item = &Value> {
+    document["spec"]["versions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+}
+
+impl VersionCopy {
+    pub(super) fn new(document: &Value, name: &str, id: usize, constraints: Constraints) -> Self {
+        let mut kept = Vec::new();
+        // With no webhook, what is written in one version is also pruned by the storage
+        // version's schema. A webhook would map the fields instead.
+        let stored_as_written = has_webhook(document);
+        for version in versions(document) {
+            let is_proved = version["name"] == name;
+            let is_stored = if stored_as_written {
+                is_proved
+            } else {
+                version["storage"] == true
+            };
+            if !is_proved && !is_stored {
+                continue;
+            }
+            let mut schema = version["schema"]["openAPIV3Schema"].clone();
+            strip(&mut schema, &["description"]);
+            if constraints == Constraints::Relaxed {
+                strip(&mut schema, &VALUE_CONSTRAINTS);
+            }
+            kept.push(json!({
+                "name": version["name"],
+                "served": is_proved,
+                "storage": is_stored,
+                "subresources": version["subresources"],
+                "schema": {"openAPIV3Schema": schema},
+            }));
+        }
+
+        let spec = &document["spec"];
+        let prefix = match constraints {
+            Constraints::Kept => format!("copy{id}."),
+            Constraints::Relaxed => format!("relaxed{id}."),
+        };
+        let group = format!("{prefix}{}", spec["group"].as_str().unwrap_or_default());
+        let plural = spec["names"]["plural"].as_str().unwrap_or_default();
+        let definition = json!({
+            "apiVersion": document["apiVersion"],
+            "kind": document["kind"],
+            // A group under k8s.io needs its approval annotation.
+            "metadata": {
+                "name": format!("{plural}.{group}"),
+                "annotations": document["metadata"]["annotations"],
+            },
+            "spec": {"group": group, "scope": spec["scope"], "names": spec["names"], "versions": kept},
+        });
+        Self {
+            definition,
+            group,
+            prefix,
+        }
+    }
+
+    /// The version that it serves.
+    pub(super) fn version(&self) -> &Value {
+        let served = versions(&self.definition).find(|version| version["served"] == true);
+        served.unwrap_or(&Value::Null)
+    }
+}
+
+/// Removes keywords from a schema and all below it, and spares fields that are named like them.
+fn strip(schema: &mut Value, keywords: &[&str]) {
+    let Value::Object(node) = schema else {
+        return;
+    };
+    node.retain(|keyword, _| !keywords.contains(&keyword.as_str()));
+    for (keyword, child) in node {
+        match (keyword.as_str(), child) {
+            ("properties", Value::Object(fields)) => {
+                fields.values_mut().for_each(|field| strip(field, keywords));
+            }
+            ("items" | "additionalProperties", child) => strip(child, keywords),
+            _ => {}
+        }
+    }
+}
+
+fn remove(object: &mut Value, key: &str) {
+    if let Value::Object(members) = object {
+        members.remove(key);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn relaxing_spares_a_field_that_is_named_like_a_constraint() {
+        let mut schema = json!({
+            "required": ["minimum"],
+            "properties": {"minimum": {"type": "integer", "minimum": 3, "default": 4}},
+        });
+        strip(&mut schema, &VALUE_CONSTRAINTS);
+        let relaxed = json!({"properties": {"minimum": {"type": "integer", "default": 4}}});
+        assert_eq!(schema, relaxed);
+    }
+}
