@@ -64,6 +64,13 @@ impl Attempt<'_> {
         }
         steps.passed(Step::AttachHpa, format!("{at_rest} stays {low}"));
 
+        if low == high {
+            steps.not_run(
+                Step::RaiseLoad,
+                format!("the schema allows no count above {low}"),
+            );
+            return Ok(Hpa::Works);
+        }
         self.set_load(narrow(high).saturating_mul(2), 1);
         let has_scaled = |hpa: &Value| hpa["status"]["lastScaleTime"].is_string();
         let state = self.wait("the HPA to scale", hpa, has_scaled).await?;
@@ -74,7 +81,7 @@ impl Attempt<'_> {
                 utilization(&state)
             );
             steps.passed(Step::RaiseLoad, detail);
-            return Ok(Hpa::Scaled);
+            return Ok(Hpa::Works);
         }
         let conditions = self.specimen.in_own_terms(&self::conditions(&state));
         let stuck = format!(

@@ -71,6 +71,14 @@ pub(super) fn has_webhook(document: &Value) -> bool {
     document["spec"]["conversion"]["strategy"] == "Webhook"
 }
 
+/// The other version whose schema also prunes what is written in this one.
+pub(super) fn stored_as<'d>(document: &'d Value, name: &str) -> Option<&'d str> {
+    let storage = versions(document).find(|version| version["storage"] == true)?;
+    let storage = storage["name"].as_str()?;
+    // A webhook would map the fields instead.
+    (storage != name && !has_webhook(document)).then_some(storage)
+}
+
 fn versions(document: &Value) -> impl Iterator<Item = &Value> {
     document["spec"]["versions"]
         .as_array()
@@ -81,16 +89,9 @@ fn versions(document: &Value) -> impl Iterator<Item = &Value> {
 impl VersionCopy {
     pub(super) fn new(document: &Value, name: &str, id: usize, constraints: Constraints) -> Self {
         let mut kept = Vec::new();
-        // With no webhook, what is written in one version is also pruned by the storage
-        // version's schema. A webhook would map the fields instead.
-        let stored_as_written = has_webhook(document);
+        let storage = stored_as(document, name).unwrap_or(name);
         for version in versions(document) {
-            let is_proved = version["name"] == name;
-            let is_stored = if stored_as_written {
-                is_proved
-            } else {
-                version["storage"] == true
-            };
+            let (is_proved, is_stored) = (version["name"] == name, version["name"] == storage);
             if !is_proved && !is_stored {
                 continue;
             }

@@ -1,9 +1,9 @@
 //! Turns what was observed into verdicts and findings, and holds it against what `check` said.
 
-use super::Outcome;
 use super::specimen::Refusal;
 use super::steps::{Step, Steps};
 use super::trial::{Hpa, Subject, Trial};
+use super::{Outcome, copy};
 use crate::model::{
     Consumer, Contract, Definition, Evidence, Fault, Finding, Inventory, NotChecked, Party,
     PathState, Problem, Report, Role, RuleId, Service, Severity, Support, TypeRow, Verdict,
@@ -48,7 +48,10 @@ pub(super) fn amend(
             row.unconfirm(&reason);
             report.problems.push(unproved(&row, &reason));
         }
-        Outcome::Tried(trial) => tried(report, &mut row, contract, *trial),
+        Outcome::Tried(trial) => {
+            let stored_as = copy::stored_as(subject.candidate.document, &subject.version.name);
+            tried(report, &mut row, contract, *trial, stored_as);
+        }
     }
     report.types.push(row);
 }
@@ -84,7 +87,13 @@ fn refused(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, refu
     }
 }
 
-fn tried(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, mut trial: Trial) {
+fn tried(
+    report: &mut Report,
+    row: &mut TypeRow,
+    contract: &Contract<'_>,
+    mut trial: Trial,
+    stored_as: Option<&str>,
+) {
     let mut faults: Vec<Fault> = (!contract.crd.namespaced)
         .then_some(Fault::ClusterScoped)
         .into_iter()
@@ -110,7 +119,7 @@ fn tried(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, mut tr
 
     let of_row = |finding: Finding| finding.at(&row.location).of_version(&row.version);
     match &trial.hpa {
-        Hpa::Scaled => {}
+        Hpa::Works => {}
         Hpa::Stuck => (consumers.hpa, consumers.keda) = (Service::No, Service::No),
         Hpa::NotRun(_) if consumers.hpa == Service::No => {}
         Hpa::NotRun(reason) => report
@@ -127,9 +136,15 @@ fn tried(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, mut tr
         let worse = Consumer::ALL
             .into_iter()
             .filter(|&it| consumers.of(it) > row.consumers.of(it));
+        let help = match stored_as {
+            Some(storage) => format!(
+                "it is stored as {storage} with no conversion webhook, so that version's schema prunes too; if a patch adds a webhook, prove the rendering"
+            ),
+            None => "its steps show what the server answered".to_owned(),
+        };
         let disagreement = finding(contract, RuleId::ProveDisagrees, Severity::Error, message)
             .effect("the row shows what was observed; do not rely on check for this version")
-            .help("its steps show what the server answered")
+            .help(help)
             .breaks(worse);
         report.findings.push(of_row(disagreement));
     }

@@ -50,6 +50,21 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    fn why_not_installable(&self) -> Option<&'static str> {
+        match self.crd.dialect {
+            Dialect::Composite => {
+                Some("only Crossplane can make a CRD of it; prove that CRD instead")
+            }
+            Dialect::V1beta1 => {
+                Some("no API server since Kubernetes 1.22 takes apiextensions.k8s.io/v1beta1")
+            }
+            Dialect::V1 if self.document.is_null() => {
+                Some("it is inside another object; prove it by itself")
+            }
+            Dialect::V1 => None,
+        }
+    }
+
     fn samples_of(&self, version: &str) -> Vec<&WholeDocument> {
         self.samples
             .iter()
@@ -96,25 +111,22 @@ pub(crate) async fn definitions(
             .filter(|version| version.scale.is_some());
         versions.map(move |version| (candidate, version))
     });
-    let (subjects, foreign): (Vec<_>, Vec<_>) = (versions.zip(1..))
-        .map(|((candidate, version), id)| Subject {
+    let mut subjects = Vec::new();
+    for ((candidate, version), id) in versions.zip(1..) {
+        let subject = Subject {
             candidate,
             version,
             id,
-        })
-        .partition(|subject| subject.candidate.crd.dialect == Dialect::V1);
-
-    for subject in &foreign {
-        let reason = match subject.candidate.crd.dialect {
-            Dialect::Composite => "only Crossplane can make a CRD of it; prove that CRD instead",
-            _ => "no API server since Kubernetes 1.22 takes apiextensions.k8s.io/v1beta1",
         };
-        judge::amend(
-            report,
-            inventory,
-            subject,
-            Outcome::Unproved(reason.to_owned()),
-        );
+        match candidate.why_not_installable() {
+            Some(reason) => judge::amend(
+                report,
+                inventory,
+                &subject,
+                Outcome::Unproved(reason.to_owned()),
+            ),
+            None => subjects.push(subject),
+        }
     }
     if !subjects.is_empty() {
         match run(&subjects, source).await {

@@ -32,7 +32,8 @@ impl Fate {
     }
 }
 
-/// Two counts that the server accepts, for an HPA to move between.
+/// Counts that the server accepts, for an HPA to move between. They are equal where the schema
+/// allows only one above zero.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Range {
     pub(super) low: i64,
@@ -73,8 +74,12 @@ pub(super) async fn run(
     paths: &Paths<'_>,
     steps: &mut Steps,
 ) -> Result<RoundTrip, Error> {
-    let first = at(&specimen.read().await?, paths.spec).as_i64();
+    let mut first = at(&specimen.read().await?, paths.spec).as_i64();
     let counts = counts_near(first, specimen.schema_at(paths.spec));
+    // A type that is either on or off has no second count above zero, so it starts from off.
+    if counts.iter().eq(&first) && specimen.scale(0).await?.is_ok() {
+        first = Some(0);
+    }
     let spec = desired_count(specimen, paths.spec, first, &counts, steps).await?;
     // /scale cannot be read at all while the desired count is missing.
     let through_scale = matches!(spec, Fate::CameBack);
@@ -192,7 +197,7 @@ async fn desired_count(
     Ok(Fate::Refused(Refusal(refusal)))
 }
 
-pub(super) const ONE_COUNT: &str = "the schema does not allow two counts above zero";
+pub(super) const ONE_COUNT: &str = "the schema allows no other count above zero";
 
 /// Plays the controller that reports a current count and a selector.
 struct Report<'a> {
@@ -289,9 +294,11 @@ async fn range(specimen: &Specimen, counts: &[i64]) -> Result<Opinion<Range>, Er
             }
         }
     }
-    Ok(Err(Refusal(
-        refused.unwrap_or_else(|| ONE_COUNT.to_owned()),
-    )))
+    Ok(match (low, refused) {
+        (_, Some(refusal)) => Err(Refusal(refusal)),
+        (Some(low), None) => Ok(Range { low, high: low }),
+        (None, None) => Err(Refusal(ONE_COUNT.to_owned())),
+    })
 }
 
 fn shown(field: &str, value: &Value) -> String {

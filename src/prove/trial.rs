@@ -32,8 +32,8 @@ pub(super) struct Trial {
 }
 
 pub(super) enum Hpa {
-    /// It raised the count because of the metric.
-    Scaled,
+    /// It read the metric and, where the schema leaves room, raised the count because of it.
+    Works,
     Stuck,
     NotRun(&'static str),
     /// The sandbox failed before the HPA had shown either.

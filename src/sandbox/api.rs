@@ -99,7 +99,7 @@ impl Api {
             return Ok(Err(created));
         }
         // Controllers and kubectl find types through discovery, which lags behind Established.
-        let spec = &created.body["spec"];
+        let spec = &crd["spec"];
         let versions = spec["versions"].as_array().into_iter().flatten();
         for version in versions.filter(|version| version["served"] == true) {
             let (group, name) = (spec["group"].as_str(), version["name"].as_str());

@@ -3,7 +3,7 @@
 //! The pods of one owner share a load evenly, so more pods mean less for each, as under real
 //! traffic, and an HPA settles.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -158,8 +158,10 @@ async fn pod_metrics(
         *sharers.entry(owner(pod)).or_default() += 1;
     }
     let loads = loads.borrow();
-    let mut items = (wanted.iter())
-        .filter(|pod| is_running(pod))
+    // Shares and pods come from one list, or they might add up to more than the load.
+    let wanted: HashSet<_> = wanted.iter().map(|pod| &pod.metadata.uid).collect();
+    let mut items = (all.iter())
+        .filter(|pod| is_running(pod) && wanted.contains(&pod.metadata.uid))
         .filter(|pod| scope.name.is_none() || scope.name == pod.metadata.name)
         .map(|pod| {
             let own = pod.namespace().and_then(|it| loads.by_namespace.get(&it));

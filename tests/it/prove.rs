@@ -166,6 +166,15 @@ fn required_fields_enums_and_patterns_are_met_without_relaxing() {
 }
 
 #[test]
+fn a_type_that_is_on_or_off_is_proved_as_it_is_and_its_hpa_has_no_room() {
+    let row = ALL.row("on-off", "v1");
+    assert_eq!(step(row, "relax"), None);
+    assert_step(row, "read-back", "passed", "/scale has spec.replicas = 1");
+    assert_step(row, "attach-hpa", "passed", "ValidMetricFound");
+    assert_step(row, "raise-load", "not-run", "no count above 1");
+}
+
+#[test]
 fn a_rule_that_defeats_the_made_object_is_relaxed_and_named() {
     let row = ALL.row("riddle", "v1");
     assert_eq!(row["verdict"], "ok");
@@ -247,11 +256,9 @@ fn only_what_the_storage_version_prunes_contradicts_check() {
         .all("findings")
         .iter()
         .filter(|it| it["rule"] == "prove-disagrees");
-    assert!(
-        disagreements
-            .next()
-            .is_some_and(|first| is_in(first, "stored-as-v2"))
-    );
+    let first = disagreements.next().unwrap();
+    assert!(is_in(first, "stored-as-v2"));
+    assert!(first["help"].as_str().unwrap().contains("stored as v2"));
     assert_eq!(disagreements.next(), None);
 }
 
@@ -310,6 +317,16 @@ fn with_no_binaries_nothing_is_ok_and_the_message_says_how_to_supply_them() {
         message.contains("holds no etcd. To supply the binaries"),
         "{message}"
     );
+}
+
+#[test]
+fn a_legacy_crd_cannot_be_proved_and_is_not_called_ok() {
+    let legacy = tempfile::NamedTempFile::with_suffix(".yaml").unwrap();
+    let example = include_str!("../../examples/ok.yaml");
+    fs::write(&legacy, example.replace("k8s.io/v1", "k8s.io/v1beta1")).unwrap();
+    let proof = Proof::of(prove().arg(legacy.path()));
+    assert_eq!(proof.exit, Some(2));
+    assert_eq!(proof.all("types")[0]["verdict"], "unknown");
 }
 
 #[test]
