@@ -3,6 +3,7 @@
 mod download;
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -60,6 +61,14 @@ fn a_service_account_token_is_accepted_and_a_made_up_one_is_not() {
     let mut stranger = plane.kubectl();
     let stranger = stranger.args(["--token", "made-up", "get", "--raw", "/api"]);
     assert!(!stranger.output().unwrap().status.success());
+}
+
+#[test]
+fn only_their_owner_can_read_the_credentials() {
+    let kubeconfig = Plane::shared().kubeconfig();
+    for path in [kubeconfig, kubeconfig.parent().unwrap()] {
+        assert_eq!(fs::metadata(path).unwrap().mode() & 0o077, 0, "{path:?}");
+    }
 }
 
 #[test]

@@ -108,9 +108,11 @@ pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<
         .iter_mut()
         .find(|row| row.crd == crd && row.version == resource.version);
     let (Some(meta), Some(row)) = (meta, row) else {
-        report.problems.push(Problem::new(format!(
-            "{crd}/{name} could not be read, so nothing was written"
-        )));
+        if report.problems.is_empty() {
+            report.problems.push(Problem::new(format!(
+                "{crd}/{name} could not be read, so nothing was written"
+            )));
+        }
         return Ok(report);
     };
     if !matches!(row.verdict, Verdict::Ok | Verdict::Nosel) {
