@@ -1,6 +1,33 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! `scalecheck policy`
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use super::{Exit, Outcome};
+use crate::model::Consumer;
+use crate::policy::{Action, Exemption, Name, Policy};
+use crate::term;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// What the API server does with a faulty CRD
+    #[arg(long, default_value = "warn")]
+    action: Action,
+    /// Catch only what breaks these consumers; hpa, keda and vpa also demand a selector path
+    #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
+    consumers: Vec<Consumer>,
+    /// A CRD to leave alone, or '*.GROUP' for all in and below a group (repeatable)
+    #[arg(long, value_name = "CRD", value_delimiter = ',')]
+    exempt: Vec<Exemption>,
+    /// The name of the policy and of its binding
+    #[arg(long, default_value = "scalecheck")]
+    name: Name,
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let policy = Policy {
+        name: args.name,
+        action: args.action,
+        consumers: args.consumers,
+        exemptions: args.exempt,
+    };
+    term::print(policy.to_yaml())?;
+    Ok(Exit::Clean)
 }

@@ -1,6 +1,55 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! `scalecheck watch`
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use std::time::Duration;
+
+use super::flags::{ConfigFile, OneCluster, duration};
+use super::{Exit, Outcome};
+use crate::model::Consumer;
+use crate::watch::Watch;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Watch every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// Where to serve /metrics, /healthz and /readyz; :PORT is every interface
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9753")]
+    listen: String,
+    /// How long a state that a rollout or a new object passes through must last to be a finding
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    settle: Duration,
+    /// The longest that one watch request lasts; a revoked right shows by then
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = renewal)]
+    renew: Duration,
+    /// The consumers that every type must serve: what breaks one is an error, the rest are notes
+    #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
+    consumers: Vec<Consumer>,
+    /// Log notes too
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    config: ConfigFile,
+    #[command(flatten)]
+    cluster: OneCluster,
+}
+
+fn renewal(text: &str) -> Result<Duration, String> {
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(3600);
+    Some(duration(text)?)
+        .filter(|renewal| allowed.contains(renewal))
+        .ok_or_else(|| "write a duration from 1s to 1h".to_owned())
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let watch = Watch {
+        cluster: args.cluster.options(),
+        all_namespaces: args.all_namespaces,
+        listen: args.listen,
+        settle: args.settle,
+        renew: args.renew,
+        settings: args.config.load(None)?.settings(&args.consumers),
+        verbose: args.verbose,
+    };
+    watch.run()?;
+    Ok(Exit::Clean)
 }
