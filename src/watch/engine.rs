@@ -61,6 +61,8 @@ impl Engine {
             lost_at: view.lost_at,
             exists: &exists,
         });
+        // First, so that whatever an alert points to is in the log.
+        self.log.findings(&changes);
         let snapshot = self.publisher.borrow().then(view, &report, &self.ledger);
         let ready = snapshot.obstacles.is_empty();
         self.publisher.send_replace(snapshot);
@@ -73,7 +75,6 @@ impl Engine {
         let troubles = (gaps.map(|gap| gap.reason.clone()))
             .chain(unjudged)
             .chain(report.problems.iter().map(ToString::to_string));
-        self.log.findings(&changes);
         self.log.state(troubles.collect(), ready);
     }
 

@@ -50,11 +50,14 @@ impl Collector for Snapshot {
                 ("crd", &group.crd),
                 ("namespace", &group.namespace),
             ];
-            metric.encode_family(&labels)?.encode_gauge(&whole(*count))?;
+            metric
+                .encode_family(&labels)?
+                .encode_gauge(&whole(*count))?;
         }
 
         let help = "1 while a resource that the rules read is listed and watched.";
-        let mut metric = page.encode_descriptor("scalecheck_resource_visible", help, None, Gauge)?;
+        let mut metric =
+            page.encode_descriptor("scalecheck_resource_visible", help, None, Gauge)?;
         for (resource, visibility) in &self.resources {
             let need = match visibility.need {
                 Need::Essential => "essential",

@@ -55,7 +55,11 @@ pub(super) struct Mirror {
 
 impl Mirror {
     /// Call it within the runtime that is to run the feeds.
-    pub(super) fn start(connection: Connection, namespace: Option<String>, renew: Duration) -> Self {
+    pub(super) fn start(
+        connection: Connection,
+        namespace: Option<String>,
+        renew: Duration,
+    ) -> Self {
         let wiring = Wiring {
             connection,
             runtime: Handle::current(),
@@ -121,7 +125,12 @@ impl Mirror {
     }
 
     /// Follows the plan, which grows with what each feed brings, as it does in a scan.
-    fn complete(&mut self, mut inventory: Inventory, catalog: Catalog, answered: Moment) -> Gathered {
+    fn complete(
+        &mut self,
+        mut inventory: Inventory,
+        catalog: Catalog,
+        answered: Moment,
+    ) -> Gathered {
         let crds: HashMap<String, Arc<Crd>> = (inventory.crds.iter())
             .map(|crd| (crd.meta.name.clone(), crd.clone()))
             .collect();
@@ -183,7 +192,8 @@ impl Mirror {
     /// A changed CRD means a new list: it decides which fields are kept, and the server prunes and
     /// defaults stored objects by it without an event.
     fn feed(&mut self, listing: &Listing, crd: Option<&Arc<Crd>>) -> &Feed {
-        let start = |old: Option<&Feed>| Feed::start(&self.wiring, listing.clone(), crd.cloned(), old);
+        let start =
+            |old: Option<&Feed>| Feed::start(&self.wiring, listing.clone(), crd.cloned(), old);
         let entry = self.feeds.entry(listing.clone());
         let (feed, needed) = entry.or_insert_with(|| (start(None), Instant::now()));
         let is_current = match (&feed.crd, crd) {

@@ -1,0 +1,149 @@
+//! A printed policy on a real API server. Its binding is narrowed to CRDs with one label, so that
+//! tests with different policies can share a server.
+
+use std::io::{Seek, Write};
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use crate::support::plane::{Options, Plane, wait_for};
+use crate::support::scalecheck;
+
+pub const OLDEST: Option<&str> = Some("1.30");
+/// The default release.
+pub const NEWEST: Option<&str> = None;
+
+const JSON: &str = "application/json";
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
+
+pub fn plane(release: Option<&'static str>) -> &'static Plane {
+    static OLD: OnceLock<Plane> = OnceLock::new();
+    if release == NEWEST {
+        // Only dry runs go there.
+        return Plane::shared();
+    }
+    OLD.get_or_init(|| {
+        Plane::start(Options {
+            kubernetes_version: release,
+            controllers: false,
+        })
+    })
+}
+
+pub fn documents(yaml: &[u8]) -> Vec<Value> {
+    serde_saphyr::from_multiple(std::str::from_utf8(yaml).unwrap()).unwrap()
+}
+
+/// A sound CRD of the group `GROUP.example.com`.
+pub fn crd(group: &str) -> Value {
+    let sound = include_str!("../../../examples/ok.yaml");
+    let sound = sound.replace("ok.example.com", &format!("{group}.example.com"));
+    documents(sound.as_bytes()).remove(0)
+}
+
+/// A sound version that is served and not stored.
+pub fn version(name: &str) -> Value {
+    let mut version = crd("any")["spec"]["versions"][0].take();
+    (version["name"], version["storage"]) = (name.into(), false.into());
+    version
+}
+
+pub struct Door {
+    plane: &'static Plane,
+    name: &'static str,
+}
+
+impl Door {
+    pub fn denying(plane: &'static Plane, name: &'static str, flags: &[&str]) -> Door {
+        Door::install(plane, name, &[&["--action", "deny"], flags].concat())
+    }
+
+    /// Returns once the server enforces it.
+    pub fn install(plane: &'static Plane, name: &'static str, flags: &[&str]) -> Door {
+        let mut command = scalecheck();
+        let printed = command.args(["policy", "--name", name]).args(flags);
+        let [policy, mut binding] = documents(&printed.output().unwrap().stdout)
+            .try_into()
+            .unwrap();
+        binding["spec"]["matchResources"] =
+            json!({"objectSelector": {"matchLabels": {"door": name}}});
+        for (plural, object) in [
+            ("validatingadmissionpolicies", policy),
+            ("validatingadmissionpolicybindings", binding),
+        ] {
+            let path = format!("{ADMISSION}/{plural}?fieldValidation=Strict");
+            let (code, answer) = plane.request("POST", &path, JSON, Some(&object));
+            assert_eq!(code, 201, "{}", answer["message"]);
+        }
+        let door = Door { plane, name };
+        wait_for("the policy to be enforced", || {
+            let (_, complaint) = door.kubectl_create(&super::misspelt("canary"));
+            complaint
+                .contains("ValidatingAdmissionPolicy")
+                .then_some(())
+        });
+        door
+    }
+
+    fn labelled(&self, crd: &Value) -> Value {
+        let mut crd = crd.clone();
+        crd["metadata"]["labels"]["door"] = self.name.into();
+        crd
+    }
+
+    /// Whether a dry run by kubectl succeeds, and what it writes to standard error.
+    pub fn kubectl_create(&self, crd: &Value) -> (bool, String) {
+        let mut file = tempfile::tempfile().unwrap();
+        write!(file, "{}", self.labelled(crd)).unwrap();
+        file.rewind().unwrap();
+        let mut kubectl = self.plane.kubectl();
+        let create = ["create", "--dry-run=server", "--validate=false", "-f", "-"];
+        let output = kubectl.args(create).stdin(file).output().unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        (output.status.success(), complaint)
+    }
+
+    /// The policy's message, if it refuses to let the CRD be created.
+    pub fn refusal(&self, crd: &Value) -> Option<String> {
+        let (path, crd) = (format!("{CRDS}?dryRun=All"), self.labelled(crd));
+        message(self.plane.request("POST", &path, JSON, Some(&crd)))
+    }
+
+    /// The same for an update of the stored CRD.
+    pub fn update_refusal(&self, crd: &Value) -> Option<String> {
+        let (path, crd) = (address(crd) + "?dryRun=All", self.labelled(crd));
+        let patch = "application/merge-patch+json";
+        message(self.plane.request("PATCH", &path, patch, Some(&crd)))
+    }
+
+    /// Stores a CRD as if it had come before the policy. Labelling it is itself an update.
+    pub fn smuggle_in(&self, crd: &Value) {
+        assert_eq!(self.plane.request("POST", CRDS, JSON, Some(crd)).0, 201);
+        let label = json!({"metadata": {"labels": {"door": self.name}}});
+        let patch = "application/merge-patch+json";
+        let answer = (self.plane).request("PATCH", &address(crd), patch, Some(&label));
+        assert_eq!(message(answer), None);
+    }
+
+    pub fn delete(&self, crd: &Value) {
+        let ask = |method| self.plane.request(method, &address(crd), JSON, None).0;
+        assert_eq!(ask("DELETE"), 200);
+        wait_for("the CRD to go", || (ask("GET") == 404).then_some(()));
+    }
+}
+
+fn address(crd: &Value) -> String {
+    format!("{CRDS}/{}", crd["metadata"]["name"].as_str().unwrap())
+}
+
+/// Any other failure, an error in the CEL too, fails the test.
+fn message((code, answer): (u16, Value)) -> Option<String> {
+    if code < 300 {
+        return None;
+    }
+    let message = answer["message"].as_str().unwrap();
+    let (_, own) = message.split_once("denied request: ").expect(message);
+    assert!(own.contains(": version "), "{message}");
+    Some(own.to_owned())
+}
