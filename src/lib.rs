@@ -15,8 +15,10 @@ mod prove;
 mod report;
 mod rules;
 mod sandbox;
+mod scale;
 mod term;
 mod watch;
+mod why;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {

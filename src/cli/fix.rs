@@ -1,6 +1,126 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! `scalecheck fix`
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use super::flags::{Excluding, Judging};
+use super::{Outcome, check};
+use crate::manifests::{self, Source, Sources};
+use crate::mend::{Mender, Original};
+use crate::model::{CRD_KIND, Finding, Problem, Severity};
+use crate::{rules, term};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Files and folders; - is standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Apply the mends to the files
+    #[arg(long)]
+    write: bool,
+    /// Also make the mends that change behaviour: adding `status: {}` or a schema field
+    #[arg(long = "unsafe")]
+    allow_unsafe: bool,
+    #[command(flatten)]
+    excluding: Excluding,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+fn is_of_a_crd(finding: &&Finding) -> bool {
+    finding.subject.kind == CRD_KIND || finding.crd.as_ref() == Some(&finding.subject.name)
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let judge = args
+        .judging
+        .load(args.paths.first().map(PathBuf::as_path))?;
+    let sources = Sources::gather(&args.excluding.input(args.paths.clone(), &judge.config)?);
+    let inventory = manifests::load(&sources, &[]).inventory;
+    let mut report = rules::judge(&inventory, &judge.settings);
+    let faults = report
+        .findings
+        .iter()
+        .filter(is_of_a_crd)
+        .filter(|finding| finding.severity > Severity::Note);
+    let faulty: BTreeSet<_> = faults
+        .filter_map(|finding| Some(finding.location.as_ref()?.file.clone()))
+        .collect();
+    judge.settings.apply(&mut report);
+    let mender = Mender {
+        allow_unsafe: args.allow_unsafe,
+        objects: inventory.objects.iter().map(|object| &**object).collect(),
+        ignored: &report.ignored,
+    };
+    let (mut problems, mut made) = (report.problems.clone(), 0);
+    for source in sources
+        .found
+        .iter()
+        .filter(|source| faulty.contains(&source.name))
+    {
+        match mend(source, &mender, args.write) {
+            Ok(count) => made += count,
+            Err(error) => problems.push(Problem::new(format!(
+                "{} is left untouched: {error}",
+                source.name
+            ))),
+        }
+    }
+    for (row, reason) in report
+        .types
+        .iter()
+        .filter_map(|row| Some((row, row.reason.as_ref()?)))
+    {
+        term::say(format_args!("not checked: {}: {reason}", row.crd));
+    }
+    let mends = rules::counted(made, "mend");
+    match (made, args.write) {
+        (0, _) if faulty.is_empty() && problems.is_empty() => term::say("nothing to mend"),
+        (0, _) => term::say("no file was changed"),
+        (_, false) => term::say(format_args!("{mends} shown; --write applies what is shown")),
+        (_, true) => {
+            term::say(format_args!("{mends} written"));
+            report = check::judge(&sources, &judge.settings);
+            judge.settings.apply(&mut report);
+        }
+    }
+    judge.conclude("", report.findings.iter().filter(is_of_a_crd), &problems)
+}
+
+/// Mends one file or shows how, and returns the number of mends.
+fn mend(source: &Source, mender: &Mender<'_>, write: bool) -> Result<usize, Box<dyn Error>> {
+    let original = Original::decode(
+        source
+            .read(&mut Vec::new())
+            .map_err(|problem| problem.message)?,
+    )?;
+    let repair = mender.repair(&original.text)?;
+    if !repair.made.is_empty() {
+        if write {
+            original.replace(
+                source.path().ok_or("--write needs a regular file")?,
+                &repair.text,
+            )?;
+        }
+        let diff = original.diff(&source.name, &repair.text);
+        // A patch must keep every byte; a terminal must not act on any.
+        let for_a_terminal = || {
+            diff.lines()
+                .map(|line| format!("{}\n", term::plain(line)))
+                .collect()
+        };
+        term::print(if std::io::stdout().is_terminal() {
+            for_a_terminal()
+        } else {
+            diff.clone()
+        })?;
+    }
+    repair
+        .made
+        .iter()
+        .chain(&repair.advice)
+        .for_each(|line| term::say(format_args!("{}: {line}", source.name)));
+    Ok(repair.made.len())
 }

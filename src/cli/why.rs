@@ -1,6 +1,95 @@
-#[derive(clap::Args)]
-pub(super) struct Args {}
+//! `scalecheck why`
 
-pub(super) fn run(_: Args) -> super::Outcome {
-    Err("this command is not built yet".into())
+use super::flags::{Judging, OneCluster};
+use super::{Outcome, block_on};
+use crate::cluster::{self, Survey};
+use crate::model::ObjectKey;
+use crate::rules::{self, Context};
+use crate::{report, term, why};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// An HPA, ScaledObject, VPA, disruption budget or scalable object
+    #[arg(value_name = "TYPE/NAME", required = true, num_args = 1..=2)]
+    target: Vec<String>,
+    /// Also try dry-run writes through /scale
+    #[arg(long)]
+    probe: bool,
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    cluster: OneCluster,
 }
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let judge = args.judging.load(None)?;
+    let targets = cluster::targets(&args.target)?;
+    let [
+        cluster::Target {
+            name: Some(name), ..
+        },
+    ] = targets.as_slice()
+    else {
+        return Err(ONE_OBJECT.into());
+    };
+    let name = name.clone();
+    block_on(async {
+        let connection = args.cluster.options().connect().await?;
+        let survey = Survey {
+            targets,
+            probe: args.probe,
+            explains: true,
+            ..Survey::default()
+        };
+        let inventory = survey.run(&connection, &term::spinner()).await?;
+        let cluster = inventory.cluster.as_ref();
+        let resource = cluster
+            .and_then(|cluster| {
+                cluster
+                    .catalog
+                    .preferred(cluster.focus.as_ref()?.kinds.as_ref()?.first()?)
+            })
+            .ok_or(ONE_OBJECT)?;
+        let subject = ObjectKey {
+            kind: resource.kind.clone(),
+            namespace: resource.namespaced.then_some(connection.namespace),
+            name,
+        };
+        let definitions = rules::definitions(&inventory);
+        let cx = Context::new(&inventory, &definitions, &judge.settings);
+        let mut report = cx.report();
+        judge.settings.apply(&mut report);
+        let explanation = why::explain(&cx, report, &subject);
+        if explanation.is_empty() && explanation.problems.is_empty() {
+            return Err(format!(
+                "{} is no autoscaler, budget or scalable object",
+                subject.subject()
+            )
+            .into());
+        }
+        let result = match args.output {
+            Format::Text => explanation.text(judge.style),
+            Format::Json => report::json(&explanation),
+        };
+        let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
+        // A type with no /scale has no finding of its own, and does not scale all the same.
+        let fails =
+            explanation.is_broken() && judge.style.threshold != crate::model::Threshold::Never;
+        Ok(if fails {
+            exit.max(super::Exit::Findings)
+        } else {
+            exit
+        })
+    })
+}
+
+const ONE_OBJECT: &str = "name one object, as TYPE/NAME";

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Node, Shape, TypeMeta, is_placeholder, meta, schema, stray};
 use crate::model::{
-    CRD_GROUP, CRD_KIND, Crd, Dialect, Generator, GroupKind, KeyPath, Located, PerRole, Place,
-    Role, Scale, ScalePath, Schema, Version,
+    CRD_GROUP, CRD_KIND, Crd, Dialect, GroupKind, KeyPath, Located, PerRole, Place, Role, Scale,
+    ScalePath, Schema, Version,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -85,11 +85,7 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
     let keeps_all = spec
         .get("preserveUnknownFields")
         .map(|keeps| keeps.shape() == Shape::Bool(true));
-    let generated = node.at(&[
-        "metadata",
-        "annotations",
-        "controller-gen.kubebuilder.io/version",
-    ]);
+
     Ok(Crd {
         meta: crate::model::Meta {
             namespace: None,
@@ -101,7 +97,8 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
         scope_at: scope.and_then(Node::place),
         dialect,
         prunes: !keeps_all.unwrap_or(dialect == Dialect::V1beta1),
-        generator: generated.map(|_| Generator::ControllerGen),
+
+        converts: spec.text_at(&["conversion", "strategy"]) == Some("Webhook"),
         versions: versions(spec, dialect)?,
     })
 }
@@ -171,7 +168,15 @@ fn version<'a, N: Node<'a>>(
             shared.1.key("validation"),
         ),
     };
-    let schema = match root.filter(|_| scale.is_some()) {
+    let storage = entry
+        .as_ref()
+        .is_none_or(|(entry, _)| entry.is_true("storage") || entry.is_true("referenceable"));
+    let any_scales = || {
+        spec.items_at(&["versions"])
+            .into_iter()
+            .any(|other| other.at(&["subresources", "scale"]).is_some())
+    };
+    let schema = match root.filter(|_| scale.is_some() || storage && any_scales()) {
         Some(root) => {
             if let Some(placeholder) = scale
                 .iter()
@@ -189,6 +194,7 @@ fn version<'a, N: Node<'a>>(
     Ok(Version {
         name: text(Some(name), "the name of a version")?.to_owned(),
         served,
+        storage,
         at: name.place(),
         has_status: dialect == Dialect::Composite
             || subresources.is_some_and(|all| all.get("status").is_some()),

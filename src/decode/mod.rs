@@ -16,7 +16,7 @@ pub(crate) use access::{guard_kinds, role_kinds};
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::labels;
 pub(crate) use node::{Node, Shape, is_placeholder};
-pub(crate) use object::WantedFields;
+pub(crate) use object::{WantedFields, writers};
 pub(crate) use stray::{PATH_KEY, find_scale};
 
 use crate::model::{Autoscaler, Budget, GroupKind, Item, split_api_version};

@@ -173,7 +173,8 @@ fn lookalikes<'a, N: Node<'a>>(node: N, wanted: &Wanted) -> Vec<ScalePath> {
     paths.filter(|path| *path != wanted.path).collect()
 }
 
-fn writers<'a, N: Node<'a>>(node: N, segments: &[&str]) -> Vec<Writer> {
+/// The field managers that own the field at `segments`.
+pub(crate) fn writers<'a, N: Node<'a>>(node: N, segments: &[&str]) -> Vec<Writer> {
     let owns = |entry: &N| {
         let owned = |here: N, key: &&str| here.get(&format!("f:{key}"));
         entry

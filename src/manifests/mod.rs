@@ -16,7 +16,7 @@ pub(crate) use extract::objects_in;
 pub(crate) use load::{Loaded, WholeDocument, load, whole_documents};
 pub(crate) use render::Rendering;
 pub(crate) use source::{Input, Source, Sources};
-pub(crate) use walk::Excludes;
+pub(crate) use walk::{Excludes, files_as_kubectl_finds};
 
 /// The bounds on input. They are far above real use, and keep a hostile file within 1 GiB.
 #[derive(Clone, Copy, Debug, thiserror::Error)]

@@ -130,3 +130,20 @@ pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) ->
         .extend(files.into_iter().map(|file| Source::file(file, false)));
     !links.is_empty()
 }
+
+/// The files that `kubectl -f` reads for a path: no ignore files apply, and subfolders count
+/// only when `recursive`. What cannot be opened is returned, to be reported when it is read.
+pub(crate) fn files_as_kubectl_finds(path: &Path, recursive: bool) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    let walk = WalkBuilder::new(path)
+        .standard_filters(false)
+        .max_depth((!recursive).then_some(1))
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    walk.flatten()
+        .map(ignore::DirEntry::into_path)
+        .filter(|file| is_manifest(file) && !file.is_dir())
+        .collect()
+}

@@ -70,6 +70,15 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
+    /// What follows when the value at a path is dropped.
+    pub(crate) fn of_losing(role: super::Role) -> Self {
+        match role {
+            super::Role::Spec => Self::Unreachable,
+            super::Role::Status => Self::StatusLost,
+            super::Role::Selector => Self::NoSelector,
+        }
+    }
+
     pub(crate) fn service(self, consumer: Consumer) -> Service {
         use Consumer::{Hpa, Keda, Pdb, Scale, Vpa};
         match (self, consumer) {

@@ -1,8 +1,8 @@
 //! Whether the three paths of a version keep their promise.
 
 use super::{
-    Bounds, Crd, Dialect, Fault, Notation, Object, PerRole, Reach, Role, ScalePath, SchemaType,
-    Support, Verdict, Version, respellings,
+    Bounds, Crd, Dialect, Fault, Notation, Object, PerRole, Reach, Role, ScalePath, Schema,
+    SchemaType, Support, Verdict, Version, respellings,
 };
 
 /// What becomes of a value that is written at one path.
@@ -87,8 +87,7 @@ impl PathState {
                 Fault::Unreachable
             }
             (Self::WrongType(_) | Self::NotDotted { refused: true, .. }, _) => Fault::StatusRefused,
-            (_, Role::Status) => Fault::StatusLost,
-            (_, Role::Selector) => Fault::NoSelector,
+            _ => Fault::of_losing(role),
         })
     }
 
@@ -202,10 +201,36 @@ impl<'a> Contract<'a> {
         self.version.path(role).map(|path| &path.value)
     }
 
+    /// The storage version, if it drops what this version lets through at a path.
+    pub(crate) fn pruned_in_storage(&self, role: Role) -> Option<&'a Version> {
+        let path = self
+            .path(role)
+            .filter(|_| self.paths[role].works() && !self.crd.converts && !self.version.storage)?;
+        let storage = self.crd.versions.iter().find(|version| version.storage)?;
+        // A version with no schema at all is a patch's.
+        let prunes = *storage.schema != Schema::default()
+            && matches!(
+                storage.schema.walk(path, self.crd.prunes),
+                Reach::Pruned { .. }
+            );
+        prunes.then_some(storage)
+    }
+
+    /// What goes wrong at a path. Storage counts only in a cluster: a file's conversion webhook
+    /// is commonly patched in when it is installed.
+    pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
+        let lost = self.crd.meta.at.is_none() && self.pruned_in_storage(role).is_some();
+        if lost {
+            Some(Fault::of_losing(role))
+        } else {
+            self.paths[role].fault(role)
+        }
+    }
+
     /// The path, if a value comes through it.
     pub(crate) fn working_path(&self, role: Role) -> Option<&'a ScalePath> {
         self.path(role)
-            .filter(|_| !self.refused && self.paths[role].works())
+            .filter(|_| !self.refused && self.fault(role).is_none())
     }
 
     /// What the schema allows for the desired count.
@@ -222,9 +247,7 @@ impl<'a> Contract<'a> {
 
     pub(crate) fn faults(&self) -> Vec<Fault> {
         let unreachable = (self.refused || !self.scales()).then_some(Fault::Unreachable);
-        let of_paths = Role::ALL
-            .into_iter()
-            .filter_map(|role| self.paths[role].fault(role));
+        let of_paths = Role::ALL.into_iter().filter_map(|role| self.fault(role));
         let scope = (!self.crd.namespaced).then_some(Fault::ClusterScoped);
         unreachable
             .into_iter()

@@ -20,7 +20,8 @@ pub(crate) struct Crd {
     pub(crate) dialect: Dialect,
     /// False under `preserveUnknownFields`, the default of v1beta1.
     pub(crate) prunes: bool,
-    pub(crate) generator: Option<Generator>,
+    /// Whether a webhook converts between versions; without one, fields keep their names.
+    pub(crate) converts: bool,
     pub(crate) versions: Vec<Version>,
 }
 
@@ -32,21 +33,16 @@ pub(crate) enum Dialect {
     Composite,
 }
 
-/// The tool that says it wrote the CRD, and would overwrite an edit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Generator {
-    ControllerGen,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Version {
     pub(crate) name: String,
     pub(crate) served: bool,
+    pub(crate) storage: bool,
     pub(crate) at: Place,
     pub(crate) scale: Option<Scale>,
     pub(crate) has_status: bool,
     pub(crate) stray_keys: Vec<StrayKey>,
-    /// Read only for versions that declare scale.
+    /// Read only for versions that declare scale, and for the storage version beside them.
     pub(crate) schema: Arc<Schema>,
     /// Where `subresources` stands, or would stand, in the document.
     pub(crate) subresources_key: KeyPath,

@@ -31,6 +31,7 @@ rule_ids! {
     PathInvalid = "path-invalid",
     PathNotDotted = "path-not-dotted",
     PathPruned = "path-pruned",
+    PathPrunedInStorage = "path-pruned-in-storage",
     PathWrongType = "path-wrong-type",
     PathNearMiss = "path-near-miss",
     PathUndeclared = "path-undeclared",

@@ -8,9 +8,24 @@
     unreachable_pub
 )]
 
+mod cases;
+mod check;
+mod config;
+mod connect;
+mod corpus;
+mod diff;
+mod fix;
+mod formats;
+mod inputs;
 mod lab;
 mod policy;
 mod prove;
+mod pruning;
+mod repository;
+mod rules;
 mod sandbox;
+mod scale;
+mod scan;
 mod support;
 mod watch;
+mod why;

@@ -113,12 +113,7 @@ impl<'a> Cursor<'a> {
         self.stored().is_some_and(|node| node.kind == Kind::FlowMap)
     }
 
-    /// Whether an alias refers to it, so that an edit would show in several places.
-    pub(crate) fn is_shared(self) -> bool {
-        self.stored().is_some_and(|node| node.shared)
-    }
-
-    /// Whether some alias refers to a node that holds it, as when it comes through a merge key.
+    /// Whether an alias refers to it or to a node that holds it, so that an edit would show twice.
     pub(crate) fn is_within_shared(self) -> bool {
         let Some(own) = self.stored() else {
             return false;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 pub(crate) use build::{Detail, YamlError};
 pub(crate) use cursor::{Cursor, Origin};
+pub(crate) use scalar::resolve;
 
 use super::Limit;
 

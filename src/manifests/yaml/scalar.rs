@@ -2,7 +2,7 @@
 
 use crate::decode::Shape;
 
-pub(super) fn resolve(text: &str) -> Shape<'_> {
+pub(crate) fn resolve(text: &str) -> Shape<'_> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Shape::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {

@@ -17,11 +17,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(cx.links.iter().filter_map(|link| {
         link.check(|contract| {
             let reached = contract.crd.namespaced && !contract.has(Fault::Unreachable);
-            contract
-                .paths
-                .selector
-                .fault(Role::Selector)
-                .filter(|_| reached)?;
+            contract.fault(Role::Selector).filter(|_| reached)?;
             let crd = &contract.crd.meta.name;
             let help = match contract.path(Role::Selector) {
                 Some(_) => format!("mend labelSelectorPath of {crd}"),

@@ -6,6 +6,7 @@ mod path_invalid;
 mod path_near_miss;
 mod path_not_dotted;
 mod path_pruned;
+mod path_pruned_in_storage;
 mod path_undeclared;
 mod path_wrong_type;
 mod replicas_optional;
@@ -22,6 +23,7 @@ pub(super) const RULES: &[Rule] = &[
     path_invalid::RULE,
     path_not_dotted::RULE,
     path_pruned::RULE,
+    path_pruned_in_storage::RULE,
     path_wrong_type::RULE,
     path_near_miss::RULE,
     path_undeclared::RULE,
@@ -136,12 +138,7 @@ fn effect(contract: &Contract<'_>, role: Role) -> &'static str {
         Role::Spec if refuses_writes => {
             "the API server refuses every object that sets the count, and every write through /scale"
         }
-        Role::Spec
-            if matches!(
-                state,
-                PathState::NotDotted { .. } | PathState::Pruned { .. }
-            ) =>
-        {
+        Role::Spec if *state != PathState::Absent => {
             "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets FailedGetScale"
         }
         Role::Spec => "no count comes through /scale",

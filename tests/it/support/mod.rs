@@ -1,4 +1,8 @@
+pub mod cluster;
+pub mod docs;
+pub mod front;
 pub mod plane;
+pub mod run;
 
 use std::process::Command;
 

@@ -1,0 +1,518 @@
+//! What the cluster shows at each link, whether or not a rule objects to it.
+
+use super::{Stage, State};
+use crate::model::{
+    Budget, CRD_KIND, Condition, Consumer, Contract, Finding, Meta, ObjectKey, PathState, Resource,
+    Role, RuleId, ScaleRead, Subject,
+};
+use crate::rules::{Context, Link, Scaled, SelectorState, TargetType, by_owner, counted};
+
+type Observed = Option<(State, String)>;
+
+/// One way from the subject to an object's `/scale`. A budget has one for each owner of its pods.
+pub(super) struct Walk<'a> {
+    /// `None` when the subject is the object itself.
+    pub(super) consumer: Option<Consumer>,
+    target: Option<ObjectKey>,
+    /// The version that the consumer names.
+    named: Option<&'a str>,
+    resource: Option<&'a Resource>,
+    contract: Option<&'a Contract<'a>>,
+    pub(super) scaled: Option<Scaled<'a>>,
+    pub(super) links: Vec<&'a Link<'a>>,
+    pub(super) budget: Option<&'a Budget>,
+    /// Whose findings count, beside those of the target and its CRD.
+    users: Vec<Subject>,
+}
+
+fn ok(detail: String) -> Observed {
+    Some((State::Ok, detail))
+}
+
+impl<'a> Walk<'a> {
+    fn to(cx: &'a Context<'a>, target: Option<ObjectKey>, consumer: Option<Consumer>) -> Self {
+        let resource = target
+            .as_ref()
+            .and_then(|target| cx.cluster()?.catalog.preferred(&target.kind));
+        let object = resource
+            .zip(target.as_ref())
+            .and_then(|(resource, target)| {
+                let in_place =
+                    |meta: &Meta| !resource.namespaced || meta.namespace == target.namespace;
+                let mut objects = cx
+                    .inventory
+                    .objects
+                    .iter()
+                    .filter(|object| object.version == resource.version);
+                objects.find(|object| {
+                    object.meta.kind == target.kind
+                        && object.meta.name == target.name
+                        && in_place(&object.meta)
+                })
+            });
+        let definition = cx.definitions.iter().find(|definition| {
+            target
+                .as_ref()
+                .is_some_and(|target| definition.crd.kind == target.kind)
+        });
+        Self {
+            consumer,
+            target,
+            named: None,
+            resource,
+            contract: definition.and_then(|definition| definition.preferred()),
+            scaled: object.map(|object| cx.scaled(object)),
+            links: Vec::new(),
+            budget: None,
+            users: Vec::new(),
+        }
+    }
+
+    pub(super) fn all(cx: &'a Context<'a>, subject: &ObjectKey) -> Vec<Self> {
+        let is_subject = |meta: &Meta| meta.key() == *subject;
+        if let Some(link) = cx.links.iter().find(|link| {
+            is_subject(&link.autoscaler.meta) || link.hpa.is_some_and(|hpa| is_subject(&hpa.meta))
+        }) {
+            let autoscaler = link.autoscaler;
+            let walk = Self::to(cx, Some(autoscaler.target_key()), Some(autoscaler.consumer));
+            return vec![Self {
+                named: Some(&autoscaler.target.version),
+                links: vec![link],
+                users: vec![autoscaler.meta.subject()],
+                ..walk
+            }];
+        }
+        if let Some(budget) = cx
+            .inventory
+            .budgets
+            .iter()
+            .find(|budget| is_subject(&budget.meta))
+        {
+            let walk = |target| Self {
+                budget: Some(budget),
+                users: vec![budget.meta.subject()],
+                ..Self::to(cx, target, Some(Consumer::Pdb))
+            };
+            let claims = cx
+                .claims
+                .iter()
+                .filter(|claim| is_subject(&claim.budget.meta));
+            let walks: Vec<Self> = claims
+                .map(|claim| Self {
+                    named: Some(&claim.owner.version),
+                    ..walk(Some(claim.owner.seen_from(&budget.meta)))
+                })
+                .collect();
+            return if walks.is_empty() {
+                vec![walk(None)]
+            } else {
+                walks
+            };
+        }
+        let mut walk = Self::to(cx, Some(subject.clone()), None);
+        let Some(meta) = walk.scaled.map(|scaled| &scaled.object.meta) else {
+            return Vec::new();
+        };
+        walk.links = cx.links_to(meta).collect();
+        let budgets = cx.claims_on(meta).map(|claim| claim.budget.meta.subject());
+        walk.users = walk
+            .links
+            .iter()
+            .map(|link| link.autoscaler.meta.subject())
+            .chain(budgets)
+            .collect();
+        vec![walk]
+    }
+
+    pub(super) fn stages(&self) -> &'static [Stage] {
+        use Stage as S;
+        match (self.budget, &self.target) {
+            (Some(_), None) => &[S::Pods, S::Scale],
+            (Some(_), Some(_)) => &[S::Pods, S::Target, S::Version, S::Scale, S::Selector],
+            _ => &[
+                S::Target,
+                S::Version,
+                S::Scale,
+                S::CurrentCount,
+                S::Selector,
+                S::Pods,
+                S::Writes,
+                S::OtherWriters,
+                S::Metrics,
+            ],
+        }
+    }
+
+    /// Whether a finding is about something on this way, in the version that is used.
+    pub(super) fn covers(&self, finding: &Finding) -> bool {
+        let Some(target) = &self.target else {
+            return false;
+        };
+        if self.users.contains(&finding.subject) {
+            return finding.rule != RuleId::PdbOwnerNotScalable
+                || finding.about == Some(format!("{}/{}", target.kind, target.name));
+        }
+        let is_of_type = finding.crd.as_ref().is_none_or(|crd| {
+            self.resource
+                .is_some_and(|resource| resource.name() == *crd)
+        });
+        let is_in_version = finding.version.as_ref().is_none_or(|version| {
+            self.resource
+                .is_some_and(|resource| resource.version == *version)
+        });
+        let is_target = self
+            .scaled
+            .is_some_and(|scaled| scaled.object.meta.subject() == finding.subject);
+        is_of_type && is_in_version && (is_target || finding.subject.kind == CRD_KIND)
+    }
+
+    /// The conditions of the consumers on this way, each with its holder.
+    pub(super) fn conditions(&self) -> Vec<(&'a Meta, &'a Condition)> {
+        let autoscalers = self.links.iter().flat_map(|link| {
+            let own_hpa = link.hpa.filter(|hpa| !std::ptr::eq(*hpa, link.autoscaler));
+            std::iter::once(link.autoscaler)
+                .chain(own_hpa)
+                .map(|autoscaler| (&autoscaler.meta, &autoscaler.status.conditions))
+        });
+        let holders =
+            autoscalers.chain(self.budget.map(|budget| (&budget.meta, &budget.conditions)));
+        holders
+            .flat_map(|(meta, conditions)| {
+                conditions.iter().map(move |condition| (meta, condition))
+            })
+            .collect()
+    }
+
+    pub(super) fn lacks_subresource(&self) -> bool {
+        self.resource.is_some_and(|resource| !resource.has_scale)
+    }
+
+    /// What "the spec replicas field does not exist" means here.
+    pub(super) fn cause_of_missing_count(&self) -> &'static str {
+        match self.contract.map(|contract| &contract.paths.spec) {
+            Some(PathState::Sound) => {
+                "\"Internal error\" is no fault of the server: this object leaves its count unset"
+            }
+            Some(PathState::Undeclared) | None => {
+                "\"Internal error\" means that the object has nothing at specReplicasPath: its count is unset, or the path is wrong"
+            }
+            Some(_) => {
+                "\"Internal error\" is no fault of the server: specReplicasPath does not reach the count"
+            }
+        }
+    }
+
+    /// `None` when there is nothing to look at.
+    pub(super) fn observe(&self, cx: &Context<'a>, stage: Stage) -> Observed {
+        match (stage, self.budget) {
+            (Stage::Pods, Some(budget)) => budget_pods(cx, budget),
+            (Stage::Scale, Some(budget)) if self.target.is_none() => {
+                match (&budget.needs_scale, cx.knows_pods(&budget.meta)) {
+                    (None, _) => Some((
+                        State::NotNeeded,
+                        "an integer minAvailable needs no /scale".to_owned(),
+                    )),
+                    (Some(_), Ok(())) => Some((
+                        State::NotNeeded,
+                        "it selects no pod that has an owner to ask".to_owned(),
+                    )),
+                    (Some(_), Err(_)) => None,
+                }
+            }
+            (Stage::Selector, Some(_)) => Some((
+                State::NotNeeded,
+                "a budget needs none, as long as what is there parses".to_owned(),
+            )),
+            (Stage::Target, _) => self.target(cx),
+            (Stage::Version, _) => self.version(),
+            (Stage::Scale, _) => self.scale(),
+            (Stage::CurrentCount, _) => self.current_count(),
+            (Stage::Selector, _) => self.selector(),
+            (Stage::Pods, _) => self.pods(cx),
+            (Stage::Writes, _) => self.writes(),
+            (Stage::OtherWriters, _) => self.other_writers(cx),
+            (Stage::Metrics, _) => self.metrics(),
+        }
+    }
+
+    fn target(&self, cx: &Context<'a>) -> Observed {
+        let target = self.target.as_ref()?;
+        if let Some(scaled) = self.scaled {
+            return ok(format!(
+                "{} ({})",
+                scaled.object.meta.subject(),
+                self.resource?.name()
+            ));
+        }
+        let unchecked = match self.links.first().map(|link| &link.target) {
+            Some(TargetType::Unchecked(reason)) => Some(reason.clone()),
+            _ => self.resource.and_then(|_| {
+                cx.cluster()?
+                    .covers(
+                        &target.kind,
+                        target.namespace.as_deref(),
+                        Some(&target.name),
+                    )
+                    .err()
+            }),
+        };
+        Some(match unchecked {
+            Some(reason) => (State::NotChecked, reason),
+            None => (State::Broken, format!("{} was not found", target.subject())),
+        })
+    }
+
+    fn version(&self) -> Observed {
+        let used = &self.resource?.version;
+        ok(match self.named.filter(|named| named != used) {
+            Some(named) => format!(
+                "{used}; it names {named}, and scale clients always use the served version of highest priority"
+            ),
+            None => used.clone(),
+        })
+    }
+
+    fn scale(&self) -> Observed {
+        let resource = self.resource?;
+        if self.consumer == Some(Consumer::Vpa) && resource.kind.is_workload() {
+            return Some((
+                State::NotNeeded,
+                "a VPA knows the built-in workloads without it".to_owned(),
+            ));
+        }
+        if !resource.has_scale {
+            let detail = format!(
+                "{} has no scale subresource in {}; Kubernetes calls that \"not found\", as if the object were missing",
+                resource.name(),
+                resource.version
+            );
+            return Some((State::Broken, detail));
+        }
+        Some(match self.scaled?.read? {
+            ScaleRead::Answered(_) if self.contract.is_none() && !resource.kind.is_built_in() => (
+                State::NotChecked,
+                "it answers, but its CRD could not be read, so a misspelt path cannot be ruled out"
+                    .to_owned(),
+            ),
+            ScaleRead::Answered(scale) => (
+                State::Ok,
+                format!(
+                    "desired count {}{}",
+                    scale.desired,
+                    self.through(Role::Spec)
+                ),
+            ),
+            ScaleRead::Failed(answer) => (
+                State::Broken,
+                format!(
+                    "the server answers {answer:?}; {}",
+                    self.cause_of_missing_count()
+                ),
+            ),
+            ScaleRead::NotChecked(gap) => (State::NotChecked, gap.reason.clone()),
+        })
+    }
+
+    fn through(&self, role: Role) -> String {
+        self.contract
+            .and_then(|contract| contract.path(role))
+            .map(|path| format!(", from {path}"))
+            .unwrap_or_default()
+    }
+
+    /// The object, if its type has `/scale` or needs none.
+    fn scalable(&self) -> Option<Scaled<'a>> {
+        self.scaled
+            .filter(|scaled| !self.lacks_subresource() || scaled.object.workload.is_some())
+    }
+
+    fn current_count(&self) -> Observed {
+        let scaled = self.scalable()?;
+        if self.lacks_subresource() {
+            return Some((State::NotNeeded, "this workload has no count".to_owned()));
+        }
+        if scaled.lacks(Role::Status) && scaled.count(Role::Spec) != Some(0) {
+            let desired = scaled
+                .count(Role::Spec)
+                .map(|count| format!("desired {count} and "))
+                .unwrap_or_default();
+            return ok(format!(
+                "{desired}current 0, which is how an unwritten status reads"
+            ));
+        }
+        ok(format!(
+            "{}{}",
+            scaled.count(Role::Status)?,
+            self.through(Role::Status)
+        ))
+    }
+
+    fn selector(&self) -> Observed {
+        let scaled = self.scalable()?;
+        match scaled.selector() {
+            SelectorState::Valid(selector) => {
+                ok(format!("{selector}{}", self.through(Role::Selector)))
+            }
+            SelectorState::Unknown if scaled.object.workload.is_some() => Some((
+                State::NotNeeded,
+                "this workload has none of its own".to_owned(),
+            )),
+            SelectorState::Unknown
+                if self
+                    .contract
+                    .is_none_or(|contract| contract.paths.selector.works()) =>
+            {
+                None
+            }
+            SelectorState::Unknown | SelectorState::Empty => Some((
+                State::Note,
+                "none; kubectl scale works without one, and no autoscaler does".to_owned(),
+            )),
+            SelectorState::Invalid(text, _) => Some((
+                State::Broken,
+                format!("{text:?}{}", self.through(Role::Selector)),
+            )),
+        }
+    }
+
+    fn pods(&self, cx: &Context<'a>) -> Observed {
+        let scaled = self.scalable()?;
+        let meta = &scaled.object.meta;
+        if meta.namespace.is_none() {
+            return Some((State::NotNeeded, "the object is in no namespace".to_owned()));
+        }
+        if let Err(reason) = cx.knows_pods(meta) {
+            return Some((State::NotChecked, reason));
+        }
+        let selector = scaled.selector().usable();
+        let mut pods = selector.as_ref().map_or_else(
+            || cx.owned_pods(meta).to_vec(),
+            |selector| cx.selected(meta, selector),
+        );
+        pods.retain(|pod| pod.is_active());
+        let count = |role| {
+            scaled
+                .count(role)
+                .map_or("none".to_owned(), |count| count.to_string())
+        };
+        let owners = if pods.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", by_owner(&pods))
+        };
+        let (how, state) = if selector.is_some() {
+            ("matched", State::Ok)
+        } else {
+            ("owned", State::Note)
+        };
+        let ready = pods.iter().filter(|pod| pod.ready).count();
+        Some((
+            state,
+            format!(
+                "desired {}, reported {}, {how} {}, ready {ready}{owners}",
+                count(Role::Spec),
+                count(Role::Status),
+                pods.len()
+            ),
+        ))
+    }
+
+    fn writes(&self) -> Observed {
+        let probe = self.scaled?.probe?;
+        let counts: Vec<String> = probe
+            .attempts()
+            .map(|attempt| attempt.count.to_string())
+            .collect();
+        match probe.not_checked() {
+            Some(reason) => Some((State::NotChecked, reason.to_owned())),
+            None => ok(format!("dry runs to {}", counts.join(", "))),
+        }
+    }
+
+    fn other_writers(&self, cx: &Context<'a>) -> Observed {
+        let (scaled, cluster) = (self.scalable()?, cx.cluster()?);
+        let meta = &scaled.object.meta;
+        let kinds = crate::model::Autoscaler::kinds()
+            .into_iter()
+            .filter(|(consumer, kind)| {
+                *consumer != Consumer::Vpa && cluster.catalog.preferred(kind).is_some()
+            });
+        if let Some(reason) = kinds
+            .filter(|_| meta.namespace.is_some())
+            .find_map(|(_, kind)| cluster.covers(&kind, meta.namespace.as_deref(), None).err())
+        {
+            return Some((State::NotChecked, reason));
+        }
+        let autoscalers = cx
+            .links_to(meta)
+            .filter(|link| link.autoscaler.is_horizontal())
+            .map(|link| link.autoscaler.meta.to_string());
+        let autoscalers =
+            Some(autoscalers.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+        let managers: Vec<&str> = scaled
+            .field(Role::Spec)
+            .into_iter()
+            .flat_map(|field| &field.writers)
+            .map(|writer| writer.manager.as_str())
+            .collect();
+        let managers = if managers.is_empty() {
+            String::new()
+        } else {
+            format!("; the count was last written by {}", managers.join(", "))
+        };
+        ok(format!(
+            "autoscaled by {}{managers}",
+            autoscalers.as_deref().unwrap_or("nothing")
+        ))
+    }
+
+    fn metrics(&self) -> Observed {
+        if self
+            .links
+            .iter()
+            .all(|link| !link.autoscaler.is_horizontal())
+        {
+            return Some((
+                State::NotNeeded,
+                "no horizontal autoscaler is involved".to_owned(),
+            ));
+        }
+        let active = self
+            .conditions()
+            .into_iter()
+            .find(|(_, condition)| condition.kind == "ScalingActive");
+        Some(match active {
+            Some((holder, condition)) if condition.status == "True" => {
+                (State::Ok, format!("{holder} reports {}", condition.reason))
+            }
+            Some((holder, condition)) if condition.is_about_metrics() => (
+                State::NotChecked,
+                format!("{holder} reports {}", condition.reason),
+            ),
+            _ => (
+                State::NotChecked,
+                "no HPA has got as far as asking for one".to_owned(),
+            ),
+        })
+    }
+}
+
+fn budget_pods<'a>(cx: &Context<'a>, budget: &'a Budget) -> Observed {
+    if let Err(reason) = cx.knows_pods(&budget.meta) {
+        return Some((State::NotChecked, reason));
+    }
+    let pods: Vec<_> = budget
+        .selector
+        .iter()
+        .flat_map(|selector| cx.selected(&budget.meta, selector))
+        .collect();
+    if pods.is_empty() {
+        return Some((State::Note, "it selects no pod".to_owned()));
+    }
+    let ready = pods.iter().filter(|pod| pod.ready).count();
+    ok(format!(
+        "it selects {}, {ready} ready ({})",
+        counted(pods.len(), "pod"),
+        by_owner(&pods)
+    ))
+}

@@ -1,0 +1,176 @@
+//! Finding the cluster, and saying clearly when that fails.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc;
+
+use serde_json::{Value, json};
+
+use crate::support::docs::{With, crd, type_name};
+use crate::support::front::kubeconfig;
+use crate::support::plane::Plane;
+use crate::support::run::{Ran, Run, Tree, text};
+
+fn real() -> Value {
+    serde_json::from_slice(&std::fs::read(Plane::shared().kubeconfig()).unwrap()).unwrap()
+}
+
+fn scan(config: &Value, flags: &str) -> Ran {
+    Tree::new().with("config", config.to_string()).run(&format!(
+        "scan replicationcontrollers -n kube-public --kubeconfig config {flags}"
+    ))
+}
+
+#[track_caller]
+fn fails(ran: Ran, message: &str) {
+    let ran = ran.exits(2).complains(message);
+    assert_eq!((ran.err.lines().count(), &*ran.out), (1, ""), "{}", ran.err);
+}
+
+/// A server that takes connections and never answers.
+fn silent() -> (TcpListener, Value) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let cluster = json!({"server": format!("http://{}", listener.local_addr().unwrap())});
+    (listener, cluster)
+}
+
+#[test]
+fn a_cluster_that_hangs_up_or_is_silent_is_one_message() {
+    let (listener, cluster) = silent();
+    let config = kubeconfig(cluster, json!({}));
+    fails(
+        scan(&config, "--request-timeout 1"),
+        "gave no answer within 1s",
+    );
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    fails(scan(&config, ""), "cannot reach http://127.0.0.1");
+}
+
+#[test]
+fn rejected_credentials_are_one_message() {
+    fails(scan(&real(), "--token expired"), "rejected the credentials");
+}
+
+#[test]
+fn a_kubeconfig_error_never_leads_to_another_cluster() {
+    let tree = Tree::new()
+        .with("garbled", "users: [\n  token: secret")
+        .with("empty", "")
+        .with("real", real().to_string());
+    // Both a cluster in the environment and in-cluster settings are on offer.
+    let run = |flags: &str| {
+        let mut command = tree.scalecheck();
+        command
+            .env("KUBECONFIG", "real")
+            .env("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+            .env("KUBERNETES_SERVICE_PORT", "0")
+            .run(&format!("scan {flags}"))
+    };
+    fails(
+        run("--context sandbx"),
+        "no context \"sandbx\"; did you mean \"sandbox\"?",
+    );
+    fails(run("--user nobody"), "no user \"nobody\"");
+    fails(run("--kubeconfig missing"), "no kubeconfig at missing");
+    fails(run("--kubeconfig empty"), "no current context");
+    assert!(
+        !run("--kubeconfig garbled")
+            .exits(2)
+            .complains("cannot read the kubeconfig garbled")
+            .err
+            .contains("secret")
+    );
+}
+
+#[test]
+fn an_exec_plugin_supplies_the_token() {
+    let token = real()["users"][0]["user"]["token"].clone();
+    let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}});
+    let plugin = |script: String| {
+        let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"});
+        real().with("/users/0/user", json!({"exec": exec}))
+    };
+    scan(&plugin(format!("echo '{credential}'")), "").exits(0);
+    fails(
+        scan(&plugin("exit 3".to_owned()), ""),
+        "cannot get credentials",
+    );
+}
+
+#[test]
+fn the_kubeconfigs_proxy_is_used_and_the_environments_is_not_for_loopback() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("http://{}", listener.local_addr().unwrap());
+    let server = text(&real()["clusters"][0]["cluster"]["server"])
+        .trim_start_matches("https://")
+        .to_owned();
+    let (tell, tunnels) = mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let head: Vec<String> = BufReader::new(&client)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let _ = tell.send(head.concat());
+            let upstream = TcpStream::connect(&server).unwrap();
+            let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+            for (mut from, mut to) in [
+                (client.try_clone().unwrap(), upstream.try_clone().unwrap()),
+                (upstream, client),
+            ] {
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    Plane::shared()
+        .scalecheck()
+        .env("HTTPS_PROXY", &proxy)
+        .run("scan rc -n kube-public")
+        .exits(0);
+    assert!(tunnels.try_recv().is_err());
+    scan(&real().with("/clusters/0/cluster/proxy-url", proxy), "").exits(0);
+    assert!(
+        tunnels
+            .try_recv()
+            .unwrap()
+            .starts_with("CONNECT 127.0.0.1:")
+    );
+}
+
+#[test]
+fn one_dead_cluster_of_a_fleet_spoils_nothing_else() {
+    Plane::shared().install(&[crd("fleet")]);
+    let (_listener, dead) = silent();
+    let context =
+        |name, cluster| json!({"name": name, "context": {"cluster": cluster, "user": "admin"}});
+    let config = real()
+        .with("/clusters/-", json!({"name": "dead", "cluster": dead}))
+        .with("/contexts/-", context("dead", "dead"))
+        .with("/contexts/-", context("twin", "sandbox"));
+    let tree = Tree::new().with("config", config.to_string());
+    let contexts = |ran: Ran| {
+        ran.list("types")
+            .iter()
+            .map(|row| format!("{} {}", text(&row["context"]), text(&row["verdict"])))
+            .collect::<Vec<_>>()
+    };
+    let run = |flags: &str| {
+        tree.run(&format!(
+            "scan {} --kubeconfig config -o json {flags}",
+            type_name("fleet")
+        ))
+    };
+    assert_eq!(
+        contexts(run("--context twin --context sandbox").exits(0)),
+        ["sandbox ok", "twin ok"]
+    );
+    assert_eq!(
+        contexts(
+            run("--all-contexts --request-timeout 15s")
+                .exits(2)
+                .complains("context dead: ")
+        ),
+        ["sandbox ok", "twin ok"]
+    );
+}

@@ -1,0 +1,281 @@
+//! `fix` on files, and what it mends on a real server.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::cluster::address;
+use crate::support::docs::*;
+use crate::support::plane::{Plane, wait_for};
+use crate::support::run::{Run, Tree, project_file, text};
+
+fn broken() -> String {
+    project_file("examples/broken.yaml")
+}
+
+fn mended() -> String {
+    broken().replace(".spec.replica\n", ".spec.replicas\n")
+}
+
+fn fixed(content: &str, flags: &str) -> (String, String) {
+    let tree = Tree::new().with("a.yaml", content);
+    let ran = tree.run(&format!("fix a.yaml --write {flags}"));
+    assert_ne!(ran.code, 2, "{}", ran.err);
+    (tree.read("a.yaml"), ran.err)
+}
+
+#[test]
+fn without_write_it_prints_a_patch_that_applies() {
+    let tree = Tree::new().with("crds/a.yaml", broken());
+    let patch = tree.run("fix").exits(1).out;
+    assert_eq!(tree.read("crds/a.yaml"), broken());
+    Command::new("git")
+        .current_dir(tree.path(""))
+        .feed("apply", patch)
+        .exits(0);
+    assert_eq!(tree.read("crds/a.yaml"), mended());
+    assert_eq!(
+        tree.run("fix").exits(0).complains("nothing to mend").out,
+        ""
+    );
+}
+
+#[test]
+fn every_other_byte_stays() {
+    let forms: [fn(String) -> Vec<u8>; 5] = [
+        |yaml| yaml.replace('\n', " # why\r\n").into(),
+        |yaml| format!("\u{feff}{}", yaml.trim_end()).into(),
+        |yaml| {
+            format!("\u{feff}{yaml}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+        |yaml| {
+            yaml.replace("specReplicasPath: ", "\"specReplicasPath\":   '")
+                .replace("\n        statusRep", "'\n        statusRep")
+                .into()
+        },
+        |yaml| serde_json::to_vec_pretty(&parse(&yaml)[0]).unwrap(),
+    ];
+    for form in forms {
+        let tree = Tree::new().with("a.yaml", form(broken()));
+        tree.run("fix a.yaml --write").exits(0);
+        assert_eq!(fs::read(tree.path("a.yaml")).unwrap(), form(mended()));
+    }
+}
+
+#[test]
+fn a_missing_selector_path_is_added_in_the_files_own_style() {
+    let nosel = project_file("examples/nosel.yaml");
+    let added = "        labelSelectorPath: .status.selector\n";
+    let at = "        specReplicasPath";
+    assert_eq!(
+        fixed(&nosel, "").0,
+        nosel.replace(at, &format!("{added}{at}"))
+    );
+    let commented = nosel.replace(at, &format!("        # the count\n{at}"));
+    assert_eq!(
+        fixed(&commented, "").0,
+        commented.replace("    schema:", &format!("{added}    schema:"))
+    );
+    let json = crd("a").under(SCALE, "labelSelectorPath", Value::Null);
+    assert_eq!(fixed(&format!("{json:#}"), "").0, format!("{:#}", crd("a")));
+    assert_eq!(fixed(&json.to_string(), "").0, crd("a").to_string());
+    assert_eq!(
+        fixed(
+            &project_file("examples/ok.yaml").replace(" .status.selector", ""),
+            ""
+        )
+        .0,
+        project_file("examples/ok.yaml")
+    );
+}
+
+#[test]
+fn several_candidates_are_listed_and_nothing_changes() {
+    let two = stream(&[crd("a")
+        .under(SCALE, "labelSelectorPath", Value::Null)
+        .under(STATUS, "properties/podSELECTOR", of_type("string"))]);
+    let (after, said) = fixed(&two, "--unsafe");
+    assert_eq!(after, two);
+    assert!(
+        said.contains(".status.podSELECTOR, .status.selector"),
+        "{said}"
+    );
+}
+
+#[test]
+fn mends_that_change_behaviour_need_unsafe() {
+    let lacking = crd("a")
+        .under(VERSION, "subresources/status", Value::Null)
+        .under(STATUS, "properties/selector", Value::Null);
+    let before = stream(&[lacking.under(SCALE, "labelSelectorPath", Value::Null)]);
+    let (after, said) = fixed(&before, "");
+    assert_eq!(
+        (&after, said.matches("with --unsafe").count()),
+        (&before, 2)
+    );
+    assert_eq!(parse(&fixed(&before, "--unsafe").0), [crd("a")]);
+}
+
+#[test]
+fn a_wrong_type_gets_advice_and_no_edit() {
+    let before = stream(&[crd("a").under(STATUS, "properties/selector", of_type("object"))]);
+    let (after, said) = fixed(&before, "--unsafe");
+    assert_eq!(after, before);
+    assert!(
+        said.contains("add a new string field") && said.contains("breaks stored objects"),
+        "{said}"
+    );
+}
+
+#[test]
+fn an_edit_through_a_shared_anchor_is_only_shown() {
+    let shared = broken().replace("  - name: v1\n", "  - &first\n    name: v1\n")
+        + "  - {<<: *first, name: v2, storage: false}\n";
+    let (after, said) = fixed(&shared, "");
+    assert_eq!(after, shared);
+    assert!(
+        said.contains("anchor") && said.contains("set specReplicasPath to .spec.replicas"),
+        "{said}"
+    );
+    let unused = |yaml: String| yaml.replace("      scale:", "      scale: &unused");
+    assert_eq!(fixed(&unused(broken()), "").0, unused(mended()));
+}
+
+#[test]
+fn a_generated_crd_gets_the_line_for_its_source() {
+    let nosel = crd("a").under(SCALE, "labelSelectorPath", Value::Null);
+    let said = fixed(
+        &stream(&[nosel.clone().with(
+            "/metadata/annotations/controller-gen.kubebuilder.io~1version",
+            "v0.19.0",
+        )]),
+        "",
+    )
+    .1;
+    assert!(said.contains("// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector"), "{said}");
+    assert!(
+        said.contains("obj.Status.Selector = labels.SelectorFromSet"),
+        "{said}"
+    );
+    let derived = nosel.under(
+        VERSION,
+        "schema/openAPIV3Schema/description",
+        "Auto-generated derived type for ShardSpec via `CustomResource`",
+    );
+    assert!(
+        fixed(&stream(&[derived]), "")
+            .1
+            .contains(r#"label_selector_path = ".status.selector"))]"#)
+    );
+}
+
+#[test]
+fn a_write_keeps_the_mode_and_links() {
+    let tree = Tree::new()
+        .with("real/a.yaml", broken())
+        .with("b.yaml", broken());
+    fs::set_permissions(tree.path("real/a.yaml"), Permissions::from_mode(0o751)).unwrap();
+    symlink("real/a.yaml", tree.path("link.yaml")).unwrap();
+    fs::hard_link(tree.path("b.yaml"), tree.path("twin.txt")).unwrap();
+    tree.run("fix link.yaml b.yaml --write").exits(0);
+    assert_eq!(
+        (tree.read("real/a.yaml"), tree.read("twin.txt")),
+        (mended(), mended())
+    );
+    assert!(tree.path("link.yaml").is_symlink());
+    assert_eq!(
+        tree.path("real/a.yaml")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o751
+    );
+    assert_eq!(
+        (
+            fs::read_dir(tree.path("real")).unwrap().count(),
+            fs::read_dir(tree.path("")).unwrap().count()
+        ),
+        (1, 4)
+    );
+}
+
+#[test]
+fn a_file_that_is_read_only_or_does_not_parse_is_left_untouched() {
+    let damaged = broken() + "---\nnot: [closed\n";
+    let tree = Tree::new()
+        .with("locked.yaml", broken())
+        .with("damaged.yaml", &damaged)
+        .with("fine.yaml", broken());
+    fs::set_permissions(tree.path("locked.yaml"), Permissions::from_mode(0o444)).unwrap();
+    tree.run("fix --write")
+        .exits(2)
+        .complains("locked.yaml is left untouched: it is read-only")
+        .complains("damaged.yaml is left untouched: line");
+    assert_eq!(
+        [
+            tree.read("locked.yaml"),
+            tree.read("damaged.yaml"),
+            tree.read("fine.yaml")
+        ],
+        [broken(), damaged, mended()]
+    );
+}
+
+#[test]
+fn mended_cases_are_ok_on_the_real_server() {
+    let plane = Plane::shared();
+    for name in [
+        "spec-path-typo",
+        "status-path-typo",
+        "selector-path-typo",
+        "no-selector-path",
+        "misspelt-key",
+        "spec-path-under-status",
+        "typo-in-open-schema",
+        "typo-in-schemaless",
+    ] {
+        let id = format!("mended-{name}");
+        let case = project_file(&format!("tests/fixtures/cases/{name}.yaml")).replace(name, &id);
+        plane.install(&[parse(&fixed(&case, "").0).remove(0), shard(&id)]);
+        let scale = format!("{}/scale", address(&shard(&id)));
+        let reply = plane.merge(&scale, json!({"spec": {"replicas": 5}})).1;
+        assert_eq!(
+            (&reply["status"], &plane.stored(&shard(&id))["spec"]),
+            (
+                &json!({"replicas": 2, "selector": "app=a"}),
+                &json!({"replicas": 5})
+            ),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_patch_that_scan_prints_mends_the_crd_and_scan_does_not_run_it() {
+    let (plane, id) = (Plane::shared(), "patch-me");
+    let misspelt = crd(id)
+        .under(SCALE, "specReplicasPath", ".spec.podscount")
+        .under(SPEC, "properties/pod'scount", of_type("integer"));
+    plane.install(&[misspelt]);
+    let scan = || {
+        plane
+            .scalecheck()
+            .run(&format!("scan {} -o json", type_name(id)))
+    };
+    let command = text(&scan().exits(1).findings("path-pruned")[0]["command"]).to_owned();
+    scan().exits(1);
+    plane
+        .kubectl()
+        .run(command.strip_prefix("kubectl ").unwrap())
+        .exits(0);
+    wait_for("the mend to show", || {
+        (scan().verdicts() == ["v1 ok"]).then_some(())
+    });
+}
