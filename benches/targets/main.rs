@@ -1,0 +1,37 @@
+//! Measures the speed and memory targets, as ratios within one run.
+//!
+//! `cargo bench --bench targets [-- NAME...]`, where NAME is check, scan, prove or watch.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, unreachable_pub)]
+
+mod check;
+mod fill;
+mod measure;
+mod prove;
+mod scan;
+#[allow(dead_code)]
+#[path = "../../tests/it/support/mod.rs"]
+mod support;
+mod tree;
+mod watch;
+
+use std::process::ExitCode;
+
+use measure::Targets;
+
+type Benchmark = (&'static str, fn(&mut Targets));
+
+const BENCHMARKS: [Benchmark; 4] = [("check", check::run), ("scan", scan::run), ("prove", prove::run), ("watch", watch::run)];
+
+fn main() -> ExitCode {
+    let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    assert!(asked.iter().all(|word| BENCHMARKS.iter().any(|(name, _)| name == word)), "no such benchmark among {asked:?}");
+    let mut targets = Targets::default();
+    for (name, run) in BENCHMARKS {
+        if asked.is_empty() || asked.iter().any(|word| word == name) {
+            println!("\n{name}");
+            run(&mut targets);
+        }
+    }
+    ExitCode::from(u8::from(targets.missed > 0))
+}
