@@ -16,7 +16,9 @@ pub fn id(number: usize) -> String {
 
 /// Object number `number` of a type, with a pod template as ballast.
 pub fn object(type_number: usize, number: usize) -> Value {
-    let environment = Value::from_iter((0..10).map(|n| json!({"name": format!("SETTING_{n}"), "value": "some ordinary value"})));
+    let environment = Value::from_iter(
+        (0..10).map(|n| json!({"name": format!("SETTING_{n}"), "value": "some ordinary value"})),
+    );
     shard(&id(type_number))
         .with("/metadata", json!({"name": format!("a{number}"), "namespace": format!("team-{}", number % NAMESPACES), "labels": {"app": "a"}}))
         .with("/spec/template", json!({"containers": [{"name": "main", "image": "none", "env": environment}]}))
@@ -35,7 +37,9 @@ pub fn types(plane: &Plane, numbers: Range<usize>) {
         plane.post(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("team-{number}")}}));
     }
     let crds = numbers.map(|number| crd(&id(number)).under(SPEC, "properties/template", open()));
-    in_parallel(crds.collect(), |crd| plane.install(std::slice::from_ref(crd)));
+    in_parallel(crds.collect(), |crd| {
+        plane.install(std::slice::from_ref(crd))
+    });
 }
 
 /// The objects of these numbers, of each of these types, with their status written.
@@ -46,6 +50,9 @@ pub fn objects(plane: &Plane, types: Range<usize>, numbers: Range<usize>) {
         let object = object(of, number);
         assert_eq!(plane.post(&object).0, 201);
         let status = format!("{}/status", crate::support::cluster::address(&object));
-        assert_eq!(plane.merge(&status, json!({"status": object["status"]})).0, 200);
+        assert_eq!(
+            plane.merge(&status, json!({"status": object["status"]})).0,
+            200
+        );
     });
 }

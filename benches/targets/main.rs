@@ -2,7 +2,13 @@
 //!
 //! `cargo bench --bench targets [-- NAME...]`, where NAME is check, scan, prove or watch.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, unreachable_pub)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stdout,
+    unreachable_pub
+)]
 
 mod check;
 mod fill;
@@ -21,11 +27,24 @@ use measure::Targets;
 
 type Benchmark = (&'static str, fn(&mut Targets));
 
-const BENCHMARKS: [Benchmark; 4] = [("check", check::run), ("scan", scan::run), ("prove", prove::run), ("watch", watch::run)];
+const BENCHMARKS: [Benchmark; 4] = [
+    ("check", check::run),
+    ("scan", scan::run),
+    ("prove", prove::run),
+    ("watch", watch::run),
+];
 
 fn main() -> ExitCode {
-    let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    assert!(asked.iter().all(|word| BENCHMARKS.iter().any(|(name, _)| name == word)), "no such benchmark among {asked:?}");
+    let asked: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    assert!(
+        asked
+            .iter()
+            .all(|word| BENCHMARKS.iter().any(|(name, _)| name == word)),
+        "no such benchmark among {asked:?}"
+    );
     let mut targets = Targets::default();
     for (name, run) in BENCHMARKS {
         if asked.is_empty() || asked.iter().any(|word| word == name) {

@@ -18,22 +18,42 @@ pub fn race<const N: usize>(rounds: usize, mut commands: [(&str, &mut Command); 
     for round in 0..=rounds {
         for ((name, command), samples) in commands.iter_mut().zip(&mut samples) {
             let started = Instant::now();
-            let ended = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
-            assert!(matches!(ended.status.code(), Some(0 | 1)), "{name}: {}", ended.status);
-            samples.extend((round > 0).then(|| (started.elapsed().as_secs_f64(), ended.rusage.maxrss)));
+            let ended = command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap()
+                .wait4()
+                .unwrap();
+            assert!(
+                matches!(ended.status.code(), Some(0 | 1)),
+                "{name}: {}",
+                ended.status
+            );
+            samples.extend(
+                (round > 0).then(|| (started.elapsed().as_secs_f64(), ended.rusage.maxrss)),
+            );
         }
     }
     std::array::from_fn(|index| {
         let samples = &mut samples[index];
         samples.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let cost = Cost { seconds: samples[rounds / 2].0, mebibytes: samples.iter().map(|sample| sample.1).max().unwrap() as f64 / f64::from(1 << 20) };
-        println!("          {}: {:.3} s, {:.0} MiB", commands[index].0, cost.seconds, cost.mebibytes);
+        let cost = Cost {
+            seconds: samples[rounds / 2].0,
+            mebibytes: samples.iter().map(|sample| sample.1).max().unwrap() as f64
+                / f64::from(1 << 20),
+        };
+        println!(
+            "          {}: {:.3} s, {:.0} MiB",
+            commands[index].0, cost.seconds, cost.mebibytes
+        );
         cost
     })
 }
 
 pub fn is_installed(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
 }
 
 #[derive(Default)]
@@ -43,11 +63,17 @@ pub struct Targets {
 
 impl Targets {
     pub fn at_most(&mut self, what: &str, figure: f64, limit: f64) {
-        self.report(figure <= limit, &format!("{what}: {figure:.2} (at most {limit})"));
+        self.report(
+            figure <= limit,
+            &format!("{what}: {figure:.2} (at most {limit})"),
+        );
     }
 
     pub fn at_least(&mut self, what: &str, figure: f64, limit: f64) {
-        self.report(figure >= limit, &format!("{what}: {figure:.2} (at least {limit})"));
+        self.report(
+            figure >= limit,
+            &format!("{what}: {figure:.2} (at least {limit})"),
+        );
     }
 
     pub fn not_run(&self, what: &str, why: &str) {

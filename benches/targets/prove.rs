@@ -6,17 +6,37 @@ use crate::support::plane::sandboxed;
 use crate::support::run::{Run, Tree};
 
 pub fn run(targets: &mut Targets) {
-    let crds: Vec<_> = (0..20).map(|number| crd(&format!("type-{number}"))).collect();
-    let tree = Tree::new().with("one.yaml", stream(&crds[..1])).with("twenty.yaml", stream(&crds));
+    let crds: Vec<_> = (0..20)
+        .map(|number| crd(&format!("type-{number}")))
+        .collect();
+    let tree = Tree::new()
+        .with("one.yaml", stream(&crds[..1]))
+        .with("twenty.yaml", stream(&crds));
     let prove = |file| {
         let mut command = sandboxed();
         command.arg("prove").arg(tree.path(file));
         command
     };
     let rows = prove("twenty.yaml").run("-o json").exits(0).list("types");
-    let has_raised = |row: &serde_json::Value| row["steps"].as_array().unwrap().iter().any(|step| step["step"] == "raise-load" && step["outcome"] == "passed");
+    let has_raised = |row: &serde_json::Value| {
+        row["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|step| step["step"] == "raise-load" && step["outcome"] == "passed")
+    };
     assert_eq!(rows.iter().filter(|row| has_raised(row)).count(), 20);
-    let [one, twenty] = race(3, [("one CRD", &mut prove("one.yaml")), ("20 CRDs", &mut prove("twenty.yaml"))]);
+    let [one, twenty] = race(
+        3,
+        [
+            ("one CRD", &mut prove("one.yaml")),
+            ("20 CRDs", &mut prove("twenty.yaml")),
+        ],
+    );
     targets.at_most("one CRD, seconds", one.seconds, 20.0);
-    targets.at_most("20 CRDs, times the time of one", twenty.seconds / one.seconds, 3.0);
+    targets.at_most(
+        "20 CRDs, times the time of one",
+        twenty.seconds / one.seconds,
+        3.0,
+    );
 }

@@ -22,7 +22,10 @@ struct Writer {
 
 impl Writer {
     fn below(&mut self, limit: usize) -> usize {
-        self.state = self.state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.state = self
+            .state
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         (self.state >> 33) as usize % limit
     }
 
@@ -31,8 +34,14 @@ impl Writer {
     }
 
     fn sentence(&mut self) -> String {
-        let picks: Vec<usize> = (0..8 + self.below(8)).map(|_| self.below(self.words.len())).collect();
-        picks.into_iter().map(|pick| self.words[pick]).collect::<Vec<_>>().join(" ")
+        let picks: Vec<usize> = (0..8 + self.below(8))
+            .map(|_| self.below(self.words.len()))
+            .collect();
+        picks
+            .into_iter()
+            .map(|pick| self.words[pick])
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn schema(&mut self, depth: usize, levels: usize) {
@@ -55,7 +64,10 @@ impl Writer {
                 self.line(depth, "properties:");
                 let first = self.below(self.fields.len());
                 for field in first..first + 2 + self.below(5) {
-                    self.line(depth + 1, &format!("{}:", self.fields[field % self.fields.len()]));
+                    self.line(
+                        depth + 1,
+                        &format!("{}:", self.fields[field % self.fields.len()]),
+                    );
                     self.schema(depth + 2, levels - 1);
                 }
                 self.line(depth, "type: object");
@@ -93,14 +105,27 @@ impl Writer {
 
 /// Writes the tree, with groups of its own, and returns its size in bytes.
 pub fn write(folder: &Path, seed: u64) -> usize {
-    let mut writer = Writer { text: String::new(), state: seed, words: WORDS.split_whitespace().collect(), fields: FIELDS.split(' ').collect() };
+    let mut writer = Writer {
+        text: String::new(),
+        state: seed,
+        words: WORDS.split_whitespace().collect(),
+        fields: FIELDS.split(' ').collect(),
+    };
     let (mut written, mut due) = (0, 0);
     for number in 0..FILES {
         let scales = number % ONE_IN == 0;
-        let size = if scales { BYTES * 12 / 100 / (FILES / ONE_IN) } else { BYTES * 88 / 100 / (FILES - FILES / ONE_IN) };
+        let size = if scales {
+            BYTES * 12 / 100 / (FILES / ONE_IN)
+        } else {
+            BYTES * 88 / 100 / (FILES - FILES / ONE_IN)
+        };
         // A file ends on a whole field, so the next one makes up for what it ran over.
         due += size;
-        let text = writer.crd(&format!("g{seed}-{number}.example.com"), due.saturating_sub(written), scales);
+        let text = writer.crd(
+            &format!("g{seed}-{number}.example.com"),
+            due.saturating_sub(written),
+            scales,
+        );
         let project = folder.join(format!("project-{}", number / 20));
         std::fs::create_dir_all(&project).unwrap();
         std::fs::write(project.join(format!("crd-{number}.yaml")), text).unwrap();

@@ -1,5 +1,7 @@
 //! Lists, a page at a time, so that only what is decoded stays in memory.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -8,6 +10,7 @@ use super::{ApiError, Connection, path};
 use crate::model::{CRD_KIND, Listing};
 
 const MOST_RESTARTS: u32 = 3;
+const DEEPEST: usize = 120;
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -32,6 +35,33 @@ pub(crate) struct Listed<T> {
     pub(crate) resource_version: String,
 }
 
+/// Parses one object. The API server stores deeper nesting than serde_json reads; what lies that
+/// deep, which no rule looks at, is cut off so that one such object does not spoil a list.
+fn parse(raw: &RawValue) -> Result<Value, ApiError> {
+    fn shallow(raw: &RawValue, levels: usize) -> serde_json::Result<Value> {
+        let below = |raw| {
+            levels
+                .checked_sub(1)
+                .map_or(Ok(Value::Null), |levels| shallow(raw, levels))
+        };
+        match raw.get().bytes().next() {
+            Some(b'{') => {
+                let fields: BTreeMap<String, &RawValue> = serde_json::from_str(raw.get())?;
+                fields
+                    .into_iter()
+                    .map(|(key, raw)| Ok((key, below(raw)?)))
+                    .collect()
+            }
+            Some(b'[') => serde_json::from_str::<Vec<&RawValue>>(raw.get())?
+                .into_iter()
+                .map(below)
+                .collect(),
+            _ => serde_json::from_str(raw.get()),
+        }
+    }
+    Ok(serde_json::from_str(raw.get()).or_else(|_| shallow(raw, DEEPEST))?)
+}
+
 impl Connection {
     /// Decodes every object of a listing. `query` may hold a label or field selector.
     pub(crate) async fn list<T>(
@@ -50,8 +80,8 @@ impl Connection {
             resource_version: String::new(),
         };
         if listing.name.is_some() {
-            match self.get::<Value>(&address).await {
-                Ok(object) => listed.items.extend(decode(&object)),
+            match self.get::<Box<RawValue>>(&address).await {
+                Ok(object) => listed.items.extend(decode(&parse(&object)?)),
                 Err(error) if error.is_not_found() => {}
                 Err(error) => return Err(error),
             }
@@ -90,9 +120,7 @@ impl Connection {
             };
             let page: Page<'_> = serde_json::from_slice(&body)?;
             for raw in page.items.unwrap_or_default() {
-                listed
-                    .items
-                    .extend(decode(&serde_json::from_str(raw.get())?));
+                listed.items.extend(decode(&parse(raw)?));
             }
             if page.metadata.next.is_empty() {
                 return Ok(Listed {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Node, Shape, TypeMeta, is_placeholder, meta, schema, stray};
+use super::{Node, Shape, TypeMeta, meta, schema, stray};
 use crate::model::{
     CRD_GROUP, CRD_KIND, Crd, Dialect, GroupKind, KeyPath, Located, PerRole, Place, Role, Scale,
     ScalePath, Schema, Version,
@@ -42,7 +42,7 @@ pub(crate) fn is_definition(of: &TypeMeta) -> bool {
 }
 
 fn malformed<'a>(node: impl Node<'a>, field: &'static str, expected: &'static str) -> CrdError {
-    match node.text().filter(|text| is_placeholder(text)) {
+    match node.placeholder() {
         Some(text) => CrdError::Unrendered(text.to_owned()),
         None => CrdError::Malformed {
             field,
@@ -55,7 +55,7 @@ fn malformed<'a>(node: impl Node<'a>, field: &'static str, expected: &'static st
 fn text<'a>(node: Option<impl Node<'a>>, field: &'static str) -> Result<&'a str, CrdError> {
     let node = node.ok_or(CrdError::Partial(field))?;
     node.text()
-        .filter(|text| !is_placeholder(text))
+        .filter(|_| node.placeholder().is_none())
         .ok_or_else(|| malformed(node, field, "a string"))
 }
 
@@ -210,11 +210,7 @@ fn version<'a, N: Node<'a>>(
 fn placeholder_on_the_way<'a, N: Node<'a>>(root: N, scale: &Scale) -> Option<&'a str> {
     let unrendered = |node: N| {
         let parts = [Some(node), node.get("properties"), node.get("type")];
-        parts
-            .into_iter()
-            .flatten()
-            .filter_map(Node::text)
-            .find(|text| is_placeholder(text))
+        parts.into_iter().flatten().find_map(Node::placeholder)
     };
     Role::ALL
         .into_iter()

@@ -46,6 +46,11 @@ pub(crate) trait Node<'a>: Copy {
         }
     }
 
+    /// Its text, if that has yet to be filled in.
+    fn placeholder(self) -> Option<&'a str> {
+        self.text().filter(|text| is_placeholder(text))
+    }
+
     fn number(self) -> Option<f64> {
         match self.shape() {
             Shape::Integer(number) => Some(number as f64),
@@ -162,6 +167,11 @@ impl<'a> Node<'a> for &'a Value {
     }
 
     fn key_place(self) -> Place {
+        None
+    }
+
+    // What a server holds has been rendered, whatever it looks like.
+    fn placeholder(self) -> Option<&'a str> {
         None
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Node, Shape, is_placeholder, meta, pod};
+use super::{Node, Shape, meta, pod};
 use crate::model::{
     Content, Crd, Field, GroupKind, Meta, Object, PathState, Role, Scalar, ScalePath, Workload,
     Writer, misspells,
@@ -63,11 +63,6 @@ impl WantedFields {
     fn for_kind(&self, kind: &GroupKind) -> &[Wanted] {
         self.by_kind.get(kind).unwrap_or(&self.literal)
     }
-
-    /// Whether objects of `kind` decode the same under both.
-    pub(crate) fn agrees_with(&self, other: &Self, kind: &GroupKind) -> bool {
-        self.for_kind(kind) == other.for_kind(kind)
-    }
 }
 
 pub(super) fn object<'a, N: Node<'a>>(
@@ -109,7 +104,7 @@ fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> 
     }
     let (content, at) = if present == segments.len() {
         (Content::Value(scalar(here)), here.place())
-    } else if here.text().is_some_and(is_placeholder) {
+    } else if here.placeholder().is_some() {
         (Content::Value(Scalar::Placeholder), here.place())
     } else {
         (Content::Absent { present }, None)
@@ -135,10 +130,7 @@ fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> 
 fn scalar<'a>(node: impl Node<'a>) -> Scalar {
     match (node.integer(), node.shape()) {
         (Some(count), _) => Scalar::Integer(count),
-        // What a server holds has been rendered, whatever it looks like.
-        (_, Shape::Text(text)) if is_placeholder(text) && node.place().is_some() => {
-            Scalar::Placeholder
-        }
+        _ if node.placeholder().is_some() => Scalar::Placeholder,
         (_, Shape::Text(text)) => Scalar::Text(text.to_owned()),
         (_, Shape::Float(_)) => Scalar::Other("a fraction"),
         (_, Shape::Map) => Scalar::Other("an object"),

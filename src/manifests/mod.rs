@@ -13,7 +13,7 @@ mod wants;
 pub(crate) mod yaml;
 
 pub(crate) use extract::objects_in;
-pub(crate) use load::{Loaded, WholeDocument, load, whole_documents};
+pub(crate) use load::{WholeDocument, load, whole_documents};
 pub(crate) use render::Rendering;
 pub(crate) use source::{Input, Source, Sources};
 pub(crate) use walk::{Excludes, files_as_kubectl_finds};

@@ -6,8 +6,8 @@ pub(crate) mod plan;
 mod repair;
 mod splice;
 
-pub(crate) use file::{FileError, Original};
-pub(crate) use repair::{Mender, Repair};
+pub(crate) use file::Original;
+pub(crate) use repair::Mender;
 
 #[cfg(test)]
 mod tests;

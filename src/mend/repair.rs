@@ -111,7 +111,8 @@ fn edited(text: &str, nth: usize, edit: &Edit) -> Result<String, Obstacle> {
         .ok_or(Obstacle::Unwritable)
 }
 
-/// How bad each version is. Declaring a scale that is broken is worse than declaring none.
+/// For each version, whether the CRD is refused and how bad its verdict is.
+/// Declaring a scale that is broken is worse than declaring none.
 fn standing(definition: &Definition<'_>) -> Vec<(bool, u8)> {
     let rank = |verdict| match verdict {
         Verdict::Ok => 0,
@@ -130,7 +131,7 @@ fn is_worse(after: &[(bool, u8)], before: &[(bool, u8)]) -> bool {
     after
         .iter()
         .zip(before)
-        .any(|(after, before)| after > before)
+        .any(|(after, before)| after.0 && !before.0 || after.1 > before.1)
 }
 
 impl Mender<'_> {

@@ -2,7 +2,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
-use super::{FileError, Mender, Original};
+use super::file::FileError;
+use super::{Mender, Original};
 use crate::manifests::{self, Source, Sources};
 use crate::model::Verdict;
 use crate::rules::{self, Settings};

@@ -37,13 +37,6 @@ impl Scalar {
             _ => None,
         }
     }
-
-    pub(crate) fn text(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) => Some(text),
-            _ => None,
-        }
-    }
 }
 
 impl fmt::Display for Scalar {

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::{Style, markdown, subject_of, text};
 use crate::model::{
-    Consumer, Finding, Report, Role, SCHEMA_VERSION, Service, TypeRow, Verdict, version_priority,
+    Consumer, Finding, Report, Role, RuleId, SCHEMA_VERSION, Service, TypeRow, Verdict,
+    version_priority,
 };
 use crate::rules::counted;
 use crate::term::plain;
@@ -106,7 +107,25 @@ fn scales(row: &TypeRow) -> bool {
     !matches!(row.verdict, Verdict::Noscale | Verdict::Unknown)
 }
 
-fn hazards<'r>(before: &Versions<'r>, after: &Versions<'r>) -> Vec<Hazard<'r>> {
+/// Whether a path of the row named no field at all, so that nothing can depend on where it led.
+fn led_nowhere(report: &Report, row: &TypeRow, role: Role) -> bool {
+    report
+        .findings
+        .iter()
+        .chain(&report.ignored)
+        .any(|finding| {
+            matches!(
+                finding.rule,
+                RuleId::PathPruned | RuleId::PathInvalid | RuleId::PathNotDotted
+            ) && (
+                &finding.subject.name,
+                finding.version.as_ref(),
+                finding.about.as_deref(),
+            ) == (&row.crd, Some(&row.version), Some(role.key()))
+        })
+}
+
+fn hazards<'r>(earlier: &Report, before: &Versions<'r>, after: &Versions<'r>) -> Vec<Hazard<'r>> {
     let mut found = Vec::new();
     let mut add = |hazard, row: &'r TypeRow, message| {
         found.push(Hazard {
@@ -122,6 +141,7 @@ fn hazards<'r>(before: &Versions<'r>, after: &Versions<'r>) -> Vec<Hazard<'r>> {
                 for role in Role::ALL {
                     if let (Some(from), Some(to)) = (&old.paths[role], &new.paths[role])
                         && from != to
+                        && !led_nowhere(earlier, old, role)
                     {
                         add(
                             HazardKind::PathMoved,
@@ -194,7 +214,7 @@ impl<'r> Comparison<'r> {
                 before: verdict(old, version),
                 after: verdict(new, version),
             }));
-            found.extend(hazards(old, new));
+            found.extend(hazards(before, old, new));
         }
         let arrived = after
             .findings

@@ -92,11 +92,6 @@ impl<'a> TargetType<'a> {
             _ => &[],
         }
     }
-
-    /// The version that scale clients use, of each copy.
-    pub(crate) fn contracts(&self) -> impl Iterator<Item = &'a Contract<'a>> {
-        self.copies().iter().filter_map(|copy| copy.preferred())
-    }
 }
 
 #[derive(Clone, Debug)]

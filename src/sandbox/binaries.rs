@@ -34,6 +34,7 @@ pub(crate) enum Tool {
     Kubectl,
     Helm,
     Kustomize,
+    Actionlint,
 }
 
 #[derive(Clone)]
@@ -88,6 +89,7 @@ impl Source {
             Tool::Kubectl => ("kubectl", Package::Kubectl(release)),
             Tool::Helm => ("helm", Package::Helm),
             Tool::Kustomize => ("kustomize", Package::Kustomize),
+            Tool::Actionlint => ("actionlint", Package::Actionlint),
         };
         match self.folder()?.map(|folder| program(&folder, name)) {
             Some(Ok(supplied)) => Ok(supplied),

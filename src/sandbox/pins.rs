@@ -25,6 +25,7 @@ pub(super) enum Package {
     Etcd,
     Helm,
     Kustomize,
+    Actionlint,
 }
 
 /// One archive of a package.
@@ -44,6 +45,7 @@ impl Package {
             Self::Etcd => &["etcd"],
             Self::Helm => &["helm"],
             Self::Kustomize => &["kustomize"],
+            Self::Actionlint => &["actionlint"],
         }
     }
 
@@ -108,6 +110,10 @@ impl Package {
             Self::Helm => (
                 "kubernetes-helm-4.2.0-h519d9b9_0.conda",
                 "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
+            ),
+            Self::Actionlint => (
+                "actionlint-1.7.12-h8bc977c_0.conda",
+                "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
             ),
             Self::Kustomize => (
                 "kustomize-5.8.1-ha8f183a_0.conda",

@@ -12,7 +12,7 @@ use crate::cluster::{ApiError, Connection, Write, path, scale_state};
 use crate::decode::Node;
 use crate::model::{Catalog, ObjectKey, Resource, ScalePath};
 use preflight::{Known, Preflight};
-pub(crate) use select::{SelectError, Selection};
+pub(crate) use select::Selection;
 
 /// How often a write with a precondition is tried, each time after checking that again.
 const MOST_TRIES: u32 = 5;

@@ -54,6 +54,7 @@ fn upgrade_hazards_are_named() {
         (crd("a"), adding(nosel("v2")), &["preferred-version-worse"]),
         (crd("a"), adding(nosel("v2beta1")), &[]),
         (crd("a"), adding(version("v2")), &[]),
+        (broken(), crd("a"), &[]),
     ] {
         let hazards = diff(before, after, "-o json").exits(0).list("hazards");
         assert_eq!(

@@ -376,3 +376,18 @@ fn the_storage_version_drops_a_count_that_only_the_served_version_has() {
         ["v2 broken", "v1 noscale"]
     );
 }
+
+#[test]
+fn a_path_that_looks_unrendered_and_very_deep_nesting_are_judged_like_any_other() {
+    let id = "odd";
+    let deep = (0..80).fold(of_type("string"), |inner, _| object(json!({"down": inner})));
+    let crd = crd(id)
+        .under(SCALE, "specReplicasPath", ".spec.${FIELD}")
+        .under(SPEC, "properties/deep", deep);
+    let plane = Plane::start(Options::default());
+    plane.install(&[crd]);
+    assert_eq!(
+        plane.scalecheck().run("scan -o json").exits(1).alarms(),
+        ["error path-not-dotted"]
+    );
+}
