@@ -15,6 +15,7 @@ mod survey;
 pub(crate) use api::{ApiError, Write, path};
 pub(crate) use connect::{ConnectError, ConnectOptions, Connection};
 pub(crate) use discovery::{adopt, crd_resource};
+pub(crate) use list::parse;
 pub(crate) use names::{NameError, Target, resolve, resolve_all, targets};
 pub(crate) use plan::{Need, Scope, listings};
 pub(crate) use reads::scale_state;
