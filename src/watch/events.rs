@@ -8,9 +8,10 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::cluster::{ApiError, Connection, path};
+use crate::cluster::{ApiError, Connection, parse, path};
 use crate::decode::Node;
 use crate::model::Listing;
 use crate::sandbox::with_causes;
@@ -18,14 +19,23 @@ use crate::sandbox::with_causes;
 /// How long the server may take to begin a watch, and to end it once its time is up.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-#[derive(Debug, Deserialize)]
-#[serde(tag = "type", content = "object", rename_all = "UPPERCASE")]
-pub(super) enum Event {
-    Added(Value),
-    Modified(Value),
-    Deleted(Value),
-    Bookmark(Value),
-    Error(Value),
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(super) enum Change {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    /// It comes out of [`Events::next`] as an error.
+    Error,
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    change: Change,
+    #[serde(borrow)]
+    object: &'a RawValue,
 }
 
 pub(super) struct Events {
@@ -96,21 +106,14 @@ impl Connection {
 
 impl Events {
     /// `None` once the request has ended, cleanly or not: either way another can take over.
-    pub(super) async fn next(&mut self) -> Result<Option<Event>, ApiError> {
+    pub(super) async fn next(&mut self) -> Result<Option<(Change, Value)>, ApiError> {
         let mut searched = 0;
         loop {
             let fresh = self.unread.get(searched..).unwrap_or_default();
             if let Some(end) = memchr::memchr(b'\n', fresh) {
                 let rest = self.unread.split_off(searched + end + 1);
                 let line = std::mem::replace(&mut self.unread, rest);
-                return match serde_json::from_slice(&line)? {
-                    Event::Error(status) => {
-                        let code = (&status).at(&["code"]).and_then(Node::integer);
-                        let code = code.and_then(|code| code.try_into().ok());
-                        Err(refusal(code.unwrap_or(500), &status))
-                    }
-                    event => Ok(Some(event)),
-                };
+                return event(&line).map(Some);
             }
             searched = self.unread.len();
             let frame = timeout_at(self.deadline, self.body.frame()).await;
@@ -122,6 +125,17 @@ impl Events {
             }
         }
     }
+}
+
+fn event(line: &[u8]) -> Result<(Change, Value), ApiError> {
+    let Line { change, object } = serde_json::from_slice(line)?;
+    let object = parse(object)?;
+    if change != Change::Error {
+        return Ok((change, object));
+    }
+    let code = (&object).at(&["code"]).and_then(Node::integer);
+    let code = code.and_then(|code| code.try_into().ok());
+    Err(refusal(code.unwrap_or(500), &object))
 }
 
 fn silence(server: &str) -> ApiError {

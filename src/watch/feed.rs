@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
-use super::events::Event;
+use super::events::Change;
 use crate::cluster::{ApiError, Connection, type_meta};
 use crate::decode::{self, Node, TypeMeta, WantedFields};
 use crate::model::{Crd, Fragment, Gap, Inventory, Item, Listing};
@@ -60,7 +60,7 @@ type Entries = BTreeMap<Box<str>, Entry>;
 
 struct State {
     sight: Sight,
-    /// When it last stopped being live.
+    /// Since when it has not been live.
     lost_at: Option<Instant>,
     /// Empty unless it is live, so that nothing old can be judged.
     entries: Entries,
@@ -82,13 +82,10 @@ impl Feed {
         crd: Option<Arc<Crd>>,
         replaces: Option<&Self>,
     ) -> Self {
-        let lost_at = replaces.and_then(|old| match &*old.state.borrow() {
-            state if state.sight == Sight::Live => Some(Instant::now()),
-            state => state.lost_at,
-        });
+        let lost_at = replaces.and_then(|old| old.state.borrow().lost_at);
         let (sender, state) = watch::channel(State {
             sight: Sight::Loading,
-            lost_at,
+            lost_at: lost_at.or(Some(Instant::now())),
             entries: Entries::new(),
         });
         let follower = Follower {
@@ -186,8 +183,10 @@ impl Follower {
             if let Some(items) = unshown.take() {
                 self.show(Sight::Live, items.into_iter().collect());
             }
-            while let Some(event) = events.next().await.map_err(|error| ("watch", error))? {
-                self.apply(event, &mut version);
+            while let Some((change, object)) =
+                events.next().await.map_err(|error| ("watch", error))?
+            {
+                self.apply(change, &object, &mut version);
             }
             let lasted = began.elapsed();
             if std::mem::take(&mut self.schema_may_trail) && lasted.as_secs() < seconds {
@@ -214,18 +213,12 @@ impl Follower {
         })
     }
 
-    fn apply(&self, event: Event, version: &mut String) {
-        let object = match &event {
-            Event::Added(object) | Event::Modified(object) => {
-                self.put(key(object), self.decode(object));
-                object
-            }
-            Event::Deleted(object) => {
-                self.put(key(object), None);
-                object
-            }
-            Event::Bookmark(object) | Event::Error(object) => object,
-        };
+    fn apply(&self, change: Change, object: &Value, version: &mut String) {
+        match change {
+            Change::Added | Change::Modified => self.put(key(object), self.decode(object)),
+            Change::Deleted => self.put(key(object), None),
+            Change::Bookmark | Change::Error => {}
+        }
         if let Some(reached) = object.text_at(&["metadata", "resourceVersion"]) {
             reached.clone_into(version);
         }
@@ -248,9 +241,8 @@ impl Follower {
 
     fn show(&self, sight: Sight, entries: Entries) {
         let changed = self.state.send_if_modified(|state| {
-            if state.sight == Sight::Live {
-                state.lost_at = Some(Instant::now());
-            }
+            let lost_at = state.lost_at.unwrap_or_else(Instant::now);
+            state.lost_at = (sight != Sight::Live).then_some(lost_at);
             state.entries = entries;
             std::mem::replace(&mut state.sight, sight) != state.sight
         });

@@ -154,8 +154,7 @@ impl Mirror {
         });
 
         let loading = poured.values().any(|(sight, _)| *sight == Sight::Loading);
-        let unseen = poured.values().filter(|(sight, _)| *sight != Sight::Live);
-        let lost_at = unseen.filter_map(|(_, lost_at)| *lost_at).max();
+        let lost_at = poured.values().filter_map(|(_, lost_at)| *lost_at).max();
         let mut sources = vec![Source {
             resource: crd_resource().name(),
             need: Need::Essential,

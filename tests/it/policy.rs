@@ -5,20 +5,16 @@ mod door;
 
 use serde_json::{Value, json};
 
-use self::door::{Door, OLDEST, crd, plane, version};
+use self::door::{Door, OLDEST, plane};
+use crate::support::docs::{With, crd, parse, version};
 use crate::support::scalecheck;
 
 const SPEC: &str = "/spec/versions/0/subresources/scale/specReplicasPath";
 const STATUS: &str = "/spec/versions/0/subresources/scale/statusReplicasPath";
 const SELECTOR: &str = "/spec/versions/0/subresources/scale/labelSelectorPath";
 
-fn with(mut crd: Value, pointer: &str, value: impl Into<Value>) -> Value {
-    *crd.pointer_mut(pointer).unwrap() = value.into();
-    crd
-}
-
 fn misspelt(group: &str) -> Value {
-    with(crd(group), SPEC, ".spec.replica")
+    crd(group).with(SPEC, ".spec.replica")
 }
 
 fn annotated(mut crd: Value, key: &str, reason: &str) -> Value {
@@ -38,7 +34,7 @@ fn by_default_the_printed_policy_warns_kubectl_and_lets_the_crd_in() {
     assert_eq!(door.kubectl_create(&crd("warns")), (true, String::new()));
 
     // A control character would make the server drop the whole warning.
-    let hidden = with(crd("warns"), SPEC, ".spec.a\u{1b}[2J\nb");
+    let hidden = crd("warns").with(SPEC, ".spec.a\u{1b}[2J\nb");
     let (_, complaint) = door.kubectl_create(&hidden);
     assert!(complaint.contains(".spec.a?[2J?b"), "{complaint}");
 }
@@ -46,7 +42,7 @@ fn by_default_the_printed_policy_warns_kubectl_and_lets_the_crd_in() {
 #[test]
 fn audit_is_the_only_action_of_its_binding() {
     let output = scalecheck().args(["policy", "--action", "audit"]).output();
-    let documents: Vec<Value> = door::documents(&output.unwrap().stdout);
+    let documents = parse(&String::from_utf8(output.unwrap().stdout).unwrap());
     assert_eq!(documents[1]["spec"]["validationActions"], json!(["Audit"]));
 }
 
@@ -55,15 +51,15 @@ fn for_hpa_demands_a_selector_and_for_pdb_only_the_desired_count() {
     let plain = Door::denying(plane(OLDEST), "plain", &[]);
     let hpa = Door::denying(plane(OLDEST), "hpa", &["--for", "hpa"]);
     let pdb = Door::denying(plane(OLDEST), "pdb", &["--for", "scale,pdb"]);
-    let mut no_selector = with(crd("for"), SELECTOR, "");
+    let mut no_selector = crd("for").with(SELECTOR, "");
     for _ in ["empty", "absent"] {
         assert_eq!(plain.refusal(&no_selector), None);
         let refusal = hpa.refusal(&no_selector).unwrap();
         assert!(refusal.contains("v1: labelSelectorPath is missing"));
-        no_selector = with(no_selector, SELECTOR, Value::Null);
+        no_selector = no_selector.with(SELECTOR, Value::Null);
     }
     assert_eq!(hpa.refusal(&crd("for")), None);
-    let status_lost = with(crd("for"), STATUS, ".status.replica");
+    let status_lost = crd("for").with(STATUS, ".status.replica");
     assert!(hpa.refusal(&status_lost).is_some());
     assert_eq!(pdb.refusal(&status_lost), None);
     assert!(pdb.refusal(&misspelt("for")).is_some());
@@ -97,14 +93,10 @@ fn crds_are_exempt_by_name_by_group_and_by_an_annotation_with_a_reason() {
 #[test]
 fn a_faulty_crd_can_be_changed_mended_and_deleted_but_not_made_worse() {
     let door = Door::denying(plane(OLDEST), "update", &[]);
-    let faulty = with(crd("update"), STATUS, ".status.replica");
+    let faulty = crd("update").with(STATUS, ".status.replica");
     door.smuggle_in(&faulty);
-    let edited = |pointer, value| door.update_refusal(&with(faulty.clone(), pointer, value));
-    let added = |new: Value| {
-        let mut crd = faulty.clone();
-        crd["spec"]["versions"].as_array_mut().unwrap().push(new);
-        door.update_refusal(&crd)
-    };
+    let edited = |pointer, value| door.update_refusal(&faulty.clone().with(pointer, value));
+    let added = |new: Value| door.update_refusal(&faulty.clone().with("/spec/versions/-", new));
     let mut faulty_v2 = version("v2");
     faulty_v2["subresources"] = faulty["spec"]["versions"][0]["subresources"].clone();
 
@@ -115,7 +107,7 @@ fn a_faulty_crd_can_be_changed_mended_and_deleted_but_not_made_worse() {
     assert_eq!(edited(STATUS, ".status.another-typo"), None);
     assert_eq!(edited(STATUS, ".status.replicas"), None);
     assert_eq!(added(version("v2")), None);
-    assert_eq!(added(with(faulty_v2.clone(), "/served", false)), None);
+    assert_eq!(added(faulty_v2.clone().with("/served", false)), None);
 
     // A lost count becomes a status that cannot be written at all.
     assert!(edited(STATUS, ".status.selector").is_some());
@@ -130,7 +122,7 @@ fn a_sound_crd_cannot_lose_the_field_that_its_path_names() {
     let door = Door::denying(plane(OLDEST), "loses", &[]);
     door.smuggle_in(&crd("loses"));
     let fields = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties";
-    let renamed = with(crd("loses"), fields, json!({"size": {"type": "integer"}}));
+    let renamed = crd("loses").with(fields, json!({"size": {"type": "integer"}}));
     assert!(door.update_refusal(&renamed).is_some());
 }
 
@@ -142,16 +134,12 @@ fn many_versions_with_deep_paths_stay_within_the_cost_limit() {
             json!({"type": "object", "properties": {"n": {"type": "integer"}}}),
             |inner, _| json!({"type": "object", "properties": {"a": inner}}),
         );
-        let mut crd = with(
-            crd("cost"),
-            SPEC,
-            format!(".spec{}.{leaf}", ".a".repeat(depth - 2)),
-        );
+        let mut crd = crd("cost").with(SPEC, format!(".spec{}.{leaf}", ".a".repeat(depth - 2)));
         let first = &mut crd["spec"]["versions"][0];
         first["schema"]["openAPIV3Schema"]["properties"]["spec"] = nested;
         let copy = |n| {
-            let renamed = with(first.clone(), "/name", format!("v{n}"));
-            with(renamed, "/storage", n == 1)
+            let renamed = first.clone().with("/name", format!("v{n}"));
+            renamed.with("/storage", n == 1)
         };
         crd["spec"]["versions"] = (1..=50).map(copy).collect();
         crd

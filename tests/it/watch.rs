@@ -1,8 +1,8 @@
 //! `watch` and `deploy/`, on a real control plane.
 
-mod cluster;
 mod deploy;
 mod faults;
+mod shards;
 mod watcher;
 
 use std::collections::BTreeMap;
@@ -13,8 +13,9 @@ use std::sync::LazyLock;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use self::cluster::{Shards, case};
+use self::shards::Shards;
 use self::watcher::{Watcher, findings, verdict};
+use crate::support::docs::{SPEC, With, crd, object, of_type, parse};
 use crate::support::plane::{Options, Plane};
 use crate::support::scalecheck;
 
@@ -126,13 +127,24 @@ fn a_crd_with_a_strange_path_does_not_pass_and_spoils_neither_others_nor_the_log
     Shards::install(&QUIET, "loud").set_spec_path(".spec.a\n\u{1b}[2Jb");
     let mut watcher = Watcher::start(QUIET.scalecheck(), &["-A"]);
     watcher.wait_for(&verdict("loud", "broken"), 1);
-    let is_flagged = |(series, value): (String, i64)| {
-        let fails = series.contains("\"unknown\"") || series.contains("\"broken\"");
-        series.contains("odd.example.com") && fails && value == 1
-    };
-    assert!(watcher.metrics().into_iter().any(is_flagged));
+    watcher.wait_for(&verdict("odd", "broken"), 1);
     watcher.end(Signal::TERM);
     assert!(watcher.log_of("loud.example.com")[0].contains(r"a\n\u{1b}[2Jb"));
+}
+
+#[test]
+fn a_crd_nested_deeper_than_json_readers_go_costs_no_sight() {
+    let watcher = Watcher::start(QUIET.scalecheck(), &["-n", "default"]);
+    watcher.wait_until_ready();
+    let nested = (0..70).fold(of_type("string"), |inner, _| object(json!({"a": inner})));
+    let deep = crd("deep").under(SPEC, "properties/a", nested);
+    assert_eq!(QUIET.post(&deep).0, 201);
+    watcher.wait_for(&verdict("deep", "ok"), 1);
+    let complaints = watcher.complaints();
+    assert!(
+        !complaints.contains("customresourcedefinitions"),
+        "{complaints}"
+    );
 }
 
 #[test]
@@ -144,7 +156,10 @@ fn on_every_case_the_metrics_say_what_a_scan_says() {
         let plane = &plane;
         for row in include_str!("../fixtures/cases/expected.tsv").lines() {
             if let [name, "both" | "cluster", ..] = row.split('\t').collect::<Vec<_>>()[..] {
-                scope.spawn(move || case(plane, name));
+                let root = env!("CARGO_MANIFEST_DIR");
+                let yaml =
+                    std::fs::read_to_string(format!("{root}/tests/fixtures/cases/{name}.yaml"));
+                scope.spawn(move || plane.install(&parse(&yaml.unwrap())));
             }
         }
     });

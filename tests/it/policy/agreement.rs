@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::door::{Door, NEWEST, OLDEST, crd, plane};
+use super::door::{Door, NEWEST, OLDEST, plane};
+use crate::support::docs::crd;
 use crate::support::scalecheck;
 
 const RULES: [&str; 3] = ["path-pruned", "path-wrong-type", "path-not-dotted"];

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
+use crate::support::cluster::address;
+use crate::support::docs::parse;
 use crate::support::plane::{Options, Plane, wait_for};
 use crate::support::scalecheck;
 
@@ -31,24 +33,6 @@ pub fn plane(release: Option<&'static str>) -> &'static Plane {
     })
 }
 
-pub fn documents(yaml: &[u8]) -> Vec<Value> {
-    serde_saphyr::from_multiple(std::str::from_utf8(yaml).unwrap()).unwrap()
-}
-
-/// A sound CRD of the group `GROUP.example.com`.
-pub fn crd(group: &str) -> Value {
-    let sound = include_str!("../../../examples/ok.yaml");
-    let sound = sound.replace("ok.example.com", &format!("{group}.example.com"));
-    documents(sound.as_bytes()).remove(0)
-}
-
-/// A sound version that is served and not stored.
-pub fn version(name: &str) -> Value {
-    let mut version = crd("any")["spec"]["versions"][0].take();
-    (version["name"], version["storage"]) = (name.into(), false.into());
-    version
-}
-
 pub struct Door {
     plane: &'static Plane,
     name: &'static str,
@@ -63,9 +47,8 @@ impl Door {
     pub fn install(plane: &'static Plane, name: &'static str, flags: &[&str]) -> Door {
         let mut command = scalecheck();
         let printed = command.args(["policy", "--name", name]).args(flags);
-        let [policy, mut binding] = documents(&printed.output().unwrap().stdout)
-            .try_into()
-            .unwrap();
+        let printed = String::from_utf8(printed.output().unwrap().stdout).unwrap();
+        let [policy, mut binding] = parse(&printed).try_into().unwrap();
         binding["spec"]["matchResources"] =
             json!({"objectSelector": {"matchLabels": {"door": name}}});
         for (plural, object) in [
@@ -131,10 +114,6 @@ impl Door {
         assert_eq!(ask("DELETE"), 200);
         wait_for("the CRD to go", || (ask("GET") == 404).then_some(()));
     }
-}
-
-fn address(crd: &Value) -> String {
-    format!("{CRDS}/{}", crd["metadata"]["name"].as_str().unwrap())
 }
 
 /// Any other failure, an error in the CEL too, fails the test.

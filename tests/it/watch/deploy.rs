@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::cluster::Shards;
+use super::shards::Shards;
 use super::watcher::{Watcher, findings, verdict};
 use crate::support::plane::{Options, Plane, tool};
 

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::QUIET;
-use super::cluster::Shards;
+use super::shards::Shards;
 use super::watcher::{Watcher, findings, verdict};
 use crate::support::plane::{Options, Plane};
 

@@ -26,7 +26,7 @@ pub fn findings(rule: &str, severity: &str, group: &str, namespace: &str) -> Str
 }
 
 pub struct Watcher {
-    child: Child,
+    pub child: Child,
     address: String,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
