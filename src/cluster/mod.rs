@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod connect;
 mod discovery;
+mod gather;
 mod list;
 mod names;
 mod plan;

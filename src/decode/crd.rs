@@ -78,7 +78,11 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
     let plural = text(spec.at(&["names", "plural"]), "spec.names.plural")?.to_owned();
     let scope = spec.get("scope");
     let namespaced = match scope {
-        Some(_) => text(scope, "spec.scope")? == "Namespaced",
+        Some(scope) => match scope.text() {
+            Some("Namespaced") => true,
+            Some("Cluster" | "LegacyCluster") => false,
+            _ => return Err(malformed(scope, "spec.scope", "Namespaced or Cluster")),
+        },
         // Crossplane's first API made only cluster-scoped composites.
         None => !(dialect == Dialect::Composite && of.version == "v1"),
     };

@@ -17,7 +17,7 @@ pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::labels;
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{WantedFields, writers};
-pub(crate) use stray::{PATH_KEY, find_scale};
+pub(crate) use stray::{find_scale, names_a_path_key};
 
 use crate::model::{Autoscaler, Budget, GroupKind, Item, split_api_version};
 

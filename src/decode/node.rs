@@ -23,6 +23,9 @@ pub(crate) trait Node<'a>: Copy {
 
     fn entries(self) -> Vec<(&'a str, Self)>;
 
+    /// The number of entries of a mapping, at most.
+    fn len(self) -> usize;
+
     fn items(self) -> Vec<Self>;
 
     fn place(self) -> Place;
@@ -156,6 +159,10 @@ impl<'a> Node<'a> for &'a Value {
             .flatten()
             .map(|(key, value)| (key.as_str(), value))
             .collect()
+    }
+
+    fn len(self) -> usize {
+        self.as_object().map_or(0, serde_json::Map::len)
     }
 
     fn items(self) -> Vec<Self> {

@@ -4,6 +4,13 @@ use super::{Node, Shape};
 use crate::model::{Additional, Bounds, Schema, SchemaType};
 
 pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
+    // Most nodes of a CRD are leaves with nothing but a type.
+    if node.len() == 1 && node.entry("type").is_some() {
+        return Schema {
+            kind: kind(node),
+            ..Schema::default()
+        };
+    }
     let required: Vec<&str> = node
         .items_at(&["required"])
         .into_iter()

@@ -2,22 +2,28 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use memchr::memmem::Finder;
 
 use super::{Node, Shape};
 use crate::model::{Intent, KeyPath, KnownKey, Role, StrayKey, closest, misspells};
 
-/// Matches the three path keys, their usual misspellings, and little else. The search for
-/// relevant documents uses it too, so nothing that is found here can be passed over there.
-pub(crate) const PATH_KEY: &str = "(?:cas?|tor)_?[pP]ath";
+/// Whether the text holds one of the three path keys or a usual misspelling of one. The search
+/// for relevant documents asks this too, so nothing that is found here is passed over there.
+pub(crate) fn names_a_path_key(text: &[u8]) -> bool {
+    static ATH: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ath"));
+    ATH.find_iter(text).any(|at| {
+        let Some([before @ .., b'p' | b'P']) = text.get(..at) else {
+            return false;
+        };
+        matches!(
+            before.strip_suffix(b"_").unwrap_or(before),
+            [.., b'c', b'a'] | [.., b'c', b'a', b's'] | [.., b't', b'o', b'r']
+        )
+    })
+}
 
 fn is_path_entry<'a>(key: &str, value: impl Node<'a>) -> bool {
-    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(PATH_KEY).ok());
-    value.text().is_some()
-        && PATTERN
-            .as_ref()
-            .is_some_and(|pattern| pattern.is_match(key))
-        && role_of(key).is_some()
+    names_a_path_key(key.as_bytes()) && value.text().is_some() && role_of(key).is_some()
 }
 
 fn role_of(key: &str) -> Option<Role> {

@@ -76,6 +76,7 @@ pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> 
             .flatten_iter()
             .collect();
         found.into_iter().for_each(|found| inventory.append(*found));
+        inventory.respell_targets();
         round = Wants::next(&inventory, named, &mut had);
     }
     let checked = files.iter().filter(|file| file.parsed).count();

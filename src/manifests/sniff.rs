@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use crate::decode::PATH_KEY;
+use crate::decode::names_a_path_key;
 use crate::model::CRD_KIND;
 
 /// A pattern that matches everything if it could not be compiled.
@@ -42,12 +42,29 @@ pub(super) fn has_scale_paths(text: &[u8]) -> bool {
     PATHS.is_in(text)
 }
 
-/// Whether a CRD in this text could declare scale, or try to.
+/// Whether a CRD in this text could declare scale, or try to. Every byte of every CRD comes
+/// through here, and three searches for one needle each are faster than one for them all.
 pub(super) fn may_declare_scale(text: &[u8]) -> bool {
-    // The last two alternatives are letters that are written as escapes.
-    static SIGNS: LazyLock<Pattern> =
-        LazyLock::new(|| Pattern::new(&format!(r#"{PATH_KEY}|cale["']?\s*:|\\u00[4-7]|\\x[4-7]"#)));
-    SIGNS.is_in(text)
+    static SCALE: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("scale"));
+    let is_scale_key = |at: usize| {
+        let (before, after) = text.split_at(at);
+        let after = after.get("scale".len()..).unwrap_or_default();
+        let after = after
+            .strip_prefix(b"\"")
+            .or(after.strip_prefix(b"'"))
+            .unwrap_or(after);
+        after.trim_ascii_start().starts_with(b":")
+            && !before.last().is_some_and(u8::is_ascii_alphanumeric)
+    };
+    let is_escaped_letter = |at: usize| {
+        matches!(
+            text.get(at + 1..),
+            Some([b'u', b'0', b'0', b'4'..=b'7', ..] | [b'x', b'4'..=b'7', ..])
+        )
+    };
+    SCALE.find_iter(text).any(is_scale_key)
+        || names_a_path_key(text)
+        || memchr::memchr_iter(b'\\', text).any(is_escaped_letter)
 }
 
 pub(super) fn contains(text: &[u8], word: &str) -> bool {

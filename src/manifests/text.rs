@@ -71,6 +71,8 @@ pub(crate) fn documents(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_
 
 /// Whether there is nothing but white space, comments and document markers.
 pub(crate) fn is_blank(bytes: &[u8]) -> bool {
-    let mut lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let mut lines = bytes
+        .split(|byte| b"\r\n".contains(byte))
+        .map(<[u8]>::trim_ascii);
     lines.all(|line| matches!(line, [] | [b'#', ..] | b"---" | b"..."))
 }

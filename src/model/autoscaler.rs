@@ -195,6 +195,21 @@ pub(crate) struct ResourceRule {
 }
 
 impl RuleSet {
+    fn of_group(&self, group: &str) -> impl Iterator<Item = &ResourceRule> {
+        let group = group.to_owned();
+        self.rules.iter().filter(move |rule| {
+            rule.groups
+                .iter()
+                .any(|named| *named == group || named == "*")
+        })
+    }
+
+    /// The first rule that names the type itself.
+    pub(crate) fn naming(&self, group: &str, plural: &str) -> Option<&ResourceRule> {
+        self.of_group(group)
+            .find(|rule| rule.resources.iter().any(|resource| resource == plural))
+    }
+
     /// The rule that names the type, if none of them covers its `/scale`. `everything` is the
     /// wildcard that takes in subresources: `*` in a role, `*/*` in admission.
     pub(crate) fn misses_scale(
@@ -203,18 +218,15 @@ impl RuleSet {
         plural: &str,
         everything: &str,
     ) -> Option<&ResourceRule> {
-        let of_group = || {
-            self.rules
-                .iter()
-                .filter(|rule| rule.groups.iter().any(|g| g == group || g == "*"))
-        };
-        let named =
-            of_group().find(|rule| rule.resources.iter().any(|resource| resource == plural))?;
+        let named = self.naming(group, plural)?;
         let covers_scale = |resource: &String| {
             resource == everything
                 || matches!(resource.split_once('/'), Some((of, "scale")) if of == plural || of == "*")
                 || everything == "*/*" && resource.strip_suffix("/*") == Some(plural)
         };
-        (!of_group().any(|rule| rule.resources.iter().any(covers_scale))).then_some(named)
+        (!self
+            .of_group(group)
+            .any(|rule| rule.resources.iter().any(covers_scale)))
+        .then_some(named)
     }
 }

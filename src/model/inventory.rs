@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, Budget, ClusterFacts, Crd, Fragment, Meta, NotChecked, Object, Pod, Problem,
-    RuleSet,
+    Autoscaler, Budget, ClusterFacts, Crd, Fragment, GroupKind, Meta, NotChecked, Object, Pod,
+    Problem, RuleSet,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -83,6 +83,37 @@ impl Inventory {
         self.patched.extend(other.patched);
         self.not_checked.extend(other.not_checked);
         self.problems.extend(other.problems);
+    }
+
+    /// Gives each target that is named by its kind in lower case the kind's real name. Scale
+    /// clients take that one other spelling. Call it once the CRDs and autoscalers are in.
+    pub(crate) fn respell_targets(&mut self) {
+        for autoscaler in self
+            .autoscalers
+            .iter_mut()
+            .filter(|autoscaler| autoscaler.is_horizontal())
+        {
+            let written = &autoscaler.target.kind;
+            let custom = self
+                .crds
+                .iter()
+                .map(|crd| (crd.kind.group.as_str(), crd.kind.kind.as_str()));
+            let mut kinds = GroupKind::SCALABLE.into_iter().chain(custom);
+            if let Some((_, kind)) = kinds.find(|(group, kind)| {
+                *group == written.group && kind.to_lowercase() == written.kind
+            }) {
+                kind.clone_into(&mut Arc::make_mut(autoscaler).target.kind.kind);
+            }
+        }
+    }
+
+    /// Whether a mutating webhook sees the CRD's objects, and so may fill in what they leave out.
+    pub(crate) fn is_mutated(&self, crd: &Crd) -> bool {
+        let mut webhooks = self
+            .guards
+            .iter()
+            .filter(|guard| guard.meta.kind.kind == "MutatingWebhookConfiguration");
+        webhooks.any(|guard| guard.naming(&crd.kind.group, &crd.plural).is_some())
     }
 
     /// Whether some overlay may set `field` on the object, so that its manifest is not the whole of it.

@@ -32,13 +32,17 @@ impl GroupKind {
     }
 
     /// The built-in kinds that have `/scale`.
+    pub(crate) const SCALABLE: [(&str, &str); 4] = [
+        ("", "ReplicationController"),
+        ("apps", "Deployment"),
+        ("apps", "StatefulSet"),
+        ("apps", "ReplicaSet"),
+    ];
+
     pub(crate) fn is_scalable_workload(&self) -> bool {
-        self.is("", "ReplicationController")
-            || self.group == "apps"
-                && matches!(
-                    self.kind.as_str(),
-                    "Deployment" | "StatefulSet" | "ReplicaSet"
-                )
+        Self::SCALABLE
+            .iter()
+            .any(|(group, kind)| self.is(group, kind))
     }
 
     /// The built-in kinds that make pods.

@@ -106,10 +106,9 @@ fn is_addressable(trail: &[&str]) -> bool {
     trail.iter().all(|name| !name.contains('.'))
 }
 
-/// Every declared field outside lists that `role` could name.
-fn fields_for(schema: &Schema, role: Role) -> Vec<Vec<&str>> {
-    let roots = role
-        .roots()
+/// Every declared field outside lists and under `roots` that `role` could name.
+fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<&'s str>> {
+    let roots = roots
         .iter()
         .filter_map(|&root| Some((vec![root], schema.property(root)?)));
     let mut pending: Vec<_> = roots.collect();
@@ -128,10 +127,10 @@ fn fields_for(schema: &Schema, role: Role) -> Vec<Vec<&str>> {
 
 /// The string fields under `.status` whose names end in "selector".
 pub(crate) fn selector_fields(schema: &Schema) -> Vec<ScalePath> {
-    let fields = fields_for(schema, Role::Selector);
+    let fields = fields_for(schema, Role::Selector, &["status"]);
     let paths = fields.iter().map(|trail| ScalePath::from_segments(trail));
     paths
-        .filter(|path| path.is_under("status") && path.last().to_lowercase().ends_with("selector"))
+        .filter(|path| path.last().to_lowercase().ends_with("selector"))
         .collect()
 }
 
@@ -165,7 +164,7 @@ pub(crate) fn suggest(schema: &Schema, written: &ScalePath, role: Role) -> Sugge
     };
     let tidy = written.tidied();
     let segments = tidy.segments();
-    let fields = fields_for(schema, role);
+    let fields = fields_for(schema, role, role.roots());
     let matching = |test: &dyn Fn(&[&str]) -> bool| -> Vec<ScalePath> {
         let found = fields.iter().filter(|trail| test(trail));
         found.map(|trail| ScalePath::from_segments(trail)).collect()

@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::hazards::{Hazard, hazards};
 use super::{Style, markdown, subject_of, text};
-use crate::model::{
-    Consumer, Finding, Report, Role, RuleId, SCHEMA_VERSION, Service, TypeRow, Verdict,
-    version_priority,
-};
+use crate::model::{Finding, Report, SCHEMA_VERSION, TypeRow, Verdict, version_priority};
 use crate::rules::counted;
 use crate::term::plain;
 
@@ -33,23 +31,6 @@ struct Change<'r> {
     context: Option<&'r str>,
     before: Option<Verdict>,
     after: Option<Verdict>,
-}
-
-#[derive(Debug, Serialize)]
-struct Hazard<'r> {
-    hazard: HazardKind,
-    crd: &'r str,
-    version: &'r str,
-    message: String,
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum HazardKind {
-    PathMoved,
-    ScaleRemoved,
-    ScaleAdded,
-    PreferredVersionWorse,
 }
 
 /// For each of `findings`, whether `others` has it too, at least as severe. Twins count singly.
@@ -79,7 +60,7 @@ pub(crate) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
 }
 
 /// The rows of one CRD by version. Of several copies of a version, the worst counts.
-type Versions<'r> = BTreeMap<&'r str, &'r TypeRow>;
+pub(super) type Versions<'r> = BTreeMap<&'r str, &'r TypeRow>;
 
 fn by_crd(report: &Report) -> BTreeMap<(Option<&str>, &str), Versions<'_>> {
     let mut crds: BTreeMap<_, Versions<'_>> = BTreeMap::new();
@@ -101,100 +82,6 @@ fn by_crd(report: &Report) -> BTreeMap<(Option<&str>, &str), Versions<'_>> {
         }
     }
     crds
-}
-
-fn scales(row: &TypeRow) -> bool {
-    !matches!(row.verdict, Verdict::Noscale | Verdict::Unknown)
-}
-
-/// Whether a path of the row named no field at all, so that nothing can depend on where it led.
-fn led_nowhere(report: &Report, row: &TypeRow, role: Role) -> bool {
-    report
-        .findings
-        .iter()
-        .chain(&report.ignored)
-        .any(|finding| {
-            matches!(
-                finding.rule,
-                RuleId::PathPruned | RuleId::PathInvalid | RuleId::PathNotDotted
-            ) && (
-                &finding.subject.name,
-                finding.version.as_ref(),
-                finding.about.as_deref(),
-            ) == (&row.crd, Some(&row.version), Some(role.key()))
-        })
-}
-
-fn hazards<'r>(earlier: &Report, before: &Versions<'r>, after: &Versions<'r>) -> Vec<Hazard<'r>> {
-    let mut found = Vec::new();
-    let mut add = |hazard, row: &'r TypeRow, message| {
-        found.push(Hazard {
-            hazard,
-            crd: &row.crd,
-            version: &row.version,
-            message,
-        })
-    };
-    for old in before.values().copied().filter(|old| scales(old)) {
-        match after.get(old.version.as_str()) {
-            Some(new) if scales(new) => {
-                for role in Role::ALL {
-                    if let (Some(from), Some(to)) = (&old.paths[role], &new.paths[role])
-                        && from != to
-                        && !led_nowhere(earlier, old, role)
-                    {
-                        add(
-                            HazardKind::PathMoved,
-                            old,
-                            format!(
-                                "{} moves from {from} to {to}; stored objects, the controller and GitOps ignore rules must follow",
-                                role.key()
-                            ),
-                        );
-                    }
-                }
-            }
-            Some(new) if new.verdict == Verdict::Unknown => {}
-            None if after
-                .values()
-                .any(|other| scales(other) || other.verdict == Verdict::Unknown) => {}
-            _ => add(
-                HazardKind::ScaleRemoved,
-                old,
-                "scale is removed; kubectl scale, autoscalers and budgets that use it stop"
-                    .to_owned(),
-            ),
-        }
-    }
-    let preferred = |rows: &Versions<'r>| {
-        rows.values()
-            .copied()
-            .min_by_key(|row| version_priority(&row.version))
-    };
-    if let Some(new) = after
-        .values()
-        .find(|new| scales(new))
-        .filter(|_| before.values().all(|old| old.verdict == Verdict::Noscale))
-    {
-        add(HazardKind::ScaleAdded, new, "scale is new; VPAs on the workloads that this type owns become invalid, and must target it instead".to_owned());
-    }
-    if let (Some(old), Some(new)) = (preferred(before), preferred(after)) {
-        let worse = |consumer: &Consumer| {
-            new.consumers.of(*consumer) > old.consumers.of(*consumer).max(Service::Unknown)
-        };
-        if old.version != new.version
-            && scales(old)
-            && (Consumer::ALL.iter().any(worse)
-                || new.verdict > old.verdict && new.verdict != Verdict::Unknown)
-        {
-            let message = format!(
-                "autoscalers and budgets will use this version, which is {}, in place of {}, which is {}",
-                new.verdict, old.version, old.verdict
-            );
-            add(HazardKind::PreferredVersionWorse, new, message);
-        }
-    }
-    found
 }
 
 impl<'r> Comparison<'r> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod compare;
 mod github;
+mod hazards;
 mod junit;
 pub(crate) mod markdown;
 mod sarif;

@@ -194,6 +194,29 @@ impl<'a> Context<'a> {
         findings.extend(worst.into_values());
     }
 
+    /// Whether a field that a manifest leaves out may be set by a variant of it, a patch or a
+    /// mutating webhook.
+    pub(super) fn may_be_filled(&self, scaled: Scaled<'a>, role: Role) -> bool {
+        let meta = &scaled.object.meta;
+        let Some((contract, field)) = scaled
+            .contract
+            .zip(scaled.field(role))
+            .filter(|_| !meta.stored)
+        else {
+            return false;
+        };
+        let sets_it = |variant: &Object| {
+            variant
+                .field(&field.path)
+                .is_some_and(|field| field.value().is_some())
+        };
+        self.inventory.is_patched(meta, field.path.last())
+            || self.inventory.is_mutated(contract.crd)
+            || self
+                .variants_of(meta)
+                .any(|variant| !std::ptr::eq(variant, scaled.object) && sets_it(variant))
+    }
+
     /// The first consumer of one of these kinds that surely goes through the object's `/scale`.
     pub(super) fn dependent(&self, scaled: Scaled<'a>, kinds: &[Consumer]) -> Option<&'a Meta> {
         self.dependents(scaled)

@@ -31,6 +31,7 @@ pub(super) struct Preflight<'a> {
     /// `Err` holds what is wrong with the spec path.
     types: HashMap<Place, Result<Known, String>>,
     autoscalers: HashMap<String, Vec<Arc<Autoscaler>>>,
+    crds: Vec<Arc<Crd>>,
     said: BTreeSet<String>,
 }
 
@@ -41,6 +42,7 @@ impl<'a> Preflight<'a> {
             catalog,
             types: HashMap::new(),
             autoscalers: HashMap::new(),
+            crds: Vec::new(),
             said: BTreeSet::new(),
         }
     }
@@ -105,6 +107,7 @@ impl<'a> Preflight<'a> {
             .await
             .into_iter()
             .for_each(|item| inventory.add(item));
+        self.crds.push(crd.clone());
         inventory.crds.push(crd);
         let (definitions, settings) = (rules::definitions(&inventory), Settings::default());
         let Some(contract) = definitions
@@ -287,6 +290,8 @@ impl<'a> Preflight<'a> {
                 }
             }
         }
+        inventory.crds.clone_from(&self.crds);
+        inventory.respell_targets();
         inventory.autoscalers
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::facts::Walk;
+use super::walk::Walk;
 use super::{Stage, State, Step};
 use crate::model::{Condition, Role, Subject};
 

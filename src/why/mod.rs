@@ -3,6 +3,7 @@
 mod conditions;
 mod facts;
 mod text;
+mod walk;
 
 use serde::Serialize;
 
@@ -12,7 +13,7 @@ use crate::model::{
 };
 use crate::rules::Context;
 use conditions::Quote;
-use facts::Walk;
+use walk::Walk;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

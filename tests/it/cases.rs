@@ -3,9 +3,10 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::docs::{parse, type_name};
+use crate::support::cluster::address;
+use crate::support::docs::{With, hpa, parse, shard, type_name};
 use crate::support::plane::{Plane, wait_for};
 use crate::support::run::{Ran, Run, project_file, text};
 use crate::support::scalecheck;
@@ -220,4 +221,74 @@ fn a_dry_run_tells_a_typo_from_an_unset_count() {
     assert!(
         text(&unset.findings("replicas-unset")[0]["message"]).contains("the path itself works")
     );
+}
+
+#[test]
+fn the_real_hpa_takes_a_kind_in_lower_case_and_in_no_other() {
+    let (plane, id) = (installed(), "kind-case");
+    let to = |name: &str, kind: &str| {
+        hpa("healthy")
+            .with("/metadata", json!({"name": name, "namespace": id}))
+            .with("/spec/scaleTargetRef/kind", kind)
+    };
+    let (lower, upper) = (to("lower", "shard"), to("upper", "SHARD"));
+    plane.install(&[
+        shard("healthy").with("/metadata/namespace", id),
+        lower.clone(),
+        upper.clone(),
+    ]);
+    for (hpa, expected) in [(&lower, "True"), (&upper, "False")] {
+        wait_for("the HPA to report", || {
+            plane
+                .condition(hpa, "AbleToScale")
+                .filter(|condition| condition.starts_with(expected))
+        });
+    }
+    let missing = plane
+        .scalecheck()
+        .run(&format!("scan hpa -n {id} -o json"))
+        .findings("target-missing");
+    assert_eq!(
+        missing
+            .iter()
+            .map(|finding| text(&finding["subject"]["name"]))
+            .collect::<Vec<_>>(),
+        ["upper"]
+    );
+}
+
+#[test]
+fn the_real_hpas_own_write_contests_nothing_and_a_later_one_does() {
+    let (plane, id) = (installed(), "contested");
+    let [object, hpa] = [
+        shard("healthy"),
+        hpa("healthy").with("/spec/minReplicas", 3),
+    ]
+    .map(|document| document.with("/metadata/namespace", id));
+    plane.install(&[object.clone(), hpa.clone()]);
+    wait_for("the HPA to scale", || {
+        plane.stored(&hpa)["status"]["lastScaleTime"]
+            .as_str()
+            .map(drop)
+    });
+    let contested = || {
+        plane
+            .scalecheck()
+            .run(&format!("scan hpa -n {id} -o json"))
+            .findings("replicas-contested")
+    };
+    assert_eq!(contested(), Vec::<Value>::new());
+    plane
+        .kubectl()
+        .run(&format!(
+            "scale {}/a -n {id} --replicas=4",
+            type_name("healthy")
+        ))
+        .exits(0);
+    assert!(text(&contested()[0]["message"]).starts_with("kubectl wrote"));
+    plane.merge(
+        &format!("{}?fieldManager=gitops", address(&object)),
+        json!({"spec": {"replicas": 5}}),
+    );
+    assert!(text(&contested()[0]["message"]).starts_with("gitops wrote"));
 }

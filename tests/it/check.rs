@@ -135,6 +135,9 @@ fn a_crd_of_the_wrong_shape_is_an_error_that_names_the_line() {
         .exits(2)
         .complains("<stdin>:15:13: `served` of the CRD must be true or false");
     assert_eq!(ran.verdicts(), ["v1 unknown"]);
+    check(&[crd("a").with("/spec/scope", "namespaced")], "")
+        .exits(2)
+        .complains("must be Namespaced or Cluster");
 }
 
 #[test]

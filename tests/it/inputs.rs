@@ -34,7 +34,8 @@ fn every_form_of_a_file_gives_the_clean_files_result() {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": documents});
     let forms: Vec<(&str, Vec<u8>)> = vec![
         ("crlf.yaml", clean.replace('\n', "\r\n").into()),
-        ("bom.yaml", format!("\u{feff}{clean}").into()),
+        ("cr.yaml", format!("# first\n{clean}").replace('\n', "\r").into()),
+("bom.yaml", format!("\u{feff}{clean}").into()),
         ("le.yaml", utf16(&clean.replace('\n', "\r\n"), u16::to_le_bytes)),
         ("be.yaml", utf16(&clean, u16::to_be_bytes)),
         ("latin1.yaml", [b"# caf\xe9\n", clean.as_bytes()].concat()),

@@ -175,6 +175,10 @@ impl<'a> Node<'a> for Cursor<'a> {
         entries
     }
 
+    fn len(self) -> usize {
+        self.pairs().len()
+    }
+
     fn items(self) -> Vec<Self> {
         let members = self
             .document

@@ -8,8 +8,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "After defaulting, an object has no desired count",
     explanation: "Reading its /scale fails with \"Internal error occurred: the spec replicas field does \
         not exist\", the same words as for a typo in the path. A write through /scale works and \
-        mends the object. A count of 0 is not unset. In files it stays a note when an overlay \
-        sets the count.",
+        mends the object. A count of 0 is not unset. In files it stays a note when an overlay or a mutating \
+        webhook may set the count.",
     check,
 };
 
@@ -21,14 +21,6 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         if !scaled.lacks(Role::Spec) || matches!(scaled.read, Some(ScaleRead::Answered(_))) {
             return None;
         }
-        let meta = &scaled.object.meta;
-        let set_elsewhere = cx.cluster().is_none()
-            && (cx.inventory.is_patched(meta, path.last())
-                || cx.variants_of(meta).any(|variant| {
-                    variant
-                        .field(path)
-                        .is_some_and(|field| field.value().is_some())
-                }));
         let proof = if scaled.probe.is_some_and(|probe| probe.kept_any()) {
             "; a dry run shows that the path itself works"
         } else {
@@ -44,6 +36,9 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
             .help(format!("set {path}, or scale the object once by hand"))
             .breaks(READERS);
-        Some(needed_by(finding, cx.dependent(scaled, &READERS)).only_if(!set_elsewhere))
+        Some(
+            needed_by(finding, cx.dependent(scaled, &READERS))
+                .only_if(!cx.may_be_filled(scaled, Role::Spec)),
+        )
     });
 }

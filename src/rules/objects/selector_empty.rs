@@ -35,7 +35,6 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .effect("an HPA gets InvalidSelector and never scales on a metric")
             .help(help)
             .breaks(Consumer::AUTOSCALERS);
-        let patched = path.is_some_and(|path| cx.inventory.is_patched(&scaled.object.meta, path.last()));
-        Some(needed_by(finding, dependent).only_if(scaled.count(Role::Spec) != Some(0) && !patched))
+        Some(needed_by(finding, dependent).only_if(scaled.count(Role::Spec) != Some(0) && !cx.may_be_filled(scaled, Role::Selector)))
     });
 }

@@ -74,6 +74,12 @@ pub const PAIRS: &[Pair] = &[
     ("versions-disagree", "warning", |id, f| vec![crd(id).with("/spec/versions/-", version("v2").with("/subresources/scale", NONE).with("/served", f))]),
     ("crd-refused", "error", |id, f| vec![crd(id).under(SPEC, "properties/replicas", either(f, json!({}), json!({"x-kubernetes-int-or-string": true})))]),
     ("replicas-unset", "error", |id, f| vec![bounded(id, "default", 1), shard(id).with("/spec", either(f, NONE, json!({"replicas": null}))), hpa(id)]),
+    ("replicas-unset", "error", |id, f| {
+        let webhook = cluster_wide("admissionregistration.k8s.io/v1", either(f, "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"));
+        vec![crd(id), shard(id).with("/spec", json!({})), hpa(id), webhook.with("/webhooks", json!([{"rules": updates(id, &["shards"])}]))]
+    }),
+    ("target-missing", "error", |id, f| vec![hpa(id).with(TARGET, to_deployment("web").with("/kind", either(f, "DEPLOYMENT", "deployment")))]),
+    ("target-needs-selector", "error", |id, f| vec![nosel(id), hpa(id).under(TARGET, "kind", either(f, "shard", "shards"))]),
     ("replicas-unset", "note", |id, f| vec![crd(id), shard(id).with("/spec/replicas", either(f, NONE, json!(0)))]),
     ("scale-unreadable", "error", |id, f| {
         let crd = crd(id).under(SPEC, "properties/replicas", json!({"x-kubernetes-int-or-string": true}));
