@@ -45,7 +45,7 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Loaded {
     load_with(sources, named, false)
 }
 
-/// With `thorough`, every document is parsed in every round: the yardstick for the shortcuts.
+/// With `thorough`, every document is parsed, whole, in every round: the yardstick for the shortcuts.
 pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> Loaded {
     let mut inventory = Inventory {
         problems: sources.problems.clone(),
@@ -194,8 +194,13 @@ fn read_document(
     wants: &Wants,
 ) -> Reading {
     let mut reading = Reading::default();
-    let origin = source.origin(text, lines_before);
-    match (!is_template).then(|| yaml::parse(text, Detail::Lean)) {
+    let thinned = if wants.thorough {
+        text.into()
+    } else {
+        yaml::thin(text)
+    };
+    let origin = source.origin(&thinned, lines_before);
+    match (!is_template).then(|| yaml::parse(&thinned, Detail::Lean)) {
         Some(Ok(documents)) => {
             reading.parsed = true;
             for document in &documents {

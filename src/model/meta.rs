@@ -171,8 +171,8 @@ impl Meta {
 
     /// Whether the two surely meet in one cluster: a repository is not one cluster.
     pub(crate) fn meets(&self, other: &Self) -> bool {
-        let unit = |meta: &Self| meta.at.as_ref().map(|at| at.unit.clone());
-        self.namespace == other.namespace && unit(self) == unit(other)
+        self.namespace == other.namespace
+            && self.at.as_ref().map(|at| &at.unit) == other.at.as_ref().map(|at| &at.unit)
     }
 
     pub(crate) fn shares_file(&self, other: &Self) -> bool {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle, Tag};
 
+use super::zone::Zone;
 use super::{Kind, MAPS, Stored, Tree, scalar};
 use crate::manifests::Limit;
 
@@ -12,7 +13,7 @@ use crate::manifests::Limit;
 pub(crate) enum Detail {
     Whole,
     /// Without the descriptions and list items of schemas, which are most of a CRD and which
-    /// no rule reads. They are still parsed.
+    /// no rule reads.
     Lean,
 }
 
@@ -71,16 +72,6 @@ impl From<ScanError> for YamlError {
             cause,
         }
     }
-}
-
-/// What a collection is to a CRD.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Zone {
-    Outside,
-    Schema,
-    Properties,
-    /// Parsed and not kept.
-    Unread,
 }
 
 /// A finished node, with the size and depth that it would have with its aliases expanded.
@@ -379,16 +370,11 @@ impl Builder {
         };
         if was_key {
             parent.merges |= merges;
-            parent.next = match (parent.zone, self.tree.text(built.index)) {
-                (zone, _) if merges => zone,
-                (Zone::Outside, "openAPIV3Schema") if self.lean => Zone::Schema,
-                (Zone::Properties, _) | (Zone::Schema, "additionalProperties") => Zone::Schema,
-                (Zone::Schema, "properties") => Zone::Properties,
-                (Zone::Schema, "description" | "items" | "x-kubernetes-validations") => {
-                    Zone::Unread
-                }
-                _ => Zone::Outside,
-            };
+            if self.lean && !merges {
+                parent.next = parent.zone.under(self.tree.text(built.index).as_bytes());
+            } else {
+                parent.next = parent.zone;
+            }
         }
         parent.size = parent.size.saturating_add(built.size);
         parent.depth = parent.depth.max(built.depth + 1);

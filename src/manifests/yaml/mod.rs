@@ -3,12 +3,15 @@
 mod build;
 mod cursor;
 mod scalar;
+mod thin;
+mod zone;
 
 use std::ops::Range;
 
 pub(crate) use build::{Detail, YamlError};
 pub(crate) use cursor::{Cursor, Origin};
 pub(crate) use scalar::resolve;
+pub(crate) use thin::thin;
 
 use super::Limit;
 

@@ -147,3 +147,75 @@ proptest! {
         prop_assert_eq!(&read(&format!("{value:#}")), &value);
     }
 }
+
+const GENERATED: &str = r#"---
+# A comment.
+versions:
+- name: v1
+  openAPIV3Schema:
+    description: |-
+      A block: with # anything
+
+      - in: it
+    properties:
+      description:
+        description: a plain
+          one, at http://example.com#top
+      items:
+        items:
+          description: 'it''s
+            quoted: too'
+          enum:
+          - a
+          - -1
+          properties:
+            deep:
+              default: {}
+              description: "an \"escaped\" \
+                one\n"
+          x-kubernetes-validations:
+          - message: no
+            rule: self.a == 'b'
+        type: array
+    type: object
+  served: true
+"#;
+
+#[test]
+fn thinning_leaves_what_rules_read_on_its_own_line() {
+    let thinned = thin(GENERATED);
+    let kept: Vec<(usize, &str)> = thinned
+        .lines()
+        .map(str::trim)
+        .enumerate()
+        .filter(|(_, line)| !line.is_empty())
+        .skip(4)
+        .collect();
+    let expected = [
+        (4, "openAPIV3Schema:"),
+        (9, "properties:"),
+        (10, "description:"),
+        (11, "description:"),
+        (13, "items:"),
+        (28, "type: array"),
+        (29, "type: object"),
+        (30, "served: true"),
+    ];
+    assert_eq!(kept, expected);
+}
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn thinning_hides_no_syntax_error_and_changes_no_lean_tree(
+        damages in prop::collection::vec((0..GENERATED.len(), 0..3usize, r#"|[ \n]{1,3}|: |- | #|&a |\*a|[-:#'"\\|>\[\]{},?!%@`\t\r]"#), 0..4),
+    ) {
+        let mut text = GENERATED.to_owned();
+        for (at, length, splinter) in damages {
+            text.replace_range(at.min(text.len())..text.len().min(at + length), &splinter);
+        }
+        let read = |text: &str| read_with(text, Detail::Lean).map_err(|error| (error.line, error.to_string()));
+        prop_assert_eq!(read(&thin(&text)), read(&text), "{}", text);
+    }
+}
