@@ -136,6 +136,7 @@ impl Mirror {
             .collect();
         let mut poured = BTreeMap::new();
         let plan = loop {
+            inventory.respell_targets();
             let plan = listings(&inventory, &catalog, &self.scope);
             let before = poured.len();
             for listing in plan.keys() {
