@@ -1,5 +1,7 @@
 //! `openAPIV3Schema`. A path cannot cross a list, so the items of lists are never read.
 
+use std::collections::BTreeSet;
+
 use super::{Node, Shape};
 use crate::model::{Additional, Bounds, Schema, SchemaType};
 
@@ -11,7 +13,7 @@ pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
             ..Schema::default()
         };
     }
-    let required: Vec<&str> = node
+    let required: BTreeSet<&str> = node
         .items_at(&["required"])
         .into_iter()
         .filter_map(Node::text)

@@ -8,6 +8,9 @@ use crate::model::{
 };
 use crate::term::shell_word;
 
+/// A path that lacks more segments than this is not one to build a schema for.
+const MOST_DECLARED: usize = 8;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Mend {
     pub(crate) rule: RuleId,
@@ -122,7 +125,9 @@ fn declaration(
     role: Role,
 ) -> Option<Edit> {
     let segments = path.segments();
-    let (declared, absent) = segments.split_at_checked(missing)?;
+    let (declared, absent) = segments
+        .split_at_checked(missing)
+        .filter(|(_, absent)| absent.len() <= MOST_DECLARED)?;
     let (mut schema, mut parent) = (
         &*contract.version.schema,
         contract.version.schema_key.clone(),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Settings;
+use super::index::{Index, Key};
 use super::link::{Claim, Link};
 use super::pods::PodIndex;
 use crate::model::{ClusterFacts, Definition, GroupKind, Inventory, Meta, Object, Reference};
@@ -21,9 +22,6 @@ pub(crate) fn definitions(inventory: &Inventory) -> Vec<Definition<'_>> {
         .collect()
 }
 
-/// A kind and a name; the namespace is left to the caller, as manifests need not have one.
-type Named<'a> = (&'a GroupKind, &'a str);
-
 pub(crate) struct Context<'a> {
     pub(crate) inventory: &'a Inventory,
     pub(crate) definitions: &'a [Definition<'a>],
@@ -34,21 +32,21 @@ pub(crate) struct Context<'a> {
     pub(crate) claims: Vec<Claim<'a>>,
     pub(super) pods: PodIndex<'a>,
     copies: HashMap<&'a GroupKind, Vec<&'a Definition<'a>>>,
-    objects: HashMap<Named<'a>, Vec<&'a Object>>,
-    links_by_target: HashMap<Named<'a>, Vec<usize>>,
-    claims_by_owner: HashMap<Named<'a>, Vec<usize>>,
+    objects: Index<'a, &'a Object>,
+    links_by_target: Index<'a, usize>,
+    claims_by_owner: Index<'a, usize>,
 }
 
-fn index<K: std::hash::Hash + Eq, V>(pairs: impl Iterator<Item = (K, V)>) -> HashMap<K, Vec<V>> {
-    let mut index: HashMap<K, Vec<V>> = HashMap::new();
-    for (key, value) in pairs {
-        index.entry(key).or_default().push(value);
-    }
-    index
+fn key_of(meta: &Meta) -> Key<'_> {
+    (&meta.kind, &meta.name, meta.namespace.as_deref())
 }
 
-fn named(reference: &Reference) -> Named<'_> {
-    (&reference.kind, &reference.name)
+fn key_from<'a>(reference: &'a Reference, holder: &'a Meta) -> Key<'a> {
+    (
+        &reference.kind,
+        &reference.name,
+        holder.namespace.as_deref(),
+    )
 }
 
 impl<'a> Context<'a> {
@@ -57,10 +55,13 @@ impl<'a> Context<'a> {
         definitions: &'a [Definition<'a>],
         settings: &'a Settings,
     ) -> Self {
-        let objects = inventory
-            .objects
-            .iter()
-            .map(|object| ((&object.meta.kind, object.meta.name.as_str()), &**object));
+        let mut copies: HashMap<_, Vec<_>> = HashMap::new();
+        for definition in definitions {
+            copies
+                .entry(&definition.crd.kind)
+                .or_default()
+                .push(definition);
+        }
         let mut context = Self {
             inventory,
             definitions,
@@ -68,32 +69,29 @@ impl<'a> Context<'a> {
             links: Vec::new(),
             claims: Vec::new(),
             pods: PodIndex::default(),
-            copies: index(
-                definitions
+            copies,
+            objects: Index::new(
+                inventory
+                    .objects
                     .iter()
-                    .map(|definition| (&definition.crd.kind, definition)),
+                    .map(|object| (key_of(&object.meta), &**object)),
             ),
-            objects: index(objects),
-            links_by_target: HashMap::new(),
-            claims_by_owner: HashMap::new(),
+            links_by_target: Index::new([]),
+            claims_by_owner: Index::new([]),
         };
         context.pods = PodIndex::new(&context);
         context.links = Link::all(&context);
         context.claims = Claim::all(&context);
-        context.links_by_target = index(
-            context
-                .links
-                .iter()
-                .map(|link| named(&link.autoscaler.target))
-                .zip(0..),
-        );
-        context.claims_by_owner = index(
-            context
-                .claims
-                .iter()
-                .map(|claim| named(claim.owner))
-                .zip(0..),
-        );
+        let targets = context
+            .links
+            .iter()
+            .map(|link| key_from(&link.autoscaler.target, &link.autoscaler.meta));
+        context.links_by_target = Index::new(targets.zip(0..));
+        let owners = context
+            .claims
+            .iter()
+            .map(|claim| key_from(claim.owner, &claim.budget.meta));
+        context.claims_by_owner = Index::new(owners.zip(0..));
         context
     }
 
@@ -114,51 +112,40 @@ impl<'a> Context<'a> {
 
     /// What a reference in `from` may mean: in a cluster one object, in the version that scale
     /// clients use; in files each variant.
-    pub(crate) fn resolve(&self, reference: &'a Reference, from: &Meta) -> Vec<&'a Object> {
+    pub(crate) fn resolve(&self, reference: &'a Reference, from: &'a Meta) -> Vec<&'a Object> {
         let preferred = self
             .cluster()
             .and_then(|cluster| cluster.catalog.preferred(&reference.kind));
-        let candidates = self
-            .objects
-            .get(&named(reference))
-            .into_iter()
-            .flatten()
-            .copied();
-        let near = candidates.filter(|object| object.meta.may_share_namespace(from));
-        near.filter(|object| preferred.is_none_or(|resource| resource.version == object.version))
-            .collect()
+        let mut found = self.objects.near(key_from(reference, from));
+        found.retain(|object| preferred.is_none_or(|resource| resource.version == object.version));
+        found
     }
 
     pub(super) fn variants_of(&self, meta: &'a Meta) -> impl Iterator<Item = &'a Object> {
-        let same = self
-            .objects
-            .get(&(&meta.kind, meta.name.as_str()))
-            .into_iter()
-            .flatten()
-            .copied();
-        same.filter(|other| other.meta.is_variant_of(meta))
+        self.objects.near(key_of(meta)).into_iter()
     }
 
     pub(crate) fn links_to(&self, target: &'a Meta) -> impl Iterator<Item = &Link<'a>> {
-        let found = self
-            .links_by_target
-            .get(&(&target.kind, target.name.as_str()))
+        self.links_by_target
+            .near(key_of(target))
             .into_iter()
-            .flatten();
-        found
-            .filter_map(|&index| self.links.get(index))
-            .filter(|link| link.autoscaler.meta.may_share_namespace(target))
+            .filter_map(|index| self.links.get(index))
+    }
+
+    /// The links that have the same target as this one, itself among them.
+    pub(super) fn links_beside(&self, link: &Link<'a>) -> impl Iterator<Item = &Link<'a>> {
+        let target = key_from(&link.autoscaler.target, &link.autoscaler.meta);
+        self.links_by_target
+            .near(target)
+            .into_iter()
+            .filter_map(|index| self.links.get(index))
     }
 
     pub(crate) fn claims_on(&self, owner: &'a Meta) -> impl Iterator<Item = &Claim<'a>> {
-        let found = self
-            .claims_by_owner
-            .get(&(&owner.kind, owner.name.as_str()))
+        self.claims_by_owner
+            .near(key_of(owner))
             .into_iter()
-            .flatten();
-        found
-            .filter_map(|&index| self.claims.get(index))
-            .filter(|claim| claim.budget.meta.may_share_namespace(owner))
+            .filter_map(|index| self.claims.get(index))
     }
 
     /// The chain of controllers above an object, nearest first, as far as it is known.

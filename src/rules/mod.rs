@@ -4,6 +4,7 @@ mod consumers;
 mod context;
 mod definitions;
 mod focus;
+mod index;
 mod link;
 mod objects;
 mod pods;

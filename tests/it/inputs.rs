@@ -302,3 +302,15 @@ fn kustomize_or_kubectl_renders_an_overlay() {
         ["v1 ok", " unknown"]
     );
 }
+
+#[test]
+fn an_absurdly_long_path_is_judged_like_any_other() {
+    let crd = crd("a").under(
+        SCALE,
+        "specReplicasPath",
+        format!(".spec{}", ".a".repeat(50_000)),
+    );
+    let tree = Tree::new().with("a.json", crd.to_string());
+    assert_eq!(tree.run("check -o json").alarms(), ["error path-pruned"]);
+    assert_eq!(tree.run("fix --unsafe").exits(1).out, "");
+}

@@ -1,6 +1,6 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use crate::model::{Consumer, Finding, RuleId, Selector, Severity};
+use crate::model::{Consumer, Finding, RuleId, Severity};
 use crate::rules::{Context, Link, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -14,31 +14,61 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let links: Vec<&Link<'_>> = cx
-        .links
-        .iter()
-        .filter(|link| link.autoscaler.is_horizontal() && link.reaches())
-        .collect();
-    let selectors: Vec<Option<Selector>> = links.iter().map(|link| link.selector(cx)).collect();
-    let mut rivals: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for group in groups(cx, &links, &selectors) {
-        for &own in &group {
-            rivals
-                .entry(own)
-                .or_default()
-                .extend(group.iter().filter(|&&other| other != own));
-        }
+    let writes = |link: &&Link<'_>| link.autoscaler.is_horizontal() && link.reaches();
+    let selecting = cx.links.iter().filter(writes).map(|link| {
+        let (meta, selector) = (&link.autoscaler.meta, link.selector(cx));
+        let pods = selector
+            .iter()
+            .flat_map(|selector| cx.selected(meta, selector))
+            .filter(|pod| pod.meta.meets(meta));
+        let pods: Vec<_> = pods.map(std::ptr::from_ref).collect();
+        // In files a pod template stands for its pods.
+        let template = link
+            .object()
+            .and_then(|object| object.workload.as_deref())
+            .filter(|_| cx.cluster().is_none());
+        (link, selector, pods, template)
+    });
+    let selecting: Vec<_> = selecting.collect();
+    let mut by_pod: HashMap<_, Vec<&Link<'_>>> = HashMap::new();
+    for (link, _, pods, _) in &selecting {
+        pods.iter()
+            .for_each(|&pod| by_pod.entry(pod).or_default().push(link));
     }
-    for (own, others) in rivals {
-        let Some(link) = links.get(own) else { continue };
+    let templated: Vec<_> = selecting
+        .iter()
+        .filter_map(|(link, selector, _, template)| Some((*link, selector.as_ref()?, (*template)?)))
+        .collect();
+    for (link, selector, pods, template) in &selecting {
         let meta = &link.autoscaler.meta;
-        let others = others
-            .into_iter()
-            .filter_map(|other| links.get(other))
+        let on_pods = pods
+            .iter()
+            .filter_map(|pod| by_pod.get(pod))
+            .flatten()
+            .copied();
+        // An overlay can add labels to selectors, so only neighbours are compared.
+        let on_template =
+            selector
+                .as_ref()
+                .zip(*template)
+                .into_iter()
+                .flat_map(|(own_selector, own)| {
+                    let neighbours = templated
+                        .iter()
+                        .filter(|(other, ..)| other.autoscaler.meta.meets(meta));
+                    neighbours
+                        .filter(|(_, selector, theirs)| {
+                            own_selector.matches(&theirs.labels) || selector.matches(&own.labels)
+                        })
+                        .map(|(other, ..)| *other)
+                });
+        let others = cx
+            .links_beside(link)
+            .filter(writes)
+            .chain(on_pods)
+            .chain(on_template)
             .map(|other| other.autoscaler);
-        let others = others.filter(|other| {
-            !other.meta.is_variant_of(meta) && other.meta.may_share_namespace(meta)
-        });
+        let others = others.filter(|other| !other.meta.is_variant_of(meta));
         let Some(rival) = others.min_by_key(|other| (!other.meta.meets(meta), &other.meta.name))
         else {
             continue;
@@ -59,65 +89,4 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .only_if(rival.meta.meets(meta)),
         );
     }
-}
-
-/// Sets of links that share a target or a pod. In files a pod template stands for its pods.
-fn groups(
-    cx: &Context<'_>,
-    links: &[&Link<'_>],
-    selectors: &[Option<Selector>],
-) -> Vec<Vec<usize>> {
-    let mut by_target: HashMap<_, Vec<usize>> = HashMap::new();
-    let mut by_pod: HashMap<_, Vec<usize>> = HashMap::new();
-    let mut by_template = Vec::new();
-    for (index, (link, selector)) in links.iter().zip(selectors).enumerate() {
-        let (meta, target) = (&link.autoscaler.meta, &link.autoscaler.target);
-        by_target
-            .entry((
-                cx.cluster().and(meta.namespace.as_ref()),
-                &target.kind,
-                &target.name,
-            ))
-            .or_default()
-            .push(index);
-        let Some(selector) = selector else { continue };
-        for pod in cx
-            .selected(meta, selector)
-            .into_iter()
-            .filter(|pod| pod.meta.meets(meta))
-        {
-            by_pod
-                .entry(std::ptr::from_ref(pod))
-                .or_default()
-                .push(index);
-        }
-        // An overlay can add labels to selectors, so only neighbours are compared.
-        let matches_template = |other: &Link<'_>| {
-            let object = other
-                .autoscaler
-                .meta
-                .meets(meta)
-                .then(|| other.object())
-                .flatten();
-            object
-                .and_then(|object| object.workload.as_ref())
-                .is_some_and(|workload| selector.matches(&workload.labels))
-        };
-        if cx.cluster().is_none() {
-            let matched = links
-                .iter()
-                .enumerate()
-                .filter(|(other, link)| *other != index && matches_template(link));
-            by_template.extend(matched.map(|(other, _)| vec![index, other]));
-        }
-    }
-    let mut groups: Vec<_> = by_target
-        .into_values()
-        .chain(by_pod.into_values())
-        .chain(by_template)
-        .filter(|group| group.len() > 1)
-        .collect();
-    groups.sort();
-    groups.dedup();
-    groups
 }
