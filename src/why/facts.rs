@@ -299,6 +299,11 @@ impl<'a> Walk<'a> {
                 State::NotChecked,
                 format!("{holder} reports {}", condition.reason),
             ),
+            None if self.conditions().is_empty() => (
+                State::NotChecked,
+                "the autoscaler has no conditions, so its controller has not looked at it yet"
+                    .to_owned(),
+            ),
             _ => (
                 State::NotChecked,
                 "no HPA has got as far as asking for one".to_owned(),

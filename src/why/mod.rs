@@ -280,10 +280,10 @@ fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
     };
     if has(RuleId::TargetAtZero) {
         said += " The HPA is idle because its target is at zero.";
-    } else if has(RuleId::MetricsUnavailable)
-        || metrics.iter().any(|step| step.state == State::NotChecked)
-    {
+    } else if has(RuleId::MetricsUnavailable) {
         said += " If it does not scale, look at the metrics.";
+    } else if let Some(step) = metrics.iter().find(|step| step.state == State::NotChecked) {
+        said += &format!(" Metrics were not checked: {}.", step.detail);
     } else if findings.iter().any(|finding| {
         finding.rule == RuleId::StatusUnwritten && finding.severity == Severity::Note
     }) {
