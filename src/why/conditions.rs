@@ -84,6 +84,7 @@ fn is_stale(walk: &Walk<'_>, condition: &Condition, steps: &[Step]) -> bool {
             .scaled
             .is_some_and(|scaled| matches!(scaled.read, Some(crate::model::ScaleRead::Failed(_))));
     match (condition.kind.as_str(), condition.reason.as_str()) {
+        _ if condition.message.contains("no matches for kind") => walk.resource.is_some(),
         (_, "FailedGetScale") => {
             !condition.is_denial()
                 && !unparsable
