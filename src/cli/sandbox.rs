@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::{Exit, Outcome, block_on};
-use crate::sandbox::{self, Source, Tool, supervisor};
+use crate::sandbox::{self, Pin, Source, Tool, supervisor};
 use crate::term;
 
 #[derive(clap::Args)]
@@ -29,6 +29,15 @@ enum Command {
         #[command(flatten)]
         source: Source,
     },
+    /// Print the path of a program of any conda-forge package, downloading it if need be
+    Fetch {
+        program: String,
+        /// The package's file name
+        file: String,
+        sha256: String,
+        #[command(flatten)]
+        source: Source,
+    },
     /// Become a program that is killed when its parent ends
     Exec {
         parent: u32,
@@ -45,6 +54,23 @@ pub(super) fn run(args: Args) -> Outcome {
         }),
         Command::Tool { tool, source } => block_on(async {
             term::print(format!("{}\n", source.tool(tool).await?.display()))?;
+            Ok(Exit::Clean)
+        }),
+        Command::Fetch {
+            program,
+            file,
+            sha256,
+            source,
+        } => block_on(async {
+            let pin = Pin {
+                file,
+                sha256,
+                programs: vec![program.clone()],
+            };
+            term::print(format!(
+                "{}\n",
+                source.program_of(pin, &program).await?.display()
+            ))?;
             Ok(Exit::Clean)
         }),
         Command::Exec {

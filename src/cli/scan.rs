@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use futures::{StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
 
 use super::flags::{Access, Reporting};

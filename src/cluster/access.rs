@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::{StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::connect::CONCURRENT_REQUESTS;
@@ -189,7 +189,7 @@ impl Pass<'_> {
             let reviews = stream::iter(targets)
                 .map(|target| self.denial(consumer, &account, target))
                 .buffered(CONCURRENT_REQUESTS);
-            match futures::TryStreamExt::try_collect::<Vec<_>>(reviews).await {
+            match futures_util::TryStreamExt::try_collect::<Vec<_>>(reviews).await {
                 Ok(found) => denials.extend(found.into_iter().flatten()),
                 Err(error) => {
                     let gap =

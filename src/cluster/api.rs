@@ -1,5 +1,6 @@
 //! Single requests: bounded in number and in time, and patient with a server that is busy.
 
+use std::io::Read;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -172,7 +173,9 @@ impl Connection {
                 header::USER_AGENT,
                 concat!("scalecheck/", env!("CARGO_PKG_VERSION")),
             );
+            let encoding = if self.gzip { "gzip" } else { "identity" };
             let request = request
+                .header(header::ACCEPT_ENCODING, encoding)
                 .body(body.clone().into())
                 .map_err(|error| transport(&error))?;
             let exchange = async {
@@ -191,6 +194,7 @@ impl Connection {
                 None => exchange.await,
             };
             let (head, body) = answer.map_err(|error| transport(&error))?;
+            let body = unzipped(&head.headers, body).map_err(|error| transport(&error))?;
             let asked = head
                 .headers
                 .get(header::RETRY_AFTER)
@@ -207,6 +211,18 @@ impl Connection {
             }
         }
     }
+}
+
+fn unzipped(headers: &http::HeaderMap, body: Bytes) -> std::io::Result<Bytes> {
+    if headers
+        .get(header::CONTENT_ENCODING)
+        .is_none_or(|encoding| encoding != "gzip")
+    {
+        return Ok(body);
+    }
+    let mut plain = Vec::new();
+    flate2::bufread::GzDecoder::new(&*body).read_to_end(&mut plain)?;
+    Ok(plain.into())
 }
 
 fn status(code: http::StatusCode, body: &[u8]) -> ApiError {

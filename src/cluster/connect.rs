@@ -45,6 +45,8 @@ pub(crate) struct Connection {
     /// From `-n`, else the context.
     pub(crate) namespace: String,
     pub(super) timeout: Option<Duration>,
+    /// Whether the server may gzip its answers.
+    pub(super) gzip: bool,
     pub(super) slots: Arc<Semaphore>,
 }
 
@@ -94,7 +96,7 @@ impl ConnectOptions {
             (None, Some(paths)) => (true, std::env::split_paths(&paths).collect()),
             (None, None) => (
                 false,
-                dirs::home_dir()
+                std::env::home_dir()
                     .map(|home| home.join(".kube/config"))
                     .into_iter()
                     .collect(),
@@ -265,6 +267,7 @@ impl ConnectOptions {
             .clone()
             .filter(|name| !name.is_empty())
             .unwrap_or(config.default_namespace.clone());
+        let gzip = !config.disable_compression;
         // Making a client runs the credential plugin, and blocks until it ends.
         let client = match tokio::time::timeout(
             patience,
@@ -288,6 +291,7 @@ impl ConnectOptions {
             server,
             namespace,
             timeout,
+            gzip,
             slots: Arc::new(Semaphore::new(CONCURRENT_REQUESTS)),
         })
     }

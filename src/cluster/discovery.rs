@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures::future::join_all;
+use futures_util::future::join_all;
 use serde::Deserialize;
 
 use super::{ApiError, Connection};
@@ -65,7 +65,7 @@ struct Subresource {
 
 impl Connection {
     pub(crate) async fn catalog(&self) -> Result<Catalog, ApiError> {
-        let (core, named) = futures::try_join!(
+        let (core, named) = tokio::try_join!(
             self.get_as("/api", AGGREGATED),
             self.get_as("/apis", AGGREGATED)
         )?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use futures::{StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use futures::{StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::connect::CONCURRENT_REQUESTS;

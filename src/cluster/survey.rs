@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use futures::{StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
 
 use super::connect::CONCURRENT_REQUESTS;
@@ -55,7 +55,7 @@ impl Survey {
         progress: &ProgressBar,
     ) -> Result<Inventory, SurveyError> {
         progress.set_message("reading definitions");
-        let (catalog, crds) = futures::try_join!(connection.catalog(), async {
+        let (catalog, crds) = tokio::try_join!(connection.catalog(), async {
             Ok(connection.crds(None).await)
         })?;
         let mut pass = Pass {

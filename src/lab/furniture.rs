@@ -1,6 +1,6 @@
 //! What a lab starts with: the example CRDs, with one object and one HPA each.
 
-use futures::future::try_join_all;
+use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::Error;

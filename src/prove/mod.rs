@@ -10,7 +10,7 @@ mod specimen;
 mod steps;
 mod trial;
 
-use futures::{StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::decode;
@@ -199,7 +199,7 @@ async fn try_paths(api: &Api, versions: &[Subject<'_>]) -> Vec<Outcome> {
             Err(error) => Outcome::Unproved(error.to_string()),
         }
     });
-    futures::future::join_all(outcomes).await
+    futures_util::future::join_all(outcomes).await
 }
 
 /// The server judges the CRD whole and under its own name, in a dry run.

@@ -5,6 +5,7 @@ mod github;
 mod hazards;
 mod junit;
 pub(crate) mod markdown;
+pub(crate) mod openmetrics;
 mod sarif;
 pub(crate) mod stored;
 pub(crate) mod table;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::pins::{Package, Release};
+use super::pins::{Package, Pin, Release};
 use super::{Error, cache, failed_to};
 
 pub(super) const HOW_TO_SUPPLY: &str = "To supply the binaries yourself, put etcd, kube-apiserver, \
@@ -32,9 +32,6 @@ pub(crate) enum Tool {
     KubeApiserver,
     KubeControllerManager,
     Kubectl,
-    Helm,
-    Kustomize,
-    Actionlint,
 }
 
 #[derive(Clone)]
@@ -64,8 +61,8 @@ impl Source {
             Some(folder) => (folder.clone(), folder),
             None => {
                 let release = self.kubernetes_version.unwrap_or_default();
-                let kubernetes = cache::fetch(Package::Servers(release)).await?;
-                (cache::fetch(Package::Etcd).await?, kubernetes)
+                let kubernetes = cache::fetch(Package::Servers(release).pin()).await?;
+                (cache::fetch(Package::Etcd.pin()).await?, kubernetes)
             }
         };
         Ok(Servers {
@@ -87,13 +84,15 @@ impl Source {
             Tool::KubeApiserver => ("kube-apiserver", Package::Servers(release)),
             Tool::KubeControllerManager => ("kube-controller-manager", Package::Servers(release)),
             Tool::Kubectl => ("kubectl", Package::Kubectl(release)),
-            Tool::Helm => ("helm", Package::Helm),
-            Tool::Kustomize => ("kustomize", Package::Kustomize),
-            Tool::Actionlint => ("actionlint", Package::Actionlint),
         };
+        self.program_of(package.pin(), name).await
+    }
+
+    /// A program of any package, from the user's folder if that has it.
+    pub(crate) async fn program_of(&self, pin: Pin, name: &str) -> Result<PathBuf, Error> {
         match self.folder()?.map(|folder| program(&folder, name)) {
             Some(Ok(supplied)) => Ok(supplied),
-            _ => program(&cache::fetch(package).await?, name),
+            _ => program(&cache::fetch(pin).await?, name),
         }
     }
 
@@ -108,13 +107,13 @@ impl Source {
     }
 }
 
-fn program(folder: &Path, name: &'static str) -> Result<PathBuf, Error> {
+fn program(folder: &Path, name: &str) -> Result<PathBuf, Error> {
     let path = folder.join(name);
     if path.is_file() {
         return Ok(path);
     }
     Err(Error::NotInFolder {
         folder: folder.to_owned(),
-        name,
+        name: name.to_owned(),
     })
 }

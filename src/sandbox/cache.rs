@@ -5,18 +5,18 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use etcetera::BaseStrategy;
 use indicatif::{ProgressBar, ProgressStyle};
-use rattler_conda_types::{Channel, ChannelConfig, Subdir};
-use rattler_digest::{HashingWriter, Sha256, parse_digest_from_hex};
+use rattler_conda_types::{Channel, ChannelConfig};
 use reqwest::Url;
+use ring::digest;
 
-use super::pins::{Package, Pin};
-use super::with_causes;
+use super::pins::{PLATFORM, Pin};
+use super::{archive, with_causes};
 use crate::term;
 
 const CACHE_VARIABLE: &str = "SCALECHECK_CACHE";
@@ -38,38 +38,35 @@ pub(crate) enum FetchError {
     #[error("{MIRROR_VARIABLE} is not the URL of a conda channel")]
     Mirror,
     #[error("cannot download {file}: {cause}")]
-    Download { file: &'static str, cause: String },
+    Download { file: String, cause: String },
     #[error("the download of {file} does not have its pinned checksum, and was thrown away")]
-    Checksum { file: &'static str },
+    Checksum { file: String },
     #[error("cannot put {file} into {}: {cause}", cache.display())]
     Store {
-        file: &'static str,
+        file: String,
         cache: PathBuf,
         cause: io::Error,
     },
 }
 
 /// The folder that holds the package's programs, downloaded if need be.
-pub(super) async fn fetch(package: Package) -> Result<PathBuf, FetchError> {
-    let programs = package.programs();
-    let pin = Subdir::current()
-        .and_then(|platform| package.pin(platform))
-        .ok_or_else(|| FetchError::Platform {
-            program: programs.join(" or "),
-        })?;
-    let cache = root()?.join(pin.platform.as_str());
+pub(super) async fn fetch(pin: Pin) -> Result<PathBuf, FetchError> {
+    let platform = PLATFORM.ok_or_else(|| FetchError::Platform {
+        program: pin.programs.join(" or "),
+    })?;
+    let cache = root()?.join(platform);
     let name = pin
         .file
         .trim_end_matches(".conda")
         .trim_end_matches(".tar.bz2");
     let folder = cache.join(name);
-    let is_whole = || programs.iter().all(|name| folder.join(name).is_file());
+    let is_whole = || pin.programs.iter().all(|name| folder.join(name).is_file());
     if is_whole() {
         return Ok(folder);
     }
 
     let store = |cause| FetchError::Store {
-        file: pin.file,
+        file: pin.file.clone(),
         cache: cache.clone(),
         cause,
     };
@@ -85,12 +82,13 @@ pub(super) async fn fetch(package: Package) -> Result<PathBuf, FetchError> {
 
     // The file has no name, so nothing is left of it however this process ends.
     let archive = tempfile::tempfile_in(&cache).map_err(store)?;
-    let archive = download(pin, archive, store).await?;
+    let archive = download(&pin, platform, archive, store).await?;
+    let contents = pin.clone();
     let (partial, whole) = (cache.join(format!("{name}.partial")), folder.clone());
     off_thread(move || {
         remove_if_there(&partial)?;
         fs::create_dir(&partial)?;
-        unpack(pin, archive, programs, &partial)?;
+        archive::unpack(&contents, archive, &partial)?;
         remove_if_there(&whole)?;
         fs::rename(&partial, &whole)
     })
@@ -103,12 +101,19 @@ fn root() -> Result<PathBuf, FetchError> {
     env::var_os(CACHE_VARIABLE)
         .filter(|folder| !folder.is_empty())
         .map(PathBuf::from)
-        .or_else(|| Some(dirs::cache_dir()?.join("scalecheck")))
+        .or_else(|| {
+            Some(
+                etcetera::base_strategy::choose_native_strategy()
+                    .ok()?
+                    .cache_dir()
+                    .join("scalecheck"),
+            )
+        })
         .and_then(|folder| std::path::absolute(folder).ok())
         .ok_or(FetchError::NoCache)
 }
 
-fn address(pin: Pin) -> Result<Url, FetchError> {
+fn address(pin: &Pin, platform: &str) -> Result<Url, FetchError> {
     let channel = match env::var(MIRROR_VARIABLE) {
         Ok(mirror) if !mirror.is_empty() => Url::parse(&mirror)
             .ok()
@@ -120,21 +125,25 @@ fn address(pin: Pin) -> Result<Url, FetchError> {
             &ChannelConfig::default_with_root_dir(PathBuf::from("/")),
         ),
     };
-    let platform = channel.platform_url(pin.platform);
-    platform.join(pin.file).map_err(|_| FetchError::Mirror)
+    let address = channel
+        .base_url
+        .url()
+        .join(&format!("{platform}/{}", pin.file));
+    address.map_err(|_| FetchError::Mirror)
 }
 
 async fn download(
-    pin: Pin,
-    into: File,
+    pin: &Pin,
+    platform: &str,
+    mut into: File,
     store: impl Fn(io::Error) -> FetchError,
 ) -> Result<File, FetchError> {
     // A mirror's address may hold a password.
     let failed = |error: reqwest::Error| FetchError::Download {
-        file: pin.file,
+        file: pin.file.clone(),
         cause: with_causes(&error.without_url()),
     };
-    let address = address(pin)?;
+    let address = address(pin, platform)?;
     let client = reqwest::Client::builder()
         .user_agent(concat!("scalecheck/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(20))
@@ -148,20 +157,24 @@ async fn download(
         .map_err(failed)?;
 
     let bar = progress_bar(response.content_length());
-    let mut writer = HashingWriter::<_, Sha256>::new(into);
+    let mut sha256 = digest::Context::new(&digest::SHA256);
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        writer.write_all(&chunk).map_err(&store)?;
+        sha256.update(&chunk);
+        into.write_all(&chunk).map_err(&store)?;
         bar.inc(chunk.len() as u64);
         if bar.position() > LARGEST_ARCHIVE {
             break;
         }
     }
-    let (mut archive, sha256) = writer.finalize();
-    if parse_digest_from_hex::<Sha256>(pin.sha256) != Some(sha256) {
-        return Err(FetchError::Checksum { file: pin.file });
+    let sha256 = sha256.finish();
+    let digits = sha256.as_ref().iter().map(|byte| format!("{byte:02x}"));
+    if digits.collect::<String>() != pin.sha256 {
+        return Err(FetchError::Checksum {
+            file: pin.file.clone(),
+        });
     }
-    archive.rewind().map_err(store)?;
-    Ok(archive)
+    into.rewind().map_err(store)?;
+    Ok(into)
 }
 
 /// Drawn on a terminal only, and wiped when dropped.
@@ -170,36 +183,6 @@ fn progress_bar(length: Option<u64>) -> ProgressBar {
     length
         .map_or_else(ProgressBar::no_length, ProgressBar::new)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-}
-
-fn unpack(pin: Pin, archive: File, programs: &[&str], into: &Path) -> io::Result<()> {
-    let archive = BufReader::new(archive);
-    let keep = |path: PathBuf, content: &mut dyn Read| -> io::Result<()> {
-        if let Some(name) = programs.iter().find(|n| path == Path::new("bin").join(n)) {
-            let mut options = File::options();
-            let options = options.write(true).create_new(true).mode(0o755);
-            let mut program = options.open(into.join(name))?;
-            io::copy(content, &mut program)?;
-            program.sync_all()?;
-        }
-        Ok(())
-    };
-    if pin.file.ends_with(".conda") {
-        let tar = rattler_package_streaming::seek::stream_conda_content(archive);
-        for entry in tar.map_err(io::Error::other)?.entries()? {
-            let mut entry = entry?;
-            keep(entry.path()?.into_owned(), &mut entry)?;
-        }
-    } else {
-        for entry in rattler_package_streaming::read::stream_tar_bz2(archive).entries()? {
-            let mut entry = entry?;
-            keep(entry.path()?.into_owned(), &mut entry)?;
-        }
-    }
-    match programs.iter().find(|name| !into.join(name).is_file()) {
-        Some(name) => Err(io::Error::other(format!("it holds no {name}"))),
-        None => Ok(()),
-    }
 }
 
 fn remove_if_there(folder: &Path) -> io::Result<()> {

@@ -8,10 +8,11 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use axum::extract::{Path, Query, State};
+use axum::Router;
+use axum::extract::{Path, RawQuery, State};
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -107,8 +108,16 @@ async fn register(api: &Api, port: u16, identity: &Identity) -> Result<(), Error
     Ok(())
 }
 
-async fn resources() -> Json<Value> {
-    Json(json!({
+fn json(body: Value) -> Response {
+    (
+        [(http::header::CONTENT_TYPE, "application/json")],
+        body.to_string(),
+    )
+        .into_response()
+}
+
+async fn resources() -> Response {
+    json(json!({
         "kind": "APIResourceList",
         "apiVersion": "v1",
         "groupVersion": GROUP_VERSION,
@@ -128,25 +137,22 @@ struct Scope {
     name: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Filter {
-    label_selector: Option<String>,
-    field_selector: Option<String>,
-}
-
 async fn pod_metrics(
     State((client, loads)): State<(kube::Client, watch::Receiver<Loads>)>,
     Path(scope): Path<Scope>,
-    Query(filter): Query<Filter>,
-) -> Result<Json<Value>, (StatusCode, String)> {
+    RawQuery(query): RawQuery,
+) -> Result<Response, (StatusCode, String)> {
     let pods: kube::Api<Pod> = match &scope.namespace {
         Some(namespace) => kube::Api::namespaced(client, namespace),
         None => kube::Api::all(client),
     };
+    let query = query.unwrap_or_default();
+    let mut filter: HashMap<_, _> = form_urlencoded::parse(query.as_bytes())
+        .into_owned()
+        .collect();
     let wanted = ListParams {
-        label_selector: filter.label_selector,
-        field_selector: filter.field_selector,
+        label_selector: filter.remove("labelSelector"),
+        field_selector: filter.remove("fieldSelector"),
         ..ListParams::default()
     };
     let unfiltered = ListParams::default();
@@ -170,9 +176,9 @@ async fn pod_metrics(
             usage(pod, Millicores(load / sharers))
         });
     match &scope.name {
-        Some(name) => (items.next().map(Json))
+        Some(name) => (items.next().map(json))
             .ok_or_else(|| (StatusCode::NOT_FOUND, format!("no pod {name} runs"))),
-        None => Ok(Json(json!({
+        None => Ok(json(json!({
             "kind": "PodMetricsList",
             "apiVersion": GROUP_VERSION,
             "metadata": {},

@@ -5,6 +5,7 @@
 //! input closes. The kernel closes that pipe however the parent ends.
 
 mod api;
+mod archive;
 mod binaries;
 mod cache;
 mod credentials;
@@ -28,6 +29,7 @@ pub(crate) use credentials::token;
 pub(crate) use folder::sweep;
 pub(crate) use handle::Sandbox;
 pub(crate) use metrics::Metrics;
+pub(crate) use pins::Pin;
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
 pub(crate) use signals::Signals;
@@ -40,7 +42,7 @@ pub(crate) enum Error {
         cause: cache::FetchError,
     },
     #[error("{} holds no {name}. {}", folder.display(), binaries::HOW_TO_SUPPLY)]
-    NotInFolder { folder: PathBuf, name: &'static str },
+    NotInFolder { folder: PathBuf, name: String },
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
     #[error("cannot make the sandbox's certificates: {0}")]

@@ -1,6 +1,12 @@
 //! The conda-forge packages that may be downloaded, each pinned by its checksum.
 
-use rattler_conda_types::Subdir;
+/// conda's name for this platform, where packages are pinned for it.
+pub(super) const PLATFORM: Option<&str> = if cfg!(all(target_os = "linux", target_arch = "x86_64"))
+{
+    Some("linux-64")
+} else {
+    None
+};
 
 /// A Kubernetes release with pinned packages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -23,42 +29,37 @@ pub(super) enum Package {
     Servers(Release),
     Kubectl(Release),
     Etcd,
-    Helm,
-    Kustomize,
-    Actionlint,
 }
 
 /// One archive of a package.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pin {
-    pub(super) platform: Subdir,
-    pub(super) file: &'static str,
-    pub(super) sha256: &'static str,
+#[derive(Clone, Debug)]
+pub(crate) struct Pin {
+    pub(crate) file: String,
+    pub(crate) sha256: String,
+    /// The programs to take from it. The rest would triple the size of the cache.
+    pub(crate) programs: Vec<String>,
 }
 
 impl Package {
-    /// The programs to take from the archive. The rest would triple the size of the cache.
-    pub(super) fn programs(self) -> &'static [&'static str] {
+    fn programs(self) -> &'static [&'static str] {
         match self {
             Self::Servers(_) => &["kube-apiserver", "kube-controller-manager"],
             Self::Kubectl(_) => &["kubectl"],
             Self::Etcd => &["etcd"],
-            Self::Helm => &["helm"],
-            Self::Kustomize => &["kustomize"],
-            Self::Actionlint => &["actionlint"],
         }
     }
 
-    pub(super) fn pin(self, platform: Subdir) -> Option<Pin> {
-        let (file, sha256) = match platform {
-            Subdir::Linux64 => self.linux_64(),
-            _ => return None,
-        };
-        Some(Pin {
-            platform,
-            file,
-            sha256,
-        })
+    pub(super) fn pin(self) -> Pin {
+        let (file, sha256) = self.linux_64();
+        Pin {
+            file: file.to_owned(),
+            sha256: sha256.to_owned(),
+            programs: self
+                .programs()
+                .iter()
+                .map(|&name| name.to_owned())
+                .collect(),
+        }
     }
 
     fn linux_64(self) -> (&'static str, &'static str) {
@@ -106,18 +107,6 @@ impl Package {
             Self::Etcd => (
                 "etcd-3.4.16-ha8f183a_0.tar.bz2",
                 "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
-            ),
-            Self::Helm => (
-                "kubernetes-helm-4.2.0-h519d9b9_0.conda",
-                "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
-            ),
-            Self::Actionlint => (
-                "actionlint-1.7.12-h8bc977c_0.conda",
-                "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
-            ),
-            Self::Kustomize => (
-                "kustomize-5.8.1-ha8f183a_0.conda",
-                "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
             ),
         }
     }

@@ -126,7 +126,7 @@ impl ControlPlane {
             let folder = self.programs.api_server.parent().unwrap_or(Path::new("."));
             return Err(Error::NotInFolder {
                 folder: folder.to_owned(),
-                name,
+                name: name.to_owned(),
             });
         };
         // Without the initialization period, the HPA would not believe a new pod's CPU at once.

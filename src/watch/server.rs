@@ -13,6 +13,7 @@ use tokio::sync::watch;
 
 use super::metrics;
 use super::snapshot::Snapshot;
+use crate::report::openmetrics;
 use crate::term;
 
 /// A snapshot is published every few seconds even when the cluster is down.
@@ -41,11 +42,8 @@ pub(super) async fn serve(listener: TcpListener, snapshots: Snapshots) -> io::Re
 }
 
 async fn page(State(snapshots): State<Snapshots>) -> Response {
-    let snapshot = snapshots.borrow().at(Instant::now());
-    match metrics::render(snapshot) {
-        Ok(page) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
+    let page = metrics::render(&snapshots.borrow().at(Instant::now()));
+    ([(header::CONTENT_TYPE, openmetrics::CONTENT_TYPE)], page).into_response()
 }
 
 /// It does not fail with the cluster: a restart would not help then.

@@ -6,12 +6,11 @@ use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use crate::support::plane::{sandboxed, tool};
+use crate::support::plane::{fetch, tool};
 
 fn fetch_kustomize(cache: &Path) -> Command {
-    let mut command = sandboxed();
+    let mut command = fetch("kustomize");
     command
-        .args(["sandbox", "tool", "kustomize"])
         .env("SCALECHECK_CACHE", cache)
         .env_remove("SCALECHECK_BINARIES")
         .stdout(Stdio::piped())

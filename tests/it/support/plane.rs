@@ -200,10 +200,33 @@ pub fn kubectl(kubeconfig: &Path, cache: &Path) -> Command {
     command
 }
 
+/// The conda-forge packages that only tests need: a program, its archive and the checksum.
+const PINS: [[&str; 3]; 2] = [
+    [
+        "helm",
+        "kubernetes-helm-4.2.0-h519d9b9_0.conda",
+        "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
+    ],
+    [
+        "kustomize",
+        "kustomize-5.8.1-ha8f183a_0.conda",
+        "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
+    ],
+];
+
+/// The command that downloads a program and prints its path.
+pub fn fetch(name: &str) -> Command {
+    let mut command = sandboxed();
+    match PINS.iter().find(|[program, ..]| *program == name) {
+        Some(pin) => command.args(["sandbox", "fetch"]).args(pin),
+        None => command.args(["sandbox", "tool", name]),
+    };
+    command
+}
+
 /// The path of a pinned `kubectl`, `helm`, `kustomize` or server, downloaded if need be.
 pub fn tool(name: &str) -> PathBuf {
-    let output = sandboxed().args(["sandbox", "tool", name]).output();
-    let output = output.unwrap();
+    let output = fetch(name).output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "no {name}: {complaint}");
     String::from_utf8(output.stdout).unwrap().trim_end().into()
