@@ -2,23 +2,13 @@
 //!
 //! Its interface is the command line and what it prints; the modules are private.
 
+mod analysis;
 mod cli;
 mod cluster;
-mod config;
-mod decode;
-mod lab;
-mod manifests;
-mod mend;
-mod model;
-mod policy;
-mod prove;
-mod report;
-mod rules;
+mod commands;
+mod files;
+mod output;
 mod sandbox;
-mod scale;
-mod term;
-mod watch;
-mod why;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {

@@ -2,9 +2,9 @@
 
 use super::Outcome;
 use super::flags::{Manifests, Reporting};
-use crate::manifests::{self, Sources};
-use crate::model::Report;
-use crate::rules::{self, Settings};
+use crate::analysis::model::Report;
+use crate::analysis::rules::{self, Settings};
+use crate::files::{self, Sources};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,7 +21,7 @@ pub(super) fn run(args: Args) -> Outcome {
 }
 
 pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
-    let loaded = manifests::load(sources, &settings.named_crds());
+    let loaded = files::load(sources, &settings.named_crds());
     let mut report = rules::judge(&loaded.inventory, settings);
     report.summary.files = Some(loaded.files);
     report

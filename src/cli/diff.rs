@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::flags::{Excluding, Judge, Judging};
 use super::{Listing, Outcome, check};
-use crate::manifests::Sources;
-use crate::model::{Problem, Report};
-use crate::report;
-use crate::report::compare::Comparison;
-use crate::report::stored::{self, StoredError};
-use crate::rules::Settings;
+use crate::analysis::model::{Problem, Report};
+use crate::analysis::rules::Settings;
+use crate::files::Sources;
+use crate::files::saved_report::{self, StoredError};
+use crate::output;
+use crate::output::compare::Comparison;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -39,7 +39,7 @@ impl Side {
             ([], Some(problem)) => return Err(problem.to_string().into()),
             ([only], None) if !path.is_dir() => {
                 let mut buffer = Vec::new();
-                match stored::parse(
+                match saved_report::parse(
                     &only.name,
                     only.read(&mut buffer)
                         .map_err(|problem| problem.to_string())?,
@@ -91,7 +91,7 @@ pub(super) fn run(args: Args) -> Outcome {
     let comparison = Comparison::new(before, after);
     let result = match args.output {
         Listing::Text => comparison.text(judge.style),
-        Listing::Json => report::json(&comparison),
+        Listing::Json => output::json(&comparison),
         Listing::Markdown => comparison.markdown(judge.style),
     };
     let problems: Vec<Problem> = reports

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 
 use super::flags::{Excluding, Judging};
 use super::{Outcome, check};
-use crate::manifests::{self, Source, Sources};
-use crate::mend::{Mender, Original};
-use crate::model::{CRD_KIND, Finding, Problem, Severity};
-use crate::{rules, term};
+use crate::analysis::model::{CRD_KIND, Finding, Problem, Severity};
+use crate::analysis::rules;
+use crate::files::fix::{Mender, Original};
+use crate::files::{self, Source, Sources};
+use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -38,7 +39,7 @@ pub(super) fn run(args: Args) -> Outcome {
         .judging
         .load(args.paths.first().map(PathBuf::as_path))?;
     let sources = Sources::gather(&args.excluding.input(args.paths.clone(), &judge.config)?);
-    let inventory = manifests::load(&sources, &[]).inventory;
+    let inventory = files::load(&sources, &[]).inventory;
     let mut report = rules::judge(&inventory, &judge.settings);
     let faults = report
         .findings
@@ -73,15 +74,15 @@ pub(super) fn run(args: Args) -> Outcome {
         .iter()
         .filter_map(|row| Some((row, row.reason.as_ref()?)))
     {
-        term::say(format_args!("not checked: {}: {reason}", row.crd));
+        terminal::say(format_args!("not checked: {}: {reason}", row.crd));
     }
     let mends = rules::counted(made, "mend");
     match (made, args.write) {
-        (0, _) if faulty.is_empty() && problems.is_empty() => term::say("nothing to mend"),
-        (0, _) => term::say("no file was changed"),
-        (_, false) => term::say(format_args!("{mends} shown; --write applies what is shown")),
+        (0, _) if faulty.is_empty() && problems.is_empty() => terminal::say("nothing to mend"),
+        (0, _) => terminal::say("no file was changed"),
+        (_, false) => terminal::say(format_args!("{mends} shown; --write applies what is shown")),
         (_, true) => {
-            term::say(format_args!("{mends} written"));
+            terminal::say(format_args!("{mends} written"));
             report = check::judge(&sources, &judge.settings);
             judge.settings.apply(&mut report);
         }
@@ -108,10 +109,10 @@ fn mend(source: &Source, mender: &Mender<'_>, write: bool) -> Result<usize, Box<
         // A patch must keep every byte; a terminal must not act on any.
         let for_a_terminal = || {
             diff.lines()
-                .map(|line| format!("{}\n", term::plain(line)))
+                .map(|line| format!("{}\n", terminal::plain(line)))
                 .collect()
         };
-        term::print(if std::io::stdout().is_terminal() {
+        terminal::print(if std::io::stdout().is_terminal() {
             for_a_terminal()
         } else {
             diff.clone()
@@ -121,6 +122,6 @@ fn mend(source: &Source, mender: &Mender<'_>, write: bool) -> Result<usize, Box<
         .made
         .iter()
         .chain(&repair.advice)
-        .for_each(|line| term::say(format_args!("{}: {line}", source.name)));
+        .for_each(|line| terminal::say(format_args!("{}: {line}", source.name)));
     Ok(repair.made.len())
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Exit, Outcome};
+use crate::analysis::model::{Consumer, Finding, Problem, Report, Threshold};
+use crate::analysis::rules::Settings;
 use crate::cluster::ConnectOptions;
-use crate::config::Config;
-use crate::manifests::{Excludes, Input, Rendering};
-use crate::model::{Consumer, Finding, Problem, Report, Threshold};
-use crate::report::{self, Format, Style, compare, stored};
-use crate::rules::Settings;
-use crate::term;
+use crate::files::config::Config;
+use crate::files::saved_report;
+use crate::files::{Excludes, Input, Rendering};
+use crate::output::terminal;
+use crate::output::{self, Format, Style, compare};
 
 /// How findings are weighed.
 #[derive(clap::Args, Debug)]
@@ -64,7 +65,7 @@ impl Judging {
         Ok(Judge {
             settings: config.settings(&self.consumers),
             style: Style {
-                colour: term::colour(),
+                colour: terminal::colour(),
                 verbose: self.verbose,
                 threshold,
             },
@@ -81,8 +82,8 @@ impl Judge {
         findings: impl IntoIterator<Item = &'f Finding>,
         problems: &[Problem],
     ) -> Outcome {
-        term::print(result)?;
-        problems.iter().for_each(term::complain);
+        terminal::print(result)?;
+        problems.iter().for_each(terminal::complain);
         let fails = findings
             .into_iter()
             .any(|finding| self.style.threshold.is_reached_by(finding));
@@ -117,7 +118,11 @@ pub(super) struct Reporter {
 impl Reporting {
     /// Reads the files that the flags name, before any slow work is done.
     pub(super) fn load(&self, near: Option<&Path>) -> Result<Reporter, Box<dyn Error>> {
-        let baseline = self.baseline.as_deref().map(stored::read).transpose()?;
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(saved_report::read)
+            .transpose()?;
         Ok(Reporter {
             judge: self.judging.load(near)?,
             format: self.output,
@@ -140,7 +145,7 @@ impl Reporter {
             report.settle();
         }
         self.judge.conclude(
-            &report::render(&report, self.format, self.judge.style),
+            &output::render(&report, self.format, self.judge.style),
             &report.findings,
             &report.problems,
         )

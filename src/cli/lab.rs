@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, block_on};
-use crate::lab::daemon::{self, Order, Started};
-use crate::lab::tour::{self, Transcript};
-use crate::lab::{self, Folder, Switch};
+use crate::commands::lab::daemon::{self, Order, Started};
+use crate::commands::lab::tour::{self, Transcript};
+use crate::commands::lab::{self, Folder, Switch};
+use crate::output::terminal;
 use crate::sandbox::{Millicores, Source, Tool};
-use crate::term;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -78,16 +78,16 @@ pub(super) fn run(args: Args) -> Outcome {
             Command::Up { place, source } => return up(&place.folder()?, &source).await,
             Command::Load { cpu, place } => {
                 daemon::order(&place.folder()?, Order::Load(cpu)).await?;
-                term::print(format!("{}\n", lab::load_set(cpu)))?;
+                terminal::print(format!("{}\n", lab::load_set(cpu)))?;
             }
             Command::Controller { switch, place } => {
                 daemon::order(&place.folder()?, Order::Controller(switch)).await?;
-                term::print(format!("{}\n", lab::controller_switched(switch)))?;
+                terminal::print(format!("{}\n", lab::controller_switched(switch)))?;
             }
             Command::Run { save, source } => match tour::run(&source, Transcript::new(save)?).await
             {
                 Err(unshown @ tour::Error::NotShown { .. }) => {
-                    term::complain(unshown);
+                    terminal::complain(unshown);
                     return Ok(Exit::Findings);
                 }
                 outcome => outcome?,
@@ -95,8 +95,10 @@ pub(super) fn run(args: Args) -> Outcome {
             Command::Down { place } => {
                 let folder = place.folder()?;
                 match daemon::down(&folder).await? {
-                    true => term::say("the lab is gone"),
-                    false => term::say(format_args!("no lab is up in {}", folder.path().display())),
+                    true => terminal::say("the lab is gone"),
+                    false => {
+                        terminal::say(format_args!("no lab is up in {}", folder.path().display()))
+                    }
                 }
             }
             Command::Serve { place, source } => daemon::serve(&place.folder()?, &source).await,
@@ -108,27 +110,29 @@ pub(super) fn run(args: Args) -> Outcome {
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
 async fn up(folder: &Folder, source: &Source) -> Outcome {
     if !source.has_controller_manager().await? {
-        term::warn("these binaries have no kube-controller-manager, so the HPAs will do nothing");
+        terminal::warn(
+            "these binaries have no kube-controller-manager, so the HPAs will do nothing",
+        );
     }
     let kubectl = source.tool(Tool::Kubectl).await;
     match daemon::up(folder, source).await? {
-        Started::Now => term::say(format_args!(
+        Started::Now => terminal::say(format_args!(
             "The lab is up, under a load of {}. `scalecheck lab down` removes it.",
             lab::STEADY_LOAD
         )),
-        Started::Earlier => term::say("The lab is up already, and is left as it is."),
+        Started::Earlier => terminal::say("The lab is up already, and is left as it is."),
     }
-    term::say("These lines point kubectl at it:");
-    let word = |path: &Path| term::shell_word(&path.to_string_lossy());
-    term::print(format!(
+    terminal::say("These lines point kubectl at it:");
+    let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
+    terminal::print(format!(
         "export KUBECONFIG={}\n",
         word(&folder.kubeconfig())
     ))?;
     match kubectl.as_deref().map(Path::parent) {
         // Last on the path, it stands in only where the user has no kubectl.
-        Ok(Some(tools)) => term::print(format!("export PATH=\"$PATH\":{}\n", word(tools)))?,
+        Ok(Some(tools)) => terminal::print(format!("export PATH=\"$PATH\":{}\n", word(tools)))?,
         Ok(None) => {}
-        Err(error) => term::warn(format_args!("use a kubectl of your own: {error}")),
+        Err(error) => terminal::warn(format_args!("use a kubectl of your own: {error}")),
     }
     Ok(Exit::Clean)
 }

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::term;
+use crate::output::terminal;
 
 /// Finds out why `kubectl scale` or an HPA does nothing to a custom resource.
 #[derive(Parser)]
@@ -121,7 +121,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Sandbox(args) => sandbox::run(args),
     };
     let exit = outcome.unwrap_or_else(|error| {
-        term::complain(error);
+        terminal::complain(error);
         Exit::Incomplete
     });
     ExitCode::from(exit as u8)
@@ -130,7 +130,7 @@ pub(crate) fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "scalecheck", &mut script);
-    term::print(script)?;
+    terminal::print(script)?;
     Ok(Exit::Clean)
 }
 

@@ -1,9 +1,9 @@
 //! `scalecheck policy`
 
 use super::{Exit, Outcome};
-use crate::model::Consumer;
-use crate::policy::{Action, Exemption, Name, Policy};
-use crate::term;
+use crate::analysis::model::Consumer;
+use crate::commands::policy::{Action, Exemption, Name, Policy};
+use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,6 +28,6 @@ pub(super) fn run(args: Args) -> Outcome {
         consumers: args.consumers,
         exemptions: args.exempt,
     };
-    term::print(policy.to_yaml())?;
+    terminal::print(policy.to_yaml())?;
     Ok(Exit::Clean)
 }

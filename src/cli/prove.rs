@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use super::flags::{Manifests, OneCluster, Reporting, duration};
 use super::{Outcome, block_on};
+use crate::analysis::rules;
 use crate::cluster::Target;
-use crate::manifests::{self, Sources};
-use crate::prove::object::{Plan, Request};
+use crate::commands::live_test::{self, Plan, Request};
+use crate::commands::prove;
+use crate::files::{self, Sources};
 use crate::sandbox::Source;
-use crate::{prove, rules};
 
 /// What belongs to `prove PATH...` alone.
 const FOR_FILES: [&str; 6] = [
@@ -80,13 +81,11 @@ pub(super) fn run(args: Args) -> Outcome {
             },
             agreed: yes,
         };
-        return block_on(async {
-            reporter.finish(prove::object::prove(&request, settings).await?)
-        });
+        return block_on(async { reporter.finish(live_test::prove(&request, settings).await?) });
     }
 
     let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
-    let loaded = manifests::load(&sources, &settings.named_crds());
+    let loaded = files::load(&sources, &settings.named_crds());
     let mut report = rules::judge(&loaded.inventory, settings);
     report.summary.files = Some(loaded.files);
     block_on(async {

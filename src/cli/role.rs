@@ -2,7 +2,8 @@
 
 use super::flags::OneCluster;
 use super::{Exit, Outcome, block_on};
-use crate::{cluster, term};
+use crate::cluster;
+use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,7 +20,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
         let catalog = args.cluster.options().connect().await?.catalog().await?;
-        term::print(cluster::read_role(&catalog, &args.name, args.probe))?;
+        terminal::print(cluster::read_role(&catalog, &args.name, args.probe))?;
         Ok(Exit::Clean)
     })
 }

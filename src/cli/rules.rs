@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::{Exit, Outcome};
-use crate::model::RuleId;
-use crate::report::{self, Style, text};
-use crate::rules::{self, Rule};
-use crate::term;
+use crate::analysis::model::RuleId;
+use crate::analysis::rules::{self, Rule};
+use crate::output::terminal;
+use crate::output::{self, Style, text};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -20,10 +20,10 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Outcome {
     let is_asked = |rule: &&Rule| args.id.is_none_or(|id| id == rule.id);
     let asked = rules::all().filter(is_asked);
-    term::print(match (args.output, args.id) {
+    terminal::print(match (args.output, args.id) {
         (super::Listing::Json, _) => {
             let described = asked.map(|rule| json!({"id": rule.id, "level": rule.level, "summary": rule.summary, "explanation": rule.explanation}));
-            report::json(&Vec::from_iter(described))
+            output::json(&Vec::from_iter(described))
         }
         (super::Listing::Markdown, None) => manual(),
         (super::Listing::Markdown, Some(_)) => asked.map(entry).collect(),

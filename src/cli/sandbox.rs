@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::{Exit, Outcome, block_on};
+use crate::output::terminal;
 use crate::sandbox::{self, Pin, Source, Tool, supervisor};
-use crate::term;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -53,7 +53,7 @@ pub(super) fn run(args: Args) -> Outcome {
             Ok(Exit::Clean)
         }),
         Command::Tool { tool, source } => block_on(async {
-            term::print(format!("{}\n", source.tool(tool).await?.display()))?;
+            terminal::print(format!("{}\n", source.tool(tool).await?.display()))?;
             Ok(Exit::Clean)
         }),
         Command::Fetch {
@@ -67,7 +67,7 @@ pub(super) fn run(args: Args) -> Outcome {
                 sha256,
                 programs: vec![program.clone()],
             };
-            term::print(format!(
+            terminal::print(format!(
                 "{}\n",
                 source.program_of(pin, &program).await?.display()
             ))?;

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::flags::{OneCluster, duration};
 use super::{Exit, Outcome, block_on};
-use crate::scale::{Chosen, DryRun, Request, Scaler, Selection};
-use crate::{report, term};
+use crate::commands::scale::{Chosen, DryRun, Request, Scaler, Selection};
+use crate::output;
+use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -68,7 +69,7 @@ const FAILURE: Exit = Exit::Findings;
 
 pub(super) fn run(args: Args) -> Outcome {
     block_on(scale(&args)).or_else(|error| {
-        term::complain(error);
+        terminal::complain(error);
         Ok(FAILURE)
     })
 }
@@ -109,16 +110,21 @@ async fn scale(args: &Args) -> Outcome {
     let mut scaler = Scaler::new(&connection, &catalog, &request);
     let (mut exit, mut printed) = (Exit::Clean, false);
     for chosen in &chosen {
-        let Ok(chosen) = chosen.as_ref().inspect_err(|error| term::complain(error)) else {
+        let Ok(chosen) = chosen
+            .as_ref()
+            .inspect_err(|error| terminal::complain(error))
+        else {
             exit = FAILURE;
             continue;
         };
         match scaler.scale(chosen).await {
-            Ok(object) => {
-                term::print(args.result(chosen, object, std::mem::replace(&mut printed, true))?)?
-            }
+            Ok(object) => terminal::print(args.result(
+                chosen,
+                object,
+                std::mem::replace(&mut printed, true),
+            )?)?,
             Err(error) if error.is_unseen_by_kubectl() => {
-                term::complain(format_args!("{chosen}: {error}"));
+                terminal::complain(format_args!("{chosen}: {error}"));
                 exit = FAILURE;
             }
             Err(error) => return Err(format!("{chosen}: {error}").into()),
@@ -150,10 +156,10 @@ impl Args {
         {
             metadata.remove("managedFields");
         }
-        let name = term::plain(&chosen.to_string()).into_owned();
+        let name = terminal::plain(&chosen.to_string()).into_owned();
         Ok(match (self.output, self.dry_run) {
             (Some(Format::Name), _) => format!("{name}\n"),
-            (Some(Format::Json), _) => report::json(&object),
+            (Some(Format::Json), _) => output::json(&object),
             (Some(Format::Yaml), _) => format!(
                 "{}{}",
                 if follows_another { "---\n" } else { "" },

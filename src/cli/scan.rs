@@ -7,10 +7,10 @@ use indicatif::ProgressBar;
 
 use super::flags::{Access, Reporting};
 use super::{Outcome, block_on};
+use crate::analysis::model::{Problem, Report, Selector};
+use crate::analysis::rules::{self, Settings};
 use crate::cluster::{ConnectOptions, Survey, Target};
-use crate::model::{Problem, Report, Selector};
-use crate::rules::{self, Settings};
-use crate::term;
+use crate::output::terminal;
 
 const CONCURRENT_CLUSTERS: usize = 4;
 
@@ -69,7 +69,7 @@ pub(super) fn run(args: Args) -> Outcome {
     contexts.sort();
     contexts.dedup();
     block_on(async {
-        let progress = term::spinner();
+        let progress = terminal::spinner();
         let scan = async |context: Option<&str>| {
             let scanned = scan(
                 &survey,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::flags::{ConfigFile, OneCluster, duration};
 use super::{Exit, Outcome};
-use crate::model::Consumer;
-use crate::watch::Watch;
+use crate::analysis::model::Consumer;
+use crate::commands::watch::Watch;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -2,10 +2,12 @@
 
 use super::flags::{Judging, OneCluster};
 use super::{Outcome, block_on};
+use crate::analysis::diagnose;
+use crate::analysis::model::ObjectKey;
+use crate::analysis::rules::{self, Context};
 use crate::cluster::{self, Survey};
-use crate::model::ObjectKey;
-use crate::rules::{self, Context};
-use crate::{report, term, why};
+use crate::output;
+use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -50,7 +52,7 @@ pub(super) fn run(args: Args) -> Outcome {
             explains: true,
             ..Survey::default()
         };
-        let inventory = survey.run(&connection, &term::spinner()).await?;
+        let inventory = survey.run(&connection, &terminal::spinner()).await?;
         let cluster = inventory.cluster.as_ref();
         let resource = cluster
             .and_then(|cluster| {
@@ -68,7 +70,7 @@ pub(super) fn run(args: Args) -> Outcome {
         let cx = Context::new(&inventory, &definitions, &judge.settings);
         let mut report = cx.report();
         judge.settings.apply(&mut report);
-        let explanation = why::explain(&cx, report, &subject);
+        let explanation = diagnose::explain(&cx, report, &subject);
         if explanation.is_empty() && explanation.problems.is_empty() {
             return Err(format!(
                 "{} is no autoscaler, budget or scalable object",
@@ -78,12 +80,12 @@ pub(super) fn run(args: Args) -> Outcome {
         }
         let result = match args.output {
             Format::Text => explanation.text(judge.style),
-            Format::Json => report::json(&explanation),
+            Format::Json => output::json(&explanation),
         };
         let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
         // A type with no /scale has no finding of its own, and does not scale all the same.
-        let fails =
-            explanation.is_broken() && judge.style.threshold != crate::model::Threshold::Never;
+        let fails = explanation.is_broken()
+            && judge.style.threshold != crate::analysis::model::Threshold::Never;
         Ok(if fails {
             exit.max(super::Exit::Findings)
         } else {

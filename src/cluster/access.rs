@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::connect::CONCURRENT_REQUESTS;
 use super::survey::Pass;
 use super::{ApiError, Write};
-use crate::decode::Node;
-use crate::model::{Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey};
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 

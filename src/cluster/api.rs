@@ -13,8 +13,8 @@ use tokio::time::Instant;
 
 use super::Connection;
 use super::connect::describe;
-use crate::decode::Node;
-use crate::model::{Gap, Resource, is_rbac_denial};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Gap, Resource, is_rbac_denial};
 
 const JSON: &str = "application/json";
 const MOST_TRIES: u32 = 10;

@@ -11,7 +11,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 use tokio::sync::Semaphore;
 
-use crate::model::closest;
+use crate::analysis::model::closest;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough for a person to sign in through a credential plugin.

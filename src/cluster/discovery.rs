@@ -6,7 +6,9 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 
 use super::{ApiError, Connection};
-use crate::model::{CRD_GROUP, CRD_KIND, Catalog, Crd, GroupKind, Resource, version_priority};
+use crate::analysis::model::{
+    CRD_GROUP, CRD_KIND, Catalog, Crd, GroupKind, Resource, version_priority,
+};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::connect::CONCURRENT_REQUESTS;
 use super::survey::Pass;
 use super::{Need, listings, type_meta};
-use crate::decode::{self, WantedFields};
-use crate::model::{Item, Listing, ObjectKey, Problem, Resource};
+use crate::analysis::decode::{self, WantedFields};
+use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource};
 
 impl Pass<'_> {
     pub(super) async fn list_until_complete(&mut self) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{ApiError, Connection, path};
-use crate::model::{CRD_KIND, Listing};
+use crate::analysis::model::{CRD_KIND, Listing};
 
 const MOST_RESTARTS: u32 = 3;
 const DEEPEST: usize = 120;

@@ -1,7 +1,7 @@
 //! Types and objects as kubectl names them.
 
-use crate::model::{Catalog, Resource, closest};
-use crate::term;
+use crate::analysis::model::{Catalog, Resource, closest};
+use crate::output::terminal;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum NameError {
@@ -124,7 +124,7 @@ pub(crate) fn resolve<'c>(catalog: &'c Catalog, written: &str) -> Result<&'c Res
         [first, others @ ..] => {
             if !others.is_empty() && !first.kind.is_built_in() {
                 let others: Vec<String> = others.iter().take(5).map(|other| other.name()).collect();
-                term::warn(format_args!(
+                terminal::warn(format_args!(
                     "{written:?} is taken for {}; it could also mean {}",
                     first.name(),
                     others.join(", ")

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::decode;
-use crate::model::{
+use crate::analysis::decode;
+use crate::analysis::model::{
     Autoscaler, Budget, Catalog, Focus, GroupKind, Inventory, Listing, Meta, Resource, Role,
 };
 

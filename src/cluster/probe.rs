@@ -8,7 +8,7 @@ use serde_json::json;
 use super::connect::CONCURRENT_REQUESTS;
 use super::survey::Pass;
 use super::{ApiError, Connection, Write, path, scale_state};
-use crate::model::{
+use crate::analysis::model::{
     Attempt, Bounds, Definition, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
 };
 

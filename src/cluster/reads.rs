@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::connect::CONCURRENT_REQUESTS;
 use super::survey::Pass;
 use super::{ApiError, Connection, Need, path};
-use crate::decode::Node;
-use crate::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead, ScaleState};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead, ScaleState};
 
 /// How many objects of each version are read beside those that an autoscaler targets.
 const SAMPLE: usize = 5;

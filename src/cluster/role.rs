@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::model::Catalog;
+use crate::analysis::model::Catalog;
 
 /// What every cluster is asked for. A rule for a type that is not installed does no harm.
 const ALWAYS: [(&str, &[&str]); 10] = [

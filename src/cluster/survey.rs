@@ -10,8 +10,8 @@ use super::connect::CONCURRENT_REQUESTS;
 use super::{
     ApiError, Connection, NameError, Need, Scope, Target, adopt, crd_resource, resolve, resolve_all,
 };
-use crate::decode::{self, TypeMeta};
-use crate::model::{
+use crate::analysis::decode::{self, TypeMeta};
+use crate::analysis::model::{
     Catalog, ClusterFacts, Crd, Fragment, Gap, Inventory, Listing, NotChecked, ObjectKey, Problem,
     Resource, Selector,
 };

@@ -17,7 +17,7 @@ use ring::digest;
 
 use super::pins::{PLATFORM, Pin};
 use super::{archive, with_causes};
-use crate::term;
+use crate::output::terminal;
 
 const CACHE_VARIABLE: &str = "SCALECHECK_CACHE";
 const MIRROR_VARIABLE: &str = "SCALECHECK_CONDA_MIRROR";
@@ -150,7 +150,7 @@ async fn download(
         .read_timeout(Duration::from_secs(60))
         .build()
         .map_err(failed)?;
-    term::say(format_args!("downloading {}", pin.file));
+    terminal::say(format_args!("downloading {}", pin.file));
     let response = client.get(address).send().await;
     let mut response = response
         .and_then(|r| r.error_for_status())

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use super::protocol::{Reply, Request};
 use super::servers::ControlPlane;
 use super::{Error, Signals, Source};
-use crate::term;
+use crate::output::terminal;
 
 /// Runs a control plane in a new folder under `parent`, and serves requests about it.
 pub(crate) async fn run(source: &Source, parent: &Path) -> Result<(), Error> {
@@ -63,5 +63,5 @@ fn reply<T: Serialize>(reply: Reply<T>) {
     let line = serde_json::to_string(&reply)
         .unwrap_or_else(|error| serde_json::json!({"Err": error.to_string()}).to_string());
     // A parent that cannot be told has gone, and its end of standard input with it.
-    let _ = term::print(line + "\n");
+    let _ = terminal::print(line + "\n");
 }

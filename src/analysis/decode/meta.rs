@@ -1,0 +1,84 @@
+//! Metadata, labels and structured selectors.
+
+use super::Node;
+use crate::analysis::model::{
+    GroupKind, Labels, Meta, Reference, Requirement, Selector, Test, Waiver, split_api_version,
+};
+
+pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
+    let metadata = node.get("metadata")?;
+    let name = metadata.get("name").or(metadata.get("generateName"))?;
+    let controller = metadata
+        .items_at(&["ownerReferences"])
+        .into_iter()
+        .find(|owner| owner.is_true("controller"));
+    let waivers = metadata
+        .entries_at(&["annotations"])
+        .into_iter()
+        .filter_map(|(key, reason)| {
+            Some(Waiver {
+                rule: key.strip_prefix(Waiver::PREFIX)?.to_owned(),
+                reason: reason.text().unwrap_or_default().trim().to_owned(),
+                at: reason.key_place(),
+            })
+        });
+    Some(Meta {
+        kind,
+        name: name.text()?.to_owned(),
+        namespace: metadata
+            .text_at(&["namespace"])
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned),
+        owner: controller.map(|owner| Box::new(reference(owner, "", ""))),
+        stored: metadata.get("uid").is_some() || metadata.get("resourceVersion").is_some(),
+        deleting: metadata.get("deletionTimestamp").is_some(),
+        waivers: waivers.collect(),
+        at: name.place(),
+    })
+}
+
+/// A reference, with what its `apiVersion` and `kind` default to.
+pub(super) fn reference<'a>(node: impl Node<'a>, api_version: &str, kind: &str) -> Reference {
+    let given = |key| node.text_at(&[key]).filter(|text| !text.is_empty());
+    let (group, version) = split_api_version(given("apiVersion").unwrap_or(api_version));
+    Reference {
+        kind: GroupKind::new(group, given("kind").unwrap_or(kind)),
+        version: version.to_owned(),
+        name: node.string_at(&["name"]),
+    }
+}
+
+pub(crate) fn labels<'a>(node: impl Node<'a>, keys: &[&str]) -> Labels {
+    let entries = node.entries_at(keys).into_iter();
+    entries
+        .map(|(key, value)| (key.to_owned(), value.text().unwrap_or_default().to_owned()))
+        .collect()
+}
+
+/// The selector that asks for all of these labels.
+pub(super) fn equal_to(labels: Labels) -> Selector {
+    let requirements = labels.into_iter().map(|(key, value)| Requirement {
+        key,
+        test: Test::In(vec![value]),
+    });
+    Selector(requirements.collect())
+}
+
+/// A `LabelSelector`. `None` if an operator is unknown, for which the server refuses the object.
+pub(super) fn selector<'a>(node: impl Node<'a>) -> Option<Selector> {
+    let mut selector = equal_to(labels(node, &["matchLabels"]));
+    for expression in node.items_at(&["matchExpressions"]) {
+        let test = match expression.text_at(&["operator"])? {
+            "In" => Test::In(expression.strings_at(&["values"])),
+            "NotIn" => Test::NotIn(expression.strings_at(&["values"])),
+            "Exists" => Test::Exists,
+            "DoesNotExist" => Test::Absent,
+            _ => return None,
+        };
+        selector.0.push(Requirement {
+            key: expression.string_at(&["key"]),
+            test,
+        });
+    }
+    Some(selector)
+}

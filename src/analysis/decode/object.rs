@@ -1,0 +1,212 @@
+//! Scalable objects: only the fields that their scale paths name are kept.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Node, Shape, meta, pod};
+use crate::analysis::model::{
+    Content, Crd, Field, GroupKind, Meta, Object, PathState, Role, Scalar, ScalePath, Workload,
+    Writer, misspells,
+};
+
+/// The fields to keep of each kind's objects.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct WantedFields {
+    by_kind: HashMap<GroupKind, Vec<Wanted>>,
+    /// `.spec.replicas`: the count of built-in workloads, and what KEDA reads of any type.
+    literal: Vec<Wanted>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Wanted {
+    path: ScalePath,
+    role: Role,
+    undeclared: bool,
+}
+
+impl WantedFields {
+    pub(crate) fn of(crds: &[Arc<Crd>]) -> Self {
+        let literal = vec![Wanted {
+            path: Role::Spec.usual_path(),
+            role: Role::Spec,
+            undeclared: false,
+        }];
+        let mut by_kind = HashMap::new();
+        for crd in crds {
+            let fields: &mut Vec<Wanted> = by_kind
+                .entry(crd.kind.clone())
+                .or_insert_with(|| literal.clone());
+            for (version, role) in crd
+                .versions
+                .iter()
+                .flat_map(|version| Role::ALL.map(|role| (version, role)))
+            {
+                let Some(path) = version.path(role) else {
+                    continue;
+                };
+                let undeclared = PathState::of(crd, version, role) == PathState::Undeclared;
+                match fields.iter_mut().find(|wanted| wanted.path == path.value) {
+                    Some(wanted) => wanted.undeclared |= undeclared,
+                    None => fields.push(Wanted {
+                        path: path.value.clone(),
+                        role,
+                        undeclared,
+                    }),
+                }
+            }
+        }
+        Self { by_kind, literal }
+    }
+
+    fn for_kind(&self, kind: &GroupKind) -> &[Wanted] {
+        self.by_kind.get(kind).unwrap_or(&self.literal)
+    }
+}
+
+pub(super) fn object<'a, N: Node<'a>>(
+    node: N,
+    meta: Meta,
+    version: &str,
+    wanted: &WantedFields,
+) -> Object {
+    let wanted = wanted.for_kind(&meta.kind);
+    let generation = |keys| node.at(keys).and_then(Node::integer);
+    let applied = node.text_at(&[
+        "metadata",
+        "annotations",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ]);
+    let applied = applied.and_then(|manifest| serde_json::from_str::<Value>(manifest).ok());
+    Object {
+        version: version.to_owned(),
+        fields: wanted
+            .iter()
+            .map(|wanted| field(node, wanted, applied.as_ref()))
+            .collect(),
+        observed: generation(&["status", "observedGeneration"]).is_none_or(|seen| {
+            generation(&["metadata", "generation"]).is_none_or(|generation| seen >= generation)
+        }),
+        workload: meta
+            .kind
+            .is_workload()
+            .then(|| Box::new(workload(node, &meta.kind))),
+        meta,
+    }
+}
+
+fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> Field {
+    let segments = wanted.path.segments();
+    let (mut here, mut present) = (node, 0);
+    while let Some(next) = segments.get(present).and_then(|key| here.get(key)) {
+        (here, present) = (next, present + 1);
+    }
+    let (content, at) = if present == segments.len() {
+        (Content::Value(scalar(here)), here.place())
+    } else if here.placeholder().is_some() {
+        (Content::Value(Scalar::Placeholder), here.place())
+    } else {
+        (Content::Absent { present }, None)
+    };
+    Field {
+        path: wanted.path.clone(),
+        content,
+        lookalikes: if wanted.undeclared {
+            lookalikes(node, wanted)
+        } else {
+            Vec::new()
+        },
+        writers: if wanted.role == Role::Spec {
+            writers(node, &segments)
+        } else {
+            Vec::new()
+        },
+        last_applied: applied.is_some_and(|manifest| manifest.at(&segments).is_some()),
+        at,
+    }
+}
+
+fn scalar<'a>(node: impl Node<'a>) -> Scalar {
+    match (node.integer(), node.shape()) {
+        (Some(count), _) => Scalar::Integer(count),
+        _ if node.placeholder().is_some() => Scalar::Placeholder,
+        (_, Shape::Text(text)) => Scalar::Text(text.to_owned()),
+        (_, Shape::Float(_)) => Scalar::Other("a fraction"),
+        (_, Shape::Map) => Scalar::Other("an object"),
+        (_, Shape::List) => Scalar::Other("a list"),
+        _ => Scalar::Other("a boolean"),
+    }
+}
+
+fn lookalikes<'a, N: Node<'a>>(node: N, wanted: &Wanted) -> Vec<ScalePath> {
+    let mut reached = vec![(Vec::new(), node)];
+    for written in wanted.path.segments() {
+        let descend = |(trail, here): (Vec<&'a str>, N)| {
+            let near = here
+                .entries()
+                .into_iter()
+                .filter(move |(key, _)| *key == written || misspells(written, key));
+            near.map(move |(key, value)| ([trail.as_slice(), &[key]].concat(), value))
+        };
+        reached = reached.into_iter().flat_map(descend).collect();
+    }
+    let fits = |value: N| {
+        if wanted.role == Role::Selector {
+            value.text().is_some()
+        } else {
+            value.integer().is_some()
+        }
+    };
+    let paths = reached
+        .into_iter()
+        .filter(|(_, value)| fits(*value))
+        .map(|(trail, _)| ScalePath::from_segments(&trail));
+    paths.filter(|path| *path != wanted.path).collect()
+}
+
+/// The field managers that own the field at `segments`.
+pub(crate) fn writers<'a, N: Node<'a>>(node: N, segments: &[&str]) -> Vec<Writer> {
+    let owns = |entry: &N| {
+        let owned = |here: N, key: &&str| here.get(&format!("f:{key}"));
+        entry
+            .get("fieldsV1")
+            .and_then(|fields| segments.iter().try_fold(fields, owned))
+            .is_some()
+    };
+    let entries = node
+        .items_at(&["metadata", "managedFields"])
+        .into_iter()
+        .filter(owns);
+    entries
+        .map(|entry| Writer {
+            manager: entry.string_at(&["manager"]),
+            time: entry.text_at(&["time"]).and_then(|time| time.parse().ok()),
+            through_scale: entry.text_at(&["subresource"]) == Some("scale"),
+            applies: entry.text_at(&["operation"]) == Some("Apply"),
+        })
+        .collect()
+}
+
+fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
+    let labels = meta::labels(node, &["spec", "template", "metadata", "labels"]);
+    let selector = if kind.is("", "ReplicationController") {
+        let named = meta::labels(node, &["spec", "selector"]);
+        Some(meta::equal_to(if named.is_empty() {
+            labels.clone()
+        } else {
+            named
+        }))
+    } else {
+        node.at(&["spec", "selector"]).and_then(meta::selector)
+    };
+    let containers = node
+        .at(&["spec", "template", "spec"])
+        .map(pod::containers)
+        .unwrap_or_default();
+    Workload {
+        selector: selector.filter(|selector| !selector.is_empty()),
+        labels,
+        containers,
+    }
+}

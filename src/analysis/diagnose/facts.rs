@@ -1,0 +1,333 @@
+//! What the cluster shows at each link, whether or not a rule objects to it.
+
+use super::walk::Walk;
+use super::{Stage, State};
+use crate::analysis::model::{Budget, Consumer, Role, ScaleRead};
+use crate::analysis::rules::{Context, Scaled, SelectorState, TargetType, by_owner, counted};
+
+type Observed = Option<(State, String)>;
+
+fn ok(detail: String) -> Observed {
+    Some((State::Ok, detail))
+}
+
+impl<'a> Walk<'a> {
+    /// `None` when there is nothing to look at.
+    pub(super) fn observe(&self, cx: &Context<'a>, stage: Stage) -> Observed {
+        match (stage, self.budget) {
+            (Stage::Pods, Some(budget)) => budget_pods(cx, budget),
+            (Stage::Scale, Some(budget)) if self.target.is_none() => {
+                match (&budget.needs_scale, cx.knows_pods(&budget.meta)) {
+                    (None, _) => Some((
+                        State::NotNeeded,
+                        "an integer minAvailable needs no /scale".to_owned(),
+                    )),
+                    (Some(_), Ok(())) => Some((
+                        State::NotNeeded,
+                        "it selects no pod that has an owner to ask".to_owned(),
+                    )),
+                    (Some(_), Err(_)) => None,
+                }
+            }
+            (Stage::Selector, Some(_)) => Some((
+                State::NotNeeded,
+                "a budget needs none, as long as what is there parses".to_owned(),
+            )),
+            (Stage::Target, _) => self.target(cx),
+            (Stage::Version, _) => self.version(),
+            (Stage::Scale, _) => self.scale(),
+            (Stage::CurrentCount, _) => self.current_count(),
+            (Stage::Selector, _) => self.selector(),
+            (Stage::Pods, _) => self.pods(cx),
+            (Stage::Writes, _) => self.writes(),
+            (Stage::OtherWriters, _) => self.other_writers(cx),
+            (Stage::Metrics, _) => self.metrics(),
+        }
+    }
+
+    fn target(&self, cx: &Context<'a>) -> Observed {
+        let target = self.target.as_ref()?;
+        if let Some(scaled) = self.scaled {
+            return ok(format!(
+                "{} ({})",
+                scaled.object.meta.subject(),
+                self.resource?.name()
+            ));
+        }
+        let unchecked = match self.links.first().map(|link| &link.target) {
+            Some(TargetType::Unchecked(reason)) => Some(reason.clone()),
+            _ => self.resource.and_then(|_| {
+                cx.cluster()?
+                    .covers(
+                        &target.kind,
+                        target.namespace.as_deref(),
+                        Some(&target.name),
+                    )
+                    .err()
+            }),
+        };
+        Some(match unchecked {
+            Some(reason) => (State::NotChecked, reason),
+            None => (State::Broken, format!("{} was not found", target.subject())),
+        })
+    }
+
+    fn version(&self) -> Observed {
+        let used = &self.resource?.version;
+        ok(match self.named.filter(|named| named != used) {
+            Some(named) => format!(
+                "{used}; it names {named}, and scale clients always use the served version of highest priority"
+            ),
+            None => used.clone(),
+        })
+    }
+
+    fn scale(&self) -> Observed {
+        let resource = self.resource?;
+        if self.consumer == Some(Consumer::Vpa) && resource.kind.is_workload() {
+            return Some((
+                State::NotNeeded,
+                "a VPA knows the built-in workloads without it".to_owned(),
+            ));
+        }
+        if !resource.has_scale {
+            let detail = format!(
+                "{} has no scale subresource in {}; Kubernetes calls that \"not found\", as if the object were missing",
+                resource.name(),
+                resource.version
+            );
+            return Some((State::Broken, detail));
+        }
+        Some(match self.scaled?.read? {
+            ScaleRead::Answered(_) if self.contract.is_none() && !resource.kind.is_built_in() => (
+                State::NotChecked,
+                "it answers, but its CRD could not be read, so a misspelt path cannot be ruled out"
+                    .to_owned(),
+            ),
+            ScaleRead::Answered(scale) => (
+                State::Ok,
+                format!(
+                    "desired count {}{}",
+                    scale.desired,
+                    self.through(Role::Spec)
+                ),
+            ),
+            ScaleRead::Failed(answer) => (
+                State::Broken,
+                format!(
+                    "the server answers {answer:?}; {}",
+                    self.cause_of_missing_count()
+                ),
+            ),
+            ScaleRead::NotChecked(gap) => (State::NotChecked, gap.reason.clone()),
+        })
+    }
+
+    fn through(&self, role: Role) -> String {
+        self.contract
+            .and_then(|contract| contract.path(role))
+            .map(|path| format!(", from {path}"))
+            .unwrap_or_default()
+    }
+
+    /// The object, if its type has `/scale` or needs none.
+    fn scalable(&self) -> Option<Scaled<'a>> {
+        self.scaled
+            .filter(|scaled| !self.lacks_subresource() || scaled.object.workload.is_some())
+    }
+
+    fn current_count(&self) -> Observed {
+        let scaled = self.scalable()?;
+        if self.lacks_subresource() {
+            return Some((State::NotNeeded, "this workload has no count".to_owned()));
+        }
+        if scaled.lacks(Role::Status) && scaled.count(Role::Spec) != Some(0) {
+            let desired = scaled
+                .count(Role::Spec)
+                .map(|count| format!("desired {count} and "))
+                .unwrap_or_default();
+            return ok(format!(
+                "{desired}current 0, which is how an unwritten status reads"
+            ));
+        }
+        ok(format!(
+            "{}{}",
+            scaled.count(Role::Status)?,
+            self.through(Role::Status)
+        ))
+    }
+
+    fn selector(&self) -> Observed {
+        let scaled = self.scalable()?;
+        match scaled.selector() {
+            SelectorState::Valid(selector) => {
+                ok(format!("{selector}{}", self.through(Role::Selector)))
+            }
+            SelectorState::Unknown if scaled.object.workload.is_some() => Some((
+                State::NotNeeded,
+                "this workload has none of its own".to_owned(),
+            )),
+            SelectorState::Unknown
+                if self
+                    .contract
+                    .is_none_or(|contract| contract.paths.selector.works()) =>
+            {
+                None
+            }
+            SelectorState::Unknown | SelectorState::Empty => Some((
+                State::Note,
+                "none; kubectl scale works without one, and no autoscaler does".to_owned(),
+            )),
+            SelectorState::Invalid(text, _) => Some((
+                State::Broken,
+                format!("{text:?}{}", self.through(Role::Selector)),
+            )),
+        }
+    }
+
+    fn pods(&self, cx: &Context<'a>) -> Observed {
+        let scaled = self.scalable()?;
+        let meta = &scaled.object.meta;
+        if meta.namespace.is_none() {
+            return Some((State::NotNeeded, "the object is in no namespace".to_owned()));
+        }
+        if let Err(reason) = cx.knows_pods(meta) {
+            return Some((State::NotChecked, reason));
+        }
+        let selector = scaled.selector().usable();
+        let mut pods = selector.as_ref().map_or_else(
+            || cx.owned_pods(meta).to_vec(),
+            |selector| cx.selected(meta, selector),
+        );
+        pods.retain(|pod| pod.is_active());
+        let count = |role| {
+            scaled
+                .count(role)
+                .map_or("none".to_owned(), |count| count.to_string())
+        };
+        let owners = if pods.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", by_owner(&pods))
+        };
+        let (how, state) = if selector.is_some() {
+            ("matched", State::Ok)
+        } else {
+            ("owned", State::Note)
+        };
+        let ready = pods.iter().filter(|pod| pod.ready).count();
+        Some((
+            state,
+            format!(
+                "desired {}, reported {}, {how} {}, ready {ready}{owners}",
+                count(Role::Spec),
+                count(Role::Status),
+                pods.len()
+            ),
+        ))
+    }
+
+    fn writes(&self) -> Observed {
+        let probe = self.scaled?.probe?;
+        let counts: Vec<String> = probe
+            .attempts()
+            .map(|attempt| attempt.count.to_string())
+            .collect();
+        match probe.not_checked() {
+            Some(reason) => Some((State::NotChecked, reason.to_owned())),
+            None => ok(format!("dry runs to {}", counts.join(", "))),
+        }
+    }
+
+    fn other_writers(&self, cx: &Context<'a>) -> Observed {
+        let (scaled, cluster) = (self.scalable()?, cx.cluster()?);
+        let meta = &scaled.object.meta;
+        let kinds = crate::analysis::model::Autoscaler::kinds()
+            .into_iter()
+            .filter(|(consumer, kind)| {
+                *consumer != Consumer::Vpa && cluster.catalog.preferred(kind).is_some()
+            });
+        if let Some(reason) = kinds
+            .filter(|_| meta.namespace.is_some())
+            .find_map(|(_, kind)| cluster.covers(&kind, meta.namespace.as_deref(), None).err())
+        {
+            return Some((State::NotChecked, reason));
+        }
+        let autoscalers = cx
+            .links_to(meta)
+            .filter(|link| link.autoscaler.is_horizontal())
+            .map(|link| link.autoscaler.meta.to_string());
+        let autoscalers =
+            Some(autoscalers.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+        let managers: Vec<&str> = scaled
+            .field(Role::Spec)
+            .into_iter()
+            .flat_map(|field| &field.writers)
+            .map(|writer| writer.manager.as_str())
+            .collect();
+        let managers = if managers.is_empty() {
+            String::new()
+        } else {
+            format!("; the count was last written by {}", managers.join(", "))
+        };
+        ok(format!(
+            "autoscaled by {}{managers}",
+            autoscalers.as_deref().unwrap_or("nothing")
+        ))
+    }
+
+    fn metrics(&self) -> Observed {
+        if self
+            .links
+            .iter()
+            .all(|link| !link.autoscaler.is_horizontal())
+        {
+            return Some((
+                State::NotNeeded,
+                "no horizontal autoscaler is involved".to_owned(),
+            ));
+        }
+        let active = self
+            .conditions()
+            .into_iter()
+            .find(|(_, condition)| condition.kind == "ScalingActive");
+        Some(match active {
+            Some((holder, condition)) if condition.status == "True" => {
+                (State::Ok, format!("{holder} reports {}", condition.reason))
+            }
+            Some((holder, condition)) if condition.is_about_metrics() => (
+                State::NotChecked,
+                format!("{holder} reports {}", condition.reason),
+            ),
+            None if self.conditions().is_empty() => (
+                State::NotChecked,
+                "the autoscaler has no conditions, so its controller has not looked at it yet"
+                    .to_owned(),
+            ),
+            _ => (
+                State::NotChecked,
+                "no HPA has got as far as asking for one".to_owned(),
+            ),
+        })
+    }
+}
+
+fn budget_pods<'a>(cx: &Context<'a>, budget: &'a Budget) -> Observed {
+    if let Err(reason) = cx.knows_pods(&budget.meta) {
+        return Some((State::NotChecked, reason));
+    }
+    let pods: Vec<_> = budget
+        .selector
+        .iter()
+        .flat_map(|selector| cx.selected(&budget.meta, selector))
+        .collect();
+    if pods.is_empty() {
+        return Some((State::Note, "it selects no pod".to_owned()));
+    }
+    let ready = pods.iter().filter(|pod| pod.ready).count();
+    ok(format!(
+        "it selects {}, {ready} ready ({})",
+        counted(pods.len(), "pod"),
+        by_owner(&pods)
+    ))
+}

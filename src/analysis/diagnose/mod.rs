@@ -1,0 +1,319 @@
+//! The chain from one consumer or object to its metrics, and its first broken link. No I/O.
+
+mod conditions;
+mod facts;
+mod text;
+mod walk;
+
+use serde::Serialize;
+
+use crate::analysis::model::{
+    CRD_KIND, Consumer, Finding, NotChecked, ObjectKey, Party, Problem, Report, Role, RuleId,
+    SCHEMA_VERSION, Severity, Subject, Verdict,
+};
+use crate::analysis::rules::Context;
+use conditions::Quote;
+use walk::Walk;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Explanation {
+    schema_version: u64,
+    subject: Subject,
+    chain: Vec<Step>,
+    first_broken: Option<Stage>,
+    /// Whether every link before the metrics holds; `None` when one could not be checked.
+    contract_holds: Option<bool>,
+    conclusion: String,
+    conditions: Vec<Quote>,
+    mends: Vec<Mend>,
+    pub(crate) findings: Vec<Finding>,
+    not_checked: Vec<NotChecked>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+/// The links, in the order in which a consumer depends on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Stage {
+    Target,
+    Version,
+    Scale,
+    CurrentCount,
+    Selector,
+    Pods,
+    Writes,
+    OtherWriters,
+    Metrics,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum State {
+    Ok,
+    /// Worth knowing, and no fault.
+    Note,
+    Warning,
+    Broken,
+    NotChecked,
+    /// An earlier link leaves nothing to look at.
+    NotReached,
+    NotNeeded,
+}
+
+#[derive(Debug, Serialize)]
+struct Step {
+    link: Stage,
+    state: State,
+    detail: String,
+    /// What the rules found at this link.
+    faults: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Mend {
+    rule: RuleId,
+    mend_by: Party,
+    help: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+}
+
+/// The link that a finding concerns, if any.
+fn stage_of(finding: &Finding, report: &Report) -> Option<Stage> {
+    use RuleId as R;
+    let about = |role: Role| finding.about.as_deref() == Some(role.key());
+    let another_version_scales = || {
+        let mut rows = report
+            .types
+            .iter()
+            .filter(|row| Some(&row.crd) == finding.crd.as_ref());
+        rows.any(|row| !row.preferred && matches!(row.verdict, Verdict::Ok | Verdict::Nosel))
+    };
+    Some(match finding.rule {
+        R::ReplicasOptional | R::PathUndeclared | R::AdmissionBypassed | R::TargetUnchecked => {
+            return None;
+        }
+        R::RbacScaleMissing if finding.subject.kind.ends_with("Role") => return None,
+        R::TargetMissing | R::TargetClusterScoped => Stage::Target,
+        R::TargetIsOwned if finding.severity == Severity::Error => Stage::Target,
+        R::VersionsDisagree => Stage::Version,
+        R::TargetNotScalable
+            if finding.version.is_none() && finding.crd.is_some() || another_version_scales() =>
+        {
+            Stage::Version
+        }
+        R::StatusSubresourceMissing | R::StatusUnwritten => Stage::CurrentCount,
+        _ if about(Role::Status) => Stage::CurrentCount,
+        R::SelectorEmpty | R::SelectorInvalid | R::TargetNeedsSelector => Stage::Selector,
+        _ if about(Role::Selector) => Stage::Selector,
+        R::SelectorMatchesNothing | R::SelectorCountMismatch => Stage::Pods,
+        R::WriteDropped | R::WriteRefused | R::BoundsConflict => Stage::Writes,
+        R::AutoscalersOverlap | R::ReplicasContested | R::TargetIsOwned => Stage::OtherWriters,
+        R::MetricsUnavailable => Stage::Metrics,
+        _ => Stage::Scale,
+    })
+}
+
+/// Whether a finding bears on the consumer that was asked about. With none, every finding does.
+fn concerns(finding: &Finding, consumer: Option<Consumer>) -> bool {
+    let harmless = finding.breaks.is_empty() && finding.risks.is_empty();
+    consumer.is_none_or(|consumer| {
+        finding.breaks.contains(&consumer)
+            || finding.risks.contains(&consumer)
+            || harmless && consumer != Consumer::Pdb
+    })
+}
+
+/// `report` is that of a survey of `subject`.
+pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> Explanation {
+    let walks = Walk::all(cx, subject);
+    let (mut chain, mut conditions, mut placed) = (Vec::new(), Vec::new(), Vec::new());
+    for walk in &walks {
+        let relevant = report
+            .findings
+            .iter()
+            .filter(|finding| walk.covers(finding) && concerns(finding, walk.consumer));
+        let mut found: Vec<(Stage, &Finding)> = relevant
+            .filter_map(|finding| Some((stage_of(finding, &report)?, finding)))
+            .collect();
+        found.sort_by_key(|(stage, finding)| (*stage, finding.subject.kind != CRD_KIND));
+        let steps = steps(cx, walk, &found);
+        conditions.extend(conditions::quotes(walk, &steps));
+        chain.extend(steps);
+        placed.extend(found);
+    }
+    conditions.dedup();
+    let mut findings: Vec<Finding> = Vec::new();
+    for (_, finding) in &placed {
+        if !findings.contains(finding) {
+            findings.push((*finding).clone());
+        }
+    }
+    let first = |state| {
+        chain
+            .iter()
+            .find(|step: &&Step| step.state == state && step.link != Stage::Metrics)
+    };
+    let contract_holds = match (first(State::Broken), first(State::NotChecked)) {
+        (Some(_), _) => Some(false),
+        (None, unchecked) => (unchecked.is_none() && !chain.is_empty()).then_some(true),
+    };
+    Explanation {
+        schema_version: SCHEMA_VERSION,
+        subject: subject.subject(),
+        first_broken: first(State::Broken).map(|step| step.link),
+        contract_holds,
+        conclusion: conclusion(&chain, &findings),
+        mends: mends(&findings),
+        chain,
+        conditions,
+        findings,
+        not_checked: report.not_checked,
+        problems: report.problems,
+    }
+}
+
+fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Stage, &Finding)]) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    for &link in walk.stages() {
+        let here: Vec<&Finding> = found
+            .iter()
+            .filter(|(stage, _)| *stage == link)
+            .map(|(_, finding)| *finding)
+            .collect();
+        let blocked = steps.iter().any(|step| step.state == State::Broken);
+        let (seen, detail) = match walk.observe(cx, link) {
+            _ if link == Stage::Metrics && blocked => (
+                State::NotReached,
+                "metrics do not matter until the links above hold".to_owned(),
+            ),
+            None if here.is_empty() && link == Stage::Writes => continue,
+            None if blocked => (State::NotReached, String::new()),
+            None => (State::NotChecked, String::new()),
+            Some(observed) => observed,
+        };
+        let state = match here.iter().map(|finding| finding.severity).max() {
+            Some(Severity::Error) => State::Broken,
+            Some(Severity::Warning) if seen != State::Broken => State::Warning,
+            Some(Severity::Note) if seen == State::Ok => State::Note,
+            _ => seen,
+        };
+        let faults = here
+            .iter()
+            .map(|finding| format!("{} ({})", finding.message, finding.rule))
+            .collect();
+        steps.push(Step {
+            link,
+            state,
+            detail,
+            faults,
+        });
+    }
+    steps
+}
+
+/// A consumer's finding that only points at the CRD gives way to the CRD's own, which says how.
+fn mends(findings: &[Finding]) -> Vec<Mend> {
+    let is_path_fault =
+        |finding: &Finding| finding.subject.kind == CRD_KIND && finding.about.is_some();
+    let is_pointer = |finding: &Finding| {
+        matches!(
+            finding.rule,
+            RuleId::TargetNotScalable | RuleId::TargetNeedsSelector
+        )
+    };
+    let has_own = findings.iter().any(is_path_fault);
+    let mut mends = Vec::new();
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.severity > Severity::Note || finding.rule == RuleId::TargetAtZero)
+    {
+        let help = if is_path_fault(finding) {
+            format!("in {}: {}", finding.subject.name, finding.help)
+        } else {
+            finding.help.clone()
+        };
+        let mend = Mend {
+            rule: finding.rule,
+            mend_by: finding.mend_by,
+            help,
+            command: finding.command.clone(),
+        };
+        if !(has_own && is_pointer(finding) || mends.contains(&mend)) {
+            mends.push(mend);
+        }
+    }
+    mends
+}
+
+fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
+    let (metrics, contract): (Vec<&Step>, Vec<&Step>) =
+        chain.iter().partition(|step| step.link == Stage::Metrics);
+    let titles = |state| {
+        contract
+            .iter()
+            .filter(|step| step.state == state)
+            .map(|step| step.link.title())
+            .collect::<Vec<_>>()
+    };
+    let has = |rule| findings.iter().any(|finding| finding.rule == rule);
+    if let Some(first) = titles(State::Broken).first() {
+        return format!("The first broken link is: {first}.");
+    }
+    if contract.is_empty() {
+        return "Nothing could be checked.".to_owned();
+    }
+    if let unchecked @ [_, ..] = titles(State::NotChecked).as_slice() {
+        return format!(
+            "No broken link was found, but these were not checked: {}.",
+            unchecked.join(", ")
+        );
+    }
+    let mut said = match titles(State::Warning).as_slice() {
+        [] => "The scale contract holds.".to_owned(),
+        warned => format!(
+            "No link is broken, but see the warning on: {}.",
+            warned.join(", ")
+        ),
+    };
+    if has(RuleId::TargetAtZero) {
+        said += " The HPA is idle because its target is at zero.";
+    } else if has(RuleId::MetricsUnavailable) {
+        said += " If it does not scale, look at the metrics.";
+    } else if let Some(step) = metrics.iter().find(|step| step.state == State::NotChecked) {
+        said += &format!(" Metrics were not checked: {}.", step.detail);
+    } else if findings.iter().any(|finding| {
+        finding.rule == RuleId::StatusUnwritten && finding.severity == Severity::Note
+    }) {
+        said += " The current count reads 0 only because no controller has written the status.";
+    }
+    said
+}
+
+impl Stage {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Target => "target found",
+            Self::Version => "version really used",
+            Self::Scale => "/scale readable",
+            Self::CurrentCount => "current count",
+            Self::Selector => "selector",
+            Self::Pods => "pods",
+            Self::Writes => "writes accepted",
+            Self::OtherWriters => "other writers",
+            Self::Metrics => "metrics",
+        }
+    }
+}
+
+impl Explanation {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.chain.is_empty()
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        self.first_broken.is_some()
+    }
+}

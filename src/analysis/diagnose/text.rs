@@ -1,0 +1,111 @@
+//! The chain as a checklist.
+
+use super::{Explanation, State};
+use crate::output::terminal::plain;
+use crate::output::{Style, text};
+
+impl Explanation {
+    pub(crate) fn text(&self, style: Style) -> String {
+        if self.chain.is_empty() {
+            return String::new();
+        }
+        let mut blocks = vec![
+            lines([self.subject.to_string()]),
+            self.checklist(style),
+            self.quoted_conditions(),
+        ];
+        blocks.push(lines(
+            self.not_checked
+                .iter()
+                .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
+        ));
+        blocks.push(lines([self.conclusion.clone()]));
+        let mends = self.mends.iter().zip(1..).flat_map(|(mend, number)| {
+            let command = mend.command.iter().map(|command| format!("     {command}"));
+            std::iter::once(format!("  {number}. For {}: {}", mend.mend_by, mend.help))
+                .chain(command)
+        });
+        blocks.push(lines(
+            (!self.mends.is_empty())
+                .then(|| "Mends, in order:".to_owned())
+                .into_iter()
+                .chain(mends),
+        ));
+        blocks.retain(|block| !block.is_empty());
+        blocks.join("\n")
+    }
+
+    fn checklist(&self, style: Style) -> String {
+        let first_broken = self
+            .chain
+            .iter()
+            .position(|step| step.state == State::Broken);
+        let mut rows = Vec::new();
+        for (index, step) in self.chain.iter().enumerate() {
+            let state = match step.state {
+                State::Ok => "ok",
+                State::Note => "note",
+                State::Warning => "warning",
+                State::Broken => "BROKEN",
+                State::NotChecked => "not checked",
+                State::NotReached => "not reached",
+                State::NotNeeded => "not needed",
+            };
+            let mut said = std::iter::once(&step.detail)
+                .filter(|detail| !detail.is_empty())
+                .chain(&step.faults)
+                .cloned();
+            let pointer = if first_broken == Some(index) {
+                "->"
+            } else {
+                ""
+            };
+            rows.push(vec![
+                pointer.to_owned(),
+                state.to_owned(),
+                step.link.title().to_owned(),
+                said.next().unwrap_or_default(),
+            ]);
+            rows.extend(said.map(|more| vec![String::new(), String::new(), String::new(), more]));
+        }
+        text::columns(&rows, style)
+    }
+
+    fn quoted_conditions(&self) -> String {
+        let by_holder = self
+            .conditions
+            .chunk_by(|a, b| a.of == b.of)
+            .flat_map(|quotes| {
+                let heading = quotes
+                    .first()
+                    .map(|quote| format!("{}/{} says:", quote.of.kind, quote.of.name));
+                heading.into_iter().chain(quotes.iter().flat_map(|quote| {
+                    let condition = &quote.condition;
+                    let stale = quote.stale.then_some(
+                        "it is left from an earlier sync; the present state does not bear it out",
+                    );
+                    let remarks = [
+                        ("answers", quote.answers),
+                        ("means", quote.meaning),
+                        ("stale", stale),
+                    ];
+                    let remarks = remarks
+                        .into_iter()
+                        .filter_map(|(label, remark)| Some(format!("    {label}: {}", remark?)));
+                    std::iter::once(format!(
+                        "  {}={} {}: {}",
+                        condition.kind, condition.status, condition.reason, condition.message
+                    ))
+                    .chain(remarks)
+                }))
+            });
+        lines(by_holder)
+    }
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines
+        .into_iter()
+        .map(|line| format!("{}\n", plain(&line)))
+        .collect()
+}

@@ -1,0 +1,35 @@
+use super::missed_scale;
+use crate::analysis::model::{Finding, Party, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::AdmissionBypassed,
+    level: "note",
+    summary: "A webhook or policy guards the type and not its /scale",
+    explanation: "Admission rules on `shards` do not see writes to `shards/scale`, so a count that is \
+        refused on the object is accepted through kubectl scale or an HPA. That matters only if \
+        the webhook or policy cares about the count. A write through /scale arrives as an \
+        autoscaling/v1 Scale, not as the object.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(
+        missed_scale(cx, &cx.inventory.guards, "*/*").map(|(guard, rule, crd)| {
+            let (plural, group) = (&crd.plural, &crd.kind.group);
+            Finding::new(
+                RuleId::AdmissionBypassed,
+                Severity::Note,
+                &guard.meta,
+                format!("it sees updates of {plural}.{group}, and not of {plural}/scale"),
+            )
+            .at(&rule.at)
+            .of_crd(&crd.meta.name)
+            .effect("a count that it would refuse or change gets in through /scale")
+            .help(format!(
+                "guard {plural}/scale too, or put the limit in the CRD's schema"
+            ))
+            .mend_by(Party::Author)
+        }),
+    );
+}

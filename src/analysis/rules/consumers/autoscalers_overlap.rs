@@ -1,0 +1,92 @@
+use std::collections::HashMap;
+
+use crate::analysis::model::{Consumer, Finding, RuleId, Severity};
+use crate::analysis::rules::{Context, Link, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::AutoscalersOverlap,
+    level: "error",
+    summary: "Two horizontal autoscalers have one target, or the same pods",
+    explanation: "The HPA controller stops both with AmbiguousSelector. The HPA that KEDA makes, or is \
+        told to take over, is not a second one. In files, variants of one autoscaler never \
+        overlap, and two in different folders get a note, since they may never meet.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    let writes = |link: &&Link<'_>| link.autoscaler.is_horizontal() && link.reaches();
+    let selecting = cx.links.iter().filter(writes).map(|link| {
+        let (meta, selector) = (&link.autoscaler.meta, link.selector(cx));
+        let pods = selector
+            .iter()
+            .flat_map(|selector| cx.selected(meta, selector))
+            .filter(|pod| pod.meta.meets(meta));
+        let pods: Vec<_> = pods.map(std::ptr::from_ref).collect();
+        // In files a pod template stands for its pods.
+        let template = link
+            .object()
+            .and_then(|object| object.workload.as_deref())
+            .filter(|_| cx.cluster().is_none());
+        (link, selector, pods, template)
+    });
+    let selecting: Vec<_> = selecting.collect();
+    let mut by_pod: HashMap<_, Vec<&Link<'_>>> = HashMap::new();
+    for (link, _, pods, _) in &selecting {
+        pods.iter()
+            .for_each(|&pod| by_pod.entry(pod).or_default().push(link));
+    }
+    let templated: Vec<_> = selecting
+        .iter()
+        .filter_map(|(link, selector, _, template)| Some((*link, selector.as_ref()?, (*template)?)))
+        .collect();
+    for (link, selector, pods, template) in &selecting {
+        let meta = &link.autoscaler.meta;
+        let on_pods = pods
+            .iter()
+            .filter_map(|pod| by_pod.get(pod))
+            .flatten()
+            .copied();
+        // An overlay can add labels to selectors, so only neighbours are compared.
+        let on_template =
+            selector
+                .as_ref()
+                .zip(*template)
+                .into_iter()
+                .flat_map(|(own_selector, own)| {
+                    let neighbours = templated
+                        .iter()
+                        .filter(|(other, ..)| other.autoscaler.meta.meets(meta));
+                    neighbours
+                        .filter(|(_, selector, theirs)| {
+                            own_selector.matches(&theirs.labels) || selector.matches(&own.labels)
+                        })
+                        .map(|(other, ..)| *other)
+                });
+        let others = cx
+            .links_beside(link)
+            .filter(writes)
+            .chain(on_pods)
+            .chain(on_template)
+            .map(|other| other.autoscaler);
+        let others = others.filter(|other| !other.meta.is_variant_of(meta));
+        let Some(rival) = others.min_by_key(|other| (!other.meta.meets(meta), &other.meta.name))
+        else {
+            continue;
+        };
+        let message = if rival.target.same_object(&link.autoscaler.target) {
+            format!("{} scales {} too", rival.meta, rival.target)
+        } else {
+            format!(
+                "{} scales {}, which selects the same pods as {}",
+                rival.meta, rival.target, link.autoscaler.target
+            )
+        };
+        findings.push(
+            link.finding(RuleId::AutoscalersOverlap, Severity::Error, message)
+                .effect("the HPA controller stops both with AmbiguousSelector")
+                .help("keep one autoscaler with all the metrics, or give the targets selectors that do not overlap")
+                .breaks(Consumer::HORIZONTAL.into_iter().filter(|&kind| kind == link.autoscaler.consumer || kind == rival.consumer))
+                .only_if(rival.meta.meets(meta)),
+        );
+    }
+}

@@ -1,0 +1,112 @@
+use std::collections::HashSet;
+
+use crate::analysis::model::{Container, Finding, Metric, Role, RuleId, Severity, Subject};
+use crate::analysis::rules::{Context, Link, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::MetricsUnavailable,
+    level: "warning",
+    summary: "The contract holds, and metrics are what stops the HPA",
+    explanation: "Raised only when nothing else is wrong between an autoscaler and its target: the API \
+        that serves its metric is absent or does not answer, a container lacks the request that \
+        a utilization target is measured against, or the HPA itself reports that it cannot get \
+        the metric. In files a missing request is a note, since a LimitRange may supply it.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    let faulty: HashSet<Subject> = findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .map(|finding| finding.subject.clone())
+        .collect();
+    findings.extend(
+        cx.links
+            .iter()
+            .filter(|link| link.autoscaler.is_horizontal() && link.reaches())
+            .filter_map(|link| {
+                let scaled = link.scaled(cx)?;
+                let blamed = [&link.autoscaler.meta, &scaled.object.meta]
+                    .iter()
+                    .any(|meta| faulty.contains(&meta.subject()));
+                if blamed || scaled.count(Role::Spec) == Some(0) || link.selector(cx).is_none() {
+                    return None;
+                }
+                let (message, help) = missing_api(cx, link)
+                    .or_else(|| missing_request(cx, link))
+                    .or_else(|| complaint(cx, link))?;
+                Some(
+                    link.finding(RuleId::MetricsUnavailable, Severity::Warning, message)
+                        .effect("/scale works, and the HPA has no number to act on")
+                        .help(help)
+                        .breaks([])
+                        .risks([link.autoscaler.consumer])
+                        .only_if(cx.cluster().is_some()),
+                )
+            }),
+    );
+}
+
+fn missing_api(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
+    let catalog = &cx.cluster()?.catalog;
+    link.autoscaler
+        .metrics
+        .iter()
+        .map(Metric::api)
+        .find_map(|api| match catalog.dead_groups.get(api) {
+            Some(reason) => Some((
+                reason.clone(),
+                format!("see `kubectl get apiservices` for why {api} does not answer"),
+            )),
+            None if catalog.groups.contains(api) => None,
+            None => {
+                let server = if api == "metrics.k8s.io" {
+                    "metrics-server"
+                } else {
+                    "a metrics adapter"
+                };
+                Some((
+                    format!("the cluster does not serve {api}"),
+                    format!("install {server}"),
+                ))
+            }
+        })
+}
+
+fn missing_request(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
+    let object = link.object()?;
+    let pods = cx.selected(&object.meta, &link.selector(cx)?);
+    let running = pods
+        .iter()
+        .filter(|pod| pod.is_active())
+        .map(|pod| (&pod.meta, &pod.containers));
+    let template = object
+        .workload
+        .as_ref()
+        .filter(|_| cx.cluster().is_none())
+        .map(|workload| (&object.meta, &workload.containers));
+    running.chain(template).find_map(|(holder, containers)| {
+        link.autoscaler.metrics.iter().find_map(|metric| {
+            let Metric::Resource { name, container, utilization: true } = metric else { return None };
+            let lacks = |found: &&Container| container.as_ref().is_none_or(|only| *only == found.name) && !found.requests.contains(name);
+            let message = format!("the container {} of {holder} requests no {name}", containers.iter().find(lacks)?.name);
+            Some((message, format!("set resources.requests.{name} on every container, as utilization is a share of it")))
+        })
+    })
+}
+
+fn complaint(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
+    cx.cluster()?;
+    let condition = link
+        .hpa?
+        .status
+        .failing("ScalingActive")
+        .filter(|condition| condition.is_about_metrics())?;
+    Some((
+        format!(
+            "the HPA reports {}: {}",
+            condition.reason, condition.message
+        ),
+        "ask the metrics API for that metric".to_owned(),
+    ))
+}

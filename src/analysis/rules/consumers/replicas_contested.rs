@@ -1,0 +1,64 @@
+use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity, Writer};
+use crate::analysis::rules::{Context, Link, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::ReplicasContested,
+    level: "note, or warning once the count was overwritten",
+    summary: "Something else writes the count that an autoscaler owns",
+    explanation: "A manifest that sets the count puts it back at each apply or sync (note). When \
+        managedFields shows that another manager wrote it after the HPA last scaled, it is a \
+        warning. Leave the field out of the manifest if it has a default, or tell the GitOps \
+        tool to ignore it; the help gives the rule for the real path, which is not always \
+        /spec/replicas.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    let writing = cx
+        .links
+        .iter()
+        .filter(|link| link.autoscaler.is_horizontal() && link.reaches());
+    findings.extend(writing.filter_map(|link| {
+        let scaled = link.scaled(cx)?;
+        let (meta, field) = (&scaled.object.meta, scaled.field(Role::Spec)?);
+        let path = &field.path;
+        let (severity, message) = match field.writers.iter().find(|writer| overwrote(link, writer)) {
+            Some(writer) => (Severity::Warning, format!("{} wrote {path} of {meta} after the HPA last scaled it", writer.manager)),
+            None if !meta.stored && field.value().is_some() => (Severity::Note, format!("the manifest of {meta} pins {path}")),
+            None if field.last_applied || field.writers.iter().any(|writer| writer.applies) => {
+                (Severity::Note, format!("the manifest last applied to {meta} pins {path}"))
+            }
+            None => return None,
+        };
+        let (group, kind, pointer) = (&meta.kind.group, &meta.kind.kind, path.pointer());
+        let help = format!(
+            "leave it out of the manifest if it has a default, or have GitOps ignore it. Argo CD, with \
+             RespectIgnoreDifferences=true: ignoreDifferences: [{{group: {group:?}, kind: {kind}, jsonPointers: [{pointer}]}}]. \
+             A Flux HelmRelease: driftDetection.ignore: [{{paths: [{pointer}], target: {{kind: {kind}}}}}]"
+        );
+        Some(
+            link.finding(RuleId::ReplicasContested, severity, message)
+                .at(&field.at)
+                .effect("each such write undoes the autoscaler's, and the count swings")
+                .help(help)
+                .breaks([])
+                .risks(Consumer::HORIZONTAL),
+        )
+    }));
+}
+
+/// Whether a manager that is no autoscaler took the count after the HPA's last write.
+fn overwrote(link: &Link<'_>, writer: &Writer) -> bool {
+    let Some(last_scale) = link.hpa.and_then(|hpa| hpa.status.last_scale_time) else {
+        return false;
+    };
+    if !writer.through_scale {
+        return writer.time.is_some_and(|time| time >= last_scale);
+    }
+    // Distributions give the HPA controller all sorts of names, and writes through /scale have no
+    // time. The HPA would have taken the field from an earlier writer, so a person came later.
+    ["kubectl", "scalecheck"]
+        .iter()
+        .any(|tool| writer.manager.starts_with(tool))
+        && writer.time.is_none_or(|time| time >= last_scale)
+}

@@ -1,0 +1,36 @@
+use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::TargetAtZero,
+    level: "note",
+    summary: "An HPA's target is at zero",
+    explanation: "An HPA takes a count of 0 as a request to stay out, reports ScalingDisabled, and never \
+        scales up from there. That is often meant. KEDA, which scales from zero, is not \
+        affected.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    let plain_hpas = cx
+        .links
+        .iter()
+        .filter(|link| link.autoscaler.consumer == Consumer::Hpa && link.reaches());
+    findings.extend(plain_hpas.filter_map(|link| {
+        let scaled = link.scaled(cx).filter(|scaled| scaled.object.meta.stored)?;
+        link.autoscaler
+            .minimum
+            .as_ref()
+            .filter(|minimum| minimum.value > 0 && scaled.count(Role::Spec) == Some(0))?;
+        Some(
+            link.finding(
+                RuleId::TargetAtZero,
+                Severity::Note,
+                format!("{} has a desired count of 0", scaled.object.meta),
+            )
+            .effect("the HPA reports ScalingDisabled and does nothing")
+            .help("scale the target to 1 or more to switch the HPA back on")
+            .only_if(false),
+        )
+    }));
+}

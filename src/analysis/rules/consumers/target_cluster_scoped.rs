@@ -1,0 +1,66 @@
+use super::stops;
+use crate::analysis::model::{Fault, Finding, Party, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::TargetClusterScoped,
+    level: "error",
+    summary: "An autoscaler targets a cluster-scoped type",
+    explanation: "Autoscalers and budgets live in a namespace, and ask for /scale within it. kubectl scale \
+        works on a cluster-scoped type; nothing else does. It is also raised on the CRD when \
+        `--for` names such a consumer.",
+    check,
+};
+
+const HELP: &str = "make the type namespaced, or autoscale a namespaced workload in its place";
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(cx.links.iter().filter_map(|link| {
+        let (kind, copies) = (&link.autoscaler.target.kind, link.target.copies());
+        let scoped = match cx.cluster() {
+            Some(cluster) => !cluster.catalog.preferred(kind)?.namespaced,
+            None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
+        };
+        let finding = scoped.then(|| {
+            link.finding(
+                RuleId::TargetClusterScoped,
+                Severity::Error,
+                format!("{kind} is cluster-scoped"),
+            )
+        })?;
+        Some(
+            finding
+                .effect(stops(link, "FailedGetScale"))
+                .help(HELP)
+                .mend_by(Party::Author),
+        )
+    }));
+    for crd in cx
+        .definitions
+        .iter()
+        .map(|definition| definition.crd)
+        .filter(|crd| !crd.namespaced)
+    {
+        let wanted = cx.settings.consumers_of(Some(&crd.meta.name));
+        if crd.served().any(|version| version.scale.is_some())
+            && Fault::ClusterScoped
+                .victims()
+                .any(|victim| wanted.contains(&victim))
+        {
+            findings.push(
+                Finding::new(
+                    RuleId::TargetClusterScoped,
+                    Severity::Error,
+                    &crd.meta,
+                    "the type is cluster-scoped",
+                )
+                .at(&crd.scope_at)
+                .of_crd(&crd.meta.name)
+                .effect("only kubectl scale can use its /scale")
+                .help(HELP)
+                .mend_by(Party::Author)
+                .breaks(Fault::ClusterScoped.victims()),
+            );
+        }
+    }
+}

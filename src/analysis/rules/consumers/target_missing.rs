@@ -1,0 +1,106 @@
+use super::{stops, vpa_knows};
+use crate::analysis::model::{Finding, GroupKind, RuleId, Severity, closest};
+use crate::analysis::rules::link::built_in_group;
+use crate::analysis::rules::{Context, Link, Rule, TargetType};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::TargetMissing,
+    level: "error",
+    summary: "An autoscaler's target does not exist",
+    explanation: "In a cluster, there is no such kind or no such object in the autoscaler's namespace. In \
+        files, the target may be defined elsewhere, so only a kind that a built-in group does \
+        not have is reported. An apiVersion that is empty or has no slash means the core group. \
+        KEDA defaults apiVersion to apps/v1 and kind to Deployment, each on its own.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(cx.links.iter().filter_map(|link| {
+        let (message, help) = match link.target {
+            TargetType::Missing if !vpa_knows(link) => no_kind(cx, link),
+            TargetType::Missing | TargetType::Unchecked(_) => return None,
+            _ => no_object(cx, link)?,
+        };
+        Some(
+            link.finding(RuleId::TargetMissing, Severity::Error, message)
+                .effect(stops(link, "FailedGetScale"))
+                .help(help),
+        )
+    }));
+}
+
+fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
+    let kind = &link.autoscaler.target.kind;
+    let message = match kind.group.as_str() {
+        "" => format!("the core group has no kind {}", kind.kind),
+        group => format!("the group {group} has no kind {}", kind.kind),
+    };
+    let api_version = |found: &GroupKind, version: &str| {
+        format!("{}/{version}", found.group)
+            .trim_start_matches('/')
+            .to_owned()
+    };
+    let served = cx
+        .cluster()
+        .into_iter()
+        .flat_map(|cluster| &cluster.catalog.resources)
+        .map(|found| (&found.kind, &found.version));
+    let defined = cx
+        .definitions
+        .iter()
+        .filter_map(|found| Some((&found.crd.kind, &found.crd.preferred()?.name)));
+    let alike = served
+        .chain(defined)
+        .filter(|(found, _)| found.kind.eq_ignore_ascii_case(&kind.kind));
+    // Several groups may have the kind; the one with an object of the target's name is meant.
+    let names_object = |found: &GroupKind| {
+        cx.inventory.objects.iter().any(|object| {
+            object.meta.kind == *found
+                && object.meta.name == link.autoscaler.target.name
+                && object.meta.may_share_namespace(&link.autoscaler.meta)
+        })
+    };
+    let meant = alike.min_by_key(|(found, _)| {
+        (
+            !names_object(found),
+            strsim::osa_distance(&found.group, &kind.group),
+        )
+    });
+    let help = match (built_in_group(&kind.kind), meant) {
+        (Some(group), _) => format!("did you mean apiVersion {}?", api_version(&GroupKind::new(group, ""), "v1")),
+        (_, Some((found, version))) => format!("did you mean apiVersion {} and kind {}?", api_version(found, version), found.kind),
+        _ => "give the target's own apiVersion, as GROUP/VERSION, and kind; and see that its CRD is installed".to_owned(),
+    };
+    (message, help)
+}
+
+fn no_object(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
+    let (target, meta) = (&link.autoscaler.target, &link.autoscaler.meta);
+    let cluster = cx.cluster().filter(|_| link.objects.is_empty())?;
+    cluster
+        .catalog
+        .preferred(&target.kind)
+        .filter(|resource| resource.namespaced)?;
+    cluster
+        .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
+        .ok()?;
+    let peers = cx
+        .inventory
+        .objects
+        .iter()
+        .map(|object| &object.meta)
+        .filter(|peer| peer.kind == target.kind && peer.meets(meta));
+    let help = match closest(&target.name, peers.map(|peer| peer.name.as_str())) {
+        Some(name) => format!("did you mean {name}?"),
+        None => {
+            "create the target in the autoscaler's own namespace, or correct its name".to_owned()
+        }
+    };
+    Some((
+        format!(
+            "there is no {target} in the namespace {}",
+            meta.namespace.as_deref().unwrap_or_default()
+        ),
+        help,
+    ))
+}

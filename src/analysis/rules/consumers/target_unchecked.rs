@@ -1,0 +1,46 @@
+use crate::analysis::model::{Finding, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule, TargetType};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::TargetUnchecked,
+    level: "note",
+    summary: "An autoscaler's target could not be checked",
+    explanation: "Its CRD is not in the input, or the cluster would not show it. That is neither a fault \
+        nor a clean bill. Add the CRD to the paths that are checked, or grant the right that is \
+        named.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(cx.links.iter().filter_map(|link| {
+        let (target, meta) = (&link.autoscaler.target, &link.autoscaler.meta);
+        let reason = match &link.target {
+            TargetType::Unchecked(reason) => reason.clone(),
+            TargetType::Missing => return None,
+            _ => {
+                let cluster = cx
+                    .cluster()
+                    .filter(|cluster| cluster.catalog.preferred(&target.kind).is_some())?;
+                cluster
+                    .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
+                    .err()?
+            }
+        };
+        let help = if cx.cluster().is_some() {
+            "`scalecheck role` prints the rights that a scan needs"
+        } else {
+            "check it together with its CRD"
+        };
+        let finding = link.finding(
+            RuleId::TargetUnchecked,
+            Severity::Note,
+            format!("{target} was not checked: {reason}"),
+        );
+        Some(
+            finding
+                .effect("it may or may not scale")
+                .help(help)
+                .only_if(false),
+        )
+    }));
+}

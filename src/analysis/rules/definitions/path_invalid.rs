@@ -1,0 +1,42 @@
+use super::{check_paths, path_finding};
+use crate::analysis::model::{Finding, KnownKey, PathState, RuleId};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::PathInvalid,
+    level: "error",
+    summary: "A required path is absent or under the wrong root",
+    explanation: "The API server refuses the whole CRD unless specReplicasPath starts with `.spec.`, \
+        statusReplicasPath with `.status.`, and labelSelectorPath, which may be left out, with \
+        either. This holds for versions that are not served too.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |contract, role, state| {
+        if !state.is_refused(role)
+            || contract.version.mislaid(KnownKey::Path(role)) && *state == PathState::Absent
+        {
+            return None;
+        }
+        let roots: Vec<String> = role
+            .roots()
+            .iter()
+            .map(|root| format!(".{root}."))
+            .collect();
+        let roots = roots.join(" or ");
+        let message = match contract.path(role) {
+            Some(path) => format!(
+                "{} is {:?}, and must start with {roots}",
+                role.key(),
+                path.as_str()
+            ),
+            None => format!("{} is required", role.key()),
+        };
+        let help = format!("name a field under {roots}, such as {}", role.usual_path());
+        Some(
+            path_finding(cx, RuleId::PathInvalid, contract, role, message, help)
+                .label("the API server refuses this"),
+        )
+    });
+}

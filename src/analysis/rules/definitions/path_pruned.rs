@@ -1,0 +1,48 @@
+use super::{check_paths, path_finding};
+use crate::analysis::model::{Evidence, Finding, PathState, Role, RuleId, WriteOutcome};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::PathPruned,
+    level: "error",
+    summary: "A path names a field that the schema does not have",
+    explanation: "The API server never holds a scale path against the schema, and drops every field that \
+        the schema does not declare. What is written at such a path is accepted and lost. \
+        `x-kubernetes-preserve-unknown-fields` keeps undeclared fields of its own object only, \
+        not those of its declared children.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |contract, role, state| {
+        let PathState::Pruned { segment } = state else {
+            return None;
+        };
+        let path = contract.path(role)?;
+        let message = format!(
+            "{} names a field that the schema does not have: {}",
+            role.key(),
+            path.through(*segment)
+        );
+        let help = format!(
+            "declare {path} with type {}, or name the field that holds this value",
+            role.field_type()
+        );
+        let finding = path_finding(cx, RuleId::PathPruned, contract, role, message, help)
+            .label("the API server drops what is written here");
+        let mut probes = cx.cluster().into_iter().flat_map(|cluster| &cluster.probes);
+        let seen = role == Role::Spec
+            && probes.any(|((object, version), probe)| {
+                object.kind == contract.crd.kind
+                    && *version == contract.version.name
+                    && probe
+                        .attempts()
+                        .any(|attempt| matches!(attempt.outcome, WriteOutcome::Dropped(_)))
+            });
+        Some(if seen {
+            finding.known_by(Evidence::DryRun)
+        } else {
+            finding
+        })
+    });
+}

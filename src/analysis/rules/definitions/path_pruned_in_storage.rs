@@ -1,0 +1,44 @@
+use super::{check_paths, effect, finding};
+use crate::analysis::model::{Fault, Finding, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::PathPrunedInStorage,
+    level: "warning in files, error in a cluster",
+    summary: "The storage version drops the field that a path names",
+    explanation: "With no conversion webhook, an object is stored under the schema of the storage version, \
+        whichever version it was written in. A field that only the served version declares is \
+        accepted and lost. In a cluster this counts toward the verdict. In files it does not, \
+        because the webhook is commonly patched in at install time.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |contract, role, _| {
+        let (storage, path) = (
+            &contract.pruned_in_storage(role)?.name,
+            contract.version.path(role)?,
+        );
+        let message = format!(
+            "{} names {}, which the storage version {storage} does not have, and no webhook converts",
+            role.key(),
+            path.value
+        );
+        let finding = |severity| {
+            finding(RuleId::PathPrunedInStorage, severity, contract, message)
+                .at(&path.at)
+                .about(role.key())
+                .effect(effect(contract, role))
+                .help(format!(
+                    "declare {} in {storage} too, or install the CRD with a conversion webhook",
+                    path.value
+                ))
+        };
+        let victims = Fault::of_losing(role).victims();
+        Some(if contract.fault(role).is_some() {
+            finding(Severity::Error).breaks(victims)
+        } else {
+            finding(Severity::Warning).risks(victims)
+        })
+    });
+}

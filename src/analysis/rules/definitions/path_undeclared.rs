@@ -1,0 +1,39 @@
+use super::{check_paths, finding};
+use crate::analysis::model::{Consumer, Finding, PathState, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::PathUndeclared,
+    level: "note",
+    summary: "A path works only because unknown fields are kept",
+    explanation: "The schema neither declares the field nor drops it, so the definition cannot show that \
+        this is the field which the controller uses. Only objects can. Declare the field to put \
+        it beyond doubt.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |contract, role, state| {
+        let path = contract
+            .version
+            .path(role)
+            .filter(|_| *state == PathState::Undeclared)?;
+        let message = format!(
+            "{} names {}, which is kept only as an unknown field",
+            role.key(),
+            path.value
+        );
+        Some(
+            finding(RuleId::PathUndeclared, Severity::Note, contract, message)
+                .at(&path.at)
+                .about(role.key())
+                .effect("a wrong name here would go unnoticed; only objects can confirm it")
+                .help(format!(
+                    "declare {} with type {}",
+                    path.value,
+                    role.field_type()
+                ))
+                .risks(Consumer::ALL),
+        )
+    });
+}

@@ -1,0 +1,90 @@
+use super::{effect, finding};
+use crate::analysis::model::{
+    Consumer, Contract, Fault, Finding, Intent, KnownKey, Role, RuleId, Severity, StrayKey,
+};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::ScaleKeyUnknown,
+    level: "error",
+    summary: "A key in or around `scale:` is misspelt or misplaced",
+    explanation: "kubectl refuses a CRD with an unknown key, but a client without strict validation sends \
+        it, and the API server drops the key. The verdict is for the CRD as it then stands. In \
+        apiextensions.k8s.io/v1, `subresources` belongs in each version and not in `spec`.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    for definition in cx.definitions {
+        let mut seen: Vec<&StrayKey> = Vec::new();
+        for contract in definition
+            .contracts
+            .iter()
+            .filter(|contract| contract.version.served || contract.refused)
+        {
+            for stray in &contract.version.stray_keys {
+                // A key in `spec` concerns every version, and is one mistake.
+                if !seen.contains(&stray) {
+                    seen.push(stray);
+                    findings.push(report(contract, stray));
+                }
+            }
+        }
+    }
+}
+
+fn report(contract: &Contract<'_>, stray: &StrayKey) -> Finding {
+    let key = &stray.key;
+    let (message, help) = match stray.intent {
+        Intent::Misspelt(known) => (
+            format!("the key {key:?} is unknown"),
+            format!("did you mean {}?", known.name()),
+        ),
+        Intent::Misplaced(known) => {
+            let home = match known {
+                KnownKey::Subresources => "subresources",
+                KnownKey::Scale => "subresources.scale",
+                KnownKey::Status => "subresources.status",
+                KnownKey::Path(role) => &format!("subresources.scale.{}", role.key()),
+            };
+            (
+                format!("the key {key:?} is unknown in this place"),
+                format!("it belongs at spec.versions[].{home}"),
+            )
+        }
+        Intent::Unclear => (
+            format!("the key {key:?} is unknown"),
+            "remove it".to_owned(),
+        ),
+    };
+    let (fault, effect) = match stray.stands_for() {
+        Some(KnownKey::Subresources | KnownKey::Scale) if !contract.scales() => (
+            Some(Fault::Unreachable),
+            "strict clients refuse the CRD; with others the type has no /scale",
+        ),
+        Some(KnownKey::Path(role)) if contract.path(role).is_none() => {
+            let fault = if role == Role::Selector && contract.scales() {
+                Fault::NoSelector
+            } else {
+                Fault::Unreachable
+            };
+            (Some(fault), effect(contract, role))
+        }
+        _ => (
+            None,
+            "strict clients, kubectl among them, refuse the CRD; with others the key is dropped",
+        ),
+    };
+    finding(RuleId::ScaleKeyUnknown, Severity::Error, contract, message)
+        .at(&stray.at)
+        .about(key)
+        .label("the API server drops this key")
+        .effect(effect)
+        .help(help)
+        .breaks(fault.into_iter().flat_map(Fault::victims))
+        .risks(if fault.is_some() {
+            Vec::new()
+        } else {
+            Consumer::ALL.to_vec()
+        })
+}

@@ -1,0 +1,57 @@
+//! Narrows a report to what the user asked about, and what that depends on or is used by.
+
+use std::collections::HashSet;
+
+use super::Context;
+use crate::analysis::model::{CRD_KIND, GroupKind, Meta, Reference, Report, Subject};
+
+pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
+    let Some((cluster, focus)) = cx
+        .cluster()
+        .and_then(|cluster| Some((cluster, cluster.focus.as_ref()?)))
+    else {
+        return;
+    };
+    let mut kinds: HashSet<&GroupKind> = focus.kinds.iter().flatten().collect();
+    let mut subjects: HashSet<Subject> = focus.objects.iter().map(|key| key.subject()).collect();
+    let links = cx.links.iter().map(|link| {
+        (
+            &link.autoscaler.meta,
+            link.hpa.map(|hpa| &hpa.meta),
+            &link.autoscaler.target,
+        )
+    });
+    let uses: Vec<(&Meta, _, &Reference)> = links
+        .chain(
+            cx.claims
+                .iter()
+                .map(|claim| (&claim.budget.meta, None, claim.owner)),
+        )
+        .collect();
+    for (user, through, target) in uses {
+        let key = target.seen_from(user);
+        let is_asked = |meta: &Meta| cluster.in_focus(&meta.key());
+        if is_asked(user) || through.is_some_and(is_asked) || cluster.in_focus(&key) {
+            kinds.insert(&target.kind);
+            subjects.extend([user.subject(), key.subject()]);
+        }
+    }
+    let resources = cluster
+        .catalog
+        .resources
+        .iter()
+        .filter(|resource| kinds.contains(&resource.kind));
+    let crds: HashSet<String> = resources.map(|resource| resource.name()).collect();
+    let is_shown = |crd: &String| focus.kinds.is_none() || crds.contains(crd);
+    let is_about_the_type = |subject: &Subject| {
+        let mut kinds = crate::analysis::decode::role_kinds()
+            .into_iter()
+            .chain(crate::analysis::decode::guard_kinds());
+        subject.kind == CRD_KIND || kinds.any(|kind| kind.kind == subject.kind)
+    };
+    report.types.retain(|row| is_shown(&row.crd));
+    report.findings.retain(|finding| {
+        finding.crd.as_ref().is_none_or(is_shown)
+            && (is_about_the_type(&finding.subject) || subjects.contains(&finding.subject))
+    });
+}

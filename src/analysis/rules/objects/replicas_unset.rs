@@ -1,0 +1,44 @@
+use super::needed_by;
+use crate::analysis::model::{Consumer, Finding, Role, RuleId, ScaleRead, Severity};
+use crate::analysis::rules::{Context, Rule};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::ReplicasUnset,
+    level: "note, or error when a consumer depends on it",
+    summary: "After defaulting, an object has no desired count",
+    explanation: "Reading its /scale fails with \"Internal error occurred: the spec replicas field does \
+        not exist\", the same words as for a typo in the path. A write through /scale works and \
+        mends the object. A count of 0 is not unset. In files it stays a note when an overlay or a mutating \
+        webhook may set the count.",
+    check,
+};
+
+const READERS: [Consumer; 4] = [Consumer::Hpa, Consumer::Keda, Consumer::Vpa, Consumer::Pdb];
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    cx.check_objects(findings, |scaled| {
+        let path = scaled.contract?.working_path(Role::Spec)?;
+        if !scaled.lacks(Role::Spec) || matches!(scaled.read, Some(ScaleRead::Answered(_))) {
+            return None;
+        }
+        let proof = if scaled.probe.is_some_and(|probe| probe.kept_any()) {
+            "; a dry run shows that the path itself works"
+        } else {
+            ""
+        };
+        let finding = scaled
+            .finding(
+                RuleId::ReplicasUnset,
+                Severity::Note,
+                Role::Spec,
+                format!("{path} is not set and has no default{proof}"),
+            )
+            .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
+            .help(format!("set {path}, or scale the object once by hand"))
+            .breaks(READERS);
+        Some(
+            needed_by(finding, cx.dependent(scaled, &READERS))
+                .only_if(!cx.may_be_filled(scaled, Role::Spec)),
+        )
+    });
+}

@@ -1,0 +1,52 @@
+use std::collections::HashMap;
+
+use crate::analysis::model::{Consumer, Finding, Pod, Role, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule, by_owner, counted};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::SelectorCountMismatch,
+    level: "warning",
+    summary: "The selector matches more or fewer pods than the object has replicas",
+    explanation: "The HPA multiplies the ratio of load to target by the number of selected pods, and \
+        writes the result as the count. With three pods a replica it asks for three times too \
+        many. Select exactly one pod a replica. This is checked only where an autoscaler that \
+        reads pods targets the object, the status has settled, and one revision runs.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    cx.check_objects(findings, |scaled| {
+        let (selector, mut pods) = cx.pods_in_use(scaled)?;
+        pods.retain(|pod| pod.is_active());
+        let current = scaled.count(Role::Status)?;
+        let settled = scaled.object.observed && scaled.count(Role::Spec) == Some(current);
+        if !settled || pods.is_empty() || i64::try_from(pods.len()) == Ok(current) || is_rolling(cx, &pods) {
+            return None;
+        }
+        let (replicas, matched) = (counted(current, "replica"), counted(pods.len(), "pod"));
+        let message = format!("it reports {replicas}, and its selector {selector} matches {matched}: {}", by_owner(&pods));
+        Some(
+            scaled
+                .finding(RuleId::SelectorCountMismatch, Severity::Warning, Role::Selector, message)
+                .effect("an HPA works out the count from the number of selected pods, and so asks for the wrong one")
+                .help("write a selector that matches exactly one pod of each replica")
+                .risks(Consumer::HORIZONTAL),
+        )
+    });
+}
+
+/// Whether the pods of one workload come from two revisions. A ReplicaSet is itself one
+/// revision, so its pods count under whatever owns it.
+fn is_rolling<'a>(cx: &Context<'a>, pods: &[&'a Pod]) -> bool {
+    let mut revisions = HashMap::new();
+    pods.iter().any(|pod| {
+        let workload = cx
+            .owners(&pod.meta)
+            .into_iter()
+            .find(|owner| !owner.kind.is("apps", "ReplicaSet"));
+        *revisions
+            .entry(workload.map(ToString::to_string))
+            .or_insert(pod.revision())
+            != pod.revision()
+    })
+}

@@ -1,0 +1,34 @@
+use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule, counted};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::SelectorMatchesNothing,
+    level: "error",
+    summary: "An object reports replicas, and its selector matches no pod",
+    explanation: "The HPA finds no pod to measure and reports a failure to get metrics, which sends people \
+        to the metrics server. Replicas are not always pods, so this is checked only in a \
+        cluster, and only where an autoscaler that reads pods targets the object.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    cx.check_objects(findings, |scaled| {
+        let (selector, _) = cx.pods_in_use(scaled).filter(|(_, pods)| pods.is_empty())?;
+        let current = scaled.count(Role::Status).filter(|&count| count > 0)?;
+        let help = match cx.owned_pods(&scaled.object.meta).first() {
+            Some(pod) => {
+                let labels: Vec<String> = pod.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+                format!("write a selector that its pods match; {} has the labels {{{}}}", pod.meta, labels.join(","))
+            }
+            None => "write the labels that its pods really carry; they must run in the object's namespace".to_owned(),
+        };
+        let message = format!("it reports {}, and its selector {selector} matches no pod", counted(current, "replica"));
+        Some(
+            scaled
+                .finding(RuleId::SelectorMatchesNothing, Severity::Error, Role::Selector, message)
+                .effect("an HPA fails to get metrics, as if the metrics server were at fault")
+                .help(help)
+                .breaks(Consumer::AUTOSCALERS),
+        )
+    });
+}

@@ -1,0 +1,39 @@
+use crate::analysis::model::{Consumer, Finding, Phase, Role, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule, counted};
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::StatusUnwritten,
+    level: "note, or warning once its pods run",
+    summary: "No controller has written the current count",
+    explanation: "/scale then shows the desired count beside a current count of 0. With no controller \
+        running yet that is no fault. Once the object's pods run, the controller should have \
+        written it: see that it writes the field which statusReplicasPath names, and writes \
+        through /status. A manifest has no status, and that is no finding.",
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    cx.check_objects(findings, |scaled| {
+        // Controllers commonly leave a zero out, so at zero nothing is missing.
+        if !scaled.lacks(Role::Status) || scaled.count(Role::Spec) == Some(0) || scaled.count(Role::Status).is_some_and(|count| count > 0) {
+            return None;
+        }
+        let (meta, path) = (&scaled.object.meta, &scaled.field(Role::Status)?.path);
+        let selected = scaled.selector().usable().map(|selector| cx.selected(meta, &selector)).unwrap_or_default();
+        let runs = |pods: &[&crate::analysis::model::Pod]| pods.iter().filter(|pod| pod.phase == Phase::Running && pod.is_active()).count();
+        let running = runs(cx.owned_pods(meta)).max(runs(&selected));
+        let finding = |severity, message| {
+            scaled
+                .finding(RuleId::StatusUnwritten, severity, Role::Status, message)
+                .effect("the current count reads 0, whatever the desired count is")
+                .risks([Consumer::Scale, Consumer::Hpa, Consumer::Keda])
+        };
+        Some(if running == 0 {
+            finding(Severity::Note, format!("no controller has written {path} yet"))
+                .help("this is no fault of the type: the count appears once a controller runs and writes it")
+        } else {
+            finding(Severity::Warning, format!("{path} is not written, although the object has {}", counted(running, "running pod")))
+                .help(format!("have the controller write {path} through /status"))
+        })
+    });
+}

@@ -1,0 +1,134 @@
+//! The verdict table.
+
+use std::collections::HashMap;
+
+use super::Context;
+use crate::analysis::model::{
+    ClusterFacts, Contract, Definition, GroupKind, Object, ObjectCounts, ScaleRead, TypeRow,
+    Verdict,
+};
+
+pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
+    let tallies = cx.cluster().map(|cluster| tally(cx, cluster));
+    let mut rows = Vec::new();
+    for definition in cx.definitions {
+        let shown = cx.settings.shown.contains(&definition.crd.meta.name)
+            || definition
+                .served()
+                .any(|contract| contract.version.means_to_scale() || contract.refused);
+        let needed = |contract: &Contract<'_>| contract.is_preferred() && is_needed(cx, definition);
+        for contract in definition
+            .served()
+            .filter(|contract| shown || needed(contract))
+        {
+            let mut row = TypeRow::of(contract);
+            if let Some(tallies) = tallies.as_ref().filter(|_| contract.scales()) {
+                confirm(
+                    &mut row,
+                    tallies.get(&(&contract.crd.kind, contract.version.name.as_str())),
+                );
+            }
+            rows.push(row);
+        }
+    }
+    for fragment in &cx.inventory.fragments {
+        let file = fragment.at.as_ref().map(|at| &*at.file);
+        let crd = fragment.crd.as_deref().or(file).unwrap_or_default();
+        rows.push(TypeRow::unknown(
+            crd,
+            fragment.version.as_deref().unwrap_or_default(),
+            fragment.at.clone(),
+            &fragment.reason,
+        ));
+    }
+    rows
+}
+
+fn is_needed(cx: &Context<'_>, definition: &Definition<'_>) -> bool {
+    let targets = cx
+        .links
+        .iter()
+        .map(|link| &link.target)
+        .chain(cx.claims.iter().map(|claim| &claim.target));
+    let mut copies = targets.flat_map(|target| target.copies());
+    let named = cx
+        .cluster()
+        .and_then(|cluster| cluster.focus.as_ref()?.kinds.as_ref());
+    named.is_some_and(|kinds| kinds.contains(&definition.crd.kind))
+        || cx.settings.is_named(&definition.crd.meta.name)
+        || copies.any(|copy| std::ptr::eq(*copy, definition))
+}
+
+/// What a cluster showed of one version.
+#[derive(Default)]
+pub(super) struct Tally<'a> {
+    pub(super) counts: ObjectCounts,
+    pub(super) gap: Option<&'a str>,
+}
+
+pub(super) fn tally<'a>(
+    cx: &Context<'a>,
+    cluster: &'a ClusterFacts,
+) -> HashMap<(&'a GroupKind, &'a str), Tally<'a>> {
+    let mut tallies: HashMap<_, Tally<'_>> = HashMap::new();
+    for (listing, outcome) in &cluster.coverage {
+        let tally = tallies
+            .entry((&listing.resource.kind, listing.resource.version.as_str()))
+            .or_default();
+        // Gets by name come after the list that they make up for.
+        tally.gap = outcome
+            .as_ref()
+            .err()
+            .map(|gap| gap.reason.as_str())
+            .or(tally.gap.filter(|_| listing.name.is_none()));
+    }
+    let was_read = |object: &Object| {
+        cluster
+            .reads
+            .contains_key(&(object.meta.key(), object.version.clone()))
+    };
+    for object in cx.inventory.objects.iter().filter(|object| {
+        cluster.focus.is_none() || cluster.in_focus(&object.meta.key()) || was_read(object)
+    }) {
+        tallies
+            .entry((&object.meta.kind, &object.version))
+            .or_default()
+            .counts
+            .listed += 1;
+    }
+    for ((object, version), read) in &cluster.reads {
+        let tally = tallies.entry((&object.kind, version)).or_default();
+        match read {
+            // The smallest, so that the report does not depend on the order of a hash map.
+            ScaleRead::NotChecked(gap) => {
+                tally.gap = Some(
+                    tally
+                        .gap
+                        .map_or(&*gap.reason, |other| other.min(&gap.reason)),
+                )
+            }
+            _ => tally.counts.read += 1,
+        }
+    }
+    for ((object, version), _) in cluster
+        .probes
+        .iter()
+        .filter(|(_, probe)| probe.not_checked().is_none())
+    {
+        tallies
+            .entry((&object.kind, version))
+            .or_default()
+            .counts
+            .probed += 1;
+    }
+    tallies
+}
+
+fn confirm(row: &mut TypeRow, tally: Option<&Tally<'_>>) {
+    row.objects = Some(tally.map(|tally| tally.counts).unwrap_or_default());
+    match tally.map(|tally| tally.gap) {
+        Some(Some(gap)) => row.unconfirm(gap),
+        None if row.verdict != Verdict::Broken => row.unconfirm("its objects were not read"),
+        _ => {}
+    }
+}

@@ -1,0 +1,99 @@
+//! What a lab starts with: the example CRDs, with one object and one HPA each.
+
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+
+use super::Error;
+use crate::sandbox::pods::CPU_REQUEST;
+use crate::sandbox::{self, Api, Millicores};
+
+const REPLICAS: u32 = 2;
+const TARGET_PERCENT: u32 = 80;
+
+/// The load that holds the first replicas at the HPAs' target.
+pub(crate) const STEADY_LOAD: Millicores = load_for(REPLICAS);
+
+/// The load at which the HPAs settle on this many replicas.
+pub(super) const fn load_for(replicas: u32) -> Millicores {
+    Millicores(replicas * CPU_REQUEST.0 * TARGET_PERCENT / 100)
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Example {
+    /// Of its object and its HPA, and the first label of its group.
+    pub(super) name: &'static str,
+    definition: &'static str,
+}
+
+pub(super) const EXAMPLES: [Example; 3] = [
+    Example {
+        name: "ok",
+        definition: include_str!("../../../examples/ok.yaml"),
+    },
+    Example {
+        name: "nosel",
+        definition: include_str!("../../../examples/nosel.yaml"),
+    },
+    Example {
+        name: "broken",
+        definition: include_str!("../../../examples/broken.yaml"),
+    },
+];
+
+impl Example {
+    pub(super) fn group(self) -> String {
+        format!("{}.example.com", self.name)
+    }
+}
+
+pub(super) async fn install_definitions(api: &Api) -> Result<(), Error> {
+    for example in EXAMPLES {
+        let crd: Value = serde_saphyr::from_str(example.definition)
+            .map_err(|error| Error::Example(error.to_string()))?;
+        if let Err(answer) = api.install(&crd).await? {
+            let action = format!("install shards.{}", example.group());
+            return Err(sandbox::Error::Refused { action, answer }.into());
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn create_objects(api: &Api) -> Result<(), Error> {
+    try_join_all(EXAMPLES.map(|example| create_object(api, example))).await?;
+    Ok(())
+}
+
+async fn create_object(api: &Api, example: Example) -> Result<(), sandbox::Error> {
+    let (name, api_version) = (example.name, format!("{}/v1", example.group()));
+    let shards = format!("/apis/{api_version}/namespaces/default/shards");
+    let shard = json!({
+        "apiVersion": api_version,
+        "kind": "Shard",
+        "metadata": {"name": name},
+        "spec": {"replicas": REPLICAS},
+    });
+    (api.create(&shards, &shard).await?).needed_to("create a Shard")?;
+
+    // An HPA that saw the first pod alone bear the whole load would scale up.
+    api.wait_for("a Shard's pods", &format!("{shards}/{name}"), |shard| {
+        shard.body["status"]["replicas"] == REPLICAS
+    })
+    .await?;
+    let hpa = json!({
+        "metadata": {"name": name},
+        "spec": {
+            "scaleTargetRef": {"apiVersion": api_version, "kind": "Shard", "name": name},
+            "minReplicas": 1,
+            "maxReplicas": 10,
+            "metrics": [{"type": "Resource", "resource": {
+                "name": "cpu",
+                "target": {"type": "Utilization", "averageUtilization": TARGET_PERCENT},
+            }}],
+            // The default, five minutes, is long to sit and watch.
+            "behavior": {"scaleDown": {"stabilizationWindowSeconds": 3}},
+        },
+    });
+    let hpas = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
+    (api.create(hpas, &hpa).await?).needed_to("create an HPA")?;
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! The object that is being proved, on the user's cluster.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::Error;
+use crate::analysis::decode::{self, TypeMeta, WantedFields};
+use crate::analysis::model::{GroupKind, Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
+use crate::cluster::{self, ConnectOptions, Connection, Write};
+use crate::commands::prove::specimen::at;
+use crate::output::terminal;
+
+const FIELD_MANAGER: &str = "scalecheck";
+
+/// A busy operator changes the object between a look and a write.
+const CONFLICTS_BORNE: usize = 20;
+
+pub(super) struct Target<'a> {
+    pub(super) connection: &'a Connection,
+    pub(super) options: &'a ConnectOptions,
+    pub(super) resource: &'a Resource,
+    pub(super) meta: &'a Meta,
+    pub(super) paths: PerRole<Option<ScalePath>>,
+}
+
+/// The object at one moment. It shows more than `/scale`, which fails when the count is unset.
+pub(super) struct Look {
+    pub(super) desired: Option<i64>,
+    pub(super) current: i64,
+    pub(super) selector: String,
+    /// The other field managers that own the desired count.
+    pub(super) writers: Vec<String>,
+    resource_version: Value,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Written {
+    Done,
+    /// Nothing was written: the count was this, and not the one expected.
+    Overtaken(Option<i64>),
+}
+
+impl Target<'_> {
+    fn address(&self) -> String {
+        cluster::path(
+            self.resource,
+            self.meta.namespace.as_deref(),
+            Some(&self.meta.name),
+        )
+    }
+
+    pub(super) async fn look(&self) -> Result<Look, Error> {
+        let object: Value = self.connection.get(&self.address()).await?;
+        let field = |role| {
+            self.paths[role]
+                .as_ref()
+                .map_or(&Value::Null, |path| at(&object, path))
+        };
+        let owns_the_count = |entry: &&Value| {
+            let keys = self.paths.spec.iter().flat_map(ScalePath::segments);
+            !keys
+                .fold(&entry["fieldsV1"], |here, key| &here[format!("f:{key}")])
+                .is_null()
+        };
+        let entries = object["metadata"]["managedFields"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        let managers = entries
+            .filter(owns_the_count)
+            .filter_map(|entry| entry["manager"].as_str());
+        Ok(Look {
+            desired: field(Role::Spec).as_i64(),
+            current: field(Role::Status).as_i64().unwrap_or(0),
+            selector: field(Role::Selector)
+                .as_str()
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
+            writers: managers
+                .filter(|&name| name != FIELD_MANAGER)
+                .map(str::to_owned)
+                .collect(),
+            resource_version: object["metadata"]["resourceVersion"].clone(),
+        })
+    }
+
+    /// Writes `count` through `/scale`, if and while the count is one of `expected`.
+    pub(super) async fn scale(&self, expected: &[i64], count: i64) -> Result<Written, Error> {
+        let address = format!("{}/scale?fieldManager={FIELD_MANAGER}", self.address());
+        let mut conflicts = 0;
+        loop {
+            let look = self.look().await?;
+            if !look
+                .desired
+                .is_some_and(|desired| expected.contains(&desired))
+            {
+                return Ok(Written::Overtaken(look.desired));
+            }
+            let patch = json!({
+                "metadata": {"resourceVersion": look.resource_version},
+                "spec": {"replicas": count},
+            });
+            match self
+                .connection
+                .write(Write::MergePatch, &address, &patch)
+                .await
+            {
+                Ok(_) => return Ok(Written::Done),
+                Err(error) if error.code() == Some(409) && conflicts < CONFLICTS_BORNE => {
+                    conflicts += 1
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// How many live pods a selector matches. `None` where there is no selector to ask with.
+    pub(super) async fn pods(&self, selector: &str) -> Result<Option<usize>, Error> {
+        if selector.is_empty() {
+            return Ok(None);
+        }
+        let resource = Resource {
+            kind: GroupKind::new("", "Pod"),
+            version: "v1".to_owned(),
+            plural: "pods".to_owned(),
+            namespaced: true,
+            ..Resource::default()
+        };
+        let listing = Listing {
+            resource,
+            namespace: self.meta.namespace.clone(),
+            name: None,
+        };
+        let (of, fields) = (TypeMeta::new("v1", "Pod"), WantedFields::of(&[]));
+        let if_live = |pod: &Value| match decode::item(pod, &of, &fields)? {
+            Item::Pod(pod) if pod.is_active() => Some(()),
+            _ => None,
+        };
+        let live = self
+            .connection
+            .list(&listing, &[("labelSelector", selector)], if_live)
+            .await?;
+        Ok(Some(live.items.len()))
+    }
+
+    /// For the same cluster and identity, but never with a token in it.
+    pub(super) fn scale_command(&self, count: i64) -> String {
+        let options = self.options;
+        let kubeconfig = options
+            .kubeconfig
+            .as_ref()
+            .map(|path| path.to_string_lossy().into_owned());
+        let has_context = options.context.is_some() || options.server.is_none();
+        let flags = [
+            ("kubeconfig", kubeconfig.as_ref()),
+            ("context", has_context.then_some(&self.connection.context)),
+            ("cluster", options.cluster.as_ref()),
+            ("server", options.server.as_ref()),
+            ("user", options.user.as_ref()),
+            ("as", options.impersonate.as_ref()),
+            ("namespace", self.meta.namespace.as_ref()),
+        ];
+        let groups = options
+            .impersonate_groups
+            .iter()
+            .map(|group| ("as-group", Some(group)));
+        let flags = flags
+            .into_iter()
+            .chain(groups)
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+        let Resource {
+            plural,
+            version,
+            kind,
+            ..
+        } = self.resource;
+        let object = format!("{plural}.{version}.{}/{}", kind.group, self.meta.name);
+        let words = [object, format!("--replicas={count}")]
+            .into_iter()
+            .chain(flags);
+        words.fold("kubectl scale".to_owned(), |line, word| {
+            format!("{line} {}", terminal::shell_word(&word))
+        })
+    }
+}
+
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.resource.name(), self.meta.name)
+    }
+}

@@ -1,0 +1,309 @@
+//! Writes a value through each of the three paths, and sees whether `/scale` gives it back.
+
+use serde_json::Value;
+
+use super::sample;
+use super::specimen::{Opinion, Refusal, Specimen, at};
+use super::steps::{Step, Steps};
+use crate::analysis::model::{Fault, PerRole, Role, ScalePath};
+use crate::sandbox::Error;
+
+/// The label of the pods that the HPA step makes.
+pub(super) const LABEL: (&str, &str) = ("app", "proof");
+
+/// What became of a value that was written at one path.
+#[derive(Clone, Debug)]
+pub(super) enum Fate {
+    CameBack,
+    /// The server took the write and kept nothing, or there is no path to write at.
+    Lost,
+    Refused(Refusal),
+}
+
+impl Fate {
+    pub(super) fn fault(&self, role: Role) -> Option<Fault> {
+        match (self, role) {
+            (Self::CameBack, _) => None,
+            (_, Role::Spec) => Some(Fault::Unreachable),
+            (Self::Refused(_), _) => Some(Fault::StatusRefused),
+            (Self::Lost, Role::Status) => Some(Fault::StatusLost),
+            (Self::Lost, Role::Selector) => Some(Fault::NoSelector),
+        }
+    }
+}
+
+/// Counts that the server accepts, for an HPA to move between. They are equal where the schema
+/// allows only one above zero.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Range {
+    pub(super) low: i64,
+    pub(super) high: i64,
+}
+
+pub(super) struct RoundTrip {
+    pub(super) fates: PerRole<Fate>,
+    /// The object is left at its low end.
+    pub(super) range: Opinion<Range>,
+}
+
+pub(super) struct Paths<'a> {
+    pub(super) spec: &'a ScalePath,
+    pub(super) status: &'a ScalePath,
+    pub(super) selector: Option<&'a ScalePath>,
+}
+
+impl RoundTrip {
+    /// For a type of which no object can be created.
+    pub(super) fn impossible(refusal: &Refusal) -> Self {
+        Self {
+            fates: PerRole::from_fn(|_| Fate::Refused(refusal.clone())),
+            range: Err(Refusal("there is no object".to_owned())),
+        }
+    }
+}
+
+impl Paths<'_> {
+    pub(super) fn are_named_in(&self, text: &str) -> bool {
+        let mut all = [self.spec, self.status].into_iter().chain(self.selector);
+        all.any(|path| text.contains(path.as_str()))
+    }
+}
+
+pub(super) async fn run(
+    specimen: &Specimen,
+    paths: &Paths<'_>,
+    steps: &mut Steps,
+) -> Result<RoundTrip, Error> {
+    let mut first = at(&specimen.read().await?, paths.spec).as_i64();
+    let counts = counts_near(first, specimen.schema_at(paths.spec));
+    // A type that is either on or off has no second count above zero, so it starts from off.
+    if counts.iter().eq(&first) && specimen.scale(0).await?.is_ok() {
+        first = Some(0);
+    }
+    let spec = desired_count(specimen, paths.spec, first, &counts, steps).await?;
+    // /scale cannot be read at all while the desired count is missing.
+    let through_scale = matches!(spec, Fate::CameBack);
+
+    let object = specimen.read().await?;
+    let (desired, current) = (at(&object, paths.spec), at(&object, paths.status));
+    let count = counts_near(None, specimen.schema_at(paths.status));
+    let count = (desired.as_i64().filter(|&desired| desired > 0).into_iter())
+        .chain(count)
+        .find(|count| *current != *count)
+        .unwrap_or(1);
+    let report = Report {
+        specimen,
+        through_scale,
+    };
+    let status = report
+        .write(Step::WriteStatus, paths.status, count.into(), steps)
+        .await?;
+    let selector = match paths.selector {
+        Some(path) => {
+            let selector = format!("{}={}", LABEL.0, LABEL.1).into();
+            report
+                .write(Step::WriteSelector, path, selector, steps)
+                .await?
+        }
+        None => {
+            steps.failed(
+                Step::WriteSelector,
+                "there is no labelSelectorPath to write at",
+            );
+            Fate::Lost
+        }
+    };
+
+    let range = if through_scale {
+        zero(specimen, paths.spec, steps).await?;
+        range(specimen, &counts).await?
+    } else {
+        steps.not_run(Step::ScaleToZero, "no count comes through /scale");
+        Ok(Range { low: 1, high: 2 })
+    };
+    Ok(RoundTrip {
+        fates: PerRole {
+            spec,
+            status,
+            selector,
+        },
+        range,
+    })
+}
+
+/// The counts worth trying, in rising order. Never 0, which a pruned write also reads back as.
+fn counts_near(current: Option<i64>, schema: &Value) -> Vec<i64> {
+    let near = current
+        .into_iter()
+        .flat_map(|current| (-1..=2).map(move |by| current.saturating_add(by)));
+    let mut counts: Vec<i64> = near
+        .filter(|&count| count > 0 && sample::allows(schema, count as f64))
+        .chain(sample::positive_integers(schema))
+        .collect();
+    counts.sort_unstable();
+    counts.dedup();
+    counts
+}
+
+async fn desired_count(
+    specimen: &Specimen,
+    path: &ScalePath,
+    first: Option<i64>,
+    counts: &[i64],
+    steps: &mut Steps,
+) -> Result<Fate, Error> {
+    // A rule may refuse one count and take another, so a refusal stands only if all are refused.
+    let above = counts.iter().filter(|&&count| Some(count) > first);
+    let below = counts.iter().rev().filter(|&&count| Some(count) < first);
+    let mut refused = None;
+    for &count in above.chain(below) {
+        if let Err(refusal) = specimen.scale(count).await? {
+            refused.get_or_insert((count, refusal));
+            continue;
+        }
+        steps.passed(Step::WriteScale, format!("PATCH /scale to {count}: 200 OK"));
+        let object = specimen.read().await?;
+        let scale = specimen.read_scale().await?;
+        let came_back = *at(&object, path) == count
+            && scale
+                .as_ref()
+                .is_ok_and(|scale| scale["spec"]["replicas"] == count);
+        let in_scale = match scale {
+            Ok(scale) => format!(
+                "/scale has {}",
+                shown("spec.replicas", &scale["spec"]["replicas"])
+            ),
+            Err(Refusal(reason)) => format!("/scale answers {reason}"),
+        };
+        let in_object = shown(path.as_str(), at(&object, path));
+        steps.passed_if(
+            came_back,
+            Step::ReadBack,
+            format!("the object has {in_object}; {in_scale}"),
+        );
+        return Ok(if came_back {
+            Fate::CameBack
+        } else {
+            Fate::Lost
+        });
+    }
+
+    let refusal = match refused {
+        Some((count, Refusal(reason))) => format!("PATCH /scale to {count}: {reason}"),
+        None => ONE_COUNT.to_owned(),
+    };
+    steps.failed(Step::WriteScale, &refusal);
+    steps.not_run(Step::ReadBack, "nothing was written");
+    Ok(Fate::Refused(Refusal(refusal)))
+}
+
+pub(super) const ONE_COUNT: &str = "the schema allows no other count above zero";
+
+/// Plays the controller that reports a current count and a selector.
+struct Report<'a> {
+    specimen: &'a Specimen,
+    through_scale: bool,
+}
+
+impl Report<'_> {
+    async fn write(
+        &self,
+        step: Step,
+        path: &ScalePath,
+        value: Value,
+        steps: &mut Steps,
+    ) -> Result<Fate, Error> {
+        let door = match self.specimen.door(path) {
+            "" => "the object",
+            subresource => subresource,
+        };
+        let wrote = format!("PATCH {door} with {path} = {value}");
+        let object = match self.specimen.write(path, value.clone()).await? {
+            Ok(_) => self.specimen.read().await?,
+            Err(Refusal(reason)) => {
+                let refusal = format!("{wrote}: {reason}");
+                steps.failed(step, &refusal);
+                return Ok(Fate::Refused(Refusal(refusal)));
+            }
+        };
+        let (found, came_back) = if self.through_scale {
+            let field = if step == Step::WriteStatus {
+                "replicas"
+            } else {
+                "selector"
+            };
+            match self.specimen.read_scale().await? {
+                Ok(scale) => {
+                    let found = &scale["status"][field];
+                    (
+                        format!("/scale has {}", shown(&format!("status.{field}"), found)),
+                        *found == value,
+                    )
+                }
+                Err(Refusal(reason)) => (format!("/scale answers {reason}"), false),
+            }
+        } else {
+            let found = at(&object, path);
+            (
+                format!("the object has {}", shown(path.as_str(), found)),
+                *found == value,
+            )
+        };
+        steps.passed_if(came_back, step, format!("{wrote}: 200 OK; {found}"));
+        Ok(if came_back {
+            Fate::CameBack
+        } else {
+            Fate::Lost
+        })
+    }
+}
+
+async fn zero(specimen: &Specimen, path: &ScalePath, steps: &mut Steps) -> Result<(), Error> {
+    if !sample::allows(specimen.schema_at(path), 0.0) {
+        steps.not_run(Step::ScaleToZero, "the schema does not allow 0");
+    } else if let Err(Refusal(reason)) = specimen.scale(0).await? {
+        steps.not_run(
+            Step::ScaleToZero,
+            format!("the schema does not allow 0: {reason}"),
+        );
+    } else {
+        // /scale leaves a zero out, so only the object can show it.
+        let object = specimen.read().await?;
+        let found = at(&object, path);
+        let detail = format!(
+            "PATCH /scale to 0: 200 OK; the object has {}",
+            shown(path.as_str(), found)
+        );
+        steps.passed_if(*found == 0, Step::ScaleToZero, detail);
+    }
+    Ok(())
+}
+
+async fn range(specimen: &Specimen, counts: &[i64]) -> Result<Opinion<Range>, Error> {
+    let (mut low, mut refused) = (None, None);
+    for &count in counts {
+        let opinion = match low {
+            None => specimen.scale(count).await?,
+            Some(_) => specimen.would_scale(count).await?,
+        };
+        match (opinion, low) {
+            (Ok(_), Some(low)) => return Ok(Ok(Range { low, high: count })),
+            (Ok(_), None) => low = Some(count),
+            (Err(Refusal(reason)), _) => {
+                refused = Some(format!("PATCH /scale to {count}: {reason}"))
+            }
+        }
+    }
+    Ok(match (low, refused) {
+        (_, Some(refusal)) => Err(Refusal(refusal)),
+        (Some(low), None) => Ok(Range { low, high: low }),
+        (None, None) => Err(Refusal(ONE_COUNT.to_owned())),
+    })
+}
+
+fn shown(field: &str, value: &Value) -> String {
+    match value {
+        Value::Null => format!("no {field}"),
+        value => format!("{field} = {value}"),
+    }
+}

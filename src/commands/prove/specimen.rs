@@ -1,0 +1,240 @@
+//! One object of one installed copy, and the requests that a proof makes about it.
+
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::copy::VersionCopy;
+use super::sample;
+use crate::analysis::model::ScalePath;
+use crate::files::WholeDocument;
+use crate::sandbox::{Answer, Api, Error};
+
+/// How many of the user's samples are offered to the server before one is made.
+const SAMPLES_TRIED: usize = 3;
+
+/// The server's reason for saying no to a request that it understood.
+#[derive(Clone, Debug)]
+pub(super) struct Refusal(pub(super) String);
+
+pub(super) type Opinion<T> = Result<T, Refusal>;
+
+pub(super) struct Specimen {
+    api: Api,
+    copy: VersionCopy,
+    pub(super) namespace: String,
+    pub(super) name: String,
+    collection: String,
+}
+
+/// Tells the server's opinion of a request from its being unable to answer.
+pub(super) fn opinion(answer: Answer, action: &str) -> Result<Opinion<Value>, Error> {
+    let is_opinion = match answer.code {
+        code if code.is_success() => return Ok(Ok(answer.body)),
+        StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => true,
+        StatusCode::PAYLOAD_TOO_LARGE => true,
+        // A path that goes nowhere is an "internal error", and so is a slow etcd.
+        StatusCode::INTERNAL_SERVER_ERROR => !["etcdserver", "deadline exceeded"]
+            .iter()
+            .any(|sign| answer.message().contains(sign)),
+        _ => false,
+    };
+    if is_opinion {
+        return Ok(Err(Refusal(answer.to_string())));
+    }
+    let action = action.to_owned();
+    Err(Error::Refused { action, answer })
+}
+
+impl Specimen {
+    pub(super) fn new(api: &Api, copy: VersionCopy, namespace: &str) -> Self {
+        let spec = &copy.definition["spec"];
+        let scope = match spec["scope"].as_str() {
+            Some("Cluster") => String::new(),
+            _ => format!("/namespaces/{namespace}"),
+        };
+        let plural = spec["names"]["plural"].as_str().unwrap_or_default();
+        Self {
+            api: api.clone(),
+            collection: format!("/apis/{}{scope}/{plural}", api_version(&copy)),
+            namespace: namespace.to_owned(),
+            name: String::new(),
+            copy,
+        }
+    }
+
+    /// What an HPA's `scaleTargetRef` holds.
+    pub(super) fn reference(&self) -> Value {
+        let kind = &self.copy.definition["spec"]["names"]["kind"];
+        json!({"apiVersion": api_version(&self.copy), "kind": kind, "name": self.name})
+    }
+
+    fn schema(&self) -> &Value {
+        &self.copy.version()["schema"]["openAPIV3Schema"]
+    }
+
+    pub(super) fn schema_at(&self, path: &ScalePath) -> &Value {
+        path.segments()
+            .into_iter()
+            .fold(self.schema(), sample::member)
+    }
+
+    /// The server's words, with the CRD's own group in place of the copy's.
+    pub(super) fn in_own_terms(&self, text: &str) -> String {
+        text.replace(&self.copy.prefix, "")
+    }
+
+    fn opinion(&self, answer: Answer, action: &str) -> Result<Opinion<Value>, Error> {
+        let opinion = opinion(answer, action)?;
+        Ok(opinion.map_err(|Refusal(reason)| Refusal(self.in_own_terms(&reason))))
+    }
+
+    /// Creates the first object that the server takes, and says which it was. Otherwise it gives
+    /// the refusal of each, from the user's own sample to the barest object.
+    pub(super) async fn create(
+        &mut self,
+        samples: &[&WholeDocument],
+        count: &ScalePath,
+    ) -> Result<Result<String, Vec<Refusal>>, Error> {
+        let mut offers = Vec::new();
+        for sample in samples.iter().take(SAMPLES_TRIED) {
+            offers.push((describe(sample), sample.json.clone()));
+        }
+        // A count of the wrong type is refused, and then the write to /scale should show it.
+        let first = sample::positive_integers(self.schema_at(count))
+            .first()
+            .copied();
+        for first in first.map(Some).into_iter().chain([None]) {
+            let mut object = json!({"metadata": {}, "spec": {}});
+            if let Some(first) = first {
+                set(&mut object, count, first.into());
+            }
+            self.identify(&mut object);
+            sample::complete(self.schema(), &mut object);
+            offers.push(("an object made from the schema".to_owned(), object));
+        }
+
+        let mut refusals = Vec::new();
+        for (origin, mut object) in offers {
+            self.identify(&mut object);
+            let answer = self.api.create(&self.collection, &object).await?;
+            let code = answer.code;
+            match self.opinion(answer, "create an object")? {
+                Ok(created) => {
+                    self.name = created["metadata"]["name"]
+                        .as_str()
+                        .unwrap_or_default()
+                        .into();
+                    let passed_over = match (samples.first(), refusals.first()) {
+                        (Some(sample), Some(Refusal(why))) => {
+                            format!("; {} got {why}", describe(sample))
+                        }
+                        _ => String::new(),
+                    };
+                    return Ok(Ok(format!("{origin}: {code}{passed_over}")));
+                }
+                Err(refusal) => refusals.push(refusal),
+            }
+        }
+        Ok(Err(refusals))
+    }
+
+    /// Makes an object one of this copy, and drops what tied it to another cluster.
+    fn identify(&self, object: &mut Value) {
+        let Value::Object(members) = object else {
+            return;
+        };
+        let old = members.remove("metadata").unwrap_or_default();
+        let name = old["name"].as_str().map_or_else(
+            || sample::text(self.schema_at(&ScalePath::new(".metadata.name"))),
+            str::to_owned,
+        );
+        let metadata =
+            json!({"name": name, "labels": old["labels"], "annotations": old["annotations"]});
+        members.insert("metadata".into(), metadata);
+        members.insert("apiVersion".into(), api_version(&self.copy).into());
+        members.insert("kind".into(), self.reference()["kind"].take());
+    }
+
+    fn address(&self, rest: &str) -> String {
+        format!("{}/{}{rest}", self.collection, self.name)
+    }
+
+    pub(super) async fn read(&self) -> Result<Value, Error> {
+        (self.api.get(&self.address("")).await?).needed_to("return an object")
+    }
+
+    pub(super) async fn read_scale(&self) -> Result<Opinion<Value>, Error> {
+        self.opinion(self.api.get(&self.address("/scale")).await?, "read /scale")
+    }
+
+    /// Sends what `kubectl scale` sends.
+    pub(super) async fn scale(&self, count: i64) -> Result<Opinion<Value>, Error> {
+        self.patch("/scale", json!({"spec": {"replicas": count}}))
+            .await
+    }
+
+    pub(super) async fn would_scale(&self, count: i64) -> Result<Opinion<Value>, Error> {
+        self.patch("/scale?dryRun=All", json!({"spec": {"replicas": count}}))
+            .await
+    }
+
+    /// The subresource through which a controller writes at `path`.
+    pub(super) fn door(&self, path: &ScalePath) -> &'static str {
+        let has_status = self.copy.version()["subresources"]["status"].is_object();
+        if has_status && path.is_under("status") {
+            "/status"
+        } else {
+            ""
+        }
+    }
+
+    /// Writes one field as a controller would: with whatever the schema requires beside it.
+    pub(super) async fn write(
+        &self,
+        path: &ScalePath,
+        value: Value,
+    ) -> Result<Opinion<Value>, Error> {
+        let root = path.segments().first().copied().unwrap_or_default();
+        let mut patch = json!({root: self.read().await?[root]});
+        set(&mut patch, path, value);
+        if let Some(part) = patch.get_mut(root) {
+            sample::complete(sample::member(self.schema(), root), part);
+        }
+        self.patch(self.door(path), patch).await
+    }
+
+    async fn patch(&self, rest: &str, patch: Value) -> Result<Opinion<Value>, Error> {
+        let answer = self.api.patch(&self.address(rest), &patch).await?;
+        self.opinion(answer, "write to an object")
+    }
+}
+
+fn describe(sample: &WholeDocument) -> String {
+    match &sample.at {
+        Some(at) => format!("the sample at {}:{}", at.file, at.line),
+        None => "the sample".to_owned(),
+    }
+}
+
+fn api_version(copy: &VersionCopy) -> String {
+    let version = copy.version()["name"].as_str().unwrap_or_default();
+    format!("{}/{version}", copy.group)
+}
+
+/// What an object holds at a path. Null, if nothing.
+pub(crate) fn at<'o>(object: &'o Value, path: &ScalePath) -> &'o Value {
+    path.segments()
+        .into_iter()
+        .fold(object, |here, key| &here[key])
+}
+
+fn set(object: &mut Value, path: &ScalePath, value: Value) {
+    let mut here = object;
+    for key in path.segments() {
+        if !here.is_object() {
+            *here = json!({});
+        }
+        here = &mut here[key];
+    }
+    *here = value;
+}

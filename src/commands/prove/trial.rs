@@ -1,0 +1,204 @@
+//! The trial of one served version: on a true copy, and on a relaxed one if need be.
+
+use serde_json::json;
+
+use super::Candidate;
+use super::autoscale::Attempt;
+use super::copy::{Constraints, VersionCopy, has_webhook};
+use super::round_trip::{self, Fate, ONE_COUNT, Paths, RoundTrip};
+use super::specimen::{Opinion, Refusal, Specimen};
+use super::steps::{Step, Steps};
+use crate::analysis::model::{Fault, Role, Version};
+use crate::sandbox::{self, Api, Metrics};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error(transparent)]
+    Sandbox(#[from] sandbox::Error),
+    #[error("the API server took the CRD, and found no scale paths in this version")]
+    NoPaths,
+    #[error("the API server takes no object of it, even without value constraints: {0}")]
+    NoObject(String),
+}
+
+pub(super) struct Trial {
+    pub(super) steps: Steps,
+    pub(super) seen: RoundTrip,
+    /// The refusal of every count, where only the relaxed copy could be scaled.
+    pub(super) counts_refused: Option<Refusal>,
+    pub(super) hpa: Hpa,
+    /// `None` where a scale path keeps any object from being created.
+    specimen: Option<Specimen>,
+}
+
+pub(super) enum Hpa {
+    /// It read the metric and, where the schema leaves room, raised the count because of it.
+    Works,
+    Stuck,
+    NotRun(&'static str),
+    /// The sandbox failed before the HPA had shown either.
+    Undecided(String),
+}
+
+pub(super) struct Subject<'a> {
+    pub(super) candidate: &'a Candidate<'a>,
+    pub(super) version: &'a Version,
+    /// Different for each subject of a run.
+    pub(super) id: usize,
+}
+
+impl Subject<'_> {
+    pub(super) async fn try_paths(&self, api: &Api) -> Result<Trial, Error> {
+        let path = |role| self.version.path(role).map(|path| &path.value);
+        let paths = Paths {
+            spec: path(Role::Spec).ok_or(Error::NoPaths)?,
+            status: path(Role::Status).ok_or(Error::NoPaths)?,
+            selector: path(Role::Selector).filter(|path| !path.as_str().is_empty()),
+        };
+        let namespace = json!({"metadata": {"name": self.namespace()}});
+        (api.create("/api/v1/namespaces", &namespace).await?).needed_to("create a namespace")?;
+
+        let (strict, Refusal(obstacle)) = match self.on_copy(api, &paths, None).await? {
+            Ok(trial) => match trial.obstacle().cloned() {
+                Some(refusal) => (Some(trial), refusal),
+                None => return Ok(trial),
+            },
+            Err(refusal) => (None, refusal),
+        };
+        // The refusal may be of the value that was made up, and not of the path.
+        match (strict, self.on_copy(api, &paths, Some(&obstacle)).await?) {
+            (Some(strict), Ok(relaxed))
+                if strict.faults() == relaxed.faults() && strict.seen.range.is_ok() =>
+            {
+                Ok(strict)
+            }
+            (strict, Ok(mut relaxed)) => {
+                if let (Some(Fate::Refused(refusal)), Fate::CameBack) = (
+                    strict.map(|strict| strict.seen.fates.spec),
+                    &relaxed.seen.fates.spec,
+                ) {
+                    relaxed.counts_refused = Some(refusal).filter(|refusal| refusal.0 != ONE_COUNT);
+                }
+                Ok(relaxed)
+            }
+            (_, Err(Refusal(reason))) => Err(Error::NoObject(reason)),
+        }
+    }
+
+    fn namespace(&self) -> String {
+        format!("proof-{}", self.id)
+    }
+
+    /// On the relaxed copy, if there is a reason for it. The inner error is the refusal of
+    /// every object.
+    async fn on_copy(
+        &self,
+        api: &Api,
+        paths: &Paths<'_>,
+        reason_to_relax: Option<&str>,
+    ) -> Result<Opinion<Trial>, Error> {
+        let (document, version) = (self.candidate.document, &self.version.name);
+        let constraints = reason_to_relax.map_or(Constraints::Kept, |_| Constraints::Relaxed);
+        let copy = VersionCopy::new(document, version, self.id, constraints);
+        if let Err(answer) = api.install(&copy.definition).await? {
+            let action = "install a copy of the version".to_owned();
+            return Err(sandbox::Error::Refused { action, answer }.into());
+        }
+        let mut steps = Steps::default();
+        let webhook = if has_webhook(document) {
+            ", without its conversion webhook"
+        } else {
+            ""
+        };
+        steps.passed(
+            Step::Install,
+            format!("the API server accepts the CRD{webhook}"),
+        );
+        if let Some(reason) = reason_to_relax {
+            steps.passed(
+                Step::Relax,
+                format!("the rest ran on a copy without value constraints. With them: {reason}"),
+            );
+        }
+
+        let mut specimen = Specimen::new(api, copy, &self.namespace());
+        let samples = self.candidate.samples_of(version);
+        match specimen.create(&samples, paths.spec).await? {
+            Ok(created) => steps.passed(Step::Create, created),
+            Err(refusals) => {
+                // A default of the wrong type at a scale path spoils even the barest object.
+                let by_a_path = refusals
+                    .last()
+                    .filter(|Refusal(reason)| paths.are_named_in(reason));
+                if let (Constraints::Relaxed, Some(refusal)) = (constraints, by_a_path) {
+                    steps.failed(Step::Create, &refusal.0);
+                    return Ok(Ok(Trial::new(steps, RoundTrip::impossible(refusal), None)));
+                }
+                let reason = refusals.first().map_or("", |Refusal(reason)| reason);
+                return Ok(Err(Refusal(format!("creating an object: {reason}"))));
+            }
+        }
+        let seen = round_trip::run(&specimen, paths, &mut steps).await?;
+        Ok(Ok(Trial::new(steps, seen, Some(specimen))))
+    }
+
+    pub(super) async fn try_hpa(&self, trial: &mut Trial, api: &Api, metrics: &Metrics) {
+        let (Some(specimen), &Ok(range)) = (&trial.specimen, &trial.seen.range) else {
+            return trial.skip_hpa("there is no object with room to scale");
+        };
+        let fates = &trial.seen.fates;
+        let comes_through = [&fates.spec, &fates.selector]
+            .iter()
+            .all(|fate| matches!(fate, Fate::CameBack));
+        let selector = self.version.path(Role::Selector);
+        let is_in_status = selector.is_some_and(|path| path.value.is_under("status"));
+        if comes_through && is_in_status && matches!(fates.status, Fate::Refused(_)) {
+            // The trial wrote the selector by itself, which no controller does.
+            return trial.skip_hpa("a controller's write of status is refused, selector and all");
+        }
+        let failure_is_explained = !comes_through || !self.candidate.crd.namespaced;
+        let attempt = Attempt {
+            api,
+            metrics,
+            specimen,
+            range,
+            failure_is_explained,
+        };
+        let hpa = attempt.run(&mut trial.steps).await;
+        trial.hpa = hpa.unwrap_or_else(|error| Hpa::Undecided(error.to_string()));
+    }
+}
+
+impl Trial {
+    fn new(steps: Steps, seen: RoundTrip, specimen: Option<Specimen>) -> Self {
+        let hpa = Hpa::Undecided("no HPA was attached".to_owned());
+        Self {
+            steps,
+            seen,
+            counts_refused: None,
+            hpa,
+            specimen,
+        }
+    }
+
+    pub(super) fn skip_hpa(&mut self, reason: &'static str) {
+        self.steps.not_run(Step::AttachHpa, reason);
+        self.steps.not_run(Step::RaiseLoad, "no HPA is attached");
+        self.hpa = Hpa::NotRun(reason);
+    }
+
+    fn faults(&self) -> [Option<Fault>; 3] {
+        Role::ALL.map(|role| self.seen.fates[role].fault(role))
+    }
+
+    /// The first refusal that value constraints may be to blame for.
+    fn obstacle(&self) -> Option<&Refusal> {
+        let refused = Role::ALL
+            .into_iter()
+            .find_map(|role| match &self.seen.fates[role] {
+                Fate::Refused(refusal) => Some(refusal),
+                _ => None,
+            });
+        refused.or(self.seen.range.as_ref().err())
+    }
+}

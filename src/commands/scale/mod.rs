@@ -1,0 +1,293 @@
+//! Scaling that is verified: it succeeds only when the count is stored where the type declares it.
+
+mod preflight;
+mod select;
+mod wait;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Catalog, ObjectKey, Resource, ScalePath};
+use crate::cluster::{ApiError, Connection, Write, path, scale_state};
+use preflight::{Known, Preflight};
+pub(crate) use select::Selection;
+
+/// How often a write with a precondition is tried, each time after checking that again.
+const MOST_TRIES: u32 = 5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum DryRun {
+    #[default]
+    None,
+    Client,
+    Server,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Request {
+    pub(crate) replicas: i64,
+    pub(crate) current_replicas: Option<i64>,
+    pub(crate) resource_version: Option<String>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) dry_run: DryRun,
+}
+
+/// One object to scale.
+#[derive(Clone, Debug)]
+pub(crate) struct Chosen {
+    pub(crate) resource: Resource,
+    pub(crate) key: ObjectKey,
+    /// As the server or the manifest had it.
+    pub(crate) object: Value,
+}
+
+impl Chosen {
+    fn address(&self) -> String {
+        path(
+            &self.resource,
+            self.key.namespace.as_deref(),
+            Some(&self.key.name),
+        )
+    }
+}
+
+/// As kubectl prints it: `deployment.apps/web`.
+impl std::fmt::Display for Chosen {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{}/{}",
+            self.key.kind.to_string().to_lowercase(),
+            self.key.name
+        )
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ScaleError {
+    #[error("{0} has no scale subresource in {1}")]
+    NoSubresource(String, String),
+    #[error("nothing was written: {0}")]
+    BrokenPath(String),
+    #[error("Expected {what} to be {expected}, was {actual}")]
+    Precondition {
+        what: &'static str,
+        expected: String,
+        actual: String,
+    },
+    #[error("the server accepted {sent}, and holds {held}")]
+    NotStored { sent: i64, held: String },
+    #[error("{0}; the write may or may not have landed")]
+    Unsure(ApiError),
+    #[error("the count was stored, and then changed to {count} by {writer}")]
+    Reverted { count: i64, writer: String },
+    #[error("the count is stored, but the current count is still {current} after {waited:?}")]
+    TimedOut { current: i64, waited: Duration },
+    #[error("the count is stored, but there is no waiting for it: {0}")]
+    CannotWait(String),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+}
+
+impl ScaleError {
+    /// Whether kubectl would have gone on to the next object, for not having noticed.
+    pub(crate) fn is_unseen_by_kubectl(&self) -> bool {
+        matches!(
+            self,
+            Self::BrokenPath(_) | Self::NotStored { .. } | Self::Reverted { .. }
+        )
+    }
+}
+
+pub(crate) struct Scaler<'a> {
+    connection: &'a Connection,
+    catalog: &'a Catalog,
+    request: &'a Request,
+    preflight: Preflight<'a>,
+}
+
+impl<'a> Scaler<'a> {
+    pub(crate) fn new(
+        connection: &'a Connection,
+        catalog: &'a Catalog,
+        request: &'a Request,
+    ) -> Self {
+        Self {
+            connection,
+            catalog,
+            request,
+            preflight: Preflight::new(connection, catalog),
+        }
+    }
+
+    /// Scales one object, and returns it as it then stands.
+    pub(crate) async fn scale(&mut self, chosen: &Chosen) -> Result<Value, ScaleError> {
+        let request = self.request;
+        let guarded = request.current_replicas.is_some() || request.resource_version.is_some();
+        // With a precondition kubectl goes through the preferred version, whichever was named.
+        let resource = self
+            .catalog
+            .preferred(&chosen.key.kind)
+            .filter(|_| guarded)
+            .unwrap_or(&chosen.resource);
+        let through = Chosen {
+            resource: resource.clone(),
+            ..chosen.clone()
+        };
+        let known = self.preflight.check(&through, request).await?;
+        if request.dry_run != DryRun::Client {
+            let query = if request.dry_run == DryRun::Server {
+                "?dryRun=All"
+            } else {
+                ""
+            };
+            let address = format!("{}/scale", through.address());
+            let reply = if guarded {
+                self.replace(&address, query).await?
+            } else {
+                self.patch(&address, query).await?
+            };
+            let held = scale_state(&reply).desired;
+            if held != request.replicas {
+                return Err(ScaleError::NotStored {
+                    sent: request.replicas,
+                    held: held.to_string(),
+                });
+            }
+        }
+        self.preflight
+            .warn_of_autoscalers(chosen, request.replicas)
+            .await;
+        if request.dry_run != DryRun::None {
+            return Ok(with_count(
+                chosen.object.clone(),
+                known.spec.as_ref(),
+                request.replicas,
+            ));
+        }
+        let stored = self.read_back(&through, &known).await?;
+        match request.timeout {
+            Some(timeout) => {
+                wait::until_current(self.connection, &through, &known, request.replicas, timeout)
+                    .await?
+            }
+            None => {
+                return Ok(stored.unwrap_or_else(|| {
+                    with_count(chosen.object.clone(), known.spec.as_ref(), request.replicas)
+                }));
+            }
+        }
+        Ok(self
+            .connection
+            .get(&through.address())
+            .await
+            .unwrap_or_else(|_| chosen.object.clone()))
+    }
+
+    async fn patch(&self, address: &str, query: &str) -> Result<Value, ScaleError> {
+        let patch = json!({"spec": {"replicas": self.request.replicas}});
+        self.connection
+            .write(Write::MergePatch, &format!("{address}{query}"), &patch)
+            .await
+            .map_err(write_failure)
+    }
+
+    async fn replace(&self, address: &str, query: &str) -> Result<Value, ScaleError> {
+        let mut tries = 0;
+        loop {
+            let mut scale: Value = self.connection.get(address).await?;
+            let expectations = [
+                (
+                    "replicas",
+                    self.request.current_replicas.map(|count| count.to_string()),
+                    scale_state(&scale).desired.to_string(),
+                ),
+                (
+                    "resource version",
+                    self.request.resource_version.clone(),
+                    scale.string_at(&["metadata", "resourceVersion"]),
+                ),
+            ];
+            for (what, expected, actual) in expectations {
+                if let Some(expected) = expected.filter(|expected| *expected != actual) {
+                    return Err(ScaleError::Precondition {
+                        what,
+                        expected,
+                        actual,
+                    });
+                }
+            }
+            scale = with_count(
+                scale,
+                Some(&ScalePath::new(".spec.replicas")),
+                self.request.replicas,
+            );
+            tries += 1;
+            match self
+                .connection
+                .write(Write::Replace, &format!("{address}{query}"), &scale)
+                .await
+            {
+                Err(error) if error.code() == Some(409) && tries < MOST_TRIES => {}
+                outcome => return outcome.map_err(write_failure),
+            }
+        }
+    }
+
+    /// The reply to a write of 0 looks the same whether or not it was kept, so only the object
+    /// can tell. `None` if it may not be read.
+    async fn read_back(&self, chosen: &Chosen, known: &Known) -> Result<Option<Value>, ScaleError> {
+        let sent = self.request.replicas;
+        let object: Value = match self.connection.get(&chosen.address()).await {
+            Ok(object) => object,
+            Err(error) => {
+                crate::output::terminal::warn(format_args!(
+                    "{chosen}: could not read the object back, so only the server's reply confirms the count: {error}"
+                ));
+                return Ok(None);
+            }
+        };
+        match known
+            .spec
+            .as_ref()
+            .map(|path| (path, object.at(&path.segments()).and_then(Node::integer)))
+        {
+            Some((path, None)) => {
+                return Err(ScaleError::NotStored {
+                    sent,
+                    held: format!("nothing at {path}"),
+                });
+            }
+            Some((_, Some(count))) if count != sent && self.request.timeout.is_none() => {
+                let writer = wait::writer(&object, known);
+                crate::output::terminal::warn(format_args!(
+                    "{chosen}: the count was stored, and at once changed to {count} by {writer}"
+                ));
+            }
+            _ => {}
+        }
+        Ok(Some(object))
+    }
+}
+
+fn write_failure(error: ApiError) -> ScaleError {
+    match error {
+        ApiError::Timeout { .. }
+        | ApiError::Transport { .. }
+        | ApiError::Status { code: 504, .. } => ScaleError::Unsure(error),
+        _ => ScaleError::Api(error),
+    }
+}
+
+fn with_count(mut object: Value, path: Option<&ScalePath>, count: i64) -> Value {
+    let mut here = Some(&mut object).filter(|_| path.is_some());
+    for key in path.map(ScalePath::segments).unwrap_or_default() {
+        here = here.and_then(|here| Some(here.as_object_mut()?.entry(key).or_insert(json!({}))));
+    }
+    if let Some(field) = here {
+        *field = count.into();
+    }
+    object
+}

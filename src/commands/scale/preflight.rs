@@ -1,0 +1,299 @@
+//! What can be known of a type before anything is written to it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::{Chosen, DryRun, Request, ScaleError};
+use crate::analysis::decode::{self, WantedFields};
+use crate::analysis::model::{
+    Autoscaler, Bounds, Catalog, Consumer, Crd, Inventory, Item, Listing, PathState, Resource,
+    Role, RuleId, ScalePath, Severity, WriteOutcome,
+};
+use crate::analysis::rules::{self, Settings};
+use crate::cluster::{Connection, type_meta};
+use crate::output::terminal;
+
+/// Where a type keeps its counts, as far as that could be read.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Known {
+    pub(super) spec: Option<ScalePath>,
+    pub(super) status: Option<ScalePath>,
+    /// Why the current count never moves, if it does not.
+    pub(super) dead_status: Option<String>,
+}
+
+/// A type in one version, and the namespace whose objects bore witness.
+type Place = (Resource, Option<String>);
+
+pub(super) struct Preflight<'a> {
+    connection: &'a Connection,
+    catalog: &'a Catalog,
+    /// `Err` holds what is wrong with the spec path.
+    types: HashMap<Place, Result<Known, String>>,
+    autoscalers: HashMap<String, Vec<Arc<Autoscaler>>>,
+    crds: Vec<Arc<Crd>>,
+    said: BTreeSet<String>,
+}
+
+impl<'a> Preflight<'a> {
+    pub(super) fn new(connection: &'a Connection, catalog: &'a Catalog) -> Self {
+        Self {
+            connection,
+            catalog,
+            types: HashMap::new(),
+            autoscalers: HashMap::new(),
+            crds: Vec::new(),
+            said: BTreeSet::new(),
+        }
+    }
+
+    fn warn_once(&mut self, warning: String) {
+        if self.said.insert(warning.clone()) {
+            terminal::warn(warning);
+        }
+    }
+
+    pub(super) async fn check(
+        &mut self,
+        chosen: &Chosen,
+        request: &Request,
+    ) -> Result<Known, ScaleError> {
+        let resource = &chosen.resource;
+        if resource.kind.is_scalable_workload() {
+            return Ok(Known {
+                spec: Some(Role::Spec.usual_path()),
+                status: Some(Role::Status.usual_path()),
+                dead_status: None,
+            });
+        }
+        if !resource.has_scale {
+            return Err(ScaleError::NoSubresource(
+                resource.name(),
+                resource.version.clone(),
+            ));
+        }
+        let place = (resource.clone(), chosen.key.namespace.clone());
+        let known = match self.types.get(&place) {
+            Some(known) => known.clone(),
+            None => self.judge_type(chosen).await,
+        };
+        self.types.insert(place, known.clone());
+        let known = known.map_err(ScaleError::BrokenPath)?;
+        if known.spec.is_none() && request.dry_run != DryRun::Client {
+            self.try_blind(chosen, request.replicas).await?;
+        }
+        Ok(known)
+    }
+
+    async fn judge_type(&mut self, chosen: &Chosen) -> Result<Known, String> {
+        let resource = &chosen.resource;
+        let crd = match self
+            .connection
+            .crds(Some(resource.name()))
+            .await
+            .map(|mut found| found.pop())
+        {
+            Ok(Some(crd)) => crd,
+            // An aggregated API has no CRD, and no paths to get wrong.
+            Ok(None) => return Ok(Known::default()),
+            Err(error) => {
+                let gap = error.gap("get", "customresourcedefinitions", None).reason;
+                self.warn_once(format!("could not verify which field of {} takes the count ({gap}); a dry run shows only whether it is kept", resource.name()));
+                return Ok(Known::default());
+            }
+        };
+        let mut inventory = Inventory::default();
+        self.witnesses(chosen, &crd)
+            .await
+            .into_iter()
+            .for_each(|item| inventory.add(item));
+        self.crds.push(crd.clone());
+        inventory.crds.push(crd);
+        let (definitions, settings) = (rules::definitions(&inventory), Settings::default());
+        let Some(contract) = definitions
+            .first()
+            .and_then(|definition| definition.version(&resource.version))
+        else {
+            return Ok(Known::default());
+        };
+        let findings = rules::Context::new(&inventory, &definitions, &settings)
+            .report()
+            .findings;
+        let fault = |role: Role| {
+            let mut found = findings.iter().filter(|finding| {
+                finding.severity > Severity::Note
+                    && finding.version.as_ref() == Some(&resource.version)
+            });
+            found.find(|finding| finding.about.as_deref() == Some(role.key()))
+        };
+        let cause = |role| {
+            fault(role).map(|finding| {
+                format!(
+                    "in {}, {}; {} [{}]",
+                    resource.name(),
+                    finding.message,
+                    finding.help,
+                    finding.rule
+                )
+            })
+        };
+        if let Some(cause) = cause(Role::Spec) {
+            return Err(cause);
+        }
+        // A type may well be meant for scaling by hand only.
+        let selector = cause(Role::Selector).filter(|_| {
+            fault(Role::Selector).is_some_and(|finding| finding.rule != RuleId::SelectorPathMissing)
+        });
+        cause(Role::Status)
+            .into_iter()
+            .chain(selector)
+            .for_each(|warning| self.warn_once(warning));
+        Ok(Known {
+            spec: contract.path(Role::Spec).cloned(),
+            status: contract.path(Role::Status).cloned(),
+            dead_status: fault(Role::Status).map(|finding| finding.message.clone()),
+        })
+    }
+
+    /// Where the schema is silent, only objects can show a misspelt path.
+    async fn witnesses(&self, chosen: &Chosen, crd: &Arc<Crd>) -> Vec<Item> {
+        if crd
+            .versions
+            .iter()
+            .all(|version| PathState::of(crd, version, Role::Spec) != PathState::Undeclared)
+        {
+            return Vec::new();
+        }
+        let (of, fields) = (
+            type_meta(&chosen.resource),
+            WantedFields::of(std::slice::from_ref(crd)),
+        );
+        let listing = Listing {
+            resource: chosen.resource.clone(),
+            namespace: chosen.key.namespace.clone(),
+            name: None,
+        };
+        match self
+            .connection
+            .list(&listing, &[], |object| decode::item(object, &of, &fields))
+            .await
+        {
+            Ok(listed) => listed.items,
+            Err(_) => decode::item(&chosen.object, &of, &fields)
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    /// With no CRD to read, a dry run shows a write that would be dropped. It needs a count
+    /// above zero, since a dropped write reads back as 0.
+    async fn try_blind(&mut self, chosen: &Chosen, replicas: i64) -> Result<(), ScaleError> {
+        let counts = if replicas > 0 {
+            vec![replicas]
+        } else {
+            Bounds::default().neighbours_of(0)
+        };
+        for count in counts {
+            match self
+                .connection
+                .dry_run(&chosen.resource, &chosen.key, count)
+                .await
+            {
+                WriteOutcome::Dropped(0) => {
+                    let cause = format!(
+                        "a dry run to {count} was accepted and dropped, so specReplicasPath of {} reaches no field",
+                        chosen.resource.name()
+                    );
+                    return Err(ScaleError::BrokenPath(cause));
+                }
+                WriteOutcome::Kept | WriteOutcome::Dropped(_) => return Ok(()),
+                WriteOutcome::Refused(_) | WriteOutcome::NotChecked(_) => {}
+            }
+        }
+        if replicas == 0 {
+            self.warn_once(format!("{chosen}: could not verify that a count of 0 is kept, as no dry run above 0 went through"));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn warn_of_autoscalers(&mut self, chosen: &Chosen, replicas: i64) {
+        let Some(namespace) = &chosen.key.namespace else {
+            return;
+        };
+        if !self.autoscalers.contains_key(namespace) {
+            let found = self.list_autoscalers(namespace).await;
+            self.autoscalers.insert(namespace.clone(), found);
+        }
+        let all = self
+            .autoscalers
+            .get(namespace)
+            .map(Vec::as_slice)
+            .unwrap_or_default();
+        let own = all.iter().filter(|autoscaler| {
+            autoscaler.target_key() == chosen.key
+                && !all.iter().any(|other| other.works_through(autoscaler))
+        });
+        for autoscaler in own {
+            let (name, end) = (
+                &autoscaler.meta,
+                |end: &Option<crate::analysis::model::Located<i64>>| {
+                    end.as_ref().map(|end| end.value)
+                },
+            );
+            let (low, high) = (
+                end(&autoscaler.minimum).unwrap_or(0),
+                end(&autoscaler.maximum).unwrap_or(i64::MAX),
+            );
+            terminal::warn(
+                if replicas == 0 && low > 0 && autoscaler.consumer == Consumer::Hpa {
+                    format!("{name} stays idle while {chosen} is at 0")
+                } else if (low..=high).contains(&replicas) {
+                    format!(
+                        "the autoscaler {name} drives {chosen}, and will undo this change when its metrics call for another count"
+                    )
+                } else {
+                    format!(
+                        "the autoscaler {name} keeps {chosen} between {low} and {high}, and will undo this change"
+                    )
+                },
+            );
+        }
+    }
+
+    async fn list_autoscalers(&mut self, namespace: &str) -> Vec<Arc<Autoscaler>> {
+        let (mut inventory, fields) = (Inventory::default(), WantedFields::of(&[]));
+        let kinds = Autoscaler::kinds()
+            .into_iter()
+            .filter(|(consumer, _)| Consumer::HORIZONTAL.contains(consumer));
+        let catalog = self.catalog;
+        for resource in kinds.filter_map(|(_, kind)| catalog.preferred(&kind)) {
+            let (listing, of) = (
+                Listing {
+                    resource: resource.clone(),
+                    namespace: Some(namespace.to_owned()),
+                    name: None,
+                },
+                type_meta(resource),
+            );
+            match self
+                .connection
+                .list(&listing, &[], |object| decode::item(object, &of, &fields))
+                .await
+            {
+                Ok(listed) => listed
+                    .items
+                    .into_iter()
+                    .for_each(|item| inventory.add(item)),
+                Err(error) => {
+                    let gap = error.gap("list", &resource.name(), Some(namespace)).reason;
+                    self.warn_once(format!(
+                        "could not check whether an autoscaler will undo this ({gap})"
+                    ));
+                }
+            }
+        }
+        inventory.crds.clone_from(&self.crds);
+        inventory.respell_targets();
+        inventory.autoscalers
+    }
+}

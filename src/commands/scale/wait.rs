@@ -1,0 +1,106 @@
+//! `--timeout`: waits for the current count, and notices when the desired one is taken back.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::preflight::Known;
+use super::{Chosen, ScaleError};
+use crate::analysis::decode::{self, Node};
+use crate::analysis::model::{Role, ScalePath, ScaleState};
+use crate::cluster::{Connection, scale_state};
+use crate::output::terminal;
+
+const POLL: Duration = Duration::from_millis(250);
+
+/// The field managers that now own the desired count.
+pub(super) fn writer(object: &Value, known: &Known) -> String {
+    let path = known
+        .spec
+        .clone()
+        .unwrap_or_else(|| Role::Spec.usual_path());
+    let managers: Vec<String> = decode::writers(object, &path.segments())
+        .into_iter()
+        .map(|writer| writer.manager)
+        .collect();
+    if managers.is_empty() {
+        "a writer that left no record".to_owned()
+    } else {
+        managers.join(" and ")
+    }
+}
+
+/// From `/scale`, or from the object for an account that may only write `/scale`.
+async fn counts(
+    connection: &Connection,
+    chosen: &Chosen,
+    known: &Known,
+) -> Result<ScaleState, ScaleError> {
+    match (
+        connection.get(&format!("{}/scale", chosen.address())).await,
+        &known.spec,
+        &known.status,
+    ) {
+        (Err(error), Some(spec), Some(status)) if error.is_denial() => {
+            let object: Value = connection.get(&chosen.address()).await?;
+            let count = |path: &ScalePath| {
+                object
+                    .at(&path.segments())
+                    .and_then(Node::integer)
+                    .unwrap_or_default()
+            };
+            Ok(ScaleState {
+                desired: count(spec),
+                current: count(status),
+                selector: String::new(),
+            })
+        }
+        (Ok(scale), ..) => Ok(scale_state(&scale)),
+        (Err(error), ..) => Err(ScaleError::CannotWait(error.to_string())),
+    }
+}
+
+pub(super) async fn until_current(
+    connection: &Connection,
+    chosen: &Chosen,
+    known: &Known,
+    wanted: i64,
+    timeout: Duration,
+) -> Result<(), ScaleError> {
+    if let Some(cause) = known.dead_status.as_ref().filter(|_| wanted != 0) {
+        return Err(ScaleError::CannotWait(cause.clone()));
+    }
+    let (started, progress) = (Instant::now(), terminal::spinner());
+    let mut last = None;
+    loop {
+        let ScaleState {
+            desired, current, ..
+        } = counts(connection, chosen, known).await?;
+        if desired != wanted {
+            let object = connection.get(&chosen.address()).await.unwrap_or_default();
+            return Err(ScaleError::Reverted {
+                count: desired,
+                writer: writer(&object, known),
+            });
+        }
+        if current == wanted {
+            return Ok(());
+        }
+        let left = timeout.saturating_sub(started.elapsed());
+        if left.is_zero() {
+            return Err(ScaleError::TimedOut {
+                current,
+                waited: timeout,
+            });
+        }
+        if last.replace(current) != Some(current) {
+            let line = format!("waiting for {chosen}: the current count is {current} of {wanted}");
+            if progress.is_hidden() {
+                terminal::say(line)
+            } else {
+                progress.set_message(terminal::plain(&line).into_owned())
+            }
+        }
+        tokio::time::sleep(POLL.min(left)).await;
+    }
+}

@@ -1,0 +1,101 @@
+//! Judges the mirror whenever it has changed, and publishes the result.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::ledger::{Ledger, Round};
+use super::log::Log;
+use super::mirror::{Mirror, View};
+use super::snapshot::Snapshot;
+use crate::analysis::model::{Inventory, Subject};
+use crate::analysis::rules::{self, Settings};
+
+const SHORTEST_REST: Duration = Duration::from_millis(250);
+const LONGEST_REST: Duration = Duration::from_secs(3);
+/// How long a round is put off for lists that are on their way. Without it a type would be
+/// `unknown` for a moment whenever its CRD changes.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub(super) struct Engine {
+    pub(super) mirror: Mirror,
+    pub(super) ledger: Ledger,
+    pub(super) log: Log,
+    pub(super) settings: Settings,
+    pub(super) publisher: watch::Sender<Snapshot>,
+}
+
+impl Engine {
+    /// Runs until nobody reads the snapshots.
+    pub(super) fn run(mut self) {
+        let mut put_off_since = None;
+        while !self.publisher.is_closed() {
+            let now = Instant::now();
+            if self.mirror.take_news() || put_off_since.is_some() || self.ledger.is_due(now) {
+                let gathered = self.mirror.gather();
+                if gathered.loading && now - *put_off_since.get_or_insert(now) < GRACE {
+                    std::thread::sleep(SHORTEST_REST);
+                    continue;
+                }
+                put_off_since = None;
+                match gathered.view {
+                    Ok(view) => self.judge(&view, now),
+                    Err(reason) => self.go_blind(reason),
+                }
+            }
+            // A cluster that never rests should cost a fraction of a core.
+            std::thread::sleep((now.elapsed() * 9).clamp(SHORTEST_REST, LONGEST_REST));
+        }
+    }
+
+    fn judge(&mut self, view: &View, now: Instant) {
+        let mut report = rules::judge(&view.inventory, &self.settings);
+        self.settings.apply(&mut report);
+        let subjects = LazyCell::new(|| subjects(&view.inventory));
+        let exists = |subject: &Subject| subjects.contains(&borrowed(subject));
+        let changes = self.ledger.enter(&Round {
+            now,
+            findings: &report.findings,
+            lost_at: view.lost_at,
+            exists: &exists,
+        });
+        // First, so that whatever an alert points to is in the log.
+        self.log.findings(&changes);
+        let snapshot = self.publisher.borrow().then(view, &report, &self.ledger);
+        let ready = snapshot.obstacles.is_empty();
+        self.publisher.send_replace(snapshot);
+
+        let gaps = view.sources.iter().filter_map(|source| source.gap.as_ref());
+        let unjudged = view.inventory.fragments.iter().map(|fragment| {
+            let crd = fragment.crd.as_deref().unwrap_or_default();
+            format!("cannot judge {crd}: {}", fragment.reason)
+        });
+        let troubles = (gaps.map(|gap| gap.reason.clone()))
+            .chain(unjudged)
+            .chain(report.problems.iter().map(ToString::to_string));
+        self.log.state(troubles.collect(), ready);
+    }
+
+    fn go_blind(&mut self, reason: String) {
+        self.publisher
+            .send_modify(|snapshot| *snapshot = snapshot.blind(reason.clone()));
+        self.log.state(BTreeSet::from([reason]), false);
+    }
+}
+
+type Named<'a> = (&'a str, Option<&'a str>, &'a str);
+
+fn borrowed(subject: &Subject) -> Named<'_> {
+    (&subject.kind, subject.namespace.as_deref(), &subject.name)
+}
+
+/// The objects and autoscalers that exist.
+fn subjects(inventory: &Inventory) -> HashSet<Named<'_>> {
+    let objects = inventory.objects.iter().map(|object| &object.meta);
+    let autoscalers = inventory.autoscalers.iter().map(|found| &found.meta);
+    (objects.chain(autoscalers))
+        .map(|meta| (&*meta.kind.kind, meta.namespace.as_deref(), &*meta.name))
+        .collect()
+}

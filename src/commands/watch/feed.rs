@@ -1,0 +1,264 @@
+//! One list, kept in step with the API server.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio::task::AbortHandle;
+use tokio::time::sleep;
+
+use super::events::Change;
+use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
+use crate::analysis::model::{Crd, Fragment, Gap, Inventory, Item, Listing};
+use crate::cluster::{ApiError, Connection, type_meta};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// A right stays missing until someone grants it, and each refusal fills the audit log.
+const LONGEST_PAUSE_WHEN_DENIED: Duration = Duration::from_secs(30);
+/// A type answers 404 for a moment around the creation and the deletion of its CRD.
+const COMING_OR_GOING: Duration = Duration::from_secs(10);
+
+/// What every task that follows the cluster needs.
+#[derive(Clone)]
+pub(super) struct Wiring {
+    pub(super) connection: Connection,
+    pub(super) runtime: Handle,
+    pub(super) renew: Duration,
+    /// Set when there is something new to judge.
+    pub(super) news: Arc<AtomicBool>,
+}
+
+impl Wiring {
+    pub(super) fn announce(&self) {
+        self.news.store(true, Ordering::SeqCst);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Sight {
+    /// Nothing has failed, and the list is not here yet.
+    Loading,
+    /// Listed, and watched without a break since.
+    Live,
+    Lost(Gap),
+}
+
+#[derive(PartialEq)]
+enum Entry {
+    Item(Item),
+    /// A CRD that cannot be decoded, and so gets the verdict `unknown`.
+    Unjudged(Box<Fragment>),
+}
+
+/// By `NAMESPACE/NAME`, the order in which a scan lists them.
+type Entries = BTreeMap<Box<str>, Entry>;
+
+struct State {
+    sight: Sight,
+    /// Since when it has not been live.
+    lost_at: Option<Instant>,
+    /// Empty unless it is live, so that nothing old can be judged.
+    entries: Entries,
+}
+
+/// Its task ends when it is dropped.
+pub(super) struct Feed {
+    /// The definition under which its objects are read.
+    pub(super) crd: Option<Arc<Crd>>,
+    state: watch::Receiver<State>,
+    task: AbortHandle,
+}
+
+impl Feed {
+    /// `replaces` is the feed of the same list under an earlier definition.
+    pub(super) fn start(
+        wiring: &Wiring,
+        listing: Listing,
+        crd: Option<Arc<Crd>>,
+        replaces: Option<&Self>,
+    ) -> Self {
+        let lost_at = replaces.and_then(|old| old.state.borrow().lost_at);
+        let (sender, state) = watch::channel(State {
+            sight: Sight::Loading,
+            lost_at: lost_at.or(Some(Instant::now())),
+            entries: Entries::new(),
+        });
+        let follower = Follower {
+            wiring: wiring.clone(),
+            of: type_meta(&listing.resource),
+            fields: WantedFields::of(crd.as_slice()),
+            listing,
+            state: sender,
+            schema_may_trail: replaces.is_some(),
+            pause: FIRST_PAUSE,
+            troubled_since: None,
+        };
+        let task = wiring.runtime.spawn(follower.run()).abort_handle();
+        Self { crd, state, task }
+    }
+
+    /// Adds what it holds, and tells how good that is and since when it has not been.
+    pub(super) fn pour_into(&self, inventory: &mut Inventory) -> (Sight, Option<Instant>) {
+        let state = self.state.borrow();
+        for entry in state.entries.values() {
+            match entry {
+                Entry::Item(item) => inventory.add(item.clone()),
+                Entry::Unjudged(fragment) => inventory.fragments.push((**fragment).clone()),
+            }
+        }
+        (state.sight.clone(), state.lost_at)
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+struct Follower {
+    wiring: Wiring,
+    listing: Listing,
+    of: TypeMeta,
+    fields: WantedFields,
+    state: watch::Sender<State>,
+    /// Just after a CRD changes, the server may still list under the old schema. It cuts the
+    /// watch short when it takes up the new one.
+    schema_may_trail: bool,
+    pause: Duration,
+    troubled_since: Option<Instant>,
+}
+
+impl Follower {
+    async fn run(mut self) {
+        loop {
+            let (sight, longest) = match self.follow().await {
+                Ok(()) => (Sight::Loading, LONGEST_PAUSE),
+                Err((verb, error)) => self.explain(verb, &error),
+            };
+            self.show(sight, Entries::new());
+            self.pause = self.pause.min(longest);
+            sleep(jittered(self.pause)).await;
+            self.pause *= 2;
+        }
+    }
+
+    fn explain(&mut self, verb: &str, error: &ApiError) -> (Sight, Duration) {
+        let since = self.troubled_since.get_or_insert_with(Instant::now);
+        let is_routine = matches!(error.code(), Some(404 | 410));
+        if is_routine && since.elapsed() < COMING_OR_GOING {
+            return (Sight::Loading, Duration::from_secs(1));
+        }
+        let Listing {
+            resource,
+            namespace,
+            ..
+        } = &self.listing;
+        let gap = error.gap(verb, &resource.name(), namespace.as_deref());
+        let longest = if gap.denied {
+            LONGEST_PAUSE_WHEN_DENIED
+        } else {
+            LONGEST_PAUSE
+        };
+        (Sight::Lost(gap), longest)
+    }
+
+    /// Lists, then watches until only a new list can help. An error comes with the verb that failed.
+    async fn follow(&mut self) -> Result<(), (&'static str, ApiError)> {
+        let connection = self.wiring.connection.clone();
+        let decode = |object: &Value| Some((key(object), self.decode(object)?));
+        let listed = connection.list(&self.listing, &[], decode).await;
+        let listed = listed.map_err(|error| ("list", error))?;
+        let (mut unshown, mut version) = (Some(listed.items), listed.resource_version);
+        loop {
+            let seconds = jittered(self.wiring.renew).as_secs().max(1);
+            let began = Instant::now();
+            let events = connection.watch(&self.listing, &version, seconds).await;
+            let mut events = events.map_err(|error| ("watch", error))?;
+            if let Some(items) = unshown.take() {
+                self.show(Sight::Live, items.into_iter().collect());
+            }
+            while let Some((change, object)) =
+                events.next().await.map_err(|error| ("watch", error))?
+            {
+                self.apply(change, &object, &mut version);
+            }
+            let lasted = began.elapsed();
+            if std::mem::take(&mut self.schema_may_trail) && lasted.as_secs() < seconds {
+                return Ok(());
+            }
+            (self.pause, self.troubled_since) = (FIRST_PAUSE, None);
+            // A proxy that ends each watch at once must not be asked in a tight loop.
+            sleep(Duration::from_secs(1).saturating_sub(lasted)).await;
+        }
+    }
+
+    fn decode(&self, object: &Value) -> Option<Entry> {
+        if !decode::is_definition(&self.of) {
+            return decode::item(object, &self.of, &self.fields).map(Entry::Item);
+        }
+        Some(match decode::crd(object, &self.of) {
+            Ok(crd) => Entry::Item(Item::Crd(Arc::new(crd))),
+            Err(error) => Entry::Unjudged(Box::new(Fragment {
+                crd: Some(object.string_at(&["metadata", "name"])),
+                version: None,
+                reason: error.to_string(),
+                at: None,
+            })),
+        })
+    }
+
+    fn apply(&self, change: Change, object: &Value, version: &mut String) {
+        match change {
+            Change::Added | Change::Modified => self.put(key(object), self.decode(object)),
+            Change::Deleted => self.put(key(object), None),
+            Change::Bookmark | Change::Error => {}
+        }
+        if let Some(reached) = object.text_at(&["metadata", "resourceVersion"]) {
+            reached.clone_into(version);
+        }
+    }
+
+    fn put(&self, key: Box<str>, entry: Option<Entry>) {
+        // Most writes touch nothing that a rule reads.
+        let changed = self.state.send_if_modified(|state| match entry {
+            Some(entry) if state.entries.get(&key) == Some(&entry) => false,
+            Some(entry) => {
+                state.entries.insert(key, entry);
+                true
+            }
+            None => state.entries.remove(&key).is_some(),
+        });
+        if changed {
+            self.wiring.announce();
+        }
+    }
+
+    fn show(&self, sight: Sight, entries: Entries) {
+        let changed = self.state.send_if_modified(|state| {
+            let lost_at = state.lost_at.unwrap_or_else(Instant::now);
+            state.lost_at = (sight != Sight::Live).then_some(lost_at);
+            state.entries = entries;
+            std::mem::replace(&mut state.sight, sight) != state.sight
+        });
+        if changed {
+            self.wiring.announce();
+        }
+    }
+}
+
+fn key(object: &Value) -> Box<str> {
+    let part = |key| object.text_at(&["metadata", key]).unwrap_or_default();
+    format!("{}/{}", part("namespace"), part("name")).into()
+}
+
+/// From half of `longest` to all of it, so that hundreds of feeds do not ask at once.
+fn jittered(longest: Duration) -> Duration {
+    let share = f64::from(getrandom::u32().unwrap_or_default()) / f64::from(u32::MAX);
+    longest.mul_f64(0.5 + share / 2.0)
+}

@@ -1,0 +1,127 @@
+//! A scan that stays current.
+//!
+//! **feeds → mirror → rules → ledger → snapshot → server.** Each feed keeps one list in step with
+//! the API server. The engine puts them together into an inventory and judges it whole, so there
+//! is no queue that could grow, and no second set of rules.
+
+mod engine;
+mod events;
+mod feed;
+mod ledger;
+mod log;
+mod metrics;
+mod mirror;
+mod pulse;
+mod server;
+mod snapshot;
+
+use std::io;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{oneshot, watch};
+
+use self::engine::Engine;
+use self::ledger::Ledger;
+use self::log::Log;
+use self::mirror::Mirror;
+use self::snapshot::Snapshot;
+use crate::analysis::rules::Settings;
+use crate::cluster::{ConnectError, ConnectOptions};
+
+/// Each thread has a heap of its own, so one for each core of a large node would cost memory.
+const THREADS: usize = 2;
+
+#[derive(Debug)]
+pub(crate) struct Watch {
+    pub(crate) cluster: ConnectOptions,
+    pub(crate) all_namespaces: bool,
+    pub(crate) listen: String,
+    pub(crate) settle: Duration,
+    pub(crate) renew: Duration,
+    pub(crate) settings: Settings,
+    pub(crate) verbose: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WatchError {
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    #[error("cannot listen on {address}: {cause}; give --listen a free HOST:PORT")]
+    Listen { address: String, cause: io::Error },
+    #[error("cannot keep watching: {0}")]
+    System(#[from] io::Error),
+    #[error("the thread that judges the cluster has ended")]
+    EngineEnded,
+}
+
+impl Watch {
+    /// Runs until SIGTERM or SIGINT.
+    pub(crate) fn run(self) -> Result<(), WatchError> {
+        allow_many_connections();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(THREADS)
+            .enable_all()
+            .build()?;
+        let outcome = runtime.block_on(async {
+            let mut terminate = signal(SignalKind::terminate())?;
+            let mut interrupt = signal(SignalKind::interrupt())?;
+            tokio::select! {
+                outcome = self.serve() => outcome,
+                _ = terminate.recv() => Ok(()),
+                _ = interrupt.recv() => Ok(()),
+            }
+        });
+        // A credential plugin may still hang on a blocking thread.
+        runtime.shutdown_background();
+        outcome
+    }
+
+    async fn serve(self) -> Result<(), WatchError> {
+        let connection = self.cluster.connect().await?;
+        let listener = server::bind(&self.listen).await;
+        let listener = listener.map_err(|cause| WatchError::Listen {
+            address: self.listen,
+            cause,
+        })?;
+        let namespace = (!self.all_namespaces).then(|| connection.namespace.clone());
+        log::status(format_args!(
+            "watching {} of {}; serving http://{}",
+            (namespace.as_ref()).map_or("every namespace".to_owned(), |name| format!(
+                "the namespace {name}"
+            )),
+            connection.server,
+            listener.local_addr()?
+        ));
+        let (publisher, snapshots) = watch::channel(Snapshot::at_start());
+        let engine = Engine {
+            mirror: Mirror::start(connection, namespace, self.renew),
+            ledger: Ledger::new(self.settle),
+            log: Log::new(self.verbose),
+            settings: self.settings,
+            publisher,
+        };
+        // Judging and logging block, and must hold up neither the probes nor a signal.
+        let (running, ended) = oneshot::channel::<()>();
+        std::thread::Builder::new().spawn(move || {
+            let _running = running;
+            engine.run();
+        })?;
+        tokio::select! {
+            served = server::serve(listener, snapshots) => Ok(served?),
+            _ = ended => Err(WatchError::EngineEnded),
+        }
+    }
+}
+
+/// Each watch takes a connection, and the usual soft limit is 1024 open files.
+fn allow_many_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    let raised = Rlimit {
+        current: limit.maximum,
+        ..limit
+    };
+    // If the limit stays and is reached, each feed that fails says so.
+    let _ = setrlimit(Resource::Nofile, raised);
+}

@@ -1,0 +1,118 @@
+//! `.scalecheck.toml`. It is stored data: keys are only ever added.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::analysis::model::{Consumer, RuleId, Threshold, closest};
+use crate::analysis::rules::{Ignore, Level, Settings};
+use crate::files::text;
+
+const FILE_NAME: &str = ".scalecheck.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Config {
+    pub(crate) exclude: Vec<String>,
+    pub(crate) fail_on: Option<Threshold>,
+    #[serde(rename = "for")]
+    for_all: Vec<Consumer>,
+    consumers: BTreeMap<String, Vec<Consumer>>,
+    rules: BTreeMap<RuleId, Level>,
+    ignore: Vec<Ignore>,
+    /// The folder that `exclude` is written for.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ConfigError {
+    #[error("{}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{}:{line}: {message}", path.display())]
+    Invalid {
+        path: PathBuf,
+        line: usize,
+        message: String,
+    },
+}
+
+impl Config {
+    /// The nearest file in or above `start`, else in or above the working folder. A search stops
+    /// at the root of a repository.
+    pub(crate) fn find(start: Option<&Path>) -> Result<Self, ConfigError> {
+        let starts = start
+            .into_iter()
+            .chain([Path::new(".")])
+            .filter_map(|start| start.canonicalize().ok());
+        for start in starts {
+            for folder in start.ancestors() {
+                if folder.join(FILE_NAME).is_file() {
+                    return Self::read(&folder.join(FILE_NAME));
+                }
+                if folder.join(".git").exists() {
+                    break;
+                }
+            }
+        }
+        Ok(Self::default())
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, ConfigError> {
+        let bytes = std::fs::read(path).map_err(|source| ConfigError::Unreadable {
+            path: path.to_owned(),
+            source,
+        })?;
+        let bytes = text::without_bom(&bytes);
+        let content = text::decode(&bytes);
+        let config: Self = toml::from_str(&content).map_err(|error: toml::de::Error| {
+            let before = content
+                .get(..error.span().map_or(0, |span| span.start))
+                .unwrap_or_default();
+            ConfigError::Invalid {
+                path: path.to_owned(),
+                line: text::count_lines(before.as_bytes()) + 1,
+                message: with_suggestion(error.message()),
+            }
+        })?;
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        Ok(Self {
+            folder: folder.to_owned(),
+            ..config
+        })
+    }
+
+    /// `consumers`, from the command line, take the place of `for`.
+    pub(crate) fn settings(&self, consumers: &[Consumer]) -> Settings {
+        Settings {
+            consumers: if consumers.is_empty() {
+                &self.for_all
+            } else {
+                consumers
+            }
+            .to_vec(),
+            consumers_by_crd: self.consumers.clone(),
+            levels: self.rules.clone(),
+            ignores: self.ignore.clone(),
+            ..Settings::default()
+        }
+    }
+}
+
+/// serde quotes an unknown key or value, and then the known ones, in backticks.
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let near = quoted
+        .next()
+        .filter(|_| message.starts_with("unknown "))
+        .and_then(|written| closest(written, quoted));
+    match near {
+        Some(near) => format!("{message}; did you mean `{near}`?"),
+        None => message.to_owned(),
+    }
+}

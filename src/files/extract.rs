@@ -1,0 +1,137 @@
+//! Takes what a round wants out of one parsed document.
+
+use std::sync::Arc;
+
+use super::wants::Wants;
+use super::yaml::Cursor;
+use crate::analysis::decode::{self, CrdError, Node, Shape, TypeMeta};
+use crate::analysis::model::{Fragment, Inventory, Item, Problem};
+
+/// The objects of a document: itself, or the members of a list or an OpenShift Template.
+pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)> {
+    let of = TypeMeta::of(root);
+    let is_list = |of: &TypeMeta| of.kind.kind.ends_with("List") && root.entry("items").is_some();
+    let members = match &of {
+        Some(of) if is_list(of) => root.items_at(&["items"]),
+        Some(of) if of.kind.kind == "Template" && root.entry("objects").is_some() => {
+            root.items_at(&["objects"])
+        }
+        None if root
+            .items()
+            .into_iter()
+            .any(|member| TypeMeta::of(member).is_some()) =>
+        {
+            root.items()
+        }
+        _ => return vec![(root, of)],
+    };
+    // The members of a typed list, as the API server returns it, do not repeat their kind.
+    let implied = of.filter(is_list).map(|mut of| {
+        of.kind.kind.truncate(of.kind.kind.len() - "List".len());
+        of
+    });
+    let objects = members.into_iter().flat_map(objects_in);
+    objects
+        .map(|(member, of)| (member, of.or_else(|| implied.clone())))
+        .collect()
+}
+
+/// What declares scale in a node that is no whole CRD.
+pub(super) fn fragment(node: Cursor<'_>, reason: &str) -> Option<Fragment> {
+    let (block, version) = decode::find_scale(node)?;
+    let of_spec = || {
+        Some(format!(
+            "{}.{}",
+            node.text_at(&["names", "plural"])?,
+            node.text_at(&["group"])?
+        ))
+    };
+    let crd = node
+        .text_at(&["metadata", "name"])
+        .map(str::to_owned)
+        .or_else(of_spec);
+    Some(Fragment {
+        crd,
+        version: version.map(str::to_owned),
+        reason: reason.to_owned(),
+        at: block.key_place(),
+    })
+}
+
+/// Adds what is wanted to `found`, and tells whether a later round could find more.
+pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) -> bool {
+    let mut more = false;
+    for (node, of) in objects_in(root) {
+        match of {
+            Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
+            // `$patch` is a directive of strategic merge patches.
+            Some(of) if wants.takes_object(&of) => {
+                if let Some(item) = decode::item(node, &of, &wants.fields)
+                    .filter(|_| node.entry("$patch").is_none())
+                {
+                    found.add(item);
+                }
+            }
+            of => {
+                more |= of.is_some();
+                if wants.first {
+                    wrapped(node, wants, found);
+                }
+            }
+        }
+    }
+    more
+}
+
+/// Tells whether the definition is done with.
+fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Inventory) -> bool {
+    let incomplete = match decode::crd(node, of) {
+        Ok(crd) => {
+            let scales = crd.means_to_scale();
+            if if scales {
+                wants.first
+            } else {
+                wants.takes_group(&crd.kind.group)
+            } {
+                found.add(Item::Crd(Arc::new(crd)));
+            }
+            return scales;
+        }
+        Err(_) if !wants.first => return true,
+        Err(incomplete) => incomplete,
+    };
+    let reason = match &incomplete {
+        CrdError::Unrendered(_) => format!(
+            "an unrendered template: {incomplete}; render it first, as with `scalecheck check --helm CHART`"
+        ),
+        CrdError::Partial(_) => format!(
+            "a fragment of a CRD: {incomplete}; check the whole, as with `scalecheck check -k DIR`"
+        ),
+        CrdError::Malformed { at, .. } => {
+            found.problems.push(Problem::at(at.clone(), &incomplete));
+            incomplete.to_string()
+        }
+    };
+    found.fragments.extend(fragment(node, &reason));
+    true
+}
+
+/// Scale inside something else: a CRD that another object carries, or a piece of one.
+fn wrapped(node: Cursor<'_>, wants: &Wants, found: &mut Inventory) {
+    let reason = "a fragment of a CRD; render what it is part of, with `scalecheck check --helm CHART` or `-k DIR`";
+    let Some(piece) = fragment(node, reason) else {
+        return;
+    };
+    let mut pending = vec![node];
+    let mut whole = false;
+    while let Some(here) = pending.pop() {
+        match TypeMeta::of(here).filter(decode::is_definition) {
+            Some(of) => whole |= definition(here, &of, wants, found),
+            None if here.shape() == Shape::List => pending.extend(here.items()),
+            None => pending.extend(here.entries().into_iter().map(|(_, value)| value)),
+        }
+    }
+    if !whole {
+        found.fragments.push(piece);
+    }
+}

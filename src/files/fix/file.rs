@@ -1,0 +1,139 @@
+//! A file's text, and writing it back with everything else about the file as it was.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FileError {
+    #[error("it is not valid {0}")]
+    Encoding(&'static str),
+    #[error("it is read-only")]
+    ReadOnly,
+    #[error("it has changed since it was read")]
+    Changed,
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("{source}; the old content is kept in {}", backup.display())]
+    Interrupted {
+        source: io::Error,
+        backup: std::path::PathBuf,
+    },
+}
+
+pub(crate) struct Original {
+    bytes: Vec<u8>,
+    encoding: &'static Encoding,
+    /// The length of the byte order mark.
+    mark: usize,
+    pub(crate) text: String,
+}
+
+impl Original {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, FileError> {
+        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+        let text = encoding.decode_without_bom_handling_and_without_replacement(
+            bytes.get(mark..).unwrap_or_default(),
+        );
+        Ok(Self {
+            text: text
+                .ok_or(FileError::Encoding(encoding.name()))?
+                .into_owned(),
+            bytes: bytes.to_vec(),
+            encoding,
+            mark,
+        })
+    }
+
+    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+        let mut bytes = self.bytes.get(..self.mark).unwrap_or_default().to_vec();
+        if self.encoding == UTF_16LE {
+            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+        } else if self.encoding == UTF_16BE {
+            bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+        } else {
+            bytes.extend(text.bytes());
+        }
+        bytes
+    }
+
+    /// The change as a unified diff.
+    pub(crate) fn diff(&self, name: &str, text: &str) -> String {
+        // A UTF-8 mark is part of the first line, for a patch to apply.
+        let mark = if self.encoding == UTF_8 && self.mark > 0 {
+            "\u{feff}"
+        } else {
+            ""
+        };
+        let (old, new) = (format!("{mark}{}", self.text), format!("{mark}{text}"));
+        let name = crate::output::terminal::plain(name.trim_start_matches('/'));
+        similar::TextDiff::from_lines(&old, &new)
+            .unified_diff()
+            .header(&format!("a/{name}"), &format!("b/{name}"))
+            .to_string()
+    }
+
+    /// Replaces the file, or what a symbolic link leads to, in one step.
+    pub(crate) fn replace(&self, path: &Path, text: &str) -> Result<(), FileError> {
+        let path = path.canonicalize()?;
+        let metadata = path.metadata()?;
+        if metadata.permissions().readonly() {
+            return Err(FileError::ReadOnly);
+        }
+        // A rename needs only the folder's permission, and would get round the file's own.
+        let mut in_place = OpenOptions::new().write(true).open(&path)?;
+        let mut beside = tempfile::Builder::new()
+            .prefix(".scalecheck-")
+            .tempfile_in(path.parent().unwrap_or(&path))?;
+        let (new, linked) = (self.encode(text), has_hard_links(&metadata));
+        beside.write_all(if linked { &self.bytes } else { &new })?;
+        keep_owner(beside.as_file(), &metadata);
+        beside.as_file().set_permissions(metadata.permissions())?;
+        beside.as_file().sync_all()?;
+        if fs::read(&path)? != self.bytes {
+            return Err(FileError::Changed);
+        }
+        if !linked {
+            return beside
+                .persist(&path)
+                .map(drop)
+                .map_err(|failure| failure.error.into());
+        }
+        // A rename would part the file from its other names, so it is overwritten, with the old
+        // content safe beside it until that is done.
+        let written = in_place
+            .write_all(&new)
+            .and_then(|()| in_place.set_len(new.len() as u64))
+            .and_then(|()| in_place.sync_all());
+        match written {
+            Ok(()) => Ok(()),
+            Err(source) => Err(FileError::Interrupted {
+                source,
+                backup: beside.keep().map_err(|failure| failure.error)?.1,
+            }),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn has_hard_links(metadata: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(metadata) > 1
+}
+
+#[cfg(unix)]
+fn keep_owner(file: &fs::File, metadata: &fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    // Only root may give a file away; anyone may keep a group that they are in.
+    let _ = fchown(file, Some(metadata.uid()), Some(metadata.gid()))
+        .or_else(|_| fchown(file, None, Some(metadata.gid())));
+}
+
+#[cfg(not(unix))]
+fn has_hard_links(_: &fs::Metadata) -> bool {
+    false
+}
+
+#[cfg(not(unix))]
+fn keep_owner(_: &fs::File, _: &fs::Metadata) {}

@@ -1,0 +1,230 @@
+//! Makes one edit in the text of a document, and changes no other byte.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::plan::{Change, Edit};
+use crate::analysis::decode::{Node, Shape};
+use crate::analysis::model::Step;
+use crate::files::yaml::{self, Cursor};
+
+/// Puts `text` in the place of `bytes`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Splice {
+    pub(super) bytes: Range<usize>,
+    pub(super) text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Obstacle {
+    #[error("the place is shared through a YAML anchor, so an edit would change others too")]
+    Shared,
+    #[error("it is written in a form that cannot be edited safely")]
+    Unwritable,
+    #[error("it would make a verdict worse, as the path that it brings in does not work")]
+    Worsens,
+}
+
+impl Splice {
+    pub(super) fn applied_to(&self, text: &str) -> Option<String> {
+        Some(
+            [
+                text.get(..self.bytes.start)?,
+                &self.text,
+                text.get(self.bytes.end..)?,
+            ]
+            .concat(),
+        )
+    }
+}
+
+/// The ways to write the edit, the tidiest first. The caller takes the first that reads back
+/// as intended, which is what makes odd layouts safe.
+pub(super) fn splices(text: &str, crd: Cursor<'_>, edit: &Edit) -> Result<Vec<Splice>, Obstacle> {
+    let mut parent = crd;
+    for step in edit.parent.steps() {
+        parent = match step {
+            Step::Key(key) => parent.get(key),
+            Step::Index(index) => parent.items().get(*index).copied(),
+        }
+        .ok_or(Obstacle::Unwritable)?;
+    }
+    let existing = parent.entry(&edit.key);
+    let touched = match (&edit.change, existing) {
+        (Change::Rename(_), _) => existing.and_then(Cursor::key).ok_or(Obstacle::Unwritable)?,
+        (Change::Set(_), existing) => existing.unwrap_or(parent),
+    };
+    if parent.is_within_shared() || touched.is_within_shared() {
+        return Err(Obstacle::Shared);
+    }
+    Ok(match (&edit.change, existing) {
+        (Change::Rename(name), _) => vec![replacing(text, touched, &Value::from(*name))],
+        (Change::Set(value), Some(old))
+            if old.shape() == Shape::Null && !is_spelt_out(text, old) =>
+        {
+            after_colon(text, old, value).into_iter().collect()
+        }
+        (Change::Set(value), Some(old)) => vec![replacing(text, old, value)],
+        (Change::Set(value), None) if parent.is_flow_map() => {
+            vec![into_flow(text, parent, &edit.key, value)]
+        }
+        (Change::Set(value), None) => into_block(text, parent, &edit.key, value),
+    })
+}
+
+fn is_spelt_out(text: &str, null: Cursor<'_>) -> bool {
+    text.get(null.bytes())
+        .is_some_and(|spelling| spelling.eq_ignore_ascii_case("null") || spelling == "~")
+}
+
+/// A scalar with no quotes where YAML needs none; anything else as JSON.
+fn bare(value: &Value) -> String {
+    let is_bare = |word: &&str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            && yaml::resolve(word) == Shape::Text(word)
+    };
+    value
+        .as_str()
+        .filter(is_bare)
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}
+
+/// Keeps the quotes that the old scalar has.
+fn replacing(text: &str, old: Cursor<'_>, value: &Value) -> Splice {
+    let text = match (
+        text.get(old.bytes()).and_then(|old| old.chars().next()),
+        value.as_str(),
+    ) {
+        (Some('\''), Some(word)) => format!("'{}'", word.replace('\'', "''")),
+        (Some('"'), _) => value.to_string(),
+        _ if old.shape() == Shape::Null && is_json(text) => value.to_string(),
+        _ => bare(value),
+    };
+    Splice {
+        bytes: old.bytes(),
+        text,
+    }
+}
+
+fn after_colon(text: &str, empty: Cursor<'_>, value: &Value) -> Option<Splice> {
+    let key_end = empty.key()?.bytes().end;
+    let colon = key_end + text.get(key_end..)?.find(':')? + 1;
+    Some(Splice {
+        bytes: colon..colon,
+        text: format!(" {}", bare(value)),
+    })
+}
+
+/// The line break of the text, and the indentation that reaches `offset`.
+fn new_line_at(text: &str, offset: usize) -> String {
+    let before = text
+        .get(..offset)
+        .and_then(|before| before.rsplit('\n').next())
+        .unwrap_or_default();
+    let indentation: String = before
+        .chars()
+        .map(|c| if c == '\t' { c } else { ' ' })
+        .collect();
+    let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    format!("{line_break}{indentation}")
+}
+
+fn into_flow(text: &str, map: Cursor<'_>, key: &str, value: &Value) -> Splice {
+    let opening = map.bytes().start + 1;
+    let rest = text.get(opening..).unwrap_or_default();
+    let first = opening + rest.len() - rest.trim_start().len();
+    let is_compact = text.get(map.bytes()).is_some_and(|map| !map.contains(": "));
+    let gap = if is_compact { "" } else { " " };
+    let entry = format!("{}:{gap}{value}", Value::from(key));
+    let separator = match text.get(opening..first) {
+        _ if map.entries().is_empty() => String::new(),
+        Some(blank) if blank.contains('\n') => format!(",{}", new_line_at(text, first)),
+        _ => format!(",{gap}"),
+    };
+    Splice {
+        bytes: first..first,
+        text: entry + &separator,
+    }
+}
+
+fn block_entry(key: &str, value: &Value, new_line: &str) -> String {
+    let key = bare(&key.into());
+    match value.as_object().filter(|fields| !fields.is_empty()) {
+        None => format!("{key}: {}", bare(value)),
+        Some(fields) => {
+            let deeper = format!("{new_line}  ");
+            let entries = fields
+                .iter()
+                .map(|(key, value)| format!("{deeper}{}", block_entry(key, value, &deeper)));
+            format!("{key}:{}", entries.collect::<String>())
+        }
+    }
+}
+
+fn into_block(text: &str, map: Cursor<'_>, key: &str, value: &Value) -> Vec<Splice> {
+    let start = map.bytes().start;
+    let new_line = new_line_at(text, start);
+    let entry = block_entry(key, value, &new_line);
+    let before = |offset| Splice {
+        bytes: offset..offset,
+        text: format!("{entry}{new_line}"),
+    };
+    let entries = map.entries();
+    // Generators sort their keys; the new one goes where they would put it, unless that would
+    // part a comment from its key.
+    let successor = entries
+        .iter()
+        .find(|(name, _)| *name > key)
+        .filter(|_| entries.is_sorted_by_key(|(name, _)| *name));
+    let successor = successor
+        .and_then(|(_, value)| value.key())
+        .map(|key| key.bytes().start)
+        .filter(|&offset| {
+            let line_above = text
+                .get(..offset)
+                .and_then(|before| before.rsplit('\n').nth(1))
+                .unwrap_or_default();
+            !line_above.trim_start().starts_with('#')
+        });
+    let at_end = end_of_last_line(text, map).map(|end| Splice {
+        bytes: end..end,
+        text: format!("{new_line}{entry}"),
+    });
+    successor
+        .map(before)
+        .into_iter()
+        .chain(at_end)
+        .chain([before(start)])
+        .collect()
+}
+
+/// Where the last line that holds a value of the node ends, before its line break.
+fn end_of_last_line(text: &str, node: Cursor<'_>) -> Option<usize> {
+    let is_flow = |here: Cursor<'_>| {
+        text.get(here.bytes().start..)
+            .is_some_and(|rest| rest.starts_with(['{', '[']))
+    };
+    let mut last = node;
+    while !is_flow(last)
+        && let Some(child) = last
+            .entries()
+            .pop()
+            .map(|(_, value)| value)
+            .or(last.items().pop())
+    {
+        last = child;
+    }
+    let end = text.get(..last.bytes().end)?.trim_end().len();
+    Some(
+        end + text
+            .get(end..)?
+            .find(['\r', '\n'])
+            .unwrap_or(text.len() - end),
+    )
+}

@@ -1,0 +1,161 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::{Value, json};
+
+use super::file::FileError;
+use super::{Mender, Original};
+use crate::analysis::model::Verdict;
+use crate::analysis::rules::{self, Settings};
+use crate::files::{self, Source, Sources};
+use crate::seeded;
+
+/// One version, with its keys, paths and fields each right, slightly wrong or absent.
+fn version() -> impl Strategy<Value = Value> {
+    let entry = |keys: &'static [&'static str], paths: &'static [&'static str]| {
+        prop::option::weighted(0.9, (select(keys), select(paths)))
+    };
+    let scale = (
+        entry(
+            &["specReplicasPath", "specReplicasPath", "specReplicaPath"],
+            &[
+                ".spec.replicas",
+                ".spec.replica",
+                "spec.replicas",
+                ".spec.pool.replicas",
+                ".spec.size",
+            ],
+        ),
+        entry(
+            &[
+                "statusReplicasPath",
+                "statusReplicasPath",
+                "StatusReplicasPath",
+            ],
+            &[
+                ".status.replicas",
+                ".status.Replicas",
+                ".status.replicas.",
+                ".status.a.b",
+            ],
+        ),
+        entry(
+            &["labelSelectorPath", "labelSelectorPath", "selectorPath"],
+            &[
+                ".status.selector",
+                ".status.selectr",
+                "",
+                ".status.podSelector",
+            ],
+        ),
+    );
+    let fields = |names: &'static [&'static str]| {
+        let field = (
+            select(names),
+            select(&["integer", "integer", "string", "string", "object"][..]),
+        );
+        (prop::collection::vec(field, 0..4), any::<bool>()).prop_map(|(fields, open)| {
+            let fields = Value::from_iter(fields.into_iter().map(|(name, kind)| (name, json!({"type": kind}))));
+            json!({"type": "object", "properties": fields, "x-kubernetes-preserve-unknown-fields": open})
+        })
+    };
+    let schemas = (
+        fields(&["replicas", "replicas", "replicaz"]),
+        fields(&["replicas", "selector", "podSelector"]),
+    );
+    (scale, select(&["scale", "scale", "scale", "scael"][..]), select(&["status", "status", "Status"][..]), schemas).prop_map(
+        |((spec, status, selector), scale_key, status_key, (spec_schema, status_schema))| {
+            let scale = Value::from_iter([spec, status, selector].into_iter().flatten());
+            let schema = json!({"type": "object", "properties": {"spec": spec_schema, "status": status_schema}});
+            json!({"served": true, "subresources": {scale_key: scale, status_key: {}}, "schema": {"openAPIV3Schema": schema}})
+        },
+    )
+}
+
+fn manifest() -> impl Strategy<Value = String> {
+    (prop::collection::vec(version(), 1..3), 0..4).prop_map(|(mut versions, style)| {
+        versions.iter_mut().zip(["v1", "v2"]).for_each(|(version, name)| version["name"] = name.into());
+        let spec = json!({"group": "a.example.com", "scope": "Namespaced", "names": {"kind": "A", "plural": "as"}, "versions": versions});
+        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "a"}, "spec": spec});
+        let yaml = serde_saphyr::to_string(&crd).unwrap();
+        match style {
+            0 => format!("{crd:#}\n"),
+            1 => yaml.replace('\n', " # kept\r\n"),
+            2 => format!("# first\nkind: Other\n---\n{yaml}---\nlast: 'kept'\n"),
+            _ => yaml,
+        }
+    })
+}
+
+fn ranks(text: &str) -> Vec<usize> {
+    let sources = Sources {
+        found: vec![Source::memory("a", text.into())],
+        problems: Vec::new(),
+    };
+    let settings = Settings {
+        shown: vec!["a".to_owned()],
+        ..Settings::default()
+    };
+    let report = rules::judge(
+        &files::load(&sources, &["as.a.example.com".to_owned()]).inventory,
+        &settings,
+    );
+    assert_eq!(report.problems, []);
+    let order = [
+        Verdict::Ok,
+        Verdict::Nosel,
+        Verdict::Noscale,
+        Verdict::Broken,
+    ];
+    report
+        .types
+        .iter()
+        .map(|row| {
+            order
+                .iter()
+                .position(|&verdict| verdict == row.verdict)
+                .unwrap()
+        })
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn mending_converges_never_worsens_and_touches_only_its_spans(before in manifest(), allow_unsafe: bool) {
+        let mender = Mender { allow_unsafe, objects: Vec::new(), ignored: &[] };
+        let repair = mender.repair(&before).unwrap();
+        let after = &repair.text;
+        prop_assert_eq!(&mender.repair(after).unwrap().text, after);
+        prop_assert_eq!(repair.made.is_empty(), *after == before);
+        prop_assert!(!repair.advice.iter().any(|line| line.contains("cannot be edited")), "{:?}", repair.advice);
+
+        let (old, new) = (ranks(&before), ranks(after));
+        prop_assert!(old.len() == new.len() && new.iter().zip(&old).all(|(new, old)| new <= old), "{old:?} to {new:?}:\n{after}");
+
+        // Every line that is not itself a scale key stays, in order; an empty mapping may be filled.
+        let is_target = |line: &&str| ["Path", "scael", "Status", "{}"].iter().any(|word| line.contains(word));
+        let mut remaining = after.split_inclusive('\n');
+        prop_assert!(before.split_inclusive('\n').filter(|line| !is_target(line)).all(|line| remaining.any(|kept| kept == line)), "{after}");
+        prop_assert_eq!(before.matches(" # kept\r\n").count(), after.matches(" # kept\r\n").count());
+        prop_assert_eq!(serde_json::from_str::<Value>(&before).is_ok(), serde_json::from_str::<Value>(after).is_ok());
+    }
+}
+
+#[test]
+fn a_file_that_changed_since_it_was_read_is_left_untouched() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.yaml");
+    std::fs::write(&path, "theirs").unwrap();
+    assert!(matches!(
+        Original::decode(b"read").unwrap().replace(&path, "ours"),
+        Err(FileError::Changed)
+    ));
+    assert_eq!(
+        (
+            std::fs::read_to_string(&path).unwrap(),
+            folder.path().read_dir().unwrap().count()
+        ),
+        ("theirs".to_owned(), 1)
+    );
+}

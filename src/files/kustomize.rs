@@ -1,0 +1,183 @@
+//! Tells kustomize patches from objects, by the kustomizations that name them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::extract::fragment;
+use super::yaml::{self, Cursor, Detail};
+use super::{Source, text};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Fragment, Inventory, Patched, Place};
+
+const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const HOW_TO_RENDER: &str = "a kustomize patch; check the result with `scalecheck check -k DIR`";
+
+pub(super) fn is_kustomization(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| NAMES.iter().any(|known| name == *known))
+}
+
+/// What a kustomization says that a patch applies to.
+#[derive(Clone, Default)]
+struct Target {
+    kind: Option<String>,
+    name: Option<String>,
+}
+
+/// Records the patches among `sources`, and returns the sources that are neither patches nor
+/// kustomizations.
+pub(super) fn set_patches_aside<'s>(
+    sources: &'s [Source],
+    inventory: &mut Inventory,
+) -> Vec<&'s Source> {
+    let (kustomizations, mut rest): (Vec<_>, Vec<_>) = sources
+        .iter()
+        .partition(|source| source.path().is_some_and(is_kustomization));
+    let mut patches = BTreeMap::new();
+    for source in &kustomizations {
+        with_documents(source, |root, _| {
+            read_kustomization(source, root, &mut patches, inventory)
+        });
+    }
+    for path in kustomizations_above(&rest, &kustomizations) {
+        let source = Source::file(path, false);
+        with_documents(&source, |root, _| {
+            read_kustomization(&source, root, &mut patches, &mut Inventory::default())
+        });
+    }
+    let names: BTreeSet<_> = patches.keys().filter_map(|path| path.file_name()).collect();
+    rest.retain(|source| {
+        let path = source
+            .path()
+            .filter(|path| path.file_name().is_some_and(|name| names.contains(name)));
+        let Some(target) = path.and_then(|path| patches.get(&path.canonicalize().ok()?)) else {
+            return true;
+        };
+        // One that does not parse stays, to be reported like any other file.
+        !with_documents(source, |root, text| {
+            record(root, text, target, &None, inventory)
+        })
+    });
+    // The same goes for a kustomization that the user named.
+    rest.extend(
+        kustomizations
+            .into_iter()
+            .filter(|source| source.named && !with_documents(source, |_, _| {})),
+    );
+    rest
+}
+
+/// The kustomizations in and just above the sources' folders that are not sources themselves,
+/// as when a commit hook names single files.
+fn kustomizations_above(sources: &[&Source], known: &[&Source]) -> Vec<PathBuf> {
+    let folders_of = |source: &&'_ Source| -> Vec<PathBuf> {
+        let above = source
+            .path()
+            .into_iter()
+            .flat_map(|path| path.ancestors().skip(1).take(3));
+        above.map(Path::to_owned).collect()
+    };
+    let first_found = sources.iter().find(|source| !source.named);
+    let starts = sources
+        .iter()
+        .filter(|source| source.named)
+        .chain(first_found);
+    let folders: BTreeSet<PathBuf> = starts.flat_map(folders_of).collect();
+    let candidates = folders
+        .iter()
+        .flat_map(|folder| NAMES.map(|name| folder.join(name)));
+    candidates
+        .filter(|path| path.is_file() && !known.iter().any(|source| source.path() == Some(path)))
+        .collect()
+}
+
+/// Visits each document of a source, and tells whether it could be read.
+fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, &str)) -> bool {
+    let mut buffer = Vec::new();
+    let Ok(bytes) = source.read(&mut buffer) else {
+        return false;
+    };
+    let bytes = text::without_bom(bytes);
+    let text = text::decode(&bytes);
+    let Ok(documents) = yaml::parse(&text, Detail::Lean) else {
+        return false;
+    };
+    let origin = source.origin(&text, 0);
+    for document in &documents {
+        let root = document.root(&origin);
+        visit(root, text.get(root.bytes()).unwrap_or_default());
+    }
+    true
+}
+
+fn read_kustomization(
+    source: &Source,
+    root: Cursor<'_>,
+    patches: &mut BTreeMap<PathBuf, Target>,
+    inventory: &mut Inventory,
+) {
+    let folder = source
+        .path()
+        .and_then(Path::parent)
+        .unwrap_or(Path::new(""));
+    for entry in ["patches", "patchesStrategicMerge", "patchesJson6902"]
+        .iter()
+        .flat_map(|key| root.items_at(&[key]))
+    {
+        let named = |key| entry.text_at(&["target", key]).map(str::to_owned);
+        // A target's name is a regular expression; one that is more than a name may be anything.
+        let target = Target {
+            kind: named("kind"),
+            name: named("name").filter(|name| !name.contains(['*', '|', '(', '['])),
+        };
+        let file = entry
+            .text_at(&["path"])
+            .or(entry.text())
+            .and_then(|file| folder.join(file).canonicalize().ok());
+        if let Some(file) = file {
+            patches.insert(file, target);
+        } else if let Some(inline) = entry.text_at(&["patch"]).or(entry.text()) {
+            let inline = Source::memory(&source.name, inline.into());
+            with_documents(&inline, |patch, text| {
+                record(patch, text, &target, &entry.place(), inventory)
+            });
+        }
+    }
+    for entry in root.items_at(&["replicas"]) {
+        let name = entry.text_at(&["name"]).map(str::to_owned);
+        inventory.patched.push(Patched {
+            kind: None,
+            name,
+            text: "replicas".to_owned(),
+        });
+    }
+}
+
+fn record(
+    patch: Cursor<'_>,
+    text: &str,
+    target: &Target,
+    inline_at: &Place,
+    inventory: &mut Inventory,
+) {
+    let own = |keys| patch.text_at(keys).map(str::to_owned);
+    let (kind, name) = match target.kind {
+        Some(_) => (target.kind.clone(), target.name.clone()),
+        None => (
+            own(&["kind"]),
+            target.name.clone().or_else(|| own(&["metadata", "name"])),
+        ),
+    };
+    if let Some(found) = fragment(patch, HOW_TO_RENDER) {
+        inventory.fragments.push(Fragment {
+            crd: name.clone(),
+            at: inline_at.clone().or(found.at.clone()),
+            ..found
+        });
+    }
+    inventory.patched.push(Patched {
+        kind,
+        name,
+        text: text.to_owned(),
+    });
+}

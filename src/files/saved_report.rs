@@ -1,0 +1,64 @@
+//! Reads a saved JSON report back.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::analysis::model::{Report, SCHEMA_VERSION};
+use crate::files::text;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoredError {
+    #[error("{file}: {source}")]
+    Unreadable {
+        file: String,
+        source: std::io::Error,
+    },
+    #[error("{file} is not a report of scalecheck; make one with `-o json`")]
+    NoReport { file: String },
+    #[error(
+        "{file} has schemaVersion {found}, and this release reads only schemaVersion {SCHEMA_VERSION}"
+    )]
+    UnknownVersion { file: String, found: Value },
+    #[error("{file} is not a whole report: {source}")]
+    Damaged {
+        file: String,
+        source: serde_json::Error,
+    },
+}
+
+pub(crate) fn read(path: &Path) -> Result<Report, StoredError> {
+    let file = path.display().to_string();
+    let bytes = std::fs::read(path).map_err(|source| StoredError::Unreadable {
+        file: file.clone(),
+        source,
+    })?;
+    parse(&file, &bytes)
+}
+
+pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Report, StoredError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Head {
+        schema_version: Option<Value>,
+    }
+    let bytes = text::without_bom(bytes);
+    let claims = bytes.trim_ascii_start().starts_with(b"{")
+        && memchr::memmem::find(&bytes, b"\"schemaVersion\"").is_some();
+    let (file, damaged) = (file.to_owned(), |source| StoredError::Damaged {
+        file: file.to_owned(),
+        source,
+    });
+    if !claims {
+        return Err(StoredError::NoReport { file });
+    }
+    match serde_json::from_slice::<Head>(&bytes)
+        .map_err(damaged)?
+        .schema_version
+    {
+        None => Err(StoredError::NoReport { file }),
+        Some(found) if found != SCHEMA_VERSION => Err(StoredError::UnknownVersion { file, found }),
+        Some(_) => serde_json::from_slice(&bytes).map_err(damaged),
+    }
+}

@@ -1,0 +1,384 @@
+//! From parser events to a tree, within limits, with merge keys applied.
+
+use std::collections::HashMap;
+
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle, Tag};
+
+use super::zone::Zone;
+use super::{Kind, MAPS, Stored, Tree, scalar};
+use crate::files::Limit;
+
+/// How much of a document to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Whole,
+    /// Without the descriptions and list items of schemas, which are most of a CRD and which
+    /// no rule reads.
+    Lean,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub(crate) struct YamlError {
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("not valid YAML or JSON: {0}")]
+    Syntax(String),
+    #[error("not valid for Kubernetes: a key must be a scalar")]
+    ComplexKey,
+    #[error("not valid YAML: << takes a mapping or a list of mappings")]
+    Merge,
+    #[error("not valid YAML: an alias stands inside its own anchor")]
+    Cycle,
+    #[error(transparent)]
+    Limit(Limit),
+}
+
+impl YamlError {
+    pub(super) fn limit(limit: Limit, line: usize) -> Self {
+        Self {
+            line,
+            column: 1,
+            cause: Cause::Limit(limit),
+        }
+    }
+
+    pub(crate) fn is_limit(&self) -> bool {
+        matches!(self.cause, Cause::Limit(_))
+    }
+
+    pub(super) fn after_lines(self, lines: usize) -> Self {
+        Self {
+            line: self.line + lines,
+            ..self
+        }
+    }
+}
+
+impl From<ScanError> for YamlError {
+    fn from(error: ScanError) -> Self {
+        let cause = match error.kind() {
+            granit_parser::ErrorKind::RecursionLimitExceeded => Cause::Limit(Limit::Depth),
+            _ => Cause::Syntax(error.info()),
+        };
+        Self {
+            line: error.marker().line(),
+            column: error.marker().col() + 1,
+            cause,
+        }
+    }
+}
+
+/// A finished node, with the size and depth that it would have with its aliases expanded.
+#[derive(Clone, Copy)]
+struct Built {
+    index: u32,
+    size: usize,
+    depth: usize,
+}
+
+struct Frame {
+    kind: Kind,
+    zone: Zone,
+    anchor: usize,
+    span: Span,
+    /// Where its children start in `Builder::pending`.
+    first: usize,
+    /// Whether the next node is a key.
+    wants_key: bool,
+    /// The zone of the value that belongs to the last key.
+    next: Zone,
+    merges: bool,
+    size: usize,
+    depth: usize,
+}
+
+#[derive(Default)]
+struct Builder {
+    tree: Tree,
+    frames: Vec<Frame>,
+    pending: Vec<u32>,
+    anchors: HashMap<usize, Built>,
+    lean: bool,
+    /// Nodes kept, and nodes that aliases stand for, over all documents of the text.
+    kept: usize,
+    aliased: usize,
+}
+
+pub(super) fn trees(text: &str, detail: Detail) -> Result<Vec<Tree>, YamlError> {
+    let mut builder = Builder {
+        lean: detail == Detail::Lean,
+        ..Builder::default()
+    };
+    let mut trees = Vec::new();
+    let options =
+        granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event?;
+        let outcome = match event {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => builder.scalar(&value, kind_of(style, tag.as_deref()), anchor_id, span),
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => builder.open(
+                if style == StructureStyle::Flow {
+                    Kind::FlowMap
+                } else {
+                    Kind::Map
+                },
+                anchor_id,
+                span,
+            ),
+            Event::SequenceStart { anchor_id, .. } => builder.open(Kind::List, anchor_id, span),
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => builder.close(span),
+            Event::Alias { anchor_id, .. } => builder.alias(anchor_id),
+            Event::DocumentEnd { .. } => {
+                builder.anchors.clear();
+                trees.push(std::mem::take(&mut builder.tree));
+                Ok(())
+            }
+            _ => Ok(()),
+        };
+        outcome.map_err(|cause| YamlError {
+            line: span.start.line(),
+            column: span.start.col() + 1,
+            cause,
+        })?;
+    }
+    Ok(trees)
+}
+
+fn kind_of(style: ScalarStyle, tag: Option<&Tag>) -> Kind {
+    match tag.map(Tag::core_suffix) {
+        Some(Some("int" | "float" | "bool" | "null")) => Kind::Plain,
+        None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain,
+        _ => Kind::Quoted,
+    }
+}
+
+/// Texts are far below 4 GiB, by the limit on their size.
+fn narrow(number: usize) -> u32 {
+    u32::try_from(number).unwrap_or(u32::MAX)
+}
+
+impl Builder {
+    fn is_key(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.wants_key)
+    }
+
+    /// The zone of the node that starts now. An anchored node is kept wherever it stands.
+    fn zone(&self, anchor: usize) -> Zone {
+        match self.frames.last().map(|frame| {
+            if frame.wants_key {
+                frame.zone
+            } else {
+                frame.next
+            }
+        }) {
+            Some(Zone::Unread) if anchor != 0 => Zone::Outside,
+            zone => zone.unwrap_or(Zone::Outside),
+        }
+    }
+
+    fn scalar(&mut self, text: &str, kind: Kind, anchor: usize, span: Span) -> Result<(), Cause> {
+        if self.zone(anchor) == Zone::Unread {
+            return self.attach(None);
+        }
+        let is_key = self.is_key();
+        let respelt = (is_key && kind == Kind::Plain)
+            .then(|| scalar::respelt_key(text))
+            .flatten();
+        let start = narrow(self.tree.strings.len());
+        self.tree
+            .strings
+            .push_str(respelt.as_deref().unwrap_or(text));
+        let content = start..narrow(self.tree.strings.len());
+        let index = self.store(kind, content, span, span)?;
+        self.finish(
+            Built {
+                index,
+                size: 1,
+                depth: 0,
+            },
+            anchor,
+        )
+    }
+
+    fn open(&mut self, kind: Kind, anchor: usize, span: Span) -> Result<(), Cause> {
+        if self.is_key() {
+            return Err(Cause::ComplexKey);
+        }
+        if self.frames.len() >= Limit::DEPTH {
+            return Err(Cause::Limit(Limit::Depth));
+        }
+        let zone = self.zone(anchor);
+        let (first, wants_key) = (self.pending.len(), kind != Kind::List);
+        self.frames.push(Frame {
+            kind,
+            zone,
+            anchor,
+            span,
+            first,
+            wants_key,
+            next: zone,
+            merges: false,
+            size: 1,
+            depth: 1,
+        });
+        Ok(())
+    }
+
+    fn close(&mut self, end: Span) -> Result<(), Cause> {
+        let Some(frame) = self.frames.pop() else {
+            return Ok(());
+        };
+        if frame.zone == Zone::Unread {
+            return self.attach(None);
+        }
+        let start = narrow(self.tree.children.len());
+        if frame.merges {
+            let own = self.pending.split_off(frame.first);
+            let merged = self.merged(&own).ok_or(Cause::Merge)?;
+            self.tree.children.extend(merged);
+        } else {
+            self.tree.children.extend(self.pending.drain(frame.first..));
+        }
+        let index = self.store(
+            frame.kind,
+            start..narrow(self.tree.children.len()),
+            frame.span,
+            end,
+        )?;
+        self.finish(
+            Built {
+                index,
+                size: frame.size,
+                depth: frame.depth,
+            },
+            frame.anchor,
+        )
+    }
+
+    /// Entries apply in order and the last wins, so a later `<<` overrides an explicit key.
+    /// In a list of merges the first wins.
+    fn merged(&self, own: &[u32]) -> Option<Vec<u32>> {
+        let mut entries = Vec::new();
+        for &[key, value] in own.as_chunks().0 {
+            if !self.is_merge_key(key) {
+                entries.extend([key, value]);
+                continue;
+            }
+            let alone = [value];
+            for &source in self
+                .tree
+                .children(value, &[Kind::List])
+                .unwrap_or(&alone)
+                .iter()
+                .rev()
+            {
+                entries.extend(self.tree.children(source, MAPS)?);
+            }
+        }
+        Some(entries)
+    }
+
+    fn is_merge_key(&self, key: u32) -> bool {
+        self.tree.text(key) == "<<"
+            && self
+                .tree
+                .node(key)
+                .is_some_and(|node| node.kind == Kind::Plain)
+    }
+
+    fn alias(&mut self, anchor: usize) -> Result<(), Cause> {
+        let built = *self.anchors.get(&anchor).ok_or(Cause::Cycle)?;
+        self.aliased = self.aliased.saturating_add(built.size);
+        if self.aliased > Limit::ALIASED {
+            return Err(Cause::Limit(Limit::Aliases));
+        }
+        if self.frames.len() + built.depth > Limit::DEPTH {
+            return Err(Cause::Limit(Limit::Depth));
+        }
+        if self.is_key() && built.depth > 0 {
+            return Err(Cause::ComplexKey);
+        }
+        if let Some(node) = self.tree.nodes.get_mut(built.index as usize) {
+            node.shared = true;
+            // A long scalar costs memory each time that it is read out.
+            self.aliased += node.bytes.len() / 64;
+        }
+        self.attach(Some(built))
+    }
+
+    fn store(
+        &mut self,
+        kind: Kind,
+        content: std::ops::Range<u32>,
+        first: Span,
+        last: Span,
+    ) -> Result<u32, Cause> {
+        self.kept += 1;
+        if self.kept > Limit::NODES || self.tree.children.len() > 2 * Limit::NODES {
+            return Err(Cause::Limit(Limit::Nodes));
+        }
+        let offset =
+            |marker: granit_parser::Marker| narrow(marker.byte_offset().unwrap_or_default());
+        self.tree.nodes.push(Stored {
+            kind,
+            content,
+            bytes: offset(first.start)..offset(last.end),
+            line: narrow(first.start.line()),
+            column: narrow(first.start.col() + 1),
+            shared: false,
+        });
+        Ok(narrow(self.tree.nodes.len() - 1))
+    }
+
+    fn finish(&mut self, built: Built, anchor: usize) -> Result<(), Cause> {
+        if anchor != 0 {
+            self.anchors.insert(anchor, built);
+        }
+        self.attach(Some(built))
+    }
+
+    /// Gives a node to its parent. `None` stands for one that is not kept.
+    fn attach(&mut self, built: Option<Built>) -> Result<(), Cause> {
+        let merges = self.is_key() && built.is_some_and(|key| self.is_merge_key(key.index));
+        let Some(parent) = self.frames.last_mut() else {
+            self.tree.root = built.map_or(0, |built| built.index);
+            return Ok(());
+        };
+        let was_key = parent.wants_key;
+        parent.wants_key = parent.kind != Kind::List && !was_key;
+        if parent.zone == Zone::Unread {
+            return Ok(());
+        }
+        let Some(built) = built else {
+            // The value is not kept, so neither is its key.
+            self.pending.pop();
+            return Ok(());
+        };
+        if was_key {
+            parent.merges |= merges;
+            if self.lean && !merges {
+                parent.next = parent.zone.under(self.tree.text(built.index).as_bytes());
+            } else {
+                parent.next = parent.zone;
+            }
+        }
+        parent.size = parent.size.saturating_add(built.size);
+        parent.depth = parent.depth.max(built.depth + 1);
+        self.pending.push(built.index);
+        Ok(())
+    }
+}

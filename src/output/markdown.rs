@@ -1,0 +1,108 @@
+//! The report as GitHub-flavoured Markdown, for a job summary or a comment.
+
+use super::{Style, details, subject_of, table};
+use crate::analysis::model::{Finding, Report};
+use crate::output::terminal::plain;
+
+/// Makes text inert: no markup, HTML, link, table cell, mention or emoji comes of it.
+pub(crate) fn escaped(text: &str) -> String {
+    let text = plain(text);
+    let mut inert = String::with_capacity(text.len());
+    for character in text.chars() {
+        let starts_a_link = character == '/' && inert.ends_with(':')
+            || character == '.' && inert.to_lowercase().ends_with("www");
+        match character {
+            // Mentions are found after escapes are read, so only a break in the word stops one.
+            '@' => inert.push_str("@&#8203;"),
+            _ if starts_a_link || "\\`*_[]<>|~&#!$".contains(character) => {
+                inert.extend(['\\', character])
+            }
+            _ => inert.push(character),
+        }
+    }
+    inert
+}
+
+/// The first line of cells is the heading.
+pub(crate) fn grid(lines: &[Vec<String>]) -> String {
+    let line = |cells: &Vec<String>| {
+        format!(
+            "| {} |\n",
+            cells
+                .iter()
+                .map(|cell| escaped(cell))
+                .collect::<Vec<_>>()
+                .join(" | ")
+        )
+    };
+    let Some((heading, rows)) = lines.split_first() else {
+        return String::new();
+    };
+    format!(
+        "{}{}|\n{}",
+        line(heading),
+        "|---".repeat(heading.len()),
+        rows.iter().map(line).collect::<String>()
+    )
+}
+
+pub(crate) fn item(finding: &Finding) -> String {
+    let place = finding
+        .location
+        .as_ref()
+        .map(|at| format!(" ({}:{})", at.file, at.line))
+        .unwrap_or_default();
+    let what = escaped(&format!(
+        "{}{place}: {}",
+        subject_of(finding),
+        finding.message
+    ));
+    let details: String = details(finding)
+        .map(|(label, text)| format!("  - {label}: {}\n", escaped(text)))
+        .collect();
+    format!(
+        "- **{}** `{}` {what}\n{details}",
+        finding.severity, finding.rule
+    )
+}
+
+/// A heading and its list, or nothing when the list is empty.
+pub(crate) fn section(title: &str, items: impl Iterator<Item = String>) -> String {
+    let items: String = items.collect();
+    if items.is_empty() {
+        items
+    } else {
+        format!("\n### {title}\n\n{items}")
+    }
+}
+
+pub(super) fn render(report: &Report, style: Style) -> String {
+    let mut page = format!("## scalecheck\n\n{}\n", table::summary(report));
+    if !report.types.is_empty() {
+        page += &format!("\n{}", grid(&table::verdicts(&report.types)));
+    }
+    page += &section(
+        "Findings",
+        report
+            .findings
+            .iter()
+            .filter(|finding| style.shows(finding))
+            .map(item),
+    );
+    page += &section(
+        "Not checked",
+        table::gaps(report).map(|(what, reason)| {
+            format!(
+                "- **not checked** {}\n",
+                escaped(&format!("{what}: {reason}"))
+            )
+        }),
+    );
+    page + &section(
+        "Problems",
+        report
+            .problems
+            .iter()
+            .map(|problem| format!("- **problem** {}\n", escaped(&problem.to_string()))),
+    )
+}

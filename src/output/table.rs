@@ -1,0 +1,137 @@
+//! The cells of the verdict table and the summary line, which several formats share.
+
+use std::collections::HashSet;
+
+use crate::analysis::model::{Consumer, ObjectCounts, Report, TypeRow, Verdict};
+use crate::analysis::rules::counted;
+
+/// A heading, then one line of cells for each row.
+pub(crate) fn verdicts(rows: &[TypeRow]) -> Vec<Vec<String>> {
+    let mut seen = HashSet::new();
+    let has_twins = !rows
+        .iter()
+        .all(|row| seen.insert((&row.context, &row.crd, &row.version)));
+    let service = |consumer| move |row: &TypeRow| row.consumers.of(consumer).as_str().to_owned();
+    type Column<'c> = (&'static str, bool, &'c dyn Fn(&TypeRow) -> String);
+    let columns: [Column<'_>; 10] = [
+        (
+            "CONTEXT",
+            rows.iter().any(|row| row.context.is_some()),
+            &|row| row.context.clone().unwrap_or_default(),
+        ),
+        ("CRD", true, &|row| row.crd.clone()),
+        ("VERSION", true, &|row| {
+            if row.version.is_empty() {
+                "?".to_owned()
+            } else {
+                row.version.clone()
+            }
+        }),
+        ("VERDICT", true, &|row| row.verdict.to_string()),
+        ("SCALE", true, &service(Consumer::Scale)),
+        ("HPA", true, &service(Consumer::Hpa)),
+        ("VPA", true, &service(Consumer::Vpa)),
+        ("PDB", true, &service(Consumer::Pdb)),
+        (
+            "OBJECTS",
+            rows.iter().any(|row| row.objects.is_some()),
+            &objects,
+        ),
+        ("FILE", has_twins, &|row| {
+            row.location
+                .as_ref()
+                .map(|at| format!("{}:{}", at.file, at.line))
+                .unwrap_or_default()
+        }),
+    ];
+    let shown = || columns.iter().filter(|(_, shown, _)| *shown);
+    let heading = shown().map(|(title, ..)| (*title).to_owned()).collect();
+    std::iter::once(heading)
+        .chain(
+            rows.iter()
+                .map(|row| shown().map(|(.., cell)| cell(row)).collect()),
+        )
+        .collect()
+}
+
+fn objects(row: &TypeRow) -> String {
+    let Some(ObjectCounts {
+        listed,
+        read,
+        probed,
+    }) = row.objects
+    else {
+        return "-".to_owned();
+    };
+    let probed = if probed > 0 {
+        format!(", {probed} probed")
+    } else {
+        String::new()
+    };
+    match (listed, read) {
+        (_, 0) if row.reason.is_some() => "not read".to_owned(),
+        (0, _) => "none".to_owned(),
+        _ if listed == read => format!("{read} read{probed}"),
+        _ => format!("{read} read of {listed}{probed}"),
+    }
+}
+
+/// What was not checked and why: rows first, then everything else.
+pub(super) fn gaps(report: &Report) -> impl Iterator<Item = (String, &str)> {
+    let rows = report.types.iter().filter_map(|row| {
+        let place = row
+            .location
+            .as_ref()
+            .map(|at| format!(" ({}:{})", at.file, at.line))
+            .unwrap_or_default();
+        Some((
+            format!("{} {}", row.crd, row.version).trim_end().to_owned() + &place,
+            row.reason.as_deref()?,
+        ))
+    });
+    rows.chain(
+        report
+            .not_checked
+            .iter()
+            .map(|gap| (gap.what.clone(), gap.reason.as_str())),
+    )
+}
+
+pub(super) fn summary(report: &Report) -> String {
+    let counts = Verdict::ALL.map(|verdict| (report.count(verdict), verdict));
+    let verdicts: Vec<String> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, verdict)| format!("{count} {verdict}"))
+        .collect();
+    let totals = &report.summary;
+    let mut parts = vec![
+        if verdicts.is_empty() {
+            "no CRD with a scale subresource".to_owned()
+        } else {
+            verdicts.join(", ")
+        },
+        format!(
+            "{}, {}, {}",
+            counted(totals.errors, "error"),
+            counted(totals.warnings, "warning"),
+            counted(totals.notes, "note")
+        ),
+    ];
+    parts.extend(
+        (totals.in_baseline > 0).then(|| format!("{} in the baseline", totals.in_baseline)),
+    );
+    parts.extend((totals.ignored > 0).then(|| format!("{} ignored", totals.ignored)));
+    parts.extend(totals.files.map(|files| {
+        format!(
+            "{} checked, {} skipped",
+            counted(files.checked, "file"),
+            files.skipped
+        )
+    }));
+    parts.extend(
+        (!report.problems.is_empty())
+            .then(|| format!("incomplete: {}", counted(report.problems.len(), "problem"))),
+    );
+    parts.join("; ")
+}
