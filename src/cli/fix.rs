@@ -9,7 +9,7 @@ use super::flags::{Excluding, Judging};
 use super::{Outcome, check};
 use crate::analysis::model::{CRD_KIND, Finding, Problem, Severity};
 use crate::analysis::rules;
-use crate::files::fix::{Mender, Original};
+use crate::files::fix::{Fixer, Original};
 use crate::files::{self, Source, Sources};
 use crate::output::terminal;
 
@@ -18,10 +18,10 @@ pub(super) struct Args {
     /// Files and folders; - is standard input
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
-    /// Apply the mends to the files
+    /// Apply the fixes to the files
     #[arg(long)]
     write: bool,
-    /// Also make the mends that change behaviour: adding `status: {}` or a schema field
+    /// Also make the fixes that change behaviour: adding `status: {}` or a schema field
     #[arg(long = "unsafe")]
     allow_unsafe: bool,
     #[command(flatten)]
@@ -50,7 +50,7 @@ pub(super) fn run(args: Args) -> Outcome {
         .filter_map(|finding| Some(finding.location.as_ref()?.file.clone()))
         .collect();
     judge.settings.apply(&mut report);
-    let mender = Mender {
+    let fixer = Fixer {
         allow_unsafe: args.allow_unsafe,
         objects: inventory.objects.iter().map(|object| &**object).collect(),
         ignored: &report.ignored,
@@ -61,7 +61,7 @@ pub(super) fn run(args: Args) -> Outcome {
         .iter()
         .filter(|source| faulty.contains(&source.name))
     {
-        match mend(source, &mender, args.write) {
+        match fix(source, &fixer, args.write) {
             Ok(count) => made += count,
             Err(error) => problems.push(Problem::new(format!(
                 "{} is left untouched: {error}",
@@ -76,13 +76,17 @@ pub(super) fn run(args: Args) -> Outcome {
     {
         terminal::say(format_args!("not checked: {}: {reason}", row.crd));
     }
-    let mends = rules::counted(made, "mend");
+    let fixes = if made == 1 {
+        "1 fix".to_owned()
+    } else {
+        format!("{made} fixes")
+    };
     match (made, args.write) {
-        (0, _) if faulty.is_empty() && problems.is_empty() => terminal::say("nothing to mend"),
+        (0, _) if faulty.is_empty() && problems.is_empty() => terminal::say("nothing to fix"),
         (0, _) => terminal::say("no file was changed"),
-        (_, false) => terminal::say(format_args!("{mends} shown; --write applies what is shown")),
+        (_, false) => terminal::say(format_args!("{fixes} shown; --write applies what is shown")),
         (_, true) => {
-            terminal::say(format_args!("{mends} written"));
+            terminal::say(format_args!("{fixes} written"));
             report = check::judge(&sources, &judge.settings);
             judge.settings.apply(&mut report);
         }
@@ -90,14 +94,14 @@ pub(super) fn run(args: Args) -> Outcome {
     judge.conclude("", report.findings.iter().filter(is_of_a_crd), &problems)
 }
 
-/// Mends one file or shows how, and returns the number of mends.
-fn mend(source: &Source, mender: &Mender<'_>, write: bool) -> Result<usize, Box<dyn Error>> {
+/// Fixes one file or shows how, and returns the number of fixes.
+fn fix(source: &Source, fixer: &Fixer<'_>, write: bool) -> Result<usize, Box<dyn Error>> {
     let original = Original::decode(
         source
             .read(&mut Vec::new())
             .map_err(|problem| problem.message)?,
     )?;
-    let repair = mender.repair(&original.text)?;
+    let repair = fixer.repair(&original.text)?;
     if !repair.made.is_empty() {
         if write {
             original.replace(

@@ -35,13 +35,13 @@ enum Command {
     Check(check::Args),
     /// Judge a cluster by asking it
     Scan(scan::Args),
-    /// Walk from an autoscaler, budget or object to the first broken link
+    /// Walk from an autoscaler, PDB or object to the first broken link
     Why(why::Args),
     /// Run CRDs on a throwaway real control plane, or test a running operator
     Prove(prove::Args),
     /// kubectl scale that fails when nothing was scaled
     Scale(scale::Args),
-    /// Print the mend for faulty CRDs as a diff, or apply it
+    /// Print the fix for faulty CRDs as a diff, or apply it
     Fix(fix::Args),
     /// Show two reports or two trees side by side
     Diff(diff::Args),

@@ -33,7 +33,7 @@ pub(super) struct Args {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
-    drill: Drill,
+    live_test: LiveTest,
     #[command(flatten)]
     cluster: OneCluster,
 }
@@ -41,7 +41,7 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "A running operator")]
 #[group(requires = "object", conflicts_with_all = FOR_FILES)]
-struct Drill {
+struct LiveTest {
     /// Scale this object on your own cluster, watch its operator follow, and put it back
     #[arg(long, value_name = "TYPE/NAME")]
     object: Option<Target>,
@@ -62,13 +62,13 @@ struct Drill {
 pub(super) fn run(args: Args) -> Outcome {
     let reporter = args.reporting.load(args.manifests.first())?;
     let settings = &reporter.judge.settings;
-    let Drill {
+    let LiveTest {
         object,
         to_zero,
         yes,
         timeout,
         hold,
-    } = args.drill;
+    } = args.live_test;
     if let Some(object) = &object {
         let options = &args.cluster.options();
         let request = Request {

@@ -19,8 +19,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
-        let catalog = args.cluster.options().connect().await?.catalog().await?;
-        terminal::print(cluster::read_role(&catalog, &args.name, args.probe))?;
+        let discovery = args.cluster.options().connect().await?.discovery().await?;
+        terminal::print(cluster::read_role(&discovery, &args.name, args.probe))?;
         Ok(Exit::Clean)
     })
 }

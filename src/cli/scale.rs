@@ -99,15 +99,15 @@ async fn scale(args: &Args) -> Outcome {
         dry_run: args.dry_run,
     };
     let connection = options.connect().await?;
-    let catalog = connection.catalog().await?;
-    let chosen = selection.resolve(&connection, &catalog).await?;
+    let discovery = connection.discovery().await?;
+    let chosen = selection.resolve(&connection, &discovery).await?;
     if chosen.is_empty() {
         return Err("no objects passed to scale".into());
     }
     if request.resource_version.is_some() && chosen.len() > 1 {
         return Err("cannot use --resource-version with multiple resources".into());
     }
-    let mut scaler = Scaler::new(&connection, &catalog, &request);
+    let mut scaler = Scaler::new(&connection, &discovery, &request);
     let (mut exit, mut printed) = (Exit::Clean, false);
     for chosen in &chosen {
         let Ok(chosen) = chosen

@@ -9,7 +9,7 @@ use super::flags::{Access, Reporting};
 use super::{Outcome, block_on};
 use crate::analysis::model::{Problem, Report, Selector};
 use crate::analysis::rules::{self, Settings};
-use crate::cluster::{ConnectOptions, Survey, Target};
+use crate::cluster::{ConnectOptions, Scan, Target};
 use crate::output::terminal;
 
 const CONCURRENT_CLUSTERS: usize = 4;
@@ -53,7 +53,7 @@ pub(super) fn selector(text: &str) -> Result<Selector, String> {
 pub(super) fn run(args: Args) -> Outcome {
     let mut reporter = args.reporting.load(None)?;
     reporter.judge.settings.require_objects = args.require_objects;
-    let survey = Survey {
+    let scan = Scan {
         targets: args.targets,
         all_namespaces: args.all_namespaces,
         selector: args.selector,
@@ -70,9 +70,9 @@ pub(super) fn run(args: Args) -> Outcome {
     contexts.dedup();
     block_on(async {
         let progress = terminal::spinner();
-        let scan = async |context: Option<&str>| {
-            let scanned = scan(
-                &survey,
+        let judged = async |context: Option<&str>| {
+            let scanned = scan_one(
+                &scan,
                 &args.access.options(context),
                 &reporter.judge.settings,
                 &progress,
@@ -86,25 +86,25 @@ pub(super) fn run(args: Args) -> Outcome {
         let mut report = Report::default();
         if args.all_contexts || contexts.len() > 1 {
             let mut fleet = stream::iter(&contexts)
-                .map(async |context| (scan(Some(context)).await, context))
+                .map(async |context| (judged(Some(context)).await, context))
                 .buffer_unordered(CONCURRENT_CLUSTERS);
             while let Some((part, context)) = fleet.next().await {
                 report.absorb(part, context);
             }
         } else {
-            report = scan(contexts.first().map(String::as_str)).await;
+            report = judged(contexts.first().map(String::as_str)).await;
         }
         progress.finish_and_clear();
         reporter.finish(report)
     })
 }
 
-async fn scan(
-    survey: &Survey,
+async fn scan_one(
+    scan: &Scan,
     options: &ConnectOptions,
     settings: &Settings,
     progress: &ProgressBar,
 ) -> Result<Report, Box<dyn Error>> {
-    let inventory = survey.run(&options.connect().await?, progress).await?;
+    let inventory = scan.run(&options.connect().await?, progress).await?;
     Ok(rules::judge(&inventory, settings))
 }

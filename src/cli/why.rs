@@ -5,13 +5,13 @@ use super::{Outcome, block_on};
 use crate::analysis::diagnose;
 use crate::analysis::model::ObjectKey;
 use crate::analysis::rules::{self, Context};
-use crate::cluster::{self, Survey};
+use crate::cluster::{self, Scan};
 use crate::output;
 use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// An HPA, ScaledObject, VPA, disruption budget or scalable object
+    /// An HPA, ScaledObject, VPA, PDB or scalable object
     #[arg(value_name = "TYPE/NAME", required = true, num_args = 1..=2)]
     target: Vec<String>,
     /// Also try dry-run writes through /scale
@@ -46,18 +46,18 @@ pub(super) fn run(args: Args) -> Outcome {
     let name = name.clone();
     block_on(async {
         let connection = args.cluster.options().connect().await?;
-        let survey = Survey {
+        let scan = Scan {
             targets,
             probe: args.probe,
             explains: true,
-            ..Survey::default()
+            ..Scan::default()
         };
-        let inventory = survey.run(&connection, &terminal::spinner()).await?;
+        let inventory = scan.run(&connection, &terminal::spinner()).await?;
         let cluster = inventory.cluster.as_ref();
         let resource = cluster
             .and_then(|cluster| {
                 cluster
-                    .catalog
+                    .discovery
                     .preferred(cluster.focus.as_ref()?.kinds.as_ref()?.first()?)
             })
             .ok_or(ONE_OBJECT)?;
@@ -73,7 +73,7 @@ pub(super) fn run(args: Args) -> Outcome {
         let explanation = diagnose::explain(&cx, report, &subject);
         if explanation.is_empty() && explanation.problems.is_empty() {
             return Err(format!(
-                "{} is no autoscaler, budget or scalable object",
+                "{} is no autoscaler, PDB or scalable object",
                 subject.subject()
             )
             .into());

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::survey::Pass;
+use super::scan::Scanner;
 use super::{ApiError, Write};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey};
@@ -19,7 +19,7 @@ struct Account {
     name: String,
 }
 
-impl Pass<'_> {
+impl Scanner<'_> {
     /// Who needs which object's `/scale`.
     fn uses(&self) -> BTreeSet<(Consumer, ObjectKey)> {
         let autoscaled = self.autoscaled();
@@ -39,9 +39,9 @@ impl Pass<'_> {
         }
         let owners = self
             .inventory
-            .budgets
+            .pdbs
             .iter()
-            .flat_map(|budget| budget.owners_among(&self.inventory.pods));
+            .flat_map(|pdb| pdb.owners_among(&self.inventory.pods));
         uses.extend(
             owners
                 .filter(|owner| !owner.kind.is_built_in())
@@ -81,7 +81,7 @@ impl Pass<'_> {
             "no Deployment labelled app={component} and no service account of that name was found"
         );
         for (kind, selector, key, field) in searches {
-            let Some(resource) = self.facts.catalog.preferred(&kind) else {
+            let Some(resource) = self.facts.discovery.preferred(&kind) else {
                 continue;
             };
             let listing = Listing {
@@ -123,7 +123,7 @@ impl Pass<'_> {
     ) -> Result<Option<Denial>, ApiError> {
         let Some(resource) = self
             .facts
-            .catalog
+            .discovery
             .preferred(&target.kind)
             .filter(|resource| resource.has_scale && resource.namespaced)
         else {

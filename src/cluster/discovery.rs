@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{ApiError, Connection};
 use crate::analysis::model::{
-    CRD_GROUP, CRD_KIND, Catalog, Crd, GroupKind, Resource, version_priority,
+    CRD_GROUP, CRD_KIND, Crd, Discovery, GroupKind, Resource, version_priority,
 };
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -66,19 +66,19 @@ struct Subresource {
 }
 
 impl Connection {
-    pub(crate) async fn catalog(&self) -> Result<Catalog, ApiError> {
+    pub(crate) async fn discovery(&self) -> Result<Discovery, ApiError> {
         let (core, named) = tokio::try_join!(
             self.get_as("/api", AGGREGATED),
             self.get_as("/apis", AGGREGATED)
         )?;
-        let mut catalog = Catalog::default();
+        let mut discovery = Discovery::default();
         for root in [core, named] {
             let root: Root = serde_json::from_slice(&root)?;
             for group in root.items {
                 group
                     .versions
                     .into_iter()
-                    .for_each(|version| add(&mut catalog, &group.metadata.name, version));
+                    .for_each(|version| add(&mut discovery, &group.metadata.name, version));
             }
             let of_core = root.versions.iter().map(|version| ("", version));
             let of_groups = root.groups.iter().flat_map(|group| {
@@ -91,10 +91,10 @@ impl Connection {
                 .chain(of_groups)
                 .map(|(group, version)| async move { (group, self.version(group, version).await) });
             for (group, version) in join_all(asked).await {
-                add(&mut catalog, group, version);
+                add(&mut discovery, group, version);
             }
         }
-        Ok(catalog)
+        Ok(discovery)
     }
 
     async fn version(&self, group: &str, name: &str) -> Version {
@@ -114,10 +114,10 @@ impl Connection {
     }
 }
 
-fn add(catalog: &mut Catalog, group: &str, version: Version) {
-    catalog.groups.insert(group.to_owned());
+fn add(discovery: &mut Discovery, group: &str, version: Version) {
+    discovery.groups.insert(group.to_owned());
     if version.freshness == "Stale" {
-        catalog.dead_groups.insert(
+        discovery.dead_groups.insert(
             group.to_owned(),
             format!(
                 "the API {group}/{} is registered and does not answer",
@@ -129,7 +129,7 @@ fn add(catalog: &mut Catalog, group: &str, version: Version) {
     let entries = version.resources.unwrap_or_default();
     for entry in entries.iter().filter(|entry| !entry.resource.contains('/')) {
         let scale = format!("{}/scale", entry.resource);
-        catalog.resources.push(Resource {
+        discovery.resources.push(Resource {
             kind: GroupKind::new(group, &entry.response_kind.as_deref().unwrap_or(entry).kind),
             version: version.version.clone(),
             plural: entry.resource.clone(),
@@ -145,14 +145,14 @@ fn add(catalog: &mut Catalog, group: &str, version: Version) {
     }
 }
 
-/// Makes the catalog agree with the CRDs themselves, which discovery trails by a moment.
-pub(crate) fn adopt(catalog: &mut Catalog, crds: &[Arc<Crd>]) {
+/// Makes the discovery data agree with the CRDs themselves, which discovery trails by a moment.
+pub(crate) fn adopt(discovery: &mut Discovery, crds: &[Arc<Crd>]) {
     for crd in crds {
         let is_its = |resource: &Resource| {
             resource.kind.group == crd.kind.group && resource.plural == crd.plural
         };
-        let position = catalog.resources.iter().position(is_its);
-        let known = catalog
+        let position = discovery.resources.iter().position(is_its);
+        let known = discovery
             .resources
             .extract_if(.., |resource| is_its(resource))
             .last()
@@ -167,9 +167,9 @@ pub(crate) fn adopt(catalog: &mut Catalog, crds: &[Arc<Crd>]) {
             has_scale: version.scale.is_some(),
             ..known.clone()
         });
-        let position = position.unwrap_or(catalog.resources.len());
-        catalog.resources.splice(position..position, resources);
-        catalog.dead_groups.remove(&crd.kind.group);
+        let position = position.unwrap_or(discovery.resources.len());
+        discovery.resources.splice(position..position, resources);
+        discovery.dead_groups.remove(&crd.kind.group);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Carries out a survey's plan of lists, in a cluster that changes meanwhile.
+//! Carries out a scan's plan of lists, in a cluster that changes meanwhile.
 
 use std::collections::HashSet;
 
@@ -6,16 +6,16 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::survey::Pass;
+use super::scan::Scanner;
 use super::{Need, listings, type_meta};
 use crate::analysis::decode::{self, WantedFields};
 use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource};
 
-impl Pass<'_> {
+impl Scanner<'_> {
     pub(super) async fn list_until_complete(&mut self) {
         let fields = WantedFields::of(&self.inventory.crds);
         loop {
-            let mut wanted = listings(&self.inventory, self.catalog(), &self.scope);
+            let mut wanted = listings(&self.inventory, self.discovery(), &self.scope);
             wanted.retain(|listing, _| {
                 self.facts
                     .coverage
@@ -30,7 +30,7 @@ impl Pass<'_> {
             self.list_each(by_name, &fields).await;
         }
         self.drop_deleted_types().await;
-        for (listing, need) in listings(&self.inventory, self.catalog(), &self.scope) {
+        for (listing, need) in listings(&self.inventory, self.discovery(), &self.scope) {
             let Some((_, Err(gap))) = self
                 .facts
                 .coverage
@@ -63,7 +63,7 @@ impl Pass<'_> {
     }
 
     async fn list_each(&mut self, wanted: Vec<Listing>, fields: &WantedFields) {
-        let (connection, selector) = (self.connection, self.survey.selector.as_ref());
+        let (connection, selector) = (self.connection, self.scan.selector.as_ref());
         let list = |listing: Listing| async move {
             let of = type_meta(&listing.resource);
             let is_selected = |object: &Value| {
@@ -185,7 +185,7 @@ impl Pass<'_> {
             {
                 self.inventory.crds.retain(|crd| crd.kind != resource.kind);
                 self.facts
-                    .catalog
+                    .discovery
                     .resources
                     .retain(|other| other.kind != resource.kind);
             }
@@ -240,7 +240,7 @@ impl Pass<'_> {
         });
         let if_gone = |key: ObjectKey| async move {
             let address = super::path(
-                facts.catalog.preferred(&key.kind)?,
+                facts.discovery.preferred(&key.kind)?,
                 key.namespace.as_deref(),
                 Some(&key.name),
             );

@@ -11,7 +11,7 @@ mod plan;
 mod probe;
 mod reads;
 mod role;
-mod survey;
+mod scan;
 
 pub(crate) use api::{ApiError, Write, path};
 pub(crate) use connect::{ConnectError, ConnectOptions, Connection};
@@ -21,4 +21,4 @@ pub(crate) use names::{NameError, Target, resolve, resolve_all, targets};
 pub(crate) use plan::{Need, Scope, listings};
 pub(crate) use reads::scale_state;
 pub(crate) use role::read_role;
-pub(crate) use survey::{Survey, SurveyError, type_meta};
+pub(crate) use scan::{Scan, ScanError, type_meta};

@@ -1,6 +1,6 @@
 //! Types and objects as kubectl names them.
 
-use crate::analysis::model::{Catalog, Resource, closest};
+use crate::analysis::model::{Discovery, Resource, closest};
 use crate::output::terminal;
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +65,7 @@ pub(crate) fn targets(words: &[String]) -> Result<Vec<Target>, NameError> {
 /// Every type that the name can mean, the one that kubectl picks first. A plural, singular, kind
 /// or short name may be followed by `.GROUP` or `.VERSION.GROUP`, and a group may be cut short.
 pub(crate) fn resolve_all<'c>(
-    catalog: &'c Catalog,
+    discovery: &'c Discovery,
     written: &str,
 ) -> Result<Vec<&'c Resource>, NameError> {
     let lowered = written.to_lowercase();
@@ -85,7 +85,7 @@ pub(crate) fn resolve_all<'c>(
     for place in places {
         for naming in [&is_called as &dyn Fn(&Resource) -> bool, &is_short_for] {
             let mut found: Vec<&Resource> = Vec::new();
-            for resource in catalog
+            for resource in discovery
                 .resources
                 .iter()
                 .filter(|resource| place(resource) && naming(resource))
@@ -99,7 +99,7 @@ pub(crate) fn resolve_all<'c>(
             }
         }
     }
-    let names: Vec<String> = catalog
+    let names: Vec<String> = discovery
         .resources
         .iter()
         .map(|resource| {
@@ -119,8 +119,11 @@ pub(crate) fn resolve_all<'c>(
 }
 
 /// The type that kubectl would pick, with a warning if the name has other custom meanings.
-pub(crate) fn resolve<'c>(catalog: &'c Catalog, written: &str) -> Result<&'c Resource, NameError> {
-    match resolve_all(catalog, written)?.as_slice() {
+pub(crate) fn resolve<'c>(
+    discovery: &'c Discovery,
+    written: &str,
+) -> Result<&'c Resource, NameError> {
+    match resolve_all(discovery, written)?.as_slice() {
         [first, others @ ..] => {
             if !others.is_empty() && !first.kind.is_built_in() {
                 let others: Vec<String> = others.iter().take(5).map(|other| other.name()).collect();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::decode;
 use crate::analysis::model::{
-    Autoscaler, Budget, Catalog, Focus, GroupKind, Inventory, Listing, Meta, Resource, Role,
+    Autoscaler, Discovery, Focus, GroupKind, Inventory, Listing, Meta, Pdb, Resource, Role,
 };
 
 /// Above this many namespaces, one list of the whole cluster is cheaper than one of each.
@@ -68,7 +68,7 @@ impl Scope {
 }
 
 struct Plan<'a> {
-    catalog: &'a Catalog,
+    discovery: &'a Discovery,
     scope: &'a Scope,
     listings: BTreeMap<Listing, Need>,
 }
@@ -88,13 +88,13 @@ impl Plan<'_> {
     }
 
     fn add(&mut self, kind: &GroupKind, need: Need) {
-        if let Some(resource) = self.catalog.preferred(kind) {
+        if let Some(resource) = self.discovery.preferred(kind) {
             self.add_in(resource, self.scope.namespace.as_deref(), need);
         }
     }
 
     fn add_extra_in(&mut self, kind: &GroupKind, namespaces: &BTreeSet<&str>) {
-        let Some(resource) = self.catalog.preferred(kind) else {
+        let Some(resource) = self.discovery.preferred(kind) else {
             return;
         };
         let is_whole = self
@@ -114,18 +114,18 @@ impl Plan<'_> {
 /// Every list that the rules need for this inventory, other than that of the CRDs.
 pub(crate) fn listings(
     inventory: &Inventory,
-    catalog: &Catalog,
+    discovery: &Discovery,
     scope: &Scope,
 ) -> BTreeMap<Listing, Need> {
     let mut plan = Plan {
-        catalog,
+        discovery,
         scope,
         listings: BTreeMap::new(),
     };
     let consumers = Autoscaler::kinds()
         .into_iter()
         .map(|(_, kind)| kind)
-        .chain([Budget::kind()]);
+        .chain([Pdb::kind()]);
     for kind in consumers {
         plan.add(
             &kind,
@@ -136,13 +136,16 @@ pub(crate) fn listings(
             },
         );
     }
-    for kind in decode::role_kinds().iter().chain(&decode::guard_kinds()) {
+    for kind in decode::role_kinds()
+        .iter()
+        .chain(&decode::admission_kinds())
+    {
         plan.add(kind, Need::Extra);
     }
     for (resource, _) in &scope.named {
         plan.add(&resource.kind, Need::Essential);
     }
-    let scalable = catalog
+    let scalable = discovery
         .resources
         .iter()
         .filter(|resource| resource.has_scale && !resource.kind.is_built_in());
@@ -152,7 +155,7 @@ pub(crate) fn listings(
     for autoscaler in &inventory.autoscalers {
         let kind = &autoscaler.target.kind;
         let usable = kind.is_workload()
-            || catalog
+            || discovery
                 .preferred(kind)
                 .is_some_and(|resource| resource.has_scale);
         let asked = scope.named.is_empty() || scope.names(&autoscaler.meta);
@@ -167,7 +170,7 @@ pub(crate) fn listings(
             );
         }
         if asked && scope.names_consumers() {
-            let versions = catalog
+            let versions = discovery
                 .versions_of(kind)
                 .filter(|resource| resource.has_scale);
             versions.for_each(|resource| {
@@ -186,7 +189,7 @@ pub(crate) fn listings(
         .filter_map(|meta| Some(&meta.owner.as_ref()?.kind))
         .collect();
     for kind in owners.into_iter().filter(|kind| {
-        catalog
+        discovery
             .preferred(kind)
             .is_some_and(|resource| resource.has_scale)
     }) {
@@ -223,10 +226,10 @@ fn namespaces_with_pods_of_note<'i>(
     );
     let metas = metas.chain(
         inventory
-            .budgets
+            .pdbs
             .iter()
-            .filter(|budget| budget.needs_scale.is_some())
-            .map(|budget| &budget.meta),
+            .filter(|pdb| pdb.needs_scale.is_some())
+            .map(|pdb| &pdb.meta),
     );
     let explained = scope.namespace.as_deref().filter(|_| scope.explains);
     metas

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::survey::Pass;
+use super::scan::Scanner;
 use super::{ApiError, Connection, Write, path, scale_state};
 use crate::analysis::model::{
     Attempt, Bounds, Definition, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
@@ -92,7 +92,7 @@ fn is_refusal(error: &ApiError) -> bool {
         && (by_admission || matches!(code, 400 | 422))
 }
 
-impl Pass<'_> {
+impl Scanner<'_> {
     fn trials(&self) -> Vec<Trial> {
         let definitions: HashMap<_, _> = self
             .inventory
@@ -118,15 +118,15 @@ impl Pass<'_> {
             .into_iter()
             .filter(|(_, object)| !object.meta.deleting)
             .filter_map(|(resource, object)| {
-                let contract = definitions
+                let subresource = definitions
                     .get(&resource.kind)
                     .and_then(|definition| definition.version(&resource.version));
                 // An aggregated server is not bound to honour a dry run.
-                if contract.is_none() && !resource.kind.is_built_in() {
+                if subresource.is_none() && !resource.kind.is_built_in() {
                     return None;
                 }
-                let schema = contract
-                    .and_then(|contract| contract.bounds())
+                let schema = subresource
+                    .and_then(|subresource| subresource.bounds())
                     .unwrap_or(&unbounded);
                 let object = object.meta.key();
                 let current = match self

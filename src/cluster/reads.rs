@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::survey::Pass;
+use super::scan::Scanner;
 use super::{ApiError, Connection, Need, path};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead, ScaleState};
@@ -66,8 +66,8 @@ fn is_about_a_field(message: &str) -> bool {
     message.contains("replicas field") || message.contains("accessor error")
 }
 
-impl Pass<'_> {
-    /// The autoscalers' targets that the survey is about.
+impl Scanner<'_> {
+    /// The autoscalers' targets that the scan is about.
     pub(super) fn autoscaled(&self) -> HashSet<ObjectKey> {
         let targets = self
             .inventory
@@ -80,15 +80,14 @@ impl Pass<'_> {
             .collect()
     }
 
-    /// The owners of the pods of the budget that is to be explained.
-    fn budgeted(&self) -> HashSet<ObjectKey> {
-        let budgets = self
+    /// The owners of the pods of the PDB that is to be explained.
+    fn counted_by_pdb(&self) -> HashSet<ObjectKey> {
+        let pdbs = self
             .inventory
-            .budgets
+            .pdbs
             .iter()
-            .filter(|budget| self.survey.explains && self.facts.in_focus(&budget.meta.key()));
-        budgets
-            .flat_map(|budget| budget.owners_among(&self.inventory.pods))
+            .filter(|pdb| self.scan.explains && self.facts.in_focus(&pdb.meta.key()));
+        pdbs.flat_map(|pdb| pdb.owners_among(&self.inventory.pods))
             .collect()
     }
 
@@ -96,7 +95,7 @@ impl Pass<'_> {
     pub(super) fn chosen(&self) -> Vec<(Resource, Arc<Object>)> {
         let scalable = self
             .facts
-            .catalog
+            .discovery
             .resources
             .iter()
             .filter(|resource| resource.has_scale);
@@ -106,7 +105,7 @@ impl Pass<'_> {
         let used: HashSet<ObjectKey> = self
             .autoscaled()
             .into_iter()
-            .chain(self.budgeted())
+            .chain(self.counted_by_pdb())
             .collect();
         let mut sampled: HashMap<&Resource, usize> = HashMap::new();
         let chosen = self.inventory.objects.iter().filter_map(|object| {
@@ -114,14 +113,14 @@ impl Pass<'_> {
             let key = object.meta.key();
             let wanted = if resource.kind.is_built_in() {
                 // Their /scale is beyond doubt; only admission and an explanation need a look.
-                self.survey.explains && self.facts.in_focus(&key)
-                    || (self.survey.explains || self.survey.probe) && used.contains(&key)
+                self.scan.explains && self.facts.in_focus(&key)
+                    || (self.scan.explains || self.scan.probe) && used.contains(&key)
             } else {
                 used.contains(&key)
                     || self.facts.in_focus(&key) && {
                         let taken = sampled.entry(resource).or_default();
                         *taken += 1;
-                        self.survey.read_all || *taken <= SAMPLE
+                        self.scan.read_all || *taken <= SAMPLE
                     }
             };
             wanted.then(|| (resource.clone(), object.clone()))

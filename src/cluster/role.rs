@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::analysis::model::Catalog;
+use crate::analysis::model::Discovery;
 
 /// What every cluster is asked for. A rule for a type that is not installed does no harm.
 const ALWAYS: [(&str, &[&str]); 10] = [
@@ -52,10 +52,10 @@ fn rule(
 }
 
 /// A ClusterRole as YAML. `probe` adds what `scan --probe` needs, which is a right to write.
-pub(crate) fn read_role(catalog: &Catalog, name: &str, probe: bool) -> String {
+pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> String {
     const READ: &[&str] = &["get", "list", "watch"];
     let mut scalable: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for resource in catalog
+    for resource in discovery
         .resources
         .iter()
         .filter(|resource| resource.has_scale)

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::sniff::{self, Head, Pattern};
 use crate::analysis::decode::{self, TypeMeta, WantedFields};
-use crate::analysis::model::{Autoscaler, Budget, GroupKind, Inventory};
+use crate::analysis::model::{Autoscaler, GroupKind, Inventory, Pdb};
 
 #[derive(Debug)]
 pub(super) struct Wants {
@@ -31,7 +31,7 @@ pub(super) struct Had {
 }
 
 fn is_rule_set(kind: &GroupKind) -> bool {
-    decode::role_kinds().contains(kind) || decode::guard_kinds().contains(kind)
+    decode::role_kinds().contains(kind) || decode::admission_kinds().contains(kind)
 }
 
 impl Wants {
@@ -60,7 +60,7 @@ impl Wants {
         let consumers = Autoscaler::kinds()
             .into_iter()
             .map(|(_, kind)| kind)
-            .chain([Budget::kind()]);
+            .chain([Pdb::kind()]);
         Self::new(
             true,
             consumers.collect(),
@@ -99,10 +99,10 @@ impl Wants {
             kinds.extend(
                 decode::role_kinds()
                     .into_iter()
-                    .chain(decode::guard_kinds()),
+                    .chain(decode::admission_kinds()),
             );
         }
-        if !inventory.autoscalers.is_empty() || !inventory.budgets.is_empty() {
+        if !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty() {
             kinds.insert(GroupKind::new("", "Pod"));
         }
         let mut groups: BTreeSet<String> = referred

@@ -15,7 +15,8 @@ use crate::output::terminal::plain;
 pub(crate) struct Comparison<'r> {
     schema_version: u64,
     types: Vec<Change<'r>>,
-    mended: Vec<&'r Finding>,
+    #[serde(rename = "mended")]
+    fixed: Vec<&'r Finding>,
     pub(crate) new: Vec<&'r Finding>,
     /// Findings that are gone only because their type could not be judged afterwards.
     not_checked: Vec<&'r Finding>,
@@ -122,7 +123,7 @@ impl<'r> Comparison<'r> {
                 rows.values().all(|row| row.verdict == Verdict::Unknown)
             })
         };
-        let (not_checked, mended) = before
+        let (not_checked, fixed) = before
             .findings
             .iter()
             .filter(|finding| !remaining.contains(&finding.identity()))
@@ -134,7 +135,7 @@ impl<'r> Comparison<'r> {
         Self {
             schema_version: SCHEMA_VERSION,
             types,
-            mended,
+            fixed,
             new,
             not_checked,
             hazards: found,
@@ -168,8 +169,8 @@ impl<'r> Comparison<'r> {
 
     fn summary(&self) -> String {
         format!(
-            "{} mended, {} new, {}",
-            counted(self.mended.len(), "finding"),
+            "{} fixed, {} new, {}",
+            counted(self.fixed.len(), "finding"),
             self.new.len(),
             counted(self.hazards.len(), "upgrade hazard")
         )
@@ -202,7 +203,7 @@ impl<'r> Comparison<'r> {
         };
         let mut blocks = vec![
             table,
-            listed("mended", &self.mended),
+            listed("fixed", &self.fixed),
             listed("no longer checked", &self.not_checked),
         ];
         let new = text::findings(
@@ -241,7 +242,7 @@ impl<'r> Comparison<'r> {
             "## scalecheck diff\n\n{}\n\n{}",
             self.summary(),
             markdown::grid(&self.cells())
-        ) + &listed("Mended", &self.mended)
+        ) + &listed("Fixed", &self.fixed)
             + &listed("New", &self.new)
             + &listed("No longer checked", &self.not_checked)
             + &markdown::section("Upgrade hazards", hazards)

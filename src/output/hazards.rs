@@ -86,8 +86,7 @@ pub(super) fn hazards<'r>(
             _ => add(
                 HazardKind::ScaleRemoved,
                 old,
-                "scale is removed; kubectl scale, autoscalers and budgets that use it stop"
-                    .to_owned(),
+                "scale is removed; kubectl scale, autoscalers and PDBs that use it stop".to_owned(),
             ),
         }
     }
@@ -113,7 +112,7 @@ pub(super) fn hazards<'r>(
                 || new.verdict > old.verdict && new.verdict != Verdict::Unknown)
         {
             let message = format!(
-                "autoscalers and budgets will use this version, which is {}, in place of {}, which is {}",
+                "autoscalers and PDBs will use this version, which is {}, in place of {}, which is {}",
                 new.verdict, old.version, old.verdict
             );
             add(HazardKind::PreferredVersionWorse, new, message);

@@ -82,7 +82,7 @@ fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
     let parts = [
         ("effect", finding.effect.as_str()),
         ("help", &finding.help),
-        ("mend", finding.command.as_deref().unwrap_or_default()),
+        ("fix", finding.command.as_deref().unwrap_or_default()),
     ];
     parts.into_iter().filter(|(_, text)| !text.is_empty())
 }

@@ -192,16 +192,16 @@ fn the_real_hpa_controller_does_what_scan_predicts() {
 fn the_real_disruption_controller_does_what_scan_predicts() {
     let mut seen = Vec::new();
     for case in in_cluster() {
-        for budget in case.of_kind("PodDisruptionBudget") {
+        for pdb in case.of_kind("PodDisruptionBudget") {
             let fails = !case.scan().findings("pdb-owner-not-scalable").is_empty();
             let expected = if fails {
                 "False SyncFailed"
             } else {
                 "True SufficientPods"
             };
-            wait_for(&format!("the budget of {}", case.name), || {
+            wait_for(&format!("the PDB of {}", case.name), || {
                 installed()
-                    .condition(budget, "DisruptionAllowed")
+                    .condition(pdb, "DisruptionAllowed")
                     .filter(|found| found == expected)
             });
             seen.push(fails);

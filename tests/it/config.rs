@@ -83,7 +83,7 @@ fn a_crd_that_is_given_consumers_must_scale() {
 fn an_ignored_finding_is_counted_and_keeps_its_reason_and_the_verdict() {
     let ignore = |crd| {
         examples(&format!(
-            "[[ignore]]\nrule = 'path-pruned'\ncrd = '{crd}'\nreason = 'mended upstream'"
+            "[[ignore]]\nrule = 'path-pruned'\ncrd = '{crd}'\nreason = 'fixed upstream'"
         ))
     };
     let ran = ignore("shards.broken.example.com")
@@ -96,7 +96,7 @@ fn an_ignored_finding_is_counted_and_keeps_its_reason_and_the_verdict() {
         ),
         (&1.into(), &1.into())
     );
-    assert_eq!(ran.list("ignored")[0]["ignoredBecause"], "mended upstream");
+    assert_eq!(ran.list("ignored")[0]["ignoredBecause"], "fixed upstream");
     ignore("shards.other.example.com").run("check").exits(1);
 }
 

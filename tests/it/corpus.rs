@@ -89,7 +89,7 @@ fn fix_never_writes_a_path_that_the_authors_in_the_corpus_did_not() {
             .map(|row| row["paths"].clone())
             .collect::<Vec<_>>()
     };
-    let mut mended = 0;
+    let mut sound = 0;
     for pair in std::fs::read_dir(folder().join("history"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -103,8 +103,8 @@ fn fix_never_writes_a_path_that_the_authors_in_the_corpus_did_not() {
                 paths(pair.join("after.yaml").to_str().unwrap()),
                 "{pair:?}"
             );
-            mended += 1;
+            sound += 1;
         }
     }
-    assert!(mended > 0);
+    assert!(sound > 0);
 }

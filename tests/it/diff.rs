@@ -23,7 +23,7 @@ fn text_and_markdown_show_before_beside_after() {
     insta::assert_snapshot!(diff(broken(), after(), "").exits(0).out);
     diff(broken(), after(), "-o markdown")
         .prints("| shards.a.example.com | v1 | broken | nosel |")
-        .prints("### Mended");
+        .prints("### Fixed");
 }
 
 #[test]

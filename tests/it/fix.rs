@@ -15,7 +15,7 @@ fn broken() -> String {
     project_file("examples/broken.yaml")
 }
 
-fn mended() -> String {
+fn sound() -> String {
     broken().replace(".spec.replica\n", ".spec.replicas\n")
 }
 
@@ -35,11 +35,8 @@ fn without_write_it_prints_a_patch_that_applies() {
         .current_dir(tree.path(""))
         .feed("apply", patch)
         .exits(0);
-    assert_eq!(tree.read("crds/a.yaml"), mended());
-    assert_eq!(
-        tree.run("fix").exits(0).complains("nothing to mend").out,
-        ""
-    );
+    assert_eq!(tree.read("crds/a.yaml"), sound());
+    assert_eq!(tree.run("fix").exits(0).complains("nothing to fix").out, "");
 }
 
 #[test]
@@ -63,7 +60,7 @@ fn every_other_byte_stays() {
     for form in forms {
         let tree = Tree::new().with("a.yaml", form(broken()));
         tree.run("fix a.yaml --write").exits(0);
-        assert_eq!(fs::read(tree.path("a.yaml")).unwrap(), form(mended()));
+        assert_eq!(fs::read(tree.path("a.yaml")).unwrap(), form(sound()));
     }
 }
 
@@ -143,7 +140,7 @@ fn an_edit_through_a_shared_anchor_is_only_shown() {
         "{said}"
     );
     let unused = |yaml: String| yaml.replace("      scale:", "      scale: &unused");
-    assert_eq!(fixed(&unused(broken()), "").0, unused(mended()));
+    assert_eq!(fixed(&unused(broken()), "").0, unused(sound()));
 }
 
 #[test]
@@ -185,7 +182,7 @@ fn a_write_keeps_the_mode_and_links() {
     tree.run("fix link.yaml b.yaml --write").exits(0);
     assert_eq!(
         (tree.read("real/a.yaml"), tree.read("twin.txt")),
-        (mended(), mended())
+        (sound(), sound())
     );
     assert!(tree.path("link.yaml").is_symlink());
     assert_eq!(
@@ -224,7 +221,7 @@ fn a_file_that_is_read_only_or_does_not_parse_is_left_untouched() {
             tree.read("damaged.yaml"),
             tree.read("fine.yaml")
         ],
-        [broken(), damaged, mended()]
+        [broken(), damaged, sound()]
     );
 }
 
@@ -275,7 +272,7 @@ fn the_patch_that_scan_prints_mends_the_crd_and_scan_does_not_run_it() {
         .kubectl()
         .run(command.strip_prefix("kubectl ").unwrap())
         .exits(0);
-    wait_for("the mend to show", || {
+    wait_for("the fix to show", || {
         (scan().verdicts() == ["v1 ok"]).then_some(())
     });
 }

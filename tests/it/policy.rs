@@ -79,9 +79,9 @@ fn crds_are_exempt_by_name_by_group_and_by_an_annotation_with_a_reason() {
         assert_eq!(door.refusal(&misspelt(group)).is_some(), refused, "{group}");
     }
     for (key, reason, refused) in [
-        ("exempt.scalecheck/policy", "mended upstream", false),
+        ("exempt.scalecheck/policy", "fixed upstream", false),
         ("exempt.scalecheck/policy", " ", true),
-        ("ignore.scalecheck/path-pruned", "mended upstream", false),
+        ("ignore.scalecheck/path-pruned", "fixed upstream", false),
         ("ignore.scalecheck/path-pruned", "", true),
         ("ignore.scalecheck/path-wrong-type", "another rule", true),
     ] {

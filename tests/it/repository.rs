@@ -35,7 +35,7 @@ fn a_healthy_kubebuilder_layout_gets_no_warning_or_error() {
         .with("config/rbac/editor.yaml", stream(&[role]))
         .with(
             "config/manager/manager.yaml",
-            file(&[deployment("a", "manager"), budget("a")]),
+            file(&[deployment("a", "manager"), pdb("a")]),
         )
         .with(
             "config/samples/shard.yaml",

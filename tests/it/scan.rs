@@ -266,7 +266,7 @@ fn a_whole_cluster_is_scanned_with_the_documented_role_despite_dead_servers() {
         crd("ok"),
         shard("ok"),
         hpa("ok"),
-        budget("ok"),
+        pdb("ok"),
         pod("ok", 0),
         pod("ok", 1),
         deployment("ok", "web"),

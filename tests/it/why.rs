@@ -81,7 +81,7 @@ fn misleading_words_are_translated() {
 fn only_a_contract_that_holds_points_at_metrics() {
     let ran = why_after("healthy", "FailedGetResourceMetric")
         .exits(0)
-        .prints("The scale contract holds. If it does not scale, look at the metrics.");
+        .prints("/scale works. If it does not scale, look at the metrics.");
     ran.prints("desired 2, reported 2, matched 2, ready 2 (2 of Shard/a)")
         .prints("the cluster does not serve metrics.k8s.io");
     assert_eq!(

@@ -7,7 +7,7 @@ pub(crate) fn role_kinds() -> [GroupKind; 2] {
     ["Role", "ClusterRole"].map(|kind| GroupKind::new("rbac.authorization.k8s.io", kind))
 }
 
-pub(crate) fn guard_kinds() -> [GroupKind; 3] {
+pub(crate) fn admission_kinds() -> [GroupKind; 3] {
     [
         "ValidatingWebhookConfiguration",
         "MutatingWebhookConfiguration",
@@ -42,7 +42,7 @@ pub(super) fn role<'a>(node: impl Node<'a>, meta: Meta) -> RuleSet {
     )
 }
 
-pub(super) fn guard<'a>(node: impl Node<'a>, meta: Meta) -> RuleSet {
+pub(super) fn admission<'a>(node: impl Node<'a>, meta: Meta) -> RuleSet {
     let of_webhooks = node
         .items_at(&["webhooks"])
         .into_iter()

@@ -1,10 +1,10 @@
-//! HPAs of every version, KEDA ScaledObjects, VPAs and disruption budgets.
+//! HPAs of every version, KEDA ScaledObjects, VPAs and PDBs.
 
 use serde_json::Value;
 
 use super::{Node, meta};
 use crate::analysis::model::{
-    Autoscaler, AutoscalerStatus, Budget, Condition, Consumer, Located, Meta, Metric,
+    Autoscaler, AutoscalerStatus, Condition, Consumer, Located, Meta, Metric, Pdb,
 };
 
 /// `None` when it names no target, as a patch need not.
@@ -211,7 +211,7 @@ fn status<'a>(node: impl Node<'a>) -> AutoscalerStatus {
     }
 }
 
-pub(super) fn budget<'a>(node: impl Node<'a>, meta: Meta, version: &str) -> Budget {
+pub(super) fn pdb<'a>(node: impl Node<'a>, meta: Meta, version: &str) -> Pdb {
     let most = node
         .at(&["spec", "maxUnavailable"])
         .map(|value| value.located("maxUnavailable"));
@@ -219,7 +219,7 @@ pub(super) fn budget<'a>(node: impl Node<'a>, meta: Meta, version: &str) -> Budg
         .at(&["spec", "minAvailable"])
         .filter(|value| value.text().is_some_and(|text| text.ends_with('%')));
     let selector = node.at(&["spec", "selector"]).and_then(meta::selector);
-    Budget {
+    Pdb {
         meta,
         // The empty selector came to mean "every pod" with policy/v1.
         selector: selector.filter(|selector| version != "v1beta1" || !selector.is_empty()),

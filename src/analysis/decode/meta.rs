@@ -2,7 +2,8 @@
 
 use super::Node;
 use crate::analysis::model::{
-    GroupKind, Labels, Meta, Reference, Requirement, Selector, Test, Waiver, split_api_version,
+    GroupKind, IgnoreAnnotation, Labels, Meta, Reference, Requirement, Selector, Test,
+    split_api_version,
 };
 
 pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
@@ -12,12 +13,12 @@ pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
         .items_at(&["ownerReferences"])
         .into_iter()
         .find(|owner| owner.is_true("controller"));
-    let waivers = metadata
+    let ignores = metadata
         .entries_at(&["annotations"])
         .into_iter()
         .filter_map(|(key, reason)| {
-            Some(Waiver {
-                rule: key.strip_prefix(Waiver::PREFIX)?.to_owned(),
+            Some(IgnoreAnnotation {
+                rule: key.strip_prefix(IgnoreAnnotation::PREFIX)?.to_owned(),
                 reason: reason.text().unwrap_or_default().trim().to_owned(),
                 at: reason.key_place(),
             })
@@ -32,7 +33,7 @@ pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
         owner: controller.map(|owner| Box::new(reference(owner, "", ""))),
         stored: metadata.get("uid").is_some() || metadata.get("resourceVersion").is_some(),
         deleting: metadata.get("deletionTimestamp").is_some(),
-        waivers: waivers.collect(),
+        ignores: ignores.collect(),
         at: name.place(),
     })
 }

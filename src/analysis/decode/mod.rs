@@ -12,14 +12,14 @@ mod stray;
 
 use std::sync::Arc;
 
-pub(crate) use access::{guard_kinds, role_kinds};
+pub(crate) use access::{admission_kinds, role_kinds};
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::labels;
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};
 
-use crate::analysis::model::{Autoscaler, Budget, GroupKind, Item, split_api_version};
+use crate::analysis::model::{Autoscaler, GroupKind, Item, Pdb, split_api_version};
 
 /// The `kind` and `apiVersion` of a document.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl TypeMeta {
 
 /// Whether objects of this kind use `/scale`.
 pub(crate) fn is_consumer(kind: &GroupKind) -> bool {
-    *kind == Budget::kind() || Autoscaler::kinds().iter().any(|(_, known)| known == kind)
+    *kind == Pdb::kind() || Autoscaler::kinds().iter().any(|(_, known)| known == kind)
 }
 
 /// Decodes anything but a CRD. `None` when it is too partial to be an object.
@@ -60,14 +60,14 @@ pub(crate) fn item<'a>(node: impl Node<'a>, of: &TypeMeta, wanted: &WantedFields
         return autoscaler::autoscaler(node, meta, consumer)
             .map(|found| Item::Autoscaler(Arc::new(found)));
     }
-    Some(if of.kind == Budget::kind() {
-        Item::Budget(Arc::new(autoscaler::budget(node, meta, &of.version)))
+    Some(if of.kind == Pdb::kind() {
+        Item::Pdb(Arc::new(autoscaler::pdb(node, meta, &of.version)))
     } else if of.kind.is("", "Pod") {
         Item::Pod(Arc::new(pod::pod(node, meta)))
     } else if role_kinds().contains(&of.kind) {
         Item::Role(Arc::new(access::role(node, meta)))
-    } else if guard_kinds().contains(&of.kind) {
-        Item::Guard(Arc::new(access::guard(node, meta)))
+    } else if admission_kinds().contains(&of.kind) {
+        Item::Admission(Arc::new(access::admission(node, meta)))
     } else {
         Item::Object(Arc::new(object::object(node, meta, &of.version, wanted)))
     })

@@ -2,7 +2,7 @@
 
 use super::walk::Walk;
 use super::{Stage, State};
-use crate::analysis::model::{Budget, Consumer, Role, ScaleRead};
+use crate::analysis::model::{Consumer, Pdb, Role, ScaleRead};
 use crate::analysis::rules::{Context, Scaled, SelectorState, TargetType, by_owner, counted};
 
 type Observed = Option<(State, String)>;
@@ -14,10 +14,10 @@ fn ok(detail: String) -> Observed {
 impl<'a> Walk<'a> {
     /// `None` when there is nothing to look at.
     pub(super) fn observe(&self, cx: &Context<'a>, stage: Stage) -> Observed {
-        match (stage, self.budget) {
-            (Stage::Pods, Some(budget)) => budget_pods(cx, budget),
-            (Stage::Scale, Some(budget)) if self.target.is_none() => {
-                match (&budget.needs_scale, cx.knows_pods(&budget.meta)) {
+        match (stage, self.pdb) {
+            (Stage::Pods, Some(pdb)) => pdb_pods(cx, pdb),
+            (Stage::Scale, Some(pdb)) if self.target.is_none() => {
+                match (&pdb.needs_scale, cx.knows_pods(&pdb.meta)) {
                     (None, _) => Some((
                         State::NotNeeded,
                         "an integer minAvailable needs no /scale".to_owned(),
@@ -31,7 +31,7 @@ impl<'a> Walk<'a> {
             }
             (Stage::Selector, Some(_)) => Some((
                 State::NotNeeded,
-                "a budget needs none, as long as what is there parses".to_owned(),
+                "a PDB needs none, as long as what is there parses".to_owned(),
             )),
             (Stage::Target, _) => self.target(cx),
             (Stage::Version, _) => self.version(),
@@ -99,7 +99,7 @@ impl<'a> Walk<'a> {
             return Some((State::Broken, detail));
         }
         Some(match self.scaled?.read? {
-            ScaleRead::Answered(_) if self.contract.is_none() && !resource.kind.is_built_in() => (
+            ScaleRead::Answered(_) if self.subresource.is_none() && !resource.kind.is_built_in() => (
                 State::NotChecked,
                 "it answers, but its CRD could not be read, so a misspelt path cannot be ruled out"
                     .to_owned(),
@@ -124,8 +124,8 @@ impl<'a> Walk<'a> {
     }
 
     fn through(&self, role: Role) -> String {
-        self.contract
-            .and_then(|contract| contract.path(role))
+        self.subresource
+            .and_then(|subresource| subresource.path(role))
             .map(|path| format!(", from {path}"))
             .unwrap_or_default()
     }
@@ -169,8 +169,8 @@ impl<'a> Walk<'a> {
             )),
             SelectorState::Unknown
                 if self
-                    .contract
-                    .is_none_or(|contract| contract.paths.selector.works()) =>
+                    .subresource
+                    .is_none_or(|subresource| subresource.paths.selector.works()) =>
             {
                 None
             }
@@ -245,7 +245,7 @@ impl<'a> Walk<'a> {
         let kinds = crate::analysis::model::Autoscaler::kinds()
             .into_iter()
             .filter(|(consumer, kind)| {
-                *consumer != Consumer::Vpa && cluster.catalog.preferred(kind).is_some()
+                *consumer != Consumer::Vpa && cluster.discovery.preferred(kind).is_some()
             });
         if let Some(reason) = kinds
             .filter(|_| meta.namespace.is_some())
@@ -312,14 +312,14 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn budget_pods<'a>(cx: &Context<'a>, budget: &'a Budget) -> Observed {
-    if let Err(reason) = cx.knows_pods(&budget.meta) {
+fn pdb_pods<'a>(cx: &Context<'a>, pdb: &'a Pdb) -> Observed {
+    if let Err(reason) = cx.knows_pods(&pdb.meta) {
         return Some((State::NotChecked, reason));
     }
-    let pods: Vec<_> = budget
+    let pods: Vec<_> = pdb
         .selector
         .iter()
-        .flat_map(|selector| cx.selected(&budget.meta, selector))
+        .flat_map(|selector| cx.selected(&pdb.meta, selector))
         .collect();
     if pods.is_empty() {
         return Some((State::Note, "it selects no pod".to_owned()));

@@ -23,10 +23,12 @@ pub(crate) struct Explanation {
     chain: Vec<Step>,
     first_broken: Option<Stage>,
     /// Whether every link before the metrics holds; `None` when one could not be checked.
-    contract_holds: Option<bool>,
+    #[serde(rename = "contractHolds")]
+    scale_works: Option<bool>,
     conclusion: String,
     conditions: Vec<Quote>,
-    mends: Vec<Mend>,
+    #[serde(rename = "mends")]
+    fixes: Vec<Fix>,
     pub(crate) findings: Vec<Finding>,
     not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
@@ -72,9 +74,10 @@ struct Step {
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Mend {
+struct Fix {
     rule: RuleId,
-    mend_by: Party,
+    #[serde(rename = "mendBy")]
+    fix_by: Party,
     help: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<String>,
@@ -126,7 +129,7 @@ fn concerns(finding: &Finding, consumer: Option<Consumer>) -> bool {
     })
 }
 
-/// `report` is that of a survey of `subject`.
+/// `report` is that of a scan of `subject`.
 pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> Explanation {
     let walks = Walk::all(cx, subject);
     let (mut chain, mut conditions, mut placed) = (Vec::new(), Vec::new(), Vec::new());
@@ -156,7 +159,7 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
             .iter()
             .find(|step: &&Step| step.state == state && step.link != Stage::Metrics)
     };
-    let contract_holds = match (first(State::Broken), first(State::NotChecked)) {
+    let scale_works = match (first(State::Broken), first(State::NotChecked)) {
         (Some(_), _) => Some(false),
         (None, unchecked) => (unchecked.is_none() && !chain.is_empty()).then_some(true),
     };
@@ -164,9 +167,9 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
         schema_version: SCHEMA_VERSION,
         subject: subject.subject(),
         first_broken: first(State::Broken).map(|step| step.link),
-        contract_holds,
+        scale_works,
         conclusion: conclusion(&chain, &findings),
-        mends: mends(&findings),
+        fixes: fixes(&findings),
         chain,
         conditions,
         findings,
@@ -215,7 +218,7 @@ fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Stage, &Finding)]) -> Vec<
 }
 
 /// A consumer's finding that only points at the CRD gives way to the CRD's own, which says how.
-fn mends(findings: &[Finding]) -> Vec<Mend> {
+fn fixes(findings: &[Finding]) -> Vec<Fix> {
     let is_path_fault =
         |finding: &Finding| finding.subject.kind == CRD_KIND && finding.about.is_some();
     let is_pointer = |finding: &Finding| {
@@ -225,7 +228,7 @@ fn mends(findings: &[Finding]) -> Vec<Mend> {
         )
     };
     let has_own = findings.iter().any(is_path_fault);
-    let mut mends = Vec::new();
+    let mut fixes = Vec::new();
     for finding in findings
         .iter()
         .filter(|finding| finding.severity > Severity::Note || finding.rule == RuleId::TargetAtZero)
@@ -235,24 +238,24 @@ fn mends(findings: &[Finding]) -> Vec<Mend> {
         } else {
             finding.help.clone()
         };
-        let mend = Mend {
+        let fix = Fix {
             rule: finding.rule,
-            mend_by: finding.mend_by,
+            fix_by: finding.fix_by,
             help,
             command: finding.command.clone(),
         };
-        if !(has_own && is_pointer(finding) || mends.contains(&mend)) {
-            mends.push(mend);
+        if !(has_own && is_pointer(finding) || fixes.contains(&fix)) {
+            fixes.push(fix);
         }
     }
-    mends
+    fixes
 }
 
 fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
-    let (metrics, contract): (Vec<&Step>, Vec<&Step>) =
+    let (metrics, links): (Vec<&Step>, Vec<&Step>) =
         chain.iter().partition(|step| step.link == Stage::Metrics);
     let titles = |state| {
-        contract
+        links
             .iter()
             .filter(|step| step.state == state)
             .map(|step| step.link.title())
@@ -262,7 +265,7 @@ fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
     if let Some(first) = titles(State::Broken).first() {
         return format!("The first broken link is: {first}.");
     }
-    if contract.is_empty() {
+    if links.is_empty() {
         return "Nothing could be checked.".to_owned();
     }
     if let unchecked @ [_, ..] = titles(State::NotChecked).as_slice() {
@@ -272,7 +275,7 @@ fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
         );
     }
     let mut said = match titles(State::Warning).as_slice() {
-        [] => "The scale contract holds.".to_owned(),
+        [] => "/scale works.".to_owned(),
         warned => format!(
             "No link is broken, but see the warning on: {}.",
             warned.join(", ")

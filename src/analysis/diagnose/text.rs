@@ -20,16 +20,15 @@ impl Explanation {
                 .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
         ));
         blocks.push(lines([self.conclusion.clone()]));
-        let mends = self.mends.iter().zip(1..).flat_map(|(mend, number)| {
-            let command = mend.command.iter().map(|command| format!("     {command}"));
-            std::iter::once(format!("  {number}. For {}: {}", mend.mend_by, mend.help))
-                .chain(command)
+        let fixes = self.fixes.iter().zip(1..).flat_map(|(fix, number)| {
+            let command = fix.command.iter().map(|command| format!("     {command}"));
+            std::iter::once(format!("  {number}. For {}: {}", fix.fix_by, fix.help)).chain(command)
         });
         blocks.push(lines(
-            (!self.mends.is_empty())
-                .then(|| "Mends, in order:".to_owned())
+            (!self.fixes.is_empty())
+                .then(|| "Fixes, in order:".to_owned())
                 .into_iter()
-                .chain(mends),
+                .chain(fixes),
         ));
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")

@@ -2,12 +2,12 @@
 
 use super::Stage;
 use crate::analysis::model::{
-    Budget, CRD_KIND, Condition, Consumer, Contract, Finding, Meta, ObjectKey, PathState, Resource,
-    RuleId, Subject,
+    CRD_KIND, Condition, Consumer, Finding, Meta, ObjectKey, PathState, Pdb, Resource, RuleId,
+    ScaleSubresource, Subject,
 };
 use crate::analysis::rules::{Context, Link, Scaled};
 
-/// One way from the subject to an object's `/scale`. A budget has one for each owner of its pods.
+/// One way from the subject to an object's `/scale`. A PDB has one for each owner of its pods.
 pub(super) struct Walk<'a> {
     /// `None` when the subject is the object itself.
     pub(super) consumer: Option<Consumer>,
@@ -15,10 +15,10 @@ pub(super) struct Walk<'a> {
     /// The version that the consumer names.
     pub(super) named: Option<&'a str>,
     pub(super) resource: Option<&'a Resource>,
-    pub(super) contract: Option<&'a Contract<'a>>,
+    pub(super) subresource: Option<&'a ScaleSubresource<'a>>,
     pub(super) scaled: Option<Scaled<'a>>,
     pub(super) links: Vec<&'a Link<'a>>,
-    pub(super) budget: Option<&'a Budget>,
+    pub(super) pdb: Option<&'a Pdb>,
     /// Whose findings count, beside those of the target and its CRD.
     users: Vec<Subject>,
 }
@@ -27,7 +27,7 @@ impl<'a> Walk<'a> {
     fn to(cx: &'a Context<'a>, target: Option<ObjectKey>, consumer: Option<Consumer>) -> Self {
         let resource = target
             .as_ref()
-            .and_then(|target| cx.cluster()?.catalog.preferred(&target.kind));
+            .and_then(|target| cx.cluster()?.discovery.preferred(&target.kind));
         let object = resource
             .zip(target.as_ref())
             .and_then(|(resource, target)| {
@@ -54,10 +54,10 @@ impl<'a> Walk<'a> {
             target,
             named: None,
             resource,
-            contract: definition.and_then(|definition| definition.preferred()),
+            subresource: definition.and_then(|definition| definition.preferred()),
             scaled: object.map(|object| cx.scaled(object)),
             links: Vec::new(),
-            budget: None,
+            pdb: None,
             users: Vec::new(),
         }
     }
@@ -76,25 +76,17 @@ impl<'a> Walk<'a> {
                 ..walk
             }];
         }
-        if let Some(budget) = cx
-            .inventory
-            .budgets
-            .iter()
-            .find(|budget| is_subject(&budget.meta))
-        {
+        if let Some(pdb) = cx.inventory.pdbs.iter().find(|pdb| is_subject(&pdb.meta)) {
             let walk = |target| Self {
-                budget: Some(budget),
-                users: vec![budget.meta.subject()],
+                pdb: Some(pdb),
+                users: vec![pdb.meta.subject()],
                 ..Self::to(cx, target, Some(Consumer::Pdb))
             };
-            let claims = cx
-                .claims
-                .iter()
-                .filter(|claim| is_subject(&claim.budget.meta));
+            let claims = cx.claims.iter().filter(|claim| is_subject(&claim.pdb.meta));
             let walks: Vec<Self> = claims
                 .map(|claim| Self {
                     named: Some(&claim.owner.version),
-                    ..walk(Some(claim.owner.seen_from(&budget.meta)))
+                    ..walk(Some(claim.owner.seen_from(&pdb.meta)))
                 })
                 .collect();
             return if walks.is_empty() {
@@ -108,19 +100,19 @@ impl<'a> Walk<'a> {
             return Vec::new();
         };
         walk.links = cx.links_to(meta).collect();
-        let budgets = cx.claims_on(meta).map(|claim| claim.budget.meta.subject());
+        let pdbs = cx.claims_on(meta).map(|claim| claim.pdb.meta.subject());
         walk.users = walk
             .links
             .iter()
             .map(|link| link.autoscaler.meta.subject())
-            .chain(budgets)
+            .chain(pdbs)
             .collect();
         vec![walk]
     }
 
     pub(super) fn stages(&self) -> &'static [Stage] {
         use Stage as S;
-        match (self.budget, &self.target) {
+        match (self.pdb, &self.target) {
             (Some(_), None) => &[S::Pods, S::Scale],
             (Some(_), Some(_)) => &[S::Pods, S::Target, S::Version, S::Scale, S::Selector],
             _ => &[
@@ -168,8 +160,7 @@ impl<'a> Walk<'a> {
                 .chain(own_hpa)
                 .map(|autoscaler| (&autoscaler.meta, &autoscaler.status.conditions))
         });
-        let holders =
-            autoscalers.chain(self.budget.map(|budget| (&budget.meta, &budget.conditions)));
+        let holders = autoscalers.chain(self.pdb.map(|pdb| (&pdb.meta, &pdb.conditions)));
         holders
             .flat_map(|(meta, conditions)| {
                 conditions.iter().map(move |condition| (meta, condition))
@@ -183,7 +174,7 @@ impl<'a> Walk<'a> {
 
     /// What "the spec replicas field does not exist" means here.
     pub(super) fn cause_of_missing_count(&self) -> &'static str {
-        match self.contract.map(|contract| &contract.paths.spec) {
+        match self.subresource.map(|subresource| &subresource.paths.spec) {
             Some(PathState::Sound) => {
                 "\"Internal error\" is no fault of the server: this object leaves its count unset"
             }

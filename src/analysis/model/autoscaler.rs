@@ -147,7 +147,7 @@ impl Autoscaler {
 
 /// A PodDisruptionBudget.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Budget {
+pub(crate) struct Pdb {
     pub(crate) meta: Meta,
     /// `None` selects no pod.
     pub(crate) selector: Option<Selector>,
@@ -157,7 +157,7 @@ pub(crate) struct Budget {
     pub(crate) conditions: Vec<Condition>,
 }
 
-impl Budget {
+impl Pdb {
     pub(crate) fn kind() -> GroupKind {
         GroupKind::new("policy", "PodDisruptionBudget")
     }

@@ -8,10 +8,10 @@ use super::{Consumer, GroupKind, ObjectKey};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFacts {
-    pub(crate) catalog: Catalog,
+    pub(crate) discovery: Discovery,
     /// The kubeconfig's context, which commands that are printed must name too.
     pub(crate) context: Option<String>,
-    /// `None` when the survey is about everything.
+    /// `None` when the scan is about everything.
     pub(crate) focus: Option<Focus>,
     /// What was asked for, and why it could not be had where it could not.
     pub(crate) coverage: Vec<(Listing, Result<(), Gap>)>,
@@ -25,7 +25,7 @@ pub(crate) struct ClusterFacts {
 /// The part of a cluster that the user asked about. The rest is read only to judge that part.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Focus {
-    /// The types that were named; `None` when only a label selector narrows the survey.
+    /// The types that were named; `None` when only a label selector narrows the scan.
     pub(crate) kinds: Option<BTreeSet<GroupKind>>,
     /// Those of them that no name or label narrows.
     pub(crate) whole_kinds: BTreeSet<GroupKind>,
@@ -34,7 +34,7 @@ pub(crate) struct Focus {
 
 /// What discovery says that a cluster serves.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Catalog {
+pub(crate) struct Discovery {
     /// In the order in which kubectl tries them: by group, each group's versions by priority.
     pub(crate) resources: Vec<Resource>,
     /// Every group that is registered, even with no resources, as metrics APIs may be.
@@ -72,7 +72,7 @@ impl Resource {
     }
 }
 
-impl Catalog {
+impl Discovery {
     pub(crate) fn versions_of(&self, kind: &GroupKind) -> impl Iterator<Item = &Resource> {
         let kind = kind.clone();
         self.resources

@@ -29,7 +29,7 @@ impl fmt::Display for Consumer {
             Self::Hpa => "the HPA",
             Self::Keda => "KEDA",
             Self::Vpa => "the VPA",
-            Self::Pdb => "a disruption budget",
+            Self::Pdb => "a PDB",
         })
     }
 }

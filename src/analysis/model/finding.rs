@@ -65,7 +65,7 @@ pub(crate) enum Evidence {
     Write,
 }
 
-/// To whom the mend falls.
+/// To whom the fix falls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Party {
@@ -103,15 +103,15 @@ pub(crate) struct Finding {
     pub(crate) about: Option<String>,
     #[serde(default)]
     pub(crate) evidence: Evidence,
-    #[serde(default)]
-    pub(crate) mend_by: Party,
+    #[serde(default, rename = "mendBy")]
+    pub(crate) fix_by: Party,
     /// The consumers that it certainly breaks or degrades.
     #[serde(default)]
     pub(crate) breaks: Vec<Consumer>,
     /// The consumers that it may break.
     #[serde(default)]
     pub(crate) risks: Vec<Consumer>,
-    /// A command that mends it. scalecheck never runs it.
+    /// A command that fixes it. scalecheck never runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) command: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -134,10 +134,10 @@ impl Finding {
         subject: &Meta,
         message: impl Into<String>,
     ) -> Self {
-        let waiver = subject
-            .waivers
+        let annotation = subject
+            .ignores
             .iter()
-            .find(|waiver| waiver.rule == rule.as_str() && !waiver.reason.is_empty());
+            .find(|annotation| annotation.rule == rule.as_str() && !annotation.reason.is_empty());
         Self {
             rule,
             severity,
@@ -154,12 +154,12 @@ impl Finding {
             } else {
                 Evidence::Read
             },
-            mend_by: Party::User,
+            fix_by: Party::User,
             breaks: Vec::new(),
             risks: Vec::new(),
             command: None,
             context: None,
-            ignored_because: waiver.map(|waiver| waiver.reason.clone()),
+            ignored_because: annotation.map(|annotation| annotation.reason.clone()),
             in_baseline: false,
             label: String::new(),
         }
@@ -219,8 +219,8 @@ impl Finding {
         Self { evidence, ..self }
     }
 
-    pub(crate) fn mend_by(self, mend_by: Party) -> Self {
-        Self { mend_by, ..self }
+    pub(crate) fn fix_by(self, fix_by: Party) -> Self {
+        Self { fix_by, ..self }
     }
 
     pub(crate) fn breaks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {

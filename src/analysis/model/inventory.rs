@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, Budget, ClusterFacts, Crd, Fragment, GroupKind, Meta, NotChecked, Object, Pod,
+    Autoscaler, ClusterFacts, Crd, Fragment, GroupKind, Meta, NotChecked, Object, Pdb, Pod,
     Problem, RuleSet,
 };
 
@@ -14,9 +14,9 @@ pub(crate) enum Item {
     Object(Arc<Object>),
     Pod(Arc<Pod>),
     Autoscaler(Arc<Autoscaler>),
-    Budget(Arc<Budget>),
+    Pdb(Arc<Pdb>),
     Role(Arc<RuleSet>),
-    Guard(Arc<RuleSet>),
+    Admission(Arc<RuleSet>),
 }
 
 impl Item {
@@ -26,8 +26,8 @@ impl Item {
             Self::Object(object) => &object.meta,
             Self::Pod(pod) => &pod.meta,
             Self::Autoscaler(autoscaler) => &autoscaler.meta,
-            Self::Budget(budget) => &budget.meta,
-            Self::Role(rules) | Self::Guard(rules) => &rules.meta,
+            Self::Pdb(pdb) => &pdb.meta,
+            Self::Role(rules) | Self::Admission(rules) => &rules.meta,
         }
     }
 }
@@ -47,10 +47,10 @@ pub(crate) struct Inventory {
     pub(crate) objects: Vec<Arc<Object>>,
     pub(crate) pods: Vec<Arc<Pod>>,
     pub(crate) autoscalers: Vec<Arc<Autoscaler>>,
-    pub(crate) budgets: Vec<Arc<Budget>>,
+    pub(crate) pdbs: Vec<Arc<Pdb>>,
     pub(crate) roles: Vec<Arc<RuleSet>>,
     /// Admission webhooks and policies.
-    pub(crate) guards: Vec<Arc<RuleSet>>,
+    pub(crate) admission_rules: Vec<Arc<RuleSet>>,
     pub(crate) patched: Vec<Patched>,
     /// `None` for files.
     pub(crate) cluster: Option<ClusterFacts>,
@@ -65,9 +65,9 @@ impl Inventory {
             Item::Object(object) => self.objects.push(object),
             Item::Pod(pod) => self.pods.push(pod),
             Item::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
-            Item::Budget(budget) => self.budgets.push(budget),
+            Item::Pdb(pdb) => self.pdbs.push(pdb),
             Item::Role(role) => self.roles.push(role),
-            Item::Guard(guard) => self.guards.push(guard),
+            Item::Admission(admission) => self.admission_rules.push(admission),
         }
     }
 
@@ -77,9 +77,9 @@ impl Inventory {
         self.objects.extend(other.objects);
         self.pods.extend(other.pods);
         self.autoscalers.extend(other.autoscalers);
-        self.budgets.extend(other.budgets);
+        self.pdbs.extend(other.pdbs);
         self.roles.extend(other.roles);
-        self.guards.extend(other.guards);
+        self.admission_rules.extend(other.admission_rules);
         self.patched.extend(other.patched);
         self.not_checked.extend(other.not_checked);
         self.problems.extend(other.problems);
@@ -110,10 +110,10 @@ impl Inventory {
     /// Whether a mutating webhook sees the CRD's objects, and so may fill in what they leave out.
     pub(crate) fn is_mutated(&self, crd: &Crd) -> bool {
         let mut webhooks = self
-            .guards
+            .admission_rules
             .iter()
-            .filter(|guard| guard.meta.kind.kind == "MutatingWebhookConfiguration");
-        webhooks.any(|guard| guard.naming(&crd.kind.group, &crd.plural).is_some())
+            .filter(|admission| admission.meta.kind.kind == "MutatingWebhookConfiguration");
+        webhooks.any(|admission| admission.naming(&crd.kind.group, &crd.plural).is_some())
     }
 
     /// Whether some overlay may set `field` on the object, so that its manifest is not the whole of it.

@@ -134,19 +134,19 @@ pub(crate) struct Meta {
     /// Whether a cluster has held it, so that its status means something.
     pub(crate) stored: bool,
     pub(crate) deleting: bool,
-    pub(crate) waivers: Vec<Waiver>,
+    pub(crate) ignores: Vec<IgnoreAnnotation>,
     pub(crate) at: Place,
 }
 
 /// An annotation that asks for one rule to be ignored on its object.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Waiver {
+pub(crate) struct IgnoreAnnotation {
     pub(crate) rule: String,
     pub(crate) reason: String,
     pub(crate) at: Place,
 }
 
-impl Waiver {
+impl IgnoreAnnotation {
     /// The annotation's key is this and a rule id; its value is the reason.
     pub(crate) const PREFIX: &str = "ignore.scalecheck/";
 }

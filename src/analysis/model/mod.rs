@@ -3,7 +3,6 @@
 mod autoscaler;
 mod cluster;
 mod consumer;
-mod contract;
 mod crd;
 mod finding;
 mod inventory;
@@ -15,12 +14,12 @@ mod report;
 mod rule_id;
 mod schema;
 mod selector;
+mod subresource;
 mod suggest;
 
 pub(crate) use autoscaler::*;
 pub(crate) use cluster::*;
 pub(crate) use consumer::*;
-pub(crate) use contract::*;
 pub(crate) use crd::*;
 pub(crate) use finding::*;
 pub(crate) use inventory::*;
@@ -32,4 +31,5 @@ pub(crate) use report::*;
 pub(crate) use rule_id::*;
 pub(crate) use schema::*;
 pub(crate) use selector::*;
+pub(crate) use subresource::*;
 pub(crate) use suggest::*;

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Contract, Finding, PerRole, Place, ScalePath, Severity, Support, Verdict, reading_order,
-    version_priority,
+    Finding, PerRole, Place, ScalePath, ScaleSubresource, Severity, Support, Verdict,
+    reading_order, version_priority,
 };
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
@@ -83,17 +83,17 @@ pub(crate) enum StepOutcome {
 }
 
 impl TypeRow {
-    pub(crate) fn of(contract: &Contract<'_>) -> Self {
-        let version = contract.version;
+    pub(crate) fn of(subresource: &ScaleSubresource<'_>) -> Self {
+        let version = subresource.version;
         let scale_at = version.scale.as_ref().and_then(|scale| scale.at.clone());
         Self {
-            verdict: contract.verdict(),
-            consumers: contract.support(),
-            paths: PerRole::from_fn(|role| contract.path(role).cloned()),
-            preferred: contract.is_preferred(),
+            verdict: subresource.verdict(),
+            consumers: subresource.support(),
+            paths: PerRole::from_fn(|role| subresource.path(role).cloned()),
+            preferred: subresource.is_preferred(),
             reason: None,
             ..Self::unknown(
-                &contract.crd.meta.name,
+                &subresource.crd.meta.name,
                 &version.name,
                 scale_at.or(version.at.clone()),
                 "",

@@ -30,7 +30,7 @@ pub(crate) struct Context<'a> {
     pub(super) settings: &'a Settings,
     /// Each autoscaler with its target. KEDA's own HPAs are part of their ScaledObjects.
     pub(crate) links: Vec<Link<'a>>,
-    /// Each budget with each owner whose `/scale` it needs.
+    /// Each PDB with each owner whose `/scale` it needs.
     pub(crate) claims: Vec<Claim<'a>>,
     pub(super) pods: PodIndex<'a>,
     copies: HashMap<&'a GroupKind, Vec<&'a Definition<'a>>>,
@@ -92,7 +92,7 @@ impl<'a> Context<'a> {
         let owners = context
             .claims
             .iter()
-            .map(|claim| key_from(claim.owner, &claim.budget.meta));
+            .map(|claim| key_from(claim.owner, &claim.pdb.meta));
         context.claims_by_owner = Index::new(owners.zip(0..));
         context
     }
@@ -117,7 +117,7 @@ impl<'a> Context<'a> {
     pub(crate) fn resolve(&self, reference: &'a Reference, from: &'a Meta) -> Vec<&'a Object> {
         let preferred = self
             .cluster()
-            .and_then(|cluster| cluster.catalog.preferred(&reference.kind));
+            .and_then(|cluster| cluster.discovery.preferred(&reference.kind));
         let mut found = self.objects.near(key_from(reference, from));
         found.retain(|object| preferred.is_none_or(|resource| resource.version == object.version));
         found

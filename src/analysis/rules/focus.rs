@@ -25,7 +25,7 @@ pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
         .chain(
             cx.claims
                 .iter()
-                .map(|claim| (&claim.budget.meta, None, claim.owner)),
+                .map(|claim| (&claim.pdb.meta, None, claim.owner)),
         )
         .collect();
     for (user, through, target) in uses {
@@ -37,7 +37,7 @@ pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
         }
     }
     let resources = cluster
-        .catalog
+        .discovery
         .resources
         .iter()
         .filter(|resource| kinds.contains(&resource.kind));
@@ -46,7 +46,7 @@ pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
     let is_about_the_type = |subject: &Subject| {
         let mut kinds = crate::analysis::decode::role_kinds()
             .into_iter()
-            .chain(crate::analysis::decode::guard_kinds());
+            .chain(crate::analysis::decode::admission_kinds());
         subject.kind == CRD_KIND || kinds.any(|kind| kind.kind == subject.kind)
     };
     report.types.retain(|row| is_shown(&row.crd));

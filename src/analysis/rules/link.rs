@@ -2,8 +2,8 @@
 
 use super::{Context, Scaled};
 use crate::analysis::model::{
-    Autoscaler, Budget, Consumer, Contract, Definition, Finding, GroupKind, Meta, Object, Pod,
-    Reference, RuleId, Selector, Severity,
+    Autoscaler, Consumer, Definition, Finding, GroupKind, Meta, Object, Pdb, Pod, Reference,
+    RuleId, ScaleSubresource, Selector, Severity,
 };
 
 /// The kinds of the core group and of the groups that hold workloads.
@@ -56,7 +56,7 @@ impl<'a> TargetType<'a> {
             is_patched(copy)
                 && copy
                     .preferred()
-                    .is_none_or(|contract| !contract.faults().is_empty())
+                    .is_none_or(|subresource| !subresource.faults().is_empty())
         }) {
             return Self::Unchecked(
                 "a patch or template in the input changes how its CRD scales".to_owned(),
@@ -65,10 +65,10 @@ impl<'a> TargetType<'a> {
         if !copies.is_empty() {
             return Self::Custom(copies);
         }
-        match cx.cluster().map(|cluster| &cluster.catalog) {
-            Some(catalog) => match (
-                catalog.preferred(kind),
-                catalog.dead_groups.get(&kind.group),
+        match cx.cluster().map(|cluster| &cluster.discovery) {
+            Some(discovery) => match (
+                discovery.preferred(kind),
+                discovery.dead_groups.get(&kind.group),
             ) {
                 (Some(resource), _) => Self::Other {
                     scales: resource.has_scale,
@@ -148,11 +148,11 @@ impl<'a> Link<'a> {
     /// The finding, if the version in use gives it in every copy of the target's CRD.
     pub(super) fn check(
         &self,
-        mut check: impl FnMut(&'a Contract<'a>) -> Option<Finding>,
+        mut check: impl FnMut(&'a ScaleSubresource<'a>) -> Option<Finding>,
     ) -> Option<Finding> {
         super::for_all(self.target.copies(), |copy| {
-            let contract = copy.preferred()?;
-            Some(check(contract)?.of_version(&contract.version.name))
+            let subresource = copy.preferred()?;
+            Some(check(subresource)?.of_version(&subresource.version.name))
         })
     }
 
@@ -161,8 +161,8 @@ impl<'a> Link<'a> {
         match &self.target {
             TargetType::Custom(copies) => copies.iter().any(|copy| {
                 copy.crd.namespaced
-                    && copy.preferred().is_some_and(|contract| {
-                        contract
+                    && copy.preferred().is_some_and(|subresource| {
+                        subresource
                             .working_path(crate::analysis::model::Role::Spec)
                             .is_some()
                     })
@@ -189,12 +189,12 @@ impl<'a> Link<'a> {
     }
 }
 
-/// A budget that needs the desired count of one owner of its pods.
+/// A PDB that needs the desired count of one owner of its pods.
 #[derive(Clone, Debug)]
 pub(crate) struct Claim<'a> {
-    pub(crate) budget: &'a Budget,
+    pub(crate) pdb: &'a Pdb,
     pub(crate) owner: &'a Reference,
-    /// One of the owner's pods that the budget selects.
+    /// One of the owner's pods that the PDB selects.
     pub(crate) pod: &'a Pod,
     pub(crate) target: TargetType<'a>,
 }
@@ -202,17 +202,17 @@ pub(crate) struct Claim<'a> {
 impl<'a> Claim<'a> {
     pub(super) fn all(cx: &Context<'a>) -> Vec<Self> {
         let mut claims = Vec::new();
-        for budget in cx
+        for pdb in cx
             .inventory
-            .budgets
+            .pdbs
             .iter()
-            .filter(|budget| budget.needs_scale.is_some())
+            .filter(|pdb| pdb.needs_scale.is_some())
         {
             let first = claims.len();
-            let pods = budget
+            let pods = pdb
                 .selector
                 .iter()
-                .flat_map(|selector| cx.selected(&budget.meta, selector));
+                .flat_map(|selector| cx.selected(&pdb.meta, selector));
             for (pod, owner) in pods.filter_map(|pod| Some((pod, pod.meta.owner.as_deref()?))) {
                 if !claims
                     .iter()
@@ -220,10 +220,10 @@ impl<'a> Claim<'a> {
                     .any(|claim: &Self| claim.owner.same_object(owner))
                 {
                     claims.push(Self {
-                        budget,
+                        pdb,
                         owner,
                         pod,
-                        target: TargetType::of(cx, &owner.kind, &budget.meta),
+                        target: TargetType::of(cx, &owner.kind, &pdb.meta),
                     });
                 }
             }

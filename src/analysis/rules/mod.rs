@@ -59,7 +59,7 @@ impl Context<'_> {
         };
         report
             .problems
-            .extend(settings::faulty_waivers(self.inventory));
+            .extend(settings::faulty_annotations(self.inventory));
         for rule in all() {
             (rule.check)(self, &mut report.findings);
         }

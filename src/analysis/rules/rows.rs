@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::Context;
 use crate::analysis::model::{
-    ClusterFacts, Contract, Definition, GroupKind, Object, ObjectCounts, ScaleRead, TypeRow,
-    Verdict,
+    ClusterFacts, Definition, GroupKind, Object, ObjectCounts, ScaleRead, ScaleSubresource,
+    TypeRow, Verdict,
 };
 
 pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
@@ -15,17 +15,19 @@ pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
         let shown = cx.settings.shown.contains(&definition.crd.meta.name)
             || definition
                 .served()
-                .any(|contract| contract.version.means_to_scale() || contract.refused);
-        let needed = |contract: &Contract<'_>| contract.is_preferred() && is_needed(cx, definition);
-        for contract in definition
+                .any(|subresource| subresource.version.means_to_scale() || subresource.refused);
+        let needed = |subresource: &ScaleSubresource<'_>| {
+            subresource.is_preferred() && is_needed(cx, definition)
+        };
+        for subresource in definition
             .served()
-            .filter(|contract| shown || needed(contract))
+            .filter(|subresource| shown || needed(subresource))
         {
-            let mut row = TypeRow::of(contract);
-            if let Some(tallies) = tallies.as_ref().filter(|_| contract.scales()) {
+            let mut row = TypeRow::of(subresource);
+            if let Some(tallies) = tallies.as_ref().filter(|_| subresource.scales()) {
                 confirm(
                     &mut row,
-                    tallies.get(&(&contract.crd.kind, contract.version.name.as_str())),
+                    tallies.get(&(&subresource.crd.kind, subresource.version.name.as_str())),
                 );
             }
             rows.push(row);

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use super::Context;
 use crate::analysis::model::{
-    Consumer, Content, Contract, Field, Finding, Meta, Object, Party, Probe, Role, RuleId, Scalar,
-    ScaleRead, Selector, SelectorError, Severity,
+    Consumer, Content, Field, Finding, Meta, Object, Party, Probe, Role, RuleId, Scalar, ScaleRead,
+    ScaleSubresource, Selector, SelectorError, Severity,
 };
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scaled<'a> {
     pub(crate) object: &'a Object,
     /// `None` for a type with no CRD in sight.
-    pub(crate) contract: Option<&'a Contract<'a>>,
+    pub(crate) subresource: Option<&'a ScaleSubresource<'a>>,
     pub(crate) read: Option<&'a ScaleRead>,
     pub(crate) probe: Option<&'a Probe>,
 }
@@ -46,8 +46,8 @@ impl SelectorState {
 impl<'a> Scaled<'a> {
     /// What the object holds at a path that works.
     pub(crate) fn field(&self, role: Role) -> Option<&'a Field> {
-        match self.contract {
-            Some(contract) => self.object.field(contract.working_path(role)?),
+        match self.subresource {
+            Some(subresource) => self.object.field(subresource.working_path(role)?),
             None if role == Role::Spec && self.object.meta.kind.is_scalable_workload() => {
                 self.object.field(&role.usual_path())
             }
@@ -62,7 +62,7 @@ impl<'a> Scaled<'a> {
             Content::Value(ref value) => Some(value.clone()),
             Content::Absent { .. } if self.object.meta.at.is_none() => None,
             Content::Absent { present } => self
-                .contract?
+                .subresource?
                 .version
                 .schema
                 .default_at(&field.path, present),
@@ -95,8 +95,8 @@ impl<'a> Scaled<'a> {
                 .map_or(SelectorState::Unknown, SelectorState::Valid);
         }
         if self
-            .contract
-            .is_some_and(|contract| contract.working_path(Role::Selector).is_none())
+            .subresource
+            .is_some_and(|subresource| subresource.working_path(Role::Selector).is_none())
         {
             return SelectorState::Unknown;
         }
@@ -120,13 +120,15 @@ impl<'a> Scaled<'a> {
         if let Some(field) = self.field(role) {
             finding = finding
                 .at(&field.at)
-                .mend_by(if field.path.is_under("spec") {
+                .fix_by(if field.path.is_under("spec") {
                     Party::User
                 } else {
                     Party::Author
                 });
         }
-        let crd = self.contract.map(|contract| contract.crd.meta.name.clone());
+        let crd = self
+            .subresource
+            .map(|subresource| subresource.crd.meta.name.clone());
         Finding { crd, ..finding }.of_version(&self.object.version)
     }
 }
@@ -143,13 +145,17 @@ impl<'a> Context<'a> {
         )
     }
 
-    fn scaled_under(&self, object: &'a Object, contract: Option<&'a Contract<'a>>) -> Scaled<'a> {
+    fn scaled_under(
+        &self,
+        object: &'a Object,
+        subresource: Option<&'a ScaleSubresource<'a>>,
+    ) -> Scaled<'a> {
         let answers = self
             .cluster()
             .map(|cluster| (cluster, (object.meta.key(), object.version.clone())));
         Scaled {
             object,
-            contract,
+            subresource,
             read: answers
                 .as_ref()
                 .and_then(|(cluster, key)| cluster.reads.get(key)),
@@ -198,8 +204,8 @@ impl<'a> Context<'a> {
     /// mutating webhook.
     pub(super) fn may_be_filled(&self, scaled: Scaled<'a>, role: Role) -> bool {
         let meta = &scaled.object.meta;
-        let Some((contract, field)) = scaled
-            .contract
+        let Some((subresource, field)) = scaled
+            .subresource
             .zip(scaled.field(role))
             .filter(|_| !meta.stored)
         else {
@@ -211,7 +217,7 @@ impl<'a> Context<'a> {
                 .is_some_and(|field| field.value().is_some())
         };
         self.inventory.is_patched(meta, field.path.last())
-            || self.inventory.is_mutated(contract.crd)
+            || self.inventory.is_mutated(subresource.crd)
             || self
                 .variants_of(meta)
                 .any(|variant| !std::ptr::eq(variant, scaled.object) && sets_it(variant))
@@ -226,15 +232,18 @@ impl<'a> Context<'a> {
 
     fn dependents(&self, scaled: Scaled<'a>) -> impl Iterator<Item = (Consumer, &'a Meta)> {
         let meta = &scaled.object.meta;
-        let in_use = self.cluster().is_none() || scaled.contract.is_none_or(Contract::is_preferred);
+        let in_use = self.cluster().is_none()
+            || scaled
+                .subresource
+                .is_none_or(ScaleSubresource::is_preferred);
         let autoscalers = self
             .links_to(meta)
             .map(|link| (link.autoscaler.consumer, &link.autoscaler.meta));
-        let budgets = self
+        let pdbs = self
             .claims_on(meta)
-            .map(|claim| (Consumer::Pdb, &claim.budget.meta));
+            .map(|claim| (Consumer::Pdb, &claim.pdb.meta));
         autoscalers
-            .chain(budgets)
+            .chain(pdbs)
             .filter(move |(_, user)| in_use && user.meets(meta))
     }
 
@@ -248,8 +257,10 @@ impl<'a> Context<'a> {
         let is_read = self
             .links_to(meta)
             .any(|link| link.reaches() && link.autoscaler.reads_pods());
-        let is_custom =
-            scaled.object.workload.is_none() && scaled.contract.is_none_or(Contract::is_preferred);
+        let is_custom = scaled.object.workload.is_none()
+            && scaled
+                .subresource
+                .is_none_or(ScaleSubresource::is_preferred);
         let selector = (is_read && is_custom).then(|| scaled.selector().usable())??;
         self.knows_pods(meta).ok()?;
         let pods = self.selected(meta, &selector);

@@ -114,7 +114,7 @@ impl Settings {
 }
 
 /// Annotations that ask to ignore a rule that does not exist, or give no reason.
-pub(super) fn faulty_waivers(inventory: &Inventory) -> Vec<Problem> {
+pub(super) fn faulty_annotations(inventory: &Inventory) -> Vec<Problem> {
     let metas = inventory.crds.iter().map(|crd| &crd.meta);
     let metas = metas
         .chain(inventory.objects.iter().map(|object| &object.meta))
@@ -124,25 +124,29 @@ pub(super) fn faulty_waivers(inventory: &Inventory) -> Vec<Problem> {
                 .iter()
                 .map(|autoscaler| &autoscaler.meta),
         )
-        .chain(inventory.budgets.iter().map(|budget| &budget.meta))
+        .chain(inventory.pdbs.iter().map(|pdb| &pdb.meta))
         .chain(
             inventory
                 .roles
                 .iter()
-                .chain(&inventory.guards)
+                .chain(&inventory.admission_rules)
                 .map(|rules| &rules.meta),
         );
-    let waivers = metas.flat_map(|meta| meta.waivers.iter().map(move |waiver| (meta, waiver)));
-    let faults = waivers.filter_map(|(meta, waiver)| {
-        let fault = match waiver.rule.parse::<RuleId>() {
+    let ignores = metas.flat_map(|meta| {
+        meta.ignores
+            .iter()
+            .map(move |annotation| (meta, annotation))
+    });
+    let faults = ignores.filter_map(|(meta, annotation)| {
+        let fault = match annotation.rule.parse::<RuleId>() {
             Err(unknown) => unknown.to_string(),
-            Ok(rule) if waiver.reason.is_empty() => {
+            Ok(rule) if annotation.reason.is_empty() => {
                 format!("its value must be the reason for ignoring {rule}")
             }
             Ok(_) => return None,
         };
         Some(Problem::at(
-            waiver.at.clone(),
+            annotation.at.clone(),
             format!("an ignore annotation on {}: {fault}", meta.subject()),
         ))
     });

@@ -1,4 +1,4 @@
-//! The Shard controller, and an example of a controller's half of the `/scale` contract.
+//! The Shard controller, and an example of a controller's part in `/scale`.
 //!
 //! 1. It reads `spec.replicas` and never writes it: that field belongs to whoever scales.
 //! 2. It writes `status.replicas` from the pods that it finds, zero included.

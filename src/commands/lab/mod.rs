@@ -2,8 +2,8 @@
 
 mod controller;
 pub(crate) mod daemon;
+mod fixtures;
 mod folder;
-mod furniture;
 pub(crate) mod tour;
 
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sandbox::{self, Metrics, Millicores, Sandbox, Source};
 
+pub(crate) use fixtures::STEADY_LOAD;
 pub(crate) use folder::Folder;
-pub(crate) use furniture::STEADY_LOAD;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -77,7 +77,7 @@ impl Lab {
         let api = sandbox.api().clone();
         let metrics = Metrics::start(&api).await?;
         metrics.set_load(STEADY_LOAD);
-        furniture::install_definitions(&api).await?;
+        fixtures::install_definitions(&api).await?;
         if source.has_controller_manager().await? {
             sandbox.start_controllers(&CONTROLLERS).await?;
         }
@@ -87,7 +87,7 @@ impl Lab {
             sandbox,
         };
         lab.switch_controller(Switch::On).await;
-        furniture::create_objects(&api).await?;
+        fixtures::create_objects(&api).await?;
         Ok(lab)
     }
 
@@ -101,7 +101,7 @@ impl Lab {
             running.stop().await;
         }
         if switch == Switch::On {
-            let groups = furniture::EXAMPLES.map(|example| example.group());
+            let groups = fixtures::EXAMPLES.map(|example| example.group());
             let client = self.sandbox.api().client();
             self.controller = Some(controller::Running::start(&client, &groups));
         }

@@ -1,32 +1,30 @@
 //! `prove --object`: tests a running operator on the user's own cluster.
 
-mod drill;
+mod run;
 mod target;
 
-use drill::{Drill, Lapse, Stop};
+use run::{Failure, LiveTest, Stop};
 use target::Target;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::analysis::model::{
-    Autoscaler, Catalog, Consumer, Evidence, Finding, Inventory, Meta, NotChecked, Party, Problem,
-    Report, RuleId, Severity, Verdict,
+    Autoscaler, Consumer, Discovery, Evidence, Finding, Inventory, Meta, NotChecked, Party,
+    Problem, Report, RuleId, Severity, Verdict,
 };
 use crate::analysis::rules::{self, Settings};
-use crate::cluster::{
-    self, ApiError, ConnectError, ConnectOptions, NameError, Survey, SurveyError,
-};
+use crate::cluster::{self, ApiError, ConnectError, ConnectOptions, NameError, Scan, ScanError};
 use crate::commands::prove::steps::{Step, Steps};
 use crate::output::terminal;
 use crate::sandbox::{self, Signals};
 
-pub(crate) use drill::Plan;
+pub(crate) use run::Plan;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]
-    Survey(#[from] SurveyError),
+    Scan(#[from] ScanError),
     #[error(transparent)]
     Name(#[from] NameError),
     #[error(transparent)]
@@ -76,27 +74,27 @@ pub(crate) struct Request<'a> {
     pub(crate) agreed: bool,
 }
 
-/// The report of a scan of the object, with the steps of the drill. An error means that
+/// The report of a scan of the object, with the steps of the live test. An error means that
 /// nothing was written.
 pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<Report, Error> {
     let name = request.object.name.as_ref().ok_or(Error::NoName)?;
     let connection = request.options.connect().await?;
-    let survey = Survey {
+    let scan = Scan {
         targets: vec![request.object.clone()],
-        ..Survey::default()
+        ..Scan::default()
     };
     let progress = terminal::spinner();
-    let inventory = survey.run(&connection, &progress).await;
+    let inventory = scan.run(&connection, &progress).await;
     progress.finish_and_clear();
     let inventory = inventory?;
     let mut report = rules::judge(&inventory, settings);
 
-    let no_catalog = Catalog::default();
-    let catalog = inventory
+    let no_discovery = Discovery::default();
+    let discovery = inventory
         .cluster
         .as_ref()
-        .map_or(&no_catalog, |facts| &facts.catalog);
-    let resource = cluster::resolve(catalog, &request.object.type_name)?;
+        .map_or(&no_discovery, |facts| &facts.discovery);
+    let resource = cluster::resolve(discovery, &request.object.type_name)?;
     if !resource.has_scale || resource.kind.is_built_in() {
         return Err(Error::NotScalable(resource.name()));
     }
@@ -133,7 +131,7 @@ pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<
         meta,
         paths,
     };
-    refuse_if_driven(&inventory, catalog, &target)?;
+    refuse_if_driven(&inventory, discovery, &target)?;
     let first = target.look().await?;
     let original = first.desired.filter(|&count| count < i32::MAX.into());
     let original = original.ok_or_else(|| Error::NoCount(target.to_string()))?;
@@ -154,19 +152,19 @@ pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<
     let first_pods = first_pods.map_err(unwatched).ok();
     ask(request, &target, original).await?;
 
-    let mut drill = Drill::new(
+    let mut live_test = LiveTest::new(
         &target,
         request.plan,
         Signals::take_over()?,
         original,
         first_pods,
     );
-    let stop = drill.run().await.err();
-    let unrestored = drill.restore().await.err();
-    row.steps = drill.steps.0;
+    let stop = live_test.run().await.err();
+    let unrestored = live_test.restore().await.err();
+    row.steps = live_test.steps.0;
     match stop {
-        Some(Stop::Lapse(lapse)) => {
-            let mut finding = finding(&lapse, meta, request.plan)
+        Some(Stop::Failure(failure)) => {
+            let mut finding = finding(&failure, meta, request.plan)
                 .of_crd(&crd)
                 .of_version(&resource.version);
             finding.command = unrestored.is_some().then(|| target.scale_command(original));
@@ -183,7 +181,7 @@ pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<
 
 fn refuse_if_driven(
     inventory: &Inventory,
-    catalog: &Catalog,
+    discovery: &Discovery,
     target: &Target<'_>,
 ) -> Result<(), Error> {
     let meta = target.meta;
@@ -205,7 +203,7 @@ fn refuse_if_driven(
     let kinds = Autoscaler::kinds()
         .into_iter()
         .filter(|(consumer, _)| Consumer::HORIZONTAL.contains(consumer));
-    let mut served = kinds.filter(|(_, kind)| catalog.preferred(kind).is_some());
+    let mut served = kinds.filter(|(_, kind)| discovery.preferred(kind).is_some());
     served
         .try_for_each(|(_, kind)| facts.covers(&kind, Some(namespace), None))
         .map_err(Error::MaybeDriven)
@@ -267,33 +265,33 @@ async fn ask(request: &Request<'_>, target: &Target<'_>, original: i64) -> Resul
     }
 }
 
-fn finding(lapse: &Lapse, object: &Meta, plan: Plan) -> Finding {
+fn finding(failure: &Failure, object: &Meta, plan: Plan) -> Finding {
     let finding = Finding::new(
         RuleId::OperatorNotFollowing,
         Severity::Error,
         object,
-        lapse.to_string(),
+        failure.to_string(),
     );
-    let finding = finding.known_by(Evidence::Write).mend_by(Party::Author);
+    let finding = finding.known_by(Evidence::Write).fix_by(Party::Author);
     let everyone = [Consumer::Scale, Consumer::Hpa, Consumer::Keda];
     let if_slow = format!(
         "if it needs more than {} s, raise --timeout",
         plan.timeout.as_secs_f64()
     );
-    match lapse {
-        Lapse::Reverted { wrote: 0, .. } => finding
+    match failure {
+        Failure::Reverted { wrote: 0, .. } => finding
             .effect("it cannot be scaled to zero, by hand or by KEDA")
             .help("a controller that writes the object drops a zero under omitempty, and the default comes back; make the field a pointer (*int32) or an Option")
             .breaks([Consumer::Scale, Consumer::Keda]),
-        Lapse::Reverted { .. } => finding
+        Failure::Reverted { .. } => finding
             .effect("kubectl scale prints \"scaled\" and is undone; an autoscaler fights the other writer")
             .help("leave the count to whoever scales: the operator should not write it, and a GitOps tool should ignore it")
             .breaks(everyone),
-        Lapse::CountBehind { .. } => finding
+        Failure::CountBehind { .. } => finding
             .effect("either nothing is scaled, or the current count does not say so")
             .help(format!("see that the operator runs and writes the current count, zero included; {if_slow}"))
             .breaks(everyone),
-        Lapse::PodsBehind { .. } => finding
+        Failure::PodsBehind { .. } => finding
             .effect("the current count does not describe the pods that an HPA measures")
             .help(format!("count the pods, and do not copy the desired count; {if_slow}"))
             .breaks(everyone),

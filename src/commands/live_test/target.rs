@@ -8,7 +8,7 @@ use super::Error;
 use crate::analysis::decode::{self, TypeMeta, WantedFields};
 use crate::analysis::model::{GroupKind, Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
 use crate::cluster::{self, ConnectOptions, Connection, Write};
-use crate::commands::prove::specimen::at;
+use crate::commands::prove::test_object::at;
 use crate::output::terminal;
 
 const FIELD_MANAGER: &str = "scalecheck";

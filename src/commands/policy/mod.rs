@@ -7,7 +7,7 @@ mod names;
 
 pub(crate) use names::{Exemption, Name};
 
-use crate::analysis::model::{Consumer, Fault, Waiver};
+use crate::analysis::model::{Consumer, Fault, IgnoreAnnotation};
 
 /// How many keys of a path the policy follows.
 const DEPTH: usize = 10;
@@ -63,7 +63,7 @@ impl Policy {
             .replace("@ACTIONS@", action)
             .replace("@EXEMPTION@", EXEMPTION)
             .replace("@EXEMPT_NAMES@", &self.exempt_names())
-            .replace("@WAIVER@", Waiver::PREFIX)
+            .replace("@IGNORE@", IgnoreAnnotation::PREFIX)
             .replace("@DEPTH@", &DEPTH.to_string())
             .replace("@STEPS@", &STEP.repeat(DEPTH))
             .replace("@HARMS@", &format!("['{}']", self.harms().join("', '")))

@@ -78,7 +78,7 @@ spec:
   - name: worse
     expression: |-
       variables.faults.filter(f, f.path.new &&
-        object.metadata.?annotations[?('@WAIVER@' + f.rule)].orValue('').trim() == '' &&
+        object.metadata.?annotations[?('@IGNORE@' + f.rule)].orValue('').trim() == '' &&
         !variables.faults.exists(old, !old.path.new &&
           old.path.version == f.path.version && old.path.role == f.path.role &&
           (f.harm != 'status-refused' || old.harm == f.harm)))

@@ -1,4 +1,4 @@
-//! Attaches a real HPA to a specimen, and raises the load.
+//! Attaches a real HPA to a test object, and raises the load.
 //!
 //! An HPA moves a count into its own range before it looks at any selector or metric. So the
 //! count starts inside the range, must stay put under a light load, and must rise under a heavy
@@ -7,8 +7,8 @@
 use serde_json::{Value, json};
 
 use super::round_trip::{LABEL, Range};
-use super::specimen::Specimen;
 use super::steps::{Step, Steps};
+use super::test_object::TestObject;
 use super::trial::Hpa;
 use crate::sandbox::{Answer, Api, Error, Metrics, Millicores, pods};
 
@@ -20,7 +20,7 @@ const MOST_PODS: u32 = 5;
 pub(super) struct Attempt<'a> {
     pub(super) api: &'a Api,
     pub(super) metrics: &'a Metrics,
-    pub(super) specimen: &'a Specimen,
+    pub(super) test_object: &'a TestObject,
     pub(super) range: Range,
     /// Whether the round trip has shown why an HPA would fail. If not, a failing HPA is given
     /// time: it may not have found the type or the metrics yet.
@@ -29,7 +29,7 @@ pub(super) struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub(super) async fn run(&self, steps: &mut Steps) -> Result<Hpa, Error> {
-        let namespace = &self.specimen.namespace;
+        let namespace = &self.test_object.namespace;
         let pods = narrow(self.range.low).min(MOST_PODS);
         self.set_load(pods, 2);
         self.create_pods(pods).await?;
@@ -48,7 +48,7 @@ impl Attempt<'_> {
             is_active(hpa) || self.failure_is_explained && failure(hpa).is_some_and(is_lasting)
         };
         let state = self.wait("the HPA's first sync", hpa, has_spoken).await?;
-        let conditions = self.specimen.in_own_terms(&conditions(&state));
+        let conditions = self.test_object.in_own_terms(&conditions(&state));
         if !is_active(&state) {
             steps.failed(Step::AttachHpa, &conditions);
             steps.not_run(Step::RaiseLoad, "the HPA reads no metric");
@@ -83,7 +83,7 @@ impl Attempt<'_> {
             steps.passed(Step::RaiseLoad, detail);
             return Ok(Hpa::Works);
         }
-        let conditions = self.specimen.in_own_terms(&self::conditions(&state));
+        let conditions = self.test_object.in_own_terms(&self::conditions(&state));
         let stuck = format!(
             "{}, and the count is {count}: {conditions}",
             utilization(&state)
@@ -114,21 +114,21 @@ impl Attempt<'_> {
     }
 
     async fn count(&self) -> Result<Value, Error> {
-        let scale = self.specimen.read_scale().await?;
+        let scale = self.test_object.read_scale().await?;
         Ok(scale.map_or(Value::Null, |scale| scale["spec"]["replicas"].clone()))
     }
 
     /// Sets the load that `pods` pods would bear at the target, divided by `divisor`.
     fn set_load(&self, pods: u32, divisor: u32) {
         let at_target = pods.saturating_mul(pods::CPU_REQUEST.0 * TARGET_PERCENT / 100);
-        (self.metrics).set_load_in(&self.specimen.namespace, Millicores(at_target / divisor));
+        (self.metrics).set_load_in(&self.test_object.namespace, Millicores(at_target / divisor));
     }
 
     async fn create_pods(&self, count: u32) -> Result<(), Error> {
-        let collection = format!("/api/v1/namespaces/{}/pods", self.specimen.namespace);
+        let collection = format!("/api/v1/namespaces/{}/pods", self.test_object.namespace);
         // Pods share a load only if they share an owner.
-        let mut owner = self.specimen.reference();
-        owner["uid"] = self.specimen.read().await?["metadata"]["uid"].clone();
+        let mut owner = self.test_object.reference();
+        owner["uid"] = self.test_object.read().await?["metadata"]["uid"].clone();
         for index in 0..count {
             let name = format!("proof-{index}");
             let metadata =
@@ -150,7 +150,7 @@ impl Attempt<'_> {
         json!({
             "metadata": {"name": "proof"},
             "spec": {
-                "scaleTargetRef": self.specimen.reference(),
+                "scaleTargetRef": self.test_object.reference(),
                 "minReplicas": low,
                 "maxReplicas": high,
                 "metrics": [{"type": "Resource", "resource": {

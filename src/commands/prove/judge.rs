@@ -1,12 +1,12 @@
 //! Turns what was observed into verdicts and findings, and holds it against what `check` said.
 
-use super::specimen::Refusal;
 use super::steps::{Step, Steps};
+use super::test_object::Refusal;
 use super::trial::{Hpa, Subject, Trial};
-use super::{Outcome, copy};
+use super::{Outcome, test_crd};
 use crate::analysis::model::{
-    Consumer, Contract, Definition, Evidence, Fault, Finding, Inventory, NotChecked, Party,
-    PathState, Problem, Report, Role, RuleId, Service, Severity, Support, TypeRow, Verdict,
+    Consumer, Definition, Evidence, Fault, Finding, Inventory, NotChecked, Party, PathState,
+    Problem, Report, Role, RuleId, ScaleSubresource, Service, Severity, Support, TypeRow, Verdict,
 };
 use crate::sandbox;
 
@@ -31,10 +31,10 @@ pub(super) fn amend(
         .filter(|object| object.meta.kind == crd.kind)
         .collect();
     let definition = Definition::new(crd, &objects);
-    let Some(contract) = definition.version(&subject.version.name) else {
+    let Some(subresource) = definition.version(&subject.version.name) else {
         return;
     };
-    let key = TypeRow::of(contract);
+    let key = TypeRow::of(subresource);
     let is_its_row = |row: &TypeRow| {
         (&row.crd, &row.version, &row.location) == (&key.crd, &key.version, &key.location)
     };
@@ -43,14 +43,14 @@ pub(super) fn amend(
         None => key,
     };
     match outcome {
-        Outcome::Refused(refusal) => refused(report, &mut row, contract, &refusal),
+        Outcome::Refused(refusal) => refused(report, &mut row, subresource, &refusal),
         Outcome::Unproved(reason) => {
             row.unconfirm(&reason);
             report.problems.push(unproved(&row, &reason));
         }
         Outcome::Tried(trial) => {
-            let stored_as = copy::stored_as(subject.candidate.document, &subject.version.name);
-            tried(report, &mut row, contract, *trial, stored_as);
+            let stored_as = test_crd::stored_as(subject.candidate.document, &subject.version.name);
+            tried(report, &mut row, subresource, *trial, stored_as);
         }
     }
     report.types.push(row);
@@ -61,13 +61,23 @@ fn unproved(row: &TypeRow, reason: &str) -> Problem {
     Problem::at(row.location.clone(), message)
 }
 
-fn finding(contract: &Contract<'_>, rule: RuleId, severity: Severity, message: String) -> Finding {
-    let meta = &contract.crd.meta;
+fn finding(
+    subresource: &ScaleSubresource<'_>,
+    rule: RuleId,
+    severity: Severity,
+    message: String,
+) -> Finding {
+    let meta = &subresource.crd.meta;
     let finding = Finding::new(rule, severity, meta, message).of_crd(&meta.name);
-    finding.known_by(Evidence::Write).mend_by(Party::Author)
+    finding.known_by(Evidence::Write).fix_by(Party::Author)
 }
 
-fn refused(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, refusal: &Refusal) {
+fn refused(
+    report: &mut Report,
+    row: &mut TypeRow,
+    subresource: &ScaleSubresource<'_>,
+    refusal: &Refusal,
+) {
     let Refusal(reason) = refusal;
     let mut steps = Steps::default();
     steps.failed(Step::Install, reason);
@@ -76,10 +86,10 @@ fn refused(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, refu
     row.consumers = Support::despite(&[Fault::Unreachable]);
 
     let message = format!("the API server refuses the CRD: {reason}");
-    let finding = finding(contract, RuleId::CrdRefused, Severity::Error, message)
+    let finding = finding(subresource, RuleId::CrdRefused, Severity::Error, message)
         .known_by(Evidence::DryRun)
         .effect("it cannot be installed, so nothing can scale it")
-        .help("mend what the server names")
+        .help("fix what the server names")
         .breaks(Consumer::ALL);
     // One finding speaks for all of the CRD's versions.
     if !report.findings.contains(&finding) {
@@ -90,21 +100,24 @@ fn refused(report: &mut Report, row: &mut TypeRow, contract: &Contract<'_>, refu
 fn tried(
     report: &mut Report,
     row: &mut TypeRow,
-    contract: &Contract<'_>,
+    subresource: &ScaleSubresource<'_>,
     mut trial: Trial,
     stored_as: Option<&str>,
 ) {
-    let mut faults: Vec<Fault> = (!contract.crd.namespaced)
+    let mut faults: Vec<Fault> = (!subresource.crd.namespaced)
         .then_some(Fault::ClusterScoped)
         .into_iter()
         .collect();
     for role in Role::ALL {
-        let (predicted, observed) = (&contract.paths[role], trial.seen.fates[role].fault(role));
+        let (predicted, observed) = (
+            &subresource.paths[role],
+            trial.seen.outcomes[role].fault(role),
+        );
         let is_hidden = matches!(
             predicted,
             PathState::NearMiss { .. } | PathState::NotDotted { .. }
         );
-        match (observed, contract.path(role)) {
+        match (observed, subresource.path(role)) {
             (None, Some(path)) if is_hidden => {
                 faults.extend(predicted.fault(role));
                 let detail = format!(
@@ -142,18 +155,28 @@ fn tried(
             ),
             None => "its steps show what the server answered".to_owned(),
         };
-        let disagreement = finding(contract, RuleId::ProveDisagrees, Severity::Error, message)
-            .effect("the row shows what was observed; do not rely on check for this version")
-            .help(help)
-            .breaks(worse);
+        let disagreement = finding(
+            subresource,
+            RuleId::ProveDisagrees,
+            Severity::Error,
+            message,
+        )
+        .effect("the row shows what was observed; do not rely on check for this version")
+        .help(help)
+        .breaks(worse);
         report.findings.push(of_row(disagreement));
     }
     if let Some(Refusal(reason)) = &trial.counts_refused {
         let message = format!("the CRD's own rules refused every count that was tried: {reason}");
-        let refusal = finding(contract, RuleId::WriteRefused, Severity::Warning, message)
-            .effect("kubectl scale fails on such an object, and an HPA gets FailedUpdateScale")
-            .help("if only some objects may scale, put a sample of one in the input")
-            .risks([Consumer::Scale, Consumer::Hpa, Consumer::Keda]);
+        let refusal = finding(
+            subresource,
+            RuleId::WriteRefused,
+            Severity::Warning,
+            message,
+        )
+        .effect("kubectl scale fails on such an object, and an HPA gets FailedUpdateScale")
+        .help("if only some objects may scale, put a sample of one in the input")
+        .risks([Consumer::Scale, Consumer::Hpa, Consumer::Keda]);
         report.findings.push(of_row(refusal));
     }
     // What only the relaxed copy could do, or nothing showed, gets no "yes".

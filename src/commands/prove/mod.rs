@@ -1,13 +1,13 @@
 //! Asks a real API server and a real HPA what reading a definition can only predict.
 
 mod autoscale;
-mod copy;
 mod judge;
+mod test_crd;
 
 mod round_trip;
 mod sample;
-pub(super) mod specimen;
 pub(super) mod steps;
+pub(super) mod test_object;
 mod trial;
 
 use futures_util::{StreamExt, stream};
@@ -18,7 +18,7 @@ use crate::analysis::model::{Crd, Dialect, Inventory, Report};
 use crate::files::{self, Sources, WholeDocument};
 use crate::output::terminal;
 use crate::sandbox::{self, Api, CRDS, Metrics, Sandbox, Source};
-use specimen::{Opinion, Refusal, opinion};
+use test_object::{Opinion, Refusal, opinion};
 use trial::{Subject, Trial};
 
 /// Most of a trial is waiting: the API server holds each create for 2 s on a new CRD.
@@ -207,7 +207,7 @@ async fn would_accept(api: &Api, document: &Value) -> Result<Opinion<Value>, san
     let answer = api
         .create(
             &format!("{CRDS}?dryRun=All"),
-            &copy::self_contained(document),
+            &test_crd::self_contained(document),
         )
         .await?;
     opinion(answer, "judge the CRD")

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::sample;
-use super::specimen::{Opinion, Refusal, Specimen, at};
 use super::steps::{Step, Steps};
+use super::test_object::{Opinion, Refusal, TestObject, at};
 use crate::analysis::model::{Fault, PerRole, Role, ScalePath};
 use crate::sandbox::Error;
 
@@ -13,14 +13,14 @@ pub(super) const LABEL: (&str, &str) = ("app", "proof");
 
 /// What became of a value that was written at one path.
 #[derive(Clone, Debug)]
-pub(super) enum Fate {
+pub(super) enum PathOutcome {
     CameBack,
     /// The server took the write and kept nothing, or there is no path to write at.
     Lost,
     Refused(Refusal),
 }
 
-impl Fate {
+impl PathOutcome {
     pub(super) fn fault(&self, role: Role) -> Option<Fault> {
         match (self, role) {
             (Self::CameBack, _) => None,
@@ -41,7 +41,7 @@ pub(super) struct Range {
 }
 
 pub(super) struct RoundTrip {
-    pub(super) fates: PerRole<Fate>,
+    pub(super) outcomes: PerRole<PathOutcome>,
     /// The object is left at its low end.
     pub(super) range: Opinion<Range>,
 }
@@ -56,7 +56,7 @@ impl RoundTrip {
     /// For a type of which no object can be created.
     pub(super) fn impossible(refusal: &Refusal) -> Self {
         Self {
-            fates: PerRole::from_fn(|_| Fate::Refused(refusal.clone())),
+            outcomes: PerRole::from_fn(|_| PathOutcome::Refused(refusal.clone())),
             range: Err(Refusal("there is no object".to_owned())),
         }
     }
@@ -70,29 +70,29 @@ impl Paths<'_> {
 }
 
 pub(super) async fn run(
-    specimen: &Specimen,
+    test_object: &TestObject,
     paths: &Paths<'_>,
     steps: &mut Steps,
 ) -> Result<RoundTrip, Error> {
-    let mut first = at(&specimen.read().await?, paths.spec).as_i64();
-    let counts = counts_near(first, specimen.schema_at(paths.spec));
+    let mut first = at(&test_object.read().await?, paths.spec).as_i64();
+    let counts = counts_near(first, test_object.schema_at(paths.spec));
     // A type that is either on or off has no second count above zero, so it starts from off.
-    if counts.iter().eq(&first) && specimen.scale(0).await?.is_ok() {
+    if counts.iter().eq(&first) && test_object.scale(0).await?.is_ok() {
         first = Some(0);
     }
-    let spec = desired_count(specimen, paths.spec, first, &counts, steps).await?;
+    let spec = desired_count(test_object, paths.spec, first, &counts, steps).await?;
     // /scale cannot be read at all while the desired count is missing.
-    let through_scale = matches!(spec, Fate::CameBack);
+    let through_scale = matches!(spec, PathOutcome::CameBack);
 
-    let object = specimen.read().await?;
+    let object = test_object.read().await?;
     let (desired, current) = (at(&object, paths.spec), at(&object, paths.status));
-    let count = counts_near(None, specimen.schema_at(paths.status));
+    let count = counts_near(None, test_object.schema_at(paths.status));
     let count = (desired.as_i64().filter(|&desired| desired > 0).into_iter())
         .chain(count)
         .find(|count| *current != *count)
         .unwrap_or(1);
     let report = Report {
-        specimen,
+        test_object,
         through_scale,
     };
     let status = report
@@ -110,19 +110,19 @@ pub(super) async fn run(
                 Step::WriteSelector,
                 "there is no labelSelectorPath to write at",
             );
-            Fate::Lost
+            PathOutcome::Lost
         }
     };
 
     let range = if through_scale {
-        zero(specimen, paths.spec, steps).await?;
-        range(specimen, &counts).await?
+        zero(test_object, paths.spec, steps).await?;
+        range(test_object, &counts).await?
     } else {
-        steps.not_run(Step::ScaleToZero, "no count comes through /scale");
+        steps.not_run(Step::ScaleToZero, "/scale gives no count");
         Ok(Range { low: 1, high: 2 })
     };
     Ok(RoundTrip {
-        fates: PerRole {
+        outcomes: PerRole {
             spec,
             status,
             selector,
@@ -146,24 +146,24 @@ fn counts_near(current: Option<i64>, schema: &Value) -> Vec<i64> {
 }
 
 async fn desired_count(
-    specimen: &Specimen,
+    test_object: &TestObject,
     path: &ScalePath,
     first: Option<i64>,
     counts: &[i64],
     steps: &mut Steps,
-) -> Result<Fate, Error> {
+) -> Result<PathOutcome, Error> {
     // A rule may refuse one count and take another, so a refusal stands only if all are refused.
     let above = counts.iter().filter(|&&count| Some(count) > first);
     let below = counts.iter().rev().filter(|&&count| Some(count) < first);
     let mut refused = None;
     for &count in above.chain(below) {
-        if let Err(refusal) = specimen.scale(count).await? {
+        if let Err(refusal) = test_object.scale(count).await? {
             refused.get_or_insert((count, refusal));
             continue;
         }
         steps.passed(Step::WriteScale, format!("PATCH /scale to {count}: 200 OK"));
-        let object = specimen.read().await?;
-        let scale = specimen.read_scale().await?;
+        let object = test_object.read().await?;
+        let scale = test_object.read_scale().await?;
         let came_back = *at(&object, path) == count
             && scale
                 .as_ref()
@@ -182,9 +182,9 @@ async fn desired_count(
             format!("the object has {in_object}; {in_scale}"),
         );
         return Ok(if came_back {
-            Fate::CameBack
+            PathOutcome::CameBack
         } else {
-            Fate::Lost
+            PathOutcome::Lost
         });
     }
 
@@ -194,14 +194,14 @@ async fn desired_count(
     };
     steps.failed(Step::WriteScale, &refusal);
     steps.not_run(Step::ReadBack, "nothing was written");
-    Ok(Fate::Refused(Refusal(refusal)))
+    Ok(PathOutcome::Refused(Refusal(refusal)))
 }
 
 pub(super) const ONE_COUNT: &str = "the schema allows no other count above zero";
 
 /// Plays the controller that reports a current count and a selector.
 struct Report<'a> {
-    specimen: &'a Specimen,
+    test_object: &'a TestObject,
     through_scale: bool,
 }
 
@@ -212,18 +212,18 @@ impl Report<'_> {
         path: &ScalePath,
         value: Value,
         steps: &mut Steps,
-    ) -> Result<Fate, Error> {
-        let door = match self.specimen.door(path) {
+    ) -> Result<PathOutcome, Error> {
+        let written_to = match self.test_object.subresource_for(path) {
             "" => "the object",
             subresource => subresource,
         };
-        let wrote = format!("PATCH {door} with {path} = {value}");
-        let object = match self.specimen.write(path, value.clone()).await? {
-            Ok(_) => self.specimen.read().await?,
+        let wrote = format!("PATCH {written_to} with {path} = {value}");
+        let object = match self.test_object.write(path, value.clone()).await? {
+            Ok(_) => self.test_object.read().await?,
             Err(Refusal(reason)) => {
                 let refusal = format!("{wrote}: {reason}");
                 steps.failed(step, &refusal);
-                return Ok(Fate::Refused(Refusal(refusal)));
+                return Ok(PathOutcome::Refused(Refusal(refusal)));
             }
         };
         let (found, came_back) = if self.through_scale {
@@ -232,7 +232,7 @@ impl Report<'_> {
             } else {
                 "selector"
             };
-            match self.specimen.read_scale().await? {
+            match self.test_object.read_scale().await? {
                 Ok(scale) => {
                     let found = &scale["status"][field];
                     (
@@ -251,24 +251,24 @@ impl Report<'_> {
         };
         steps.passed_if(came_back, step, format!("{wrote}: 200 OK; {found}"));
         Ok(if came_back {
-            Fate::CameBack
+            PathOutcome::CameBack
         } else {
-            Fate::Lost
+            PathOutcome::Lost
         })
     }
 }
 
-async fn zero(specimen: &Specimen, path: &ScalePath, steps: &mut Steps) -> Result<(), Error> {
-    if !sample::allows(specimen.schema_at(path), 0.0) {
+async fn zero(test_object: &TestObject, path: &ScalePath, steps: &mut Steps) -> Result<(), Error> {
+    if !sample::allows(test_object.schema_at(path), 0.0) {
         steps.not_run(Step::ScaleToZero, "the schema does not allow 0");
-    } else if let Err(Refusal(reason)) = specimen.scale(0).await? {
+    } else if let Err(Refusal(reason)) = test_object.scale(0).await? {
         steps.not_run(
             Step::ScaleToZero,
             format!("the schema does not allow 0: {reason}"),
         );
     } else {
         // /scale leaves a zero out, so only the object can show it.
-        let object = specimen.read().await?;
+        let object = test_object.read().await?;
         let found = at(&object, path);
         let detail = format!(
             "PATCH /scale to 0: 200 OK; the object has {}",
@@ -279,12 +279,12 @@ async fn zero(specimen: &Specimen, path: &ScalePath, steps: &mut Steps) -> Resul
     Ok(())
 }
 
-async fn range(specimen: &Specimen, counts: &[i64]) -> Result<Opinion<Range>, Error> {
+async fn range(test_object: &TestObject, counts: &[i64]) -> Result<Opinion<Range>, Error> {
     let (mut low, mut refused) = (None, None);
     for &count in counts {
         let opinion = match low {
-            None => specimen.scale(count).await?,
-            Some(_) => specimen.would_scale(count).await?,
+            None => test_object.scale(count).await?,
+            Some(_) => test_object.would_scale(count).await?,
         };
         match (opinion, low) {
             (Ok(_), Some(low)) => return Ok(Ok(Range { low, high: count })),

@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::Candidate;
 use super::autoscale::Attempt;
-use super::copy::{Constraints, VersionCopy, has_webhook};
-use super::round_trip::{self, Fate, ONE_COUNT, Paths, RoundTrip};
-use super::specimen::{Opinion, Refusal, Specimen};
+use super::round_trip::{self, ONE_COUNT, PathOutcome, Paths, RoundTrip};
 use super::steps::{Step, Steps};
+use super::test_crd::{Constraints, TestCrd, has_webhook};
+use super::test_object::{Opinion, Refusal, TestObject};
 use crate::analysis::model::{Fault, Role, Version};
 use crate::sandbox::{self, Api, Metrics};
 
@@ -28,7 +28,7 @@ pub(super) struct Trial {
     pub(super) counts_refused: Option<Refusal>,
     pub(super) hpa: Hpa,
     /// `None` where a scale path keeps any object from being created.
-    specimen: Option<Specimen>,
+    test_object: Option<TestObject>,
 }
 
 pub(super) enum Hpa {
@@ -73,9 +73,9 @@ impl Subject<'_> {
                 Ok(strict)
             }
             (strict, Ok(mut relaxed)) => {
-                if let (Some(Fate::Refused(refusal)), Fate::CameBack) = (
-                    strict.map(|strict| strict.seen.fates.spec),
-                    &relaxed.seen.fates.spec,
+                if let (Some(PathOutcome::Refused(refusal)), PathOutcome::CameBack) = (
+                    strict.map(|strict| strict.seen.outcomes.spec),
+                    &relaxed.seen.outcomes.spec,
                 ) {
                     relaxed.counts_refused = Some(refusal).filter(|refusal| refusal.0 != ONE_COUNT);
                 }
@@ -99,7 +99,7 @@ impl Subject<'_> {
     ) -> Result<Opinion<Trial>, Error> {
         let (document, version) = (self.candidate.document, &self.version.name);
         let constraints = reason_to_relax.map_or(Constraints::Kept, |_| Constraints::Relaxed);
-        let copy = VersionCopy::new(document, version, self.id, constraints);
+        let copy = TestCrd::new(document, version, self.id, constraints);
         if let Err(answer) = api.install(&copy.definition).await? {
             let action = "install a copy of the version".to_owned();
             return Err(sandbox::Error::Refused { action, answer }.into());
@@ -121,9 +121,9 @@ impl Subject<'_> {
             );
         }
 
-        let mut specimen = Specimen::new(api, copy, &self.namespace());
+        let mut test_object = TestObject::new(api, copy, &self.namespace());
         let samples = self.candidate.samples_of(version);
-        match specimen.create(&samples, paths.spec).await? {
+        match test_object.create(&samples, paths.spec).await? {
             Ok(created) => steps.passed(Step::Create, created),
             Err(refusals) => {
                 // A default of the wrong type at a scale path spoils even the barest object.
@@ -138,21 +138,21 @@ impl Subject<'_> {
                 return Ok(Err(Refusal(format!("creating an object: {reason}"))));
             }
         }
-        let seen = round_trip::run(&specimen, paths, &mut steps).await?;
-        Ok(Ok(Trial::new(steps, seen, Some(specimen))))
+        let seen = round_trip::run(&test_object, paths, &mut steps).await?;
+        Ok(Ok(Trial::new(steps, seen, Some(test_object))))
     }
 
     pub(super) async fn try_hpa(&self, trial: &mut Trial, api: &Api, metrics: &Metrics) {
-        let (Some(specimen), &Ok(range)) = (&trial.specimen, &trial.seen.range) else {
+        let (Some(test_object), &Ok(range)) = (&trial.test_object, &trial.seen.range) else {
             return trial.skip_hpa("there is no object with room to scale");
         };
-        let fates = &trial.seen.fates;
-        let comes_through = [&fates.spec, &fates.selector]
+        let outcomes = &trial.seen.outcomes;
+        let comes_through = [&outcomes.spec, &outcomes.selector]
             .iter()
-            .all(|fate| matches!(fate, Fate::CameBack));
+            .all(|outcome| matches!(outcome, PathOutcome::CameBack));
         let selector = self.version.path(Role::Selector);
         let is_in_status = selector.is_some_and(|path| path.value.is_under("status"));
-        if comes_through && is_in_status && matches!(fates.status, Fate::Refused(_)) {
+        if comes_through && is_in_status && matches!(outcomes.status, PathOutcome::Refused(_)) {
             // The trial wrote the selector by itself, which no controller does.
             return trial.skip_hpa("a controller's write of status is refused, selector and all");
         }
@@ -160,7 +160,7 @@ impl Subject<'_> {
         let attempt = Attempt {
             api,
             metrics,
-            specimen,
+            test_object,
             range,
             failure_is_explained,
         };
@@ -170,14 +170,14 @@ impl Subject<'_> {
 }
 
 impl Trial {
-    fn new(steps: Steps, seen: RoundTrip, specimen: Option<Specimen>) -> Self {
+    fn new(steps: Steps, seen: RoundTrip, test_object: Option<TestObject>) -> Self {
         let hpa = Hpa::Undecided("no HPA was attached".to_owned());
         Self {
             steps,
             seen,
             counts_refused: None,
             hpa,
-            specimen,
+            test_object,
         }
     }
 
@@ -188,15 +188,15 @@ impl Trial {
     }
 
     fn faults(&self) -> [Option<Fault>; 3] {
-        Role::ALL.map(|role| self.seen.fates[role].fault(role))
+        Role::ALL.map(|role| self.seen.outcomes[role].fault(role))
     }
 
     /// The first refusal that value constraints may be to blame for.
     fn obstacle(&self) -> Option<&Refusal> {
         let refused = Role::ALL
             .into_iter()
-            .find_map(|role| match &self.seen.fates[role] {
-                Fate::Refused(refusal) => Some(refusal),
+            .find_map(|role| match &self.seen.outcomes[role] {
+                PathOutcome::Refused(refusal) => Some(refusal),
                 _ => None,
             });
         refused.or(self.seen.range.as_ref().err())

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Catalog, ObjectKey, Resource, ScalePath};
+use crate::analysis::model::{Discovery, ObjectKey, Resource, ScalePath};
 use crate::cluster::{ApiError, Connection, Write, path, scale_state};
 use preflight::{Known, Preflight};
 pub(crate) use select::Selection;
@@ -103,7 +103,7 @@ impl ScaleError {
 
 pub(crate) struct Scaler<'a> {
     connection: &'a Connection,
-    catalog: &'a Catalog,
+    discovery: &'a Discovery,
     request: &'a Request,
     preflight: Preflight<'a>,
 }
@@ -111,14 +111,14 @@ pub(crate) struct Scaler<'a> {
 impl<'a> Scaler<'a> {
     pub(crate) fn new(
         connection: &'a Connection,
-        catalog: &'a Catalog,
+        discovery: &'a Discovery,
         request: &'a Request,
     ) -> Self {
         Self {
             connection,
-            catalog,
+            discovery,
             request,
-            preflight: Preflight::new(connection, catalog),
+            preflight: Preflight::new(connection, discovery),
         }
     }
 
@@ -128,7 +128,7 @@ impl<'a> Scaler<'a> {
         let guarded = request.current_replicas.is_some() || request.resource_version.is_some();
         // With a precondition kubectl goes through the preferred version, whichever was named.
         let resource = self
-            .catalog
+            .discovery
             .preferred(&chosen.key.kind)
             .filter(|_| guarded)
             .unwrap_or(&chosen.resource);

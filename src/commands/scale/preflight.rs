@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Chosen, DryRun, Request, ScaleError};
 use crate::analysis::decode::{self, WantedFields};
 use crate::analysis::model::{
-    Autoscaler, Bounds, Catalog, Consumer, Crd, Inventory, Item, Listing, PathState, Resource,
+    Autoscaler, Bounds, Consumer, Crd, Discovery, Inventory, Item, Listing, PathState, Resource,
     Role, RuleId, ScalePath, Severity, WriteOutcome,
 };
 use crate::analysis::rules::{self, Settings};
@@ -27,7 +27,7 @@ type Place = (Resource, Option<String>);
 
 pub(super) struct Preflight<'a> {
     connection: &'a Connection,
-    catalog: &'a Catalog,
+    discovery: &'a Discovery,
     /// `Err` holds what is wrong with the spec path.
     types: HashMap<Place, Result<Known, String>>,
     autoscalers: HashMap<String, Vec<Arc<Autoscaler>>>,
@@ -36,10 +36,10 @@ pub(super) struct Preflight<'a> {
 }
 
 impl<'a> Preflight<'a> {
-    pub(super) fn new(connection: &'a Connection, catalog: &'a Catalog) -> Self {
+    pub(super) fn new(connection: &'a Connection, discovery: &'a Discovery) -> Self {
         Self {
             connection,
-            catalog,
+            discovery,
             types: HashMap::new(),
             autoscalers: HashMap::new(),
             crds: Vec::new(),
@@ -110,7 +110,7 @@ impl<'a> Preflight<'a> {
         self.crds.push(crd.clone());
         inventory.crds.push(crd);
         let (definitions, settings) = (rules::definitions(&inventory), Settings::default());
-        let Some(contract) = definitions
+        let Some(subresource) = definitions
             .first()
             .and_then(|definition| definition.version(&resource.version))
         else {
@@ -149,8 +149,8 @@ impl<'a> Preflight<'a> {
             .chain(selector)
             .for_each(|warning| self.warn_once(warning));
         Ok(Known {
-            spec: contract.path(Role::Spec).cloned(),
-            status: contract.path(Role::Status).cloned(),
+            spec: subresource.path(Role::Spec).cloned(),
+            status: subresource.path(Role::Status).cloned(),
             dead_status: fault(Role::Status).map(|finding| finding.message.clone()),
         })
     }
@@ -265,8 +265,8 @@ impl<'a> Preflight<'a> {
         let kinds = Autoscaler::kinds()
             .into_iter()
             .filter(|(consumer, _)| Consumer::HORIZONTAL.contains(consumer));
-        let catalog = self.catalog;
-        for resource in kinds.filter_map(|(_, kind)| catalog.preferred(&kind)) {
+        let discovery = self.discovery;
+        for resource in kinds.filter_map(|(_, kind)| discovery.preferred(&kind)) {
             let (listing, of) = (
                 Listing {
                     resource: resource.clone(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Chosen;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Catalog, Listing, ObjectKey, Problem, Resource};
+use crate::analysis::model::{Discovery, Listing, ObjectKey, Problem, Resource};
 use crate::cluster::{self, ApiError, Connection, NameError};
 use crate::files::{self, Input, Rendering, Sources, WholeDocument};
 
@@ -53,7 +53,7 @@ impl Selection {
     pub(crate) async fn resolve(
         &self,
         connection: &Connection,
-        catalog: &Catalog,
+        discovery: &Discovery,
     ) -> Result<Vec<Result<Chosen, SelectError>>, SelectError> {
         let targets = cluster::targets(&self.words)?;
         let (from_files, by_label) = (
@@ -62,7 +62,7 @@ impl Selection {
         );
         let named = targets.iter().any(|target| target.name.is_some());
         match (targets.is_empty(), from_files) {
-            (true, true) => return Ok(self.manifests(connection, catalog)),
+            (true, true) => return Ok(self.manifests(connection, discovery)),
             (true, false) => {
                 return Err(SelectError::Usage(
                     "name what to scale, as TYPE/NAME, or with -f or -k",
@@ -87,7 +87,7 @@ impl Selection {
         }
         let resources: Vec<&Resource> = targets
             .iter()
-            .map(|target| cluster::resolve(catalog, &target.type_name))
+            .map(|target| cluster::resolve(discovery, &target.type_name))
             .collect::<Result<_, _>>()?;
         let (namespace, mut found) = (&connection.namespace, Vec::new());
         for (resource, target) in resources.into_iter().zip(targets) {
@@ -134,7 +134,7 @@ impl Selection {
     fn manifests(
         &self,
         connection: &Connection,
-        catalog: &Catalog,
+        discovery: &Discovery,
     ) -> Vec<Result<Chosen, SelectError>> {
         let paths = self
             .files
@@ -166,7 +166,7 @@ impl Selection {
         }
         let choose = |WholeDocument { of, json, at }| {
             let refusal = |message| SelectError::Manifest(Problem::at(at.clone(), message));
-            let served = catalog
+            let served = discovery
                 .versions_of(&of.kind)
                 .find(|resource| resource.version == of.version);
             let resource = served.ok_or_else(|| {

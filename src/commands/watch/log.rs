@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 
-use super::ledger::{Changes, Key};
+use super::findings_cache::{Changes, Key};
 use crate::analysis::model::Severity;
 use crate::output::terminal;
 

@@ -1,17 +1,17 @@
 //! A scan that stays current.
 //!
-//! **feeds → mirror → rules → ledger → snapshot → server.** Each feed keeps one list in step with
-//! the API server. The engine puts them together into an inventory and judges it whole, so there
+//! **informers → cache → rules → findings cache → snapshot → server.** Each informer keeps one list in step with
+//! the API server. The evaluator puts them together into an inventory and judges it whole, so there
 //! is no queue that could grow, and no second set of rules.
 
-mod engine;
+mod cache;
+mod evaluator;
 mod events;
-mod feed;
-mod ledger;
+mod findings_cache;
+mod health;
+mod informer;
 mod log;
 mod metrics;
-mod mirror;
-mod pulse;
 mod server;
 mod snapshot;
 
@@ -22,10 +22,10 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{oneshot, watch};
 
-use self::engine::Engine;
-use self::ledger::Ledger;
+use self::cache::Cache;
+use self::evaluator::Evaluator;
+use self::findings_cache::FindingsCache;
 use self::log::Log;
-use self::mirror::Mirror;
 use self::snapshot::Snapshot;
 use crate::analysis::rules::Settings;
 use crate::cluster::{ConnectError, ConnectOptions};
@@ -53,7 +53,7 @@ pub(crate) enum WatchError {
     #[error("cannot keep watching: {0}")]
     System(#[from] io::Error),
     #[error("the thread that judges the cluster has ended")]
-    EngineEnded,
+    EvaluatorEnded,
 }
 
 impl Watch {
@@ -95,9 +95,9 @@ impl Watch {
             listener.local_addr()?
         ));
         let (publisher, snapshots) = watch::channel(Snapshot::at_start());
-        let engine = Engine {
-            mirror: Mirror::start(connection, namespace, self.renew),
-            ledger: Ledger::new(self.settle),
+        let evaluator = Evaluator {
+            cache: Cache::start(connection, namespace, self.renew),
+            findings_cache: FindingsCache::new(self.settle),
             log: Log::new(self.verbose),
             settings: self.settings,
             publisher,
@@ -106,11 +106,11 @@ impl Watch {
         let (running, ended) = oneshot::channel::<()>();
         std::thread::Builder::new().spawn(move || {
             let _running = running;
-            engine.run();
+            evaluator.run();
         })?;
         tokio::select! {
             served = server::serve(listener, snapshots) => Ok(served?),
-            _ = ended => Err(WatchError::EngineEnded),
+            _ = ended => Err(WatchError::EvaluatorEnded),
         }
     }
 }
@@ -122,6 +122,6 @@ fn allow_many_connections() {
         current: limit.maximum,
         ..limit
     };
-    // If the limit stays and is reached, each feed that fails says so.
+    // If the limit stays and is reached, each informer that fails says so.
     let _ = setrlimit(Resource::Nofile, raised);
 }

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::ledger::Ledger;
-use super::mirror::View;
+use super::cache::View;
+use super::findings_cache::FindingsCache;
 use crate::analysis::model::{Report, RuleId, Severity, Verdict};
 use crate::cluster::Need;
 
-/// Longer than the pulse takes to answer or fail. It is reached only when this process was held
+/// Longer than the health check takes to answer or fail. It is reached only when this process was held
 /// up, as by a log that nobody reads.
 const SHELF_LIFE: Duration = Duration::from_secs(45);
 
@@ -57,9 +57,14 @@ impl Snapshot {
     }
 
     /// The one that follows it, from a new round.
-    pub(super) fn then(&self, view: &View, report: &Report, ledger: &Ledger) -> Self {
+    pub(super) fn then(
+        &self,
+        view: &View,
+        report: &Report,
+        findings_cache: &FindingsCache,
+    ) -> Self {
         let mut findings = BTreeMap::new();
-        for key in ledger.standing() {
+        for key in findings_cache.standing() {
             let group = FindingGroup {
                 rule: key.rule,
                 severity: key.severity,
@@ -86,7 +91,7 @@ impl Snapshot {
                 .map(|row| ((row.crd.clone(), row.version.clone()), row.verdict))
                 .collect(),
             findings,
-            settling: ledger.settling(),
+            settling: findings_cache.settling(),
             resources,
             last_sync: (obstacles.is_empty().then_some(view.answered.time)).or(self.last_sync),
             obstacles,
@@ -95,28 +100,28 @@ impl Snapshot {
     }
 
     /// The one that follows it when nothing can be seen: the same types, and no word on any.
-    pub(super) fn blind(&self, reason: String) -> Self {
-        let mut blind = Self {
+    pub(super) fn unknown(&self, reason: String) -> Self {
+        let mut unknown = Self {
             verdicts: self.verdicts.clone(),
             resources: self.resources.clone(),
             obstacles: [reason].into(),
             last_sync: self.last_sync,
             ..Self::at_start()
         };
-        for verdict in blind.verdicts.values_mut() {
+        for verdict in unknown.verdicts.values_mut() {
             *verdict = Verdict::Unknown;
         }
-        for resource in blind.resources.values_mut() {
+        for resource in unknown.resources.values_mut() {
             resource.visible = false;
         }
-        blind
+        unknown
     }
 
     /// What may be said of it at `now`.
     pub(super) fn at(&self, now: Instant) -> Self {
         match now - self.as_of {
             age if age > SHELF_LIFE => {
-                self.blind(format!("nothing has been judged for {} s", age.as_secs()))
+                self.unknown(format!("nothing has been judged for {} s", age.as_secs()))
             }
             _ => self.clone(),
         }

@@ -3,7 +3,7 @@
 use super::plan;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
-    Contract, Definition, Finding, Intent, KnownKey, PathState, Role, ScalePath,
+    Definition, Finding, Intent, KnownKey, PathState, Role, ScalePath, ScaleSubresource,
 };
 use crate::files::yaml::Cursor;
 
@@ -43,12 +43,12 @@ impl Generator {
         }
     }
 
-    fn declaration(self, contract: &Contract<'_>) -> String {
+    fn declaration(self, subresource: &ScaleSubresource<'_>) -> String {
         let paths = |names: [&'static str; 3]| {
             names
                 .into_iter()
                 .zip(Role::ALL)
-                .filter_map(|(name, role)| Some((name, contract.path(role)?)))
+                .filter_map(|(name, role)| Some((name, subresource.path(role)?)))
         };
         match self {
             Self::ControllerGen => {
@@ -129,14 +129,11 @@ fn snake_case(name: &str) -> String {
         .collect()
 }
 
-/// The faults that have no mend of their own, each with its version.
-pub(super) fn unmendable(
-    definition: &Definition<'_>,
-    ignored: &[Finding],
-) -> Vec<(String, String)> {
+/// The faults that have no fix of their own, each with its version.
+pub(super) fn by_hand(definition: &Definition<'_>, ignored: &[Finding]) -> Vec<(String, String)> {
     let mut advice = Vec::new();
-    for contract in definition.served() {
-        let version = &contract.version;
+    for subresource in definition.served() {
+        let version = &subresource.version;
         let misplaced = version
             .stray_keys
             .iter()
@@ -149,7 +146,7 @@ pub(super) fn unmendable(
                 )
             })
             .collect();
-        lines.extend(contract.flaw.iter().map(|flaw| {
+        lines.extend(subresource.flaw.iter().map(|flaw| {
             format!(
                 "the schema on the way of {} {}",
                 flaw.role.key(),
@@ -158,21 +155,21 @@ pub(super) fn unmendable(
         }));
         let is_ignored = |role: Role| {
             ignored.iter().any(|finding| {
-                finding.subject.name == contract.crd.meta.name
+                finding.subject.name == subresource.crd.meta.name
                     && finding.about.as_deref() == Some(role.key())
             })
         };
         let open = Role::ALL.into_iter().filter(|&role| {
-            contract.scales()
-                && !contract.paths[role].works()
-                && plan::of_path(contract, role).is_none()
+            subresource.scales()
+                && !subresource.paths[role].works()
+                && plan::of_path(subresource, role).is_none()
                 && !version.mislaid(KnownKey::Path(role))
                 && !is_ignored(role)
         });
         lines.extend(open.map(|role| {
             let (key, wanted) = (role.key(), role.field_type());
-            let candidates: Vec<String> = plan::candidates(contract, role).paths.iter().map(ToString::to_string).collect();
-            match (&contract.paths[role], candidates.as_slice()) {
+            let candidates: Vec<String> = plan::candidates(subresource, role).paths.iter().map(ToString::to_string).collect();
+            match (&subresource.paths[role], candidates.as_slice()) {
                 (PathState::WrongType(_), []) => format!("{key} names a field of the wrong type; add a new {wanted} field and name that, as retyping the old one breaks stored objects"),
                 (_, []) => format!("{key} must name a field of type {wanted} outside lists, and none suggests itself; add one"),
                 _ => format!("{key} is left as it is; choose among {}, or add a field of type {wanted}", candidates.join(", ")),
@@ -190,13 +187,13 @@ pub(super) fn for_the_source(
     generator: Option<Generator>,
 ) -> Vec<(String, String)> {
     let mut advice = Vec::new();
-    for (old, new) in before.contracts.iter().zip(&after.contracts) {
-        let mended: Vec<(Role, &ScalePath)> = Role::ALL
+    for (old, new) in before.subresources.iter().zip(&after.subresources) {
+        let fixed: Vec<(Role, &ScalePath)> = Role::ALL
             .into_iter()
             .filter(|&role| !old.paths[role].works())
             .filter_map(|role| Some((role, new.working_path(role)?)))
             .collect();
-        let selector = mended
+        let selector = fixed
             .iter()
             .find(|(role, path)| *role == Role::Selector && path.is_under("status"))
             .map(|(_, path)| *path);
@@ -205,14 +202,14 @@ pub(super) fn for_the_source(
             selector.into_iter().for_each(|path| say(format!("the controller must write its pods' selector to {path}, as a string such as app=web")));
             continue;
         };
-        if !mended.is_empty() {
+        if !fixed.is_empty() {
             say(format!(
                 "{} wrote this CRD and would overwrite an edit; in its source, write: {}",
                 generator.name(),
                 generator.declaration(new)
             ));
         }
-        for (role, path) in mended.iter().filter(|(_, path)| {
+        for (role, path) in fixed.iter().filter(|(_, path)| {
             old.version.schema.along(path).len() < new.version.schema.along(path).len()
         }) {
             say(format!(

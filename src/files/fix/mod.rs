@@ -1,4 +1,4 @@
-//! Mends for CRDs: which edits they need, and making those edits in a file.
+//! Fixes for CRDs: which edits they need, and making those edits in a file.
 
 mod advice;
 mod file;
@@ -7,7 +7,7 @@ mod repair;
 mod splice;
 
 pub(crate) use file::Original;
-pub(crate) use repair::Mender;
+pub(crate) use repair::Fixer;
 
 #[cfg(test)]
 mod tests;

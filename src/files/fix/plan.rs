@@ -1,10 +1,10 @@
-//! Which edits mend a CRD, apart from how the CRD is written down.
+//! Which edits fix a CRD, apart from how the CRD is written down.
 
 use serde_json::{Value, json};
 
 use crate::analysis::model::{
-    Additional, Contract, Intent, KeyPath, KnownKey, PathState, Reach, Role, RuleId, ScalePath,
-    StrayKey, Suggestion, selector_fields, suggest,
+    Additional, Intent, KeyPath, KnownKey, PathState, Reach, Role, RuleId, ScalePath,
+    ScaleSubresource, StrayKey, Suggestion, selector_fields, suggest,
 };
 use crate::output::terminal::shell_word;
 
@@ -12,7 +12,7 @@ use crate::output::terminal::shell_word;
 const MOST_DECLARED: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Mend {
+pub(crate) struct Fix {
     pub(crate) rule: RuleId,
     pub(crate) summary: String,
     /// False when it changes how the type behaves, or needs the controller to change too.
@@ -35,9 +35,9 @@ pub(crate) enum Change {
 }
 
 /// The fields that a path which does not work may have meant.
-pub(crate) fn candidates(contract: &Contract<'_>, role: Role) -> Suggestion {
-    let schema = &contract.version.schema;
-    match (&contract.paths[role], contract.path(role)) {
+pub(crate) fn candidates(subresource: &ScaleSubresource<'_>, role: Role) -> Suggestion {
+    let schema = &subresource.version.schema;
+    match (&subresource.paths[role], subresource.path(role)) {
         (state, _) if state.works() => Suggestion::default(),
         (PathState::NearMiss { meant, .. }, _) => Suggestion {
             paths: meant.clone(),
@@ -59,12 +59,12 @@ pub(crate) fn candidates(contract: &Contract<'_>, role: Role) -> Suggestion {
     }
 }
 
-/// The mend for one path, if there is no doubt about it.
-pub(crate) fn of_path(contract: &Contract<'_>, role: Role) -> Option<Mend> {
-    let rule = match contract.paths[role] {
-        _ if !contract.scales() => return None,
+/// The fix for one path, if there is no doubt about it.
+pub(crate) fn of_path(subresource: &ScaleSubresource<'_>, role: Role) -> Option<Fix> {
+    let rule = match subresource.paths[role] {
+        _ if !subresource.scales() => return None,
         PathState::Sound | PathState::Undeclared => return None,
-        PathState::Absent if contract.version.mislaid(KnownKey::Path(role)) => return None,
+        PathState::Absent if subresource.version.mislaid(KnownKey::Path(role)) => return None,
         PathState::Absent if role == Role::Selector => RuleId::SelectorPathMissing,
         PathState::Absent | PathState::Invalid => RuleId::PathInvalid,
         PathState::NotDotted { .. } => RuleId::PathNotDotted,
@@ -73,13 +73,13 @@ pub(crate) fn of_path(contract: &Contract<'_>, role: Role) -> Option<Mend> {
         PathState::NearMiss { .. } => RuleId::PathNearMiss,
     };
     let set_path = |path: &ScalePath| Edit {
-        parent: contract.version.subresources_key.key("scale"),
+        parent: subresource.version.subresources_key.key("scale"),
         key: role.key().to_owned(),
         change: Change::Set(path.as_str().into()),
     };
-    let suggestion = candidates(contract, role);
+    let suggestion = candidates(subresource, role);
     if let Some(path) = suggestion.certain() {
-        return Some(Mend {
+        return Some(Fix {
             rule,
             summary: format!("set {} to {path}", role.key()),
             safe: true,
@@ -90,17 +90,21 @@ pub(crate) fn of_path(contract: &Contract<'_>, role: Role) -> Option<Mend> {
         return None;
     }
     let (path, mut edits) = match rule {
-        RuleId::PathPruned => (contract.path(role)?.clone(), Vec::new()),
+        RuleId::PathPruned => (subresource.path(role)?.clone(), Vec::new()),
         RuleId::SelectorPathMissing => (role.usual_path(), vec![set_path(&role.usual_path())]),
         _ => return None,
     };
-    let summary = match contract.version.schema.walk(&path, contract.crd.prunes) {
+    let summary = match subresource
+        .version
+        .schema
+        .walk(&path, subresource.crd.prunes)
+    {
         Reach::Open => format!(
             "set {} to {path}, which the controller must then fill",
             role.key()
         ),
         Reach::Pruned { segment } => {
-            edits.push(declaration(contract, &path, segment, role)?);
+            edits.push(declaration(subresource, &path, segment, role)?);
             let duty = if role == Role::Spec { "act on" } else { "fill" };
             format!(
                 "declare {path} for {}, which the controller must then {duty}",
@@ -109,7 +113,7 @@ pub(crate) fn of_path(contract: &Contract<'_>, role: Role) -> Option<Mend> {
         }
         _ => return None,
     };
-    Some(Mend {
+    Some(Fix {
         rule,
         summary,
         safe: false,
@@ -119,7 +123,7 @@ pub(crate) fn of_path(contract: &Contract<'_>, role: Role) -> Option<Mend> {
 
 /// Declares the path's segments from `missing` on.
 fn declaration(
-    contract: &Contract<'_>,
+    subresource: &ScaleSubresource<'_>,
     path: &ScalePath,
     missing: usize,
     role: Role,
@@ -129,8 +133,8 @@ fn declaration(
         .split_at_checked(missing)
         .filter(|(_, absent)| absent.len() <= MOST_DECLARED)?;
     let (mut schema, mut parent) = (
-        &*contract.version.schema,
-        contract.version.schema_key.clone(),
+        &*subresource.version.schema,
+        subresource.version.schema_key.clone(),
     );
     for key in declared {
         (schema, parent) = (schema.property(key)?, parent.key("properties").key(key));
@@ -158,11 +162,11 @@ fn declaration(
     })
 }
 
-pub(crate) fn of_stray_key(stray: &StrayKey) -> Option<Mend> {
+pub(crate) fn of_stray_key(stray: &StrayKey) -> Option<Fix> {
     let Intent::Misspelt(known) = stray.intent else {
         return None;
     };
-    Some(Mend {
+    Some(Fix {
         rule: RuleId::ScaleKeyUnknown,
         summary: format!("rename {} to {}", stray.key, known.name()),
         safe: known != KnownKey::Status,
@@ -174,36 +178,38 @@ pub(crate) fn of_stray_key(stray: &StrayKey) -> Option<Mend> {
     })
 }
 
-pub(crate) fn of_status(contract: &Contract<'_>) -> Option<Mend> {
-    let version = contract.version;
-    (contract.scales() && !version.has_status && !version.mislaid(KnownKey::Status)).then(|| Mend {
-        rule: RuleId::StatusSubresourceMissing,
-        summary: "add `status: {}`, after which only writes to /status change the status"
-            .to_owned(),
-        safe: false,
-        edits: vec![Edit {
-            parent: version.subresources_key.clone(),
-            key: "status".to_owned(),
-            change: Change::Set(json!({})),
-        }],
+pub(crate) fn of_status(subresource: &ScaleSubresource<'_>) -> Option<Fix> {
+    let version = subresource.version;
+    (subresource.scales() && !version.has_status && !version.mislaid(KnownKey::Status)).then(|| {
+        Fix {
+            rule: RuleId::StatusSubresourceMissing,
+            summary: "add `status: {}`, after which only writes to /status change the status"
+                .to_owned(),
+            safe: false,
+            edits: vec![Edit {
+                parent: version.subresources_key.clone(),
+                key: "status".to_owned(),
+                change: Change::Set(json!({})),
+            }],
+        }
     })
 }
 
-impl Mend {
+impl Fix {
     /// The command that applies it to a CRD in a cluster. It fails, rather than patch the wrong
     /// version, if the list of versions has changed since.
     pub(crate) fn kubectl_patch(
         &self,
-        contract: &Contract<'_>,
+        subresource: &ScaleSubresource<'_>,
         context: Option<&str>,
     ) -> Option<String> {
-        let index = contract
+        let index = subresource
             .crd
             .versions
             .iter()
-            .position(|version| version.name == contract.version.name)?;
+            .position(|version| version.name == subresource.version.name)?;
         let mut operations = vec![
-            json!({"op": "test", "path": format!("/spec/versions/{index}/name"), "value": contract.version.name}),
+            json!({"op": "test", "path": format!("/spec/versions/{index}/name"), "value": subresource.version.name}),
         ];
         for edit in &self.edits {
             let Change::Set(value) = &edit.change else {
@@ -217,7 +223,7 @@ impl Mend {
             .map(|name| format!(" {}", shell_word(&format!("--context={name}"))))
             .unwrap_or_default();
         let (name, patch) = (
-            shell_word(&contract.crd.meta.name),
+            shell_word(&subresource.crd.meta.name),
             shell_word(&Value::from(operations).to_string()),
         );
         Some(format!(

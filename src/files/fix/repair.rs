@@ -1,17 +1,17 @@
-//! Applies mends to a text, one at a time, checking each against a fresh parse.
+//! Applies fixes to a text, one at a time, checking each against a fresh parse.
 
 use serde_json::Value;
 
 use super::advice::{self, Generator};
-use super::plan::{self, Change, Edit, Mend};
+use super::plan::{self, Change, Edit, Fix};
 use super::splice::{self, Obstacle};
 use crate::analysis::decode::{self, Node, TypeMeta};
 use crate::analysis::model::{Crd, Definition, Finding, Object, Role, Verdict};
 use crate::files::yaml::{self, Cursor, Detail, Origin, YamlError};
 use crate::files::{objects_in, text};
 
-/// What to mend, and what is known beyond the file.
-pub(crate) struct Mender<'a> {
+/// What to fix, and what is known beyond the file.
+pub(crate) struct Fixer<'a> {
     pub(crate) allow_unsafe: bool,
     /// The objects of the whole input, which can show a misspelt path.
     pub(crate) objects: Vec<&'a Object>,
@@ -20,11 +20,11 @@ pub(crate) struct Mender<'a> {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Repair {
+pub(crate) struct FixedText {
     pub(crate) text: String,
-    /// The mends that were made, in words.
+    /// The fixes that were made, in words.
     pub(crate) made: Vec<String>,
-    /// What was not mended, and what else must change.
+    /// What was not fixed, and what else must change.
     pub(crate) advice: Vec<String>,
 }
 
@@ -35,11 +35,11 @@ pub(crate) struct ParseError {
     source: YamlError,
 }
 
-/// The outcome of mending one CRD as far as it goes.
-struct Mended {
+/// The outcome of fixing one CRD as far as it goes.
+struct Fixed {
     text: String,
     crd: Crd,
-    made: Vec<(String, Mend)>,
+    made: Vec<(String, Fix)>,
 }
 
 /// Calls `read` with the definitions among the documents of a text.
@@ -121,9 +121,9 @@ fn standing(definition: &Definition<'_>) -> Vec<(bool, u8)> {
         Verdict::Broken => 3,
     };
     definition
-        .contracts
+        .subresources
         .iter()
-        .map(|contract| (contract.refused, rank(contract.verdict())))
+        .map(|subresource| (subresource.refused, rank(subresource.verdict())))
         .collect()
 }
 
@@ -134,10 +134,10 @@ fn is_worse(after: &[(bool, u8)], before: &[(bool, u8)]) -> bool {
         .any(|(after, before)| after.0 && !before.0 || after.1 > before.1)
 }
 
-impl Mender<'_> {
-    /// Mends every CRD of a file. A file with a document that does not parse is refused whole.
-    pub(crate) fn repair(&self, whole: &str) -> Result<Repair, ParseError> {
-        let mut repair = Repair::default();
+impl Fixer<'_> {
+    /// Fixes every CRD of a file. A file with a document that does not parse is refused whole.
+    pub(crate) fn repair(&self, whole: &str) -> Result<FixedText, ParseError> {
+        let mut repair = FixedText::default();
         let mut lines_before = 0;
         for piece in text::documents(whole.as_bytes()).filter_map(|range| whole.get(range)) {
             let count = with_definitions(piece, |_, found| found.len());
@@ -146,10 +146,10 @@ impl Mender<'_> {
                 source,
             })?;
             lines_before += text::count_lines(piece.as_bytes());
-            let mended = (0..count).fold(piece.to_owned(), |piece, nth| {
-                self.repair_one(piece, nth, &mut repair)
+            let fixed = (0..count).fold(piece.to_owned(), |piece, nth| {
+                self.fix_one(piece, nth, &mut repair)
             });
-            repair.text += &mended;
+            repair.text += &fixed;
         }
         Ok(repair)
     }
@@ -164,66 +164,66 @@ impl Mender<'_> {
         Definition::new(crd, &own)
     }
 
-    /// The mends that a CRD is open to, each with its version.
-    fn mends(&self, definition: &Definition<'_>) -> Vec<(String, Mend)> {
-        let contracts = definition
-            .contracts
+    /// The fixes that a CRD is open to, each with its version.
+    fn fixes(&self, definition: &Definition<'_>) -> Vec<(String, Fix)> {
+        let subresources = definition
+            .subresources
             .iter()
-            .filter(|contract| contract.version.served || contract.refused);
-        let mends = contracts.flat_map(|contract| {
-            let keys = contract
+            .filter(|subresource| subresource.version.served || subresource.refused);
+        let fixes = subresources.flat_map(|subresource| {
+            let keys = subresource
                 .version
                 .stray_keys
                 .iter()
                 .filter_map(plan::of_stray_key);
             let paths = Role::ALL
                 .into_iter()
-                .filter_map(|role| plan::of_path(contract, role));
+                .filter_map(|role| plan::of_path(subresource, role));
             keys.chain(paths)
-                .chain(plan::of_status(contract))
-                .map(|mend| (contract.version.name.clone(), mend))
+                .chain(plan::of_status(subresource))
+                .map(|fix| (subresource.version.name.clone(), fix))
         });
-        let is_ignored = |(version, mend): &(String, Mend)| {
+        let is_ignored = |(version, fix): &(String, Fix)| {
             let crd = &definition.crd.meta.name;
             self.ignored.iter().any(|finding| {
-                finding.rule == mend.rule
+                finding.rule == fix.rule
                     && finding.subject.name == *crd
                     && finding.version.as_ref() == Some(version)
             })
         };
-        mends.filter(|mend| !is_ignored(mend)).collect()
+        fixes.filter(|fix| !is_ignored(fix)).collect()
     }
 
-    fn repair_one(&self, text: String, nth: usize, repair: &mut Repair) -> String {
+    fn fix_one(&self, text: String, nth: usize, repair: &mut FixedText) -> String {
         let Some((crd, generator)) = crd_in(&text, nth).filter(|(crd, _)| crd.means_to_scale())
         else {
             return text;
         };
         let mut blocked = Vec::new();
-        let mended = self.as_far_as_it_goes(&text, nth, &crd, self.allow_unsafe, &mut blocked);
+        let fixed = self.as_far_as_it_goes(&text, nth, &crd, self.allow_unsafe, &mut blocked);
         let name = &crd.meta.name;
         repair.made.extend(
-            mended
+            fixed
                 .made
                 .iter()
-                .map(|(version, mend)| format!("{name} {version}: {}", mend.summary)),
+                .map(|(version, fix)| format!("{name} {version}: {}", fix.summary)),
         );
-        let open = self.mends(&self.judge(&mended.crd));
+        let open = self.fixes(&self.judge(&fixed.crd));
         let mut advice: Vec<(String, String)> = Vec::new();
-        for (version, mend) in &open {
+        for (version, fix) in &open {
             let why_not = blocked
                 .iter()
-                .find(|(other, _)| other == mend)
+                .find(|(other, _)| other == fix)
                 .map(|(_, obstacle)| obstacle);
             advice.push((
                 version.clone(),
                 match why_not {
-                    Some(obstacle) => format!("not done, as {obstacle}: {}", mend.summary),
-                    None => format!("with --unsafe: {}", mend.summary),
+                    Some(obstacle) => format!("not done, as {obstacle}: {}", fix.summary),
+                    None => format!("with --unsafe: {}", fix.summary),
                 },
             ));
         }
-        advice.extend(advice::unmendable(&self.judge(&mended.crd), self.ignored));
+        advice.extend(advice::by_hand(&self.judge(&fixed.crd), self.ignored));
         let in_full = self.as_far_as_it_goes(&text, nth, &crd, true, &mut blocked);
         advice.extend(advice::for_the_source(
             &self.judge(&crd),
@@ -235,10 +235,10 @@ impl Mender<'_> {
                 .into_iter()
                 .map(|(version, line)| format!("{name} {version}: {line}")),
         );
-        mended.text
+        fixed.text
     }
 
-    /// One mend can uncover another, and a step back is all right if later ones make up for it.
+    /// One fix can uncover another, and a step back is all right if later ones make up for it.
     /// If they do not, that step is ruled out and the work starts again.
     fn as_far_as_it_goes(
         &self,
@@ -246,11 +246,11 @@ impl Mender<'_> {
         nth: usize,
         crd: &Crd,
         allow_unsafe: bool,
-        blocked: &mut Vec<(Mend, Obstacle)>,
-    ) -> Mended {
+        blocked: &mut Vec<(Fix, Obstacle)>,
+    ) -> Fixed {
         let at_first = standing(&self.judge(crd));
         loop {
-            let mut state = Mended {
+            let mut state = Fixed {
                 text: text.to_owned(),
                 crd: crd.clone(),
                 made: Vec::new(),
@@ -258,34 +258,34 @@ impl Mender<'_> {
             let mut step_back = None;
             loop {
                 let definition = self.judge(&state.crd);
-                let is_new = |mend: &Mend| {
-                    blocked.iter().all(|(other, _)| other != mend)
-                        && state.made.iter().all(|(_, other)| other != mend)
+                let is_new = |fix: &Fix| {
+                    blocked.iter().all(|(other, _)| other != fix)
+                        && state.made.iter().all(|(_, other)| other != fix)
                 };
                 let next = self
-                    .mends(&definition)
+                    .fixes(&definition)
                     .into_iter()
-                    .find(|(_, mend)| (mend.safe || allow_unsafe) && is_new(mend));
-                let Some((version, mend)) = next else { break };
-                let text = mend
+                    .find(|(_, fix)| (fix.safe || allow_unsafe) && is_new(fix));
+                let Some((version, fix)) = next else { break };
+                let text = fix
                     .edits
                     .iter()
                     .try_fold(state.text.clone(), |text, edit| edited(&text, nth, edit));
                 match text
                     .and_then(|text| Ok((crd_in(&text, nth).ok_or(Obstacle::Unwritable)?.0, text)))
                 {
-                    Err(obstacle) => blocked.push((mend, obstacle)),
+                    Err(obstacle) => blocked.push((fix, obstacle)),
                     Ok((crd, text)) => {
                         if is_worse(&standing(&self.judge(&crd)), &standing(&definition)) {
-                            step_back = Some(mend.clone());
+                            step_back = Some(fix.clone());
                         }
-                        state.made.push((version, mend));
+                        state.made.push((version, fix));
                         (state.text, state.crd) = (text, crd);
                     }
                 }
             }
             match step_back.filter(|_| is_worse(&standing(&self.judge(&state.crd)), &at_first)) {
-                Some(mend) => blocked.push((mend, Obstacle::Worsens)),
+                Some(fix) => blocked.push((fix, Obstacle::Worsens)),
                 None => return state,
             }
         }

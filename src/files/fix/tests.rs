@@ -3,7 +3,7 @@ use proptest::sample::select;
 use serde_json::{Value, json};
 
 use super::file::FileError;
-use super::{Mender, Original};
+use super::{Fixer, Original};
 use crate::analysis::model::Verdict;
 use crate::analysis::rules::{self, Settings};
 use crate::files::{self, Source, Sources};
@@ -122,11 +122,11 @@ proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn mending_converges_never_worsens_and_touches_only_its_spans(before in manifest(), allow_unsafe: bool) {
-        let mender = Mender { allow_unsafe, objects: Vec::new(), ignored: &[] };
-        let repair = mender.repair(&before).unwrap();
+    fn fixing_converges_never_worsens_and_touches_only_its_spans(before in manifest(), allow_unsafe: bool) {
+        let fixer = Fixer { allow_unsafe, objects: Vec::new(), ignored: &[] };
+        let repair = fixer.repair(&before).unwrap();
         let after = &repair.text;
-        prop_assert_eq!(&mender.repair(after).unwrap().text, after);
+        prop_assert_eq!(&fixer.repair(after).unwrap().text, after);
         prop_assert_eq!(repair.made.is_empty(), *after == before);
         prop_assert!(!repair.advice.iter().any(|line| line.contains("cannot be edited")), "{:?}", repair.advice);
 

@@ -13,7 +13,7 @@ use crate::lab::Lab;
 use crate::support::plane::{Plane, wait_for};
 use crate::support::scalecheck;
 
-const GROUP: &str = "drill.example.com";
+const GROUP: &str = "live.example.com";
 const MERGE: &str = "application/merge-patch+json";
 
 /// The shared plane, with the sound example installed in a group of these tests' own.
@@ -223,7 +223,7 @@ fn the_labs_controller_follows_up_and_to_zero_once_no_hpa_drives_the_object() {
 
 #[test]
 fn a_controller_that_reverts_the_count_is_named() {
-    let shard = Shard::create("drill-reverts");
+    let shard = Shard::create("live-reverts");
     let proof = shard.prove_under("", |desired| {
         if desired != 3 {
             shard.set(json!(3));
@@ -236,7 +236,7 @@ fn a_controller_that_reverts_the_count_is_named() {
 
 #[test]
 fn a_dropped_zero_is_found_and_the_default_that_replaced_it_is_not_overwritten() {
-    let shard = Shard::create("drill-drops-zero");
+    let shard = Shard::create("live-drops-zero");
     // What `int32` with `omitempty` does when a controller writes the whole object.
     let controller = |desired| {
         if desired == 0 {
@@ -274,7 +274,7 @@ fn a_dropped_zero_is_found_and_the_default_that_replaced_it_is_not_overwritten()
 
 #[test]
 fn with_no_controller_the_count_stays_behind_and_is_restored() {
-    let shard = Shard::create("drill-absent");
+    let shard = Shard::create("live-absent");
     let proof = Proof::of(&mut shard.prove("--yes --timeout 1s"));
     proof.assert_lapse("the current count is still 3");
     assert_eq!((proof.exit, shard.desired()), (Some(1), 3));
@@ -282,12 +282,12 @@ fn with_no_controller_the_count_stays_behind_and_is_restored() {
 
 #[test]
 fn a_current_count_that_is_only_copied_does_not_pass_for_pods() {
-    let shard = Shard::create("drill-copies");
+    let shard = Shard::create("live-copies");
     let pod = json!({
         "metadata": {"name": "only", "labels": {"app": "it"}},
         "spec": {"containers": [{"name": "main", "image": "none"}]},
     });
-    create(&PLANE, "/api/v1/namespaces/drill-copies/pods", &pod);
+    create(&PLANE, "/api/v1/namespaces/live-copies/pods", &pod);
     shard.patch("/status", json!({"status": {"selector": "app=it"}}));
     let proof = shard.prove_under("--timeout 10s", |desired| shard.report(desired));
     proof.assert_lapse("says 4, and the selector still matches 1 pod");
@@ -295,7 +295,7 @@ fn a_current_count_that_is_only_copied_does_not_pass_for_pods() {
 
 #[test]
 fn ctrl_c_restores_the_count() {
-    let shard = Shard::create("drill-interrupted");
+    let shard = Shard::create("live-interrupted");
     let child = shard.start_proof();
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     let proof = Proof::read(child.wait_with_output().unwrap());
@@ -305,7 +305,7 @@ fn ctrl_c_restores_the_count() {
 
 #[test]
 fn someone_elses_count_is_left_alone_and_the_command_is_printed() {
-    let shard = Shard::create("drill-overtaken");
+    let shard = Shard::create("live-overtaken");
     let child = shard.start_proof();
     shard.set(json!(7));
     let output = child.wait_with_output().unwrap();
@@ -315,7 +315,7 @@ fn someone_elses_count_is_left_alone_and_the_command_is_printed() {
 
 #[test]
 fn nothing_is_written_without_a_yes() {
-    let shard = Shard::create("drill-asks");
+    let shard = Shard::create("live-asks");
     let answer = |typed: &str| {
         let mut command = shard.prove("--timeout 1s");
         command

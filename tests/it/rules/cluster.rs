@@ -49,7 +49,7 @@ fn external(id: &str, target: Value) -> Value {
 pub const PAIRS: &[Pair] = &[
     ("status-unwritten", "warning", |id, f| vec![crd(id), shard(id).with("/status", NONE), pod(id, 0).with("/status/phase", either(f, "Running", "Pending"))]),
     ("status-unwritten", "note", |id, f| vec![crd(id), shard(id).with("/status", NONE).with("/spec/replicas", either(f, 5, 0))]),
-    ("selector-empty", "error", |id, f| vec![crd(id), shard(id).with("/status/selector", ""), either(f, vpa(id), budget(id))]),
+    ("selector-empty", "error", |id, f| vec![crd(id), shard(id).with("/status/selector", ""), either(f, vpa(id), pdb(id))]),
     ("selector-matches-nothing", "error", |id, f| {
         vec![crd(id), shard(id), external(id, either(f, json!({"type": "Value", "value": 1}), json!({"type": "AverageValue", "averageValue": 1})))]
     }),

@@ -102,7 +102,7 @@ pub const PAIRS: &[Pair] = &[
         vec![either(f, hpa(id).with(TARGET, target.clone()), vpa(id).with("/spec/targetRef", target))]
     }),
     ("target-not-scalable", "error", |id, f| vec![crd(id), either(f, scaled_object(id), hpa(id)).under(TARGET, "apiVersion", format!("{id}.example.com/v9"))]),
-    ("target-needs-selector", "error", |id, f| vec![nosel(id), shard(id), pod(id, 0), either(f, hpa(id).with("/apiVersion", "autoscaling/v1"), budget(id))]),
+    ("target-needs-selector", "error", |id, f| vec![nosel(id), shard(id), pod(id, 0), either(f, hpa(id).with("/apiVersion", "autoscaling/v1"), pdb(id))]),
     ("target-cluster-scoped", "error", |id, f| vec![crd(id).with("/spec/scope", either(f, "Cluster", "Namespaced")), vpa(id)]),
     ("target-is-owned", "warning", |id, f| {
         let hpa = hpa(id).with(TARGET, to_deployment("web")).with("/metadata/ownerReferences", either(f, NONE, owned_by(reference(id))));
@@ -130,12 +130,12 @@ pub const PAIRS: &[Pair] = &[
         vec![crd, shard(id).with("/spec", either(f, json!({"size": 1, "replicas": 3}), json!({"size": 1}))), scaled_object(id)]
     }),
     ("pdb-owner-not-scalable", "error", |id, f| {
-        let budget = budget(id).with("/spec/maxUnavailable", NONE).with("/spec/minAvailable", either(f, json!("50%"), json!(1)));
-        vec![noscale(id), pod(id, 0), budget]
+        let pdb = pdb(id).with("/spec/maxUnavailable", NONE).with("/spec/minAvailable", either(f, json!("50%"), json!(1)));
+        vec![noscale(id), pod(id, 0), pdb]
     }),
     ("pdb-owner-not-scalable", "error", |id, f| {
         let owner = to_deployment("web").with("/kind", either(f, "DaemonSet", "StatefulSet"));
-        vec![pod(id, 0).with("/metadata/ownerReferences", owned_by(owner)), budget(id)]
+        vec![pod(id, 0).with("/metadata/ownerReferences", owned_by(owner)), pdb(id)]
     }),
     ("rbac-scale-missing", "note", |id, f| {
         let rules = [rule(&format!("{id}.example.com"), &["shards", either(f, "shards/status", "*/scale")], &["patch"])];

@@ -155,7 +155,7 @@ pub fn vpa(id: &str) -> Value {
     )
 }
 
-pub fn budget(id: &str) -> Value {
+pub fn pdb(id: &str) -> Value {
     namespaced(
         id,
         "policy/v1",

@@ -14,13 +14,13 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(
-        missed_scale(cx, &cx.inventory.guards, "*/*").map(|(guard, rule, crd)| {
+    findings.extend(missed_scale(cx, &cx.inventory.admission_rules, "*/*").map(
+        |(admission, rule, crd)| {
             let (plural, group) = (&crd.plural, &crd.kind.group);
             Finding::new(
                 RuleId::AdmissionBypassed,
                 Severity::Note,
-                &guard.meta,
+                &admission.meta,
                 format!("it sees updates of {plural}.{group}, and not of {plural}/scale"),
             )
             .at(&rule.at)
@@ -29,7 +29,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .help(format!(
                 "guard {plural}/scale too, or put the limit in the CRD's schema"
             ))
-            .mend_by(Party::Author)
-        }),
-    );
+            .fix_by(Party::Author)
+        },
+    ));
 }

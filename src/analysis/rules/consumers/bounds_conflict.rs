@@ -17,8 +17,8 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             link.autoscaler.minimum.as_ref()?,
             link.autoscaler.maximum.as_ref()?,
         );
-        link.check(|contract| {
-            let (path, bounds) = (contract.working_path(Role::Spec)?, contract.bounds()?);
+        link.check(|subresource| {
+            let (path, bounds) = (subresource.working_path(Role::Spec)?, subresource.bounds()?);
             let count = bounds.first_forbidden(minimum.value, maximum.value)?;
             let end = if count == minimum.value {
                 minimum

@@ -18,12 +18,12 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         .iter()
         .filter(|link| link.autoscaler.consumer == Consumer::Keda);
     findings.extend(scaled_objects.filter_map(|link| {
-        link.check(|contract| {
-            let path = contract
+        link.check(|subresource| {
+            let path = subresource
                 .working_path(Role::Spec)
                 .filter(|path| **path != literal)?;
-            let schema = &contract.version.schema;
-            let exists = match (schema.walk(&literal, contract.crd.prunes), link.object()) {
+            let schema = &subresource.version.schema;
+            let exists = match (schema.walk(&literal, subresource.crd.prunes), link.object()) {
                 (Reach::Field(field), _) if !field.kind.carries(Role::Spec) => false,
                 (Reach::Field(_), None) => true,
                 (Reach::Field(_) | Reach::Open, Some(object)) => {
@@ -44,7 +44,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .help(format!(
                     "leave {literal} unset on the target, or rename that field"
                 ))
-                .mend_by(Party::Author)
+                .fix_by(Party::Author)
                 .breaks([])
                 .risks([Consumer::Keda])
             })

@@ -6,7 +6,7 @@ use crate::analysis::rules::{Context, Link, Rule};
 pub(super) const RULE: Rule = Rule {
     id: RuleId::MetricsUnavailable,
     level: "warning",
-    summary: "The contract holds, and metrics are what stops the HPA",
+    summary: "/scale works, and metrics are what stops the HPA",
     explanation: "Raised only when nothing else is wrong between an autoscaler and its target: the API \
         that serves its metric is absent or does not answer, a container lacks the request that \
         a utilization target is measured against, or the HPA itself reports that it cannot get \
@@ -48,17 +48,17 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 }
 
 fn missing_api(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
-    let catalog = &cx.cluster()?.catalog;
+    let discovery = &cx.cluster()?.discovery;
     link.autoscaler
         .metrics
         .iter()
         .map(Metric::api)
-        .find_map(|api| match catalog.dead_groups.get(api) {
+        .find_map(|api| match discovery.dead_groups.get(api) {
             Some(reason) => Some((
                 reason.clone(),
                 format!("see `kubectl get apiservices` for why {api} does not answer"),
             )),
-            None if catalog.groups.contains(api) => None,
+            None if discovery.groups.contains(api) => None,
             None => {
                 let server = if api == "metrics.k8s.io" {
                     "metrics-server"

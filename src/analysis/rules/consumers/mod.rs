@@ -1,4 +1,4 @@
-//! Rules on what uses `/scale`: autoscalers, budgets, roles and admission.
+//! Rules on what uses `/scale`: autoscalers, PDBs, roles and admission.
 
 mod admission_bypassed;
 mod autoscalers_overlap;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use super::link::built_in_group;
 use super::{Context, Link, Rule};
-use crate::analysis::model::{Consumer, Contract, Crd, GroupKind, ResourceRule, RuleSet};
+use crate::analysis::model::{Consumer, Crd, GroupKind, ResourceRule, RuleSet, ScaleSubresource};
 
 pub(super) const RULES: &[Rule] = &[
     target_missing::RULE,
@@ -54,8 +54,8 @@ fn stops(link: &Link<'_>, reason: &str) -> String {
 }
 
 /// Names the version that is used, and says so if the autoscaler names another.
-fn version_used(link: &Link<'_>, contract: &Contract<'_>) -> String {
-    let (target, used) = (&link.autoscaler.target, &contract.version.name);
+fn version_used(link: &Link<'_>, subresource: &ScaleSubresource<'_>) -> String {
+    let (target, used) = (&link.autoscaler.target, &subresource.version.name);
     if target.version == *used {
         format!("{} {used}", target.kind)
     } else {

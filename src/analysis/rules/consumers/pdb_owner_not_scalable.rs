@@ -4,9 +4,9 @@ use crate::analysis::rules::{Context, Rule, TargetType, for_all};
 pub(super) const RULE: Rule = Rule {
     id: RuleId::PdbOwnerNotScalable,
     level: "error",
-    summary: "A disruption budget needs /scale of its pods' owner, which has none that works",
+    summary: "A PDB needs /scale of its pods' owner, which has none that works",
     explanation: "`maxUnavailable`, and `minAvailable` as a percentage, need the desired count of each \
-        pod's direct owner. Without it the budget reports SyncFailed and allows no eviction, \
+        pod's direct owner. Without it the PDB reports SyncFailed and allows no eviction, \
         which blocks node drains. An integer `minAvailable` needs nothing. A custom resource \
         that owns the pods through a Deployment or StatefulSet is never asked.",
     check,
@@ -14,30 +14,30 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(cx.claims.iter().filter_map(|claim| {
-        let (budget, owner) = (claim.budget, claim.owner);
-        let form = budget.needs_scale.as_ref()?;
+        let (pdb, owner) = (claim.pdb, claim.owner);
+        let form = pdb.needs_scale.as_ref()?;
         let finding = |what: &str| {
             let message = format!("{} needs the desired count of {owner}, which {what}", form.value);
-            Finding::new(RuleId::PdbOwnerNotScalable, Severity::Error, &budget.meta, message)
+            Finding::new(RuleId::PdbOwnerNotScalable, Severity::Error, &pdb.meta, message)
                 .at(&form.at)
                 .about(owner.kind.to_string() + "/" + &owner.name)
-                .effect("the budget reports SyncFailed and allows no eviction, which blocks node drains")
+                .effect("the PDB reports SyncFailed and allows no eviction, which blocks node drains")
                 .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
                 .breaks([Consumer::Pdb])
-                .only_if(claim.pod.meta.meets(&budget.meta))
+                .only_if(claim.pod.meta.meets(&pdb.meta))
         };
         match &claim.target {
             TargetType::Other { scales: false } => Some(finding("has no scale subresource")),
             TargetType::Custom(copies) => for_all(copies, |copy| {
-                let contract = copy.preferred()?;
-                let what = match contract.scales() {
+                let subresource = copy.preferred()?;
+                let what = match subresource.scales() {
                     false => "has no scale subresource",
-                    true if contract.has(Fault::Unreachable) => "has a /scale through which no count comes",
-                    true if contract.has(Fault::ClusterScoped) => "is cluster-scoped",
+                    true if subresource.has(Fault::Unreachable) => "has a /scale that gives no count",
+                    true if subresource.has(Fault::ClusterScoped) => "is cluster-scoped",
                     true if copy.version(&owner.version).is_none() => "its pods name in a version that is not served",
                     true => return None,
                 };
-                Some(finding(what).of_crd(&copy.crd.meta.name).of_version(&contract.version.name))
+                Some(finding(what).of_crd(&copy.crd.meta.name).of_version(&subresource.version.name))
             }),
             _ => None,
         }

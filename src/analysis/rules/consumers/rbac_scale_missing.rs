@@ -71,16 +71,16 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         }
     }
     for claim in &cx.claims {
-        if let Some(denial) = denial(&[Consumer::Pdb], &claim.budget.meta, claim.owner) {
+        if let Some(denial) = denial(&[Consumer::Pdb], &claim.pdb.meta, claim.owner) {
             let finding = Finding::new(
                 RuleId::RbacScaleMissing,
                 Severity::Error,
-                &claim.budget.meta,
+                &claim.pdb.meta,
                 denied(denial),
             );
             findings.push(
                 finding
-                    .effect("the budget reports SyncFailed and allows no eviction")
+                    .effect("the PDB reports SyncFailed and allows no eviction")
                     .help(grant(denial))
                     .breaks([Consumer::Pdb]),
             );

@@ -6,7 +6,7 @@ pub(super) const RULE: Rule = Rule {
     id: RuleId::TargetClusterScoped,
     level: "error",
     summary: "An autoscaler targets a cluster-scoped type",
-    explanation: "Autoscalers and budgets live in a namespace, and ask for /scale within it. kubectl scale \
+    explanation: "Autoscalers and PDBs live in a namespace, and ask for /scale within it. kubectl scale \
         works on a cluster-scoped type; nothing else does. It is also raised on the CRD when \
         `--for` names such a consumer.",
     check,
@@ -18,7 +18,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(cx.links.iter().filter_map(|link| {
         let (kind, copies) = (&link.autoscaler.target.kind, link.target.copies());
         let scoped = match cx.cluster() {
-            Some(cluster) => !cluster.catalog.preferred(kind)?.namespaced,
+            Some(cluster) => !cluster.discovery.preferred(kind)?.namespaced,
             None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
         };
         let finding = scoped.then(|| {
@@ -32,7 +32,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             finding
                 .effect(stops(link, "FailedGetScale"))
                 .help(HELP)
-                .mend_by(Party::Author),
+                .fix_by(Party::Author),
         )
     }));
     for crd in cx
@@ -58,7 +58,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .of_crd(&crd.meta.name)
                 .effect("only kubectl scale can use its /scale")
                 .help(HELP)
-                .mend_by(Party::Author)
+                .fix_by(Party::Author)
                 .breaks(Fault::ClusterScoped.victims()),
             );
         }

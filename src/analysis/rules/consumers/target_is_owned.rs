@@ -17,10 +17,10 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let mut owners = cx.owners(&object.meta);
         owners.retain(|owner| !owner.kind.is_built_in());
         let scales = |owner: &&Reference| match cx.cluster() {
-            Some(cluster) => cluster.catalog.preferred(&owner.kind).is_some_and(|resource| resource.has_scale),
+            Some(cluster) => cluster.discovery.preferred(&owner.kind).is_some_and(|resource| resource.has_scale),
             None => {
                 let copies = cx.copies(&owner.kind, &autoscaler.meta);
-                !copies.is_empty() && copies.iter().all(|copy| copy.preferred().is_some_and(|contract| contract.scales()))
+                !copies.is_empty() && copies.iter().all(|copy| copy.preferred().is_some_and(|subresource| subresource.scales()))
             }
         };
         let scaling_owner = owners.iter().copied().find(scales);

@@ -43,7 +43,7 @@ fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
     let served = cx
         .cluster()
         .into_iter()
-        .flat_map(|cluster| &cluster.catalog.resources)
+        .flat_map(|cluster| &cluster.discovery.resources)
         .map(|found| (&found.kind, &found.version));
     let defined = cx
         .definitions
@@ -78,7 +78,7 @@ fn no_object(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
     let (target, meta) = (&link.autoscaler.target, &link.autoscaler.meta);
     let cluster = cx.cluster().filter(|_| link.objects.is_empty())?;
     cluster
-        .catalog
+        .discovery
         .preferred(&target.kind)
         .filter(|resource| resource.namespaced)?;
     cluster

@@ -5,7 +5,7 @@ use crate::analysis::rules::{Context, Rule};
 pub(super) const RULE: Rule = Rule {
     id: RuleId::TargetNeedsSelector,
     level: "error",
-    summary: "An autoscaler targets a version through which no selector comes",
+    summary: "An autoscaler targets a version whose /scale has no selector",
     explanation: "Every metric type needs the selector, External and Object too. The HPA still moves the \
         count into its minimum and maximum, and KEDA between 0 and 1, so it can look alive; no \
         metric ever moves it. `kubectl get hpa` shows the same <unknown> as for a missing \
@@ -15,26 +15,26 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(cx.links.iter().filter_map(|link| {
-        link.check(|contract| {
-            let reached = contract.crd.namespaced && !contract.has(Fault::Unreachable);
-            contract.fault(Role::Selector).filter(|_| reached)?;
-            let crd = &contract.crd.meta.name;
-            let help = match contract.path(Role::Selector) {
-                Some(_) => format!("mend labelSelectorPath of {crd}"),
+        link.check(|subresource| {
+            let reached = subresource.crd.namespaced && !subresource.has(Fault::Unreachable);
+            subresource.fault(Role::Selector).filter(|_| reached)?;
+            let crd = &subresource.crd.meta.name;
+            let help = match subresource.path(Role::Selector) {
+                Some(_) => format!("fix labelSelectorPath of {crd}"),
                 None => format!(
                     "add labelSelectorPath to {crd}, and have its controller fill the field"
                 ),
             };
             let message = format!(
-                "{} gives no selector through /scale",
-                version_used(link, contract)
+                "{} has no selector in /scale",
+                version_used(link, subresource)
             );
             let finding = link.finding(RuleId::TargetNeedsSelector, Severity::Error, message);
             Some(
                 finding
                     .effect(stops(link, "InvalidSelector"))
                     .help(help)
-                    .mend_by(Party::Author),
+                    .fix_by(Party::Author),
             )
         })
     }));

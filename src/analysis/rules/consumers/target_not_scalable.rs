@@ -1,5 +1,7 @@
 use super::{stops, version_used, vpa_knows};
-use crate::analysis::model::{Consumer, Contract, Fault, Finding, Party, Role, RuleId, Severity};
+use crate::analysis::model::{
+    Consumer, Fault, Finding, Party, Role, RuleId, ScaleSubresource, Severity,
+};
 use crate::analysis::rules::{Context, Link, Rule, TargetType};
 
 pub(super) const RULE: Rule = Rule {
@@ -28,12 +30,12 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             _ => unserved(cx, link)
                 .map(|message| finding(message).help("name a version that is served"))
                 .or_else(|| {
-                    link.check(|contract| {
-                        let (what, help) = obstacle(contract)?;
+                    link.check(|subresource| {
+                        let (what, help) = obstacle(subresource)?;
                         Some(
-                            finding(format!("{} {what}", version_used(link, contract)))
+                            finding(format!("{} {what}", version_used(link, subresource)))
                                 .help(help)
-                                .mend_by(Party::Author),
+                                .fix_by(Party::Author),
                         )
                     })
                 }),
@@ -59,29 +61,29 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 finding
                     .of_crd(name)
                     .help("declare subresources.scale")
-                    .mend_by(Party::Author)
+                    .fix_by(Party::Author)
                     .breaks(Consumer::ALL),
             );
         }
     }
 }
 
-fn obstacle(contract: &Contract<'_>) -> Option<(&'static str, String)> {
-    let (crd, version) = (&contract.crd.meta.name, &contract.version.name);
-    if !contract.scales() {
+fn obstacle(subresource: &ScaleSubresource<'_>) -> Option<(&'static str, String)> {
+    let (crd, version) = (&subresource.crd.meta.name, &subresource.version.name);
+    if !subresource.scales() {
         Some((
             "has no scale subresource",
             format!("declare subresources.scale in {version} of {crd}"),
         ))
-    } else if contract.has(Fault::Unreachable) {
+    } else if subresource.has(Fault::Unreachable) {
         Some((
-            "has a /scale through which no count comes",
-            format!("mend the scale paths of {crd}"),
+            "has a /scale that gives no count",
+            format!("fix the scale paths of {crd}"),
         ))
-    } else if contract.paths.status.fault(Role::Status) == Some(Fault::StatusRefused) {
+    } else if subresource.paths.status.fault(Role::Status) == Some(Fault::StatusRefused) {
         Some((
             "cannot store a status, as its current count has the wrong type",
-            format!("mend statusReplicasPath of {crd}"),
+            format!("fix statusReplicasPath of {crd}"),
         ))
     } else {
         None
@@ -99,7 +101,7 @@ fn unserved(cx: &Context<'_>, link: &Link<'_>) -> Option<String> {
             .iter()
             .any(|copy| copy.version(&target.version).is_some()),
         (TargetType::Other { .. }, Some(cluster)) => cluster
-            .catalog
+            .discovery
             .versions_of(&target.kind)
             .any(|found| found.version == target.version),
         _ => true,

@@ -20,7 +20,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             _ => {
                 let cluster = cx
                     .cluster()
-                    .filter(|cluster| cluster.catalog.preferred(&target.kind).is_some())?;
+                    .filter(|cluster| cluster.discovery.preferred(&target.kind).is_some())?;
                 cluster
                     .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
                     .err()?

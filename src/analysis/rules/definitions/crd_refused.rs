@@ -14,17 +14,17 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let contracts = cx
+    let subresources = cx
         .definitions
         .iter()
-        .flat_map(|definition| &definition.contracts);
-    findings.extend(contracts.filter_map(|contract| {
-        let flaw = contract.flaw.as_ref()?;
+        .flat_map(|definition| &definition.subresources);
+    findings.extend(subresources.filter_map(|subresource| {
+        let flaw = subresource.flaw.as_ref()?;
         let node = flaw.node.as_ref().map_or("the root".to_owned(), ToString::to_string);
         let message = format!("the schema of {node}, on the way of {}, {}", flaw.role.key(), flaw.reason);
         Some(
-            finding(RuleId::CrdRefused, Severity::Error, contract, message)
-                .at(&contract.version.path(flaw.role)?.at)
+            finding(RuleId::CrdRefused, Severity::Error, subresource, message)
+                .at(&subresource.version.path(flaw.role)?.at)
                 .effect("the API server refuses the CRD")
                 .help("give each field one OpenAPI type, and an object either properties or additionalProperties")
                 .breaks(Consumer::ALL),

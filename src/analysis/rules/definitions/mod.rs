@@ -17,9 +17,9 @@ mod versions_disagree;
 
 use super::{Context, Rule};
 use crate::analysis::model::{
-    Contract, Evidence, Fault, Finding, Party, PathState, Role, RuleId, Severity,
+    Evidence, Fault, Finding, Party, PathState, Role, RuleId, ScaleSubresource, Severity,
 };
-use crate::files::fix::plan::{self, Mend};
+use crate::files::fix::plan::{self, Fix};
 
 pub(super) const RULES: &[Rule] = &[
     path_invalid::RULE,
@@ -39,61 +39,66 @@ pub(super) const RULES: &[Rule] = &[
 ];
 
 /// The served versions that declare scale.
-fn scaling<'a>(cx: &Context<'a>) -> impl Iterator<Item = &'a Contract<'a>> {
+fn scaling<'a>(cx: &Context<'a>) -> impl Iterator<Item = &'a ScaleSubresource<'a>> {
     cx.definitions
         .iter()
         .flat_map(|definition| definition.served())
-        .filter(|contract| contract.scales())
+        .filter(|subresource| subresource.scales())
 }
 
 /// Runs a rule on each path. A version that is not served counts only if it gets the CRD refused.
 fn check_paths(
     cx: &Context<'_>,
     findings: &mut Vec<Finding>,
-    check: impl Fn(&Contract<'_>, Role, &PathState) -> Option<Finding>,
+    check: impl Fn(&ScaleSubresource<'_>, Role, &PathState) -> Option<Finding>,
 ) {
-    for contract in cx
+    for subresource in cx
         .definitions
         .iter()
-        .flat_map(|definition| &definition.contracts)
-        .filter(|contract| contract.scales())
+        .flat_map(|definition| &definition.subresources)
+        .filter(|subresource| subresource.scales())
     {
         let counts =
-            |role: &Role| contract.version.served || contract.paths[*role].is_refused(*role);
+            |role: &Role| subresource.version.served || subresource.paths[*role].is_refused(*role);
         findings.extend(
             Role::ALL
                 .into_iter()
                 .filter(counts)
-                .filter_map(|role| check(contract, role, &contract.paths[role])),
+                .filter_map(|role| check(subresource, role, &subresource.paths[role])),
         );
     }
 }
 
 /// A finding on a version, at its `scale:` key.
-fn finding(rule: RuleId, severity: Severity, contract: &Contract<'_>, message: String) -> Finding {
-    let version = contract.version;
-    Finding::new(rule, severity, &contract.crd.meta, message)
+fn finding(
+    rule: RuleId,
+    severity: Severity,
+    subresource: &ScaleSubresource<'_>,
+    message: String,
+) -> Finding {
+    let version = subresource.version;
+    Finding::new(rule, severity, &subresource.crd.meta, message)
         .at(version
             .scale
             .as_ref()
             .map_or(&version.at, |scale| &scale.at))
-        .of_crd(&contract.crd.meta.name)
+        .of_crd(&subresource.crd.meta.name)
         .of_version(&version.name)
         .known_by(Evidence::Schema)
-        .mend_by(Party::Author)
+        .fix_by(Party::Author)
 }
 
 /// An error on a path that does not work. `help` serves when no field suggests itself.
 fn path_finding(
     cx: &Context<'_>,
     rule: RuleId,
-    contract: &Contract<'_>,
+    subresource: &ScaleSubresource<'_>,
     role: Role,
     message: String,
     help: String,
 ) -> Finding {
-    let candidates = plan::candidates(contract, role);
-    let help = match (contract.path(role), candidates.certain()) {
+    let candidates = plan::candidates(subresource, role);
+    let help = match (subresource.path(role), candidates.certain()) {
         (None, Some(field)) => format!("add `{}: {field}`", role.key()),
         (Some(_), None) if !candidates.paths.is_empty() => format!(
             "{} If not, {help}",
@@ -101,26 +106,29 @@ fn path_finding(
         ),
         _ => candidates.question().unwrap_or(help),
     };
-    let finding = finding(rule, Severity::Error, contract, message)
-        .at(&contract.version.path(role).and_then(|path| path.at.clone()))
+    let finding = finding(rule, Severity::Error, subresource, message)
+        .at(&subresource
+            .version
+            .path(role)
+            .and_then(|path| path.at.clone()))
         .about(role.key())
-        .effect(effect(contract, role))
+        .effect(effect(subresource, role))
         .help(help)
         .breaks(
-            contract.paths[role]
+            subresource.paths[role]
                 .fault(role)
                 .into_iter()
                 .flat_map(Fault::victims),
         );
     Finding {
-        command: plan::of_path(contract, role).and_then(|mend| command(cx, contract, &mend)),
+        command: plan::of_path(subresource, role).and_then(|fix| command(cx, subresource, &fix)),
         ..finding
     }
 }
 
-fn command(cx: &Context<'_>, contract: &Contract<'_>, mend: &Mend) -> Option<String> {
-    let command = mend.kubectl_patch(contract, cx.cluster()?.context.as_deref())?;
-    Some(if mend.safe {
+fn command(cx: &Context<'_>, subresource: &ScaleSubresource<'_>, fix: &Fix) -> Option<String> {
+    let command = fix.kubectl_patch(subresource, cx.cluster()?.context.as_deref())?;
+    Some(if fix.safe {
         command
     } else {
         format!("{command} # changes behaviour; see the help")
@@ -128,14 +136,14 @@ fn command(cx: &Context<'_>, contract: &Contract<'_>, mend: &Mend) -> Option<Str
 }
 
 /// What people see when this path fails.
-fn effect(contract: &Contract<'_>, role: Role) -> &'static str {
-    let state = &contract.paths[role];
+fn effect(subresource: &ScaleSubresource<'_>, role: Role) -> &'static str {
+    let state = &subresource.paths[role];
     let refuses_writes = matches!(
         state,
         PathState::WrongType(_) | PathState::NotDotted { refused: true, .. }
     );
     match role {
-        _ if !contract.scales() => "the type has no /scale",
+        _ if !subresource.scales() => "the type has no /scale",
         _ if state.is_refused(role) => "the API server refuses the CRD",
         Role::Spec if refuses_writes => {
             "the API server refuses every object that sets the count, and every write through /scale"
@@ -143,7 +151,7 @@ fn effect(contract: &Contract<'_>, role: Role) -> &'static str {
         Role::Spec if *state != PathState::Absent => {
             "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets FailedGetScale"
         }
-        Role::Spec => "no count comes through /scale",
+        Role::Spec => "/scale gives no count",
         Role::Status if refuses_writes => {
             "the API server refuses every status write that sets the field, so autoscalers get no status"
         }

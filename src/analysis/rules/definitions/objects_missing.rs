@@ -16,20 +16,20 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         return;
     };
     let tallies = rows::tally(cx, cluster);
-    for contract in scaling(cx) {
-        let tally = tallies.get(&(&contract.crd.kind, contract.version.name.as_str()));
+    for subresource in scaling(cx) {
+        let tally = tallies.get(&(&subresource.crd.kind, subresource.version.name.as_str()));
         if tally.is_some_and(|tally| tally.gap.is_none() && tally.counts.read == 0) {
             findings.push(
                 finding(
                     RuleId::ObjectsMissing,
                     Severity::Error,
-                    contract,
+                    subresource,
                     "there is no object whose /scale could be read".to_owned(),
                 )
                 .effect("the verdict rests on the definition alone")
                 .help("create an object of this type, or look further with -A")
                 .known_by(Evidence::Read)
-                .mend_by(Party::User)
+                .fix_by(Party::User)
                 .risks(Consumer::ALL),
             );
         }

@@ -13,9 +13,9 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
+    check_paths(cx, findings, |subresource, role, state| {
         if !state.is_refused(role)
-            || contract.version.mislaid(KnownKey::Path(role)) && *state == PathState::Absent
+            || subresource.version.mislaid(KnownKey::Path(role)) && *state == PathState::Absent
         {
             return None;
         }
@@ -25,7 +25,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .map(|root| format!(".{root}."))
             .collect();
         let roots = roots.join(" or ");
-        let message = match contract.path(role) {
+        let message = match subresource.path(role) {
             Some(path) => format!(
                 "{} is {:?}, and must start with {roots}",
                 role.key(),
@@ -35,7 +35,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         };
         let help = format!("name a field under {roots}, such as {}", role.usual_path());
         Some(
-            path_finding(cx, RuleId::PathInvalid, contract, role, message, help)
+            path_finding(cx, RuleId::PathInvalid, subresource, role, message, help)
                 .label("the API server refuses this"),
         )
     });

@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
+    check_paths(cx, findings, |subresource, role, state| {
         let PathState::NearMiss {
             meant,
             shown_by_objects,
@@ -31,13 +31,13 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let message = format!(
             "{} is {}, and {witness} {}",
             role.key(),
-            contract.path(role)?,
+            subresource.path(role)?,
             meant.first()?
         );
         let mut finding = path_finding(
             cx,
             RuleId::PathNearMiss,
-            contract,
+            subresource,
             role,
             message,
             String::new(),

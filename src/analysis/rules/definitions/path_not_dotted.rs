@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
+    check_paths(cx, findings, |subresource, role, state| {
         let PathState::NotDotted { notation, .. } = state else {
             return None;
         };
@@ -27,14 +27,14 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let message = format!(
             "{} {:?} {what}, which the API server takes literally",
             role.key(),
-            contract.path(role)?.as_str()
+            subresource.path(role)?.as_str()
         );
         let help = format!(
             "write plain keys between dots, and keep the field outside lists, as in {}",
             role.usual_path()
         );
         Some(
-            path_finding(cx, RuleId::PathNotDotted, contract, role, message, help)
+            path_finding(cx, RuleId::PathNotDotted, subresource, role, message, help)
                 .label("each piece between dots is one key"),
         )
     });

@@ -14,11 +14,11 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
+    check_paths(cx, findings, |subresource, role, state| {
         let PathState::Pruned { segment } = state else {
             return None;
         };
-        let path = contract.path(role)?;
+        let path = subresource.path(role)?;
         let message = format!(
             "{} names a field that the schema does not have: {}",
             role.key(),
@@ -28,13 +28,13 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             "declare {path} with type {}, or name the field that holds this value",
             role.field_type()
         );
-        let finding = path_finding(cx, RuleId::PathPruned, contract, role, message, help)
+        let finding = path_finding(cx, RuleId::PathPruned, subresource, role, message, help)
             .label("the API server drops what is written here");
         let mut probes = cx.cluster().into_iter().flat_map(|cluster| &cluster.probes);
         let seen = role == Role::Spec
             && probes.any(|((object, version), probe)| {
-                object.kind == contract.crd.kind
-                    && *version == contract.version.name
+                object.kind == subresource.crd.kind
+                    && *version == subresource.version.name
                     && probe
                         .attempts()
                         .any(|attempt| matches!(attempt.outcome, WriteOutcome::Dropped(_)))

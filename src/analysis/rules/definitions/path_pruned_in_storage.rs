@@ -14,10 +14,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, _| {
+    check_paths(cx, findings, |subresource, role, _| {
         let (storage, path) = (
-            &contract.pruned_in_storage(role)?.name,
-            contract.version.path(role)?,
+            &subresource.pruned_in_storage(role)?.name,
+            subresource.version.path(role)?,
         );
         let message = format!(
             "{} names {}, which the storage version {storage} does not have, and no webhook converts",
@@ -25,17 +25,17 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             path.value
         );
         let finding = |severity| {
-            finding(RuleId::PathPrunedInStorage, severity, contract, message)
+            finding(RuleId::PathPrunedInStorage, severity, subresource, message)
                 .at(&path.at)
                 .about(role.key())
-                .effect(effect(contract, role))
+                .effect(effect(subresource, role))
                 .help(format!(
                     "declare {} in {storage} too, or install the CRD with a conversion webhook",
                     path.value
                 ))
         };
         let victims = Fault::of_losing(role).victims();
-        Some(if contract.fault(role).is_some() {
+        Some(if subresource.fault(role).is_some() {
             finding(Severity::Error).breaks(victims)
         } else {
             finding(Severity::Warning).risks(victims)

@@ -13,8 +13,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
-        let path = contract
+    check_paths(cx, findings, |subresource, role, state| {
+        let path = subresource
             .version
             .path(role)
             .filter(|_| *state == PathState::Undeclared)?;
@@ -24,7 +24,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             path.value
         );
         Some(
-            finding(RuleId::PathUndeclared, Severity::Note, contract, message)
+            finding(RuleId::PathUndeclared, Severity::Note, subresource, message)
                 .at(&path.at)
                 .about(role.key())
                 .effect("a wrong name here would go unnoticed; only objects can confirm it")

@@ -15,11 +15,11 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
+    check_paths(cx, findings, |subresource, role, state| {
         let PathState::WrongType(mismatch) = state else {
             return None;
         };
-        let (key, path, wanted) = (role.key(), contract.path(role)?, role.field_type());
+        let (key, path, wanted) = (role.key(), subresource.path(role)?, role.field_type());
         let message = match *mismatch {
             Mismatch::EndsOn(found) => {
                 format!("{key} names {path}, which is {found} and must have type {wanted}")
@@ -38,7 +38,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             "add a new field of type {wanted} and name that; retyping the old one breaks stored objects"
         );
         Some(
-            path_finding(cx, RuleId::PathWrongType, contract, role, message, help)
+            path_finding(cx, RuleId::PathWrongType, subresource, role, message, help)
                 .label(format!("no {wanted} can stand here")),
         )
     });

@@ -13,10 +13,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(scaling(cx).filter(|contract| contract.paths.spec == PathState::Sound).filter_map(|contract| {
-        let path = contract.version.path(Role::Spec).filter(|path| contract.version.schema.may_omit(&path.value))?;
+    findings.extend(scaling(cx).filter(|subresource| subresource.paths.spec == PathState::Sound).filter_map(|subresource| {
+        let path = subresource.version.path(Role::Spec).filter(|path| subresource.version.schema.may_omit(&path.value))?;
         Some(
-            finding(RuleId::ReplicasOptional, Severity::Note, contract, format!("an object may leave {} out", path.value))
+            finding(RuleId::ReplicasOptional, Severity::Note, subresource, format!("an object may leave {} out", path.value))
                 .at(&path.at)
                 .effect("reading /scale of such an object fails, and an HPA on it gets FailedGetScale")
                 .help("give the count a default, and make each of its parents required or default to {}")

@@ -1,6 +1,6 @@
 use super::{effect, finding};
 use crate::analysis::model::{
-    Consumer, Contract, Fault, Finding, Intent, KnownKey, Role, RuleId, Severity, StrayKey,
+    Consumer, Fault, Finding, Intent, KnownKey, Role, RuleId, ScaleSubresource, Severity, StrayKey,
 };
 use crate::analysis::rules::{Context, Rule};
 
@@ -17,23 +17,23 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     for definition in cx.definitions {
         let mut seen: Vec<&StrayKey> = Vec::new();
-        for contract in definition
-            .contracts
+        for subresource in definition
+            .subresources
             .iter()
-            .filter(|contract| contract.version.served || contract.refused)
+            .filter(|subresource| subresource.version.served || subresource.refused)
         {
-            for stray in &contract.version.stray_keys {
+            for stray in &subresource.version.stray_keys {
                 // A key in `spec` concerns every version, and is one mistake.
                 if !seen.contains(&stray) {
                     seen.push(stray);
-                    findings.push(report(contract, stray));
+                    findings.push(report(subresource, stray));
                 }
             }
         }
     }
 }
 
-fn report(contract: &Contract<'_>, stray: &StrayKey) -> Finding {
+fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
     let key = &stray.key;
     let (message, help) = match stray.intent {
         Intent::Misspelt(known) => (
@@ -58,33 +58,38 @@ fn report(contract: &Contract<'_>, stray: &StrayKey) -> Finding {
         ),
     };
     let (fault, effect) = match stray.stands_for() {
-        Some(KnownKey::Subresources | KnownKey::Scale) if !contract.scales() => (
+        Some(KnownKey::Subresources | KnownKey::Scale) if !subresource.scales() => (
             Some(Fault::Unreachable),
             "strict clients refuse the CRD; with others the type has no /scale",
         ),
-        Some(KnownKey::Path(role)) if contract.path(role).is_none() => {
-            let fault = if role == Role::Selector && contract.scales() {
+        Some(KnownKey::Path(role)) if subresource.path(role).is_none() => {
+            let fault = if role == Role::Selector && subresource.scales() {
                 Fault::NoSelector
             } else {
                 Fault::Unreachable
             };
-            (Some(fault), effect(contract, role))
+            (Some(fault), effect(subresource, role))
         }
         _ => (
             None,
             "strict clients, kubectl among them, refuse the CRD; with others the key is dropped",
         ),
     };
-    finding(RuleId::ScaleKeyUnknown, Severity::Error, contract, message)
-        .at(&stray.at)
-        .about(key)
-        .label("the API server drops this key")
-        .effect(effect)
-        .help(help)
-        .breaks(fault.into_iter().flat_map(Fault::victims))
-        .risks(if fault.is_some() {
-            Vec::new()
-        } else {
-            Consumer::ALL.to_vec()
-        })
+    finding(
+        RuleId::ScaleKeyUnknown,
+        Severity::Error,
+        subresource,
+        message,
+    )
+    .at(&stray.at)
+    .about(key)
+    .label("the API server drops this key")
+    .effect(effect)
+    .help(help)
+    .breaks(fault.into_iter().flat_map(Fault::victims))
+    .risks(if fault.is_some() {
+        Vec::new()
+    } else {
+        Consumer::ALL.to_vec()
+    })
 }

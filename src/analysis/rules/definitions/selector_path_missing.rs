@@ -6,7 +6,7 @@ pub(super) const RULE: Rule = Rule {
     id: RuleId::SelectorPathMissing,
     level: "warning",
     summary: "There is no labelSelectorPath",
-    explanation: "kubectl scale and disruption budgets work without a selector. An HPA needs one for every \
+    explanation: "kubectl scale and PDBs work without a selector. An HPA needs one for every \
         kind of metric, and so do KEDA and the VPA. The HPA is listed as usual, reports \
         InvalidSelector, and never scales on a metric. Name a string field, and have the \
         controller write its pods' selector there. Use `--for scale,pdb` for a type that is not \
@@ -15,10 +15,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    check_paths(cx, findings, |contract, role, state| {
+    check_paths(cx, findings, |subresource, role, state| {
         if role != Role::Selector
             || *state != PathState::Absent
-            || contract.version.mislaid(KnownKey::Path(role))
+            || subresource.version.mislaid(KnownKey::Path(role))
         {
             return None;
         }
@@ -27,7 +27,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let finding = path_finding(
             cx,
             RuleId::SelectorPathMissing,
-            contract,
+            subresource,
             role,
             message,
             help,
@@ -37,7 +37,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 severity: Severity::Warning,
                 ..finding
             }
-            .label("no selector comes through"),
+            .label("/scale has no selector"),
         )
     });
 }

@@ -14,12 +14,12 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(scaling(cx).filter_map(|contract| {
-        let mend = plan::of_status(contract)?;
+    findings.extend(scaling(cx).filter_map(|subresource| {
+        let fix = plan::of_status(subresource)?;
         let message = "scale is declared without the status subresource".to_owned();
-        let finding = finding(RuleId::StatusSubresourceMissing, Severity::Warning, contract, message)
+        let finding = finding(RuleId::StatusSubresourceMissing, Severity::Warning, subresource, message)
             .effect("/status answers 404; only a write to the whole object sets the current count and the selector")
             .help("add `status: {}` beside `scale:`, and have the controller write through /status");
-        Some(Finding { command: command(cx, contract, &mend), ..finding })
+        Some(Finding { command: command(cx, subresource, &fix), ..finding })
     }));
 }

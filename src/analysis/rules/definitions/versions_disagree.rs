@@ -6,7 +6,7 @@ pub(super) const RULE: Rule = Rule {
     id: RuleId::VersionsDisagree,
     level: "warning",
     summary: "Served versions differ in whether or how well they scale",
-    explanation: "Autoscalers and disruption budgets ignore the version that they are given and use the \
+    explanation: "Autoscalers and PDBs ignore the version that they are given and use the \
         served version of highest priority: GA before beta before alpha, and the higher number \
         first. The storage version plays no part. Serving a new version without scale therefore \
         stops every HPA on the type.",
@@ -24,7 +24,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let service = |consumer| {
             definition
                 .served()
-                .map(move |contract| contract.support().of(consumer))
+                .map(move |subresource| subresource.support().of(consumer))
         };
         let loses = |&consumer: &Consumer| {
             service(consumer).any(|other| other < preferred.support().of(consumer))
@@ -35,7 +35,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .then_some(Consumer::Scale);
         let verdicts: Vec<String> = definition
             .served()
-            .map(|contract| format!("{} is {}", contract.version.name, contract.verdict()))
+            .map(|subresource| format!("{} is {}", subresource.version.name, subresource.verdict()))
             .collect();
         let message = format!(
             "the served versions do not scale alike: {}",
@@ -51,7 +51,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .at(&preferred.version.at)
             .label("scale clients use this version")
             .effect(format!(
-                "autoscalers and budgets use {}, whichever version they name",
+                "autoscalers and PDBs use {}, whichever version they name",
                 preferred.version.name
             ))
             .help("give every served version a scale subresource that works")

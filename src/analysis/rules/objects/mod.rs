@@ -45,8 +45,8 @@ fn write_finding<'a>(
     message: String,
 ) -> Option<Finding> {
     if scaled
-        .contract
-        .is_some_and(|contract| contract.working_path(Role::Spec).is_none())
+        .subresource
+        .is_some_and(|subresource| subresource.working_path(Role::Spec).is_none())
     {
         return None;
     }

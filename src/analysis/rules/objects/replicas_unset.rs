@@ -8,7 +8,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "After defaulting, an object has no desired count",
     explanation: "Reading its /scale fails with \"Internal error occurred: the spec replicas field does \
         not exist\", the same words as for a typo in the path. A write through /scale works and \
-        mends the object. A count of 0 is not unset. In files it stays a note when an overlay or a mutating \
+        fixes the object. A count of 0 is not unset. In files it stays a note when an overlay or a mutating \
         webhook may set the count.",
     check,
 };
@@ -17,7 +17,7 @@ const READERS: [Consumer; 4] = [Consumer::Hpa, Consumer::Keda, Consumer::Vpa, Co
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     cx.check_objects(findings, |scaled| {
-        let path = scaled.contract?.working_path(Role::Spec)?;
+        let path = scaled.subresource?.working_path(Role::Spec)?;
         if !scaled.lacks(Role::Spec) || matches!(scaled.read, Some(ScaleRead::Answered(_))) {
             return None;
         }

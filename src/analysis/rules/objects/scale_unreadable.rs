@@ -25,7 +25,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         }
         let Some(ScaleRead::Failed(answer)) = scaled.read else { return None };
         let explained = scaled.lacks(Role::Spec)
-            || scaled.contract.is_some_and(|contract| contract.verdict() == crate::analysis::model::Verdict::Broken);
+            || scaled.subresource.is_some_and(|subresource| subresource.verdict() == crate::analysis::model::Verdict::Broken);
         (!explained).then(|| {
             finding(Role::Spec, format!("reading /scale fails: {answer}"))
                 .effect("an HPA gets FailedGetScale")
@@ -36,7 +36,8 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 
 fn unfit(scaled: Scaled<'_>, role: Role) -> Option<Scalar> {
     // The status of a manifest is dropped when it is applied.
-    let counts = scaled.contract?.working_path(role)?.is_under("spec") || scaled.object.meta.stored;
+    let counts =
+        scaled.subresource?.working_path(role)?.is_under("spec") || scaled.object.meta.stored;
     scaled.value(role).filter(|value| match value {
         _ if !counts => false,
         Scalar::Placeholder => false,

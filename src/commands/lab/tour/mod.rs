@@ -4,7 +4,7 @@ mod console;
 
 use console::{Command, Console, command};
 
-use super::furniture::{STEADY_LOAD, load_for};
+use super::fixtures::{STEADY_LOAD, load_for};
 use super::{Lab, Switch, controller_switched, load_set};
 use crate::output::terminal;
 use crate::sandbox::{self, Millicores, Source, Tool};
@@ -59,7 +59,7 @@ pub(crate) async fn run(source: &Source, transcript: Transcript) -> Result<(), E
     tour.scaled_and_nothing_changed().await?;
     tour.an_hpa_that_looks_normal().await?;
     tour.the_table().await?;
-    tour.the_mends().await?;
+    tour.the_fixes().await?;
     tour.before_and_after().await?;
     tour.under_load().await
 }
@@ -260,9 +260,9 @@ impl Tour {
             .await
     }
 
-    async fn the_mends(&mut self) -> Result<(), Error> {
+    async fn the_fixes(&mut self) -> Result<(), Error> {
         let console = &mut self.console;
-        console.chapter("The mends")?;
+        console.chapter("The fixes")?;
         console.tell("Each is one line of a CRD. No object changes.")?;
         console
             .run(patch_crd(

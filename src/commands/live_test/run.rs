@@ -21,7 +21,7 @@ pub(crate) struct Plan {
 }
 
 /// What the operator did wrong.
-pub(super) enum Lapse {
+pub(super) enum Failure {
     /// `found` is `None` when the count is gone from the object.
     Reverted {
         wrote: i64,
@@ -38,9 +38,9 @@ pub(super) enum Lapse {
     },
 }
 
-/// Why a drill ends early.
+/// Why a live test ends early.
 pub(super) enum Stop {
-    Lapse(Lapse),
+    Failure(Failure),
     Failed(Error),
 }
 
@@ -50,19 +50,19 @@ impl From<Error> for Stop {
     }
 }
 
-pub(super) struct Drill<'a> {
+pub(super) struct LiveTest<'a> {
     target: &'a Target<'a>,
     plan: Plan,
     signals: Signals,
     original: i64,
     /// The pods that the selector matched at the start. `None` where replicas are not pods.
     first_pods: Option<usize>,
-    /// The counts of ours that the object may hold: two, while the fate of a write is unknown.
+    /// The counts of ours that the object may hold: two, while the outcome of a write is unknown.
     ours: Vec<i64>,
     pub(super) steps: Steps,
 }
 
-impl<'a> Drill<'a> {
+impl<'a> LiveTest<'a> {
     pub(super) fn new(
         target: &'a Target<'a>,
         plan: Plan,
@@ -191,8 +191,8 @@ impl Watcher<'_> {
         let (wrote, started) = (self.wrote, Instant::now());
         loop {
             let look = self.unchanged().await?;
-            let lapse = match self.first_pods {
-                _ if look.current != wrote => Lapse::CountBehind {
+            let failure = match self.first_pods {
+                _ if look.current != wrote => Failure::CountBehind {
                     wrote,
                     current: look.current,
                 },
@@ -209,11 +209,11 @@ impl Watcher<'_> {
                             "the current count is {wrote}, and the selector matches {pods}"
                         ));
                     }
-                    pods => Lapse::PodsBehind { wrote, pods },
+                    pods => Failure::PodsBehind { wrote, pods },
                 },
             };
             if started.elapsed() > self.plan.timeout {
-                return Err(Stop::Lapse(lapse));
+                return Err(Stop::Failure(failure));
             }
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
@@ -233,7 +233,7 @@ impl Watcher<'_> {
         if look.desired == Some(self.wrote) {
             return Ok(look);
         }
-        Err(Stop::Lapse(Lapse::Reverted {
+        Err(Stop::Failure(Failure::Reverted {
             wrote: self.wrote,
             found: look.desired,
             writers: look.writers,
@@ -242,8 +242,8 @@ impl Watcher<'_> {
 }
 
 fn record<T>(steps: &mut Steps, step: Step, outcome: Result<T, Stop>) -> Result<T, Stop> {
-    if let Err(Stop::Lapse(lapse)) = &outcome {
-        steps.failed(step, lapse.to_string());
+    if let Err(Stop::Failure(failure)) = &outcome {
+        steps.failed(step, failure.to_string());
     }
     outcome
 }
@@ -252,7 +252,7 @@ fn shown(count: Option<i64>) -> String {
     count.map_or("unset".to_owned(), |count| count.to_string())
 }
 
-impl std::fmt::Display for Lapse {
+impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Reverted {

@@ -3,8 +3,8 @@
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::copy::VersionCopy;
 use super::sample;
+use super::test_crd::TestCrd;
 use crate::analysis::model::ScalePath;
 use crate::files::WholeDocument;
 use crate::sandbox::{Answer, Api, Error};
@@ -18,9 +18,9 @@ pub(super) struct Refusal(pub(super) String);
 
 pub(super) type Opinion<T> = Result<T, Refusal>;
 
-pub(super) struct Specimen {
+pub(super) struct TestObject {
     api: Api,
-    copy: VersionCopy,
+    copy: TestCrd,
     pub(super) namespace: String,
     pub(super) name: String,
     collection: String,
@@ -45,8 +45,8 @@ pub(super) fn opinion(answer: Answer, action: &str) -> Result<Opinion<Value>, Er
     Err(Error::Refused { action, answer })
 }
 
-impl Specimen {
-    pub(super) fn new(api: &Api, copy: VersionCopy, namespace: &str) -> Self {
+impl TestObject {
+    pub(super) fn new(api: &Api, copy: TestCrd, namespace: &str) -> Self {
         let spec = &copy.definition["spec"];
         let scope = match spec["scope"].as_str() {
             Some("Cluster") => String::new(),
@@ -179,7 +179,7 @@ impl Specimen {
     }
 
     /// The subresource through which a controller writes at `path`.
-    pub(super) fn door(&self, path: &ScalePath) -> &'static str {
+    pub(super) fn subresource_for(&self, path: &ScalePath) -> &'static str {
         let has_status = self.copy.version()["subresources"]["status"].is_object();
         if has_status && path.is_under("status") {
             "/status"
@@ -200,7 +200,7 @@ impl Specimen {
         if let Some(part) = patch.get_mut(root) {
             sample::complete(sample::member(self.schema(), root), part);
         }
-        self.patch(self.door(path), patch).await
+        self.patch(self.subresource_for(path), patch).await
     }
 
     async fn patch(&self, rest: &str, patch: Value) -> Result<Opinion<Value>, Error> {
@@ -216,7 +216,7 @@ fn describe(sample: &WholeDocument) -> String {
     }
 }
 
-fn api_version(copy: &VersionCopy) -> String {
+fn api_version(copy: &TestCrd) -> String {
     let version = copy.version()["name"].as_str().unwrap_or_default();
     format!("{}/{version}", copy.group)
 }

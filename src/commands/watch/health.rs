@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::feed::Wiring;
-use crate::analysis::model::Catalog;
+use super::informer::Shared;
+use crate::analysis::model::Discovery;
 use crate::cluster::ApiError;
 
 const INTERVAL: Duration = Duration::from_secs(10);
@@ -24,56 +24,56 @@ pub(super) struct Moment {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Pulse {
+pub(super) enum Health {
     Awaited,
-    Answered(Arc<Catalog>, Moment),
+    Answered(Arc<Discovery>, Moment),
     Failed(String),
 }
 
-pub(super) fn start(wiring: &Wiring) -> watch::Receiver<Pulse> {
-    let (sender, receiver) = watch::channel(Pulse::Awaited);
-    wiring.runtime.spawn(run(wiring.clone(), sender));
+pub(super) fn start(shared: &Shared) -> watch::Receiver<Health> {
+    let (sender, receiver) = watch::channel(Health::Awaited);
+    shared.runtime.spawn(run(shared.clone(), sender));
     receiver
 }
 
-async fn run(wiring: Wiring, sender: watch::Sender<Pulse>) {
-    let mut known = Arc::new(Catalog::default());
+async fn run(shared: Shared, sender: watch::Sender<Health>) {
+    let mut known = Arc::new(Discovery::default());
     while !sender.is_closed() {
-        let answer = timeout(PATIENCE, wiring.connection.catalog()).await;
+        let answer = timeout(PATIENCE, shared.connection.discovery()).await;
         let answer = answer.unwrap_or_else(|_| {
             Err(ApiError::Timeout {
-                server: wiring.connection.server.clone(),
+                server: shared.connection.server.clone(),
                 waited: PATIENCE,
             })
         });
-        let (pulse, pause) = match answer {
-            Ok(catalog) => {
-                known = Arc::new(steadied(catalog, &known));
+        let (health, pause) = match answer {
+            Ok(discovery) => {
+                known = Arc::new(steadied(discovery, &known));
                 let now = Moment {
                     instant: Instant::now(),
                     time: Timestamp::now(),
                 };
-                (Pulse::Answered(known.clone(), now), INTERVAL)
+                (Health::Answered(known.clone(), now), INTERVAL)
             }
-            Err(error) => (Pulse::Failed(error.to_string()), INTERVAL_AFTER_FAILURE),
+            Err(error) => (Health::Failed(error.to_string()), INTERVAL_AFTER_FAILURE),
         };
-        sender.send_replace(pulse);
-        wiring.announce();
+        sender.send_replace(health);
+        shared.announce();
         sleep(pause).await;
     }
 }
 
-fn steadied(mut catalog: Catalog, before: &Catalog) -> Catalog {
+fn steadied(mut discovery: Discovery, before: &Discovery) -> Discovery {
     // A type that is known from its CRD alone has no such names yet, and must stay the same type.
-    for resource in &mut catalog.resources {
+    for resource in &mut discovery.resources {
         resource.singular.clear();
         resource.short_names.clear();
     }
     // A server that has just started may leave out groups. Without its HPAs all would look well.
     let left_out: Vec<_> = (before.resources.iter())
-        .filter(|known| known.kind.is_built_in() && catalog.preferred(&known.kind).is_none())
+        .filter(|known| known.kind.is_built_in() && discovery.preferred(&known.kind).is_none())
         .cloned()
         .collect();
-    catalog.resources.extend(left_out);
-    catalog
+    discovery.resources.extend(left_out);
+    discovery
 }

@@ -25,7 +25,7 @@ const COMING_OR_GOING: Duration = Duration::from_secs(10);
 
 /// What every task that follows the cluster needs.
 #[derive(Clone)]
-pub(super) struct Wiring {
+pub(super) struct Shared {
     pub(super) connection: Connection,
     pub(super) runtime: Handle,
     pub(super) renew: Duration,
@@ -33,18 +33,18 @@ pub(super) struct Wiring {
     pub(super) news: Arc<AtomicBool>,
 }
 
-impl Wiring {
+impl Shared {
     pub(super) fn announce(&self) {
         self.news.store(true, Ordering::SeqCst);
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Sight {
+pub(super) enum SyncState {
     /// Nothing has failed, and the list is not here yet.
     Loading,
     /// Listed, and watched without a break since.
-    Live,
+    Synced,
     Lost(Gap),
 }
 
@@ -59,7 +59,7 @@ enum Entry {
 type Entries = BTreeMap<Box<str>, Entry>;
 
 struct State {
-    sight: Sight,
+    sync: SyncState,
     /// Since when it has not been live.
     lost_at: Option<Instant>,
     /// Empty unless it is live, so that nothing old can be judged.
@@ -67,29 +67,29 @@ struct State {
 }
 
 /// Its task ends when it is dropped.
-pub(super) struct Feed {
+pub(super) struct Informer {
     /// The definition under which its objects are read.
     pub(super) crd: Option<Arc<Crd>>,
     state: watch::Receiver<State>,
     task: AbortHandle,
 }
 
-impl Feed {
-    /// `replaces` is the feed of the same list under an earlier definition.
+impl Informer {
+    /// `replaces` is the informer of the same list under an earlier definition.
     pub(super) fn start(
-        wiring: &Wiring,
+        shared: &Shared,
         listing: Listing,
         crd: Option<Arc<Crd>>,
         replaces: Option<&Self>,
     ) -> Self {
         let lost_at = replaces.and_then(|old| old.state.borrow().lost_at);
         let (sender, state) = watch::channel(State {
-            sight: Sight::Loading,
+            sync: SyncState::Loading,
             lost_at: lost_at.or(Some(Instant::now())),
             entries: Entries::new(),
         });
-        let follower = Follower {
-            wiring: wiring.clone(),
+        let reflector = Reflector {
+            shared: shared.clone(),
             of: type_meta(&listing.resource),
             fields: WantedFields::of(crd.as_slice()),
             listing,
@@ -98,12 +98,12 @@ impl Feed {
             pause: FIRST_PAUSE,
             troubled_since: None,
         };
-        let task = wiring.runtime.spawn(follower.run()).abort_handle();
+        let task = shared.runtime.spawn(reflector.run()).abort_handle();
         Self { crd, state, task }
     }
 
     /// Adds what it holds, and tells how good that is and since when it has not been.
-    pub(super) fn pour_into(&self, inventory: &mut Inventory) -> (Sight, Option<Instant>) {
+    pub(super) fn add_to(&self, inventory: &mut Inventory) -> (SyncState, Option<Instant>) {
         let state = self.state.borrow();
         for entry in state.entries.values() {
             match entry {
@@ -111,18 +111,18 @@ impl Feed {
                 Entry::Unjudged(fragment) => inventory.fragments.push((**fragment).clone()),
             }
         }
-        (state.sight.clone(), state.lost_at)
+        (state.sync.clone(), state.lost_at)
     }
 }
 
-impl Drop for Feed {
+impl Drop for Informer {
     fn drop(&mut self) {
         self.task.abort();
     }
 }
 
-struct Follower {
-    wiring: Wiring,
+struct Reflector {
+    shared: Shared,
     listing: Listing,
     of: TypeMeta,
     fields: WantedFields,
@@ -134,25 +134,25 @@ struct Follower {
     troubled_since: Option<Instant>,
 }
 
-impl Follower {
+impl Reflector {
     async fn run(mut self) {
         loop {
-            let (sight, longest) = match self.follow().await {
-                Ok(()) => (Sight::Loading, LONGEST_PAUSE),
+            let (sync, longest) = match self.follow().await {
+                Ok(()) => (SyncState::Loading, LONGEST_PAUSE),
                 Err((verb, error)) => self.explain(verb, &error),
             };
-            self.show(sight, Entries::new());
+            self.show(sync, Entries::new());
             self.pause = self.pause.min(longest);
             sleep(jittered(self.pause)).await;
             self.pause *= 2;
         }
     }
 
-    fn explain(&mut self, verb: &str, error: &ApiError) -> (Sight, Duration) {
+    fn explain(&mut self, verb: &str, error: &ApiError) -> (SyncState, Duration) {
         let since = self.troubled_since.get_or_insert_with(Instant::now);
         let is_routine = matches!(error.code(), Some(404 | 410));
         if is_routine && since.elapsed() < COMING_OR_GOING {
-            return (Sight::Loading, Duration::from_secs(1));
+            return (SyncState::Loading, Duration::from_secs(1));
         }
         let Listing {
             resource,
@@ -165,23 +165,23 @@ impl Follower {
         } else {
             LONGEST_PAUSE
         };
-        (Sight::Lost(gap), longest)
+        (SyncState::Lost(gap), longest)
     }
 
     /// Lists, then watches until only a new list can help. An error comes with the verb that failed.
     async fn follow(&mut self) -> Result<(), (&'static str, ApiError)> {
-        let connection = self.wiring.connection.clone();
+        let connection = self.shared.connection.clone();
         let decode = |object: &Value| Some((key(object), self.decode(object)?));
         let listed = connection.list(&self.listing, &[], decode).await;
         let listed = listed.map_err(|error| ("list", error))?;
         let (mut unshown, mut version) = (Some(listed.items), listed.resource_version);
         loop {
-            let seconds = jittered(self.wiring.renew).as_secs().max(1);
+            let seconds = jittered(self.shared.renew).as_secs().max(1);
             let began = Instant::now();
             let events = connection.watch(&self.listing, &version, seconds).await;
             let mut events = events.map_err(|error| ("watch", error))?;
             if let Some(items) = unshown.take() {
-                self.show(Sight::Live, items.into_iter().collect());
+                self.show(SyncState::Synced, items.into_iter().collect());
             }
             while let Some((change, object)) =
                 events.next().await.map_err(|error| ("watch", error))?
@@ -235,19 +235,19 @@ impl Follower {
             None => state.entries.remove(&key).is_some(),
         });
         if changed {
-            self.wiring.announce();
+            self.shared.announce();
         }
     }
 
-    fn show(&self, sight: Sight, entries: Entries) {
+    fn show(&self, sync: SyncState, entries: Entries) {
         let changed = self.state.send_if_modified(|state| {
             let lost_at = state.lost_at.unwrap_or_else(Instant::now);
-            state.lost_at = (sight != Sight::Live).then_some(lost_at);
+            state.lost_at = (sync != SyncState::Synced).then_some(lost_at);
             state.entries = entries;
-            std::mem::replace(&mut state.sight, sight) != state.sight
+            std::mem::replace(&mut state.sync, sync) != state.sync
         });
         if changed {
-            self.wiring.announce();
+            self.shared.announce();
         }
     }
 }
@@ -257,7 +257,7 @@ fn key(object: &Value) -> Box<str> {
     format!("{}/{}", part("namespace"), part("name")).into()
 }
 
-/// From half of `longest` to all of it, so that hundreds of feeds do not ask at once.
+/// From half of `longest` to all of it, so that hundreds of informers do not ask at once.
 fn jittered(longest: Duration) -> Duration {
     let share = f64::from(getrandom::u32().unwrap_or_default()) / f64::from(u32::MAX);
     longest.mul_f64(0.5 + share / 2.0)

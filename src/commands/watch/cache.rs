@@ -1,4 +1,4 @@
-//! The feeds that the rules need just now, put together into an inventory.
+//! The informers that the rules need just now, put together into an inventory.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
-use super::feed::{Feed, Sight, Wiring};
-use super::pulse::{self, Moment, Pulse};
-use crate::analysis::model::{Catalog, ClusterFacts, Crd, Gap, Inventory, Listing};
+use super::health::{self, Health, Moment};
+use super::informer::{Informer, Shared, SyncState};
+use crate::analysis::model::{ClusterFacts, Crd, Discovery, Gap, Inventory, Listing};
 use crate::cluster::{Connection, Need, Scope, adopt, crd_resource, listings};
 
-/// How long a feed is kept after it was last needed. Each new object makes the pods of its
+/// How long an informer is kept after it was last needed. Each new object makes the pods of its
 /// namespace matter until it has a status, and they should not be listed anew each time.
 const LINGER: Duration = Duration::from_secs(300);
 
@@ -42,25 +42,25 @@ pub(super) struct Gathered {
     pub(super) loading: bool,
 }
 
-pub(super) struct Mirror {
-    wiring: Wiring,
+pub(super) struct Cache {
+    shared: Shared,
     scope: Scope,
-    pulse: watch::Receiver<Pulse>,
-    crds: Feed,
+    health: watch::Receiver<Health>,
+    crds: Informer,
     /// Each with the time at which it was last needed.
-    feeds: HashMap<Listing, (Feed, Instant)>,
+    informers: HashMap<Listing, (Informer, Instant)>,
     /// The types that are or were defined by a CRD, for as long as discovery has them.
     custom: BTreeSet<String>,
 }
 
-impl Mirror {
-    /// Call it within the runtime that is to run the feeds.
+impl Cache {
+    /// Call it within the runtime that is to run the informers.
     pub(super) fn start(
         connection: Connection,
         namespace: Option<String>,
         renew: Duration,
     ) -> Self {
-        let wiring = Wiring {
+        let shared = Shared {
             connection,
             runtime: Handle::current(),
             renew,
@@ -76,28 +76,30 @@ impl Mirror {
                 namespace,
                 ..Scope::default()
             },
-            pulse: pulse::start(&wiring),
-            crds: Feed::start(&wiring, crds, None, None),
-            feeds: HashMap::new(),
+            health: health::start(&shared),
+            crds: Informer::start(&shared, crds, None, None),
+            informers: HashMap::new(),
             custom: BTreeSet::new(),
-            wiring,
+            shared,
         }
     }
 
     /// Whether anything has happened since this was last asked.
     pub(super) fn take_news(&self) -> bool {
-        self.wiring.news.swap(false, Ordering::SeqCst)
+        self.shared.news.swap(false, Ordering::SeqCst)
     }
 
     pub(super) fn gather(&mut self) -> Gathered {
         let mut inventory = Inventory::default();
-        let pulse = self.pulse.borrow().clone();
-        let (reason, loading) = match (pulse, self.crds.pour_into(&mut inventory).0) {
-            (Pulse::Answered(catalog, answered), Sight::Live) => {
-                let catalog = self.reconciled(&catalog, &inventory);
-                return self.complete(inventory, catalog, answered);
+        let health = self.health.borrow().clone();
+        let (reason, loading) = match (health, self.crds.add_to(&mut inventory).0) {
+            (Health::Answered(discovery, answered), SyncState::Synced) => {
+                let discovery = self.reconciled(&discovery, &inventory);
+                return self.complete(inventory, discovery, answered);
             }
-            (Pulse::Failed(reason), _) | (_, Sight::Lost(Gap { reason, .. })) => (reason, false),
+            (Health::Failed(reason), _) | (_, SyncState::Lost(Gap { reason, .. })) => {
+                (reason, false)
+            }
             _ => ("the definitions are still being read".to_owned(), true),
         };
         Gathered {
@@ -107,64 +109,64 @@ impl Mirror {
     }
 
     /// Discovery is some seconds old, and the CRDs are current.
-    fn reconciled(&mut self, discovered: &Catalog, inventory: &Inventory) -> Catalog {
+    fn reconciled(&mut self, discovered: &Discovery, inventory: &Inventory) -> Discovery {
         let unjudged = (inventory.fragments.iter()).filter_map(|fragment| fragment.crd.clone());
         let judged = inventory.crds.iter().map(|crd| crd.meta.name.clone());
         let defined: BTreeSet<String> = judged.chain(unjudged).collect();
-        let mut catalog = discovered.clone();
+        let mut discovery = discovered.clone();
         let mut deleted = BTreeSet::new();
-        catalog.resources.retain(|resource| {
+        discovery.resources.retain(|resource| {
             let name = resource.name();
             let stays = defined.contains(&name) || !self.custom.contains(&name);
             deleted.extend((!stays).then_some(name));
             stays
         });
         self.custom = defined.into_iter().chain(deleted).collect();
-        adopt(&mut catalog, &inventory.crds);
-        catalog
+        adopt(&mut discovery, &inventory.crds);
+        discovery
     }
 
-    /// Follows the plan, which grows with what each feed brings, as it does in a scan.
+    /// Follows the plan, which grows with what each informer brings, as it does in a scan.
     fn complete(
         &mut self,
         mut inventory: Inventory,
-        catalog: Catalog,
+        discovery: Discovery,
         answered: Moment,
     ) -> Gathered {
         let crds: HashMap<String, Arc<Crd>> = (inventory.crds.iter())
             .map(|crd| (crd.meta.name.clone(), crd.clone()))
             .collect();
-        let mut poured = BTreeMap::new();
+        let mut added = BTreeMap::new();
         let plan = loop {
             inventory.respell_targets();
-            let plan = listings(&inventory, &catalog, &self.scope);
-            let before = poured.len();
+            let plan = listings(&inventory, &discovery, &self.scope);
+            let before = added.len();
             for listing in plan.keys() {
-                if !poured.contains_key(listing) {
-                    let feed = self.feed(listing, crds.get(&listing.resource.name()));
-                    poured.insert(listing.clone(), feed.pour_into(&mut inventory));
+                if !added.contains_key(listing) {
+                    let informer = self.informer(listing, crds.get(&listing.resource.name()));
+                    added.insert(listing.clone(), informer.add_to(&mut inventory));
                 }
             }
-            if poured.len() == before {
+            if added.len() == before {
                 break plan;
             }
         };
-        self.feeds.retain(|listing, (_, needed)| {
-            poured.contains_key(listing)
-                || needed.elapsed() < LINGER && catalog.resources.contains(&listing.resource)
+        self.informers.retain(|listing, (_, needed)| {
+            added.contains_key(listing)
+                || needed.elapsed() < LINGER && discovery.resources.contains(&listing.resource)
         });
 
-        let loading = poured.values().any(|(sight, _)| *sight == Sight::Loading);
-        let lost_at = poured.values().filter_map(|(_, lost_at)| *lost_at).max();
+        let loading = added.values().any(|(sync, _)| *sync == SyncState::Loading);
+        let lost_at = added.values().filter_map(|(_, lost_at)| *lost_at).max();
         let mut sources = vec![Source {
             resource: crd_resource().name(),
             need: Need::Essential,
             gap: None,
         }];
         let mut coverage = Vec::new();
-        for (listing, (sight, _)) in poured {
+        for (listing, (sync, _)) in added {
             let resource = listing.resource.name();
-            let gap = gap(sight, &resource);
+            let gap = gap(sync, &resource);
             sources.push(Source {
                 resource,
                 need: plan.get(&listing).copied().unwrap_or(Need::Extra),
@@ -173,7 +175,7 @@ impl Mirror {
             coverage.push((listing, gap.map_or(Ok(()), Err)));
         }
         inventory.cluster = Some(ClusterFacts {
-            catalog,
+            discovery,
             coverage,
             ..ClusterFacts::default()
         });
@@ -191,30 +193,31 @@ impl Mirror {
 
     /// A changed CRD means a new list: it decides which fields are kept, and the server prunes and
     /// defaults stored objects by it without an event.
-    fn feed(&mut self, listing: &Listing, crd: Option<&Arc<Crd>>) -> &Feed {
-        let start =
-            |old: Option<&Feed>| Feed::start(&self.wiring, listing.clone(), crd.cloned(), old);
-        let entry = self.feeds.entry(listing.clone());
-        let (feed, needed) = entry.or_insert_with(|| (start(None), Instant::now()));
-        let is_current = match (&feed.crd, crd) {
+    fn informer(&mut self, listing: &Listing, crd: Option<&Arc<Crd>>) -> &Informer {
+        let start = |old: Option<&Informer>| {
+            Informer::start(&self.shared, listing.clone(), crd.cloned(), old)
+        };
+        let entry = self.informers.entry(listing.clone());
+        let (informer, needed) = entry.or_insert_with(|| (start(None), Instant::now()));
+        let is_current = match (&informer.crd, crd) {
             (Some(old), Some(new)) => Arc::ptr_eq(old, new) || old == new,
             (old, new) => old.is_none() && new.is_none(),
         };
         if is_current {
-            feed.crd = crd.cloned();
+            informer.crd = crd.cloned();
         } else {
-            *feed = start(Some(feed));
+            *informer = start(Some(informer));
         }
         *needed = Instant::now();
-        feed
+        informer
     }
 }
 
-fn gap(sight: Sight, resource: &str) -> Option<Gap> {
-    match sight {
-        Sight::Live => None,
-        Sight::Lost(gap) => Some(gap),
-        Sight::Loading => Some(Gap {
+fn gap(sync: SyncState, resource: &str) -> Option<Gap> {
+    match sync {
+        SyncState::Synced => None,
+        SyncState::Lost(gap) => Some(gap),
+        SyncState::Loading => Some(Gap {
             reason: format!("{resource} are still being listed"),
             denied: false,
         }),

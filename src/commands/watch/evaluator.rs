@@ -1,4 +1,4 @@
-//! Judges the mirror whenever it has changed, and publishes the result.
+//! Judges the cache whenever it has changed, and publishes the result.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::ledger::{Ledger, Round};
+use super::cache::{Cache, View};
+use super::findings_cache::{FindingsCache, Round};
 use super::log::Log;
-use super::mirror::{Mirror, View};
 use super::snapshot::Snapshot;
 use crate::analysis::model::{Inventory, Subject};
 use crate::analysis::rules::{self, Settings};
@@ -19,22 +19,23 @@ const LONGEST_REST: Duration = Duration::from_secs(3);
 /// `unknown` for a moment whenever its CRD changes.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub(super) struct Engine {
-    pub(super) mirror: Mirror,
-    pub(super) ledger: Ledger,
+pub(super) struct Evaluator {
+    pub(super) cache: Cache,
+    pub(super) findings_cache: FindingsCache,
     pub(super) log: Log,
     pub(super) settings: Settings,
     pub(super) publisher: watch::Sender<Snapshot>,
 }
 
-impl Engine {
+impl Evaluator {
     /// Runs until nobody reads the snapshots.
     pub(super) fn run(mut self) {
         let mut put_off_since = None;
         while !self.publisher.is_closed() {
             let now = Instant::now();
-            if self.mirror.take_news() || put_off_since.is_some() || self.ledger.is_due(now) {
-                let gathered = self.mirror.gather();
+            if self.cache.take_news() || put_off_since.is_some() || self.findings_cache.is_due(now)
+            {
+                let gathered = self.cache.gather();
                 if gathered.loading && now - *put_off_since.get_or_insert(now) < GRACE {
                     std::thread::sleep(SHORTEST_REST);
                     continue;
@@ -42,7 +43,7 @@ impl Engine {
                 put_off_since = None;
                 match gathered.view {
                     Ok(view) => self.judge(&view, now),
-                    Err(reason) => self.go_blind(reason),
+                    Err(reason) => self.report_outage(reason),
                 }
             }
             // A cluster that never rests should cost a fraction of a core.
@@ -55,7 +56,7 @@ impl Engine {
         self.settings.apply(&mut report);
         let subjects = LazyCell::new(|| subjects(&view.inventory));
         let exists = |subject: &Subject| subjects.contains(&borrowed(subject));
-        let changes = self.ledger.enter(&Round {
+        let changes = self.findings_cache.enter(&Round {
             now,
             findings: &report.findings,
             lost_at: view.lost_at,
@@ -63,7 +64,10 @@ impl Engine {
         });
         // First, so that whatever an alert points to is in the log.
         self.log.findings(&changes);
-        let snapshot = self.publisher.borrow().then(view, &report, &self.ledger);
+        let snapshot = self
+            .publisher
+            .borrow()
+            .then(view, &report, &self.findings_cache);
         let ready = snapshot.obstacles.is_empty();
         self.publisher.send_replace(snapshot);
 
@@ -78,9 +82,9 @@ impl Engine {
         self.log.state(troubles.collect(), ready);
     }
 
-    fn go_blind(&mut self, reason: String) {
+    fn report_outage(&mut self, reason: String) {
         self.publisher
-            .send_modify(|snapshot| *snapshot = snapshot.blind(reason.clone()));
+            .send_modify(|snapshot| *snapshot = snapshot.unknown(reason.clone()));
         self.log.state(BTreeSet::from([reason]), false);
     }
 }

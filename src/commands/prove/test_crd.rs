@@ -41,7 +41,7 @@ pub(super) enum Constraints {
 }
 
 /// One version of a CRD that the server has accepted.
-pub(super) struct VersionCopy {
+pub(super) struct TestCrd {
     pub(super) definition: Value,
     pub(super) group: String,
     /// What was put before the CRD's own group.
@@ -86,7 +86,7 @@ fn versions(document: &Value) -> impl Iterator<Item = &Value> {
         .flatten()
 }
 
-impl VersionCopy {
+impl TestCrd {
     pub(super) fn new(document: &Value, name: &str, id: usize, constraints: Constraints) -> Self {
         let mut kept = Vec::new();
         let storage = stored_as(document, name).unwrap_or(name);

@@ -60,7 +60,7 @@ enum Stage {
     Standing,
     /// Not found since then, and not yet for long enough.
     Fading(Instant),
-    /// It went when a part of the cluster went out of sight, so nothing says that it is mended.
+    /// It went when a part of the cluster went out of sight, so nothing says that it is fixed.
     Unseen,
 }
 
@@ -89,12 +89,12 @@ pub(super) struct Changes<'a> {
 }
 
 #[derive(Debug)]
-pub(super) struct Ledger {
+pub(super) struct FindingsCache {
     settle: Duration,
     records: BTreeMap<Key, Record>,
 }
 
-impl Ledger {
+impl FindingsCache {
     pub(super) fn new(settle: Duration) -> Self {
         Self {
             settle,
@@ -121,11 +121,11 @@ impl Ledger {
             record.stage = Stage::Standing;
         }
         let has_ended = |key: &Key, record: &mut Record| {
-            let went_with_sight = round.lost_at.is_some_and(|at| at > record.last_found);
+            let went_with_its_list = round.lost_at.is_some_and(|at| at > record.last_found);
             let since = match record.stage {
                 _ if record.last_found == now => return false,
                 Stage::Settling(_) => return true,
-                _ if went_with_sight && !record.of_definition => {
+                _ if went_with_its_list && !record.of_definition => {
                     record.stage = Stage::Unseen;
                     return false;
                 }
@@ -168,9 +168,9 @@ mod tests {
     use super::*;
     use crate::analysis::model::Meta;
 
-    /// A ledger that settles in 60 s, on a clock that the test moves.
+    /// A findings cache that settles in 60 s, on a clock that the test moves.
     struct Story {
-        ledger: Ledger,
+        findings_cache: FindingsCache,
         start: Instant,
         lost_at: Option<u64>,
         exists: bool,
@@ -179,7 +179,7 @@ mod tests {
     impl Story {
         fn new() -> Self {
             Self {
-                ledger: Ledger::new(Duration::from_secs(60)),
+                findings_cache: FindingsCache::new(Duration::from_secs(60)),
                 start: Instant::now(),
                 lost_at: None,
                 exists: true,
@@ -201,8 +201,8 @@ mod tests {
                 lost_at: self.lost_at.map(|second| self.time(second)),
                 exists: &exists,
             };
-            let changes = self.ledger.enter(&round);
-            let standing = self.ledger.standing().count();
+            let changes = self.findings_cache.enter(&round);
+            let standing = self.findings_cache.standing().count();
             [changes.appeared.len(), standing, changes.cleared.len()]
         }
     }
@@ -213,7 +213,7 @@ mod tests {
         assert_eq!(story.at(0, fault), [1, 1, 0]);
         assert_eq!(story.at(1, fault), [0, 1, 0]);
         assert_eq!(story.at(2, None), [0, 0, 1]);
-        assert!(story.ledger.records.is_empty());
+        assert!(story.findings_cache.records.is_empty());
     }
 
     #[test]
@@ -223,8 +223,8 @@ mod tests {
         assert_eq!(story.at(50, None), [0, 0, 0]);
         assert_eq!(story.at(51, state), [0, 0, 0]);
         assert_eq!(story.at(110, state), [0, 0, 0]);
-        assert!(!story.ledger.is_due(story.time(110)));
-        assert!(story.ledger.is_due(story.time(111)));
+        assert!(!story.findings_cache.is_due(story.time(110)));
+        assert!(story.findings_cache.is_due(story.time(111)));
         assert_eq!(story.at(111, state), [1, 1, 0]);
     }
 

@@ -108,7 +108,7 @@ pub(crate) struct Flaw {
 
 /// One version of one CRD, judged.
 #[derive(Clone, Debug)]
-pub(crate) struct Contract<'a> {
+pub(crate) struct ScaleSubresource<'a> {
     pub(crate) crd: &'a Crd,
     pub(crate) version: &'a Version,
     pub(crate) paths: PerRole<PathState>,
@@ -122,40 +122,41 @@ pub(crate) struct Contract<'a> {
 pub(crate) struct Definition<'a> {
     pub(crate) crd: &'a Crd,
     /// One for each version, served or not.
-    pub(crate) contracts: Vec<Contract<'a>>,
+    pub(crate) subresources: Vec<ScaleSubresource<'a>>,
 }
 
 impl<'a> Definition<'a> {
     /// Judges a CRD. Its `objects` can show a misspelling where the schema is silent.
     pub(crate) fn new(crd: &'a Crd, objects: &[&Object]) -> Self {
-        let mut contracts: Vec<_> = crd
+        let mut subresources: Vec<_> = crd
             .versions
             .iter()
-            .map(|version| Contract::new(crd, version, objects))
+            .map(|version| ScaleSubresource::new(crd, version, objects))
             .collect();
-        let refused = contracts.iter().any(|contract| contract.refused);
-        for contract in &mut contracts {
-            contract.refused = refused;
+        let refused = subresources.iter().any(|subresource| subresource.refused);
+        for subresource in &mut subresources {
+            subresource.refused = refused;
         }
-        Self { crd, contracts }
+        Self { crd, subresources }
     }
 
-    pub(crate) fn served(&self) -> impl Iterator<Item = &Contract<'a>> {
-        self.contracts
+    pub(crate) fn served(&self) -> impl Iterator<Item = &ScaleSubresource<'a>> {
+        self.subresources
             .iter()
-            .filter(|contract| contract.version.served)
+            .filter(|subresource| subresource.version.served)
     }
 
-    pub(crate) fn version(&self, name: &str) -> Option<&Contract<'a>> {
-        self.served().find(|contract| contract.version.name == name)
+    pub(crate) fn version(&self, name: &str) -> Option<&ScaleSubresource<'a>> {
+        self.served()
+            .find(|subresource| subresource.version.name == name)
     }
 
-    pub(crate) fn preferred(&self) -> Option<&Contract<'a>> {
+    pub(crate) fn preferred(&self) -> Option<&ScaleSubresource<'a>> {
         self.version(&self.crd.preferred()?.name)
     }
 }
 
-impl<'a> Contract<'a> {
+impl<'a> ScaleSubresource<'a> {
     fn new(crd: &'a Crd, version: &'a Version, objects: &[&Object]) -> Self {
         let paths = PerRole::from_fn(|role| {
             match (PathState::of(crd, version, role), version.path(role)) {

@@ -12,13 +12,13 @@ use super::{
 };
 use crate::analysis::decode::{self, TypeMeta};
 use crate::analysis::model::{
-    Catalog, ClusterFacts, Crd, Fragment, Gap, Inventory, Listing, NotChecked, ObjectKey, Problem,
-    Resource, Selector,
+    ClusterFacts, Crd, Discovery, Fragment, Gap, Inventory, Listing, NotChecked, ObjectKey,
+    Problem, Resource, Selector,
 };
 
 /// What to look at, and how closely.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Survey {
+pub(crate) struct Scan {
     pub(crate) targets: Vec<Target>,
     pub(crate) all_namespaces: bool,
     pub(crate) selector: Option<Selector>,
@@ -28,19 +28,19 @@ pub(crate) struct Survey {
     pub(crate) explains: bool,
 }
 
-/// What stops a survey before it has anything to report.
+/// What stops a scan before it has anything to report.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum SurveyError {
+pub(crate) enum ScanError {
     #[error(transparent)]
     Api(#[from] ApiError),
     #[error(transparent)]
     Name(#[from] NameError),
 }
 
-/// A survey under way.
-pub(super) struct Pass<'a> {
+/// A scan under way.
+pub(super) struct Scanner<'a> {
     pub(super) connection: &'a Connection,
-    pub(super) survey: &'a Survey,
+    pub(super) scan: &'a Scan,
     pub(super) progress: &'a ProgressBar,
     pub(super) scope: Scope,
     pub(super) inventory: Inventory,
@@ -48,19 +48,19 @@ pub(super) struct Pass<'a> {
     pub(super) seen: HashSet<(ObjectKey, String)>,
 }
 
-impl Survey {
+impl Scan {
     pub(crate) async fn run(
         &self,
         connection: &Connection,
         progress: &ProgressBar,
-    ) -> Result<Inventory, SurveyError> {
+    ) -> Result<Inventory, ScanError> {
         progress.set_message("reading definitions");
-        let (catalog, crds) = tokio::try_join!(connection.catalog(), async {
+        let (discovery, crds) = tokio::try_join!(connection.discovery(), async {
             Ok(connection.crds(None).await)
         })?;
-        let mut pass = Pass {
+        let mut scanner = Scanner {
             connection,
-            survey: self,
+            scan: self,
             progress,
             scope: Scope {
                 namespace: (!self.all_namespaces).then(|| connection.namespace.clone()),
@@ -69,30 +69,33 @@ impl Survey {
             },
             inventory: Inventory::default(),
             facts: ClusterFacts {
-                catalog,
+                discovery,
                 context: Some(connection.context.clone()),
                 ..ClusterFacts::default()
             },
             seen: HashSet::new(),
         };
-        adopt(&mut pass.facts.catalog, crds.as_deref().unwrap_or_default());
-        pass.resolve_targets()?;
+        adopt(
+            &mut scanner.facts.discovery,
+            crds.as_deref().unwrap_or_default(),
+        );
+        scanner.resolve_targets()?;
         match crds {
-            Ok(crds) => pass.inventory.crds = crds,
-            Err(error) => pass.fetch_crds_by_name(&error).await,
+            Ok(crds) => scanner.inventory.crds = crds,
+            Err(error) => scanner.fetch_crds_by_name(&error).await,
         }
-        pass.list_until_complete().await;
-        pass.confirm_what_is_missing().await;
-        pass.read_scales().await;
+        scanner.list_until_complete().await;
+        scanner.confirm_what_is_missing().await;
+        scanner.read_scales().await;
         if self.probe {
-            pass.probe().await;
+            scanner.probe().await;
         }
         if self.probe || self.explains {
-            pass.review_access().await;
+            scanner.review_access().await;
         }
         Ok(Inventory {
-            cluster: Some(pass.facts),
-            ..pass.inventory
+            cluster: Some(scanner.facts),
+            ..scanner.inventory
         })
     }
 }
@@ -127,9 +130,9 @@ pub(crate) fn type_meta(resource: &Resource) -> TypeMeta {
     }
 }
 
-impl Pass<'_> {
-    pub(super) fn catalog(&self) -> &Catalog {
-        &self.facts.catalog
+impl Scanner<'_> {
+    pub(super) fn discovery(&self) -> &Discovery {
+        &self.facts.discovery
     }
 
     pub(super) fn note(&mut self, what: impl std::fmt::Display, gap: &Gap, need: Need) {
@@ -146,10 +149,10 @@ impl Pass<'_> {
     /// it unseen. A name that means nothing does not stop the others.
     fn resolve_targets(&mut self) -> Result<(), NameError> {
         let mut failures = Vec::new();
-        for target in &self.survey.targets {
+        for target in &self.scan.targets {
             let found = match target.name {
-                Some(_) => resolve(self.catalog(), &target.type_name).map(|one| vec![one]),
-                None => resolve_all(self.catalog(), &target.type_name),
+                Some(_) => resolve(self.discovery(), &target.type_name).map(|one| vec![one]),
+                None => resolve_all(self.discovery(), &target.type_name),
             };
             match found {
                 Ok(found) => {
@@ -171,7 +174,7 @@ impl Pass<'_> {
         self.inventory
             .problems
             .extend(failures.into_iter().map(Problem::new));
-        self.facts.focus = self.scope.focus(self.survey.selector.is_some());
+        self.facts.focus = self.scope.focus(self.scan.selector.is_some());
         Ok(())
     }
 
@@ -179,7 +182,7 @@ impl Pass<'_> {
     async fn fetch_crds_by_name(&mut self, error: &ApiError) {
         let mut wanted: BTreeMap<String, Vec<Resource>> = BTreeMap::new();
         for resource in self
-            .catalog()
+            .discovery()
             .resources
             .iter()
             .filter(|resource| resource.has_scale && !resource.kind.is_built_in())
