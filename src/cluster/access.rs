@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use super::ApiError;
 use super::connect::CONCURRENT_REQUESTS;
 use super::scan::Scanner;
-use super::{ApiError, Write};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey};
 
@@ -147,10 +147,7 @@ impl Scanner<'_> {
                     "namespace": target.namespace, "name": target.name,
                 },
             }});
-            let answer = self
-                .connection
-                .write(Write::Create, REVIEWS, &review)
-                .await?;
+            let answer = self.connection.create(REVIEWS, &review).await?;
             if !answer
                 .at(&["status"])
                 .is_some_and(|status| status.is_true("allowed"))

@@ -4,8 +4,9 @@ use std::io::Read;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, Request, header};
+use http::{Method, Response, header};
 use http_body_util::BodyExt;
+use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -16,8 +17,10 @@ use super::connect::describe;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{Gap, Resource, is_rbac_denial};
 
-const JSON: &str = "application/json";
+pub(super) const JSON: &str = "application/json";
 const MOST_TRIES: u32 = 10;
+/// The name that the server records for our writes. It takes it from the user agent.
+pub(crate) const FIELD_MANAGER: &str = "scalecheck";
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum ApiError {
@@ -77,12 +80,31 @@ impl ApiError {
     }
 }
 
-/// A request that carries a body.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Write {
-    Create,
-    Replace,
-    MergePatch,
+pub(super) struct Request<'a> {
+    pub(super) method: Method,
+    pub(super) path: &'a str,
+    /// What is accepted, or what the body is.
+    pub(super) header: (header::HeaderName, &'a str),
+    pub(super) gzip: bool,
+    pub(super) body: Vec<u8>,
+    /// How often it is sent to a server that says it is busy.
+    pub(super) most_tries: u32,
+}
+
+impl Request<'_> {
+    fn build(&self) -> http::Result<http::Request<Body>> {
+        let encoding = if self.gzip { "gzip" } else { "identity" };
+        http::Request::builder()
+            .method(&self.method)
+            .uri(self.path)
+            .header(&self.header.0, self.header.1)
+            .header(header::ACCEPT_ENCODING, encoding)
+            .header(
+                header::USER_AGENT,
+                format!("{FIELD_MANAGER}/{}", env!("CARGO_PKG_VERSION")),
+            )
+            .body(self.body.clone().into())
+    }
 }
 
 fn escaped(segment: &str) -> impl std::fmt::Display + '_ {
@@ -115,22 +137,38 @@ impl Connection {
         Ok(serde_json::from_slice(&self.get_as(path, JSON).await?)?)
     }
 
-    pub(super) async fn get_as(&self, path: &str, accept: &str) -> Result<Bytes, ApiError> {
+    pub(crate) async fn get_as(&self, path: &str, accept: &str) -> Result<Bytes, ApiError> {
         self.send(Method::GET, path, (header::ACCEPT, accept), Vec::new())
             .await
     }
 
-    pub(crate) async fn write(
+    pub(crate) async fn create(&self, path: &str, object: &Value) -> Result<Value, ApiError> {
+        self.write(Method::POST, JSON, path, object).await
+    }
+
+    pub(super) async fn replace(&self, path: &str, object: &Value) -> Result<Value, ApiError> {
+        self.write(Method::PUT, JSON, path, object).await
+    }
+
+    /// Sends a JSON merge patch.
+    pub(crate) async fn patch(&self, path: &str, patch: &Value) -> Result<Value, ApiError> {
+        self.write(Method::PATCH, "application/merge-patch+json", path, patch)
+            .await
+    }
+
+    pub(crate) async fn delete(&self, path: &str) -> Result<(), ApiError> {
+        self.send(Method::DELETE, path, (header::ACCEPT, JSON), Vec::new())
+            .await
+            .map(drop)
+    }
+
+    async fn write(
         &self,
-        write: Write,
+        method: Method,
+        content_type: &str,
         path: &str,
         body: &Value,
     ) -> Result<Value, ApiError> {
-        let (method, content_type) = match write {
-            Write::Create => (Method::POST, JSON),
-            Write::Replace => (Method::PUT, JSON),
-            Write::MergePatch => (Method::PATCH, "application/merge-patch+json"),
-        };
         let answer = self
             .send(
                 method,
@@ -142,73 +180,89 @@ impl Connection {
         Ok(serde_json::from_slice(&answer)?)
     }
 
-    /// Only a 429 is tried again: the server has done nothing with such a request, so that is
-    /// safe for writes too.
     async fn send(
         &self,
         method: Method,
         path: &str,
-        (name, value): (header::HeaderName, &str),
+        header: (header::HeaderName, &str),
         body: Vec<u8>,
     ) -> Result<Bytes, ApiError> {
-        let transport = |error: &(dyn std::error::Error + 'static)| ApiError::Transport {
-            server: self.server.clone(),
-            cause: describe(error),
-        };
         let _slot = self
             .slots
             .acquire()
             .await
-            .map_err(|error| transport(&error))?;
+            .map_err(|error| self.lost(&error))?;
+        let request = Request {
+            method,
+            path,
+            header,
+            gzip: self.gzip,
+            body,
+            most_tries: MOST_TRIES,
+        };
         let deadline = self
             .timeout
             .and_then(|timeout| Instant::now().checked_add(timeout));
+        let exchange = async { self.whole_body(self.open(&request, deadline).await?).await };
+        match deadline {
+            Some(deadline) => (tokio::time::timeout_at(deadline, exchange).await)
+                .map_err(|_| self.silent_for(self.timeout.unwrap_or_default()))?,
+            None => exchange.await,
+        }
+    }
+
+    /// The response to a request that succeeded, with its body unread. Only a 429 is tried again:
+    /// the server has done nothing with such a request, so that is safe for writes too.
+    pub(super) async fn open(
+        &self,
+        request: &Request<'_>,
+        deadline: Option<Instant>,
+    ) -> Result<Response<Body>, ApiError> {
         let mut tries = 0;
         loop {
-            let request = Request::builder()
-                .method(&method)
-                .uri(path)
-                .header(&name, value);
-            let request = request.header(
-                header::USER_AGENT,
-                concat!("scalecheck/", env!("CARGO_PKG_VERSION")),
-            );
-            let encoding = if self.gzip { "gzip" } else { "identity" };
-            let request = request
-                .header(header::ACCEPT_ENCODING, encoding)
-                .body(body.clone().into())
-                .map_err(|error| transport(&error))?;
-            let exchange = async {
-                let (head, body) = self.client.send(request).await?.into_parts();
-                Ok::<_, kube::Error>((head, body.collect().await?.to_bytes()))
-            };
-            let answer = match deadline {
-                Some(deadline) => {
-                    tokio::time::timeout_at(deadline, exchange)
-                        .await
-                        .map_err(|_| ApiError::Timeout {
-                            server: self.server.clone(),
-                            waited: self.timeout.unwrap_or_default(),
-                        })?
-                }
-                None => exchange.await,
-            };
-            let (head, body) = answer.map_err(|error| transport(&error))?;
-            let body = unzipped(&head.headers, body).map_err(|error| transport(&error))?;
-            let asked = head
-                .headers
+            let built = request.build().map_err(|error| self.lost(&error))?;
+            let response = self
+                .client
+                .send(built)
+                .await
+                .map_err(|error| self.lost(&error))?;
+            let asked = response
+                .headers()
                 .get(header::RETRY_AFTER)
                 .and_then(|wait| wait.to_str().ok()?.parse().ok());
             let resume = Instant::now() + Duration::from_secs(asked.unwrap_or(1).min(3600));
             tries += 1;
-            match head.status.as_u16() {
-                200..300 => return Ok(body),
+            let code = response.status();
+            match code.as_u16() {
+                200..300 => return Ok(response),
                 401 => return Err(ApiError::Unauthorized(self.server.clone())),
-                429 if tries < MOST_TRIES && deadline.is_none_or(|deadline| resume < deadline) => {
+                429 if tries < request.most_tries
+                    && deadline.is_none_or(|deadline| resume < deadline) =>
+                {
                     tokio::time::sleep_until(resume).await
                 }
-                _ => return Err(status(head.status, &body)),
+                _ => return Err(status(code, &self.whole_body(response).await?)),
             }
+        }
+    }
+
+    async fn whole_body(&self, response: Response<Body>) -> Result<Bytes, ApiError> {
+        let (head, body) = response.into_parts();
+        let body = body.collect().await.map_err(|error| self.lost(&error))?;
+        unzipped(&head.headers, body.to_bytes()).map_err(|error| self.lost(&error))
+    }
+
+    fn lost(&self, error: &(dyn std::error::Error + 'static)) -> ApiError {
+        ApiError::Transport {
+            server: self.server.clone(),
+            cause: describe(error),
+        }
+    }
+
+    pub(crate) fn silent_for(&self, waited: Duration) -> ApiError {
+        ApiError::Timeout {
+            server: self.server.clone(),
+            waited,
         }
     }
 }

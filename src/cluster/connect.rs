@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io::IsTerminal;
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +17,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough for a person to sign in through a credential plugin.
 const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(300);
 pub(super) const CONCURRENT_REQUESTS: usize = 8;
+
+/// A sandbox's API server itself gives up on a request after 60 s.
+const SANDBOX_TIMEOUT: Duration = Duration::from_secs(90);
+/// Nobody else uses a sandbox, and most requests to one wait on a new CRD.
+const CONCURRENT_SANDBOX_REQUESTS: usize = 256;
 
 /// kubectl's connection flags.
 #[derive(Clone, Debug, Default)]
@@ -36,9 +41,10 @@ pub(crate) struct ConnectOptions {
     pub(crate) request_timeout: Option<Duration>,
 }
 
+/// The one way to an API server, be it the user's or a sandbox's.
 #[derive(Clone)]
 pub(crate) struct Connection {
-    pub(crate) client: Client,
+    pub(super) client: Client,
     /// The name of the kubeconfig's context.
     pub(crate) context: String,
     pub(crate) server: String,
@@ -73,7 +79,7 @@ pub(crate) enum ConnectError {
 }
 
 /// An error and its causes on one line, without the repeats that wrapping brings.
-pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
+pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
     let mut text = String::new();
     for cause in
         std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string)
@@ -257,11 +263,7 @@ impl ConnectOptions {
             .filter(|timeout| !timeout.is_zero());
         let interactive = self.request_timeout.is_none() && std::io::stdin().is_terminal();
         let patience = timeout.filter(|_| !interactive).unwrap_or(SIGN_IN_TIMEOUT);
-        let server = config
-            .cluster_url
-            .to_string()
-            .trim_end_matches('/')
-            .to_owned();
+        let server = server_of(&config);
         let namespace = self
             .namespace
             .clone()
@@ -295,6 +297,41 @@ impl ConnectOptions {
             slots: Arc::new(Semaphore::new(CONCURRENT_REQUESTS)),
         })
     }
+}
+
+impl Connection {
+    /// Through a sandbox's own kubeconfig, with nothing of the user's settings.
+    pub(crate) async fn to_sandbox(kubeconfig: &Path) -> Result<Self, ConnectError> {
+        let kubeconfig = Kubeconfig::read_from(kubeconfig)?;
+        let context = kubeconfig.current_context.clone().unwrap_or_default();
+        let mut config =
+            Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+        // The way to loopback never leads through the user's proxy.
+        config.proxy_url = None;
+        config.default_retry = false;
+        let (server, namespace) = (server_of(&config), config.default_namespace.clone());
+        let client = Client::try_from(config).map_err(|error| ConnectError::Credentials {
+            server: server.clone(),
+            cause: describe(&error),
+        })?;
+        Ok(Self {
+            client,
+            context,
+            server,
+            namespace,
+            timeout: Some(SANDBOX_TIMEOUT),
+            gzip: false,
+            slots: Arc::new(Semaphore::new(CONCURRENT_SANDBOX_REQUESTS)),
+        })
+    }
+}
+
+fn server_of(config: &Config) -> String {
+    config
+        .cluster_url
+        .to_string()
+        .trim_end_matches('/')
+        .to_owned()
 }
 
 fn find<'e, T>(

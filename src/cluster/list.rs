@@ -37,7 +37,7 @@ pub(crate) struct Listed<T> {
 
 /// Parses one object. The API server stores deeper nesting than serde_json reads; what lies that
 /// deep, which no rule looks at, is cut off so that one such object does not spoil a list.
-pub(crate) fn parse(raw: &RawValue) -> Result<Value, ApiError> {
+pub(super) fn parse(raw: &RawValue) -> Result<Value, ApiError> {
     fn shallow(raw: &RawValue, levels: usize) -> serde_json::Result<Value> {
         let below = |raw| {
             levels

@@ -1,4 +1,4 @@
-//! An API server to an inventory, by asking it.
+//! An API server, through one `Connection`: discovery, lists, watches, `/scale` and waiting.
 
 mod access;
 mod api;
@@ -11,14 +11,18 @@ mod plan;
 mod probe;
 mod reads;
 mod role;
+mod scale_client;
 mod scan;
+pub(crate) mod wait;
+mod watch;
 
-pub(crate) use api::{ApiError, Write, path};
-pub(crate) use connect::{ConnectError, ConnectOptions, Connection};
+pub(crate) use api::{ApiError, FIELD_MANAGER, path};
+pub(crate) use connect::{ConnectError, ConnectOptions, Connection, describe};
 pub(crate) use discovery::{adopt, crd_resource};
-pub(crate) use list::parse;
+
 pub(crate) use names::{NameError, Target, resolve, resolve_all, targets};
 pub(crate) use plan::{Need, Scope, listings};
-pub(crate) use reads::scale_state;
 pub(crate) use role::read_role;
+pub(crate) use scale_client::ScaleClient;
 pub(crate) use scan::{Scan, ScanError, type_meta};
+pub(crate) use watch::Change;

@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures_util::{StreamExt, stream};
-use serde_json::json;
 
 use super::connect::CONCURRENT_REQUESTS;
 use super::scan::Scanner;
-use super::{ApiError, Connection, Write, path, scale_state};
+use super::{Connection, ScaleClient};
 use crate::analysis::model::{
     Attempt, Bounds, Definition, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
 };
@@ -21,43 +20,12 @@ struct Trial {
 }
 
 impl Connection {
-    /// What the server would do with a write of `count`.
-    pub(crate) async fn dry_run(
-        &self,
-        resource: &Resource,
-        object: &ObjectKey,
-        count: i64,
-    ) -> WriteOutcome {
-        let namespace = object.namespace.as_deref();
-        let address = format!(
-            "{}/scale?dryRun=All",
-            path(resource, namespace, Some(&object.name))
-        );
-        match self
-            .write(
-                Write::MergePatch,
-                &address,
-                &json!({"spec": {"replicas": count}}),
-            )
-            .await
-        {
-            Ok(reply) => match scale_state(&reply).desired {
-                kept if kept == count => WriteOutcome::Kept,
-                other => WriteOutcome::Dropped(other),
-            },
-            Err(error) if is_refusal(&error) => WriteOutcome::Refused(error.to_string()),
-            Err(error) => WriteOutcome::NotChecked(
-                error
-                    .gap("patch", &format!("{}/scale", resource.name()), namespace)
-                    .reason,
-            ),
-        }
-    }
-
     async fn try_counts(&self, trial: &Trial) -> Probe {
         let attempt = async |count| Attempt {
             count,
-            outcome: self.dry_run(&trial.resource, &trial.object, count).await,
+            outcome: ScaleClient::new(self, &trial.resource, &trial.object)
+                .probe(count)
+                .await,
         };
         let mut probe = Probe::default();
         for &count in &trial.neighbours {
@@ -79,17 +47,6 @@ impl Connection {
         }
         probe
     }
-}
-
-/// Whether a real write would be refused too, whoever sent it.
-fn is_refusal(error: &ApiError) -> bool {
-    let ApiError::Status { code, message, .. } = error else {
-        return false;
-    };
-    let by_admission = message.contains("webhook") || message.contains("AdmissionPolicy");
-    !error.is_denial()
-        && !message.contains("does not support dry run")
-        && (by_admission || matches!(code, 400 | 422))
 }
 
 impl Scanner<'_> {

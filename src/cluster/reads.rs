@@ -4,67 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;
 use super::scan::Scanner;
-use super::{ApiError, Connection, Need, path};
-use crate::analysis::decode::Node;
-use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead, ScaleState};
+use super::{Need, ScaleClient};
+use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead};
 
 /// How many objects of each version are read beside those that an autoscaler targets.
 const SAMPLE: usize = 5;
-
-/// The fields of a `Scale`. The server leaves zeros and empty strings out.
-pub(crate) fn scale_state(scale: &Value) -> ScaleState {
-    let count = |part| {
-        scale
-            .at(&[part, "replicas"])
-            .and_then(Node::integer)
-            .unwrap_or_default()
-    };
-    ScaleState {
-        desired: count("spec"),
-        current: count("status"),
-        selector: scale.string_at(&["status", "selector"]),
-    }
-}
-
-impl Connection {
-    /// `None` if the object has gone.
-    pub(crate) async fn read_scale(
-        &self,
-        resource: &Resource,
-        object: &ObjectKey,
-    ) -> Option<ScaleRead> {
-        let namespace = object.namespace.as_deref();
-        Some(
-            match self
-                .get(&format!(
-                    "{}/scale",
-                    path(resource, namespace, Some(&object.name))
-                ))
-                .await
-            {
-                Ok(scale) => ScaleRead::Answered(scale_state(&scale)),
-                Err(error) if error.is_not_found() => return None,
-                Err(ApiError::Status {
-                    code: 500, message, ..
-                }) if is_about_a_field(&message) => ScaleRead::Failed(message),
-                Err(error) => ScaleRead::NotChecked(error.gap(
-                    "get",
-                    &format!("{}/scale", resource.name()),
-                    namespace,
-                )),
-            },
-        )
-    }
-}
-
-/// Tells the server's failure to make a `Scale` of an object from its other troubles.
-fn is_about_a_field(message: &str) -> bool {
-    message.contains("replicas field") || message.contains("accessor error")
-}
 
 impl Scanner<'_> {
     /// The autoscalers' targets that the scan is about.
@@ -134,7 +81,9 @@ impl Scanner<'_> {
         let read = |(resource, object): (Resource, Arc<Object>)| async move {
             let key = object.meta.key();
             (
-                connection.read_scale(&resource, &key).await,
+                ScaleClient::new(connection, &resource, &key)
+                    .observe()
+                    .await,
                 (key, resource.version),
             )
         };

@@ -9,10 +9,6 @@ use clap::ValueEnum;
 use super::pins::{Package, Pin, Release};
 use super::{Error, cache, failed_to};
 
-pub(super) const HOW_TO_SUPPLY: &str = "To supply the binaries yourself, put etcd, kube-apiserver, \
-    kube-controller-manager and kubectl in one folder, and name it with --binaries or \
-    KUBEBUILDER_ASSETS";
-
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Sandbox")]
 pub(crate) struct Source {

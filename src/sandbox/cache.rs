@@ -15,8 +15,9 @@ use rattler_conda_types::{Channel, ChannelConfig};
 use reqwest::Url;
 use ring::digest;
 
+use super::archive;
 use super::pins::{PLATFORM, Pin};
-use super::{archive, with_causes};
+use crate::cluster::describe;
 use crate::output::terminal;
 
 const CACHE_VARIABLE: &str = "SCALECHECK_CACHE";
@@ -141,7 +142,7 @@ async fn download(
     // A mirror's address may hold a password.
     let failed = |error: reqwest::Error| FetchError::Download {
         file: pin.file.clone(),
-        cause: with_causes(&error.without_url()),
+        cause: describe(&error.without_url()),
     };
     let address = address(pin, platform)?;
     let client = reqwest::Client::builder()

@@ -4,17 +4,20 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::protocol::{Access, Reply, Request};
-use super::{Api, Error, Source, failed_to};
+use super::{Error, Source, failed_to};
+use crate::cluster::Connection;
+use crate::cluster::wait::{self, Look};
 
 /// A running etcd and API server. They and their folder are gone once this is dropped.
 pub(crate) struct Sandbox {
-    api: Api,
+    connection: Connection,
     access: Access,
     supervisor: Supervisor,
 }
@@ -29,14 +32,14 @@ impl Sandbox {
         let access: Access = supervisor.reply().await?;
         supervisor.folder = Some(access.folder.clone());
         Ok(Self {
-            api: Api::connect(&access.kubeconfig).await?,
+            connection: Connection::to_sandbox(&access.kubeconfig).await?,
             access,
             supervisor,
         })
     }
 
-    pub(crate) fn api(&self) -> &Api {
-        &self.api
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.connection
     }
 
     pub(crate) fn kubeconfig(&self) -> &Path {
@@ -59,14 +62,10 @@ impl Sandbox {
         self.supervisor.ask(&Request::Check).await
     }
 
-    /// Ready only once a server has ended. Ask nothing more of the sandbox after dropping it.
-    pub(crate) async fn failure(&mut self) -> Error {
-        loop {
-            if let Err(error) = self.check_running().await {
-                return error;
-            }
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-        }
+    /// Ends only once a server has ended. Ask nothing more of the sandbox after dropping it.
+    pub(crate) async fn keep_checking(&mut self) -> Result<(), Error> {
+        let look = async || self.check_running().await.map(Look::<()>::NotYet);
+        wait::until(Duration::MAX, look).await.map(drop)
     }
 }
 

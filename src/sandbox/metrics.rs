@@ -14,9 +14,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::Pod;
-use kube::ResourceExt;
-use kube::api::ListParams;
+
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,8 +25,10 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 use super::credentials::Identity;
-use super::pods::{CONTAINER, Millicores, is_running};
-use super::{Api, Error, failed_to};
+use super::pods::{Millicores, is_running};
+use super::{Error, Needed, failed_to, wait_for};
+use crate::analysis::model::{Listing, Resource};
+use crate::cluster::Connection;
 
 const GROUP_VERSION: &str = "metrics.k8s.io/v1beta1";
 
@@ -46,7 +46,7 @@ struct Loads {
 
 impl Metrics {
     /// Serves the API, and waits until the API server passes requests on to it.
-    pub(crate) async fn start(api: &Api) -> Result<Self, Error> {
+    pub(crate) async fn start(connection: &Connection) -> Result<Self, Error> {
         let identity = Identity::new("metrics.kube-system.svc")?;
         let listener = TlsListener::bind(&identity).await;
         let listener = listener.map_err(failed_to("serve the metrics API"))?;
@@ -58,10 +58,10 @@ impl Metrics {
             .route(&at("/pods"), get(pod_metrics))
             .route(&at("/namespaces/{namespace}/pods"), get(pod_metrics))
             .route(&at("/namespaces/{namespace}/pods/{name}"), get(pod_metrics))
-            .with_state((api.client(), seen));
+            .with_state((connection.clone(), seen));
         let server = tokio::spawn(axum::serve(listener, routes).into_future());
         let metrics = Self { loads, server };
-        register(api, port, &identity).await?;
+        register(connection, port, &identity).await?;
         Ok(metrics)
     }
 
@@ -82,14 +82,14 @@ impl Drop for Metrics {
     }
 }
 
-async fn register(api: &Api, port: u16, identity: &Identity) -> Result<(), Error> {
+async fn register(connection: &Connection, port: u16, identity: &Identity) -> Result<(), Error> {
     // With no node there are no endpoints; the aggregator dials an external name itself.
     let service = json!({
         "metadata": {"name": "metrics"},
         "spec": {"type": "ExternalName", "externalName": "127.0.0.1"},
     });
     let services = "/api/v1/namespaces/kube-system/services";
-    (api.create(services, &service).await?).needed_to("create the metrics service")?;
+    (connection.create(services, &service).await).needed_to("create the metrics service")?;
     let api_service = json!({
         "metadata": {"name": "v1beta1.metrics.k8s.io"},
         "spec": {
@@ -102,9 +102,9 @@ async fn register(api: &Api, port: u16, identity: &Identity) -> Result<(), Error
         },
     });
     let api_services = "/apis/apiregistration.k8s.io/v1/apiservices";
-    (api.create(api_services, &api_service).await?).needed_to("register the metrics API")?;
+    (connection.create(api_services, &api_service).await).needed_to("register the metrics API")?;
     let pods = format!("/apis/{GROUP_VERSION}/pods");
-    (api.wait_for("the metrics API", &pods, |answer| answer.is_success())).await?;
+    wait_for(connection, "the metrics API", &pods, |_| true).await?;
     Ok(())
 }
 
@@ -138,39 +138,46 @@ struct Scope {
 }
 
 async fn pod_metrics(
-    State((client, loads)): State<(kube::Client, watch::Receiver<Loads>)>,
+    State((connection, loads)): State<(Connection, watch::Receiver<Loads>)>,
     Path(scope): Path<Scope>,
     RawQuery(query): RawQuery,
 ) -> Result<Response, (StatusCode, String)> {
-    let pods: kube::Api<Pod> = match &scope.namespace {
-        Some(namespace) => kube::Api::namespaced(client, namespace),
-        None => kube::Api::all(client),
+    let pods = Listing {
+        resource: Resource::pods(),
+        namespace: scope.namespace,
+        name: None,
     };
     let query = query.unwrap_or_default();
-    let mut filter: HashMap<_, _> = form_urlencoded::parse(query.as_bytes())
-        .into_owned()
-        .collect();
-    let wanted = ListParams {
-        label_selector: filter.remove("labelSelector"),
-        field_selector: filter.remove("fieldSelector"),
-        ..ListParams::default()
-    };
-    let unfiltered = ListParams::default();
-    let (wanted, all) = tokio::try_join!(pods.list(&wanted), pods.list(&unfiltered))
-        .map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
+    let query: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
+    let selectors = query.iter().filter(|(key, _)| key.ends_with("Selector"));
+    let selectors: Vec<_> = selectors.map(|(key, value)| (&**key, &**value)).collect();
+    let (wanted, all) = tokio::try_join!(
+        connection.list(&pods, &selectors, |pod| Some(
+            pod["metadata"]["uid"].clone()
+        )),
+        connection.list(&pods, &[], |pod| is_running(pod).then(|| pod.clone()))
+    )
+    .map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
 
     let mut sharers = HashMap::<_, u32>::new();
-    for pod in all.iter().filter(|pod| is_running(pod)) {
+    for pod in &all.items {
         *sharers.entry(owner(pod)).or_default() += 1;
     }
     let loads = loads.borrow();
     // Shares and pods come from one list, or they might add up to more than the load.
-    let wanted: HashSet<_> = wanted.iter().map(|pod| &pod.metadata.uid).collect();
-    let mut items = (all.iter())
-        .filter(|pod| is_running(pod) && wanted.contains(&pod.metadata.uid))
-        .filter(|pod| scope.name.is_none() || scope.name == pod.metadata.name)
+    let wanted: HashSet<_> = wanted.items.iter().collect();
+    let mut items = (all.items.iter())
+        .filter(|pod| wanted.contains(&pod["metadata"]["uid"]))
+        .filter(|pod| {
+            scope
+                .name
+                .as_ref()
+                .is_none_or(|name| pod["metadata"]["name"] == *name)
+        })
         .map(|pod| {
-            let own = pod.namespace().and_then(|it| loads.by_namespace.get(&it));
+            let own = pod["metadata"]["namespace"]
+                .as_str()
+                .and_then(|it| loads.by_namespace.get(it));
             let Millicores(load) = own.unwrap_or(&loads.everywhere);
             let sharers = sharers.get(&owner(pod)).unwrap_or(&1);
             usage(pod, Millicores(load / sharers))
@@ -188,21 +195,21 @@ async fn pod_metrics(
 }
 
 /// A pod that nothing owns bears a load by itself.
-fn owner(pod: &Pod) -> Option<&String> {
-    let owner = pod.owner_references().first();
-    owner.map(|owner| &owner.uid).or(pod.metadata.uid.as_ref())
+fn owner(pod: &Value) -> &Value {
+    let metadata = &pod["metadata"];
+    &metadata["ownerReferences"].get(0).unwrap_or(metadata)["uid"]
 }
 
-fn usage(pod: &Pod, cpu: Millicores) -> Value {
-    let container = pod.spec.as_ref().and_then(|spec| spec.containers.first());
+fn usage(pod: &Value, cpu: Millicores) -> Value {
+    let metadata = &pod["metadata"];
     json!({
         "kind": "PodMetrics",
         "apiVersion": GROUP_VERSION,
-        "metadata": {"name": pod.name_any(), "namespace": pod.namespace(), "labels": pod.labels()},
+        "metadata": {"name": metadata["name"], "namespace": metadata["namespace"], "labels": metadata["labels"]},
         "timestamp": jiff::Timestamp::now(),
         "window": "1s",
         "containers": [{
-            "name": container.map_or(CONTAINER, |container| &container.name),
+            "name": pod["spec"]["containers"][0]["name"],
             "usage": {"cpu": cpu.to_string(), "memory": "0"},
         }],
     })

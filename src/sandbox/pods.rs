@@ -4,11 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Pod;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub(super) const CONTAINER: &str = "main";
+const CONTAINER: &str = "main";
 
 /// The CPU that each pod asks for, of which an HPA's target is a share.
 pub(crate) const CPU_REQUEST: Millicores = Millicores(100);
@@ -69,8 +69,8 @@ pub(crate) fn running() -> Value {
     }})
 }
 
-pub(crate) fn is_running(pod: &Pod) -> bool {
-    (pod.status.as_ref()).is_some_and(|status| status.phase.as_deref() == Some("Running"))
+pub(crate) fn is_running(pod: &Value) -> bool {
+    pod["status"]["phase"] == "Running"
 }
 
 #[cfg(test)]

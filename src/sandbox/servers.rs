@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use k8s_openapi::ByteString;
 use serde_json::json;
@@ -11,7 +11,9 @@ use super::credentials::{self, Identity};
 use super::folder::Folder;
 use super::process::Process;
 use super::protocol::Access;
-use super::{Api, Error, binaries, failed_to};
+use super::{Error, binaries, failed_to};
+use crate::cluster::Connection;
+use crate::cluster::wait::{self, Look};
 
 /// An idle machine needs a few seconds.
 const START_DEADLINE: Duration = Duration::from_secs(240);
@@ -100,16 +102,17 @@ impl ControlPlane {
         let program = &self.programs.api_server;
         let mut server = Process::start("kube-apiserver", program, &flags, self.folder.path())?;
 
-        let api = Api::connect(&self.access.kubeconfig).await?;
-        let started = Instant::now();
-        while !is_ready(&api).await {
-            self.etcd.check_running()?;
-            server.check_running()?;
-            if started.elapsed() > START_DEADLINE {
-                let seconds = START_DEADLINE.as_secs();
-                return Err(server.failure(format!("was not ready after {seconds} s")));
+        let connection = Connection::to_sandbox(&self.access.kubeconfig).await?;
+        let look = async || {
+            if is_ready(&connection).await {
+                return Ok(Look::Met(()));
             }
-            tokio::time::sleep(Duration::from_millis(100)).await;
+            self.etcd.check_running()?;
+            server.check_running().map(Look::NotYet)
+        };
+        if let Look::NotYet(()) = wait::until(START_DEADLINE, look).await? {
+            let seconds = START_DEADLINE.as_secs();
+            return Err(server.failure(format!("was not ready after {seconds} s")));
         }
         self.api_server = Some(server);
         Ok(())
@@ -149,7 +152,7 @@ impl ControlPlane {
     }
 }
 
-async fn is_ready(api: &Api) -> bool {
+async fn is_ready(connection: &Connection) -> bool {
     let all = async {
         // The first namespaces can come after readiness.
         for path in [
@@ -157,7 +160,7 @@ async fn is_ready(api: &Api) -> bool {
             "/api/v1/namespaces/default",
             "/api/v1/namespaces/kube-system",
         ] {
-            if !api.get(path).await.is_ok_and(|answer| answer.is_success()) {
+            if connection.get_as(path, "*/*").await.is_err() {
                 return false;
             }
         }

@@ -56,6 +56,21 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
+    pub(crate) fn pods() -> Self {
+        Self::namespaced(GroupKind::new("", "Pod"), "v1", "pods")
+    }
+
+    /// A type that is known without discovery.
+    pub(crate) fn namespaced(kind: GroupKind, version: &str, plural: &str) -> Self {
+        Self {
+            kind,
+            version: version.to_owned(),
+            plural: plural.to_owned(),
+            namespaced: true,
+            ..Self::default()
+        }
+    }
+
     /// `shards.example.com`, as RBAC and kubectl name it.
     pub(crate) fn name(&self) -> String {
         match self.kind.group.as_str() {

@@ -4,28 +4,31 @@
 //! 2. It writes `status.replicas` from the pods that it finds, zero included.
 //! 3. It writes `status.selector` as a string that selects those pods and no others.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use k8s_openapi::api::core::v1::Pod;
-use kube::api::{
-    Api, ApiResource, DeleteParams, GroupVersionKind, ListParams, Object, Patch, PatchParams,
-    PostParams,
-};
-use kube::runtime::controller::Action;
-use kube::runtime::{Controller, watcher};
-use kube::{Client, Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use crate::analysis::model::{GroupKind, Listing, Resource};
+use crate::cluster::{ApiError, Connection, path};
 use crate::sandbox::pods;
 
-type Shard = Object<Spec, serde_json::Value>;
+#[derive(Deserialize)]
+struct Shard {
+    metadata: Metadata,
+    spec: Spec,
+}
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Deserialize)]
+struct Metadata {
+    name: String,
+    namespace: String,
+    uid: String,
+}
+
+#[derive(Deserialize)]
 struct Spec {
     replicas: u64,
 }
@@ -37,66 +40,132 @@ struct Status {
     selector: String,
 }
 
-const LABEL: &str = "shard";
+struct Pod {
+    name: String,
+    is_running: bool,
+}
 
+const LABEL: &str = "shard";
 /// A slip of the finger in `--replicas` should not fill the disk.
 const MOST_PODS: u64 = 200;
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+const WATCH_SECONDS: u64 = 300;
 
-struct Context {
-    client: Client,
-    shards: ApiResource,
+/// The controller of one group's Shards.
+struct Controller {
+    connection: Connection,
+    shards: Listing,
+    pods: Listing,
 }
 
-async fn reconcile(shard: Arc<Shard>, context: Arc<Context>) -> kube::Result<Action> {
-    let Context { client, shards } = &*context;
-    let namespace = shard.namespace().unwrap_or_default();
-    let pods: Api<Pod> = Api::namespaced(client.clone(), &namespace);
-    let identity = identity(&shard);
-    // A selector is the text that `kubectl get -l` takes, not a printed map.
-    let selector = format!("{LABEL}={identity}");
-    let selected = ListParams::default().labels(&selector);
+impl Controller {
+    async fn reconcile(&self, shard: &Shard) -> Result<(), ApiError> {
+        let Metadata {
+            name,
+            namespace,
+            uid,
+        } = &shard.metadata;
+        let pod_at = |name: Option<&str>| path(&self.pods.resource, Some(namespace), name);
 
-    let wanted: Vec<String> = (0..shard.spec.replicas.min(MOST_PODS))
-        .map(|index| format!("{identity}-{index}"))
-        .collect();
-    let found = pods.list(&selected).await?;
-    for pod in found.iter().filter(|pod| !wanted.contains(&pod.name_any())) {
-        (pods.delete(&pod.name_any(), &DeleteParams::default())).await?;
-    }
-    for name in &wanted {
-        let pod = found.iter().find(|pod| pod.name_any() == *name);
-        if pod.is_none() {
-            let record = pods::record(json!({
-                "name": name,
-                "labels": {LABEL: identity},
-                "ownerReferences": [shard.controller_owner_ref(shards)],
-            }));
-            let record = serde_json::from_value(record).map_err(kube::Error::SerdeError)?;
-            pods.create(&PostParams::default(), &record).await?;
+        // A label value for this Shard alone. Its name would not do: another group may have a
+        // Shard of the same name, and a name can be too long for a label.
+        let identity = format!("{:.48}-{uid:.5}", name.replace('.', "-"));
+        // A selector is the text that `kubectl get -l` takes, not a printed map.
+        let selector = format!("{LABEL}={identity}");
+
+        let wanted: Vec<String> = (0..shard.spec.replicas.min(MOST_PODS))
+            .map(|index| format!("{identity}-{index}"))
+            .collect();
+        let found = self.pods_matching(namespace, &selector).await?;
+        for pod in found.iter().filter(|pod| !wanted.contains(&pod.name)) {
+            self.connection.delete(&pod_at(Some(&pod.name))).await?;
         }
-        // With no node in the lab, the controller plays the kubelet too.
-        if !pod.is_some_and(pods::is_running) {
-            let running = Patch::Merge(pods::running());
-            (pods.patch_status(name, &PatchParams::default(), &running)).await?;
+        let owner = json!({
+            "apiVersion": self.shards.resource.api_version(), "kind": "Shard",
+            "name": name, "uid": uid, "controller": true,
+        });
+        for name in &wanted {
+            let pod = found.iter().find(|pod| pod.name == *name);
+            if pod.is_none() {
+                let metadata =
+                    json!({"name": name, "labels": {LABEL: identity}, "ownerReferences": [owner]});
+                self.connection
+                    .create(&pod_at(None), &pods::record(metadata))
+                    .await?;
+            }
+            // With no node in the lab, the controller plays the kubelet too.
+            if !pod.is_some_and(|pod| pod.is_running) {
+                let status = pod_at(Some(name)) + "/status";
+                self.connection.patch(&status, &pods::running()).await?;
+            }
+        }
+
+        // The current count is what exists, not a copy of what was asked for.
+        let replicas = self.pods_matching(namespace, &selector).await?.len();
+        let status = json!({"status": Status { replicas, selector }});
+        // It goes through /status: a plain patch of status is ignored.
+        let address = path(&self.shards.resource, Some(namespace), Some(name)) + "/status";
+        self.connection.patch(&address, &status).await.map(drop)
+    }
+
+    async fn pods_matching(&self, namespace: &str, selector: &str) -> Result<Vec<Pod>, ApiError> {
+        let listing = Listing {
+            namespace: Some(namespace.to_owned()),
+            ..self.pods.clone()
+        };
+        let query = [("labelSelector", selector)];
+        let listed = self.connection.list(&listing, &query, |pod| {
+            Some(Pod {
+                name: pod["metadata"]["name"].as_str()?.to_owned(),
+                is_running: pods::is_running(pod),
+            })
+        });
+        Ok(listed.await?.items)
+    }
+
+    /// Reconciles every Shard, and returns the resource versions of the Shards and of the pods
+    /// from before it began.
+    async fn reconcile_all(&self) -> Result<[String; 2], ApiError> {
+        let (shards, pods) = tokio::try_join!(
+            self.connection
+                .list(&self.shards, &[], |shard| Shard::deserialize(shard).ok()),
+            self.connection.list(&self.pods, &[], |_| None::<()>)
+        )?;
+        // One Shard that fails must not hold up the others.
+        let mut outcome = Ok([shards.resource_version, pods.resource_version]);
+        for shard in &shards.items {
+            outcome = self.reconcile(shard).await.and(outcome);
+        }
+        outcome
+    }
+
+    /// Ready once a Shard or a pod has changed since those versions.
+    async fn next_change(&self, [shards, pods]: [String; 2]) -> Result<(), ApiError> {
+        let (mut shards, mut pods) = tokio::try_join!(
+            self.connection.watch(&self.shards, &shards, WATCH_SECONDS),
+            self.connection.watch(&self.pods, &pods, WATCH_SECONDS)
+        )?;
+        tokio::select! {
+            event = shards.next() => event.map(drop),
+            event = pods.next() => event.map(drop),
         }
     }
 
-    // The current count is what exists, not a copy of what was asked for.
-    let replicas = pods.list(&selected).await?.items.len();
-    let status = Patch::Merge(json!({"status": Status { replicas, selector }}));
-    // It goes through /status: a plain patch of status is ignored.
-    Api::<Shard>::namespaced_with(client.clone(), &namespace, shards)
-        .patch_status(&shard.name_any(), &PatchParams::default(), &status)
-        .await?;
-    Ok(Action::await_change())
-}
-
-/// A label value for this Shard alone. Its name would not do: another group may have a Shard of
-/// the same name, and a name can be too long for a label.
-fn identity(shard: &Shard) -> String {
-    let name = shard.name_any().replace('.', "-");
-    let uid = shard.uid().unwrap_or_default();
-    format!("{name:.48}-{uid:.5}")
+    async fn run(self, mut stop: watch::Receiver<()>) {
+        loop {
+            let seen = self.reconcile_all().await;
+            let rest = async {
+                if async { self.next_change(seen?).await }.await.is_err() {
+                    tokio::time::sleep(RETRY_AFTER).await;
+                }
+            };
+            tokio::select! {
+                biased;
+                _ = stop.changed() => return,
+                () = rest => {}
+            }
+        }
+    }
 }
 
 /// One controller for each group that has Shards. They end when this is dropped.
@@ -106,22 +175,25 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub(super) fn start(client: &Client, groups: &[String]) -> Self {
+    pub(super) fn start(connection: &Connection, groups: &[String]) -> Self {
         let (stop, _) = watch::channel(());
-        let mut controllers = JoinSet::new();
-        for group in groups {
-            let shards = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", "Shard"));
-            let all = Api::<Shard>::all_with(client.clone(), &shards);
-            let labelled = watcher::Config::default().labels(LABEL);
-            let mut stopped = stop.subscribe();
-            let controller = Controller::new_with(all, watcher::Config::default(), shards.clone())
-                .owns(Api::<Pod>::all(client.clone()), labelled)
-                .graceful_shutdown_on(async move { stopped.changed().await.unwrap_or(()) });
-            let client = client.clone();
-            let retry = |_, _: &_, _| Action::requeue(Duration::from_secs(1));
-            let outcomes = controller.run(reconcile, retry, Arc::new(Context { client, shards }));
-            controllers.spawn(outcomes.for_each(|_| async {}));
-        }
+        let everywhere = |resource| Listing {
+            resource,
+            namespace: None,
+            name: None,
+        };
+        let controllers = groups.iter().map(|group| Controller {
+            connection: connection.clone(),
+            shards: everywhere(Resource::namespaced(
+                GroupKind::new(group, "Shard"),
+                "v1",
+                "shards",
+            )),
+            pods: everywhere(Resource::pods()),
+        });
+        let controllers = controllers
+            .map(|controller| controller.run(stop.subscribe()))
+            .collect();
         Self { stop, controllers }
     }
 

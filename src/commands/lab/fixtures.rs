@@ -4,8 +4,9 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::Error;
+use crate::cluster::Connection;
 use crate::sandbox::pods::CPU_REQUEST;
-use crate::sandbox::{self, Api, Millicores};
+use crate::sandbox::{self, Millicores, Needed};
 
 const REPLICAS: u32 = 2;
 const TARGET_PERCENT: u32 = 80;
@@ -46,24 +47,21 @@ impl Example {
     }
 }
 
-pub(super) async fn install_definitions(api: &Api) -> Result<(), Error> {
+pub(super) async fn install_definitions(connection: &Connection) -> Result<(), Error> {
     for example in EXAMPLES {
         let crd: Value = serde_saphyr::from_str(example.definition)
             .map_err(|error| Error::Example(error.to_string()))?;
-        if let Err(answer) = api.install(&crd).await? {
-            let action = format!("install shards.{}", example.group());
-            return Err(sandbox::Error::Refused { action, answer }.into());
-        }
+        sandbox::install_crd(connection, &format!("shards.{}", example.group()), &crd).await?;
     }
     Ok(())
 }
 
-pub(super) async fn create_objects(api: &Api) -> Result<(), Error> {
-    try_join_all(EXAMPLES.map(|example| create_object(api, example))).await?;
+pub(super) async fn create_objects(connection: &Connection) -> Result<(), Error> {
+    try_join_all(EXAMPLES.map(|example| create_object(connection, example))).await?;
     Ok(())
 }
 
-async fn create_object(api: &Api, example: Example) -> Result<(), sandbox::Error> {
+async fn create_object(connection: &Connection, example: Example) -> Result<(), sandbox::Error> {
     let (name, api_version) = (example.name, format!("{}/v1", example.group()));
     let shards = format!("/apis/{api_version}/namespaces/default/shards");
     let shard = json!({
@@ -72,12 +70,15 @@ async fn create_object(api: &Api, example: Example) -> Result<(), sandbox::Error
         "metadata": {"name": name},
         "spec": {"replicas": REPLICAS},
     });
-    (api.create(&shards, &shard).await?).needed_to("create a Shard")?;
+    (connection.create(&shards, &shard).await).needed_to("create a Shard")?;
 
     // An HPA that saw the first pod alone bear the whole load would scale up.
-    api.wait_for("a Shard's pods", &format!("{shards}/{name}"), |shard| {
-        shard.body["status"]["replicas"] == REPLICAS
-    })
+    sandbox::wait_for(
+        connection,
+        "a Shard's pods",
+        &format!("{shards}/{name}"),
+        |shard| shard["status"]["replicas"] == REPLICAS,
+    )
     .await?;
     let hpa = json!({
         "metadata": {"name": name},
@@ -94,6 +95,6 @@ async fn create_object(api: &Api, example: Example) -> Result<(), sandbox::Error
         },
     });
     let hpas = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
-    (api.create(hpas, &hpa).await?).needed_to("create an HPA")?;
+    (connection.create(hpas, &hpa).await).needed_to("create an HPA")?;
     Ok(())
 }

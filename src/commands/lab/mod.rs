@@ -74,10 +74,10 @@ impl Lab {
     /// Returns once every example has its pods.
     async fn start(source: &Source, parent: &Path) -> Result<Self, Error> {
         let mut sandbox = Sandbox::start(source, parent).await?;
-        let api = sandbox.api().clone();
-        let metrics = Metrics::start(&api).await?;
+        let connection = sandbox.connection().clone();
+        let metrics = Metrics::start(&connection).await?;
         metrics.set_load(STEADY_LOAD);
-        fixtures::install_definitions(&api).await?;
+        fixtures::install_definitions(&connection).await?;
         if source.has_controller_manager().await? {
             sandbox.start_controllers(&CONTROLLERS).await?;
         }
@@ -87,7 +87,7 @@ impl Lab {
             sandbox,
         };
         lab.switch_controller(Switch::On).await;
-        fixtures::create_objects(&api).await?;
+        fixtures::create_objects(&connection).await?;
         Ok(lab)
     }
 
@@ -102,8 +102,11 @@ impl Lab {
         }
         if switch == Switch::On {
             let groups = fixtures::EXAMPLES.map(|example| example.group());
-            let client = self.sandbox.api().client();
-            self.controller = Some(controller::Running::start(&client, &groups));
+
+            self.controller = Some(controller::Running::start(
+                self.sandbox.connection(),
+                &groups,
+            ));
         }
     }
 }

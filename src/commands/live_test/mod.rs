@@ -210,7 +210,7 @@ fn refuse_if_driven(
 }
 
 /// The pods that the selector matches now. The error is why pods cannot show anything.
-async fn pods_to_watch(target: &Target<'_>, first: &target::Look) -> Result<usize, String> {
+async fn pods_to_watch(target: &Target<'_>, first: &target::State) -> Result<usize, String> {
     match target.pods(&first.selector).await {
         Ok(Some(pods @ 1..)) => Ok(pods),
         // Replicas are not always pods.

@@ -1,15 +1,14 @@
 //! Scales a real object, watches its operator, and puts the count back.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Error;
-use super::target::{Look, Target, Written};
+use super::target::{State, Target, Written};
 use crate::analysis::rules::counted;
+use crate::cluster::wait::{self, Look};
 use crate::commands::prove::steps::{Step, Steps};
 use crate::output::terminal;
 use crate::sandbox::Signals;
-
-const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
@@ -188,47 +187,45 @@ impl Watcher<'_> {
     }
 
     async fn follow(&self) -> Result<String, Stop> {
-        let (wrote, started) = (self.wrote, Instant::now());
-        loop {
-            let look = self.unchanged().await?;
-            let failure = match self.first_pods {
-                _ if look.current != wrote => Failure::CountBehind {
-                    wrote,
-                    current: look.current,
-                },
-                None => {
-                    return Ok(format!(
-                        "the current count is {wrote}; pods were not checked"
-                    ));
-                }
-                // A replica may be several pods, so any more than before will do.
-                Some(before) => match self.target.pods(&look.selector).await?.unwrap_or(0) {
-                    pods if wrote == 0 && pods == 0 || wrote > 0 && pods > before => {
-                        let pods = counted(pods, "pod");
-                        return Ok(format!(
-                            "the current count is {wrote}, and the selector matches {pods}"
-                        ));
-                    }
-                    pods => Failure::PodsBehind { wrote, pods },
-                },
-            };
-            if started.elapsed() > self.plan.timeout {
-                return Err(Stop::Failure(failure));
-            }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
+        match wait::until(self.plan.timeout, async || self.has_followed().await).await? {
+            Look::Met(seen) => Ok(seen),
+            Look::NotYet(failure) => Err(Stop::Failure(failure)),
         }
+    }
+
+    async fn has_followed(&self) -> Result<Look<String, Failure>, Stop> {
+        let (
+            wrote,
+            State {
+                current, selector, ..
+            },
+        ) = (self.wrote, self.unchanged().await?);
+        if current != wrote {
+            return Ok(Look::NotYet(Failure::CountBehind { wrote, current }));
+        }
+        let Some(before) = self.first_pods else {
+            return Ok(Look::Met(format!(
+                "the current count is {wrote}; pods were not checked"
+            )));
+        };
+        let pods = self.target.pods(&selector).await?.unwrap_or(0);
+        // A replica may be several pods, so any more than before will do.
+        Ok(if wrote == 0 && pods == 0 || wrote > 0 && pods > before {
+            let pods = counted(pods, "pod");
+            Look::Met(format!(
+                "the current count is {wrote}, and the selector matches {pods}"
+            ))
+        } else {
+            Look::NotYet(Failure::PodsBehind { wrote, pods })
+        })
     }
 
     async fn hold(&self) -> Result<(), Stop> {
-        let started = Instant::now();
-        while started.elapsed() < self.plan.hold {
-            tokio::time::sleep(BETWEEN_LOOKS).await;
-            self.unchanged().await?;
-        }
-        Ok(())
+        let look = async || self.unchanged().await.map(Look::<(), _>::NotYet);
+        wait::until(self.plan.hold, look).await.map(drop)
     }
 
-    async fn unchanged(&self) -> Result<Look, Stop> {
+    async fn unchanged(&self) -> Result<State, Stop> {
         let look = self.target.look().await?;
         if look.desired == Some(self.wrote) {
             return Ok(look);

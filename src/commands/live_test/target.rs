@@ -2,16 +2,14 @@
 
 use std::fmt;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Error;
-use crate::analysis::decode::{self, TypeMeta, WantedFields};
-use crate::analysis::model::{GroupKind, Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
-use crate::cluster::{self, ConnectOptions, Connection, Write};
+use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
+use crate::analysis::model::{Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
+use crate::cluster::{self, ConnectOptions, Connection, FIELD_MANAGER, ScaleClient};
 use crate::commands::prove::test_object::at;
 use crate::output::terminal;
-
-const FIELD_MANAGER: &str = "scalecheck";
 
 /// A busy operator changes the object between a look and a write.
 const CONFLICTS_BORNE: usize = 20;
@@ -25,13 +23,13 @@ pub(super) struct Target<'a> {
 }
 
 /// The object at one moment. It shows more than `/scale`, which fails when the count is unset.
-pub(super) struct Look {
+pub(super) struct State {
     pub(super) desired: Option<i64>,
     pub(super) current: i64,
     pub(super) selector: String,
     /// The other field managers that own the desired count.
     pub(super) writers: Vec<String>,
-    resource_version: Value,
+    resource_version: String,
 }
 
 #[derive(PartialEq, Eq)]
@@ -50,27 +48,16 @@ impl Target<'_> {
         )
     }
 
-    pub(super) async fn look(&self) -> Result<Look, Error> {
+    pub(super) async fn look(&self) -> Result<State, Error> {
         let object: Value = self.connection.get(&self.address()).await?;
         let field = |role| {
             self.paths[role]
                 .as_ref()
                 .map_or(&Value::Null, |path| at(&object, path))
         };
-        let owns_the_count = |entry: &&Value| {
-            let keys = self.paths.spec.iter().flat_map(ScalePath::segments);
-            !keys
-                .fold(&entry["fieldsV1"], |here, key| &here[format!("f:{key}")])
-                .is_null()
-        };
-        let entries = object["metadata"]["managedFields"]
-            .as_array()
-            .into_iter()
-            .flatten();
-        let managers = entries
-            .filter(owns_the_count)
-            .filter_map(|entry| entry["manager"].as_str());
-        Ok(Look {
+        let count = self.paths.spec.iter().map(ScalePath::segments);
+        let writers = count.flat_map(|segments| decode::writers(&object, &segments));
+        Ok(State {
             desired: field(Role::Spec).as_i64(),
             current: field(Role::Status).as_i64().unwrap_or(0),
             selector: field(Role::Selector)
@@ -78,17 +65,17 @@ impl Target<'_> {
                 .unwrap_or_default()
                 .trim()
                 .to_owned(),
-            writers: managers
-                .filter(|&name| name != FIELD_MANAGER)
-                .map(str::to_owned)
+            writers: writers
+                .map(|writer| writer.manager)
+                .filter(|name| name != FIELD_MANAGER)
                 .collect(),
-            resource_version: object["metadata"]["resourceVersion"].clone(),
+            resource_version: (&object).string_at(&["metadata", "resourceVersion"]),
         })
     }
 
     /// Writes `count` through `/scale`, if and while the count is one of `expected`.
     pub(super) async fn scale(&self, expected: &[i64], count: i64) -> Result<Written, Error> {
-        let address = format!("{}/scale?fieldManager={FIELD_MANAGER}", self.address());
+        let client = ScaleClient::new(self.connection, self.resource, &self.meta.key());
         let mut conflicts = 0;
         loop {
             let look = self.look().await?;
@@ -98,15 +85,7 @@ impl Target<'_> {
             {
                 return Ok(Written::Overtaken(look.desired));
             }
-            let patch = json!({
-                "metadata": {"resourceVersion": look.resource_version},
-                "spec": {"replicas": count},
-            });
-            match self
-                .connection
-                .write(Write::MergePatch, &address, &patch)
-                .await
-            {
+            match client.write_at(&look.resource_version, count).await {
                 Ok(_) => return Ok(Written::Done),
                 Err(error) if error.code() == Some(409) && conflicts < CONFLICTS_BORNE => {
                     conflicts += 1
@@ -121,15 +100,9 @@ impl Target<'_> {
         if selector.is_empty() {
             return Ok(None);
         }
-        let resource = Resource {
-            kind: GroupKind::new("", "Pod"),
-            version: "v1".to_owned(),
-            plural: "pods".to_owned(),
-            namespaced: true,
-            ..Resource::default()
-        };
+
         let listing = Listing {
-            resource,
+            resource: Resource::pods(),
             namespace: self.meta.namespace.clone(),
             name: None,
         };

@@ -10,7 +10,8 @@ use super::round_trip::{LABEL, Range};
 use super::steps::{Step, Steps};
 use super::test_object::TestObject;
 use super::trial::Hpa;
-use crate::sandbox::{Answer, Api, Error, Metrics, Millicores, pods};
+use crate::cluster::Connection;
+use crate::sandbox::{Error, Metrics, Millicores, Needed, pods, wait_for};
 
 const TARGET_PERCENT: u32 = 80;
 
@@ -18,7 +19,7 @@ const TARGET_PERCENT: u32 = 80;
 const MOST_PODS: u32 = 5;
 
 pub(super) struct Attempt<'a> {
-    pub(super) api: &'a Api,
+    pub(super) connection: &'a Connection,
     pub(super) metrics: &'a Metrics,
     pub(super) test_object: &'a TestObject,
     pub(super) range: Range,
@@ -34,11 +35,14 @@ impl Attempt<'_> {
         self.set_load(pods, 2);
         self.create_pods(pods).await?;
         let hpas = format!("/apis/autoscaling/v2/namespaces/{namespace}/horizontalpodautoscalers");
-        (self.api.create(&hpas, &self.hpa()).await?).needed_to("create an HPA")?;
+        (self.connection.create(&hpas, &self.hpa()).await).needed_to("create an HPA")?;
         let hpa = format!("{hpas}/proof");
         let outcome = self.observe(&hpa, steps).await;
         // Each HPA left behind would be synced every second, ahead of those still waited for.
-        self.api.delete(&hpa).await?;
+        self.connection
+            .delete(&hpa)
+            .await
+            .needed_to("delete an HPA")?;
         outcome
     }
 
@@ -99,11 +103,10 @@ impl Attempt<'_> {
         hpa: &str,
         test: impl Fn(&Value) -> bool,
     ) -> Result<Value, Error> {
-        let passes = |answer: &Answer| test(&answer.body);
-        match self.api.wait_for(what, hpa, passes).await {
-            Ok(answer) => Ok(answer.body),
+        match wait_for(self.connection, what, hpa, test).await {
+            Ok(hpa) => Ok(hpa),
             Err(error) => {
-                let last = self.api.get(hpa).await?.body;
+                let last = self.connection.get(hpa).await.needed_to("return an HPA")?;
                 if failure(&last).is_some_and(is_lasting) {
                     Ok(last)
                 } else {
@@ -115,7 +118,7 @@ impl Attempt<'_> {
 
     async fn count(&self) -> Result<Value, Error> {
         let scale = self.test_object.read_scale().await?;
-        Ok(scale.map_or(Value::Null, |scale| scale["spec"]["replicas"].clone()))
+        Ok(scale.map_or(Value::Null, |scale| scale.desired.into()))
     }
 
     /// Sets the load that `pods` pods would bear at the target, divided by `divisor`.
@@ -134,12 +137,12 @@ impl Attempt<'_> {
             let metadata =
                 json!({"name": name, "labels": {LABEL.0: LABEL.1}, "ownerReferences": [owner]});
             (self
-                .api
+                .connection
                 .create(&collection, &pods::record(metadata))
-                .await?)
+                .await)
                 .needed_to("create a pod")?;
             let status = format!("{collection}/{name}/status");
-            (self.api.patch(&status, &pods::running()).await?)
+            (self.connection.patch(&status, &pods::running()).await)
                 .needed_to("mark a pod as running")?;
         }
         Ok(())

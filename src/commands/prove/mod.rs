@@ -15,9 +15,10 @@ use serde_json::Value;
 
 use crate::analysis::decode;
 use crate::analysis::model::{Crd, Dialect, Inventory, Report};
+use crate::cluster::Connection;
 use crate::files::{self, Sources, WholeDocument};
 use crate::output::terminal;
-use crate::sandbox::{self, Api, CRDS, Metrics, Sandbox, Source};
+use crate::sandbox::{self, CRDS, Metrics, Needed, Sandbox, Source};
 use test_object::{Opinion, Refusal, opinion};
 use trial::{Subject, Trial};
 
@@ -146,10 +147,13 @@ async fn run(subjects: &[Subject<'_>], source: &Source) -> Result<Vec<Outcome>, 
     let has_hpa = source.has_controller_manager().await?;
     terminal::say("starting a control plane");
     let mut sandbox = Sandbox::start(source, &std::env::temp_dir()).await?;
-    let api = &sandbox.api().clone();
-    let metrics = &Metrics::start(api).await?;
+    let connection = &sandbox.connection().clone();
+    let metrics = &Metrics::start(connection).await?;
 
-    let version = api.get("/version").await?.body;
+    let version: Value = connection
+        .get("/version")
+        .await
+        .needed_to("tell its version")?;
     let version = version["gitVersion"]
         .as_str()
         .unwrap_or("of unknown version");
@@ -157,7 +161,7 @@ async fn run(subjects: &[Subject<'_>], source: &Source) -> Result<Vec<Outcome>, 
         "writing through /scale on Kubernetes {version}"
     ));
     let of_one_crd = subjects.chunk_by(|a, b| std::ptr::eq(a.candidate, b.candidate));
-    let outcomes = stream::iter(of_one_crd).map(|versions| try_paths(api, versions));
+    let outcomes = stream::iter(of_one_crd).map(|versions| try_paths(connection, versions));
     let mut outcomes = outcomes.buffered(TRIALS_AT_ONCE).concat().await;
 
     if has_hpa {
@@ -170,28 +174,28 @@ async fn run(subjects: &[Subject<'_>], source: &Source) -> Result<Vec<Outcome>, 
     let hpas = stream::iter(subjects.iter().zip(&mut outcomes));
     let hpas = hpas.for_each_concurrent(TRIALS_AT_ONCE, |(subject, outcome)| async move {
         match outcome {
-            Outcome::Tried(trial) if has_hpa => subject.try_hpa(trial, api, metrics).await,
+            Outcome::Tried(trial) if has_hpa => subject.try_hpa(trial, connection, metrics).await,
             Outcome::Tried(trial) => trial.skip_hpa("the binaries have no kube-controller-manager"),
             _ => {}
         }
     });
     tokio::select! {
         () = hpas => {}
-        error = sandbox.failure() => return Err(error),
+        ended = sandbox.keep_checking() => ended?,
     }
     Ok(outcomes)
 }
 
 /// `versions` are those of one CRD.
-async fn try_paths(api: &Api, versions: &[Subject<'_>]) -> Vec<Outcome> {
+async fn try_paths(connection: &Connection, versions: &[Subject<'_>]) -> Vec<Outcome> {
     let accepted = match versions.first() {
-        Some(subject) => would_accept(api, subject.candidate.document).await,
+        Some(subject) => would_accept(connection, subject.candidate.document).await,
         None => return Vec::new(),
     };
     let accepted = &accepted;
     let outcomes = versions.iter().map(|subject| async move {
         match accepted {
-            Ok(Ok(_)) => match subject.try_paths(api).await {
+            Ok(Ok(_)) => match subject.try_paths(connection).await {
                 Ok(trial) => Outcome::Tried(Box::new(trial)),
                 Err(error) => Outcome::Unproved(error.to_string()),
             },
@@ -203,12 +207,15 @@ async fn try_paths(api: &Api, versions: &[Subject<'_>]) -> Vec<Outcome> {
 }
 
 /// The server judges the CRD whole and under its own name, in a dry run.
-async fn would_accept(api: &Api, document: &Value) -> Result<Opinion<Value>, sandbox::Error> {
-    let answer = api
+async fn would_accept(
+    connection: &Connection,
+    document: &Value,
+) -> Result<Opinion<Value>, sandbox::Error> {
+    let answer = connection
         .create(
             &format!("{CRDS}?dryRun=All"),
             &test_crd::self_contained(document),
         )
-        .await?;
+        .await;
     opinion(answer, "judge the CRD")
 }

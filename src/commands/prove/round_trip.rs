@@ -164,14 +164,12 @@ async fn desired_count(
         steps.passed(Step::WriteScale, format!("PATCH /scale to {count}: 200 OK"));
         let object = test_object.read().await?;
         let scale = test_object.read_scale().await?;
-        let came_back = *at(&object, path) == count
-            && scale
-                .as_ref()
-                .is_ok_and(|scale| scale["spec"]["replicas"] == count);
+        let came_back =
+            *at(&object, path) == count && scale.as_ref().is_ok_and(|scale| scale.desired == count);
         let in_scale = match scale {
             Ok(scale) => format!(
                 "/scale has {}",
-                shown("spec.replicas", &scale["spec"]["replicas"])
+                shown("spec.replicas", &as_sent(scale.desired))
             ),
             Err(Refusal(reason)) => format!("/scale answers {reason}"),
         };
@@ -227,17 +225,15 @@ impl Report<'_> {
             }
         };
         let (found, came_back) = if self.through_scale {
-            let field = if step == Step::WriteStatus {
-                "replicas"
-            } else {
-                "selector"
-            };
             match self.test_object.read_scale().await? {
                 Ok(scale) => {
-                    let found = &scale["status"][field];
+                    let (field, found) = match step {
+                        Step::WriteStatus => ("status.replicas", as_sent(scale.current)),
+                        _ => ("status.selector", as_sent(scale.selector)),
+                    };
                     (
-                        format!("/scale has {}", shown(&format!("status.{field}"), found)),
-                        *found == value,
+                        format!("/scale has {}", shown(field, &found)),
+                        found == value,
                     )
                 }
                 Err(Refusal(reason)) => (format!("/scale answers {reason}"), false),
@@ -299,6 +295,11 @@ async fn range(test_object: &TestObject, counts: &[i64]) -> Result<Opinion<Range
         (Some(low), None) => Ok(Range { low, high: low }),
         (None, None) => Err(Refusal(ONE_COUNT.to_owned())),
     })
+}
+
+/// A field of a `Scale`, which leaves zeros and empty strings out.
+fn as_sent<T: Default + PartialEq + Into<Value>>(field: T) -> Value {
+    (field != T::default()).then_some(field).into()
 }
 
 fn shown(field: &str, value: &Value) -> String {

@@ -1,13 +1,13 @@
 //! One object of one installed copy, and the requests that a proof makes about it.
 
-use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::sample;
 use super::test_crd::TestCrd;
-use crate::analysis::model::ScalePath;
+use crate::analysis::model::{GroupKind, ObjectKey, Resource, ScalePath, ScaleState};
+use crate::cluster::{self, ApiError, Connection, ScaleClient};
 use crate::files::WholeDocument;
-use crate::sandbox::{Answer, Api, Error};
+use crate::sandbox::{Error, Needed};
 
 /// How many of the user's samples are offered to the server before one is made.
 const SAMPLES_TRIED: usize = 3;
@@ -19,43 +19,46 @@ pub(super) struct Refusal(pub(super) String);
 pub(super) type Opinion<T> = Result<T, Refusal>;
 
 pub(super) struct TestObject {
-    api: Api,
+    connection: Connection,
     copy: TestCrd,
     pub(super) namespace: String,
     pub(super) name: String,
-    collection: String,
+    resource: Resource,
 }
 
 /// Tells the server's opinion of a request from its being unable to answer.
-pub(super) fn opinion(answer: Answer, action: &str) -> Result<Opinion<Value>, Error> {
-    let is_opinion = match answer.code {
-        code if code.is_success() => return Ok(Ok(answer.body)),
-        StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => true,
-        StatusCode::PAYLOAD_TOO_LARGE => true,
-        // A path that goes nowhere is an "internal error", and so is a slow etcd.
-        StatusCode::INTERNAL_SERVER_ERROR => !["etcdserver", "deadline exceeded"]
+pub(super) fn opinion<T>(answer: Result<T, ApiError>, action: &str) -> Result<Opinion<T>, Error> {
+    let is_etcd_slow = |message: &str| {
+        ["etcdserver", "deadline exceeded"]
             .iter()
-            .any(|sign| answer.message().contains(sign)),
-        _ => false,
+            .any(|sign| message.contains(sign))
     };
-    if is_opinion {
-        return Ok(Err(Refusal(answer.to_string())));
+    match answer {
+        // A path that goes nowhere is an "internal error", and so is a slow etcd.
+        Err(ApiError::Status { code, message, .. })
+            if matches!(code, 400 | 413 | 422) || code == 500 && !is_etcd_slow(&message) =>
+        {
+            Ok(Err(Refusal(format!("{code} {message}"))))
+        }
+        other => other.needed_to(action).map(Ok),
     }
-    let action = action.to_owned();
-    Err(Error::Refused { action, answer })
 }
 
 impl TestObject {
-    pub(super) fn new(api: &Api, copy: TestCrd, namespace: &str) -> Self {
+    pub(super) fn new(connection: &Connection, copy: TestCrd, namespace: &str) -> Self {
         let spec = &copy.definition["spec"];
-        let scope = match spec["scope"].as_str() {
-            Some("Cluster") => String::new(),
-            _ => format!("/namespaces/{namespace}"),
+
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let resource = Resource {
+            kind: GroupKind::new(&copy.group, &text(&spec["names"]["kind"])),
+            version: text(&copy.version()["name"]),
+            plural: text(&spec["names"]["plural"]),
+            namespaced: spec["scope"] != "Cluster",
+            ..Resource::default()
         };
-        let plural = spec["names"]["plural"].as_str().unwrap_or_default();
         Self {
-            api: api.clone(),
-            collection: format!("/apis/{}{scope}/{plural}", api_version(&copy)),
+            connection: connection.clone(),
+            resource,
             namespace: namespace.to_owned(),
             name: String::new(),
             copy,
@@ -64,8 +67,8 @@ impl TestObject {
 
     /// What an HPA's `scaleTargetRef` holds.
     pub(super) fn reference(&self) -> Value {
-        let kind = &self.copy.definition["spec"]["names"]["kind"];
-        json!({"apiVersion": api_version(&self.copy), "kind": kind, "name": self.name})
+        let kind = &self.resource.kind.kind;
+        json!({"apiVersion": self.resource.api_version(), "kind": kind, "name": self.name})
     }
 
     fn schema(&self) -> &Value {
@@ -83,7 +86,7 @@ impl TestObject {
         text.replace(&self.copy.prefix, "")
     }
 
-    fn opinion(&self, answer: Answer, action: &str) -> Result<Opinion<Value>, Error> {
+    fn opinion<T>(&self, answer: Result<T, ApiError>, action: &str) -> Result<Opinion<T>, Error> {
         let opinion = opinion(answer, action)?;
         Ok(opinion.map_err(|Refusal(reason)| Refusal(self.in_own_terms(&reason))))
     }
@@ -113,11 +116,11 @@ impl TestObject {
             offers.push(("an object made from the schema".to_owned(), object));
         }
 
+        let collection = cluster::path(&self.resource, Some(&self.namespace), None);
         let mut refusals = Vec::new();
         for (origin, mut object) in offers {
             self.identify(&mut object);
-            let answer = self.api.create(&self.collection, &object).await?;
-            let code = answer.code;
+            let answer = self.connection.create(&collection, &object).await;
             match self.opinion(answer, "create an object")? {
                 Ok(created) => {
                     self.name = created["metadata"]["name"]
@@ -130,7 +133,7 @@ impl TestObject {
                         }
                         _ => String::new(),
                     };
-                    return Ok(Ok(format!("{origin}: {code}{passed_over}")));
+                    return Ok(Ok(format!("{origin}: 201 Created{passed_over}")));
                 }
                 Err(refusal) => refusals.push(refusal),
             }
@@ -151,31 +154,39 @@ impl TestObject {
         let metadata =
             json!({"name": name, "labels": old["labels"], "annotations": old["annotations"]});
         members.insert("metadata".into(), metadata);
-        members.insert("apiVersion".into(), api_version(&self.copy).into());
+        members.insert("apiVersion".into(), self.resource.api_version().into());
         members.insert("kind".into(), self.reference()["kind"].take());
     }
 
     fn address(&self, rest: &str) -> String {
-        format!("{}/{}{rest}", self.collection, self.name)
+        cluster::path(&self.resource, Some(&self.namespace), Some(&self.name)) + rest
+    }
+
+    fn scale_client(&self) -> ScaleClient<'_> {
+        let key = ObjectKey {
+            kind: self.resource.kind.clone(),
+            namespace: Some(self.namespace.clone()),
+            name: self.name.clone(),
+        };
+        ScaleClient::new(&self.connection, &self.resource, &key)
     }
 
     pub(super) async fn read(&self) -> Result<Value, Error> {
-        (self.api.get(&self.address("")).await?).needed_to("return an object")
+        (self.connection.get(&self.address("")).await).needed_to("return an object")
     }
 
-    pub(super) async fn read_scale(&self) -> Result<Opinion<Value>, Error> {
-        self.opinion(self.api.get(&self.address("/scale")).await?, "read /scale")
+    pub(super) async fn read_scale(&self) -> Result<Opinion<ScaleState>, Error> {
+        let read = self.scale_client().read().await;
+        self.opinion(read.map(|scale| scale.state()), "read /scale")
     }
 
-    /// Sends what `kubectl scale` sends.
-    pub(super) async fn scale(&self, count: i64) -> Result<Opinion<Value>, Error> {
-        self.patch("/scale", json!({"spec": {"replicas": count}}))
-            .await
+    pub(super) async fn scale(&self, count: i64) -> Result<Opinion<ScaleState>, Error> {
+        self.opinion(self.scale_client().write(count).await, "write to /scale")
     }
 
-    pub(super) async fn would_scale(&self, count: i64) -> Result<Opinion<Value>, Error> {
-        self.patch("/scale?dryRun=All", json!({"spec": {"replicas": count}}))
-            .await
+    pub(super) async fn would_scale(&self, count: i64) -> Result<Opinion<ScaleState>, Error> {
+        let client = self.scale_client().dry_run(true);
+        self.opinion(client.write(count).await, "write to /scale")
     }
 
     /// The subresource through which a controller writes at `path`.
@@ -200,11 +211,8 @@ impl TestObject {
         if let Some(part) = patch.get_mut(root) {
             sample::complete(sample::member(self.schema(), root), part);
         }
-        self.patch(self.subresource_for(path), patch).await
-    }
-
-    async fn patch(&self, rest: &str, patch: Value) -> Result<Opinion<Value>, Error> {
-        let answer = self.api.patch(&self.address(rest), &patch).await?;
+        let address = self.address(self.subresource_for(path));
+        let answer = self.connection.patch(&address, &patch).await;
         self.opinion(answer, "write to an object")
     }
 }
@@ -214,11 +222,6 @@ fn describe(sample: &WholeDocument) -> String {
         Some(at) => format!("the sample at {}:{}", at.file, at.line),
         None => "the sample".to_owned(),
     }
-}
-
-fn api_version(copy: &TestCrd) -> String {
-    let version = copy.version()["name"].as_str().unwrap_or_default();
-    format!("{}/{version}", copy.group)
 }
 
 /// What an object holds at a path. Null, if nothing.

@@ -9,7 +9,8 @@ use super::steps::{Step, Steps};
 use super::test_crd::{Constraints, TestCrd, has_webhook};
 use super::test_object::{Opinion, Refusal, TestObject};
 use crate::analysis::model::{Fault, Role, Version};
-use crate::sandbox::{self, Api, Metrics};
+use crate::cluster::Connection;
+use crate::sandbox::{self, Metrics, Needed};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
@@ -48,7 +49,7 @@ pub(super) struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    pub(super) async fn try_paths(&self, api: &Api) -> Result<Trial, Error> {
+    pub(super) async fn try_paths(&self, connection: &Connection) -> Result<Trial, Error> {
         let path = |role| self.version.path(role).map(|path| &path.value);
         let paths = Paths {
             spec: path(Role::Spec).ok_or(Error::NoPaths)?,
@@ -56,9 +57,10 @@ impl Subject<'_> {
             selector: path(Role::Selector).filter(|path| !path.as_str().is_empty()),
         };
         let namespace = json!({"metadata": {"name": self.namespace()}});
-        (api.create("/api/v1/namespaces", &namespace).await?).needed_to("create a namespace")?;
+        (connection.create("/api/v1/namespaces", &namespace).await)
+            .needed_to("create a namespace")?;
 
-        let (strict, Refusal(obstacle)) = match self.on_copy(api, &paths, None).await? {
+        let (strict, Refusal(obstacle)) = match self.on_copy(connection, &paths, None).await? {
             Ok(trial) => match trial.obstacle().cloned() {
                 Some(refusal) => (Some(trial), refusal),
                 None => return Ok(trial),
@@ -66,7 +68,10 @@ impl Subject<'_> {
             Err(refusal) => (None, refusal),
         };
         // The refusal may be of the value that was made up, and not of the path.
-        match (strict, self.on_copy(api, &paths, Some(&obstacle)).await?) {
+        match (
+            strict,
+            self.on_copy(connection, &paths, Some(&obstacle)).await?,
+        ) {
             (Some(strict), Ok(relaxed))
                 if strict.faults() == relaxed.faults() && strict.seen.range.is_ok() =>
             {
@@ -93,17 +98,14 @@ impl Subject<'_> {
     /// every object.
     async fn on_copy(
         &self,
-        api: &Api,
+        connection: &Connection,
         paths: &Paths<'_>,
         reason_to_relax: Option<&str>,
     ) -> Result<Opinion<Trial>, Error> {
         let (document, version) = (self.candidate.document, &self.version.name);
         let constraints = reason_to_relax.map_or(Constraints::Kept, |_| Constraints::Relaxed);
         let copy = TestCrd::new(document, version, self.id, constraints);
-        if let Err(answer) = api.install(&copy.definition).await? {
-            let action = "install a copy of the version".to_owned();
-            return Err(sandbox::Error::Refused { action, answer }.into());
-        }
+        sandbox::install_crd(connection, "a copy of the version", &copy.definition).await?;
         let mut steps = Steps::default();
         let webhook = if has_webhook(document) {
             ", without its conversion webhook"
@@ -121,7 +123,7 @@ impl Subject<'_> {
             );
         }
 
-        let mut test_object = TestObject::new(api, copy, &self.namespace());
+        let mut test_object = TestObject::new(connection, copy, &self.namespace());
         let samples = self.candidate.samples_of(version);
         match test_object.create(&samples, paths.spec).await? {
             Ok(created) => steps.passed(Step::Create, created),
@@ -142,7 +144,12 @@ impl Subject<'_> {
         Ok(Ok(Trial::new(steps, seen, Some(test_object))))
     }
 
-    pub(super) async fn try_hpa(&self, trial: &mut Trial, api: &Api, metrics: &Metrics) {
+    pub(super) async fn try_hpa(
+        &self,
+        trial: &mut Trial,
+        connection: &Connection,
+        metrics: &Metrics,
+    ) {
         let (Some(test_object), &Ok(range)) = (&trial.test_object, &trial.seen.range) else {
             return trial.skip_hpa("there is no object with room to scale");
         };
@@ -158,7 +165,7 @@ impl Subject<'_> {
         }
         let failure_is_explained = !comes_through || !self.candidate.crd.namespaced;
         let attempt = Attempt {
-            api,
+            connection,
             metrics,
             test_object,
             range,

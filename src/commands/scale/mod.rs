@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Discovery, ObjectKey, Resource, ScalePath};
-use crate::cluster::{ApiError, Connection, Write, path, scale_state};
+use crate::analysis::model::{Discovery, ObjectKey, Resource, ScalePath, ScaleState};
+use crate::cluster::{ApiError, Connection, ScaleClient, path};
 use preflight::{Known, Preflight};
 pub(crate) use select::Selection;
 
@@ -44,6 +44,10 @@ pub(crate) struct Chosen {
 }
 
 impl Chosen {
+    fn scale_client<'a>(&self, connection: &'a Connection) -> ScaleClient<'a> {
+        ScaleClient::new(connection, &self.resource, &self.key)
+    }
+
     fn address(&self) -> String {
         path(
             &self.resource,
@@ -138,18 +142,18 @@ impl<'a> Scaler<'a> {
         };
         let known = self.preflight.check(&through, request).await?;
         if request.dry_run != DryRun::Client {
-            let query = if request.dry_run == DryRun::Server {
-                "?dryRun=All"
-            } else {
-                ""
-            };
-            let address = format!("{}/scale", through.address());
+            let client = through
+                .scale_client(self.connection)
+                .dry_run(request.dry_run == DryRun::Server);
             let reply = if guarded {
-                self.replace(&address, query).await?
+                self.replace(&client).await?
             } else {
-                self.patch(&address, query).await?
+                client
+                    .write(request.replicas)
+                    .await
+                    .map_err(write_failure)?
             };
-            let held = scale_state(&reply).desired;
+            let held = reply.desired;
             if held != request.replicas {
                 return Err(ScaleError::NotStored {
                     sent: request.replicas,
@@ -186,28 +190,21 @@ impl<'a> Scaler<'a> {
             .unwrap_or_else(|_| chosen.object.clone()))
     }
 
-    async fn patch(&self, address: &str, query: &str) -> Result<Value, ScaleError> {
-        let patch = json!({"spec": {"replicas": self.request.replicas}});
-        self.connection
-            .write(Write::MergePatch, &format!("{address}{query}"), &patch)
-            .await
-            .map_err(write_failure)
-    }
-
-    async fn replace(&self, address: &str, query: &str) -> Result<Value, ScaleError> {
+    /// Writes if the preconditions hold, and checks them again after a conflict.
+    async fn replace(&self, client: &ScaleClient<'_>) -> Result<ScaleState, ScaleError> {
         let mut tries = 0;
         loop {
-            let mut scale: Value = self.connection.get(address).await?;
+            let scale = client.read().await?;
             let expectations = [
                 (
                     "replicas",
                     self.request.current_replicas.map(|count| count.to_string()),
-                    scale_state(&scale).desired.to_string(),
+                    scale.state().desired.to_string(),
                 ),
                 (
                     "resource version",
                     self.request.resource_version.clone(),
-                    scale.string_at(&["metadata", "resourceVersion"]),
+                    scale.resource_version(),
                 ),
             ];
             for (what, expected, actual) in expectations {
@@ -219,17 +216,9 @@ impl<'a> Scaler<'a> {
                     });
                 }
             }
-            scale = with_count(
-                scale,
-                Some(&ScalePath::new(".spec.replicas")),
-                self.request.replicas,
-            );
+
             tries += 1;
-            match self
-                .connection
-                .write(Write::Replace, &format!("{address}{query}"), &scale)
-                .await
-            {
+            match client.replace(scale, self.request.replicas).await {
                 Err(error) if error.code() == Some(409) && tries < MOST_TRIES => {}
                 outcome => return outcome.map_err(write_failure),
             }

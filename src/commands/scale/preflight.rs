@@ -194,11 +194,7 @@ impl<'a> Preflight<'a> {
             Bounds::default().neighbours_of(0)
         };
         for count in counts {
-            match self
-                .connection
-                .dry_run(&chosen.resource, &chosen.key, count)
-                .await
-            {
+            match chosen.scale_client(self.connection).probe(count).await {
                 WriteOutcome::Dropped(0) => {
                     let cause = format!(
                         "a dry run to {count} was accepted and dropped, so specReplicasPath of {} reaches no field",

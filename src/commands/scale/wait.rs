@@ -1,6 +1,6 @@
 //! `--timeout`: waits for the current count, and notices when the desired one is taken back.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -8,10 +8,9 @@ use super::preflight::Known;
 use super::{Chosen, ScaleError};
 use crate::analysis::decode::{self, Node};
 use crate::analysis::model::{Role, ScalePath, ScaleState};
-use crate::cluster::{Connection, scale_state};
+use crate::cluster::Connection;
+use crate::cluster::wait::{self, Look};
 use crate::output::terminal;
-
-const POLL: Duration = Duration::from_millis(250);
 
 /// The field managers that now own the desired count.
 pub(super) fn writer(object: &Value, known: &Known) -> String {
@@ -37,7 +36,7 @@ async fn counts(
     known: &Known,
 ) -> Result<ScaleState, ScaleError> {
     match (
-        connection.get(&format!("{}/scale", chosen.address())).await,
+        chosen.scale_client(connection).read().await,
         &known.spec,
         &known.status,
     ) {
@@ -55,7 +54,7 @@ async fn counts(
                 selector: String::new(),
             })
         }
-        (Ok(scale), ..) => Ok(scale_state(&scale)),
+        (Ok(scale), ..) => Ok(scale.state()),
         (Err(error), ..) => Err(ScaleError::CannotWait(error.to_string())),
     }
 }
@@ -70,9 +69,8 @@ pub(super) async fn until_current(
     if let Some(cause) = known.dead_status.as_ref().filter(|_| wanted != 0) {
         return Err(ScaleError::CannotWait(cause.clone()));
     }
-    let (started, progress) = (Instant::now(), terminal::spinner());
-    let mut last = None;
-    loop {
+    let (progress, mut last) = (terminal::spinner(), None);
+    let followed = wait::until(timeout, async || {
         let ScaleState {
             desired, current, ..
         } = counts(connection, chosen, known).await?;
@@ -84,14 +82,7 @@ pub(super) async fn until_current(
             });
         }
         if current == wanted {
-            return Ok(());
-        }
-        let left = timeout.saturating_sub(started.elapsed());
-        if left.is_zero() {
-            return Err(ScaleError::TimedOut {
-                current,
-                waited: timeout,
-            });
+            return Ok(Look::Met(()));
         }
         if last.replace(current) != Some(current) {
             let line = format!("waiting for {chosen}: the current count is {current} of {wanted}");
@@ -101,6 +92,13 @@ pub(super) async fn until_current(
                 progress.set_message(terminal::plain(&line).into_owned())
             }
         }
-        tokio::time::sleep(POLL.min(left)).await;
+        Ok(Look::NotYet(current))
+    });
+    match followed.await? {
+        Look::Met(()) => Ok(()),
+        Look::NotYet(current) => Err(ScaleError::TimedOut {
+            current,
+            waited: timeout,
+        }),
     }
 }

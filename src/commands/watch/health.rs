@@ -10,7 +10,6 @@ use tokio::time::{sleep, timeout};
 
 use super::informer::Shared;
 use crate::analysis::model::Discovery;
-use crate::cluster::ApiError;
 
 const INTERVAL: Duration = Duration::from_secs(10);
 const INTERVAL_AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -40,12 +39,7 @@ async fn run(shared: Shared, sender: watch::Sender<Health>) {
     let mut known = Arc::new(Discovery::default());
     while !sender.is_closed() {
         let answer = timeout(PATIENCE, shared.connection.discovery()).await;
-        let answer = answer.unwrap_or_else(|_| {
-            Err(ApiError::Timeout {
-                server: shared.connection.server.clone(),
-                waited: PATIENCE,
-            })
-        });
+        let answer = answer.unwrap_or_else(|_| Err(shared.connection.silent_for(PATIENCE)));
         let (health, pause) = match answer {
             Ok(discovery) => {
                 known = Arc::new(steadied(discovery, &known));

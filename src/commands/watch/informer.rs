@@ -11,10 +11,9 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
-use super::events::Change;
 use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
 use crate::analysis::model::{Crd, Fragment, Gap, Inventory, Item, Listing};
-use crate::cluster::{ApiError, Connection, type_meta};
+use crate::cluster::{ApiError, Change, Connection, type_meta};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);

@@ -6,7 +6,7 @@
 
 mod cache;
 mod evaluator;
-mod events;
+
 mod findings_cache;
 mod health;
 mod informer;

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 
 use super::Error;
+use crate::cluster::wait::{self, Look};
 use crate::output::terminal;
 use crate::sandbox::{WAIT_DEADLINE, failed_to};
 
@@ -181,15 +182,20 @@ impl Console {
 
     pub(super) async fn run(&mut self, command: Command) -> Result<(), Error> {
         self.transcript.write(&format!("$ {}", command.line()))?;
-        let started = Instant::now();
-        let mut answer = self.execute(&command).await?;
-        while command.patient
-            && command.unmet(&answer).is_some()
-            && started.elapsed() < WAIT_DEADLINE
-        {
-            tokio::time::sleep(Duration::from_millis(300)).await;
-            answer = self.execute(&command).await?;
-        }
+        let patience = if command.patient {
+            WAIT_DEADLINE
+        } else {
+            Duration::ZERO
+        };
+        let look = async || {
+            self.execute(&command)
+                .await
+                .map(|answer| match command.unmet(&answer) {
+                    None => Look::Met(answer),
+                    Some(_) => Look::NotYet(answer),
+                })
+        };
+        let (Look::Met(answer) | Look::NotYet(answer)) = wait::until(patience, look).await?;
         self.transcript.write(answer.text.trim_end())?;
         if let Some(exit @ 1..) = answer.exit {
             self.transcript.write(&format!("(exit code {exit})"))?;

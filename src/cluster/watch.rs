@@ -1,27 +1,28 @@
-//! One watch request. The kube crate's watcher does not tell when a watch is open again after a
-//! failure, and that is just what readiness must know.
+//! One watch request. Its caller opens the next, and so knows when the watch stands again after a
+//! failure, which is just what readiness must know.
 
 use std::time::Duration;
 
-use http::{Request, StatusCode, header};
+use http::{Method, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
+use super::api::{ApiError, JSON, Request, path};
+use super::connect::Connection;
+use super::list::parse;
 use crate::analysis::decode::Node;
 use crate::analysis::model::Listing;
-use crate::cluster::{ApiError, Connection, parse, path};
-use crate::sandbox::with_causes;
 
 /// How long the server may take to begin a watch, and to end it once its time is up.
 const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub(super) enum Change {
+pub(crate) enum Change {
     Added,
     Modified,
     Deleted,
@@ -38,7 +39,7 @@ struct Line<'a> {
     object: &'a RawValue,
 }
 
-pub(super) struct Events {
+pub(crate) struct Events {
     body: Body,
     /// What has come and is not yet a whole line.
     unread: Vec<u8>,
@@ -48,7 +49,7 @@ pub(super) struct Events {
 
 impl Connection {
     /// Watches from `resource_version` on, for `seconds`.
-    pub(super) async fn watch(
+    pub(crate) async fn watch(
         &self,
         listing: &Listing,
         resource_version: &str,
@@ -62,51 +63,28 @@ impl Connection {
             .finish();
         let collection = path(&listing.resource, listing.namespace.as_deref(), None);
         let address = format!("{collection}?{query}");
-        let opened = timeout_at(Instant::now() + PATIENCE, self.open(&address)).await;
+        // The server says that it is busy for as long as it fills its cache of a new type.
+        let request = Request {
+            method: Method::GET,
+            path: &address,
+            header: (header::ACCEPT, JSON),
+            gzip: false,
+            body: Vec::new(),
+            most_tries: u32::MAX,
+        };
+        let opened = timeout_at(Instant::now() + PATIENCE, self.open(&request, None)).await;
         Ok(Events {
-            body: opened.map_err(|_| silence(&self.server))??,
+            body: opened.map_err(|_| silence(&self.server))??.into_body(),
             unread: Vec::new(),
             deadline: Instant::now() + Duration::from_secs(seconds) + PATIENCE,
             server: self.server.clone(),
         })
     }
-
-    async fn open(&self, address: &str) -> Result<Body, ApiError> {
-        let transport = |error: &dyn std::error::Error| ApiError::Transport {
-            server: self.server.clone(),
-            cause: with_causes(error),
-        };
-        loop {
-            let request = Request::get(address)
-                .header(header::ACCEPT, "application/json")
-                .header(
-                    header::USER_AGENT,
-                    concat!("scalecheck/", env!("CARGO_PKG_VERSION")),
-                )
-                .body(Body::empty())
-                .map_err(|error| transport(&error))?;
-            let response = self.client.send(request).await;
-            let (head, body) = response.map_err(|error| transport(&error))?.into_parts();
-            match head.status {
-                StatusCode::OK => return Ok(body),
-                StatusCode::UNAUTHORIZED => {
-                    return Err(ApiError::Unauthorized(self.server.clone()));
-                }
-                // The server's answer while it fills its cache of a new type.
-                StatusCode::TOO_MANY_REQUESTS => sleep(Duration::from_secs(1)).await,
-                code => {
-                    let body = body.collect().await.map_err(|error| transport(&error))?;
-                    let status = serde_json::from_slice(&body.to_bytes()).unwrap_or_default();
-                    return Err(refusal(code.as_u16(), &status));
-                }
-            }
-        }
-    }
 }
 
 impl Events {
     /// `None` once the request has ended, cleanly or not: either way another can take over.
-    pub(super) async fn next(&mut self) -> Result<Option<(Change, Value)>, ApiError> {
+    pub(crate) async fn next(&mut self) -> Result<Option<(Change, Value)>, ApiError> {
         let mut searched = 0;
         loop {
             let fresh = self.unread.get(searched..).unwrap_or_default();
