@@ -21,8 +21,5 @@ pub(super) fn run(args: Args) -> Outcome {
 }
 
 pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
-    let loaded = files::load(sources, &settings.named_crds());
-    let mut report = rules::judge(&loaded.inventory, settings);
-    report.summary.files = Some(loaded.files);
-    report
+    rules::judge(&files::load(sources, &settings.named_crds()), settings)
 }

@@ -85,11 +85,11 @@ pub(super) fn run(args: Args) -> Outcome {
     }
 
     let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
-    let loaded = files::load(&sources, &settings.named_crds());
-    let mut report = rules::judge(&loaded.inventory, settings);
-    report.summary.files = Some(loaded.files);
+    let inventory = files::load(&sources, &settings.named_crds());
+    let mut report = rules::judge(&inventory, settings);
+
     block_on(async {
-        prove::definitions(&mut report, &loaded.inventory, &sources, &args.source).await;
+        prove::definitions(&mut report, &inventory, &sources, &args.source).await;
         reporter.finish(report)
     })
 }

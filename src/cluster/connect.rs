@@ -11,7 +11,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 use tokio::sync::Semaphore;
 
-use crate::analysis::model::closest;
+use crate::analysis::model::{Origin, closest};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough for a person to sign in through a credential plugin.
@@ -45,6 +45,8 @@ pub(crate) struct ConnectOptions {
 #[derive(Clone)]
 pub(crate) struct Connection {
     pub(super) client: Client,
+    /// What the objects that come through it are marked with.
+    pub(super) origin: Origin,
     /// The name of the kubeconfig's context.
     pub(crate) context: String,
     pub(crate) server: String,
@@ -289,6 +291,7 @@ impl ConnectOptions {
         })?;
         Ok(Connection {
             client,
+            origin: Origin::Cluster,
             context,
             server,
             namespace,
@@ -316,6 +319,7 @@ impl Connection {
         })?;
         Ok(Self {
             client,
+            origin: Origin::Sandbox,
             context,
             server,
             namespace,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;
 use super::scan::Scanner;
-use super::{Need, listings, type_meta};
+use super::{Need, listings};
 use crate::analysis::decode::{self, WantedFields};
 use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource};
 
@@ -65,7 +65,6 @@ impl Scanner<'_> {
     async fn list_each(&mut self, wanted: Vec<Listing>, fields: &WantedFields) {
         let (connection, selector) = (self.connection, self.scan.selector.as_ref());
         let list = |listing: Listing| async move {
-            let of = type_meta(&listing.resource);
             let is_selected = |object: &Value| {
                 selector.is_none_or(|selector| {
                     selector.matches(&decode::labels(object, &["metadata", "labels"]))
@@ -73,7 +72,10 @@ impl Scanner<'_> {
             };
             let listed = connection
                 .list(&listing, &[], |object| {
-                    Some((decode::item(object, &of, fields)?, is_selected(object)))
+                    Some((
+                        connection.decode(object, &listing.resource, fields)?,
+                        is_selected(object),
+                    ))
                 })
                 .await;
             (listing, listed)
@@ -101,7 +103,6 @@ impl Scanner<'_> {
             ));
             self.facts.coverage.push((listing, outcome));
         }
-        self.inventory.respell_targets();
     }
 
     fn add(&mut self, item: Item, resource: &Resource, selected: bool) {

@@ -1,13 +1,15 @@
 //! Lists, a page at a time, so that only what is decoded stays in memory.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{ApiError, Connection, path};
-use crate::analysis::model::{CRD_KIND, Listing};
+use super::{ApiError, Connection, crd_resource, path};
+use crate::analysis::decode::{self, CrdError, TypeMeta, WantedFields};
+use crate::analysis::model::{CRD_KIND, Crd, Item, Listing, Resource};
 
 const MOST_RESTARTS: u32 = 3;
 const DEEPEST: usize = 120;
@@ -62,7 +64,52 @@ pub(super) fn parse(raw: &RawValue) -> Result<Value, ApiError> {
     Ok(serde_json::from_str(raw.get()).or_else(|_| shallow(raw, DEEPEST))?)
 }
 
+fn type_meta(resource: &Resource) -> TypeMeta {
+    TypeMeta {
+        kind: resource.kind.clone(),
+        version: resource.version.clone(),
+    }
+}
+
 impl Connection {
+    /// An object that this server gave. The members of a list do not say what they are.
+    pub(crate) fn decode(
+        &self,
+        object: &Value,
+        of: &Resource,
+        fields: &WantedFields,
+    ) -> Option<Item> {
+        decode::item(object, &type_meta(of), fields, &self.origin)
+    }
+
+    pub(crate) fn decode_crd(&self, object: &Value) -> Result<Arc<Crd>, CrdError> {
+        decode::crd(object, &type_meta(&crd_resource()), &self.origin).map(Arc::new)
+    }
+
+    /// Every CRD, or the one of this name.
+    pub(crate) async fn crds(&self, name: Option<String>) -> Result<Vec<Arc<Crd>>, ApiError> {
+        let listing = Listing {
+            resource: crd_resource(),
+            namespace: None,
+            name,
+        };
+        let listed = self
+            .list(&listing, &[], |crd| Some(self.decode_crd(crd)))
+            .await?;
+        let crds: Result<_, _> = listed.items.into_iter().collect();
+        crds.map_err(|error| ApiError::Garbled(format!("a CRD: {error}")))
+    }
+
+    pub(crate) async fn items(
+        &self,
+        listing: &Listing,
+        query: &[(&str, &str)],
+        fields: &WantedFields,
+    ) -> Result<Vec<Item>, ApiError> {
+        let decode = |object: &Value| self.decode(object, &listing.resource, fields);
+        Ok(self.list(listing, query, decode).await?.items)
+    }
+
     /// Decodes every object of a listing. `query` may hold a label or field selector.
     pub(crate) async fn list<T>(
         &self,

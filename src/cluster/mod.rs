@@ -24,5 +24,5 @@ pub(crate) use names::{NameError, Target, resolve, resolve_all, targets};
 pub(crate) use plan::{Need, Scope, listings};
 pub(crate) use role::read_role;
 pub(crate) use scale_client::ScaleClient;
-pub(crate) use scan::{Scan, ScanError, type_meta};
+pub(crate) use scan::{Scan, ScanError};
 pub(crate) use watch::Change;

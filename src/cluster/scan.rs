@@ -1,7 +1,6 @@
 //! One pass over a cluster.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
@@ -10,10 +9,9 @@ use super::connect::CONCURRENT_REQUESTS;
 use super::{
     ApiError, Connection, NameError, Need, Scope, Target, adopt, crd_resource, resolve, resolve_all,
 };
-use crate::analysis::decode::{self, TypeMeta};
 use crate::analysis::model::{
-    ClusterFacts, Crd, Discovery, Fragment, Gap, Inventory, Listing, NotChecked, ObjectKey,
-    Problem, Resource, Selector,
+    ClusterFacts, Discovery, Fragment, Gap, Inventory, NotChecked, ObjectKey, Problem, Resource,
+    Selector,
 };
 
 /// What to look at, and how closely.
@@ -97,36 +95,6 @@ impl Scan {
             cluster: Some(scanner.facts),
             ..scanner.inventory
         })
-    }
-}
-
-impl Connection {
-    /// Every CRD, or the one of this name.
-    pub(crate) async fn crds(&self, name: Option<String>) -> Result<Vec<Arc<Crd>>, ApiError> {
-        let listing = Listing {
-            resource: crd_resource(),
-            namespace: None,
-            name,
-        };
-        let of = type_meta(&listing.resource);
-        let decoded = self
-            .list(&listing, &[], |object| Some(decode::crd(object, &of)))
-            .await?
-            .items;
-        decoded
-            .into_iter()
-            .map(|crd| {
-                crd.map(Arc::new)
-                    .map_err(|error| ApiError::Garbled(format!("a CRD: {error}")))
-            })
-            .collect()
-    }
-}
-
-pub(crate) fn type_meta(resource: &Resource) -> TypeMeta {
-    TypeMeta {
-        kind: resource.kind.clone(),
-        version: resource.version.clone(),
     }
 }
 

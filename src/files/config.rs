@@ -65,7 +65,7 @@ impl Config {
             path: path.to_owned(),
             source,
         })?;
-        let bytes = text::without_bom(&bytes);
+
         let content = text::decode(&bytes);
         let config: Self = toml::from_str(&content).map_err(|error: toml::de::Error| {
             let before = content

@@ -66,7 +66,7 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) ->
             Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
             // `$patch` is a directive of strategic merge patches.
             Some(of) if wants.takes_object(&of) => {
-                if let Some(item) = decode::item(node, &of, &wants.fields)
+                if let Some(item) = decode::item(node, &of, &wants.fields, node.origin())
                     .filter(|_| node.entry("$patch").is_none())
                 {
                     found.add(item);
@@ -85,7 +85,7 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) ->
 
 /// Tells whether the definition is done with.
 fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Inventory) -> bool {
-    let incomplete = match decode::crd(node, of) {
+    let incomplete = match decode::crd(node, of, node.origin()) {
         Ok(crd) => {
             let scales = crd.means_to_scale();
             if if scales {

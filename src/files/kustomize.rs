@@ -97,14 +97,13 @@ fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, &str)) -> b
     let Ok(bytes) = source.read(&mut buffer) else {
         return false;
     };
-    let bytes = text::without_bom(bytes);
-    let text = text::decode(&bytes);
+    let text = text::decode(bytes);
     let Ok(documents) = yaml::parse(&text, Detail::Lean) else {
         return false;
     };
-    let origin = source.origin(&text, 0);
+    let placed = source.text(&text, 0);
     for document in &documents {
-        let root = document.root(&origin);
+        let root = document.root(&placed);
         visit(root, text.get(root.bytes()).unwrap_or_default());
     }
     true

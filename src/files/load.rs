@@ -3,20 +3,12 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde_json::Value;
 
 use super::sniff::{self, Head};
 use super::wants::{Had, Wants};
 use super::yaml::{self, Detail};
 use super::{Source, Sources, extract, kustomize, template, text};
-use crate::analysis::decode::{Node, TypeMeta};
-use crate::analysis::model::{FileCounts, Inventory, NotChecked, Place, Problem};
-
-#[derive(Debug)]
-pub(crate) struct Loaded {
-    pub(crate) inventory: Inventory,
-    pub(crate) files: FileCounts,
-}
+use crate::analysis::model::{FileCounts, Inventory, NotChecked, Problem};
 
 /// One source, between rounds. Its text is not kept: it is read again if it is wanted.
 struct Progress<'s> {
@@ -41,12 +33,7 @@ struct Reading {
 }
 
 /// Fills an inventory. The CRDs in `named` are loaded even if nothing refers to them.
-pub(crate) fn load(sources: &Sources, named: &[String]) -> Loaded {
-    load_with(sources, named, false)
-}
-
-/// With `thorough`, every document is parsed, whole, in every round: the yardstick for the shortcuts.
-pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> Loaded {
+pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     let mut inventory = Inventory {
         problems: sources.problems.clone(),
         ..Inventory::default()
@@ -60,13 +47,11 @@ pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> 
     };
     let mut files: Vec<Progress<'_>> = manifests.into_iter().map(start).collect();
     let (mut round, mut had) = (Some(Wants::first()), Had::default());
-    while let Some(mut wants) = round {
-        wants.thorough = thorough;
+    while let Some(wants) = round {
         let found: Vec<Box<Inventory>> = files
             .par_iter_mut()
             .filter(|file| {
                 wants.first
-                    || wants.thorough
                     || file
                         .deferred
                         .iter()
@@ -76,17 +61,14 @@ pub(super) fn load_with(sources: &Sources, named: &[String], thorough: bool) -> 
             .flatten_iter()
             .collect();
         found.into_iter().for_each(|found| inventory.append(*found));
-        inventory.respell_targets();
         round = Wants::next(&inventory, named, &mut had);
     }
     let checked = files.iter().filter(|file| file.parsed).count();
-    Loaded {
-        inventory,
-        files: FileCounts {
-            checked,
-            skipped: sources.found.len() - checked,
-        },
-    }
+    inventory.files = Some(FileCounts {
+        checked,
+        skipped: sources.found.len() - checked,
+    });
+    inventory
 }
 
 impl Progress<'_> {
@@ -97,19 +79,18 @@ impl Progress<'_> {
                 ..Inventory::default()
             }))
         };
-        let bytes = match self.source.read(buffer) {
-            Ok(bytes) => text::without_bom(bytes),
+        let whole = match self.source.read(buffer) {
+            Ok(bytes) => text::decode(bytes),
             Err(problem) => return failed(problem),
         };
+        let bytes = whole.as_bytes();
         let is_wanted = |document: &Deferred| {
             let text = bytes.get(document.bytes.clone()).unwrap_or_default();
-            wants.may_be_in(&document.head, text)
-                || wants.first && self.source.named
-                || wants.thorough
+            wants.may_be_in(&document.head, text) || wants.first && self.source.named
         };
         let candidates: Box<dyn Iterator<Item = Deferred>> = if wants.first {
-            let pieces = text::documents(&bytes)
-                .filter_map(|range| Some((bytes.get(range.clone())?, range)));
+            let pieces =
+                text::documents(bytes).filter_map(|range| Some((bytes.get(range.clone())?, range)));
             let pieces = pieces.filter(|(text, _)| !text::is_blank(text));
             Box::new(pieces.map(|(text, range)| Deferred {
                 bytes: range,
@@ -144,10 +125,11 @@ impl Progress<'_> {
                 self.deferred.push(document);
             }
         }
-        (!wanted.is_empty()).then(|| Box::new(self.parse(&bytes, wanted, wants)))
+        (!wanted.is_empty()).then(|| Box::new(self.parse(&whole, wanted, wants)))
     }
 
-    fn parse(&mut self, bytes: &[u8], documents: Vec<Deferred>, wants: &Wants) -> Inventory {
+    fn parse(&mut self, whole: &str, documents: Vec<Deferred>, wants: &Wants) -> Inventory {
+        let bytes = whole.as_bytes();
         let is_template = template::has_control_lines(bytes);
         let (mut position, mut lines) = (0, 0);
         let numbered = documents.into_iter().map(|document| {
@@ -162,8 +144,8 @@ impl Progress<'_> {
         let numbered: Vec<_> = numbered.collect();
         let source = self.source;
         let read = |(document, lines_before): (Deferred, usize)| {
-            let text = text::decode(bytes.get(document.bytes.clone()).unwrap_or_default());
-            let reading = read_document(source, &text, lines_before, is_template, wants);
+            let text = whole.get(document.bytes.clone()).unwrap_or_default();
+            let reading = read_document(source, text, lines_before, is_template, wants);
             (
                 reading.found,
                 reading.parsed,
@@ -194,24 +176,20 @@ fn read_document(
     wants: &Wants,
 ) -> Reading {
     let mut reading = Reading::default();
-    let thinned = if wants.thorough {
-        text.into()
-    } else {
-        yaml::thin(text)
-    };
-    let origin = source.origin(&thinned, lines_before);
+    let thinned = yaml::thin(text);
+    let placed = source.text(&thinned, lines_before);
     match (!is_template).then(|| yaml::parse(&thinned, Detail::Lean)) {
         Some(Ok(documents)) => {
             reading.parsed = true;
             for document in &documents {
-                reading.more |= extract::extract(document.root(&origin), wants, &mut reading.found);
+                reading.more |= extract::extract(document.root(&placed), wants, &mut reading.found);
             }
         }
         Some(Err(error)) if !template::explains(text, &error) => {
             reading
                 .found
                 .problems
-                .push(Problem::at(origin.place(error.line, error.column), error));
+                .push(Problem::at(placed.place(error.line, error.column), error));
         }
         _ => {
             reading.found.fragments = template::fragments(source, text, lines_before);
@@ -224,66 +202,4 @@ fn read_document(
         }
     }
     reading
-}
-
-/// An object with nothing left out, for sending to an API server.
-#[derive(Clone, Debug)]
-pub(crate) struct WholeDocument {
-    pub(crate) of: TypeMeta,
-    pub(crate) json: Value,
-    /// The place of its name, as in the `Meta` that is decoded from it.
-    pub(crate) at: Place,
-}
-
-/// The objects whose type `keep` accepts, and what could not be read.
-pub(crate) fn whole_documents(
-    sources: &Sources,
-    keep: impl Fn(&TypeMeta) -> bool + Sync,
-) -> (Vec<WholeDocument>, Vec<Problem>) {
-    let read = |source: &Source| {
-        let mut buffer = Vec::new();
-        let bytes = match source.read(&mut buffer) {
-            Ok(bytes) => text::without_bom(bytes),
-            Err(problem) => return vec![Err(problem)],
-        };
-        let (mut found, mut lines_before) = (Vec::new(), 0);
-        for piece in text::documents(&bytes).filter_map(|range| bytes.get(range)) {
-            let text = text::decode(piece);
-            let origin = source.origin(&text, lines_before);
-            lines_before += text::count_lines(piece);
-            match yaml::parse(&text, Detail::Whole) {
-                Err(error) => found.push(Err(Problem::at(
-                    origin.place(error.line, error.column),
-                    error,
-                ))),
-                Ok(documents) => {
-                    let objects = documents
-                        .iter()
-                        .flat_map(|document| extract::objects_in(document.root(&origin)));
-                    found.extend(objects.filter_map(|(node, of)| {
-                        let of = of.filter(&keep)?;
-                        Some(Ok(WholeDocument {
-                            of,
-                            json: node.to_json(),
-                            at: node.at(&["metadata", "name"])?.place(),
-                        }))
-                    }));
-                }
-            }
-        }
-        found
-    };
-    let manifests = kustomize::set_patches_aside(&sources.found, &mut Inventory::default());
-    let (mut documents, mut problems) = (Vec::new(), sources.problems.clone());
-    for outcome in manifests
-        .into_par_iter()
-        .flat_map_iter(read)
-        .collect::<Vec<_>>()
-    {
-        match outcome {
-            Ok(document) => documents.push(document),
-            Err(problem) => problems.push(problem),
-        }
-    }
-    (documents, problems)
 }

@@ -13,13 +13,15 @@ mod template;
 pub(crate) mod text;
 mod walk;
 mod wants;
+mod whole;
 pub(crate) mod yaml;
 
 pub(crate) use extract::objects_in;
-pub(crate) use load::{WholeDocument, load, whole_documents};
+pub(crate) use load::load;
 pub(crate) use render::Rendering;
 pub(crate) use source::{Input, Source, Sources};
 pub(crate) use walk::{Excludes, files_as_kubectl_finds};
+pub(crate) use whole::{WholeDocument, whole_documents};
 
 /// The bounds on input. They are far above real use, and keep a hostile file within 1 GiB.
 #[derive(Clone, Copy, Debug, thiserror::Error)]

@@ -43,9 +43,8 @@ pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Report, StoredError> {
     struct Head {
         schema_version: Option<Value>,
     }
-    let bytes = text::without_bom(bytes);
-    let claims = bytes.trim_ascii_start().starts_with(b"{")
-        && memchr::memmem::find(&bytes, b"\"schemaVersion\"").is_some();
+    let text = text::decode(bytes);
+    let claims = text.trim_start().starts_with('{') && text.contains("\"schemaVersion\"");
     let (file, damaged) = (file.to_owned(), |source| StoredError::Damaged {
         file: file.to_owned(),
         source,
@@ -53,12 +52,12 @@ pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Report, StoredError> {
     if !claims {
         return Err(StoredError::NoReport { file });
     }
-    match serde_json::from_slice::<Head>(&bytes)
+    match serde_json::from_str::<Head>(&text)
         .map_err(damaged)?
         .schema_version
     {
         None => Err(StoredError::NoReport { file }),
         Some(found) if found != SCHEMA_VERSION => Err(StoredError::UnknownVersion { file, found }),
-        Some(_) => serde_json::from_slice(&bytes).map_err(damaged),
+        Some(_) => serde_json::from_str(&text).map_err(damaged),
     }
 }

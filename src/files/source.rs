@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::text::{self, ReadError};
-use super::yaml::Origin;
+use super::yaml::SourceText;
 use super::{Excludes, Limit, Rendering, walk};
-use crate::analysis::model::Problem;
+use crate::analysis::model::{Origin, Problem, SourceFile};
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ pub(crate) struct Input {
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) name: Arc<str>,
-    unit: Arc<str>,
+    origin: Origin,
     content: Content,
     /// Whether the user named it. Then all of it must parse; of what a walk finds, only the
     /// documents that may concern scaling must.
@@ -40,9 +40,14 @@ enum Content {
 impl Source {
     pub(super) fn file(path: PathBuf, named: bool) -> Self {
         let shown = path.strip_prefix(".").unwrap_or(&path);
+        let name: Arc<str> = shown.to_string_lossy().into();
+        let unit = shown.parent().unwrap_or(shown).to_string_lossy().into();
         Self {
-            name: shown.to_string_lossy().into(),
-            unit: shown.parent().unwrap_or(shown).to_string_lossy().into(),
+            origin: Origin::File(Arc::new(SourceFile {
+                name: name.clone(),
+                unit,
+            })),
+            name,
             content: Content::File(path),
             named,
         }
@@ -51,9 +56,16 @@ impl Source {
     pub(crate) fn memory(name: &str, bytes: Vec<u8>) -> Self {
         Self {
             name: name.into(),
-            unit: name.into(),
+            origin: Origin::File(SourceFile::alone(name)),
             content: Content::Memory(bytes),
             named: true,
+        }
+    }
+
+    fn rendered(name: &str, bytes: Vec<u8>) -> Self {
+        Self {
+            origin: Origin::Rendering(SourceFile::alone(name)),
+            ..Self::memory(name, bytes)
         }
     }
 
@@ -84,10 +96,9 @@ impl Source {
         Ok(buffer)
     }
 
-    pub(crate) fn origin<'t>(&self, text: &'t str, lines_before: usize) -> Origin<'t> {
-        Origin {
-            file: self.name.clone(),
-            unit: self.unit.clone(),
+    pub(crate) fn text<'t>(&self, text: &'t str, lines_before: usize) -> SourceText<'t> {
+        SourceText {
+            origin: self.origin.clone(),
             text,
             lines_before,
         }
@@ -135,7 +146,7 @@ impl Sources {
             match rendering.run() {
                 Ok(output) => sources
                     .found
-                    .push(Source::memory(&rendering.name(), output)),
+                    .push(Source::rendered(&rendering.name(), output)),
                 Err(error) => sources.problems.push(Problem::new(error)),
             }
         }
@@ -149,7 +160,7 @@ impl Sources {
             .and_then(|stream| text::read_bounded(stream, &mut bytes))
         {
             Err(error) => self.problems.push(Problem::new(format!("{name}: {error}"))),
-            Ok(()) if text::is_blank(&text::without_bom(&bytes)) => {
+            Ok(()) if text::is_blank(text::decode(&bytes).as_bytes()) => {
                 self.problems.push(Problem::new(format!(
                     "{name} is empty; did the command that feeds it fail?"
                 )));

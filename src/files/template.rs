@@ -44,11 +44,11 @@ pub(super) fn fragments(source: &Source, text: &str, lines_before: usize) -> Vec
         return Vec::new();
     }
     let literal = without_actions(text);
-    let origin = source.origin(&literal, lines_before);
+    let placed = source.text(&literal, lines_before);
     match yaml::parse(&literal, Detail::Lean) {
         Ok(documents) => documents
             .iter()
-            .filter_map(|document| fragment(document.root(&origin), HOW_TO_RENDER))
+            .filter_map(|document| fragment(document.root(&placed), HOW_TO_RENDER))
             .collect(),
         Err(_) => {
             let line = text
@@ -64,7 +64,7 @@ pub(super) fn fragments(source: &Source, text: &str, lines_before: usize) -> Vec
                 crd,
                 version: None,
                 reason: HOW_TO_RENDER.to_owned(),
-                at: origin.place(line + 1, 1),
+                at: placed.place(line + 1, 1),
             }]
         }
     }

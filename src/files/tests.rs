@@ -1,18 +1,53 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::load::load_with;
-use super::{Source, Sources};
-use crate::analysis::model::Report;
+use super::yaml::{self, Cursor, Detail};
+use super::{Source, Sources, load, objects_in};
+use crate::analysis::decode::{self, TypeMeta, WantedFields};
+use crate::analysis::model::{Inventory, Item, Report};
 use crate::analysis::rules::{self, Settings};
 use crate::output::{self, Format, Style};
 use crate::seeded;
 
-fn judge(sources: &Sources, thorough: bool) -> Report {
+fn judge(inventory: Inventory) -> Report {
     rules::judge(
-        &load_with(sources, &[], thorough).inventory,
+        &Inventory {
+            files: None,
+            ..inventory
+        },
         &Settings::default(),
     )
+}
+
+/// Parses each file whole and decodes all that is in it: no byte search, no cutting into
+/// documents, no thinning, no lean tree and no rounds.
+fn load_everything(sources: &Sources) -> Inventory {
+    let each_object = |visit: &mut dyn FnMut(Cursor<'_>, TypeMeta)| {
+        for source in &sources.found {
+            let text = std::fs::read_to_string(source.path().unwrap()).unwrap();
+            let placed = source.text(&text, 0);
+            for document in yaml::parse(&text, Detail::Whole).unwrap() {
+                for (node, of) in objects_in(document.root(&placed)) {
+                    visit(node, of.unwrap());
+                }
+            }
+        }
+    };
+    let mut inventory = Inventory::default();
+    each_object(&mut |node, of| {
+        if decode::is_definition(&of) {
+            inventory.add(Item::Crd(
+                decode::crd(node, &of, node.origin()).unwrap().into(),
+            ));
+        }
+    });
+    let fields = WantedFields::of(&inventory.crds);
+    each_object(&mut |node, of| {
+        if !decode::is_definition(&of) {
+            inventory.add(decode::item(node, &of, &fields, node.origin()).unwrap());
+        }
+    });
+    inventory
 }
 
 /// Every document of the cases, and some that only later rounds have a use for.
@@ -30,6 +65,14 @@ fn documents() -> Vec<Vec<Value>> {
     let with_extras = |file: &std::path::PathBuf| {
         let mut documents: Vec<Value> =
             serde_saphyr::from_multiple(&std::fs::read_to_string(file).unwrap()).unwrap();
+        // What the shortcuts pass over, beside a field that is named like it.
+        if let Some(fields) = documents[0]
+            .pointer_mut("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties")
+        {
+            let items = json!({"type": "object", "description": "scale: two\nlines"});
+            fields["description"] =
+                json!({"type": "array", "description": "Kind: Pod.", "items": items});
+        }
         let mut copy = documents[0].clone();
         let group = copy["spec"]["group"].clone();
         if let Some(subresources) = copy.pointer_mut("/spec/versions/0/subresources") {
@@ -84,8 +127,8 @@ fn finding_the_relevant_documents_first_never_changes_a_verdict_or_finding() {
             Source::file(path, false)
         });
         let sources = Sources { found: found.collect(), problems: Vec::new() };
-        let (quick, thorough) = (judge(&sources, false), judge(&sources, true));
-        prop_assert!(thorough.problems.is_empty(), "{:?}", thorough.problems);
+        let (quick, thorough) = (judge(load(&sources, &[])), judge(load_everything(&sources)));
+
         prop_assert_eq!(output::json(&quick), output::json(&thorough));
     });
 }
@@ -147,7 +190,7 @@ fn no_damage_to_a_manifest_makes_anything_panic() {
             let at = at.index(bytes.len());
             bytes.splice(at..bytes.len().min(at + length), splinter.bytes());
         }
-        let report = judge(&Sources { found: vec![Source::memory("damaged", bytes)], problems: Vec::new() }, false);
+        let report = judge(load(&Sources { found: vec![Source::memory("damaged", bytes)], problems: Vec::new() }, &[]));
         let shown = output::render(&report, Format::Text, Style { verbose: true, ..Style::default() });
         prop_assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown:?}");
         prop_assert!(report.problems.iter().all(|problem| problem.to_string().starts_with("damaged:")));

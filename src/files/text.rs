@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 use std::ops::Range;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 use memchr::memmem;
 
 use super::Limit;
@@ -27,24 +27,9 @@ pub(crate) fn read_bounded(reader: impl Read, into: &mut Vec<u8>) -> Result<(), 
     }
 }
 
-/// Drops a byte order mark and turns UTF-16 into UTF-8. Other bytes are left unchecked, since
-/// most files are never parsed.
-pub(crate) fn without_bom(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match Encoding::for_bom(bytes) {
-        None => bytes.into(),
-        Some((encoding, mark)) if encoding == UTF_8 => bytes.get(mark..).unwrap_or_default().into(),
-        Some((encoding, _)) => encoding
-            .decode_with_bom_removal(bytes)
-            .0
-            .into_owned()
-            .into_bytes()
-            .into(),
-    }
-}
-
-/// As in kubectl, bytes that are not UTF-8 become replacement characters.
+/// UTF-8, or what a byte order mark says. As in kubectl, bad bytes become replacement characters.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    UTF_8.decode_without_bom_handling(bytes).0
+    UTF_8.decode(bytes).0
 }
 
 pub(crate) fn count_lines(bytes: &[u8]) -> usize {

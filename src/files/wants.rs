@@ -12,8 +12,7 @@ use crate::analysis::model::{Autoscaler, GroupKind, Inventory, Pdb};
 #[derive(Debug)]
 pub(super) struct Wants {
     pub(super) first: bool,
-    /// Whether to parse every document, whatever it seems to hold.
-    pub(super) thorough: bool,
+
     kinds: BTreeSet<GroupKind>,
     /// The groups whose CRDs are wanted although they do not scale.
     groups: BTreeSet<String>,
@@ -43,7 +42,7 @@ impl Wants {
     ) -> Self {
         Self {
             first,
-            thorough: false,
+
             kind_entries: Pattern::kinds(kinds.iter().map(|kind| kind.kind.as_str())),
             kinds,
             groups,

@@ -60,25 +60,20 @@ pub(crate) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
         .collect()
 }
 
-/// The rows of one CRD by version. Of several copies of a version, the worst counts.
+/// The rows of one CRD by version. Of several copies of a version, the worst that declares scale
+/// counts.
 pub(super) type Versions<'r> = BTreeMap<&'r str, &'r TypeRow>;
 
 fn by_crd(report: &Report) -> BTreeMap<(Option<&str>, &str), Versions<'_>> {
     let mut crds: BTreeMap<_, Versions<'_>> = BTreeMap::new();
-    let badness = |row: &TypeRow| {
-        (
-            row.verdict != Verdict::Unknown,
-            row.verdict != Verdict::Noscale,
-            row.verdict,
-        )
-    };
+    let weight = |row: &TypeRow| (row.verdict.declares_scale(), row.verdict);
     for row in &report.types {
         let kept = crds
             .entry((row.context.as_deref(), row.crd.as_str()))
             .or_default()
             .entry(&row.version)
             .or_insert(row);
-        if badness(row) > badness(kept) {
+        if weight(row) > weight(kept) {
             *kept = row;
         }
     }

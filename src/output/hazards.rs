@@ -25,7 +25,7 @@ enum HazardKind {
 }
 
 fn scales(row: &TypeRow) -> bool {
-    !matches!(row.verdict, Verdict::Noscale | Verdict::Unknown)
+    row.verdict.declares_scale()
 }
 
 /// Whether a path of the row named no field at all, so that nothing can depend on where it led.
@@ -38,11 +38,9 @@ fn led_nowhere(report: &Report, row: &TypeRow, role: Role) -> bool {
             matches!(
                 finding.rule,
                 RuleId::PathPruned | RuleId::PathInvalid | RuleId::PathNotDotted
-            ) && (
-                &finding.subject.name,
-                finding.version.as_ref(),
-                finding.about.as_deref(),
-            ) == (&row.crd, Some(&row.version), Some(role.key()))
+            ) && finding.subject.name == row.crd
+                && finding.version.as_ref() == Some(&row.version)
+                && finding.is_about(role)
         })
 }
 
@@ -109,7 +107,8 @@ pub(super) fn hazards<'r>(
         if old.version != new.version
             && scales(old)
             && (Consumer::ALL.iter().any(worse)
-                || new.verdict > old.verdict && new.verdict != Verdict::Unknown)
+                || new.verdict == Verdict::Noscale
+                || scales(new) && new.verdict > old.verdict)
         {
             let message = format!(
                 "autoscalers and PDBs will use this version, which is {}, in place of {}, which is {}",

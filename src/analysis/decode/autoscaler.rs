@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Node, meta};
 use crate::analysis::model::{
-    Autoscaler, AutoscalerStatus, Condition, Consumer, Located, Meta, Metric, Pdb,
+    Autoscaler, AutoscalerStatus, Bound, Condition, Consumer, Meta, Metric, Pdb,
 };
 
 /// `None` when it names no target, as a patch need not.
@@ -27,9 +27,14 @@ pub(super) fn autoscaler<'a, N: Node<'a>>(
         return None;
     }
     let count = |key, default: Option<i64>| match spec.get(key) {
-        Some(value) => Some(value.located(value.integer()?)),
-        None => Some(Located {
+        Some(value) => Some(Bound {
+            value: value.integer()?,
+            is_default: false,
+            at: value.place(),
+        }),
+        None => Some(Bound {
             value: default?,
+            is_default: true,
             at: None,
         }),
     };
@@ -64,7 +69,7 @@ pub(super) fn autoscaler<'a, N: Node<'a>>(
                 .any(|metric| !matches!(metric, Metric::Resource { .. }));
             let minimum =
                 count("idleReplicaCount", None).or_else(|| count("minReplicaCount", Some(0)));
-            found.minimum = minimum.map(|low| Located {
+            found.minimum = minimum.map(|low| Bound {
                 value: low.value.max(i64::from(!wakes)),
                 ..low
             });

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Node, Shape, TypeMeta, meta, schema, stray};
 use crate::analysis::model::{
-    CRD_GROUP, CRD_KIND, Crd, Dialect, GroupKind, KeyPath, Located, PerRole, Place, Role, Scale,
-    ScalePath, Schema, Version,
+    CRD_GROUP, CRD_KIND, Crd, Dialect, GroupKind, KeyPath, Located, Meta, Origin, PerRole, Place,
+    Role, Scale, ScalePath, Schema, Version,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -66,10 +66,15 @@ fn map<'a, N: Node<'a>>(node: Option<N>, field: &'static str) -> Result<Option<N
     }
 }
 
-pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdError> {
+pub(crate) fn crd<'a, N: Node<'a>>(
+    node: N,
+    of: &TypeMeta,
+    origin: &Origin,
+) -> Result<Crd, CrdError> {
     let dialect = dialect(of).unwrap_or(Dialect::V1);
     text(node.at(&["metadata", "name"]), "metadata.name")?;
-    let meta = meta::meta(node, of.kind.clone()).ok_or(CrdError::Partial("metadata.name"))?;
+    let meta =
+        meta::meta(node, of.kind.clone(), origin).ok_or(CrdError::Partial("metadata.name"))?;
     let spec = map(node.get("spec"), "spec")?.ok_or(CrdError::Partial("spec"))?;
     let kind = GroupKind::new(
         text(spec.get("group"), "spec.group")?,
@@ -91,7 +96,7 @@ pub(crate) fn crd<'a, N: Node<'a>>(node: N, of: &TypeMeta) -> Result<Crd, CrdErr
         .map(|keeps| keeps.shape() == Shape::Bool(true));
 
     Ok(Crd {
-        meta: crate::analysis::model::Meta {
+        meta: Meta {
             namespace: None,
             ..meta
         },

@@ -2,11 +2,11 @@
 
 use super::Node;
 use crate::analysis::model::{
-    GroupKind, IgnoreAnnotation, Labels, Meta, Reference, Requirement, Selector, Test,
+    GroupKind, IgnoreAnnotation, Labels, Meta, Origin, Reference, Requirement, Selector, Test,
     split_api_version,
 };
 
-pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
+pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) -> Option<Meta> {
     let metadata = node.get("metadata")?;
     let name = metadata.get("name").or(metadata.get("generateName"))?;
     let controller = metadata
@@ -23,6 +23,7 @@ pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
                 at: reason.key_place(),
             })
         });
+    let is_stored = metadata.get("uid").is_some() || metadata.get("resourceVersion").is_some();
     Some(Meta {
         kind,
         name: name.text()?.to_owned(),
@@ -31,7 +32,11 @@ pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind) -> Option<Meta> {
             .filter(|name| !name.is_empty())
             .map(str::to_owned),
         owner: controller.map(|owner| Box::new(reference(owner, "", ""))),
-        stored: metadata.get("uid").is_some() || metadata.get("resourceVersion").is_some(),
+        origin: if is_stored {
+            origin.stored()
+        } else {
+            origin.clone()
+        },
         deleting: metadata.get("deletionTimestamp").is_some(),
         ignores: ignores.collect(),
         at: name.place(),

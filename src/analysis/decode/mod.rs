@@ -12,14 +12,14 @@ mod stray;
 
 use std::sync::Arc;
 
+use crate::analysis::model::{Autoscaler, GroupKind, Item, Origin, Pdb, split_api_version};
+
 pub(crate) use access::{admission_kinds, role_kinds};
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::labels;
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};
-
-use crate::analysis::model::{Autoscaler, GroupKind, Item, Pdb, split_api_version};
 
 /// The `kind` and `apiVersion` of a document.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,8 +51,13 @@ pub(crate) fn is_consumer(kind: &GroupKind) -> bool {
 }
 
 /// Decodes anything but a CRD. `None` when it is too partial to be an object.
-pub(crate) fn item<'a>(node: impl Node<'a>, of: &TypeMeta, wanted: &WantedFields) -> Option<Item> {
-    let meta = meta::meta(node, of.kind.clone())?;
+pub(crate) fn item<'a>(
+    node: impl Node<'a>,
+    of: &TypeMeta,
+    wanted: &WantedFields,
+    origin: &Origin,
+) -> Option<Item> {
+    let meta = meta::meta(node, of.kind.clone(), origin)?;
     if let Some((consumer, _)) = Autoscaler::kinds()
         .into_iter()
         .find(|(_, kind)| *kind == of.kind)

@@ -86,7 +86,7 @@ struct Fix {
 /// The link that a finding concerns, if any.
 fn stage_of(finding: &Finding, report: &Report) -> Option<Stage> {
     use RuleId as R;
-    let about = |role: Role| finding.about.as_deref() == Some(role.key());
+    let about = |role: Role| finding.is_about(role);
     let another_version_scales = || {
         let mut rows = report
             .types

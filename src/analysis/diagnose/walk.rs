@@ -2,7 +2,7 @@
 
 use super::Stage;
 use crate::analysis::model::{
-    CRD_KIND, Condition, Consumer, Finding, Meta, ObjectKey, PathState, Pdb, Resource, RuleId,
+    About, CRD_KIND, Condition, Consumer, Finding, Meta, ObjectKey, PathState, Pdb, Resource,
     ScaleSubresource, Subject,
 };
 use crate::analysis::rules::{Context, Link, Scaled};
@@ -135,8 +135,10 @@ impl<'a> Walk<'a> {
             return false;
         };
         if self.users.contains(&finding.subject) {
-            return finding.rule != RuleId::PdbOwnerNotScalable
-                || finding.about == Some(format!("{}/{}", target.kind, target.name));
+            return match &finding.about {
+                Some(About::Owner { kind, name }) => *kind == target.kind && *name == target.name,
+                _ => true,
+            };
         }
         let is_of_type = finding.crd.as_ref().is_none_or(|crd| {
             self.resource

@@ -15,12 +15,21 @@ pub(crate) struct Autoscaler {
     pub(crate) target: Reference,
     pub(crate) target_at: Place,
     /// The lowest and highest count that it may write, where it writes any and they are known.
-    pub(crate) minimum: Option<Located<i64>>,
-    pub(crate) maximum: Option<Located<i64>>,
+    pub(crate) minimum: Option<Bound>,
+    pub(crate) maximum: Option<Bound>,
     pub(crate) metrics: Vec<Metric>,
     /// The name of the HPA that a ScaledObject makes or is told to take over.
     pub(crate) own_hpa: Option<String>,
     pub(crate) status: AutoscalerStatus,
+}
+
+/// One end of an autoscaler's range.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Bound {
+    pub(crate) value: i64,
+    /// Whether the object leaves it out.
+    pub(crate) is_default: bool,
+    pub(crate) at: Place,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

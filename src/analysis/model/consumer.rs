@@ -146,18 +146,20 @@ impl Support {
     }
 }
 
-/// The state of the three paths of one served version.
+/// The state of the three paths of one served version, from best to worst. A scale that is
+/// declared and broken is worse than none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Ok,
     Nosel,
-    Broken,
-    Noscale,
     Unknown,
+    Noscale,
+    Broken,
 }
 
 impl Verdict {
+    /// In the order in which reports count them.
     pub(crate) const ALL: [Self; 5] = [
         Self::Ok,
         Self::Nosel,
@@ -165,6 +167,10 @@ impl Verdict {
         Self::Noscale,
         Self::Unknown,
     ];
+
+    pub(crate) fn declares_scale(self) -> bool {
+        !matches!(self, Self::Noscale | Self::Unknown)
+    }
 
     /// The verdict of a version that declares scale.
     pub(crate) fn despite(faults: &[Fault]) -> Self {

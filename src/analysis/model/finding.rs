@@ -1,10 +1,11 @@
 //! One thing that is wrong, or worth knowing.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Consumer, Meta, Place, RuleId, Subject};
+use super::{Consumer, GroupKind, Meta, Place, Role, RuleId, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -84,6 +85,52 @@ impl fmt::Display for Party {
     }
 }
 
+/// The part of its subject that a finding concerns. A report holds it as text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", from = "String")]
+pub(crate) enum About {
+    /// A key as it is written.
+    Key(String),
+    Path(Role),
+    /// One of the owners of a PDB's pods.
+    Owner {
+        kind: GroupKind,
+        name: String,
+    },
+}
+
+impl About {
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Key(key) => key.into(),
+            Self::Path(role) => role.key().into(),
+            Self::Owner { kind, name } => format!("{kind}/{name}").into(),
+        }
+    }
+}
+
+impl From<About> for String {
+    fn from(about: About) -> Self {
+        about.text().into_owned()
+    }
+}
+
+impl From<String> for About {
+    fn from(text: String) -> Self {
+        if let Some(role) = Role::ALL.into_iter().find(|role| role.key() == text) {
+            return Self::Path(role);
+        }
+        let Some((kind, name)) = text.split_once('/') else {
+            return Self::Key(text);
+        };
+        let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+        Self::Owner {
+            kind: GroupKind::new(group, kind),
+            name: name.to_owned(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Finding {
@@ -100,7 +147,7 @@ pub(crate) struct Finding {
     pub(crate) crd: Option<String>,
     pub(crate) version: Option<String>,
     /// What tells it from other findings of the same rule on the same subject.
-    pub(crate) about: Option<String>,
+    pub(crate) about: Option<About>,
     #[serde(default)]
     pub(crate) evidence: Evidence,
     #[serde(default, rename = "mendBy")]
@@ -149,10 +196,10 @@ impl Finding {
             crd: None,
             version: None,
             about: None,
-            evidence: if subject.at.is_some() {
-                Evidence::Schema
-            } else {
+            evidence: if subject.origin.is_live() {
                 Evidence::Read
+            } else {
+                Evidence::Schema
             },
             fix_by: Party::User,
             breaks: Vec::new(),
@@ -194,9 +241,9 @@ impl Finding {
         }
     }
 
-    pub(crate) fn about(self, about: impl Into<String>) -> Self {
+    pub(crate) fn about(self, about: About) -> Self {
         Self {
-            about: Some(about.into()),
+            about: Some(about),
             ..self
         }
     }
@@ -237,6 +284,10 @@ impl Finding {
         }
     }
 
+    pub(crate) fn is_about(&self, role: Role) -> bool {
+        self.about == Some(About::Path(role))
+    }
+
     /// Makes it a note unless `certain`, as for objects that may never meet in one cluster.
     pub(crate) fn only_if(mut self, certain: bool) -> Self {
         if !certain {
@@ -253,7 +304,7 @@ impl Finding {
             &self.subject,
             &self.crd,
             &self.version,
-            &self.about,
+            self.about.as_ref().map(About::text),
             &self.context,
         )
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, ClusterFacts, Crd, Fragment, GroupKind, Meta, NotChecked, Object, Pdb, Pod,
-    Problem, RuleSet,
+    Autoscaler, ClusterFacts, Crd, FileCounts, Fragment, GroupKind, Meta, NotChecked, Object, Pdb,
+    Pod, Problem, RuleSet,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -40,6 +40,7 @@ pub(crate) struct Patched {
     pub(crate) text: String,
 }
 
+/// Objects come in through [`Inventory::add`], which ties autoscalers to the kinds they mean.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
     pub(crate) crds: Vec<Arc<Crd>>,
@@ -52,8 +53,10 @@ pub(crate) struct Inventory {
     /// Admission webhooks and policies.
     pub(crate) admission_rules: Vec<Arc<RuleSet>>,
     pub(crate) patched: Vec<Patched>,
-    /// `None` for files.
+    /// What a cluster answered, if it is from one.
     pub(crate) cluster: Option<ClusterFacts>,
+    /// How many files were read, if it is from files.
+    pub(crate) files: Option<FileCounts>,
     pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
 }
@@ -61,10 +64,24 @@ pub(crate) struct Inventory {
 impl Inventory {
     pub(crate) fn add(&mut self, item: Item) {
         match item {
-            Item::Crd(crd) => self.crds.push(crd),
+            Item::Crd(crd) => {
+                for autoscaler in &mut self.autoscalers {
+                    respell_target(autoscaler, &crd.kind.group, &crd.kind.kind);
+                }
+                self.crds.push(crd);
+            }
             Item::Object(object) => self.objects.push(object),
             Item::Pod(pod) => self.pods.push(pod),
-            Item::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
+            Item::Autoscaler(mut autoscaler) => {
+                let custom = self
+                    .crds
+                    .iter()
+                    .map(|crd| (&*crd.kind.group, &*crd.kind.kind));
+                for (group, kind) in GroupKind::SCALABLE.into_iter().chain(custom) {
+                    respell_target(&mut autoscaler, group, kind);
+                }
+                self.autoscalers.push(autoscaler);
+            }
             Item::Pdb(pdb) => self.pdbs.push(pdb),
             Item::Role(role) => self.roles.push(role),
             Item::Admission(admission) => self.admission_rules.push(admission),
@@ -72,39 +89,20 @@ impl Inventory {
     }
 
     pub(crate) fn append(&mut self, other: Self) {
-        self.crds.extend(other.crds);
+        let (crds, autoscalers) = (other.crds.into_iter(), other.autoscalers.into_iter());
+        crds.map(Item::Crd)
+            .chain(autoscalers.map(Item::Autoscaler))
+            .for_each(|item| self.add(item));
         self.fragments.extend(other.fragments);
         self.objects.extend(other.objects);
         self.pods.extend(other.pods);
-        self.autoscalers.extend(other.autoscalers);
+
         self.pdbs.extend(other.pdbs);
         self.roles.extend(other.roles);
         self.admission_rules.extend(other.admission_rules);
         self.patched.extend(other.patched);
         self.not_checked.extend(other.not_checked);
         self.problems.extend(other.problems);
-    }
-
-    /// Gives each target that is named by its kind in lower case the kind's real name. Scale
-    /// clients take that one other spelling. Call it once the CRDs and autoscalers are in.
-    pub(crate) fn respell_targets(&mut self) {
-        for autoscaler in self
-            .autoscalers
-            .iter_mut()
-            .filter(|autoscaler| autoscaler.is_horizontal())
-        {
-            let written = &autoscaler.target.kind;
-            let custom = self
-                .crds
-                .iter()
-                .map(|crd| (crd.kind.group.as_str(), crd.kind.kind.as_str()));
-            let mut kinds = GroupKind::SCALABLE.into_iter().chain(custom);
-            if let Some((_, kind)) = kinds.find(|(group, kind)| {
-                *group == written.group && kind.to_lowercase() == written.kind
-            }) {
-                kind.clone_into(&mut Arc::make_mut(autoscaler).target.kind.kind);
-            }
-        }
     }
 
     /// Whether a mutating webhook sees the CRD's objects, and so may fill in what they leave out.
@@ -126,5 +124,22 @@ impl Inventory {
                     .is_none_or(|kind| *kind == meta.kind.kind)
                 && patched.name.as_ref().is_none_or(|name| *name == meta.name)
         })
+    }
+}
+
+/// Gives a target that names this kind in lower case the kind's real name. Scale clients take
+/// that one other spelling.
+fn respell_target(autoscaler: &mut Arc<Autoscaler>, group: &str, kind: &str) {
+    let written = &autoscaler.target.kind;
+    if written.group == group && written.kind == kind.to_lowercase() && autoscaler.is_horizontal() {
+        kind.clone_into(&mut Arc::make_mut(autoscaler).target.kind.kind);
+    }
+}
+
+impl FromIterator<Item> for Inventory {
+    fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
+        let mut inventory = Self::default();
+        items.into_iter().for_each(|item| inventory.add(item));
+        inventory
     }
 }

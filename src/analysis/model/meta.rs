@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::{Origin, Place};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GroupKind {
@@ -124,15 +124,14 @@ impl fmt::Display for Reference {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Meta {
     pub(crate) kind: GroupKind,
     pub(crate) name: String,
     pub(crate) namespace: Option<String>,
     /// The owner that controls it.
     pub(crate) owner: Option<Box<Reference>>,
-    /// Whether a cluster has held it, so that its status means something.
-    pub(crate) stored: bool,
+    pub(crate) origin: Origin,
     pub(crate) deleting: bool,
     pub(crate) ignores: Vec<IgnoreAnnotation>,
     pub(crate) at: Place,
@@ -169,14 +168,13 @@ impl Meta {
         self.namespace == other.namespace || self.namespace.is_none() || other.namespace.is_none()
     }
 
-    /// Whether the two surely meet in one cluster: a repository is not one cluster.
+    /// Whether the two surely meet in one namespace of one cluster.
     pub(crate) fn meets(&self, other: &Self) -> bool {
-        self.namespace == other.namespace
-            && self.at.as_ref().map(|at| &at.unit) == other.at.as_ref().map(|at| &at.unit)
+        self.namespace == other.namespace && self.origin.meets(&other.origin)
     }
 
     pub(crate) fn shares_file(&self, other: &Self) -> bool {
-        self.at.as_ref().map(|at| &at.file) == other.at.as_ref().map(|at| &at.file)
+        self.origin.shares_file(&other.origin)
     }
 
     /// Whether both are forms of one object, as in a base and its overlays.

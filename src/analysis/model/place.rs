@@ -12,9 +12,7 @@ pub(crate) struct Location {
     pub(crate) file: Arc<str>,
     pub(crate) line: usize,
     pub(crate) column: usize,
-    /// The folder, stream or rendering, whose documents are taken to meet in one cluster.
-    #[serde(skip)]
-    pub(crate) unit: Arc<str>,
+
     #[serde(skip)]
     pub(crate) excerpt: Option<Excerpt>,
 }
@@ -26,7 +24,7 @@ pub(crate) struct Excerpt {
     pub(crate) marked: Range<usize>,
 }
 
-/// `None` for what came from a cluster.
+/// `None` where there is no line to point at. It says nothing of where a thing came from.
 pub(crate) type Place = Option<Arc<Location>>;
 
 #[derive(Clone, Debug, PartialEq)]

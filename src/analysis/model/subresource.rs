@@ -220,7 +220,7 @@ impl<'a> ScaleSubresource<'a> {
     /// What goes wrong at a path. Storage counts only in a cluster: a file's conversion webhook
     /// is commonly patched in when it is installed.
     pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
-        let lost = self.crd.meta.at.is_none() && self.pruned_in_storage(role).is_some();
+        let lost = self.crd.meta.origin.is_live() && self.pruned_in_storage(role).is_some();
         if lost {
             Some(Fault::of_losing(role))
         } else {
@@ -282,7 +282,7 @@ fn shared_lookalike<'o>(
 ) -> Option<ScalePath> {
     // A manifest has no status, so it says nothing either way about a path into it.
     let mut witnesses = objects
-        .filter(|object| object.meta.stored || path.is_under("spec"))
+        .filter(|object| object.meta.origin.is_stored() || path.is_under("spec"))
         .peekable();
     let mut candidates = witnesses.peek()?.field(path)?.lookalikes.clone();
     for object in witnesses {
@@ -298,7 +298,7 @@ fn shared_lookalike<'o>(
 
 fn flaw(crd: &Crd, version: &Version) -> Option<Flaw> {
     // Legacy schemas need not be structural, and what a cluster holds has been accepted.
-    if crd.dialect != Dialect::V1 || !crd.prunes || crd.meta.at.is_none() {
+    if crd.dialect != Dialect::V1 || !crd.prunes || crd.meta.origin.is_live() {
         return None;
     }
     Role::ALL.into_iter().find_map(|role| {

@@ -57,6 +57,7 @@ impl Context<'_> {
             problems: self.inventory.problems.clone(),
             ..Report::default()
         };
+        report.summary.files = self.inventory.files;
         report
             .problems
             .extend(settings::faulty_annotations(self.inventory));

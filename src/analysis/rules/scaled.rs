@@ -60,7 +60,7 @@ impl<'a> Scaled<'a> {
         let field = self.field(role)?;
         match field.content {
             Content::Value(ref value) => Some(value.clone()),
-            Content::Absent { .. } if self.object.meta.at.is_none() => None,
+            Content::Absent { .. } if self.object.meta.origin.is_live() => None,
             Content::Absent { present } => self
                 .subresource?
                 .version
@@ -71,7 +71,8 @@ impl<'a> Scaled<'a> {
 
     /// Whether the path works, the object could hold a value there, and it holds none.
     pub(crate) fn lacks(&self, role: Role) -> bool {
-        let shows = |field: &Field| self.object.meta.stored || field.path.is_under("spec");
+        let shows =
+            |field: &Field| self.object.meta.origin.is_stored() || field.path.is_under("spec");
         self.field(role).is_some_and(shows) && self.value(role).is_none()
     }
 
@@ -207,7 +208,7 @@ impl<'a> Context<'a> {
         let Some((subresource, field)) = scaled
             .subresource
             .zip(scaled.field(role))
-            .filter(|_| !meta.stored)
+            .filter(|_| !meta.origin.is_stored())
         else {
             return false;
         };

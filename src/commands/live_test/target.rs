@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Error;
-use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
+use crate::analysis::decode::{self, Node, WantedFields};
 use crate::analysis::model::{Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
 use crate::cluster::{self, ConnectOptions, Connection, FIELD_MANAGER, ScaleClient};
 use crate::commands::prove::test_object::at;
@@ -106,16 +106,10 @@ impl Target<'_> {
             namespace: self.meta.namespace.clone(),
             name: None,
         };
-        let (of, fields) = (TypeMeta::new("v1", "Pod"), WantedFields::of(&[]));
-        let if_live = |pod: &Value| match decode::item(pod, &of, &fields)? {
-            Item::Pod(pod) if pod.is_active() => Some(()),
-            _ => None,
-        };
-        let live = self
-            .connection
-            .list(&listing, &[("labelSelector", selector)], if_live)
-            .await?;
-        Ok(Some(live.items.len()))
+        let (query, fields) = ([("labelSelector", selector)], WantedFields::of(&[]));
+        let pods = self.connection.items(&listing, &query, &fields).await?;
+        let is_live = |item: &&Item| matches!(item, Item::Pod(pod) if pod.is_active());
+        Ok(Some(pods.iter().filter(is_live).count()))
     }
 
     /// For the same cluster and identity, but never with a token in it.

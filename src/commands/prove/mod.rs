@@ -41,8 +41,11 @@ impl<'a> Candidate<'a> {
             .collect();
         // Those beside the CRD come first: another copy of it may have another schema.
         samples.sort_by_key(|sample| {
-            let (sample, crd) = sample.at.as_ref().zip(crd.meta.at.as_ref())?;
-            Some((sample.file != crd.file, sample.unit != crd.unit))
+            let origin = &crd.meta.origin;
+            (
+                !sample.origin.shares_file(origin),
+                !sample.origin.meets(origin),
+            )
         });
         Self {
             crd,

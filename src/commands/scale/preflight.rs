@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{Chosen, DryRun, Request, ScaleError};
-use crate::analysis::decode::{self, WantedFields};
+use crate::analysis::decode::WantedFields;
 use crate::analysis::model::{
-    Autoscaler, Bounds, Consumer, Crd, Discovery, Inventory, Item, Listing, PathState, Resource,
-    Role, RuleId, ScalePath, Severity, WriteOutcome,
+    Autoscaler, Bound, Bounds, Consumer, Crd, Discovery, Inventory, Item, Listing, PathState,
+    Resource, Role, RuleId, ScalePath, Severity, WriteOutcome,
 };
 use crate::analysis::rules::{self, Settings};
-use crate::cluster::{Connection, type_meta};
+use crate::cluster::Connection;
 use crate::output::terminal;
 
 /// Where a type keeps its counts, as far as that could be read.
@@ -102,13 +102,9 @@ impl<'a> Preflight<'a> {
                 return Ok(Known::default());
             }
         };
-        let mut inventory = Inventory::default();
-        self.witnesses(chosen, &crd)
-            .await
-            .into_iter()
-            .for_each(|item| inventory.add(item));
+        let mut inventory = Inventory::from_iter(self.witnesses(chosen, &crd).await);
         self.crds.push(crd.clone());
-        inventory.crds.push(crd);
+        inventory.add(Item::Crd(crd));
         let (definitions, settings) = (rules::definitions(&inventory), Settings::default());
         let Some(subresource) = definitions
             .first()
@@ -124,7 +120,7 @@ impl<'a> Preflight<'a> {
                 finding.severity > Severity::Note
                     && finding.version.as_ref() == Some(&resource.version)
             });
-            found.find(|finding| finding.about.as_deref() == Some(role.key()))
+            found.find(|finding| finding.is_about(role))
         };
         let cause = |role| {
             fault(role).map(|finding| {
@@ -164,25 +160,19 @@ impl<'a> Preflight<'a> {
         {
             return Vec::new();
         }
-        let (of, fields) = (
-            type_meta(&chosen.resource),
-            WantedFields::of(std::slice::from_ref(crd)),
-        );
+        let fields = WantedFields::of(std::slice::from_ref(crd));
         let listing = Listing {
             resource: chosen.resource.clone(),
             namespace: chosen.key.namespace.clone(),
             name: None,
         };
-        match self
-            .connection
-            .list(&listing, &[], |object| decode::item(object, &of, &fields))
-            .await
-        {
-            Ok(listed) => listed.items,
-            Err(_) => decode::item(&chosen.object, &of, &fields)
-                .into_iter()
-                .collect(),
-        }
+        let listed = self.connection.items(&listing, &[], &fields).await;
+        listed.unwrap_or_else(|_| {
+            Vec::from_iter(
+                self.connection
+                    .decode(&chosen.object, &chosen.resource, &fields),
+            )
+        })
     }
 
     /// With no CRD to read, a dry run shows a write that would be dropped. It needs a count
@@ -230,12 +220,9 @@ impl<'a> Preflight<'a> {
                 && !all.iter().any(|other| other.works_through(autoscaler))
         });
         for autoscaler in own {
-            let (name, end) = (
-                &autoscaler.meta,
-                |end: &Option<crate::analysis::model::Located<i64>>| {
-                    end.as_ref().map(|end| end.value)
-                },
-            );
+            let (name, end) = (&autoscaler.meta, |end: &Option<Bound>| {
+                end.as_ref().map(|end| end.value)
+            });
             let (low, high) = (
                 end(&autoscaler.minimum).unwrap_or(0),
                 end(&autoscaler.maximum).unwrap_or(i64::MAX),
@@ -257,29 +244,20 @@ impl<'a> Preflight<'a> {
     }
 
     async fn list_autoscalers(&mut self, namespace: &str) -> Vec<Arc<Autoscaler>> {
-        let (mut inventory, fields) = (Inventory::default(), WantedFields::of(&[]));
+        let mut inventory: Inventory = self.crds.iter().cloned().map(Item::Crd).collect();
+        let fields = WantedFields::of(&[]);
         let kinds = Autoscaler::kinds()
             .into_iter()
             .filter(|(consumer, _)| Consumer::HORIZONTAL.contains(consumer));
         let discovery = self.discovery;
         for resource in kinds.filter_map(|(_, kind)| discovery.preferred(&kind)) {
-            let (listing, of) = (
-                Listing {
-                    resource: resource.clone(),
-                    namespace: Some(namespace.to_owned()),
-                    name: None,
-                },
-                type_meta(resource),
-            );
-            match self
-                .connection
-                .list(&listing, &[], |object| decode::item(object, &of, &fields))
-                .await
-            {
-                Ok(listed) => listed
-                    .items
-                    .into_iter()
-                    .for_each(|item| inventory.add(item)),
+            let listing = Listing {
+                resource: resource.clone(),
+                namespace: Some(namespace.to_owned()),
+                name: None,
+            };
+            match self.connection.items(&listing, &[], &fields).await {
+                Ok(items) => items.into_iter().for_each(|item| inventory.add(item)),
                 Err(error) => {
                     let gap = error.gap("list", &resource.name(), Some(namespace)).reason;
                     self.warn_once(format!(
@@ -288,8 +266,7 @@ impl<'a> Preflight<'a> {
                 }
             }
         }
-        inventory.crds.clone_from(&self.crds);
-        inventory.respell_targets();
+
         inventory.autoscalers
     }
 }

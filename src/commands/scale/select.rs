@@ -164,7 +164,7 @@ impl Selection {
                 ))
             });
         }
-        let choose = |WholeDocument { of, json, at }| {
+        let choose = |WholeDocument { of, json, at, .. }| {
             let refusal = |message| SelectError::Manifest(Problem::at(at.clone(), message));
             let served = discovery
                 .versions_of(&of.kind)

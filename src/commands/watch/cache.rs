@@ -138,7 +138,6 @@ impl Cache {
             .collect();
         let mut added = BTreeMap::new();
         let plan = loop {
-            inventory.respell_targets();
             let plan = listings(&inventory, &discovery, &self.scope);
             let before = added.len();
             for listing in plan.keys() {

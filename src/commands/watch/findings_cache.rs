@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::analysis::model::{Evidence, Finding, RuleId, Severity, Subject};
+use crate::analysis::model::{About, Evidence, Finding, RuleId, Severity, Subject};
 
 /// What makes a finding the same from one round to the next. Its message may change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,7 +13,7 @@ pub(super) struct Key {
     pub(super) severity: Severity,
     pub(super) crd: Option<String>,
     pub(super) version: Option<String>,
-    pub(super) about: Option<String>,
+    pub(super) about: Option<About>,
 }
 
 impl Key {
@@ -166,7 +166,7 @@ impl FindingsCache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::model::Meta;
+    use crate::analysis::model::{GroupKind, Meta, Origin};
 
     /// A findings cache that settles in 60 s, on a clock that the test moves.
     struct Story {
@@ -192,7 +192,17 @@ mod tests {
 
         /// How many findings appeared, stand and cleared.
         fn at(&mut self, second: u64, found: Option<RuleId>) -> [usize; 3] {
-            let found = found.map(|rule| Finding::new(rule, Severity::Error, &Meta::default(), ""));
+            let meta = Meta {
+                kind: GroupKind::default(),
+                name: "a".to_owned(),
+                namespace: None,
+                owner: None,
+                origin: Origin::Cluster,
+                deleting: false,
+                ignores: Vec::new(),
+                at: None,
+            };
+            let found = found.map(|rule| Finding::new(rule, Severity::Error, &meta, ""));
             let exists = self.exists;
             let exists = move |_: &Subject| exists;
             let round = Round {

@@ -11,9 +11,9 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
-use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
-use crate::analysis::model::{Crd, Fragment, Gap, Inventory, Item, Listing};
-use crate::cluster::{ApiError, Change, Connection, type_meta};
+use crate::analysis::decode::{Node, WantedFields};
+use crate::analysis::model::{CRD_GROUP, CRD_KIND, Crd, Fragment, Gap, Inventory, Item, Listing};
+use crate::cluster::{ApiError, Change, Connection};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -89,7 +89,7 @@ impl Informer {
         });
         let reflector = Reflector {
             shared: shared.clone(),
-            of: type_meta(&listing.resource),
+
             fields: WantedFields::of(crd.as_slice()),
             listing,
             state: sender,
@@ -123,7 +123,7 @@ impl Drop for Informer {
 struct Reflector {
     shared: Shared,
     listing: Listing,
-    of: TypeMeta,
+
     fields: WantedFields,
     state: watch::Sender<State>,
     /// Just after a CRD changes, the server may still list under the old schema. It cuts the
@@ -198,11 +198,14 @@ impl Reflector {
     }
 
     fn decode(&self, object: &Value) -> Option<Entry> {
-        if !decode::is_definition(&self.of) {
-            return decode::item(object, &self.of, &self.fields).map(Entry::Item);
+        let (connection, resource) = (&self.shared.connection, &self.listing.resource);
+        if !resource.kind.is(CRD_GROUP, CRD_KIND) {
+            return connection
+                .decode(object, resource, &self.fields)
+                .map(Entry::Item);
         }
-        Some(match decode::crd(object, &self.of) {
-            Ok(crd) => Entry::Item(Item::Crd(Arc::new(crd))),
+        Some(match connection.decode_crd(object) {
+            Ok(crd) => Entry::Item(Item::Crd(crd)),
             Err(error) => Entry::Unjudged(Box::new(Fragment {
                 crd: Some(object.string_at(&["metadata", "name"])),
                 version: None,

@@ -74,9 +74,11 @@ impl Log {
 }
 
 fn heading(key: &Key) -> String {
-    let details: Vec<&str> = [&key.version, &key.about]
+    let details: Vec<String> = key
+        .version
+        .clone()
         .into_iter()
-        .filter_map(Option::as_deref)
+        .chain(key.about.clone().map(String::from))
         .collect();
     let heading = format!("{}[{}] {}", key.severity, key.rule, key.subject);
     if details.is_empty() {

@@ -155,8 +155,7 @@ pub(super) fn by_hand(definition: &Definition<'_>, ignored: &[Finding]) -> Vec<(
         }));
         let is_ignored = |role: Role| {
             ignored.iter().any(|finding| {
-                finding.subject.name == subresource.crd.meta.name
-                    && finding.about.as_deref() == Some(role.key())
+                finding.subject.name == subresource.crd.meta.name && finding.is_about(role)
             })
         };
         let open = Role::ALL.into_iter().filter(|&role| {

@@ -26,44 +26,44 @@ pub(crate) enum FileError {
 pub(crate) struct Original {
     bytes: Vec<u8>,
     encoding: &'static Encoding,
-    /// The length of the byte order mark.
-    mark: usize,
+    /// The byte order mark that it starts with, or nothing.
+    mark: &'static str,
     pub(crate) text: String,
 }
 
 impl Original {
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, FileError> {
-        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-        let text = encoding.decode_without_bom_handling_and_without_replacement(
-            bytes.get(mark..).unwrap_or_default(),
-        );
+        let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+        if is_malformed {
+            return Err(FileError::Encoding(encoding.name()));
+        }
+        // Only a mark makes it UTF-16, or longer than its text.
+        let is_marked = encoding != UTF_8 || bytes.len() > text.len();
         Ok(Self {
-            text: text
-                .ok_or(FileError::Encoding(encoding.name()))?
-                .into_owned(),
+            text: text.into_owned(),
             bytes: bytes.to_vec(),
             encoding,
-            mark,
+            mark: if is_marked { "\u{feff}" } else { "" },
         })
     }
 
     pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
-        let mut bytes = self.bytes.get(..self.mark).unwrap_or_default().to_vec();
+        let text = [self.mark, text].concat();
+        // encoding_rs writes no UTF-16.
         if self.encoding == UTF_16LE {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
         } else if self.encoding == UTF_16BE {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
         } else {
-            bytes.extend(text.bytes());
+            text.into_bytes()
         }
-        bytes
     }
 
     /// The change as a unified diff.
     pub(crate) fn diff(&self, name: &str, text: &str) -> String {
         // A UTF-8 mark is part of the first line, for a patch to apply.
-        let mark = if self.encoding == UTF_8 && self.mark > 0 {
-            "\u{feff}"
+        let mark = if self.encoding == UTF_8 {
+            self.mark
         } else {
             ""
         };

@@ -7,7 +7,7 @@ use super::plan::{self, Change, Edit, Fix};
 use super::splice::{self, Obstacle};
 use crate::analysis::decode::{self, Node, TypeMeta};
 use crate::analysis::model::{Crd, Definition, Finding, Object, Role, Verdict};
-use crate::files::yaml::{self, Cursor, Detail, Origin, YamlError};
+use crate::files::yaml::{self, Cursor, Detail, SourceText, YamlError};
 use crate::files::{objects_in, text};
 
 /// What to fix, and what is known beyond the file.
@@ -48,15 +48,10 @@ fn with_definitions<T>(
     read: impl FnOnce(&[Cursor<'_>], Vec<(Cursor<'_>, TypeMeta)>) -> T,
 ) -> Result<T, YamlError> {
     let documents = yaml::parse(text, Detail::Whole)?;
-    let origin = Origin {
-        file: "".into(),
-        unit: "".into(),
-        text,
-        lines_before: 0,
-    };
+    let placed = SourceText::unnamed(text);
     let roots: Vec<_> = documents
         .iter()
-        .map(|document| document.root(&origin))
+        .map(|document| document.root(&placed))
         .collect();
     let objects = roots.iter().flat_map(|&root| objects_in(root));
     Ok(read(
@@ -71,7 +66,10 @@ fn with_definitions<T>(
 fn crd_in(text: &str, nth: usize) -> Option<(Crd, Option<Generator>)> {
     let read = with_definitions(text, |_, found| {
         let (node, of) = found.get(nth)?;
-        Some((decode::crd(*node, of).ok()?, Generator::of(*node)))
+        Some((
+            decode::crd(*node, of, node.origin()).ok()?,
+            Generator::of(*node),
+        ))
     });
     read.ok().flatten()
 }
@@ -111,23 +109,17 @@ fn edited(text: &str, nth: usize, edit: &Edit) -> Result<String, Obstacle> {
         .ok_or(Obstacle::Unwritable)
 }
 
-/// For each version, whether the CRD is refused and how bad its verdict is.
-/// Declaring a scale that is broken is worse than declaring none.
-fn standing(definition: &Definition<'_>) -> Vec<(bool, u8)> {
-    let rank = |verdict| match verdict {
-        Verdict::Ok => 0,
-        Verdict::Nosel => 1,
-        Verdict::Noscale | Verdict::Unknown => 2,
-        Verdict::Broken => 3,
-    };
+/// For each version, whether the CRD is refused , and its verdict.
+
+fn standing(definition: &Definition<'_>) -> Vec<(bool, Verdict)> {
     definition
         .subresources
         .iter()
-        .map(|subresource| (subresource.refused, rank(subresource.verdict())))
+        .map(|subresource| (subresource.refused, subresource.verdict()))
         .collect()
 }
 
-fn is_worse(after: &[(bool, u8)], before: &[(bool, u8)]) -> bool {
+fn is_worse(after: &[(bool, Verdict)], before: &[(bool, Verdict)]) -> bool {
     after
         .iter()
         .zip(before)

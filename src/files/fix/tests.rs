@@ -86,7 +86,7 @@ fn manifest() -> impl Strategy<Value = String> {
     })
 }
 
-fn ranks(text: &str) -> Vec<usize> {
+fn verdicts(text: &str) -> Vec<Verdict> {
     let sources = Sources {
         found: vec![Source::memory("a", text.into())],
         problems: Vec::new(),
@@ -96,26 +96,11 @@ fn ranks(text: &str) -> Vec<usize> {
         ..Settings::default()
     };
     let report = rules::judge(
-        &files::load(&sources, &["as.a.example.com".to_owned()]).inventory,
+        &files::load(&sources, &["as.a.example.com".to_owned()]),
         &settings,
     );
     assert_eq!(report.problems, []);
-    let order = [
-        Verdict::Ok,
-        Verdict::Nosel,
-        Verdict::Noscale,
-        Verdict::Broken,
-    ];
-    report
-        .types
-        .iter()
-        .map(|row| {
-            order
-                .iter()
-                .position(|&verdict| verdict == row.verdict)
-                .unwrap()
-        })
-        .collect()
+    report.types.iter().map(|row| row.verdict).collect()
 }
 
 proptest! {
@@ -130,7 +115,7 @@ proptest! {
         prop_assert_eq!(repair.made.is_empty(), *after == before);
         prop_assert!(!repair.advice.iter().any(|line| line.contains("cannot be edited")), "{:?}", repair.advice);
 
-        let (old, new) = (ranks(&before), ranks(after));
+        let (old, new) = (verdicts(&before), verdicts(after));
         prop_assert!(old.len() == new.len() && new.iter().zip(&old).all(|(new, old)| new <= old), "{old:?} to {new:?}:\n{after}");
 
         // Every line that is not itself a scale key stays, in order; an empty mapping may be filled.

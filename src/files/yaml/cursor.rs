@@ -6,18 +6,26 @@ use std::sync::Arc;
 
 use super::{Document, Kind, MAPS, Stored, scalar, widen};
 use crate::analysis::decode::{Node, Shape};
-use crate::analysis::model::{Excerpt, Location, Place};
+use crate::analysis::model::{Excerpt, Location, Origin, Place, SourceFile};
 
 /// The text that was parsed, and where it stands.
 #[derive(Clone, Debug)]
-pub(crate) struct Origin<'a> {
-    pub(crate) file: Arc<str>,
-    pub(crate) unit: Arc<str>,
+pub(crate) struct SourceText<'a> {
+    pub(crate) origin: Origin,
     pub(crate) text: &'a str,
     pub(crate) lines_before: usize,
 }
 
-impl Origin<'_> {
+impl<'a> SourceText<'a> {
+    /// A text whose places are not reported.
+    pub(crate) fn unnamed(text: &'a str) -> Self {
+        Self {
+            origin: Origin::File(SourceFile::alone("")),
+            text,
+            lines_before: 0,
+        }
+    }
+
     /// A place with no excerpt. `line` counts within the text.
     pub(crate) fn place(&self, line: usize, column: usize) -> Place {
         Some(Arc::new(self.location(line, column)))
@@ -25,8 +33,11 @@ impl Origin<'_> {
 
     fn location(&self, line: usize, column: usize) -> Location {
         Location {
-            file: self.file.clone(),
-            unit: self.unit.clone(),
+            file: self
+                .origin
+                .file()
+                .map(|file| file.name.clone())
+                .unwrap_or_default(),
             line: self.lines_before + line,
             column,
             excerpt: None,
@@ -61,16 +72,16 @@ impl Origin<'_> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cursor<'a> {
     document: &'a Document,
-    origin: &'a Origin<'a>,
+    placed: &'a SourceText<'a>,
     index: u32,
     key: Option<u32>,
 }
 
 impl Document {
-    pub(crate) fn root<'a>(&'a self, origin: &'a Origin<'a>) -> Cursor<'a> {
+    pub(crate) fn root<'a>(&'a self, placed: &'a SourceText<'a>) -> Cursor<'a> {
         Cursor {
             document: self,
-            origin,
+            placed,
             index: self.tree.root,
             key: None,
         }
@@ -78,6 +89,10 @@ impl Document {
 }
 
 impl<'a> Cursor<'a> {
+    pub(crate) fn origin(self) -> &'a Origin {
+        &self.placed.origin
+    }
+
     fn stored(self) -> Option<&'a Stored> {
         self.document.tree.node(self.index)
     }
@@ -197,12 +212,12 @@ impl<'a> Node<'a> for Cursor<'a> {
 
     fn place(self) -> Place {
         let node = self.stored()?;
-        let location = self.origin.location(
+        let location = self.placed.location(
             self.document.lines_before + node.line as usize,
             node.column as usize,
         );
         Some(Arc::new(Location {
-            excerpt: self.origin.excerpt(self.bytes()),
+            excerpt: self.placed.excerpt(self.bytes()),
             ..location
         }))
     }

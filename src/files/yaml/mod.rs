@@ -9,7 +9,7 @@ mod zone;
 use std::ops::Range;
 
 pub(crate) use build::{Detail, YamlError};
-pub(crate) use cursor::{Cursor, Origin};
+pub(crate) use cursor::{Cursor, SourceText};
 pub(crate) use scalar::resolve;
 pub(crate) use thin::thin;
 

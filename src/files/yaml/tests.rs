@@ -6,15 +6,10 @@ use crate::analysis::decode::Node;
 use crate::seeded;
 
 fn read_with(text: &str, detail: Detail) -> Result<Vec<Value>, YamlError> {
-    let origin = Origin {
-        file: "f".into(),
-        unit: "".into(),
-        text,
-        lines_before: 0,
-    };
+    let placed = SourceText::unnamed(text);
     Ok(parse(text, detail)?
         .iter()
-        .map(|document| document.root(&origin).to_json())
+        .map(|document| document.root(&placed).to_json())
         .collect())
 }
 

@@ -25,7 +25,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             } else {
                 maximum
             };
-            let given = if end.at.is_none() && link.autoscaler.meta.at.is_some() {
+            let given = if end.is_default && !link.autoscaler.meta.origin.is_live() {
                 ", by default"
             } else {
                 ""

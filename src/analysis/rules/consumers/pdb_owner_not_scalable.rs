@@ -1,4 +1,4 @@
-use crate::analysis::model::{Consumer, Fault, Finding, RuleId, Severity};
+use crate::analysis::model::{About, Consumer, Fault, Finding, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule, TargetType, for_all};
 
 pub(super) const RULE: Rule = Rule {
@@ -20,7 +20,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             let message = format!("{} needs the desired count of {owner}, which {what}", form.value);
             Finding::new(RuleId::PdbOwnerNotScalable, Severity::Error, &pdb.meta, message)
                 .at(&form.at)
-                .about(owner.kind.to_string() + "/" + &owner.name)
+                .about(About::Owner { kind: owner.kind.clone(), name: owner.name.clone() })
                 .effect("the PDB reports SyncFailed and allows no eviction, which blocks node drains")
                 .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
                 .breaks([Consumer::Pdb])

@@ -24,7 +24,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let path = &field.path;
         let (severity, message) = match field.writers.iter().find(|writer| overwrote(link, writer)) {
             Some(writer) => (Severity::Warning, format!("{} wrote {path} of {meta} after the HPA last scaled it", writer.manager)),
-            None if !meta.stored && field.value().is_some() => (Severity::Note, format!("the manifest of {meta} pins {path}")),
+            None if !meta.origin.is_stored() && field.value().is_some() => (Severity::Note, format!("the manifest of {meta} pins {path}")),
             None if field.last_applied || field.writers.iter().any(|writer| writer.applies) => {
                 (Severity::Note, format!("the manifest last applied to {meta} pins {path}"))
             }

@@ -17,7 +17,9 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         .iter()
         .filter(|link| link.autoscaler.consumer == Consumer::Hpa && link.reaches());
     findings.extend(plain_hpas.filter_map(|link| {
-        let scaled = link.scaled(cx).filter(|scaled| scaled.object.meta.stored)?;
+        let scaled = link
+            .scaled(cx)
+            .filter(|scaled| scaled.object.meta.origin.is_stored())?;
         link.autoscaler
             .minimum
             .as_ref()

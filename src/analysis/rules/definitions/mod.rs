@@ -17,7 +17,7 @@ mod versions_disagree;
 
 use super::{Context, Rule};
 use crate::analysis::model::{
-    Evidence, Fault, Finding, Party, PathState, Role, RuleId, ScaleSubresource, Severity,
+    About, Evidence, Fault, Finding, Party, PathState, Role, RuleId, ScaleSubresource, Severity,
 };
 use crate::files::fix::plan::{self, Fix};
 
@@ -111,7 +111,7 @@ fn path_finding(
             .version
             .path(role)
             .and_then(|path| path.at.clone()))
-        .about(role.key())
+        .about(About::Path(role))
         .effect(effect(subresource, role))
         .help(help)
         .breaks(

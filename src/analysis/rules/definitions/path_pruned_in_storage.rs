@@ -1,5 +1,5 @@
 use super::{check_paths, effect, finding};
-use crate::analysis::model::{Fault, Finding, RuleId, Severity};
+use crate::analysis::model::{About, Fault, Finding, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -27,7 +27,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let finding = |severity| {
             finding(RuleId::PathPrunedInStorage, severity, subresource, message)
                 .at(&path.at)
-                .about(role.key())
+                .about(About::Path(role))
                 .effect(effect(subresource, role))
                 .help(format!(
                     "declare {} in {storage} too, or install the CRD with a conversion webhook",

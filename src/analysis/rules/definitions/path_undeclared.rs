@@ -1,5 +1,5 @@
 use super::{check_paths, finding};
-use crate::analysis::model::{Consumer, Finding, PathState, RuleId, Severity};
+use crate::analysis::model::{About, Consumer, Finding, PathState, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -26,7 +26,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         Some(
             finding(RuleId::PathUndeclared, Severity::Note, subresource, message)
                 .at(&path.at)
-                .about(role.key())
+                .about(About::Path(role))
                 .effect("a wrong name here would go unnoticed; only objects can confirm it")
                 .help(format!(
                     "declare {} with type {}",

@@ -1,6 +1,7 @@
 use super::{effect, finding};
 use crate::analysis::model::{
-    Consumer, Fault, Finding, Intent, KnownKey, Role, RuleId, ScaleSubresource, Severity, StrayKey,
+    About, Consumer, Fault, Finding, Intent, KnownKey, Role, RuleId, ScaleSubresource, Severity,
+    StrayKey,
 };
 use crate::analysis::rules::{Context, Rule};
 
@@ -82,7 +83,7 @@ fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
         message,
     )
     .at(&stray.at)
-    .about(key)
+    .about(About::Key(key.clone()))
     .label("the API server drops this key")
     .effect(effect)
     .help(help)

@@ -36,8 +36,8 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
 
 fn unfit(scaled: Scaled<'_>, role: Role) -> Option<Scalar> {
     // The status of a manifest is dropped when it is applied.
-    let counts =
-        scaled.subresource?.working_path(role)?.is_under("spec") || scaled.object.meta.stored;
+    let counts = scaled.subresource?.working_path(role)?.is_under("spec")
+        || scaled.object.meta.origin.is_stored();
     scaled.value(role).filter(|value| match value {
         _ if !counts => false,
         Scalar::Placeholder => false,

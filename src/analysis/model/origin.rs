@@ -1,0 +1,74 @@
+//! Where an object came from.
+
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// A manifest as its author wrote it, in a file or on standard input.
+    File(Arc<SourceFile>),
+    /// A manifest that helm or kustomize printed.
+    Rendering(Arc<SourceFile>),
+    /// An object that a cluster has held, saved as text.
+    Dump(Arc<SourceFile>),
+    Cluster,
+    Sandbox,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct SourceFile {
+    pub(crate) name: Arc<str>,
+    /// The folder, stream or rendering, whose documents are taken to meet in one cluster.
+    pub(crate) unit: Box<str>,
+}
+
+impl SourceFile {
+    /// One that meets no other file.
+    pub(crate) fn alone(name: &str) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.into(),
+            unit: name.into(),
+        })
+    }
+}
+
+impl Origin {
+    /// Whether an API server has just given it.
+    pub(crate) fn is_live(&self) -> bool {
+        matches!(self, Self::Cluster | Self::Sandbox)
+    }
+
+    /// Whether a cluster has held it, so that its status means something.
+    pub(crate) fn is_stored(&self) -> bool {
+        !matches!(self, Self::File(_) | Self::Rendering(_))
+    }
+
+    /// The origin of a document from here that bears the marks of an API server.
+    pub(crate) fn stored(&self) -> Self {
+        self.file()
+            .cloned()
+            .map_or_else(|| self.clone(), Self::Dump)
+    }
+
+    pub(crate) fn file(&self) -> Option<&Arc<SourceFile>> {
+        match self {
+            Self::File(file) | Self::Rendering(file) | Self::Dump(file) => Some(file),
+            Self::Cluster | Self::Sandbox => None,
+        }
+    }
+
+    /// Whether both are in one file, or on one server.
+    pub(crate) fn shares_file(&self, other: &Self) -> bool {
+        match self.file().zip(other.file()) {
+            Some((own, theirs)) => own.name == theirs.name,
+            None => self == other,
+        }
+    }
+
+    /// Whether what comes from both surely meets in one cluster: a repository is not one cluster.
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        match self.file().zip(other.file()) {
+            Some((own, theirs)) => own.unit == theirs.unit,
+            None => self == other,
+        }
+    }
+}
