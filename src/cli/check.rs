@@ -21,5 +21,8 @@ pub(super) fn run(args: Args) -> Outcome {
 }
 
 pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
-    rules::judge(&files::load(sources, &settings.named_crds()), settings)
+    rules::judge(
+        &files::load(sources, &settings.expected.named_crds()),
+        settings,
+    )
 }

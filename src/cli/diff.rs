@@ -83,8 +83,8 @@ pub(super) fn run(args: Args) -> Outcome {
             .collect::<std::collections::BTreeSet<_>>()
     };
     let [old, new] = reports.each_ref().map(names);
-    judge.settings.shown = old.symmetric_difference(&new).cloned().collect();
-    if !judge.settings.shown.is_empty() {
+    judge.settings.expected.shown = old.symmetric_difference(&new).cloned().collect();
+    if !judge.settings.expected.shown.is_empty() {
         reports = sides.each_ref().map(|side| side.report(&judge.settings));
     }
     let [before, after] = &reports;

@@ -39,7 +39,7 @@ pub(super) fn run(args: Args) -> Outcome {
         .judging
         .load(args.paths.first().map(PathBuf::as_path))?;
     let sources = Sources::gather(&args.excluding.input(args.paths.clone(), &judge.config)?);
-    let inventory = files::load(&sources, &judge.settings.named_crds());
+    let inventory = files::load(&sources, &judge.settings.expected.named_crds());
     let mut report = rules::judge(&inventory, &judge.settings);
     let faults = report
         .findings

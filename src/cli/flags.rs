@@ -22,7 +22,7 @@ pub(super) struct Judging {
     fail_on: Option<Threshold>,
     /// The consumers that every type must serve: what breaks one is an error, the rest are notes
     #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
-    consumers: Vec<Consumer>,
+    consumers: Vec<&'static Consumer>,
     /// Show notes, and each finding of a group
     #[arg(short, long)]
     verbose: bool,

@@ -12,6 +12,7 @@ mod rules;
 mod sandbox;
 mod scale;
 mod scan;
+mod values;
 mod watch;
 mod why;
 

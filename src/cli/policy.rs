@@ -12,7 +12,7 @@ pub(super) struct Args {
     action: Action,
     /// Catch only what breaks these consumers; hpa, keda and vpa also demand a selector path
     #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
-    consumers: Vec<Consumer>,
+    consumers: Vec<&'static Consumer>,
     /// A CRD to leave alone, or '*.GROUP' for all in and below a group (repeatable)
     #[arg(long, value_name = "CRD", value_delimiter = ',')]
     exempt: Vec<Exemption>,

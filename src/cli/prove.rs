@@ -85,7 +85,7 @@ pub(super) fn run(args: Args) -> Outcome {
     }
 
     let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
-    let inventory = files::load(&sources, &settings.named_crds());
+    let inventory = files::load(&sources, &settings.expected.named_crds());
     let mut report = rules::judge(&inventory, settings);
 
     block_on(async {

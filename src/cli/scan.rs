@@ -52,7 +52,7 @@ pub(super) fn selector(text: &str) -> Result<Selector, String> {
 
 pub(super) fn run(args: Args) -> Outcome {
     let mut reporter = args.reporting.load(None)?;
-    reporter.judge.settings.require_objects = args.require_objects;
+    reporter.judge.settings.expected.require_objects = args.require_objects;
     let scan = Scan {
         targets: args.targets,
         all_namespaces: args.all_namespaces,

@@ -23,7 +23,7 @@ pub(super) struct Args {
     renew: Duration,
     /// The consumers that every type must serve: what breaks one is an error, the rest are notes
     #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
-    consumers: Vec<Consumer>,
+    consumers: Vec<&'static Consumer>,
     /// Log notes too
     #[arg(short, long)]
     verbose: bool,

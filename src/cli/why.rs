@@ -1,13 +1,13 @@
 //! `scalecheck why`
 
+use context::Context;
+
 use super::flags::{Judging, OneCluster};
 use super::{Outcome, block_on};
-use crate::analysis::diagnose;
 use crate::analysis::model::ObjectKey;
-use crate::analysis::rules::{self, Context};
+use crate::analysis::{context, diagnose};
 use crate::cluster::{self, Scan};
-use crate::output;
-use crate::output::terminal;
+use crate::output::{self, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -66,8 +66,8 @@ pub(super) fn run(args: Args) -> Outcome {
             namespace: resource.namespaced.then_some(connection.namespace),
             name,
         };
-        let definitions = rules::definitions(&inventory);
-        let cx = Context::new(&inventory, &definitions, &judge.settings);
+        let definitions = context::definitions(&inventory);
+        let cx = Context::new(&inventory, &definitions, &judge.settings.expected);
         let mut report = cx.report();
         judge.settings.apply(&mut report);
         let explanation = diagnose::explain(&cx, report, &subject);

@@ -9,19 +9,25 @@ use super::ApiError;
 use super::connect::CONCURRENT_REQUESTS;
 use super::scan::Scanner;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey};
+use crate::analysis::model::{
+    Account, Capability, Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey, Workloads,
+};
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 
 #[derive(Clone, Debug)]
-struct Account {
+struct ServiceAccount {
     namespace: String,
     name: String,
 }
 
+fn uses_scale(consumer: &Consumer, of: &GroupKind) -> bool {
+    !of.is_built_in() || consumer.workloads == Workloads::ThroughScale
+}
+
 impl Scanner<'_> {
     /// Who needs which object's `/scale`.
-    fn uses(&self) -> BTreeSet<(Consumer, ObjectKey)> {
+    fn uses(&self) -> BTreeSet<(&'static Consumer, ObjectKey)> {
         let autoscaled = self.autoscaled();
         let mut uses = BTreeSet::new();
         for autoscaler in self
@@ -30,38 +36,31 @@ impl Scanner<'_> {
             .iter()
             .filter(|autoscaler| autoscaled.contains(&autoscaler.target_key()))
         {
-            // KEDA and the VPA know the built-in workloads without their /scale.
-            let own = (!autoscaler.target.kind.is_built_in()).then_some(autoscaler.consumer);
-            let users = own
-                .into_iter()
-                .chain(autoscaler.is_horizontal().then_some(Consumer::Hpa));
+            let (consumer, target) = (autoscaler.consumer, &autoscaler.target.kind);
+            let users = std::iter::once(consumer)
+                .chain(consumer.delegate)
+                .filter(|user| uses_scale(user, target));
             uses.extend(users.map(|user| (user, autoscaler.target_key())));
         }
-        let owners = self
-            .inventory
-            .pdbs
-            .iter()
-            .flat_map(|pdb| pdb.owners_among(&self.inventory.pods));
-        uses.extend(
-            owners
-                .filter(|owner| !owner.kind.is_built_in())
-                .map(|owner| (Consumer::Pdb, owner)),
-        );
+        for pdb in &self.inventory.pdbs {
+            let owners = pdb
+                .owners_among(&self.inventory.pods)
+                .filter(|owner| uses_scale(pdb.consumer, &owner.kind));
+            uses.extend(owners.map(|owner| (pdb.consumer, owner)));
+        }
         uses
     }
 
-    async fn account_of(&self, consumer: Consumer) -> Result<Account, String> {
-        let of_controller = |name: &str| {
-            Ok(Account {
-                namespace: "kube-system".to_owned(),
-                name: name.to_owned(),
-            })
-        };
-        let component = match consumer {
-            Consumer::Hpa | Consumer::Scale => return of_controller("horizontal-pod-autoscaler"),
-            Consumer::Pdb => return of_controller("disruption-controller"),
-            Consumer::Keda => "keda-operator",
-            Consumer::Vpa => "vpa-recommender",
+    async fn account_of(&self, consumer: &'static Consumer) -> Result<ServiceAccount, String> {
+        let component = match consumer.account {
+            Some(Account::AddOn(component)) => component,
+            Some(Account::Controller(name)) => {
+                return Ok(ServiceAccount {
+                    namespace: "kube-system".to_owned(),
+                    name: name.to_owned(),
+                });
+            }
+            None => return Err("it has no account of its own".to_owned()),
         };
         let searches: [(_, _, _, &[&str]); 2] = [
             (
@@ -90,7 +89,7 @@ impl Scanner<'_> {
                 name: None,
             };
             let account = |object: &Value| {
-                Some(Account {
+                Some(ServiceAccount {
                     namespace: object.string_at(&["metadata", "namespace"]),
                     name: object.text_at(field).unwrap_or("default").to_owned(),
                 })
@@ -117,8 +116,8 @@ impl Scanner<'_> {
 
     async fn denial(
         &self,
-        consumer: Consumer,
-        account: &Account,
+        consumer: &'static Consumer,
+        account: &ServiceAccount,
         target: ObjectKey,
     ) -> Result<Option<Denial>, ApiError> {
         let Some(resource) = self
@@ -133,7 +132,7 @@ impl Scanner<'_> {
             "system:serviceaccount:{}:{}",
             account.namespace, account.name
         );
-        let verbs: &[&str] = if Consumer::HORIZONTAL.contains(&consumer) {
+        let verbs: &[&str] = if consumer.needs(Capability::Write) {
             &["get", "update"]
         } else {
             &["get"]
@@ -167,7 +166,7 @@ impl Scanner<'_> {
     pub(super) async fn review_access(&mut self) {
         self.progress
             .set_message("asking about the consumers' rights");
-        let mut by_consumer: BTreeMap<Consumer, Vec<ObjectKey>> = BTreeMap::new();
+        let mut by_consumer: BTreeMap<&Consumer, Vec<ObjectKey>> = BTreeMap::new();
         for (consumer, target) in self.uses() {
             by_consumer.entry(consumer).or_default().push(target);
         }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{ApiError, Connection, crd_resource, path};
+use crate::analysis;
 use crate::analysis::decode::{self, CrdError, TypeMeta, WantedFields};
 use crate::analysis::model::{CRD_KIND, Crd, Item, Listing, Resource};
 
@@ -79,7 +80,7 @@ impl Connection {
         of: &Resource,
         fields: &WantedFields,
     ) -> Option<Item> {
-        decode::item(object, &type_meta(of), fields, &self.origin)
+        analysis::item(object, &type_meta(of), fields, &self.origin)
     }
 
     pub(crate) fn decode_crd(&self, object: &Value) -> Result<Arc<Crd>, CrdError> {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::decode;
+use crate::analysis::consumers;
 use crate::analysis::model::{
-    Autoscaler, Discovery, Focus, GroupKind, Inventory, Listing, Meta, Pdb, Resource, Role,
+    Discovery, Focus, GroupKind, Inventory, Listing, Load, Meta, Resource, Role,
 };
+use crate::analysis::rules::loads;
 
 /// Above this many namespaces, one list of the whole cluster is cheaper than one of each.
 const MOST_NAMESPACES: usize = 8;
@@ -40,7 +41,7 @@ impl Scope {
     pub(super) fn names_consumers(&self) -> bool {
         self.named
             .iter()
-            .any(|(resource, _)| decode::is_consumer(&resource.kind))
+            .any(|(resource, _)| consumers::has_kind(&resource.kind))
     }
 
     /// Whether the user asked about this object, by its type or by its name.
@@ -122,13 +123,9 @@ pub(crate) fn listings(
         scope,
         listings: BTreeMap::new(),
     };
-    let consumers = Autoscaler::kinds()
-        .into_iter()
-        .map(|(_, kind)| kind)
-        .chain([Pdb::kind()]);
-    for kind in consumers {
+    for kind in consumers::kinds() {
         plan.add(
-            &kind,
+            &kind.group_kind(),
             if scope.explains {
                 Need::Extra
             } else {
@@ -136,11 +133,11 @@ pub(crate) fn listings(
             },
         );
     }
-    for kind in decode::role_kinds()
-        .iter()
-        .chain(&decode::admission_kinds())
+    for kind in loads()
+        .filter(|load| load.is_about_types())
+        .flat_map(Load::kinds)
     {
-        plan.add(kind, Need::Extra);
+        plan.add(&kind.group_kind(), Need::Extra);
     }
     for (resource, _) in &scope.named {
         plan.add(&resource.kind, Need::Essential);
@@ -179,7 +176,12 @@ pub(crate) fn listings(
         }
     }
     let namespaces = namespaces_with_pods_of_note(inventory, scope);
-    plan.add_extra_in(&GroupKind::new("", "Pod"), &namespaces);
+    for kind in loads()
+        .filter(|load| !load.is_about_types())
+        .flat_map(Load::kinds)
+    {
+        plan.add_extra_in(&kind.group_kind(), &namespaces);
+    }
     let metas = inventory
         .pods
         .iter()

@@ -4,31 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::analysis::model::Discovery;
+use crate::analysis::consumers;
+use crate::analysis::model::{ApiKind, CRD_GROUP, Discovery, Load};
+use crate::analysis::rules::loads;
 
-/// What every cluster is asked for. A rule for a type that is not installed does no harm.
-const ALWAYS: [(&str, &[&str]); 10] = [
-    ("apiextensions.k8s.io", &["customresourcedefinitions"]),
-    ("autoscaling", &["horizontalpodautoscalers"]),
-    ("keda.sh", &["scaledobjects"]),
-    ("autoscaling.k8s.io", &["verticalpodautoscalers"]),
-    ("policy", &["poddisruptionbudgets"]),
-    ("", &["pods", "replicationcontrollers"]),
-    (
-        "apps",
-        &["daemonsets", "deployments", "replicasets", "statefulsets"],
-    ),
-    ("batch", &["cronjobs", "jobs"]),
-    ("rbac.authorization.k8s.io", &["clusterroles", "roles"]),
-    (
-        "admissionregistration.k8s.io",
-        &[
-            "mutatingwebhookconfigurations",
-            "validatingadmissionpolicies",
-            "validatingwebhookconfigurations",
-        ],
-    ),
+/// The built-in kinds that make pods.
+const WORKLOADS: [(&str, &str); 7] = [
+    ("", "replicationcontrollers"),
+    ("apps", "daemonsets"),
+    ("apps", "deployments"),
+    ("apps", "replicasets"),
+    ("apps", "statefulsets"),
+    ("batch", "cronjobs"),
+    ("batch", "jobs"),
 ];
+
+/// What every cluster is asked for, by group and plural. A rule for a type that is not installed
+/// does no harm.
+fn always_read() -> Vec<(&'static str, &'static str)> {
+    let named = |kind: ApiKind| (kind.group, kind.plural);
+    let loaded = |about_types| {
+        let loads = loads().filter(move |load| load.is_about_types() == about_types);
+        loads.flat_map(Load::kinds).copied().map(named)
+    };
+    std::iter::once((CRD_GROUP, "customresourcedefinitions"))
+        .chain(consumers::kinds().map(named))
+        .chain(loaded(false))
+        .chain(WORKLOADS)
+        .chain(loaded(true))
+        .collect()
+}
 
 /// JSON is YAML, and quotes whatever a name may hold.
 fn rule(
@@ -69,8 +74,10 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
         "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: {}\nrules:\n",
         Value::from(name)
     );
-    for (group, resources) in ALWAYS {
-        role += &rule(group, resources.iter().copied(), READ);
+    for kinds in always_read().chunk_by(|a, b| a.0 == b.0) {
+        if let [(group, _), ..] = kinds {
+            role += &rule(group, kinds.iter().map(|(_, plural)| *plural), READ);
+        }
     }
     for (group, plurals) in scalable {
         if group.contains('.') {

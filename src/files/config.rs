@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::analysis::consumers;
+use crate::analysis::context::Expectations;
 use crate::analysis::model::{Consumer, RuleId, Threshold, closest};
 use crate::analysis::rules::{Ignore, Level, Settings};
 use crate::files::text;
@@ -18,13 +20,33 @@ pub(crate) struct Config {
     pub(crate) exclude: Vec<String>,
     pub(crate) fail_on: Option<Threshold>,
     #[serde(rename = "for")]
-    for_all: Vec<Consumer>,
-    consumers: BTreeMap<String, Vec<Consumer>>,
+    for_all: Vec<KnownConsumer>,
+    consumers: BTreeMap<String, Vec<KnownConsumer>>,
     rules: BTreeMap<RuleId, Level>,
     ignore: Vec<Ignore>,
     /// The folder that `exclude` is written for.
     #[serde(skip)]
     pub(crate) folder: PathBuf,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct KnownConsumer(&'static Consumer);
+
+impl TryFrom<String> for KnownConsumer {
+    type Error = String;
+
+    /// It fails in the words that serde has for every other unknown value.
+    fn try_from(id: String) -> Result<Self, String> {
+        let found = consumers::all().find(|consumer| consumer.id.as_str() == id);
+        found.map(Self).ok_or_else(|| {
+            let known = consumers::all().map(|consumer| format!("`{}`", consumer.id.as_str()));
+            format!(
+                "unknown variant `{id}`, expected one of {}",
+                Vec::from_iter(known).join(", ")
+            )
+        })
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -88,18 +110,25 @@ impl Config {
     }
 
     /// `consumers`, from the command line, take the place of `for`.
-    pub(crate) fn settings(&self, consumers: &[Consumer]) -> Settings {
-        Settings {
+    pub(crate) fn settings(&self, consumers: &[&'static Consumer]) -> Settings {
+        let known = |named: &[KnownConsumer]| named.iter().map(|known| known.0).collect();
+        let by_crd = self
+            .consumers
+            .iter()
+            .map(|(crd, named)| (crd.clone(), known(named)));
+        let expected = Expectations {
             consumers: if consumers.is_empty() {
-                &self.for_all
+                known(&self.for_all)
             } else {
-                consumers
-            }
-            .to_vec(),
-            consumers_by_crd: self.consumers.clone(),
+                consumers.to_vec()
+            },
+            consumers_by_crd: by_crd.collect(),
+            ..Expectations::default()
+        };
+        Settings {
+            expected,
             levels: self.rules.clone(),
             ignores: self.ignore.clone(),
-            ..Settings::default()
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::wants::Wants;
 use super::yaml::Cursor;
+use crate::analysis;
 use crate::analysis::decode::{self, CrdError, Node, Shape, TypeMeta};
 use crate::analysis::model::{Fragment, Inventory, Item, Problem};
 
@@ -66,7 +67,7 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) ->
             Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
             // `$patch` is a directive of strategic merge patches.
             Some(of) if wants.takes_object(&of) => {
-                if let Some(item) = decode::item(node, &of, &wants.fields, node.origin())
+                if let Some(item) = analysis::item(node, &of, &wants.fields, node.origin())
                     .filter(|_| node.entry("$patch").is_none())
                 {
                     found.add(item);

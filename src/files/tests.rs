@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 
 use super::yaml::{self, Cursor, Detail};
 use super::{Source, Sources, load, objects_in};
+use crate::analysis;
 use crate::analysis::decode::{self, TypeMeta, WantedFields};
 use crate::analysis::model::{Inventory, Item, Report};
 use crate::analysis::rules::{self, Settings};
@@ -44,7 +45,7 @@ fn load_everything(sources: &Sources) -> Inventory {
     let fields = WantedFields::of(&inventory.crds);
     each_object(&mut |node, of| {
         if !decode::is_definition(&of) {
-            inventory.add(decode::item(node, &of, &fields, node.origin()).unwrap());
+            inventory.add(analysis::item(node, &of, &fields, node.origin()).unwrap());
         }
     });
     inventory

@@ -6,8 +6,10 @@
 use std::collections::BTreeSet;
 
 use super::sniff::{self, Head, Pattern};
-use crate::analysis::decode::{self, TypeMeta, WantedFields};
-use crate::analysis::model::{Autoscaler, GroupKind, Inventory, Pdb};
+use crate::analysis::consumers;
+use crate::analysis::decode::{TypeMeta, WantedFields};
+use crate::analysis::model::{ApiKind, GroupKind, Inventory, Load};
+use crate::analysis::rules::loads;
 
 #[derive(Debug)]
 pub(super) struct Wants {
@@ -30,7 +32,7 @@ pub(super) struct Had {
 }
 
 fn is_rule_set(kind: &GroupKind) -> bool {
-    decode::role_kinds().contains(kind) || decode::admission_kinds().contains(kind)
+    Load::of(kind).is_some_and(Load::is_about_types)
 }
 
 impl Wants {
@@ -56,13 +58,10 @@ impl Wants {
     }
 
     pub(super) fn first() -> Self {
-        let consumers = Autoscaler::kinds()
-            .into_iter()
-            .map(|(_, kind)| kind)
-            .chain([Pdb::kind()]);
+        let kinds = consumers::kinds().map(|kind| kind.group_kind());
         Self::new(
             true,
-            consumers.collect(),
+            kinds.collect(),
             BTreeSet::new(),
             &Inventory::default(),
         )
@@ -91,19 +90,23 @@ impl Wants {
         kinds.extend(
             referred
                 .iter()
-                .filter(|kind| !decode::is_consumer(kind))
+                .filter(|kind| !consumers::has_kind(kind))
                 .cloned(),
         );
-        if !scalable.is_empty() {
-            kinds.extend(
-                decode::role_kinds()
-                    .into_iter()
-                    .chain(decode::admission_kinds()),
-            );
-        }
-        if !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty() {
-            kinds.insert(GroupKind::new("", "Pod"));
-        }
+        let has_consumers = !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty();
+        let matters = |load: &Load| {
+            if load.is_about_types() {
+                !scalable.is_empty()
+            } else {
+                has_consumers
+            }
+        };
+        kinds.extend(
+            loads()
+                .filter(matters)
+                .flat_map(Load::kinds)
+                .map(ApiKind::group_kind),
+        );
         let mut groups: BTreeSet<String> = referred
             .into_iter()
             .filter(|kind| !kind.is_built_in())

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::compare::Versions;
+use crate::analysis::consumers;
 use crate::analysis::model::{
     Consumer, Report, Role, RuleId, Service, TypeRow, Verdict, version_priority,
 };
@@ -102,11 +103,11 @@ pub(super) fn hazards<'r>(
     }
     if let (Some(old), Some(new)) = (preferred(before), preferred(after)) {
         let worse = |consumer: &Consumer| {
-            new.consumers.of(*consumer) > old.consumers.of(*consumer).max(Service::Unknown)
+            new.consumers.of(consumer) > old.consumers.of(consumer).max(Service::Unknown)
         };
         if old.version != new.version
             && scales(old)
-            && (Consumer::ALL.iter().any(worse)
+            && (consumers::all().any(worse)
                 || new.verdict == Verdict::Noscale
                 || scales(new) && new.verdict > old.verdict)
         {

@@ -2,56 +2,52 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::model::{Consumer, ObjectCounts, Report, TypeRow, Verdict};
+use crate::analysis::consumers;
+use crate::analysis::model::{ObjectCounts, Report, TypeRow, Verdict};
 use crate::analysis::rules::counted;
 
 /// A heading, then one line of cells for each row.
 pub(crate) fn verdicts(rows: &[TypeRow]) -> Vec<Vec<String>> {
+    let mut lines = vec![Vec::new(); rows.len() + 1];
+    let mut column = |heading: &str, cell: &dyn Fn(&TypeRow) -> String| {
+        let cells = std::iter::once(heading.to_uppercase()).chain(rows.iter().map(cell));
+        lines
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(line, cell)| line.push(cell));
+    };
+    if rows.iter().any(|row| row.context.is_some()) {
+        column("context", &|row| row.context.clone().unwrap_or_default());
+    }
+    column("CRD", &|row| row.crd.clone());
+    column("version", &|row| match row.version.as_str() {
+        "" => "?".to_owned(),
+        version => version.to_owned(),
+    });
+    column("verdict", &|row| row.verdict.to_string());
+    for consumer in consumers::all() {
+        if let Some(heading) = consumer.column {
+            column(heading, &|row| {
+                row.consumers.of(consumer).as_str().to_owned()
+            });
+        }
+    }
+    if rows.iter().any(|row| row.objects.is_some()) {
+        column("objects", &objects);
+    }
     let mut seen = HashSet::new();
-    let has_twins = !rows
+    if !rows
         .iter()
-        .all(|row| seen.insert((&row.context, &row.crd, &row.version)));
-    let service = |consumer| move |row: &TypeRow| row.consumers.of(consumer).as_str().to_owned();
-    type Column<'c> = (&'static str, bool, &'c dyn Fn(&TypeRow) -> String);
-    let columns: [Column<'_>; 10] = [
-        (
-            "CONTEXT",
-            rows.iter().any(|row| row.context.is_some()),
-            &|row| row.context.clone().unwrap_or_default(),
-        ),
-        ("CRD", true, &|row| row.crd.clone()),
-        ("VERSION", true, &|row| {
-            if row.version.is_empty() {
-                "?".to_owned()
-            } else {
-                row.version.clone()
-            }
-        }),
-        ("VERDICT", true, &|row| row.verdict.to_string()),
-        ("SCALE", true, &service(Consumer::Scale)),
-        ("HPA", true, &service(Consumer::Hpa)),
-        ("VPA", true, &service(Consumer::Vpa)),
-        ("PDB", true, &service(Consumer::Pdb)),
-        (
-            "OBJECTS",
-            rows.iter().any(|row| row.objects.is_some()),
-            &objects,
-        ),
-        ("FILE", has_twins, &|row| {
+        .all(|row| seen.insert((&row.context, &row.crd, &row.version)))
+    {
+        column("file", &|row| {
             row.location
                 .as_ref()
                 .map(|at| format!("{}:{}", at.file, at.line))
                 .unwrap_or_default()
-        }),
-    ];
-    let shown = || columns.iter().filter(|(_, shown, _)| *shown);
-    let heading = shown().map(|(title, ..)| (*title).to_owned()).collect();
-    std::iter::once(heading)
-        .chain(
-            rows.iter()
-                .map(|row| shown().map(|(.., cell)| cell(row)).collect()),
-        )
-        .collect()
+        });
+    }
+    lines
 }
 
 fn objects(row: &TypeRow) -> String {

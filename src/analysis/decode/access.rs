@@ -1,20 +1,7 @@
 //! Roles, admission webhooks and admission policies: what they say about updates.
 
 use super::Node;
-use crate::analysis::model::{GroupKind, Meta, ResourceRule, RuleSet};
-
-pub(crate) fn role_kinds() -> [GroupKind; 2] {
-    ["Role", "ClusterRole"].map(|kind| GroupKind::new("rbac.authorization.k8s.io", kind))
-}
-
-pub(crate) fn admission_kinds() -> [GroupKind; 3] {
-    [
-        "ValidatingWebhookConfiguration",
-        "MutatingWebhookConfiguration",
-        "ValidatingAdmissionPolicy",
-    ]
-    .map(|kind| GroupKind::new("admissionregistration.k8s.io", kind))
-}
+use crate::analysis::model::{Meta, ResourceRule, RuleSet};
 
 fn rule_set<'a, N: Node<'a>>(meta: Meta, rules: Vec<N>, key: &str, updating: &[&str]) -> RuleSet {
     let updates = |rule: &N| {

@@ -6,7 +6,7 @@ use crate::analysis::model::{
     split_api_version,
 };
 
-pub(super) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) -> Option<Meta> {
+pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) -> Option<Meta> {
     let metadata = node.get("metadata")?;
     let name = metadata.get("name").or(metadata.get("generateName"))?;
     let controller = metadata
@@ -71,7 +71,7 @@ pub(super) fn equal_to(labels: Labels) -> Selector {
 }
 
 /// A `LabelSelector`. `None` if an operator is unknown, for which the server refuses the object.
-pub(super) fn selector<'a>(node: impl Node<'a>) -> Option<Selector> {
+pub(crate) fn selector<'a>(node: impl Node<'a>) -> Option<Selector> {
     let mut selector = equal_to(labels(node, &["matchLabels"]));
     for expression in node.items_at(&["matchExpressions"]) {
         let test = match expression.text_at(&["operator"])? {

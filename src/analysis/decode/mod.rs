@@ -12,11 +12,11 @@ mod stray;
 
 use std::sync::Arc;
 
-use crate::analysis::model::{Autoscaler, GroupKind, Item, Origin, Pdb, split_api_version};
+use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 
-pub(crate) use access::{admission_kinds, role_kinds};
+pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use crd::{CrdError, crd, is_definition};
-pub(crate) use meta::labels;
+pub(crate) use meta::{labels, meta, selector};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};
@@ -45,35 +45,17 @@ impl TypeMeta {
     }
 }
 
-/// Whether objects of this kind use `/scale`.
-pub(crate) fn is_consumer(kind: &GroupKind) -> bool {
-    *kind == Pdb::kind() || Autoscaler::kinds().iter().any(|(_, known)| known == kind)
-}
-
-/// Decodes anything but a CRD. `None` when it is too partial to be an object.
-pub(crate) fn item<'a>(
+/// Decodes anything but a CRD or a consumer.
+pub(super) fn item<'a>(
     node: impl Node<'a>,
-    of: &TypeMeta,
+    meta: Meta,
+    version: &str,
     wanted: &WantedFields,
-    origin: &Origin,
-) -> Option<Item> {
-    let meta = meta::meta(node, of.kind.clone(), origin)?;
-    if let Some((consumer, _)) = Autoscaler::kinds()
-        .into_iter()
-        .find(|(_, kind)| *kind == of.kind)
-    {
-        return autoscaler::autoscaler(node, meta, consumer)
-            .map(|found| Item::Autoscaler(Arc::new(found)));
+) -> Item {
+    match Load::of(&meta.kind) {
+        Some(Load::Pods) => Item::Pod(Arc::new(pod::pod(node, meta))),
+        Some(Load::Roles) => Item::Role(Arc::new(access::role(node, meta))),
+        Some(Load::Admission) => Item::Admission(Arc::new(access::admission(node, meta))),
+        None => Item::Object(Arc::new(object::object(node, meta, version, wanted))),
     }
-    Some(if of.kind == Pdb::kind() {
-        Item::Pdb(Arc::new(autoscaler::pdb(node, meta, &of.version)))
-    } else if of.kind.is("", "Pod") {
-        Item::Pod(Arc::new(pod::pod(node, meta)))
-    } else if role_kinds().contains(&of.kind) {
-        Item::Role(Arc::new(access::role(node, meta)))
-    } else if admission_kinds().contains(&of.kind) {
-        Item::Admission(Arc::new(access::admission(node, meta)))
-    } else {
-        Item::Object(Arc::new(object::object(node, meta, &of.version, wanted)))
-    })
 }

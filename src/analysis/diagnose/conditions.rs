@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::walk::Walk;
-use super::{Stage, State, Step};
-use crate::analysis::model::{Condition, Role, Subject};
+use super::{State, Step};
+use crate::analysis::context::SelectorState;
+use crate::analysis::model::{Complaint, Condition, Link, Role, ScaleRead, Subject};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub(super) struct Quote {
@@ -25,17 +26,7 @@ pub(super) fn quotes(walk: &Walk<'_>, steps: &[Step]) -> Vec<Quote> {
         .into_iter()
         .map(|(holder, condition)| Quote {
             of: holder.subject(),
-            answers: match condition.kind.as_str() {
-                "AbleToScale" => Some(
-                    "can it read and write /scale? It says nothing of the selector or the metrics",
-                ),
-                "ScalingActive" => {
-                    Some("can it work out a count from its metrics? That takes a selector first")
-                }
-                "ScalingLimited" => Some("does its minimum or maximum hold it back?"),
-                "DisruptionAllowed" => Some("may a pod be evicted now?"),
-                _ => None,
-            },
+            answers: condition.meaning.question,
             meaning: meaning(walk, condition),
             stale: is_stale(walk, condition, steps),
             condition: condition.clone(),
@@ -59,7 +50,7 @@ fn meaning(walk: &Walk<'_>, condition: &Condition) -> Option<&'static str> {
 }
 
 fn is_stale(walk: &Walk<'_>, condition: &Condition, steps: &[Step]) -> bool {
-    let states = |stages: &'static [Stage]| {
+    let states = |stages: &'static [Link]| {
         steps
             .iter()
             .filter(|step| stages.contains(&step.link))
@@ -75,53 +66,49 @@ fn is_stale(walk: &Walk<'_>, condition: &Condition, steps: &[Step]) -> bool {
         })
     };
     let selector = walk.scaled.map(|scaled| scaled.selector());
-    let unparsable = matches!(
-        selector,
-        Some(crate::analysis::rules::SelectorState::Invalid(..))
-    );
+    let unparsable = matches!(selector, Some(SelectorState::Invalid(..)));
     // Which version is used, and a status that cannot be stored, do not keep /scale from being read.
-    let unreadable = any_broken(&[Stage::Target])
+    let unreadable = any_broken(&[Link::Target])
         || unparsable
         || walk.lacks_subresource()
-        || walk.scaled.is_some_and(|scaled| {
-            matches!(
-                scaled.read,
-                Some(crate::analysis::model::ScaleRead::Failed(_))
-            )
-        });
-    match (condition.kind.as_str(), condition.reason.as_str()) {
+        || walk
+            .scaled
+            .is_some_and(|scaled| matches!(scaled.read, Some(ScaleRead::Failed(_))));
+    match (condition.meaning.vouches_for, condition.meaning.complaint) {
         _ if condition.message.contains("no matches for kind") => walk.resource.is_some(),
-        (_, "FailedGetScale") => {
+        (_, Some(Complaint::CannotRead)) => {
             !condition.is_denial()
                 && !unparsable
-                && all_hold(&[Stage::Target, Stage::Version, Stage::Scale])
+                && all_hold(&[Link::Target, Link::Version, Link::Scale])
         }
-        (_, "SyncFailed") => {
+        (_, Some(Complaint::CannotCount)) => {
             walk.scaled.is_some()
                 && all_hold(&[
-                    Stage::Pods,
-                    Stage::Target,
-                    Stage::Version,
-                    Stage::Scale,
-                    Stage::Selector,
+                    Link::Pods,
+                    Link::Target,
+                    Link::Version,
+                    Link::Scale,
+                    Link::Selector,
                 ])
         }
-        (_, "FailedUpdateScale") => {
+        (_, Some(Complaint::CannotWrite)) => {
             walk.scaled
                 .and_then(|scaled| scaled.probe)
                 .is_some_and(|probe| probe.kept_any())
-                && all_hold(&[Stage::Writes])
+                && all_hold(&[Link::Writes])
                 && !condition.is_denial()
         }
-        ("AbleToScale", _) => unreadable,
-        ("ScalingActive", _) if unreadable => true,
-        (_, "InvalidSelector") => selector.and_then(|selector| selector.usable()).is_some(),
-        (_, "AmbiguousSelector") => all_hold(&[Stage::Pods, Stage::OtherWriters]),
-        (_, "ScalingDisabled") => walk
+        (Some(Link::Scale), _) => unreadable,
+        (Some(Link::Metrics), _) if unreadable => true,
+        (_, Some(Complaint::NoSelector)) => {
+            selector.and_then(|selector| selector.usable()).is_some()
+        }
+        (_, Some(Complaint::PodsShared)) => all_hold(&[Link::Pods, Link::OtherWriters]),
+        (_, Some(Complaint::AtZero)) => walk
             .scaled
             .and_then(|scaled| scaled.count(Role::Spec))
             .is_some_and(|count| count > 0),
-        ("ScalingActive", _) => any_broken(&[Stage::Selector]),
+        (Some(Link::Metrics), _) => any_broken(&[Link::Selector]),
         _ => false,
     }
 }

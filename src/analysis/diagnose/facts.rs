@@ -1,9 +1,11 @@
 //! What the cluster shows at each link, whether or not a rule objects to it.
 
+use super::State;
 use super::walk::Walk;
-use super::{Stage, State};
-use crate::analysis::model::{Consumer, Pdb, Role, ScaleRead};
-use crate::analysis::rules::{Context, Scaled, SelectorState, TargetType, by_owner, counted};
+use crate::analysis::consumers;
+use crate::analysis::context::{Context, Scaled, SelectorState, TargetType, by_owner};
+use crate::analysis::model::{Complaint, Link, Pdb, Role, ScaleRead, Workloads};
+use crate::analysis::rules::counted;
 
 type Observed = Option<(State, String)>;
 
@@ -13,10 +15,10 @@ fn ok(detail: String) -> Observed {
 
 impl<'a> Walk<'a> {
     /// `None` when there is nothing to look at.
-    pub(super) fn observe(&self, cx: &Context<'a>, stage: Stage) -> Observed {
+    pub(super) fn observe(&self, cx: &Context<'a>, stage: Link) -> Observed {
         match (stage, self.pdb) {
-            (Stage::Pods, Some(pdb)) => pdb_pods(cx, pdb),
-            (Stage::Scale, Some(pdb)) if self.target.is_none() => {
+            (Link::Pods, Some(pdb)) => pdb_pods(cx, pdb),
+            (Link::Scale, Some(pdb)) if self.target.is_none() => {
                 match (&pdb.needs_scale, cx.knows_pods(&pdb.meta)) {
                     (None, _) => Some((
                         State::NotNeeded,
@@ -29,19 +31,19 @@ impl<'a> Walk<'a> {
                     (Some(_), Err(_)) => None,
                 }
             }
-            (Stage::Selector, Some(_)) => Some((
+            (Link::Selector, Some(_)) => Some((
                 State::NotNeeded,
                 "a PDB needs none, as long as what is there parses".to_owned(),
             )),
-            (Stage::Target, _) => self.target(cx),
-            (Stage::Version, _) => self.version(),
-            (Stage::Scale, _) => self.scale(),
-            (Stage::CurrentCount, _) => self.current_count(),
-            (Stage::Selector, _) => self.selector(),
-            (Stage::Pods, _) => self.pods(cx),
-            (Stage::Writes, _) => self.writes(),
-            (Stage::OtherWriters, _) => self.other_writers(cx),
-            (Stage::Metrics, _) => self.metrics(),
+            (Link::Target, _) => self.target(cx),
+            (Link::Version, _) => self.version(),
+            (Link::Scale, _) => self.scale(),
+            (Link::CurrentCount, _) => self.current_count(),
+            (Link::Selector, _) => self.selector(),
+            (Link::Pods, _) => self.pods(cx),
+            (Link::Writes, _) => self.writes(),
+            (Link::OtherWriters, _) => self.other_writers(cx),
+            (Link::Metrics, _) => self.metrics(),
         }
     }
 
@@ -54,7 +56,7 @@ impl<'a> Walk<'a> {
                 self.resource?.name()
             ));
         }
-        let unchecked = match self.links.first().map(|link| &link.target) {
+        let unchecked = match self.autoscalers.first().map(|found| &found.type_info) {
             Some(TargetType::Unchecked(reason)) => Some(reason.clone()),
             _ => self.resource.and_then(|_| {
                 cx.cluster()?
@@ -84,10 +86,13 @@ impl<'a> Walk<'a> {
 
     fn scale(&self) -> Observed {
         let resource = self.resource?;
-        if self.consumer == Some(Consumer::Vpa) && resource.kind.is_workload() {
+        if let Some(consumer) = self.consumer
+            && consumer.workloads == Workloads::ByKindAlone
+            && resource.kind.is_workload()
+        {
             return Some((
                 State::NotNeeded,
-                "a VPA knows the built-in workloads without it".to_owned(),
+                format!("{consumer} knows the built-in workloads without it"),
             ));
         }
         if !resource.has_scale {
@@ -196,8 +201,8 @@ impl<'a> Walk<'a> {
         }
         let selector = scaled.selector().usable();
         let mut pods = selector.as_ref().map_or_else(
-            || cx.owned_pods(meta).to_vec(),
-            |selector| cx.selected(meta, selector),
+            || cx.pods.owned_by(meta).to_vec(),
+            |selector| cx.pods.selected(meta, selector),
         );
         pods.retain(|pod| pod.is_active());
         let count = |role| {
@@ -242,21 +247,18 @@ impl<'a> Walk<'a> {
     fn other_writers(&self, cx: &Context<'a>) -> Observed {
         let (scaled, cluster) = (self.scalable()?, cx.cluster()?);
         let meta = &scaled.object.meta;
-        let kinds = crate::analysis::model::Autoscaler::kinds()
-            .into_iter()
-            .filter(|(consumer, kind)| {
-                *consumer != Consumer::Vpa && cluster.discovery.preferred(kind).is_some()
-            });
+        let kinds = consumers::horizontal_kinds()
+            .filter(|kind| cluster.discovery.preferred(kind).is_some());
         if let Some(reason) = kinds
             .filter(|_| meta.namespace.is_some())
-            .find_map(|(_, kind)| cluster.covers(&kind, meta.namespace.as_deref(), None).err())
+            .find_map(|kind| cluster.covers(&kind, meta.namespace.as_deref(), None).err())
         {
             return Some((State::NotChecked, reason));
         }
         let autoscalers = cx
-            .links_to(meta)
-            .filter(|link| link.autoscaler.is_horizontal())
-            .map(|link| link.autoscaler.meta.to_string());
+            .autoscalers_of(meta)
+            .filter(|found| found.autoscaler.is_horizontal())
+            .map(|found| found.autoscaler.meta.to_string());
         let autoscalers =
             Some(autoscalers.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
         let managers: Vec<&str> = scaled
@@ -278,9 +280,9 @@ impl<'a> Walk<'a> {
 
     fn metrics(&self) -> Observed {
         if self
-            .links
+            .autoscalers
             .iter()
-            .all(|link| !link.autoscaler.is_horizontal())
+            .all(|found| !found.autoscaler.is_horizontal())
         {
             return Some((
                 State::NotNeeded,
@@ -290,15 +292,19 @@ impl<'a> Walk<'a> {
         let active = self
             .conditions()
             .into_iter()
-            .find(|(_, condition)| condition.kind == "ScalingActive");
+            .find(|(_, condition)| condition.meaning.vouches_for == Some(Link::Metrics));
         Some(match active {
-            Some((holder, condition)) if condition.status == "True" => {
+            Some((holder, condition)) if condition.is_true() => {
                 (State::Ok, format!("{holder} reports {}", condition.reason))
             }
-            Some((holder, condition)) if condition.is_about_metrics() => (
-                State::NotChecked,
-                format!("{holder} reports {}", condition.reason),
-            ),
+            Some((holder, condition))
+                if condition.meaning.complaint == Some(Complaint::NoMetric) =>
+            {
+                (
+                    State::NotChecked,
+                    format!("{holder} reports {}", condition.reason),
+                )
+            }
             None if self.conditions().is_empty() => (
                 State::NotChecked,
                 "the autoscaler has no conditions, so its controller has not looked at it yet"
@@ -319,7 +325,7 @@ fn pdb_pods<'a>(cx: &Context<'a>, pdb: &'a Pdb) -> Observed {
     let pods: Vec<_> = pdb
         .selector
         .iter()
-        .flat_map(|selector| cx.selected(&pdb.meta, selector))
+        .flat_map(|selector| cx.pods.selected(&pdb.meta, selector))
         .collect();
     if pods.is_empty() {
         return Some((State::Note, "it selects no pod".to_owned()));

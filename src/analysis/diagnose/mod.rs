@@ -7,11 +7,11 @@ mod walk;
 
 use serde::Serialize;
 
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    CRD_KIND, Consumer, Finding, NotChecked, ObjectKey, Party, Problem, Report, Role, RuleId,
+    CRD_KIND, Consumer, Finding, Link, NotChecked, ObjectKey, Party, Problem, Report, Role, RuleId,
     SCHEMA_VERSION, Severity, Subject, Verdict,
 };
-use crate::analysis::rules::Context;
 use conditions::Quote;
 use walk::Walk;
 
@@ -21,7 +21,7 @@ pub(crate) struct Explanation {
     schema_version: u64,
     subject: Subject,
     chain: Vec<Step>,
-    first_broken: Option<Stage>,
+    first_broken: Option<Link>,
     /// Whether every link before the metrics holds; `None` when one could not be checked.
     #[serde(rename = "contractHolds")]
     scale_works: Option<bool>,
@@ -32,21 +32,6 @@ pub(crate) struct Explanation {
     pub(crate) findings: Vec<Finding>,
     not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
-}
-
-/// The links, in the order in which a consumer depends on them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Stage {
-    Target,
-    Version,
-    Scale,
-    CurrentCount,
-    Selector,
-    Pods,
-    Writes,
-    OtherWriters,
-    Metrics,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -65,7 +50,7 @@ enum State {
 
 #[derive(Debug, Serialize)]
 struct Step {
-    link: Stage,
+    link: Link,
     state: State,
     detail: String,
     /// What the rules found at this link.
@@ -84,7 +69,7 @@ struct Fix {
 }
 
 /// The link that a finding concerns, if any.
-fn stage_of(finding: &Finding, report: &Report) -> Option<Stage> {
+fn stage_of(finding: &Finding, report: &Report) -> Option<Link> {
     use RuleId as R;
     let about = |role: Role| finding.is_about(role);
     let another_version_scales = || {
@@ -99,34 +84,31 @@ fn stage_of(finding: &Finding, report: &Report) -> Option<Stage> {
             return None;
         }
         R::RbacScaleMissing if finding.subject.kind.ends_with("Role") => return None,
-        R::TargetMissing | R::TargetClusterScoped => Stage::Target,
-        R::TargetIsOwned if finding.severity == Severity::Error => Stage::Target,
-        R::VersionsDisagree => Stage::Version,
+        R::TargetMissing | R::TargetClusterScoped => Link::Target,
+        R::TargetIsOwned if finding.severity == Severity::Error => Link::Target,
+        R::VersionsDisagree => Link::Version,
         R::TargetNotScalable
             if finding.version.is_none() && finding.crd.is_some() || another_version_scales() =>
         {
-            Stage::Version
+            Link::Version
         }
-        R::StatusSubresourceMissing | R::StatusUnwritten => Stage::CurrentCount,
-        _ if about(Role::Status) => Stage::CurrentCount,
-        R::SelectorEmpty | R::SelectorInvalid | R::TargetNeedsSelector => Stage::Selector,
-        _ if about(Role::Selector) => Stage::Selector,
-        R::SelectorMatchesNothing | R::SelectorCountMismatch => Stage::Pods,
-        R::WriteDropped | R::WriteRefused | R::BoundsConflict => Stage::Writes,
-        R::AutoscalersOverlap | R::ReplicasContested | R::TargetIsOwned => Stage::OtherWriters,
-        R::MetricsUnavailable => Stage::Metrics,
-        _ => Stage::Scale,
+        R::StatusSubresourceMissing | R::StatusUnwritten => Link::CurrentCount,
+        _ if about(Role::Status) => Link::CurrentCount,
+        R::SelectorEmpty | R::SelectorInvalid | R::TargetNeedsSelector => Link::Selector,
+        _ if about(Role::Selector) => Link::Selector,
+        R::SelectorMatchesNothing | R::SelectorCountMismatch => Link::Pods,
+        R::WriteDropped | R::WriteRefused | R::BoundsConflict => Link::Writes,
+        R::AutoscalersOverlap | R::ReplicasContested | R::TargetIsOwned => Link::OtherWriters,
+        R::MetricsUnavailable => Link::Metrics,
+        _ => Link::Scale,
     })
 }
 
 /// Whether a finding bears on the consumer that was asked about. With none, every finding does.
-fn concerns(finding: &Finding, consumer: Option<Consumer>) -> bool {
+fn concerns(finding: &Finding, consumer: Option<&Consumer>) -> bool {
     let harmless = finding.breaks.is_empty() && finding.risks.is_empty();
-    consumer.is_none_or(|consumer| {
-        finding.breaks.contains(&consumer)
-            || finding.risks.contains(&consumer)
-            || harmless && consumer != Consumer::Pdb
-    })
+    consumer
+        .is_none_or(|consumer| finding.touches(consumer) || harmless && consumer.is_autoscaler())
 }
 
 /// `report` is that of a scan of `subject`.
@@ -138,7 +120,7 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
             .findings
             .iter()
             .filter(|finding| walk.covers(finding) && concerns(finding, walk.consumer));
-        let mut found: Vec<(Stage, &Finding)> = relevant
+        let mut found: Vec<(Link, &Finding)> = relevant
             .filter_map(|finding| Some((stage_of(finding, &report)?, finding)))
             .collect();
         found.sort_by_key(|(stage, finding)| (*stage, finding.subject.kind != CRD_KIND));
@@ -157,7 +139,7 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
     let first = |state| {
         chain
             .iter()
-            .find(|step: &&Step| step.state == state && step.link != Stage::Metrics)
+            .find(|step: &&Step| step.state == state && step.link != Link::Metrics)
     };
     let scale_works = match (first(State::Broken), first(State::NotChecked)) {
         (Some(_), _) => Some(false),
@@ -178,7 +160,7 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
     }
 }
 
-fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Stage, &Finding)]) -> Vec<Step> {
+fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Link, &Finding)]) -> Vec<Step> {
     let mut steps: Vec<Step> = Vec::new();
     for &link in walk.stages() {
         let here: Vec<&Finding> = found
@@ -188,11 +170,11 @@ fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Stage, &Finding)]) -> Vec<
             .collect();
         let blocked = steps.iter().any(|step| step.state == State::Broken);
         let (seen, detail) = match walk.observe(cx, link) {
-            _ if link == Stage::Metrics && blocked => (
+            _ if link == Link::Metrics && blocked => (
                 State::NotReached,
                 "metrics do not matter until the links above hold".to_owned(),
             ),
-            None if here.is_empty() && link == Stage::Writes => continue,
+            None if here.is_empty() && link == Link::Writes => continue,
             None if blocked => (State::NotReached, String::new()),
             None => (State::NotChecked, String::new()),
             Some(observed) => observed,
@@ -253,7 +235,7 @@ fn fixes(findings: &[Finding]) -> Vec<Fix> {
 
 fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
     let (metrics, links): (Vec<&Step>, Vec<&Step>) =
-        chain.iter().partition(|step| step.link == Stage::Metrics);
+        chain.iter().partition(|step| step.link == Link::Metrics);
     let titles = |state| {
         links
             .iter()
@@ -293,22 +275,6 @@ fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
         said += " The current count reads 0 only because no controller has written the status.";
     }
     said
-}
-
-impl Stage {
-    fn title(self) -> &'static str {
-        match self {
-            Self::Target => "target found",
-            Self::Version => "version really used",
-            Self::Scale => "/scale readable",
-            Self::CurrentCount => "current count",
-            Self::Selector => "selector",
-            Self::Pods => "pods",
-            Self::Writes => "writes accepted",
-            Self::OtherWriters => "other writers",
-            Self::Metrics => "metrics",
-        }
-    }
 }
 
 impl Explanation {

@@ -1,30 +1,33 @@
 //! The way from what was asked about to an object's `/scale`.
 
-use super::Stage;
+use crate::analysis::context::{Context, ScaleTarget, Scaled};
 use crate::analysis::model::{
-    About, CRD_KIND, Condition, Consumer, Finding, Meta, ObjectKey, PathState, Pdb, Resource,
+    About, CRD_KIND, Condition, Consumer, Finding, Link, Meta, ObjectKey, PathState, Pdb, Resource,
     ScaleSubresource, Subject,
 };
-use crate::analysis::rules::{Context, Link, Scaled};
 
 /// One way from the subject to an object's `/scale`. A PDB has one for each owner of its pods.
 pub(super) struct Walk<'a> {
     /// `None` when the subject is the object itself.
-    pub(super) consumer: Option<Consumer>,
+    pub(super) consumer: Option<&'static Consumer>,
     pub(super) target: Option<ObjectKey>,
     /// The version that the consumer names.
     pub(super) named: Option<&'a str>,
     pub(super) resource: Option<&'a Resource>,
     pub(super) subresource: Option<&'a ScaleSubresource<'a>>,
     pub(super) scaled: Option<Scaled<'a>>,
-    pub(super) links: Vec<&'a Link<'a>>,
+    pub(super) autoscalers: Vec<&'a ScaleTarget<'a>>,
     pub(super) pdb: Option<&'a Pdb>,
     /// Whose findings count, beside those of the target and its CRD.
     users: Vec<Subject>,
 }
 
 impl<'a> Walk<'a> {
-    fn to(cx: &'a Context<'a>, target: Option<ObjectKey>, consumer: Option<Consumer>) -> Self {
+    fn to(
+        cx: &'a Context<'a>,
+        target: Option<ObjectKey>,
+        consumer: Option<&'static Consumer>,
+    ) -> Self {
         let resource = target
             .as_ref()
             .and_then(|target| cx.cluster()?.discovery.preferred(&target.kind));
@@ -56,7 +59,7 @@ impl<'a> Walk<'a> {
             resource,
             subresource: definition.and_then(|definition| definition.preferred()),
             scaled: object.map(|object| cx.scaled(object)),
-            links: Vec::new(),
+            autoscalers: Vec::new(),
             pdb: None,
             users: Vec::new(),
         }
@@ -64,14 +67,14 @@ impl<'a> Walk<'a> {
 
     pub(super) fn all(cx: &'a Context<'a>, subject: &ObjectKey) -> Vec<Self> {
         let is_subject = |meta: &Meta| meta.key() == *subject;
-        if let Some(link) = cx.links.iter().find(|link| {
-            is_subject(&link.autoscaler.meta) || link.hpa.is_some_and(|hpa| is_subject(&hpa.meta))
+        if let Some(found) = cx.targets.iter().find(|found| {
+            is_subject(&found.autoscaler.meta) || found.hpa.is_some_and(|hpa| is_subject(&hpa.meta))
         }) {
-            let autoscaler = link.autoscaler;
+            let autoscaler = found.autoscaler;
             let walk = Self::to(cx, Some(autoscaler.target_key()), Some(autoscaler.consumer));
             return vec![Self {
                 named: Some(&autoscaler.target.version),
-                links: vec![link],
+                autoscalers: vec![found],
                 users: vec![autoscaler.meta.subject()],
                 ..walk
             }];
@@ -80,13 +83,16 @@ impl<'a> Walk<'a> {
             let walk = |target| Self {
                 pdb: Some(pdb),
                 users: vec![pdb.meta.subject()],
-                ..Self::to(cx, target, Some(Consumer::Pdb))
+                ..Self::to(cx, target, Some(pdb.consumer))
             };
-            let claims = cx.claims.iter().filter(|claim| is_subject(&claim.pdb.meta));
-            let walks: Vec<Self> = claims
-                .map(|claim| Self {
-                    named: Some(&claim.owner.version),
-                    ..walk(Some(claim.owner.seen_from(&pdb.meta)))
+            let pod_owners = cx
+                .pod_owners
+                .iter()
+                .filter(|pod_owner| is_subject(&pod_owner.pdb.meta));
+            let walks: Vec<Self> = pod_owners
+                .map(|pod_owner| Self {
+                    named: Some(&pod_owner.reference.version),
+                    ..walk(Some(pod_owner.reference.seen_from(&pdb.meta)))
                 })
                 .collect();
             return if walks.is_empty() {
@@ -99,19 +105,21 @@ impl<'a> Walk<'a> {
         let Some(meta) = walk.scaled.map(|scaled| &scaled.object.meta) else {
             return Vec::new();
         };
-        walk.links = cx.links_to(meta).collect();
-        let pdbs = cx.claims_on(meta).map(|claim| claim.pdb.meta.subject());
+        walk.autoscalers = cx.autoscalers_of(meta).collect();
+        let pdbs = cx
+            .pdbs_counting(meta)
+            .map(|pod_owner| pod_owner.pdb.meta.subject());
         walk.users = walk
-            .links
+            .autoscalers
             .iter()
-            .map(|link| link.autoscaler.meta.subject())
+            .map(|found| found.autoscaler.meta.subject())
             .chain(pdbs)
             .collect();
         vec![walk]
     }
 
-    pub(super) fn stages(&self) -> &'static [Stage] {
-        use Stage as S;
+    pub(super) fn stages(&self) -> &'static [Link] {
+        use Link as S;
         match (self.pdb, &self.target) {
             (Some(_), None) => &[S::Pods, S::Scale],
             (Some(_), Some(_)) => &[S::Pods, S::Target, S::Version, S::Scale, S::Selector],
@@ -156,9 +164,11 @@ impl<'a> Walk<'a> {
 
     /// The conditions of the consumers on this way, each with its holder.
     pub(super) fn conditions(&self) -> Vec<(&'a Meta, &'a Condition)> {
-        let autoscalers = self.links.iter().flat_map(|link| {
-            let own_hpa = link.hpa.filter(|hpa| !std::ptr::eq(*hpa, link.autoscaler));
-            std::iter::once(link.autoscaler)
+        let autoscalers = self.autoscalers.iter().flat_map(|found| {
+            let own_hpa = found
+                .hpa
+                .filter(|hpa| !std::ptr::eq(*hpa, found.autoscaler));
+            std::iter::once(found.autoscaler)
                 .chain(own_hpa)
                 .map(|autoscaler| (&autoscaler.meta, &autoscaler.status.conditions))
         });

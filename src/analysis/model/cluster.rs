@@ -213,7 +213,7 @@ impl Probe {
 /// The API server's word that a consumer's own account may not use a `/scale`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Denial {
-    pub(crate) consumer: Consumer,
+    pub(crate) consumer: &'static Consumer,
     /// As `system:serviceaccount:NAMESPACE:NAME`.
     pub(crate) account: String,
     pub(crate) verb: &'static str,

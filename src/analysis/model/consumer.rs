@@ -1,200 +1,133 @@
-//! Who uses `/scale`, and whom each fault breaks.
+//! What there is to know of something that uses `/scale`. Each is in `analysis/consumers/`.
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Consumer {
-    Scale,
-    Hpa,
-    Keda,
-    Vpa,
-    Pdb,
+use super::{ApiKind, Link, Meaning};
+
+#[derive(Debug)]
+pub(crate) struct Consumer {
+    /// What `--for`, the configuration and reports call it. It never changes.
+    pub(crate) id: ConsumerId,
+    /// What a sentence calls it.
+    pub(crate) name: &'static str,
+    /// The heading of its column in the verdict table, if it has one.
+    pub(crate) column: Option<&'static str>,
+    /// The kind of its objects, if it has any.
+    pub(crate) kind: Option<ApiKind>,
+    pub(crate) needs: &'static [Capability],
+    pub(crate) version: VersionUsed,
+    pub(crate) workloads: Workloads,
+    /// Whose rights it uses, if not those of whoever runs it.
+    pub(crate) account: Option<Account>,
+    /// The autoscaler that it makes, and leaves most of the scaling to.
+    pub(crate) delegate: Option<&'static Consumer>,
+    /// What follows if its target is not the topmost owner that scales, where it demands that.
+    pub(crate) below_top_owner: Option<&'static str>,
+    /// What its user sees when this link is broken.
+    pub(crate) stops: fn(Link) -> &'static str,
+    /// What one of its conditions means, by type and reason.
+    pub(crate) meaning: fn(&str, &str) -> Meaning,
+}
+
+/// Something that a consumer can need from `/scale`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Capability {
+    /// It reads the desired count, and fails where an object has none.
+    Read,
+    Write,
+    /// It works from the current count.
+    CurrentCount,
+    /// It finds the pods by the selector, as every autoscaler does.
+    Selector,
+    /// It asks within its own namespace.
+    Namespace,
+    /// It scales to zero, and up from there.
+    Zero,
+}
+
+/// The version of the target's type through which a consumer goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum VersionUsed {
+    /// The one that it is told.
+    Named,
+    /// The served version of highest priority, whichever it is told.
+    Preferred,
+    /// The same, but the one that it is told must be served too.
+    PreferredIfNamedIsServed,
+}
+
+/// How a consumer reaches a Deployment and its like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Workloads {
+    ThroughScale,
+    /// It reads those that scale as whole objects.
+    Directly,
+    /// It reads every kind that makes pods as a whole object, whatever group is named.
+    ByKindAlone,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Account {
+    /// The service account of this name in `kube-system`.
+    Controller(&'static str),
+    /// That of the Deployment with this `app` label, else the service account of this name.
+    AddOn(&'static str),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ConsumerId(Cow<'static, str>);
+
+impl ConsumerId {
+    pub(crate) const fn new(id: &'static str) -> Self {
+        Self(Cow::Borrowed(id))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
 }
 
 impl Consumer {
-    pub(crate) const ALL: [Self; 5] = [Self::Scale, Self::Hpa, Self::Keda, Self::Vpa, Self::Pdb];
-    pub(crate) const AUTOSCALERS: [Self; 3] = [Self::Hpa, Self::Keda, Self::Vpa];
-    pub(crate) const HORIZONTAL: [Self; 2] = [Self::Hpa, Self::Keda];
+    pub(crate) fn needs(&self, capability: Capability) -> bool {
+        self.needs.contains(&capability)
+    }
+
+    pub(crate) fn is_autoscaler(&self) -> bool {
+        self.needs(Capability::Selector)
+    }
+
+    /// Whether it is an autoscaler that moves the count.
+    pub(crate) fn is_horizontal(&self) -> bool {
+        self.is_autoscaler() && self.needs(Capability::Write)
+    }
+}
+
+impl PartialEq for Consumer {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Consumer {}
+
+impl PartialOrd for Consumer {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Consumer {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id.cmp(&other.id)
+    }
 }
 
 impl fmt::Display for Consumer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Scale => "kubectl scale",
-            Self::Hpa => "the HPA",
-            Self::Keda => "KEDA",
-            Self::Vpa => "the VPA",
-            Self::Pdb => "a PDB",
-        })
-    }
-}
-
-/// How well a type serves one consumer, from best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Service {
-    Yes,
-    #[default]
-    Unknown,
-    Degraded,
-    No,
-}
-
-impl Service {
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Yes => "yes",
-            Self::Unknown => "?",
-            Self::Degraded => "degraded",
-            Self::No => "no",
-        }
-    }
-}
-
-/// What goes wrong with `/scale`, whatever the cause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
-    /// No scale subresource, a refused CRD, or a spec path that fails.
-    Unreachable,
-    /// The current count always reads 0.
-    StatusLost,
-    /// The API server refuses the writes that carry the current count or the selector.
-    StatusRefused,
-    NoSelector,
-    ClusterScoped,
-}
-
-impl Fault {
-    /// What follows when the value at a path is dropped.
-    pub(crate) fn of_losing(role: super::Role) -> Self {
-        match role {
-            super::Role::Spec => Self::Unreachable,
-            super::Role::Status => Self::StatusLost,
-            super::Role::Selector => Self::NoSelector,
-        }
-    }
-
-    pub(crate) fn service(self, consumer: Consumer) -> Service {
-        use Consumer::{Hpa, Keda, Pdb, Scale, Vpa};
-        match (self, consumer) {
-            (Self::Unreachable, _) => Service::No,
-            (_, Scale) | (Self::StatusLost, Vpa | Pdb) => Service::Yes,
-            (Self::StatusLost, Hpa | Keda) => Service::Degraded,
-            (Self::StatusRefused | Self::NoSelector, Pdb) => Service::Yes,
-            (Self::StatusRefused | Self::NoSelector | Self::ClusterScoped, _) => Service::No,
-        }
-    }
-
-    /// The consumers that it breaks or degrades.
-    pub(crate) fn victims(self) -> impl Iterator<Item = Consumer> {
-        Consumer::ALL
-            .into_iter()
-            .filter(move |&consumer| self.service(consumer) != Service::Yes)
-    }
-}
-
-/// The consumer columns of a report.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Support {
-    pub(crate) scale: Service,
-    pub(crate) hpa: Service,
-    pub(crate) keda: Service,
-    pub(crate) vpa: Service,
-    pub(crate) pdb: Service,
-}
-
-impl Support {
-    pub(crate) fn despite(faults: &[Fault]) -> Self {
-        let worst = |consumer| {
-            faults
-                .iter()
-                .map(|fault| fault.service(consumer))
-                .max()
-                .unwrap_or(Service::Yes)
-        };
-        Self::from_fn(worst)
-    }
-
-    fn from_fn(service: impl Fn(Consumer) -> Service) -> Self {
-        Self {
-            scale: service(Consumer::Scale),
-            hpa: service(Consumer::Hpa),
-            keda: service(Consumer::Keda),
-            vpa: service(Consumer::Vpa),
-            pdb: service(Consumer::Pdb),
-        }
-    }
-
-    pub(crate) fn of(&self, consumer: Consumer) -> Service {
-        match consumer {
-            Consumer::Scale => self.scale,
-            Consumer::Hpa => self.hpa,
-            Consumer::Keda => self.keda,
-            Consumer::Vpa => self.vpa,
-            Consumer::Pdb => self.pdb,
-        }
-    }
-
-    /// Withdraws every "yes", and keeps what is known to fail.
-    pub(crate) fn unconfirmed(&self) -> Self {
-        Self::from_fn(|consumer| self.of(consumer).max(Service::Unknown))
-    }
-}
-
-/// The state of the three paths of one served version, from best to worst. A scale that is
-/// declared and broken is worse than none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Verdict {
-    Ok,
-    Nosel,
-    Unknown,
-    Noscale,
-    Broken,
-}
-
-impl Verdict {
-    /// In the order in which reports count them.
-    pub(crate) const ALL: [Self; 5] = [
-        Self::Ok,
-        Self::Nosel,
-        Self::Broken,
-        Self::Noscale,
-        Self::Unknown,
-    ];
-
-    pub(crate) fn declares_scale(self) -> bool {
-        !matches!(self, Self::Noscale | Self::Unknown)
-    }
-
-    /// The verdict of a version that declares scale.
-    pub(crate) fn despite(faults: &[Fault]) -> Self {
-        let verdict = |fault: &Fault| match fault {
-            Fault::Unreachable | Fault::StatusLost | Fault::StatusRefused => Self::Broken,
-            Fault::NoSelector => Self::Nosel,
-            Fault::ClusterScoped => Self::Ok,
-        };
-        faults.iter().map(verdict).max().unwrap_or(Self::Ok)
-    }
-
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Nosel => "nosel",
-            Self::Broken => "broken",
-            Self::Noscale => "noscale",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        f.write_str(self.name)
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Consumer, GroupKind, Meta, Place, Role, RuleId, Subject};
+use super::{Consumer, ConsumerId, GroupKind, Meta, Place, Role, RuleId, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -154,10 +154,10 @@ pub(crate) struct Finding {
     pub(crate) fix_by: Party,
     /// The consumers that it certainly breaks or degrades.
     #[serde(default)]
-    pub(crate) breaks: Vec<Consumer>,
+    pub(crate) breaks: Vec<ConsumerId>,
     /// The consumers that it may break.
     #[serde(default)]
-    pub(crate) risks: Vec<Consumer>,
+    pub(crate) risks: Vec<ConsumerId>,
     /// A command that fixes it. scalecheck never runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) command: Option<String>,
@@ -270,22 +270,27 @@ impl Finding {
         Self { fix_by, ..self }
     }
 
-    pub(crate) fn breaks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {
+    pub(crate) fn breaks(self, consumers: impl IntoIterator<Item = &'static Consumer>) -> Self {
         Self {
-            breaks: consumers.into_iter().collect(),
+            breaks: ids(consumers),
             ..self
         }
     }
 
-    pub(crate) fn risks(self, consumers: impl IntoIterator<Item = Consumer>) -> Self {
+    pub(crate) fn risks(self, consumers: impl IntoIterator<Item = &'static Consumer>) -> Self {
         Self {
-            risks: consumers.into_iter().collect(),
+            risks: ids(consumers),
             ..self
         }
     }
 
     pub(crate) fn is_about(&self, role: Role) -> bool {
         self.about == Some(About::Path(role))
+    }
+
+    /// Whether it breaks the consumer, or may.
+    pub(crate) fn touches(&self, consumer: &Consumer) -> bool {
+        self.breaks.contains(&consumer.id) || self.risks.contains(&consumer.id)
     }
 
     /// Makes it a note unless `certain`, as for objects that may never meet in one cluster.
@@ -308,4 +313,11 @@ impl Finding {
             &self.context,
         )
     }
+}
+
+fn ids(consumers: impl IntoIterator<Item = &'static Consumer>) -> Vec<ConsumerId> {
+    consumers
+        .into_iter()
+        .map(|consumer| consumer.id.clone())
+        .collect()
 }

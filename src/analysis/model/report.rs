@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Finding, PerRole, Place, ScalePath, ScaleSubresource, Severity, Support, Verdict,
-    reading_order, version_priority,
+    Finding, PerRole, Place, ScalePath, Severity, Support, Verdict, reading_order, version_priority,
 };
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
@@ -83,47 +82,13 @@ pub(crate) enum StepOutcome {
 }
 
 impl TypeRow {
-    pub(crate) fn of(subresource: &ScaleSubresource<'_>) -> Self {
-        let version = subresource.version;
-        let scale_at = version.scale.as_ref().and_then(|scale| scale.at.clone());
-        Self {
-            verdict: subresource.verdict(),
-            consumers: subresource.support(),
-            paths: PerRole::from_fn(|role| subresource.path(role).cloned()),
-            preferred: subresource.is_preferred(),
-            reason: None,
-            ..Self::unknown(
-                &subresource.crd.meta.name,
-                &version.name,
-                scale_at.or(version.at.clone()),
-                "",
-            )
-        }
-    }
-
-    pub(crate) fn unknown(crd: &str, version: &str, location: Place, reason: &str) -> Self {
-        Self {
-            crd: crd.to_owned(),
-            version: version.to_owned(),
-            verdict: Verdict::Unknown,
-            location,
-            consumers: Support::default(),
-            paths: PerRole::default(),
-            preferred: false,
-            reason: Some(reason.to_owned()),
-            objects: None,
-            context: None,
-            steps: Vec::new(),
-        }
-    }
-
     /// Takes back what the definition promised, when it could not be confirmed. What the
     /// definition shows to be broken stays so.
     pub(crate) fn unconfirm(&mut self, reason: &str) {
         if matches!(self.verdict, Verdict::Ok | Verdict::Nosel) {
             self.verdict = Verdict::Unknown;
         }
-        self.consumers = self.consumers.unconfirmed();
+        self.consumers.unconfirm();
         self.reason = Some(reason.to_owned());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Bounds, Crd, Dialect, Fault, Notation, Object, PerRole, Reach, Role, ScalePath, Schema,
-    SchemaType, Support, Verdict, Version, respellings,
+    SchemaType, Verdict, Version, respellings,
 };
 
 /// What becomes of a value that is written at one path.
@@ -267,10 +267,6 @@ impl<'a> ScaleSubresource<'a> {
         } else {
             Verdict::Noscale
         }
-    }
-
-    pub(crate) fn support(&self) -> Support {
-        Support::despite(&self.faults())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Context;
-use crate::analysis::model::{CRD_KIND, GroupKind, Meta, Reference, Report, Subject};
+use crate::analysis::model::{CRD_KIND, GroupKind, Load, Meta, Reference, Report, Subject};
 
 pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
     let Some((cluster, focus)) = cx
@@ -14,25 +14,25 @@ pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
     };
     let mut kinds: HashSet<&GroupKind> = focus.kinds.iter().flatten().collect();
     let mut subjects: HashSet<Subject> = focus.objects.iter().map(|key| key.subject()).collect();
-    let links = cx.links.iter().map(|link| {
+    let targets = cx.targets.iter().map(|target| {
         (
-            &link.autoscaler.meta,
-            link.hpa.map(|hpa| &hpa.meta),
-            &link.autoscaler.target,
+            &target.autoscaler.meta,
+            target.hpa.map(|hpa| &hpa.meta),
+            &target.autoscaler.target,
         )
     });
-    let uses: Vec<(&Meta, _, &Reference)> = links
+    let uses: Vec<(&Meta, _, &Reference)> = targets
         .chain(
-            cx.claims
+            cx.pod_owners
                 .iter()
-                .map(|claim| (&claim.pdb.meta, None, claim.owner)),
+                .map(|pod_owner| (&pod_owner.pdb.meta, None, pod_owner.reference)),
         )
         .collect();
-    for (user, through, target) in uses {
-        let key = target.seen_from(user);
+    for (user, through, reference) in uses {
+        let key = reference.seen_from(user);
         let is_asked = |meta: &Meta| cluster.in_focus(&meta.key());
         if is_asked(user) || through.is_some_and(is_asked) || cluster.in_focus(&key) {
-            kinds.insert(&target.kind);
+            kinds.insert(&reference.kind);
             subjects.extend([user.subject(), key.subject()]);
         }
     }
@@ -44,9 +44,8 @@ pub(super) fn narrow(cx: &Context<'_>, report: &mut Report) {
     let crds: HashSet<String> = resources.map(|resource| resource.name()).collect();
     let is_shown = |crd: &String| focus.kinds.is_none() || crds.contains(crd);
     let is_about_the_type = |subject: &Subject| {
-        let mut kinds = crate::analysis::decode::role_kinds()
-            .into_iter()
-            .chain(crate::analysis::decode::admission_kinds());
+        let loads = Load::ALL.into_iter().filter(|load| load.is_about_types());
+        let mut kinds = loads.flat_map(Load::kinds);
         subject.kind == CRD_KIND || kinds.any(|kind| kind.kind == subject.kind)
     };
     report.types.retain(|row| is_shown(&row.crd));

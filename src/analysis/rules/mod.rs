@@ -1,25 +1,20 @@
 //! An inventory to a report. One file a rule; nothing here does I/O.
 
-mod consumers;
-mod context;
+mod uses;
+
 mod definitions;
 mod focus;
-mod index;
-mod link;
+
 mod objects;
-mod pods;
+
 mod proofs;
-mod rows;
-mod scaled;
+pub(crate) mod rows;
+
 mod settings;
 
-pub(crate) use context::{Context, definitions};
-pub(crate) use link::{Link, TargetType};
-pub(crate) use pods::by_owner;
-pub(crate) use scaled::{Scaled, SelectorState};
+use crate::analysis::context::{Context, definitions};
+use crate::analysis::model::{Finding, Inventory, Load, Report, RuleId};
 pub(crate) use settings::{Ignore, Level, Settings};
-
-use crate::analysis::model::{Finding, Inventory, Report, RuleId};
 
 /// A rule, with the text that `scalecheck rules` and the manual print.
 pub(crate) struct Rule {
@@ -35,7 +30,7 @@ pub(crate) struct Rule {
 pub(crate) const GROUPS: [(&str, &[Rule]); 4] = [
     ("Definitions", definitions::RULES),
     ("Objects", objects::RULES),
-    ("Consumers", consumers::RULES),
+    ("Consumers", uses::RULES),
     ("Proofs", proofs::RULES),
 ];
 
@@ -46,7 +41,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
 /// Runs every rule. The report has its natural levels until [`Settings::apply`] is called on it.
 pub(crate) fn judge(inventory: &Inventory, settings: &Settings) -> Report {
     let definitions = definitions(inventory);
-    Context::new(inventory, &definitions, settings).report()
+    Context::new(inventory, &definitions, &settings.expected).report()
 }
 
 impl Context<'_> {
@@ -80,12 +75,17 @@ pub(crate) fn counted(count: impl TryInto<i64>, noun: &str) -> String {
 }
 
 /// The finding, if every copy of a CRD gives one.
-fn for_all<T>(
+pub(super) fn for_all<T>(
     copies: impl IntoIterator<Item = T>,
     check: impl FnMut(T) -> Option<Finding>,
 ) -> Option<Finding> {
     let findings: Vec<Finding> = copies.into_iter().map(check).collect::<Option<_>>()?;
     findings.into_iter().min_by_key(|finding| finding.severity)
+}
+
+/// What any rule needs loaded.
+pub(crate) fn loads() -> impl Iterator<Item = Load> {
+    Load::ALL.into_iter()
 }
 
 #[cfg(test)]

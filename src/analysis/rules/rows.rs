@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use super::Context;
+use crate::analysis::consumers;
 use crate::analysis::model::{
-    ClusterFacts, Definition, GroupKind, Object, ObjectCounts, ScaleRead, ScaleSubresource,
-    TypeRow, Verdict,
+    ClusterFacts, Definition, GroupKind, Object, ObjectCounts, PerRole, Place, ScaleRead,
+    ScaleSubresource, Service, TypeRow, Verdict,
 };
 
 pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
     let tallies = cx.cluster().map(|cluster| tally(cx, cluster));
     let mut rows = Vec::new();
     for definition in cx.definitions {
-        let shown = cx.settings.shown.contains(&definition.crd.meta.name)
+        let shown = cx.expected.shown.contains(&definition.crd.meta.name)
             || definition
                 .served()
                 .any(|subresource| subresource.version.means_to_scale() || subresource.refused);
@@ -23,7 +24,7 @@ pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
             .served()
             .filter(|subresource| shown || needed(subresource))
         {
-            let mut row = TypeRow::of(subresource);
+            let mut row = row_of(subresource);
             if let Some(tallies) = tallies.as_ref().filter(|_| subresource.scales()) {
                 confirm(
                     &mut row,
@@ -36,7 +37,7 @@ pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
     for fragment in &cx.inventory.fragments {
         let file = fragment.at.as_ref().map(|at| &*at.file);
         let crd = fragment.crd.as_deref().or(file).unwrap_or_default();
-        rows.push(TypeRow::unknown(
+        rows.push(unknown_row(
             crd,
             fragment.version.as_deref().unwrap_or_default(),
             fragment.at.clone(),
@@ -48,16 +49,16 @@ pub(super) fn rows(cx: &Context<'_>) -> Vec<TypeRow> {
 
 fn is_needed(cx: &Context<'_>, definition: &Definition<'_>) -> bool {
     let targets = cx
-        .links
+        .targets
         .iter()
-        .map(|link| &link.target)
-        .chain(cx.claims.iter().map(|claim| &claim.target));
+        .map(|target| &target.type_info)
+        .chain(cx.pod_owners.iter().map(|pod_owner| &pod_owner.type_info));
     let mut copies = targets.flat_map(|target| target.copies());
     let named = cx
         .cluster()
         .and_then(|cluster| cluster.focus.as_ref()?.kinds.as_ref());
     named.is_some_and(|kinds| kinds.contains(&definition.crd.kind))
-        || cx.settings.is_named(&definition.crd.meta.name)
+        || cx.expected.is_named(&definition.crd.meta.name)
         || copies.any(|copy| std::ptr::eq(*copy, definition))
 }
 
@@ -132,5 +133,41 @@ fn confirm(row: &mut TypeRow, tally: Option<&Tally<'_>>) {
         Some(Some(gap)) => row.unconfirm(gap),
         None if row.verdict != Verdict::Broken => row.unconfirm("its objects were not read"),
         _ => {}
+    }
+}
+
+pub(crate) fn row_of(subresource: &ScaleSubresource<'_>) -> TypeRow {
+    let version = subresource.version;
+    let scale_at = version.scale.as_ref().and_then(|scale| scale.at.clone());
+    TypeRow {
+        verdict: subresource.verdict(),
+        consumers: consumers::support_despite(&subresource.faults()),
+        paths: PerRole::from_fn(|role| subresource.path(role).cloned()),
+        preferred: subresource.is_preferred(),
+        reason: None,
+        ..unknown_row(
+            &subresource.crd.meta.name,
+            &version.name,
+            scale_at.or(version.at.clone()),
+            "",
+        )
+    }
+}
+
+pub(crate) fn unknown_row(crd: &str, version: &str, location: Place, reason: &str) -> TypeRow {
+    TypeRow {
+        crd: crd.to_owned(),
+        version: version.to_owned(),
+        verdict: Verdict::Unknown,
+        location,
+        consumers: consumers::all()
+            .map(|consumer| (consumer.id.clone(), Service::Unknown))
+            .collect(),
+        paths: PerRole::default(),
+        preferred: false,
+        reason: Some(reason.to_owned()),
+        objects: None,
+        context: None,
+        steps: Vec::new(),
     }
 }

@@ -4,19 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::analysis::model::{Consumer, Finding, Inventory, Problem, Report, RuleId, Severity};
+use crate::analysis::context::Expectations;
+use crate::analysis::model::{Finding, Inventory, Problem, Report, RuleId, Severity};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
-    /// The consumers that every type must serve; with none, rules keep their own levels.
-    pub(crate) consumers: Vec<Consumer>,
-    /// The same for single CRDs, in place of `consumers`.
-    pub(crate) consumers_by_crd: BTreeMap<String, Vec<Consumer>>,
+    pub(crate) expected: Expectations,
     pub(crate) levels: BTreeMap<RuleId, Level>,
     pub(crate) ignores: Vec<Ignore>,
-    pub(crate) require_objects: bool,
-    /// The CRDs that get their rows even if they do not scale.
-    pub(crate) shown: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -66,36 +61,17 @@ impl Ignore {
 }
 
 impl Settings {
-    pub(super) fn consumers_of(&self, crd: Option<&str>) -> &[Consumer] {
-        crd.and_then(|crd| self.consumers_by_crd.get(crd))
-            .unwrap_or(&self.consumers)
-    }
-
-    /// The CRDs that must be read even if they do not scale and nothing refers to them.
-    pub(crate) fn named_crds(&self) -> Vec<String> {
-        self.consumers_by_crd
-            .keys()
-            .chain(&self.shown)
-            .cloned()
-            .collect()
-    }
-
-    /// Whether the configuration names this CRD as one that must scale.
-    pub(super) fn is_named(&self, crd: &str) -> bool {
-        self.consumers_by_crd
-            .get(crd)
-            .is_some_and(|consumers| !consumers.is_empty())
-    }
-
     /// Weighs each finding by whom it breaks, then sets the levels and ignores that were asked for.
     pub(crate) fn apply(&self, report: &mut Report) {
         for finding in &mut report.findings {
-            let served = self.consumers_of(finding.crd.as_deref());
-            let touches =
-                |consumers: &[Consumer]| consumers.iter().any(|consumer| served.contains(consumer));
-            if touches(&finding.breaks) {
+            let served = self.expected.consumers_of(finding.crd.as_deref());
+            if served
+                .iter()
+                .any(|consumer| finding.breaks.contains(&consumer.id))
+            {
                 finding.severity = Severity::Error;
-            } else if !served.is_empty() && !touches(&finding.risks) {
+            } else if !served.is_empty() && !served.iter().any(|consumer| finding.touches(consumer))
+            {
                 finding.severity = Severity::Note;
             }
             match self.levels.get(&finding.rule) {

@@ -3,19 +3,20 @@
 mod run;
 mod target;
 
-use run::{Failure, LiveTest, Stop};
-use target::Target;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+use crate::analysis::consumers;
 use crate::analysis::model::{
-    Autoscaler, Consumer, Discovery, Evidence, Finding, Inventory, Meta, NotChecked, Party,
-    Problem, Report, RuleId, Severity, Verdict,
+    Capability, Discovery, Evidence, Finding, Inventory, Meta, NotChecked, Party, Problem, Report,
+    RuleId, Severity, Verdict,
 };
 use crate::analysis::rules::{self, Settings};
 use crate::cluster::{self, ApiError, ConnectError, ConnectOptions, NameError, Scan, ScanError};
 use crate::commands::prove::steps::{Step, Steps};
 use crate::output::terminal;
 use crate::sandbox::{self, Signals};
+use run::{Failure, LiveTest, Stop};
+use target::Target;
 
 pub(crate) use run::Plan;
 
@@ -200,12 +201,10 @@ fn refuse_if_driven(
     let (Some(facts), Some(namespace)) = (&inventory.cluster, &meta.namespace) else {
         return Ok(());
     };
-    let kinds = Autoscaler::kinds()
-        .into_iter()
-        .filter(|(consumer, _)| Consumer::HORIZONTAL.contains(consumer));
-    let mut served = kinds.filter(|(_, kind)| discovery.preferred(kind).is_some());
+    let mut served =
+        consumers::horizontal_kinds().filter(|kind| discovery.preferred(kind).is_some());
     served
-        .try_for_each(|(_, kind)| facts.covers(&kind, Some(namespace), None))
+        .try_for_each(|kind| facts.covers(&kind, Some(namespace), None))
         .map_err(Error::MaybeDriven)
 }
 
@@ -273,7 +272,7 @@ fn finding(failure: &Failure, object: &Meta, plan: Plan) -> Finding {
         failure.to_string(),
     );
     let finding = finding.known_by(Evidence::Write).fix_by(Party::Author);
-    let everyone = [Consumer::Scale, Consumer::Hpa, Consumer::Keda];
+    let everyone = consumers::needing(Capability::Write);
     let if_slow = format!(
         "if it needs more than {} s, raise --timeout",
         plan.timeout.as_secs_f64()
@@ -282,7 +281,7 @@ fn finding(failure: &Failure, object: &Meta, plan: Plan) -> Finding {
         Failure::Reverted { wrote: 0, .. } => finding
             .effect("it cannot be scaled to zero, by hand or by KEDA")
             .help("a controller that writes the object drops a zero under omitempty, and the default comes back; make the field a pointer (*int32) or an Option")
-            .breaks([Consumer::Scale, Consumer::Keda]),
+            .breaks(consumers::needing(Capability::Zero)),
         Failure::Reverted { .. } => finding
             .effect("kubectl scale prints \"scaled\" and is undone; an autoscaler fights the other writer")
             .help("leave the count to whoever scales: the operator should not write it, and a GitOps tool should ignore it")

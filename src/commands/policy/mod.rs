@@ -7,6 +7,7 @@ mod names;
 
 pub(crate) use names::{Exemption, Name};
 
+use crate::analysis::consumers;
 use crate::analysis::model::{Consumer, Fault, IgnoreAnnotation};
 
 /// How many keys of a path the policy follows.
@@ -46,7 +47,7 @@ pub(crate) struct Policy {
     pub(crate) name: Name,
     pub(crate) action: Action,
     /// With none, every declared path must work, and the selector path may be left out.
-    pub(crate) consumers: Vec<Consumer>,
+    pub(crate) consumers: Vec<&'static Consumer>,
     pub(crate) exemptions: Vec<Exemption>,
 }
 
@@ -71,7 +72,8 @@ impl Policy {
 
     /// As in `check --for`, a fault counts if it breaks or degrades a consumer that is named.
     fn harms(&self) -> Vec<&'static str> {
-        let hurts = |fault: Fault| fault.victims().any(|hurt| self.consumers.contains(&hurt));
+        let hurts =
+            |fault: Fault| consumers::hurt_by(fault).any(|hurt| self.consumers.contains(&hurt));
         HARMS
             .into_iter()
             .filter(|&(_, fault)| self.consumers.is_empty() || hurts(fault))

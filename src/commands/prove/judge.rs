@@ -4,10 +4,12 @@ use super::steps::{Step, Steps};
 use super::test_object::Refusal;
 use super::trial::{Hpa, Subject, Trial};
 use super::{Outcome, test_crd};
+use crate::analysis::consumers;
 use crate::analysis::model::{
-    Consumer, Definition, Evidence, Fault, Finding, Inventory, NotChecked, Party, PathState,
+    Capability, Definition, Evidence, Fault, Finding, Inventory, NotChecked, Party, PathState,
     Problem, Report, Role, RuleId, ScaleSubresource, Service, Severity, Support, TypeRow, Verdict,
 };
+use crate::analysis::rules::rows::row_of;
 use crate::sandbox;
 
 /// With no sandbox nothing is proved, so no prediction may stand as a success.
@@ -34,7 +36,7 @@ pub(super) fn amend(
     let Some(subresource) = definition.version(&subject.version.name) else {
         return;
     };
-    let key = TypeRow::of(subresource);
+    let key = row_of(subresource);
     let is_its_row = |row: &TypeRow| {
         (&row.crd, &row.version, &row.location) == (&key.crd, &key.version, &key.location)
     };
@@ -83,14 +85,14 @@ fn refused(
     steps.failed(Step::Install, reason);
     row.steps = steps.0;
     row.verdict = Verdict::Broken;
-    row.consumers = Support::despite(&[Fault::Unreachable]);
+    row.consumers = consumers::support_despite(&[Fault::Unreachable]);
 
     let message = format!("the API server refuses the CRD: {reason}");
     let finding = finding(subresource, RuleId::CrdRefused, Severity::Error, message)
         .known_by(Evidence::DryRun)
         .effect("it cannot be installed, so nothing can scale it")
         .help("fix what the server names")
-        .breaks(Consumer::ALL);
+        .breaks(consumers::all());
     // One finding speaks for all of the CRD's versions.
     if !report.findings.contains(&finding) {
         report.findings.push(finding);
@@ -128,27 +130,28 @@ fn tried(
             _ => faults.extend(observed),
         }
     }
-    let (verdict, mut consumers) = (Verdict::despite(&faults), Support::despite(&faults));
+    let (verdict, mut support) = (
+        Verdict::despite(&faults),
+        consumers::support_despite(&faults),
+    );
 
     let of_row = |finding: Finding| finding.at(&row.location).of_version(&row.version);
     match &trial.hpa {
         Hpa::Works => {}
-        Hpa::Stuck => (consumers.hpa, consumers.keda) = (Service::No, Service::No),
-        Hpa::NotRun(_) if consumers.hpa == Service::No => {}
+        Hpa::Stuck => support.limit(consumers::horizontal(), Service::No),
+        Hpa::NotRun(_) if consumers::horizontal().all(|it| support.of(it) == Service::No) => {}
         Hpa::NotRun(reason) => report
             .not_checked
             .push(NotChecked::new("a real HPA", reason)),
         Hpa::Undecided(reason) => report.problems.push(unproved(row, reason)),
     }
-    if (verdict, consumers) != (row.verdict, row.consumers) {
+    if (verdict, &support) != (row.verdict, &row.consumers) {
         let message = format!(
             "check says {}, and the control plane shows {}",
-            describe(row.verdict, row.consumers),
-            describe(verdict, consumers)
+            describe(row.verdict, &row.consumers),
+            describe(verdict, &support)
         );
-        let worse = Consumer::ALL
-            .into_iter()
-            .filter(|&it| consumers.of(it) > row.consumers.of(it));
+        let worse = consumers::all().filter(|&it| support.of(it) > row.consumers.of(it));
         let help = match stored_as {
             Some(storage) => format!(
                 "it is stored as {storage} with no conversion webhook, so that version's schema prunes too; if a patch adds a webhook, prove the rendering"
@@ -176,22 +179,26 @@ fn tried(
         )
         .effect("kubectl scale fails on such an object, and an HPA gets FailedUpdateScale")
         .help("if only some objects may scale, put a sample of one in the input")
-        .risks([Consumer::Scale, Consumer::Hpa, Consumer::Keda]);
+        .risks(consumers::needing(Capability::Write));
         report.findings.push(of_row(refusal));
     }
     // What only the relaxed copy could do, or nothing showed, gets no "yes".
     if trial.counts_refused.is_some() {
-        consumers.scale = consumers.scale.max(Service::Unknown);
+        support.limit(consumers::needing(Capability::Write), Service::Unknown);
     }
     if trial.counts_refused.is_some() || matches!(trial.hpa, Hpa::Undecided(_)) {
-        consumers.hpa = consumers.hpa.max(Service::Unknown);
-        consumers.keda = consumers.keda.max(Service::Unknown);
+        support.limit(consumers::horizontal(), Service::Unknown);
     }
-    (row.verdict, row.consumers, row.steps) = (verdict, consumers, trial.steps.0);
+    (row.verdict, row.consumers, row.steps) = (verdict, support, trial.steps.0);
 }
 
-fn describe(verdict: Verdict, consumers: Support) -> String {
-    let (scale, hpa) = (consumers.scale.as_str(), consumers.hpa.as_str());
-    let (vpa, pdb) = (consumers.vpa.as_str(), consumers.pdb.as_str());
-    format!("{verdict} (scale {scale}, HPA {hpa}, VPA {vpa}, PDB {pdb})")
+fn describe(verdict: Verdict, support: &Support) -> String {
+    let columns = consumers::all().filter_map(|consumer| {
+        Some(format!(
+            "{} {}",
+            consumer.column?,
+            support.of(consumer).as_str()
+        ))
+    });
+    format!("{verdict} ({})", Vec::from_iter(columns).join(", "))
 }

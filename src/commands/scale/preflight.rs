@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::{Chosen, DryRun, Request, ScaleError};
 use crate::analysis::decode::WantedFields;
 use crate::analysis::model::{
-    Autoscaler, Bound, Bounds, Consumer, Crd, Discovery, Inventory, Item, Listing, PathState,
-    Resource, Role, RuleId, ScalePath, Severity, WriteOutcome,
+    Autoscaler, Bound, Bounds, Crd, Discovery, Inventory, Item, Listing, PathState, Resource, Role,
+    RuleId, ScalePath, Severity, WriteOutcome,
 };
-use crate::analysis::rules::{self, Settings};
+use crate::analysis::rules::Settings;
+use crate::analysis::{consumers, context};
 use crate::cluster::Connection;
 use crate::output::terminal;
 
@@ -105,14 +106,14 @@ impl<'a> Preflight<'a> {
         let mut inventory = Inventory::from_iter(self.witnesses(chosen, &crd).await);
         self.crds.push(crd.clone());
         inventory.add(Item::Crd(crd));
-        let (definitions, settings) = (rules::definitions(&inventory), Settings::default());
+        let (definitions, settings) = (context::definitions(&inventory), Settings::default());
         let Some(subresource) = definitions
             .first()
             .and_then(|definition| definition.version(&resource.version))
         else {
             return Ok(Known::default());
         };
-        let findings = rules::Context::new(&inventory, &definitions, &settings)
+        let findings = context::Context::new(&inventory, &definitions, &settings.expected)
             .report()
             .findings;
         let fault = |role: Role| {
@@ -227,30 +228,27 @@ impl<'a> Preflight<'a> {
                 end(&autoscaler.minimum).unwrap_or(0),
                 end(&autoscaler.maximum).unwrap_or(i64::MAX),
             );
-            terminal::warn(
-                if replicas == 0 && low > 0 && autoscaler.consumer == Consumer::Hpa {
-                    format!("{name} stays idle while {chosen} is at 0")
-                } else if (low..=high).contains(&replicas) {
-                    format!(
-                        "the autoscaler {name} drives {chosen}, and will undo this change when its metrics call for another count"
-                    )
-                } else {
-                    format!(
-                        "the autoscaler {name} keeps {chosen} between {low} and {high}, and will undo this change"
-                    )
-                },
-            );
+            terminal::warn(if replicas == 0 && low > 0 && autoscaler.idles_at_zero() {
+                format!("{name} stays idle while {chosen} is at 0")
+            } else if (low..=high).contains(&replicas) {
+                format!(
+                    "the autoscaler {name} drives {chosen}, and will undo this change when its metrics call for another count"
+                )
+            } else {
+                format!(
+                    "the autoscaler {name} keeps {chosen} between {low} and {high}, and will undo this change"
+                )
+            });
         }
     }
 
     async fn list_autoscalers(&mut self, namespace: &str) -> Vec<Arc<Autoscaler>> {
         let mut inventory: Inventory = self.crds.iter().cloned().map(Item::Crd).collect();
         let fields = WantedFields::of(&[]);
-        let kinds = Autoscaler::kinds()
-            .into_iter()
-            .filter(|(consumer, _)| Consumer::HORIZONTAL.contains(consumer));
+
         let discovery = self.discovery;
-        for resource in kinds.filter_map(|(_, kind)| discovery.preferred(&kind)) {
+        for resource in consumers::horizontal_kinds().filter_map(|kind| discovery.preferred(&kind))
+        {
             let listing = Listing {
                 resource: resource.clone(),
                 namespace: Some(namespace.to_owned()),

@@ -91,10 +91,8 @@ fn verdicts(text: &str) -> Vec<Verdict> {
         found: vec![Source::memory("a", text.into())],
         problems: Vec::new(),
     };
-    let settings = Settings {
-        shown: vec!["a".to_owned()],
-        ..Settings::default()
-    };
+    let mut settings = Settings::default();
+    settings.expected.shown = vec!["a".to_owned()];
     let report = rules::judge(
         &files::load(&sources, &["as.a.example.com".to_owned()]),
         &settings,

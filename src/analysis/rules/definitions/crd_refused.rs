@@ -1,5 +1,6 @@
 use super::finding;
-use crate::analysis::model::{Consumer, Finding, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Finding, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -27,7 +28,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .at(&subresource.version.path(flaw.role)?.at)
                 .effect("the API server refuses the CRD")
                 .help("give each field one OpenAPI type, and an object either properties or additionalProperties")
-                .breaks(Consumer::ALL),
+                .breaks(consumers::all()),
         )
     }));
 }

@@ -16,8 +16,9 @@ mod status_subresource_missing;
 mod versions_disagree;
 
 use super::{Context, Rule};
+use crate::analysis::consumers;
 use crate::analysis::model::{
-    About, Evidence, Fault, Finding, Party, PathState, Role, RuleId, ScaleSubresource, Severity,
+    About, Evidence, Finding, Party, PathState, Role, RuleId, ScaleSubresource, Severity,
 };
 use crate::files::fix::plan::{self, Fix};
 
@@ -118,7 +119,7 @@ fn path_finding(
             subresource.paths[role]
                 .fault(role)
                 .into_iter()
-                .flat_map(Fault::victims),
+                .flat_map(consumers::hurt_by),
         );
     Finding {
         command: plan::of_path(subresource, role).and_then(|fix| command(cx, subresource, &fix)),

@@ -1,5 +1,6 @@
 use super::{finding, scaling};
-use crate::analysis::model::{Consumer, Evidence, Finding, Party, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Evidence, Finding, Party, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule, rows};
 
 pub(super) const RULE: Rule = Rule {
@@ -12,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let Some(cluster) = cx.cluster().filter(|_| cx.settings.require_objects) else {
+    let Some(cluster) = cx.cluster().filter(|_| cx.expected.require_objects) else {
         return;
     };
     let tallies = rows::tally(cx, cluster);
@@ -30,7 +31,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .help("create an object of this type, or look further with -A")
                 .known_by(Evidence::Read)
                 .fix_by(Party::User)
-                .risks(Consumer::ALL),
+                .risks(consumers::all()),
             );
         }
     }

@@ -1,4 +1,5 @@
 use super::{check_paths, effect, finding};
+use crate::analysis::consumers;
 use crate::analysis::model::{About, Fault, Finding, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
@@ -34,7 +35,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                     path.value
                 ))
         };
-        let victims = Fault::of_losing(role).victims();
+        let victims = consumers::hurt_by(Fault::of_losing(role));
         Some(if subresource.fault(role).is_some() {
             finding(Severity::Error).breaks(victims)
         } else {

@@ -1,5 +1,6 @@
 use super::{check_paths, finding};
-use crate::analysis::model::{About, Consumer, Finding, PathState, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{About, Finding, PathState, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -33,7 +34,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                     path.value,
                     role.field_type()
                 ))
-                .risks(Consumer::ALL),
+                .risks(consumers::all()),
         )
     });
 }

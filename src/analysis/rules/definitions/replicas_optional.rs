@@ -1,5 +1,6 @@
 use super::{finding, scaling};
-use crate::analysis::model::{Consumer, Finding, PathState, Role, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, PathState, Role, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -20,7 +21,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .at(&path.at)
                 .effect("reading /scale of such an object fails, and an HPA on it gets FailedGetScale")
                 .help("give the count a default, and make each of its parents required or default to {}")
-                .risks([Consumer::Hpa, Consumer::Keda, Consumer::Vpa, Consumer::Pdb]),
+                .risks(consumers::needing(Capability::Read)),
         )
     }));
 }

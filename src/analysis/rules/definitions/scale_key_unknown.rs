@@ -1,7 +1,7 @@
 use super::{effect, finding};
+use crate::analysis::consumers;
 use crate::analysis::model::{
-    About, Consumer, Fault, Finding, Intent, KnownKey, Role, RuleId, ScaleSubresource, Severity,
-    StrayKey,
+    About, Fault, Finding, Intent, KnownKey, Role, RuleId, ScaleSubresource, Severity, StrayKey,
 };
 use crate::analysis::rules::{Context, Rule};
 
@@ -87,10 +87,10 @@ fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
     .label("the API server drops this key")
     .effect(effect)
     .help(help)
-    .breaks(fault.into_iter().flat_map(Fault::victims))
+    .breaks(fault.into_iter().flat_map(consumers::hurt_by))
     .risks(if fault.is_some() {
         Vec::new()
     } else {
-        Consumer::ALL.to_vec()
+        consumers::ALL.to_vec()
     })
 }

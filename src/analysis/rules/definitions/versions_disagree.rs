@@ -1,5 +1,6 @@
-use super::finding;
-use crate::analysis::model::{Consumer, Finding, RuleId, Service, Severity};
+use super::{ScaleSubresource, finding};
+use crate::analysis::consumers;
+use crate::analysis::model::{Consumer, Finding, RuleId, Service, Severity, VersionUsed};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -16,23 +17,25 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(cx.definitions.iter().filter_map(|definition| {
         let preferred = definition.preferred()?;
+        let support =
+            |version: &ScaleSubresource<'_>| consumers::support_despite(&version.faults());
         if definition.served().all(|other| {
-            other.verdict() == preferred.verdict() && other.support() == preferred.support()
+            other.verdict() == preferred.verdict() && support(other) == support(preferred)
         }) {
             return None;
         }
         let service = |consumer| {
             definition
                 .served()
-                .map(move |subresource| subresource.support().of(consumer))
+                .map(move |subresource| support(subresource).of(consumer))
         };
-        let loses = |&consumer: &Consumer| {
-            service(consumer).any(|other| other < preferred.support().of(consumer))
+        let loses = |&consumer: &&'static Consumer| {
+            service(consumer).any(|other| other < support(preferred).of(consumer))
         };
-        // Only kubectl scale can be pointed at a version.
-        let stranded = service(Consumer::Scale)
-            .any(|service| service != Service::Yes)
-            .then_some(Consumer::Scale);
+        let stranded = consumers::all().filter(|&consumer| {
+            consumer.version == VersionUsed::Named
+                && service(consumer).any(|service| service != Service::Yes)
+        });
         let verdicts: Vec<String> = definition
             .served()
             .map(|subresource| format!("{} is {}", subresource.version.name, subresource.verdict()))
@@ -55,7 +58,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 preferred.version.name
             ))
             .help("give every served version a scale subresource that works")
-            .breaks(Consumer::ALL.into_iter().filter(loses))
+            .breaks(consumers::all().filter(loses))
             .risks(stranded),
         )
     }));

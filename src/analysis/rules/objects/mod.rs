@@ -10,8 +10,12 @@ mod status_unwritten;
 mod write_dropped;
 mod write_refused;
 
-use super::{Context, Rule, Scaled};
-use crate::analysis::model::{Consumer, Evidence, Finding, Meta, Role, RuleId, Severity};
+use std::collections::BTreeMap;
+
+use super::{Context, Rule};
+use crate::analysis::consumers;
+use crate::analysis::context::Scaled;
+use crate::analysis::model::{Capability, Evidence, Finding, Meta, Party, Role, RuleId, Severity};
 
 pub(super) const RULES: &[Rule] = &[
     replicas_unset::RULE,
@@ -50,7 +54,7 @@ fn write_finding<'a>(
     {
         return None;
     }
-    let needed = cx.dependent(scaled, &Consumer::HORIZONTAL).is_some();
+    let needed = cx.dependent(scaled, Capability::Write).is_some();
     let finding = scaled.finding(
         rule,
         if needed {
@@ -61,9 +65,72 @@ fn write_finding<'a>(
         Role::Spec,
         message,
     );
-    Some(finding.known_by(Evidence::DryRun).breaks([
-        Consumer::Scale,
-        Consumer::Hpa,
-        Consumer::Keda,
-    ]))
+    Some(
+        finding
+            .known_by(Evidence::DryRun)
+            .breaks(consumers::needing(Capability::Write)),
+    )
+}
+
+impl<'a> Scaled<'a> {
+    /// A finding on the object, at the field of `role`. It falls to whoever writes that field.
+    pub(super) fn finding(
+        &self,
+        rule: RuleId,
+        severity: Severity,
+        role: Role,
+        message: String,
+    ) -> Finding {
+        let mut finding = Finding::new(rule, severity, &self.object.meta, message);
+        if let Some(field) = self.field(role) {
+            finding = finding
+                .at(&field.at)
+                .fix_by(if field.path.is_under("spec") {
+                    Party::User
+                } else {
+                    Party::Author
+                });
+        }
+        let crd = self
+            .subresource
+            .map(|subresource| subresource.crd.meta.name.clone());
+        Finding { crd, ..finding }.of_version(&self.object.version)
+    }
+}
+
+impl<'a> Context<'a> {
+    /// Runs an object rule. A finding must hold under every copy of the CRD, and an object
+    /// that a cluster serves in several versions gets it once.
+    pub(super) fn check_objects(
+        &self,
+        findings: &mut Vec<Finding>,
+        check: impl Fn(Scaled<'a>) -> Option<Finding>,
+    ) {
+        let mut worst = BTreeMap::new();
+        for object in self
+            .inventory
+            .objects
+            .iter()
+            .filter(|object| !object.meta.deleting)
+        {
+            let copies = self.copies(&object.meta.kind, &object.meta);
+            let found = if copies.is_empty() {
+                check(self.scaled_under(object, None))
+            } else {
+                super::for_all(copies, |copy| {
+                    check(self.scaled_under(object, Some(copy.version(&object.version)?)))
+                })
+            };
+            let Some(finding) = found else { continue };
+            let key = (
+                object.meta.key(),
+                crate::analysis::model::reading_order(&object.meta.at),
+            );
+            let kept: &mut Finding = worst.entry(key).or_insert_with(|| finding.clone());
+            if finding.severity > kept.severity {
+                *kept = finding;
+            }
+        }
+        findings.extend(worst.into_values());
+    }
 }

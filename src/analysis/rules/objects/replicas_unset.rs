@@ -1,5 +1,6 @@
 use super::needed_by;
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, ScaleRead, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, Role, RuleId, ScaleRead, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -12,8 +13,6 @@ pub(super) const RULE: Rule = Rule {
         webhook may set the count.",
     check,
 };
-
-const READERS: [Consumer; 4] = [Consumer::Hpa, Consumer::Keda, Consumer::Vpa, Consumer::Pdb];
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     cx.check_objects(findings, |scaled| {
@@ -35,9 +34,9 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             )
             .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
             .help(format!("set {path}, or scale the object once by hand"))
-            .breaks(READERS);
+            .breaks(consumers::needing(Capability::Read));
         Some(
-            needed_by(finding, cx.dependent(scaled, &READERS))
+            needed_by(finding, cx.dependent(scaled, Capability::Read))
                 .only_if(!cx.may_be_filled(scaled, Role::Spec)),
         )
     });

@@ -1,5 +1,7 @@
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, Scalar, ScaleRead, Severity};
-use crate::analysis::rules::{Context, Rule, Scaled};
+use crate::analysis::consumers;
+use crate::analysis::context::Scaled;
+use crate::analysis::model::{Finding, Role, RuleId, Scalar, ScaleRead, Severity};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::ScaleUnreadable,
@@ -14,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     cx.check_objects(findings, |scaled| {
-        let finding = |role, message| scaled.finding(RuleId::ScaleUnreadable, Severity::Error, role, message).breaks(Consumer::ALL);
+        let finding = |role, message| scaled.finding(RuleId::ScaleUnreadable, Severity::Error, role, message).breaks(consumers::all());
         if let Some((role, value)) = Role::ALL.into_iter().find_map(|role| Some((role, unfit(scaled, role)?))) {
             let wanted = if role == Role::Selector { "a string" } else { "a whole number from 0 up" };
             return Some(

@@ -1,7 +1,9 @@
 use std::collections::HashMap;
 
-use crate::analysis::model::{Consumer, Finding, Pod, Role, RuleId, Severity};
-use crate::analysis::rules::{Context, Rule, by_owner, counted};
+use crate::analysis::consumers;
+use crate::analysis::context::by_owner;
+use crate::analysis::model::{Finding, Pod, Role, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule, counted};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::SelectorCountMismatch,
@@ -30,7 +32,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .finding(RuleId::SelectorCountMismatch, Severity::Warning, Role::Selector, message)
                 .effect("an HPA works out the count from the number of selected pods, and so asks for the wrong one")
                 .help("write a selector that matches exactly one pod of each replica")
-                .risks(Consumer::HORIZONTAL),
+                .risks(consumers::horizontal()),
         )
     });
 }

@@ -1,6 +1,8 @@
 use super::needed_by;
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity};
-use crate::analysis::rules::{Context, Rule, SelectorState};
+use crate::analysis::consumers;
+use crate::analysis::context::SelectorState;
+use crate::analysis::model::{Capability, Finding, Role, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::SelectorEmpty,
@@ -17,7 +19,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         if scaled.selector() != SelectorState::Empty {
             return None;
         }
-        let dependent = cx.dependent(scaled, &Consumer::AUTOSCALERS);
+        let dependent = cx.dependent(scaled, Capability::Selector);
         let path = scaled.field(Role::Selector).map(|field| &field.path);
         let by_controller = path.is_none_or(|path| path.is_under("status"));
         let no_controller = by_controller && scaled.lacks(Role::Status);
@@ -34,7 +36,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .finding(RuleId::SelectorEmpty, Severity::Note, Role::Selector, format!("{field} is empty"))
             .effect("an HPA gets InvalidSelector and never scales on a metric")
             .help(help)
-            .breaks(Consumer::AUTOSCALERS);
+            .breaks(consumers::needing(Capability::Selector));
         Some(needed_by(finding, dependent).only_if(scaled.count(Role::Spec) != Some(0) && !cx.may_be_filled(scaled, Role::Selector)))
     });
 }

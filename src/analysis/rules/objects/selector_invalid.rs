@@ -1,5 +1,7 @@
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, SelectorError, Severity};
-use crate::analysis::rules::{Context, Rule, SelectorState};
+use crate::analysis::consumers;
+use crate::analysis::context::SelectorState;
+use crate::analysis::model::{Finding, Role, RuleId, SelectorError, Severity};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::SelectorInvalid,
@@ -24,7 +26,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .finding(RuleId::SelectorInvalid, Severity::Error, Role::Selector, format!("the selector {text:?} {error}"))
                 .effect("an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write lands")
                 .help(help)
-                .breaks(Consumer::ALL),
+                .breaks(consumers::all()),
         )
     });
 }

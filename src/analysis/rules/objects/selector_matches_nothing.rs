@@ -1,4 +1,5 @@
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, Role, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule, counted};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,7 +16,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     cx.check_objects(findings, |scaled| {
         let (selector, _) = cx.pods_in_use(scaled).filter(|(_, pods)| pods.is_empty())?;
         let current = scaled.count(Role::Status).filter(|&count| count > 0)?;
-        let help = match cx.owned_pods(&scaled.object.meta).first() {
+        let help = match cx.pods.owned_by(&scaled.object.meta).first() {
             Some(pod) => {
                 let labels: Vec<String> = pod.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
                 format!("write a selector that its pods match; {} has the labels {{{}}}", pod.meta, labels.join(","))
@@ -28,7 +29,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .finding(RuleId::SelectorMatchesNothing, Severity::Error, Role::Selector, message)
                 .effect("an HPA fails to get metrics, as if the metrics server were at fault")
                 .help(help)
-                .breaks(Consumer::AUTOSCALERS),
+                .breaks(consumers::needing(Capability::Selector)),
         )
     });
 }

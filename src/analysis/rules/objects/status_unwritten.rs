@@ -1,4 +1,5 @@
-use crate::analysis::model::{Consumer, Finding, Phase, Role, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, Phase, Role, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule, counted};
 
 pub(super) const RULE: Rule = Rule {
@@ -19,14 +20,14 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             return None;
         }
         let (meta, path) = (&scaled.object.meta, &scaled.field(Role::Status)?.path);
-        let selected = scaled.selector().usable().map(|selector| cx.selected(meta, &selector)).unwrap_or_default();
+        let selected = scaled.selector().usable().map(|selector| cx.pods.selected(meta, &selector)).unwrap_or_default();
         let runs = |pods: &[&crate::analysis::model::Pod]| pods.iter().filter(|pod| pod.phase == Phase::Running && pod.is_active()).count();
-        let running = runs(cx.owned_pods(meta)).max(runs(&selected));
+        let running = runs(cx.pods.owned_by(meta)).max(runs(&selected));
         let finding = |severity, message| {
             scaled
                 .finding(RuleId::StatusUnwritten, severity, Role::Status, message)
                 .effect("the current count reads 0, whatever the desired count is")
-                .risks([Consumer::Scale, Consumer::Hpa, Consumer::Keda])
+                .risks(consumers::needing(Capability::Write))
         };
         Some(if running == 0 {
             finding(Severity::Note, format!("no controller has written {path} yet"))

@@ -1,6 +1,9 @@
 use super::write_finding;
-use crate::analysis::model::{Attempt, Evidence, Finding, Probe, Role, RuleId, WriteOutcome};
-use crate::analysis::rules::{Context, Rule, Scaled};
+use crate::analysis::context::Scaled;
+use crate::analysis::model::{
+    Attempt, Complaint, Evidence, Finding, Probe, Role, RuleId, WriteOutcome,
+};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::WriteRefused,
@@ -59,13 +62,10 @@ fn refusal(probe: &Probe) -> Option<String> {
 /// What an HPA says of its last write, unless the count has moved since.
 fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
     cx.cluster()?;
-    cx.links_to(&scaled.object.meta)
-        .filter_map(|link| link.hpa)
+    cx.autoscalers_of(&scaled.object.meta)
+        .filter_map(|target| target.hpa)
         .find_map(|hpa| {
-            let condition = hpa
-                .status
-                .failing("AbleToScale")
-                .filter(|condition| condition.reason == "FailedUpdateScale")?;
+            let condition = hpa.status.complaining(Complaint::CannotWrite)?;
             let is_present = hpa.status.current_replicas == scaled.count(Role::Spec);
             let is_passing = condition.message.contains("the object has been modified");
             (is_present && !is_passing && !condition.is_denial())

@@ -1,9 +1,11 @@
 //! Resolves each consumer's target as that consumer does.
 
-use super::{Context, Scaled};
+use super::lookup::Lookup;
+use super::pods::PodIndex;
+use super::scaled::Scaled;
 use crate::analysis::model::{
-    Autoscaler, Consumer, Definition, Finding, GroupKind, Meta, Object, Pdb, Pod, Reference,
-    RuleId, ScaleSubresource, Selector, Severity,
+    Autoscaler, Definition, GroupKind, Link, Meta, Object, Pdb, Pod, Reference, Role, Selector,
+    Workloads,
 };
 
 /// The kinds of the core group and of the groups that hold workloads.
@@ -23,7 +25,7 @@ const BUILT_IN: [(&str, &str); 5] = [
 ];
 
 /// The built-in group that has this kind.
-pub(super) fn built_in_group(kind: &str) -> Option<&'static str> {
+pub(crate) fn built_in_group(kind: &str) -> Option<&'static str> {
     BUILT_IN
         .iter()
         .find(|(_, kinds)| kinds.split_whitespace().any(|known| known == kind))
@@ -43,10 +45,10 @@ pub(crate) enum TargetType<'a> {
 }
 
 impl<'a> TargetType<'a> {
-    fn of(cx: &Context<'a>, kind: &GroupKind, user: &Meta) -> Self {
-        let copies = cx.copies(kind, user);
+    fn of(lookup: &Lookup<'a>, kind: &GroupKind, user: &Meta) -> Self {
+        let copies = lookup.copies(kind, user);
         let is_patched = |copy: &&Definition<'_>| {
-            let patches = cx.inventory.fragments.iter();
+            let patches = lookup.inventory.fragments.iter();
             !copy.crd.meta.shares_file(user)
                 && patches
                     .filter_map(|patch| patch.crd.as_ref())
@@ -65,7 +67,7 @@ impl<'a> TargetType<'a> {
         if !copies.is_empty() {
             return Self::Custom(copies);
         }
-        match cx.cluster().map(|cluster| &cluster.discovery) {
+        match lookup.cluster().map(|cluster| &cluster.discovery) {
             Some(discovery) => match (
                 discovery.preferred(kind),
                 discovery.dead_groups.get(&kind.group),
@@ -97,80 +99,69 @@ impl<'a> TargetType<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Link<'a> {
+pub(crate) struct ScaleTarget<'a> {
     pub(crate) autoscaler: &'a Autoscaler,
-    /// The HPA that does the work: the autoscaler itself, or a ScaledObject's own.
+    /// The HPA that does the work: the autoscaler itself, or its delegate.
     pub(crate) hpa: Option<&'a Autoscaler>,
-    pub(crate) target: TargetType<'a>,
+    pub(crate) type_info: TargetType<'a>,
     /// The target, or its variants; none when it was not seen.
     pub(crate) objects: Vec<&'a Object>,
 }
 
-impl<'a> Link<'a> {
-    pub(super) fn all(cx: &Context<'a>) -> Vec<Self> {
+impl<'a> ScaleTarget<'a> {
+    pub(super) fn all(lookup: &Lookup<'a>) -> Vec<Self> {
         let autoscalers = || {
-            cx.inventory
+            lookup
+                .inventory
                 .autoscalers
                 .iter()
                 .map(|autoscaler| &**autoscaler)
         };
-        let keda: Vec<_> = autoscalers()
-            .filter(|autoscaler| autoscaler.consumer == Consumer::Keda)
+        let delegating: Vec<_> = autoscalers()
+            .filter(|autoscaler| autoscaler.consumer.delegate.is_some())
             .collect();
-        let link = |autoscaler: &'a Autoscaler| Self {
+        let target = |autoscaler: &'a Autoscaler| Self {
             autoscaler,
-            hpa: match autoscaler.consumer {
-                Consumer::Hpa => Some(autoscaler),
-                Consumer::Keda => autoscalers().find(|hpa| autoscaler.works_through(hpa)),
-                _ => None,
+            hpa: match autoscaler.consumer.delegate {
+                Some(_) => autoscalers().find(|hpa| autoscaler.works_through(hpa)),
+                None => autoscaler.is_horizontal().then_some(autoscaler),
             },
-            target: TargetType::of(cx, &autoscaler.target.kind, &autoscaler.meta),
-            objects: cx.resolve(&autoscaler.target, &autoscaler.meta),
+            type_info: TargetType::of(lookup, &autoscaler.target.kind, &autoscaler.meta),
+            objects: lookup.resolve(&autoscaler.target, &autoscaler.meta),
         };
         let stands_alone = |hpa: &&Autoscaler| {
-            !hpa.meta.deleting && !keda.iter().any(|owner| owner.works_through(hpa))
+            !hpa.meta.deleting && !delegating.iter().any(|owner| owner.works_through(hpa))
         };
-        autoscalers().filter(stands_alone).map(link).collect()
-    }
-
-    /// A finding on the autoscaler, at its target, that stops it.
-    pub(super) fn finding(&self, rule: RuleId, severity: Severity, message: String) -> Finding {
-        let finding = Finding::new(rule, severity, &self.autoscaler.meta, message)
-            .at(&self.autoscaler.target_at);
-        let crd = self
-            .target
-            .copies()
-            .first()
-            .map(|copy| copy.crd.meta.name.clone());
-        Finding { crd, ..finding }.breaks([self.autoscaler.consumer])
-    }
-
-    /// The finding, if the version in use gives it in every copy of the target's CRD.
-    pub(super) fn check(
-        &self,
-        mut check: impl FnMut(&'a ScaleSubresource<'a>) -> Option<Finding>,
-    ) -> Option<Finding> {
-        super::for_all(self.target.copies(), |copy| {
-            let subresource = copy.preferred()?;
-            Some(check(subresource)?.of_version(&subresource.version.name))
-        })
+        autoscalers().filter(stands_alone).map(target).collect()
     }
 
     /// Whether the autoscaler gets as far as reading the target's `/scale`.
     pub(crate) fn reaches(&self) -> bool {
-        match &self.target {
+        match &self.type_info {
             TargetType::Custom(copies) => copies.iter().any(|copy| {
                 copy.crd.namespaced
-                    && copy.preferred().is_some_and(|subresource| {
-                        subresource
-                            .working_path(crate::analysis::model::Role::Spec)
-                            .is_some()
-                    })
+                    && copy
+                        .preferred()
+                        .is_some_and(|subresource| subresource.working_path(Role::Spec).is_some())
             }),
             TargetType::Other { scales } => *scales,
             TargetType::Missing => false,
             TargetType::Unchecked(_) => true,
         }
+    }
+
+    /// Whether the autoscaler knows the target as a built-in workload, and needs no `/scale` of it.
+    pub(crate) fn is_known_by_kind(&self) -> bool {
+        let kind = &self.autoscaler.target.kind;
+        self.autoscaler.consumer.workloads == Workloads::ByKindAlone
+            && kind.is_built_in()
+            && built_in_group(&kind.kind)
+                .is_some_and(|group| GroupKind::new(group, &kind.kind).is_workload())
+    }
+
+    /// What the autoscaler's user sees when this link is broken.
+    pub(crate) fn stops(&self, link: Link) -> &'static str {
+        (self.autoscaler.consumer.stops)(link)
     }
 
     /// The target in a cluster, or the variant that stands nearest to the autoscaler.
@@ -180,54 +171,54 @@ impl<'a> Link<'a> {
         self.objects.iter().copied().min_by_key(distance)
     }
 
-    pub(crate) fn scaled(&self, cx: &Context<'a>) -> Option<Scaled<'a>> {
-        Some(cx.scaled(self.object()?))
+    pub(crate) fn scaled(&self, lookup: &Lookup<'a>) -> Option<Scaled<'a>> {
+        Some(lookup.scaled(self.object()?))
     }
 
-    pub(crate) fn selector(&self, cx: &Context<'a>) -> Option<Selector> {
-        self.scaled(cx)?.selector().usable()
+    pub(crate) fn selector(&self, lookup: &Lookup<'a>) -> Option<Selector> {
+        self.scaled(lookup)?.selector().usable()
     }
 }
 
 /// A PDB that needs the desired count of one owner of its pods.
 #[derive(Clone, Debug)]
-pub(crate) struct Claim<'a> {
+pub(crate) struct PodOwner<'a> {
     pub(crate) pdb: &'a Pdb,
-    pub(crate) owner: &'a Reference,
+    pub(crate) reference: &'a Reference,
     /// One of the owner's pods that the PDB selects.
     pub(crate) pod: &'a Pod,
-    pub(crate) target: TargetType<'a>,
+    pub(crate) type_info: TargetType<'a>,
 }
 
-impl<'a> Claim<'a> {
-    pub(super) fn all(cx: &Context<'a>) -> Vec<Self> {
-        let mut claims = Vec::new();
-        for pdb in cx
+impl<'a> PodOwner<'a> {
+    pub(super) fn all(lookup: &Lookup<'a>, pods: &PodIndex<'a>) -> Vec<Self> {
+        let mut pod_owners = Vec::new();
+        for pdb in lookup
             .inventory
             .pdbs
             .iter()
             .filter(|pdb| pdb.needs_scale.is_some())
         {
-            let first = claims.len();
+            let first = pod_owners.len();
             let pods = pdb
                 .selector
                 .iter()
-                .flat_map(|selector| cx.selected(&pdb.meta, selector));
+                .flat_map(|selector| pods.selected(&pdb.meta, selector));
             for (pod, owner) in pods.filter_map(|pod| Some((pod, pod.meta.owner.as_deref()?))) {
-                if !claims
+                if !pod_owners
                     .iter()
                     .skip(first)
-                    .any(|claim: &Self| claim.owner.same_object(owner))
+                    .any(|pod_owner: &Self| pod_owner.reference.same_object(owner))
                 {
-                    claims.push(Self {
+                    pod_owners.push(Self {
                         pdb,
-                        owner,
+                        reference: owner,
                         pod,
-                        target: TargetType::of(cx, &owner.kind, &pdb.meta),
+                        type_info: TargetType::of(lookup, &owner.kind, &pdb.meta),
                     });
                 }
             }
         }
-        claims
+        pod_owners
     }
 }

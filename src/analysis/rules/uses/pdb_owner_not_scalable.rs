@@ -1,5 +1,6 @@
-use crate::analysis::model::{About, Consumer, Fault, Finding, RuleId, Severity};
-use crate::analysis::rules::{Context, Rule, TargetType, for_all};
+use crate::analysis::context::TargetType;
+use crate::analysis::model::{About, Fault, Finding, Link, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule, for_all};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::PdbOwnerNotScalable,
@@ -13,20 +14,20 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.claims.iter().filter_map(|claim| {
-        let (pdb, owner) = (claim.pdb, claim.owner);
+    findings.extend(cx.pod_owners.iter().filter_map(|pod_owner| {
+        let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
         let form = pdb.needs_scale.as_ref()?;
         let finding = |what: &str| {
             let message = format!("{} needs the desired count of {owner}, which {what}", form.value);
             Finding::new(RuleId::PdbOwnerNotScalable, Severity::Error, &pdb.meta, message)
                 .at(&form.at)
                 .about(About::Owner { kind: owner.kind.clone(), name: owner.name.clone() })
-                .effect("the PDB reports SyncFailed and allows no eviction, which blocks node drains")
+                .effect(format!("{}, which blocks node drains", (pdb.consumer.stops)(Link::Scale)))
                 .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
-                .breaks([Consumer::Pdb])
-                .only_if(claim.pod.meta.meets(&pdb.meta))
+                .breaks([pdb.consumer])
+                .only_if(pod_owner.pod.meta.meets(&pdb.meta))
         };
-        match &claim.target {
+        match &pod_owner.type_info {
             TargetType::Other { scales: false } => Some(finding("has no scale subresource")),
             TargetType::Custom(copies) => for_all(copies, |copy| {
                 let subresource = copy.preferred()?;

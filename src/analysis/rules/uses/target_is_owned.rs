@@ -1,4 +1,4 @@
-use crate::analysis::model::{Consumer, Finding, Reference, RuleId, Severity};
+use crate::analysis::model::{Finding, Reference, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -12,37 +12,57 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.links.iter().filter_map(|link| {
-        let (autoscaler, object) = (link.autoscaler, link.object()?);
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let (autoscaler, object) = (target.autoscaler, target.object()?);
         let mut owners = cx.owners(&object.meta);
         owners.retain(|owner| !owner.kind.is_built_in());
         let scales = |owner: &&Reference| match cx.cluster() {
-            Some(cluster) => cluster.discovery.preferred(&owner.kind).is_some_and(|resource| resource.has_scale),
+            Some(cluster) => cluster
+                .discovery
+                .preferred(&owner.kind)
+                .is_some_and(|resource| resource.has_scale),
             None => {
                 let copies = cx.copies(&owner.kind, &autoscaler.meta);
-                !copies.is_empty() && copies.iter().all(|copy| copy.preferred().is_some_and(|subresource| subresource.scales()))
+                !copies.is_empty()
+                    && copies.iter().all(|copy| {
+                        copy.preferred()
+                            .is_some_and(|subresource| subresource.scales())
+                    })
             }
         };
         let scaling_owner = owners.iter().copied().find(scales);
         let owner = scaling_owner.or(owners.first().copied())?;
         let finding = |severity| {
-            link.finding(RuleId::TargetIsOwned, severity, format!("{} is controlled by {owner}", object.meta))
+            target.finding(
+                RuleId::TargetIsOwned,
+                severity,
+                format!("{} is controlled by {owner}", object.meta),
+            )
         };
-        let found = if autoscaler.consumer == Consumer::Vpa && scaling_owner.is_some() {
+        let found = if let Some(effect) = scaling_owner.and(autoscaler.consumer.below_top_owner) {
             finding(Severity::Error)
-                .effect("the VPA accepts only the topmost owner that scales, and reports ConfigUnsupported")
+                .effect(effect)
                 .help(format!("target {owner}"))
         } else {
-            let shares_owner = cx.owners(&autoscaler.meta).iter().any(|own| owners.iter().any(|owner| owner.same_object(own)));
+            let shares_owner = cx
+                .owners(&autoscaler.meta)
+                .iter()
+                .any(|own| owners.iter().any(|owner| owner.same_object(own)));
             if shares_owner || object.workload.is_none() {
                 return None;
             }
             let help = match scaling_owner {
                 Some(_) => format!("target {owner}, which has /scale"),
-                None => format!("see that the operator of {owner} leaves this workload to an autoscaler"),
+                None => format!(
+                    "see that the operator of {owner} leaves this workload to an autoscaler"
+                ),
             };
             let effect = "the operator may undo what the autoscaler does";
-            finding(Severity::Warning).effect(effect).help(help).breaks([]).risks([autoscaler.consumer])
+            finding(Severity::Warning)
+                .effect(effect)
+                .help(help)
+                .breaks([])
+                .risks([autoscaler.consumer])
         };
         Some(found.only_if(object.meta.meets(&autoscaler.meta)))
     }));

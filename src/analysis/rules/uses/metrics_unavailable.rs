@@ -1,7 +1,10 @@
 use std::collections::HashSet;
 
-use crate::analysis::model::{Container, Finding, Metric, Role, RuleId, Severity, Subject};
-use crate::analysis::rules::{Context, Link, Rule};
+use crate::analysis::context::ScaleTarget;
+use crate::analysis::model::{
+    Complaint, Container, Finding, Metric, Role, RuleId, Severity, Subject,
+};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::MetricsUnavailable,
@@ -21,35 +24,37 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         .map(|finding| finding.subject.clone())
         .collect();
     findings.extend(
-        cx.links
+        cx.targets
             .iter()
-            .filter(|link| link.autoscaler.is_horizontal() && link.reaches())
-            .filter_map(|link| {
-                let scaled = link.scaled(cx)?;
-                let blamed = [&link.autoscaler.meta, &scaled.object.meta]
+            .filter(|target| target.autoscaler.is_horizontal() && target.reaches())
+            .filter_map(|target| {
+                let scaled = target.scaled(cx)?;
+                let blamed = [&target.autoscaler.meta, &scaled.object.meta]
                     .iter()
                     .any(|meta| faulty.contains(&meta.subject()));
-                if blamed || scaled.count(Role::Spec) == Some(0) || link.selector(cx).is_none() {
+                if blamed || scaled.count(Role::Spec) == Some(0) || target.selector(cx).is_none() {
                     return None;
                 }
-                let (message, help) = missing_api(cx, link)
-                    .or_else(|| missing_request(cx, link))
-                    .or_else(|| complaint(cx, link))?;
+                let (message, help) = missing_api(cx, target)
+                    .or_else(|| missing_request(cx, target))
+                    .or_else(|| complaint(cx, target))?;
                 Some(
-                    link.finding(RuleId::MetricsUnavailable, Severity::Warning, message)
+                    target
+                        .finding(RuleId::MetricsUnavailable, Severity::Warning, message)
                         .effect("/scale works, and the HPA has no number to act on")
                         .help(help)
                         .breaks([])
-                        .risks([link.autoscaler.consumer])
+                        .risks([target.autoscaler.consumer])
                         .only_if(cx.cluster().is_some()),
                 )
             }),
     );
 }
 
-fn missing_api(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
+fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
     let discovery = &cx.cluster()?.discovery;
-    link.autoscaler
+    target
+        .autoscaler
         .metrics
         .iter()
         .map(Metric::api)
@@ -73,9 +78,9 @@ fn missing_api(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
         })
 }
 
-fn missing_request(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
-    let object = link.object()?;
-    let pods = cx.selected(&object.meta, &link.selector(cx)?);
+fn missing_request(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
+    let object = target.object()?;
+    let pods = cx.pods.selected(&object.meta, &target.selector(cx)?);
     let running = pods
         .iter()
         .filter(|pod| pod.is_active())
@@ -86,7 +91,7 @@ fn missing_request(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)
         .filter(|_| cx.cluster().is_none())
         .map(|workload| (&object.meta, &workload.containers));
     running.chain(template).find_map(|(holder, containers)| {
-        link.autoscaler.metrics.iter().find_map(|metric| {
+        target.autoscaler.metrics.iter().find_map(|metric| {
             let Metric::Resource { name, container, utilization: true } = metric else { return None };
             let lacks = |found: &&Container| container.as_ref().is_none_or(|only| *only == found.name) && !found.requests.contains(name);
             let message = format!("the container {} of {holder} requests no {name}", containers.iter().find(lacks)?.name);
@@ -95,13 +100,9 @@ fn missing_request(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)
     })
 }
 
-fn complaint(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
+fn complaint(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
     cx.cluster()?;
-    let condition = link
-        .hpa?
-        .status
-        .failing("ScalingActive")
-        .filter(|condition| condition.is_about_metrics())?;
+    let condition = target.hpa?.status.complaining(Complaint::NoMetric)?;
     Some((
         format!(
             "the HPA reports {}: {}",

@@ -1,7 +1,6 @@
-use super::{stops, vpa_knows};
-use crate::analysis::model::{Finding, GroupKind, RuleId, Severity, closest};
-use crate::analysis::rules::link::built_in_group;
-use crate::analysis::rules::{Context, Link, Rule, TargetType};
+use crate::analysis::context::{ScaleTarget, TargetType, built_in_group};
+use crate::analysis::model::{Finding, GroupKind, Link, RuleId, Severity, closest};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::TargetMissing,
@@ -15,22 +14,23 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.links.iter().filter_map(|link| {
-        let (message, help) = match link.target {
-            TargetType::Missing if !vpa_knows(link) => no_kind(cx, link),
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let (message, help) = match target.type_info {
+            TargetType::Missing if !target.is_known_by_kind() => no_kind(cx, target),
             TargetType::Missing | TargetType::Unchecked(_) => return None,
-            _ => no_object(cx, link)?,
+            _ => no_object(cx, target)?,
         };
         Some(
-            link.finding(RuleId::TargetMissing, Severity::Error, message)
-                .effect(stops(link, "FailedGetScale"))
+            target
+                .finding(RuleId::TargetMissing, Severity::Error, message)
+                .effect(target.stops(Link::Scale))
                 .help(help),
         )
     }));
 }
 
-fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
-    let kind = &link.autoscaler.target.kind;
+fn no_kind(cx: &Context<'_>, target: &ScaleTarget<'_>) -> (String, String) {
+    let kind = &target.autoscaler.target.kind;
     let message = match kind.group.as_str() {
         "" => format!("the core group has no kind {}", kind.kind),
         group => format!("the group {group} has no kind {}", kind.kind),
@@ -56,8 +56,8 @@ fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
     let names_object = |found: &GroupKind| {
         cx.inventory.objects.iter().any(|object| {
             object.meta.kind == *found
-                && object.meta.name == link.autoscaler.target.name
-                && object.meta.may_share_namespace(&link.autoscaler.meta)
+                && object.meta.name == target.autoscaler.target.name
+                && object.meta.may_share_namespace(&target.autoscaler.meta)
         })
     };
     let meant = alike.min_by_key(|(found, _)| {
@@ -74,23 +74,27 @@ fn no_kind(cx: &Context<'_>, link: &Link<'_>) -> (String, String) {
     (message, help)
 }
 
-fn no_object(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
-    let (target, meta) = (&link.autoscaler.target, &link.autoscaler.meta);
-    let cluster = cx.cluster().filter(|_| link.objects.is_empty())?;
+fn no_object(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
+    let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
+    let cluster = cx.cluster().filter(|_| target.objects.is_empty())?;
     cluster
         .discovery
-        .preferred(&target.kind)
+        .preferred(&reference.kind)
         .filter(|resource| resource.namespaced)?;
     cluster
-        .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
+        .covers(
+            &reference.kind,
+            meta.namespace.as_deref(),
+            Some(&reference.name),
+        )
         .ok()?;
     let peers = cx
         .inventory
         .objects
         .iter()
         .map(|object| &object.meta)
-        .filter(|peer| peer.kind == target.kind && peer.meets(meta));
-    let help = match closest(&target.name, peers.map(|peer| peer.name.as_str())) {
+        .filter(|peer| peer.kind == reference.kind && peer.meets(meta));
+    let help = match closest(&reference.name, peers.map(|peer| peer.name.as_str())) {
         Some(name) => format!("did you mean {name}?"),
         None => {
             "create the target in the autoscaler's own namespace, or correct its name".to_owned()
@@ -98,7 +102,7 @@ fn no_object(cx: &Context<'_>, link: &Link<'_>) -> Option<(String, String)> {
     };
     Some((
         format!(
-            "there is no {target} in the namespace {}",
+            "there is no {reference} in the namespace {}",
             meta.namespace.as_deref().unwrap_or_default()
         ),
         help,

@@ -1,8 +1,10 @@
-use super::{stops, version_used, vpa_knows};
+use super::version_used;
+use crate::analysis::consumers;
+use crate::analysis::context::{ScaleTarget, TargetType};
 use crate::analysis::model::{
-    Consumer, Fault, Finding, Party, Role, RuleId, ScaleSubresource, Severity,
+    Fault, Finding, Link, Party, Role, RuleId, ScaleSubresource, Severity, VersionUsed,
 };
-use crate::analysis::rules::{Context, Link, Rule, TargetType};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::TargetNotScalable,
@@ -16,24 +18,25 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    for link in &cx.links {
-        let kind = &link.autoscaler.target.kind;
+    for target in &cx.targets {
+        let kind = &target.autoscaler.target.kind;
         let finding = |message| {
-            link.finding(RuleId::TargetNotScalable, Severity::Error, message)
-                .effect(stops(link, "FailedGetScale"))
+            target
+                .finding(RuleId::TargetNotScalable, Severity::Error, message)
+                .effect(target.stops(Link::Scale))
         };
-        let found = match link.target {
-            TargetType::Other { scales: false } if !vpa_knows(link) => Some(
+        let found = match target.type_info {
+            TargetType::Other { scales: false } if !target.is_known_by_kind() => Some(
                 finding(format!("{kind} has no scale subresource"))
                     .help("target a workload or a custom resource that has one"),
             ),
-            _ => unserved(cx, link)
+            _ => unserved(cx, target)
                 .map(|message| finding(message).help("name a version that is served"))
                 .or_else(|| {
-                    link.check(|subresource| {
+                    target.check(|subresource| {
                         let (what, help) = obstacle(subresource)?;
                         Some(
-                            finding(format!("{} {what}", version_used(link, subresource)))
+                            finding(format!("{} {what}", version_used(target, subresource)))
                                 .help(help)
                                 .fix_by(Party::Author),
                         )
@@ -48,7 +51,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         .filter(|definition| !definition.crd.means_to_scale())
     {
         let name = &definition.crd.meta.name;
-        if cx.settings.is_named(name) {
+        if cx.expected.is_named(name) {
             let message =
                 "the configuration names consumers for this CRD, and it has no scale subresource";
             let finding = Finding::new(
@@ -62,7 +65,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                     .of_crd(name)
                     .help("declare subresources.scale")
                     .fix_by(Party::Author)
-                    .breaks(Consumer::ALL),
+                    .breaks(consumers::all()),
             );
         }
     }
@@ -90,26 +93,26 @@ fn obstacle(subresource: &ScaleSubresource<'_>) -> Option<(&'static str, String)
     }
 }
 
-fn unserved(cx: &Context<'_>, link: &Link<'_>) -> Option<String> {
-    let (target, copies) = (&link.autoscaler.target, link.target.copies());
+fn unserved(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<String> {
+    let (reference, copies) = (&target.autoscaler.target, target.type_info.copies());
     if !copies.is_empty() && copies.iter().all(|copy| copy.preferred().is_none()) {
-        return Some(format!("{} has no served version", target.kind));
+        return Some(format!("{} has no served version", reference.kind));
     }
-    let served = match (&link.target, cx.cluster()) {
-        _ if link.autoscaler.consumer != Consumer::Keda => true,
+    let served = match (&target.type_info, cx.cluster()) {
+        _ if target.autoscaler.consumer.version != VersionUsed::PreferredIfNamedIsServed => true,
         (TargetType::Custom(copies), _) => copies
             .iter()
-            .any(|copy| copy.version(&target.version).is_some()),
+            .any(|copy| copy.version(&reference.version).is_some()),
         (TargetType::Other { .. }, Some(cluster)) => cluster
             .discovery
-            .versions_of(&target.kind)
-            .any(|found| found.version == target.version),
+            .versions_of(&reference.kind)
+            .any(|found| found.version == reference.version),
         _ => true,
     };
     (!served).then(|| {
         format!(
-            "{} is not served in {}, the version that KEDA looks up",
-            target.kind, target.version
+            "{} is not served in {}, the version that {} looks up",
+            reference.kind, reference.version, target.autoscaler.consumer
         )
     })
 }

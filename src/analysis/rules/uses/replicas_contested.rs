@@ -1,5 +1,7 @@
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity, Writer};
-use crate::analysis::rules::{Context, Link, Rule};
+use crate::analysis::consumers;
+use crate::analysis::context::ScaleTarget;
+use crate::analysis::model::{Finding, Role, RuleId, Severity, Writer};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::ReplicasContested,
@@ -15,14 +17,14 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     let writing = cx
-        .links
+        .targets
         .iter()
-        .filter(|link| link.autoscaler.is_horizontal() && link.reaches());
-    findings.extend(writing.filter_map(|link| {
-        let scaled = link.scaled(cx)?;
+        .filter(|target| target.autoscaler.is_horizontal() && target.reaches());
+    findings.extend(writing.filter_map(|target| {
+        let scaled = target.scaled(cx)?;
         let (meta, field) = (&scaled.object.meta, scaled.field(Role::Spec)?);
         let path = &field.path;
-        let (severity, message) = match field.writers.iter().find(|writer| overwrote(link, writer)) {
+        let (severity, message) = match field.writers.iter().find(|writer| overwrote(target, writer)) {
             Some(writer) => (Severity::Warning, format!("{} wrote {path} of {meta} after the HPA last scaled it", writer.manager)),
             None if !meta.origin.is_stored() && field.value().is_some() => (Severity::Note, format!("the manifest of {meta} pins {path}")),
             None if field.last_applied || field.writers.iter().any(|writer| writer.applies) => {
@@ -37,19 +39,19 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
              A Flux HelmRelease: driftDetection.ignore: [{{paths: [{pointer}], target: {{kind: {kind}}}}}]"
         );
         Some(
-            link.finding(RuleId::ReplicasContested, severity, message)
+            target.finding(RuleId::ReplicasContested, severity, message)
                 .at(&field.at)
                 .effect("each such write undoes the autoscaler's, and the count swings")
                 .help(help)
                 .breaks([])
-                .risks(Consumer::HORIZONTAL),
+                .risks(consumers::horizontal()),
         )
     }));
 }
 
 /// Whether a manager that is no autoscaler took the count after the HPA's last write.
-fn overwrote(link: &Link<'_>, writer: &Writer) -> bool {
-    let Some(last_scale) = link.hpa.and_then(|hpa| hpa.status.last_scale_time) else {
+fn overwrote(target: &ScaleTarget<'_>, writer: &Writer) -> bool {
+    let Some(last_scale) = target.hpa.and_then(|hpa| hpa.status.last_scale_time) else {
         return false;
     };
     if !writer.through_scale {

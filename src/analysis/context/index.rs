@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::model::GroupKind;
+use crate::analysis::model::{GroupKind, Meta, Reference};
 
 pub(super) type Key<'a> = (&'a GroupKind, &'a str, Option<&'a str>);
 
@@ -39,4 +39,16 @@ impl<'a, T: Copy> Index<'a, T> {
                 .collect(),
         }
     }
+}
+
+pub(super) fn key_of(meta: &Meta) -> Key<'_> {
+    (&meta.kind, &meta.name, meta.namespace.as_deref())
+}
+
+pub(super) fn key_from<'a>(reference: &'a Reference, holder: &'a Meta) -> Key<'a> {
+    (
+        &reference.kind,
+        &reference.name,
+        holder.namespace.as_deref(),
+    )
 }

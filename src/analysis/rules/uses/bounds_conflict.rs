@@ -12,12 +12,12 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.links.iter().filter_map(|link| {
+    findings.extend(cx.targets.iter().filter_map(|target| {
         let (minimum, maximum) = (
-            link.autoscaler.minimum.as_ref()?,
-            link.autoscaler.maximum.as_ref()?,
+            target.autoscaler.minimum.as_ref()?,
+            target.autoscaler.maximum.as_ref()?,
         );
-        link.check(|subresource| {
+        target.check(|subresource| {
             let (path, bounds) = (subresource.working_path(Role::Spec)?, subresource.bounds()?);
             let count = bounds.first_forbidden(minimum.value, maximum.value)?;
             let end = if count == minimum.value {
@@ -25,7 +25,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             } else {
                 maximum
             };
-            let given = if end.is_default && !link.autoscaler.meta.origin.is_live() {
+            let given = if end.is_default && !target.autoscaler.meta.origin.is_live() {
                 ", by default"
             } else {
                 ""
@@ -35,7 +35,8 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 bounds.objection(count)?
             );
             Some(
-                link.finding(RuleId::BoundsConflict, Severity::Error, message)
+                target
+                    .finding(RuleId::BoundsConflict, Severity::Error, message)
                     .at(&end.at)
                     .effect("the API server refuses that write, and the HPA gets FailedUpdateScale")
                     .help(format!(

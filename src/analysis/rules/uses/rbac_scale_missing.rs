@@ -1,5 +1,8 @@
-use super::{missed_scale, stops};
-use crate::analysis::model::{Consumer, Denial, Finding, Meta, Reference, RuleId, Severity};
+use super::missed_scale;
+use crate::analysis::consumers;
+use crate::analysis::model::{
+    Complaint, Consumer, Denial, Finding, Link, Meta, Reference, RuleId, Severity,
+};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -21,68 +24,72 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .of_crd(&crd.meta.name)
             .effect("its holders can edit the count in the object, and kubectl scale is forbidden to them")
             .help(format!("add {plural}/scale to its resources if they are meant to scale"))
-            .risks([Consumer::Scale])
+            .risks(consumers::all().filter(|consumer| consumer.account.is_none()))
     }));
     let Some(cluster) = cx.cluster() else { return };
-    let denial = |consumers: &[Consumer], user: &Meta, target: &Reference| {
+    let denial = |consumer: &Consumer, user: &Meta, reference: &Reference| {
         cluster.denials.iter().flatten().find(|denial| {
-            consumers.contains(&denial.consumer)
+            (denial.consumer == consumer || Some(denial.consumer) == consumer.delegate)
                 && (
                     &denial.target.kind,
                     &denial.target.name,
                     &denial.target.namespace,
-                ) == (&target.kind, &target.name, &user.namespace)
+                ) == (&reference.kind, &reference.name, &user.namespace)
         })
     };
-    for link in &cx.links {
-        let autoscaler = link.autoscaler;
-        let through = if autoscaler.is_horizontal() {
-            Consumer::Hpa
-        } else {
-            Consumer::Vpa
-        };
-        let quoted = link
+    for target in &cx.targets {
+        let autoscaler = target.autoscaler;
+
+        let quoted = target
             .hpa
-            .and_then(|hpa| hpa.status.failing("AbleToScale"))
-            .filter(|condition| condition.is_denial());
-        if let Some(denial) = denial(
-            &[autoscaler.consumer, through],
-            &autoscaler.meta,
-            &autoscaler.target,
-        ) {
-            let finding = link.finding(RuleId::RbacScaleMissing, Severity::Error, denied(denial));
-            let reason = if denial.verb == "get" {
-                "FailedGetScale"
+            .into_iter()
+            .flat_map(|hpa| {
+                [
+                    (Complaint::CannotRead, Link::Scale),
+                    (Complaint::CannotWrite, Link::Writes),
+                ]
+                .map(|(complaint, link)| Some((hpa.status.complaining(complaint)?, link)))
+            })
+            .flatten()
+            .find(|(condition, _)| condition.is_denial());
+        if let Some(denial) = denial(autoscaler.consumer, &autoscaler.meta, &autoscaler.target) {
+            let finding = target.finding(RuleId::RbacScaleMissing, Severity::Error, denied(denial));
+            let link = if denial.verb == "get" {
+                Link::Scale
             } else {
-                "FailedUpdateScale"
+                Link::Writes
             };
-            findings.push(finding.effect(stops(link, reason)).help(grant(denial)));
-        } else if let Some(condition) = quoted.filter(|_| cluster.denials.is_none()) {
-            let finding = link.finding(
+            findings.push(finding.effect(target.stops(link)).help(grant(denial)));
+        } else if let Some((condition, link)) = quoted.filter(|_| cluster.denials.is_none()) {
+            let finding = target.finding(
                 RuleId::RbacScaleMissing,
                 Severity::Warning,
                 format!("the HPA reports: {}", condition.message),
             );
             findings.push(
                 finding
-                    .effect(stops(link, &condition.reason))
+                    .effect(target.stops(link))
                     .help("grant that right; `scan --probe` tells whether it is still missing"),
             );
         }
     }
-    for claim in &cx.claims {
-        if let Some(denial) = denial(&[Consumer::Pdb], &claim.pdb.meta, claim.owner) {
+    for pod_owner in &cx.pod_owners {
+        if let Some(denial) = denial(
+            pod_owner.pdb.consumer,
+            &pod_owner.pdb.meta,
+            pod_owner.reference,
+        ) {
             let finding = Finding::new(
                 RuleId::RbacScaleMissing,
                 Severity::Error,
-                &claim.pdb.meta,
+                &pod_owner.pdb.meta,
                 denied(denial),
             );
             findings.push(
                 finding
-                    .effect("the PDB reports SyncFailed and allows no eviction")
+                    .effect((pod_owner.pdb.consumer.stops)(Link::Scale))
                     .help(grant(denial))
-                    .breaks([Consumer::Pdb]),
+                    .breaks([pod_owner.pdb.consumer]),
             );
         }
     }

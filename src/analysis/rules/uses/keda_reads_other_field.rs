@@ -1,4 +1,5 @@
-use crate::analysis::model::{Consumer, Finding, Party, Reach, Role, RuleId, Severity};
+use crate::analysis::consumers::keda;
+use crate::analysis::model::{Finding, Party, Reach, Role, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -14,16 +15,19 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     let literal = Role::Spec.usual_path();
     let scaled_objects = cx
-        .links
+        .targets
         .iter()
-        .filter(|link| link.autoscaler.consumer == Consumer::Keda);
-    findings.extend(scaled_objects.filter_map(|link| {
-        link.check(|subresource| {
+        .filter(|target| *target.autoscaler.consumer == keda::CONSUMER);
+    findings.extend(scaled_objects.filter_map(|target| {
+        target.check(|subresource| {
             let path = subresource
                 .working_path(Role::Spec)
                 .filter(|path| **path != literal)?;
             let schema = &subresource.version.schema;
-            let exists = match (schema.walk(&literal, subresource.crd.prunes), link.object()) {
+            let exists = match (
+                schema.walk(&literal, subresource.crd.prunes),
+                target.object(),
+            ) {
                 (Reach::Field(field), _) if !field.kind.carries(Role::Spec) => false,
                 (Reach::Field(_), None) => true,
                 (Reach::Field(_) | Reach::Open, Some(object)) => {
@@ -33,20 +37,21 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 _ => false,
             };
             exists.then(|| {
-                link.finding(
-                    RuleId::KedaReadsOtherField,
-                    Severity::Warning,
-                    format!("the count is at {path}, and there is a {literal} too"),
-                )
-                .effect(format!(
-                    "KEDA 2.20 and later take {literal} for the present count"
-                ))
-                .help(format!(
-                    "leave {literal} unset on the target, or rename that field"
-                ))
-                .fix_by(Party::Author)
-                .breaks([])
-                .risks([Consumer::Keda])
+                target
+                    .finding(
+                        RuleId::KedaReadsOtherField,
+                        Severity::Warning,
+                        format!("the count is at {path}, and there is a {literal} too"),
+                    )
+                    .effect(format!(
+                        "KEDA 2.20 and later take {literal} for the present count"
+                    ))
+                    .help(format!(
+                        "leave {literal} unset on the target, or rename that field"
+                    ))
+                    .fix_by(Party::Author)
+                    .breaks([])
+                    .risks([&keda::CONSUMER])
             })
         })
     }));

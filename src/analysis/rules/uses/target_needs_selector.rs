@@ -1,5 +1,5 @@
-use super::{stops, version_used};
-use crate::analysis::model::{Fault, Finding, Party, Role, RuleId, Severity};
+use super::version_used;
+use crate::analysis::model::{Fault, Finding, Link, Party, Role, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.links.iter().filter_map(|link| {
-        link.check(|subresource| {
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        target.check(|subresource| {
             let reached = subresource.crd.namespaced && !subresource.has(Fault::Unreachable);
             subresource.fault(Role::Selector).filter(|_| reached)?;
             let crd = &subresource.crd.meta.name;
@@ -27,12 +27,12 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             };
             let message = format!(
                 "{} has no selector in /scale",
-                version_used(link, subresource)
+                version_used(target, subresource)
             );
-            let finding = link.finding(RuleId::TargetNeedsSelector, Severity::Error, message);
+            let finding = target.finding(RuleId::TargetNeedsSelector, Severity::Error, message);
             Some(
                 finding
-                    .effect(stops(link, "InvalidSelector"))
+                    .effect(target.stops(Link::Selector))
                     .help(help)
                     .fix_by(Party::Author),
             )

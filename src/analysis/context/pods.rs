@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Context;
+use super::lookup::Lookup;
 use crate::analysis::model::{GroupKind, Meta, Pod, Selector};
 
 type Namespace<'a> = Option<&'a str>;
 
 #[derive(Default)]
-pub(super) struct PodIndex<'a> {
+pub(crate) struct PodIndex<'a> {
     by_namespace: HashMap<Namespace<'a>, Vec<&'a Pod>>,
     by_label: HashMap<(Namespace<'a>, &'a str, &'a str), Vec<&'a Pod>>,
     /// Under every controller above the pod.
@@ -16,9 +16,9 @@ pub(super) struct PodIndex<'a> {
 }
 
 impl<'a> PodIndex<'a> {
-    pub(super) fn new(cx: &Context<'a>) -> Self {
+    pub(super) fn new(lookup: &Lookup<'a>) -> Self {
         let mut index = Self::default();
-        for pod in cx.inventory.pods.iter().map(|pod| &**pod) {
+        for pod in lookup.inventory.pods.iter().map(|pod| &**pod) {
             let namespace = pod.meta.namespace.as_deref();
             index.by_namespace.entry(namespace).or_default().push(pod);
             for (key, value) in &pod.labels {
@@ -28,7 +28,7 @@ impl<'a> PodIndex<'a> {
                     .or_default()
                     .push(pod);
             }
-            for owner in cx.owners(&pod.meta) {
+            for owner in lookup.owners(&pod.meta) {
                 index
                     .by_owner
                     .entry((namespace, &owner.kind, &owner.name))
@@ -38,18 +38,16 @@ impl<'a> PodIndex<'a> {
         }
         index
     }
-}
 
-impl<'a> Context<'a> {
     /// The pods in the namespace of `from` that the selector matches.
     pub(crate) fn selected(&self, from: &Meta, selector: &Selector) -> Vec<&'a Pod> {
         let namespace = from.namespace.as_deref();
-        let with_label = |(key, value)| self.pods.by_label.get(&(namespace, key, value));
+        let with_label = |(key, value)| self.by_label.get(&(namespace, key, value));
         let narrowest = selector
             .fixed_labels()
             .map(with_label)
             .min_by_key(|pods| pods.map_or(0, Vec::len));
-        let candidates = narrowest.unwrap_or_else(|| self.pods.by_namespace.get(&namespace));
+        let candidates = narrowest.unwrap_or_else(|| self.by_namespace.get(&namespace));
         let matched = candidates
             .into_iter()
             .flatten()
@@ -58,21 +56,12 @@ impl<'a> Context<'a> {
     }
 
     /// The pods that an object controls, directly or through workloads.
-    pub(crate) fn owned_pods(&self, owner: &'a Meta) -> &[&'a Pod] {
+    pub(crate) fn owned_by(&self, owner: &'a Meta) -> &[&'a Pod] {
         let key = (owner.namespace.as_deref(), &owner.kind, owner.name.as_str());
-        self.pods
-            .by_owner
+        self.by_owner
             .get(&key)
             .map(Vec::as_slice)
             .unwrap_or_default()
-    }
-
-    /// Whether every pod in the namespace of `from` is known. Files never show them all.
-    pub(crate) fn knows_pods(&self, from: &Meta) -> Result<(), String> {
-        let cluster = self
-            .cluster()
-            .ok_or("manifests do not show which pods run")?;
-        cluster.covers(&GroupKind::new("", "Pod"), from.namespace.as_deref(), None)
     }
 }
 

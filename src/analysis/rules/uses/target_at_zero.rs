@@ -1,4 +1,4 @@
-use crate::analysis::model::{Consumer, Finding, Role, RuleId, Severity};
+use crate::analysis::model::{Finding, Role, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -13,26 +13,28 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     let plain_hpas = cx
-        .links
+        .targets
         .iter()
-        .filter(|link| link.autoscaler.consumer == Consumer::Hpa && link.reaches());
-    findings.extend(plain_hpas.filter_map(|link| {
-        let scaled = link
+        .filter(|target| target.autoscaler.idles_at_zero() && target.reaches());
+    findings.extend(plain_hpas.filter_map(|target| {
+        let scaled = target
             .scaled(cx)
             .filter(|scaled| scaled.object.meta.origin.is_stored())?;
-        link.autoscaler
+        target
+            .autoscaler
             .minimum
             .as_ref()
             .filter(|minimum| minimum.value > 0 && scaled.count(Role::Spec) == Some(0))?;
         Some(
-            link.finding(
-                RuleId::TargetAtZero,
-                Severity::Note,
-                format!("{} has a desired count of 0", scaled.object.meta),
-            )
-            .effect("the HPA reports ScalingDisabled and does nothing")
-            .help("scale the target to 1 or more to switch the HPA back on")
-            .only_if(false),
+            target
+                .finding(
+                    RuleId::TargetAtZero,
+                    Severity::Note,
+                    format!("{} has a desired count of 0", scaled.object.meta),
+                )
+                .effect("the HPA reports ScalingDisabled and does nothing")
+                .help("scale the target to 1 or more to switch the HPA back on")
+                .only_if(false),
         )
     }));
 }

@@ -1,5 +1,5 @@
-use super::stops;
-use crate::analysis::model::{Fault, Finding, Party, RuleId, Severity};
+use crate::analysis::consumers;
+use crate::analysis::model::{Fault, Finding, Link, Party, RuleId, Severity};
 use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,14 +15,14 @@ pub(super) const RULE: Rule = Rule {
 const HELP: &str = "make the type namespaced, or autoscale a namespaced workload in its place";
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.links.iter().filter_map(|link| {
-        let (kind, copies) = (&link.autoscaler.target.kind, link.target.copies());
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let (kind, copies) = (&target.autoscaler.target.kind, target.type_info.copies());
         let scoped = match cx.cluster() {
             Some(cluster) => !cluster.discovery.preferred(kind)?.namespaced,
             None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
         };
         let finding = scoped.then(|| {
-            link.finding(
+            target.finding(
                 RuleId::TargetClusterScoped,
                 Severity::Error,
                 format!("{kind} is cluster-scoped"),
@@ -30,7 +30,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         })?;
         Some(
             finding
-                .effect(stops(link, "FailedGetScale"))
+                .effect(target.stops(Link::Scale))
                 .help(HELP)
                 .fix_by(Party::Author),
         )
@@ -41,11 +41,9 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         .map(|definition| definition.crd)
         .filter(|crd| !crd.namespaced)
     {
-        let wanted = cx.settings.consumers_of(Some(&crd.meta.name));
+        let wanted = cx.expected.consumers_of(Some(&crd.meta.name));
         if crd.served().any(|version| version.scale.is_some())
-            && Fault::ClusterScoped
-                .victims()
-                .any(|victim| wanted.contains(&victim))
+            && consumers::hurt_by(Fault::ClusterScoped).any(|victim| wanted.contains(&victim))
         {
             findings.push(
                 Finding::new(
@@ -59,7 +57,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .effect("only kubectl scale can use its /scale")
                 .help(HELP)
                 .fix_by(Party::Author)
-                .breaks(Fault::ClusterScoped.victims()),
+                .breaks(consumers::hurt_by(Fault::ClusterScoped)),
             );
         }
     }

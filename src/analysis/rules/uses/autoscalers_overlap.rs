@@ -1,7 +1,9 @@
 use std::collections::HashMap;
 
-use crate::analysis::model::{Consumer, Finding, RuleId, Severity};
-use crate::analysis::rules::{Context, Link, Rule};
+use crate::analysis::consumers;
+use crate::analysis::context::ScaleTarget;
+use crate::analysis::model::{Finding, RuleId, Severity};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::AutoscalersOverlap,
@@ -14,33 +16,35 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let writes = |link: &&Link<'_>| link.autoscaler.is_horizontal() && link.reaches();
-    let selecting = cx.links.iter().filter(writes).map(|link| {
-        let (meta, selector) = (&link.autoscaler.meta, link.selector(cx));
+    let writes = |target: &&ScaleTarget<'_>| target.autoscaler.is_horizontal() && target.reaches();
+    let selecting = cx.targets.iter().filter(writes).map(|target| {
+        let (meta, selector) = (&target.autoscaler.meta, target.selector(cx));
         let pods = selector
             .iter()
-            .flat_map(|selector| cx.selected(meta, selector))
+            .flat_map(|selector| cx.pods.selected(meta, selector))
             .filter(|pod| pod.meta.meets(meta));
         let pods: Vec<_> = pods.map(std::ptr::from_ref).collect();
         // In files a pod template stands for its pods.
-        let template = link
+        let template = target
             .object()
             .and_then(|object| object.workload.as_deref())
             .filter(|_| cx.cluster().is_none());
-        (link, selector, pods, template)
+        (target, selector, pods, template)
     });
     let selecting: Vec<_> = selecting.collect();
-    let mut by_pod: HashMap<_, Vec<&Link<'_>>> = HashMap::new();
-    for (link, _, pods, _) in &selecting {
+    let mut by_pod: HashMap<_, Vec<&ScaleTarget<'_>>> = HashMap::new();
+    for (target, _, pods, _) in &selecting {
         pods.iter()
-            .for_each(|&pod| by_pod.entry(pod).or_default().push(link));
+            .for_each(|&pod| by_pod.entry(pod).or_default().push(target));
     }
     let templated: Vec<_> = selecting
         .iter()
-        .filter_map(|(link, selector, _, template)| Some((*link, selector.as_ref()?, (*template)?)))
+        .filter_map(|(target, selector, _, template)| {
+            Some((*target, selector.as_ref()?, (*template)?))
+        })
         .collect();
-    for (link, selector, pods, template) in &selecting {
-        let meta = &link.autoscaler.meta;
+    for (target, selector, pods, template) in &selecting {
+        let meta = &target.autoscaler.meta;
         let on_pods = pods
             .iter()
             .filter_map(|pod| by_pod.get(pod))
@@ -63,7 +67,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                         .map(|(other, ..)| *other)
                 });
         let others = cx
-            .links_beside(link)
+            .targets_beside(target)
             .filter(writes)
             .chain(on_pods)
             .chain(on_template)
@@ -73,19 +77,19 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         else {
             continue;
         };
-        let message = if rival.target.same_object(&link.autoscaler.target) {
+        let message = if rival.target.same_object(&target.autoscaler.target) {
             format!("{} scales {} too", rival.meta, rival.target)
         } else {
             format!(
                 "{} scales {}, which selects the same pods as {}",
-                rival.meta, rival.target, link.autoscaler.target
+                rival.meta, rival.target, target.autoscaler.target
             )
         };
         findings.push(
-            link.finding(RuleId::AutoscalersOverlap, Severity::Error, message)
+            target.finding(RuleId::AutoscalersOverlap, Severity::Error, message)
                 .effect("the HPA controller stops both with AmbiguousSelector")
                 .help("keep one autoscaler with all the metrics, or give the targets selectors that do not overlap")
-                .breaks(Consumer::HORIZONTAL.into_iter().filter(|&kind| kind == link.autoscaler.consumer || kind == rival.consumer))
+                .breaks(consumers::horizontal().filter(|&kind| kind == target.autoscaler.consumer || kind == rival.consumer))
                 .only_if(rival.meta.meets(meta)),
         );
     }

@@ -19,9 +19,10 @@ mod target_unchecked;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::link::built_in_group;
-use super::{Context, Link, Rule};
-use crate::analysis::model::{Consumer, Crd, GroupKind, ResourceRule, RuleSet, ScaleSubresource};
+use super::{Context, Rule};
+use crate::analysis::context::ScaleTarget;
+use crate::analysis::model::{Crd, ResourceRule, RuleSet, ScaleSubresource, Severity};
+use crate::analysis::rules::{Finding, RuleId};
 
 pub(super) const RULES: &[Rule] = &[
     target_missing::RULE,
@@ -41,38 +42,17 @@ pub(super) const RULES: &[Rule] = &[
     metrics_unavailable::RULE,
 ];
 
-/// How the autoscaler shows that it is stuck. `reason` is that of an HPA's condition.
-fn stops(link: &Link<'_>, reason: &str) -> String {
-    match link.autoscaler.consumer {
-        Consumer::Vpa => "the VPA finds no pods, and recommends nothing".to_owned(),
-        Consumer::Keda if reason == "InvalidSelector" => {
-            "KEDA moves the count between 0 and 1, and its HPA gets InvalidSelector and never goes higher".to_owned()
-        }
-        Consumer::Keda => "KEDA cannot use the target, and the ScaledObject is not Ready".to_owned(),
-        _ => format!("the HPA is listed as usual, gets {reason} and never scales on a metric"),
-    }
-}
-
 /// Names the version that is used, and says so if the autoscaler names another.
-fn version_used(link: &Link<'_>, subresource: &ScaleSubresource<'_>) -> String {
-    let (target, used) = (&link.autoscaler.target, &subresource.version.name);
-    if target.version == *used {
-        format!("{} {used}", target.kind)
+fn version_used(target: &ScaleTarget<'_>, subresource: &ScaleSubresource<'_>) -> String {
+    let (reference, used) = (&target.autoscaler.target, &subresource.version.name);
+    if reference.version == *used {
+        format!("{} {used}", reference.kind)
     } else {
         format!(
             "{} {used}, which is used in place of {},",
-            target.kind, target.version
+            reference.kind, reference.version
         )
     }
-}
-
-/// A VPA knows the built-in workloads by their kind alone, and needs no `/scale` of them.
-fn vpa_knows(link: &Link<'_>) -> bool {
-    let kind = &link.autoscaler.target.kind;
-    link.autoscaler.consumer == Consumer::Vpa
-        && kind.is_built_in()
-        && built_in_group(&kind.kind)
-            .is_some_and(|group| GroupKind::new(group, &kind.kind).is_workload())
 }
 
 /// Each role or guard that names a scalable type and leaves its `/scale` out.
@@ -93,4 +73,29 @@ fn missed_scale<'a>(
             ))
         })
     })
+}
+
+impl<'a> ScaleTarget<'a> {
+    /// A finding on the autoscaler, at its target, that stops it.
+    pub(super) fn finding(&self, rule: RuleId, severity: Severity, message: String) -> Finding {
+        let finding = Finding::new(rule, severity, &self.autoscaler.meta, message)
+            .at(&self.autoscaler.target_at);
+        let crd = self
+            .type_info
+            .copies()
+            .first()
+            .map(|copy| copy.crd.meta.name.clone());
+        Finding { crd, ..finding }.breaks([self.autoscaler.consumer])
+    }
+
+    /// The finding, if the version in use gives it in every copy of the target's CRD.
+    pub(super) fn check(
+        &self,
+        mut check: impl FnMut(&'a ScaleSubresource<'a>) -> Option<Finding>,
+    ) -> Option<Finding> {
+        super::for_all(self.type_info.copies(), |copy| {
+            let subresource = copy.preferred()?;
+            Some(check(subresource)?.of_version(&subresource.version.name))
+        })
+    }
 }

@@ -1,5 +1,6 @@
+use crate::analysis::context::TargetType;
 use crate::analysis::model::{Finding, RuleId, Severity};
-use crate::analysis::rules::{Context, Rule, TargetType};
+use crate::analysis::rules::{Context, Rule};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::TargetUnchecked,
@@ -12,17 +13,21 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.links.iter().filter_map(|link| {
-        let (target, meta) = (&link.autoscaler.target, &link.autoscaler.meta);
-        let reason = match &link.target {
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
+        let reason = match &target.type_info {
             TargetType::Unchecked(reason) => reason.clone(),
             TargetType::Missing => return None,
             _ => {
                 let cluster = cx
                     .cluster()
-                    .filter(|cluster| cluster.discovery.preferred(&target.kind).is_some())?;
+                    .filter(|cluster| cluster.discovery.preferred(&reference.kind).is_some())?;
                 cluster
-                    .covers(&target.kind, meta.namespace.as_deref(), Some(&target.name))
+                    .covers(
+                        &reference.kind,
+                        meta.namespace.as_deref(),
+                        Some(&reference.name),
+                    )
                     .err()?
             }
         };
@@ -31,10 +36,10 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         } else {
             "check it together with its CRD"
         };
-        let finding = link.finding(
+        let finding = target.finding(
             RuleId::TargetUnchecked,
             Severity::Note,
-            format!("{target} was not checked: {reason}"),
+            format!("{reference} was not checked: {reason}"),
         );
         Some(
             finding

@@ -1,0 +1,75 @@
+//! Who uses `/scale`. One file a consumer, and one line below.
+
+use crate::analysis::decode::Node;
+use crate::analysis::model::{
+    ApiKind, Capability, Consumer, Fault, GroupKind, Item, Meta, Service, Support,
+};
+
+macro_rules! register {
+    (commands: [$($command:ident,)*] controllers: [$($controller:ident,)*]) => {
+        $(pub(crate) mod $command;)*
+        $(pub(crate) mod $controller;)*
+
+        /// In the order of a report's columns.
+        pub(crate) static ALL: &[&Consumer] = &[$(&$command::CONSUMER,)* $(&$controller::CONSUMER,)*];
+
+        /// Decodes an object of any consumer's kind.
+        pub(super) fn decode<'a>(node: impl Node<'a>, meta: Meta, version: &str) -> Option<Item> {
+            $(if $controller::CONSUMER.kind.is_some_and(|own| own.is(&meta.kind)) {
+                return $controller::decode(node, meta, version);
+            })*
+            None
+        }
+    };
+}
+
+register! {
+    commands: [
+        kubectl,
+    ]
+    controllers: [
+        hpa,
+        keda,
+        vpa,
+        pdb,
+    ]
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Consumer> {
+    ALL.iter().copied()
+}
+
+pub(crate) fn needing(capability: Capability) -> impl Iterator<Item = &'static Consumer> {
+    all().filter(move |consumer| consumer.needs(capability))
+}
+
+/// The autoscalers that move the count.
+pub(crate) fn horizontal() -> impl Iterator<Item = &'static Consumer> {
+    all().filter(|consumer| consumer.is_horizontal())
+}
+
+pub(crate) fn horizontal_kinds() -> impl Iterator<Item = GroupKind> {
+    horizontal().filter_map(|consumer| Some(consumer.kind?.group_kind()))
+}
+
+pub(crate) fn kinds() -> impl Iterator<Item = ApiKind> {
+    all().filter_map(|consumer| consumer.kind)
+}
+
+/// Whether objects of this kind use `/scale`.
+pub(crate) fn has_kind(kind: &GroupKind) -> bool {
+    kinds().any(|known| known.is(kind))
+}
+
+/// Those that a fault breaks or degrades.
+pub(crate) fn hurt_by(fault: Fault) -> impl Iterator<Item = &'static Consumer> {
+    all().filter(move |consumer| fault.service(consumer) != Service::Yes)
+}
+
+/// How well a version with these faults serves each.
+pub(crate) fn support_despite(faults: &[Fault]) -> Support {
+    let worst = |consumer| faults.iter().map(|fault| fault.service(consumer)).max();
+    all()
+        .map(|consumer| (consumer.id.clone(), worst(consumer).unwrap_or(Service::Yes)))
+        .collect()
+}

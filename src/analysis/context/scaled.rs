@@ -1,0 +1,142 @@
+//! One object as its `/scale` shows it.
+
+use super::lookup::Lookup;
+use crate::analysis::model::{
+    Content, Field, Object, Probe, Role, Scalar, ScaleRead, ScaleSubresource, Selector,
+    SelectorError,
+};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scaled<'a> {
+    pub(crate) object: &'a Object,
+    /// `None` for a type with no CRD in sight.
+    pub(crate) subresource: Option<&'a ScaleSubresource<'a>>,
+    pub(crate) read: Option<&'a ScaleRead>,
+    pub(crate) probe: Option<&'a Probe>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum SelectorState {
+    /// No path brings one through, or the input does not show it.
+    Unknown,
+    Empty,
+    Invalid(String, SelectorError),
+    Valid(Selector),
+}
+
+impl SelectorState {
+    fn of(text: &str) -> Self {
+        match Selector::parse_for_scale(text) {
+            Ok(selector) if selector.is_empty() => Self::Empty,
+            Ok(selector) => Self::Valid(selector),
+            Err(error) => Self::Invalid(text.to_owned(), error),
+        }
+    }
+
+    pub(crate) fn usable(self) -> Option<Selector> {
+        match self {
+            Self::Valid(selector) => Some(selector),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Scaled<'a> {
+    /// What the object holds at a path that works.
+    pub(crate) fn field(&self, role: Role) -> Option<&'a Field> {
+        match self.subresource {
+            Some(subresource) => self.object.field(subresource.working_path(role)?),
+            None if role == Role::Spec && self.object.meta.kind.is_scalable_workload() => {
+                self.object.field(&role.usual_path())
+            }
+            None => None,
+        }
+    }
+
+    /// The value at a path. A manifest gets the schema's defaults; a stored object has them.
+    pub(crate) fn value(&self, role: Role) -> Option<Scalar> {
+        let field = self.field(role)?;
+        match field.content {
+            Content::Value(ref value) => Some(value.clone()),
+            Content::Absent { .. } if self.object.meta.origin.is_live() => None,
+            Content::Absent { present } => self
+                .subresource?
+                .version
+                .schema
+                .default_at(&field.path, present),
+        }
+    }
+
+    /// Whether the path works, the object could hold a value there, and it holds none.
+    pub(crate) fn lacks(&self, role: Role) -> bool {
+        let shows =
+            |field: &Field| self.object.meta.origin.is_stored() || field.path.is_under("spec");
+        self.field(role).is_some_and(shows) && self.value(role).is_none()
+    }
+
+    /// The desired or current count; a real read, being the later, has the last word.
+    pub(crate) fn count(&self, role: Role) -> Option<i64> {
+        match self.read {
+            Some(ScaleRead::Answered(scale)) => Some(if role == Role::Spec {
+                scale.desired
+            } else {
+                scale.current
+            }),
+            _ => self.value(role)?.integer(),
+        }
+    }
+
+    pub(crate) fn selector(&self) -> SelectorState {
+        if let Some(workload) = &self.object.workload {
+            return workload
+                .selector
+                .clone()
+                .map_or(SelectorState::Unknown, SelectorState::Valid);
+        }
+        if self
+            .subresource
+            .is_some_and(|subresource| subresource.working_path(Role::Selector).is_none())
+        {
+            return SelectorState::Unknown;
+        }
+        match (self.read, self.value(Role::Selector)) {
+            (Some(ScaleRead::Answered(scale)), _) => SelectorState::of(&scale.selector),
+            (_, Some(Scalar::Text(text))) => SelectorState::of(&text),
+            _ if self.lacks(Role::Selector) => SelectorState::Empty,
+            _ => SelectorState::Unknown,
+        }
+    }
+}
+
+impl<'a> Lookup<'a> {
+    /// The object under the first copy of its CRD.
+    pub(crate) fn scaled(&self, object: &'a Object) -> Scaled<'a> {
+        let copies = self.copies(&object.meta.kind, &object.meta);
+        self.scaled_under(
+            object,
+            copies
+                .first()
+                .and_then(|copy| copy.version(&object.version)),
+        )
+    }
+
+    pub(crate) fn scaled_under(
+        &self,
+        object: &'a Object,
+        subresource: Option<&'a ScaleSubresource<'a>>,
+    ) -> Scaled<'a> {
+        let answers = self
+            .cluster()
+            .map(|cluster| (cluster, (object.meta.key(), object.version.clone())));
+        Scaled {
+            object,
+            subresource,
+            read: answers
+                .as_ref()
+                .and_then(|(cluster, key)| cluster.reads.get(key)),
+            probe: answers
+                .as_ref()
+                .and_then(|(cluster, key)| cluster.probes.get(key)),
+        }
+    }
+}

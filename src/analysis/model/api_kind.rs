@@ -1,0 +1,84 @@
+//! The kinds that are read without asking a cluster what it serves.
+
+use super::GroupKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ApiKind {
+    pub(crate) group: &'static str,
+    pub(crate) kind: &'static str,
+    pub(crate) plural: &'static str,
+}
+
+impl ApiKind {
+    pub(crate) const fn new(group: &'static str, kind: &'static str, plural: &'static str) -> Self {
+        Self {
+            group,
+            kind,
+            plural,
+        }
+    }
+
+    pub(crate) fn is(&self, kind: &GroupKind) -> bool {
+        kind.is(self.group, self.kind)
+    }
+
+    pub(crate) fn group_kind(&self) -> GroupKind {
+        GroupKind::new(self.group, self.kind)
+    }
+}
+
+/// What a rule can need, beside CRDs, their objects, and consumers with their targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Load {
+    Pods,
+    Roles,
+    /// Admission webhooks and policies.
+    Admission,
+}
+
+impl Load {
+    pub(crate) const ALL: [Self; 3] = [Self::Pods, Self::Roles, Self::Admission];
+
+    pub(crate) fn of(kind: &GroupKind) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|load| load.kinds().iter().any(|known| known.is(kind)))
+    }
+
+    pub(crate) fn kinds(self) -> &'static [ApiKind] {
+        const RBAC: &str = "rbac.authorization.k8s.io";
+        const ADMISSION: &str = "admissionregistration.k8s.io";
+        const PODS: &[ApiKind] = &[ApiKind::new("", "Pod", "pods")];
+        const ROLES: &[ApiKind] = &[
+            ApiKind::new(RBAC, "ClusterRole", "clusterroles"),
+            ApiKind::new(RBAC, "Role", "roles"),
+        ];
+        const WEBHOOKS_AND_POLICIES: &[ApiKind] = &[
+            ApiKind::new(
+                ADMISSION,
+                "MutatingWebhookConfiguration",
+                "mutatingwebhookconfigurations",
+            ),
+            ApiKind::new(
+                ADMISSION,
+                "ValidatingAdmissionPolicy",
+                "validatingadmissionpolicies",
+            ),
+            ApiKind::new(
+                ADMISSION,
+                "ValidatingWebhookConfiguration",
+                "validatingwebhookconfigurations",
+            ),
+        ];
+        match self {
+            Self::Pods => PODS,
+            Self::Roles => ROLES,
+            Self::Admission => WEBHOOKS_AND_POLICIES,
+        }
+    }
+
+    /// Whether its objects speak of whole types. Otherwise they matter only near a consumer.
+    pub(crate) fn is_about_types(self) -> bool {
+        self != Self::Pods
+    }
+}

@@ -1,0 +1,61 @@
+//! What a consumer's own controller reports.
+
+use serde::Serialize;
+
+use super::Link;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Condition {
+    #[serde(rename = "type")]
+    pub(crate) kind: String,
+    pub(crate) status: String,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+    #[serde(skip)]
+    pub(crate) meaning: Meaning,
+}
+
+/// A condition in terms that are the same for every consumer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Meaning {
+    /// The question that its type answers.
+    pub(crate) question: Option<&'static str>,
+    /// The last link that holds when it is true.
+    pub(crate) vouches_for: Option<Link>,
+    pub(crate) complaint: Option<Complaint>,
+}
+
+/// What a condition's reason says is wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Complaint {
+    CannotRead,
+    CannotWrite,
+    /// It cannot get the desired count of its pods' owners.
+    CannotCount,
+    NoSelector,
+    /// Another autoscaler has the same pods.
+    PodsShared,
+    AtZero,
+    /// It got past `/scale`, and failed on a metric.
+    NoMetric,
+}
+
+impl Condition {
+    pub(crate) fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+
+    pub(crate) fn is_false(&self) -> bool {
+        self.status == "False"
+    }
+
+    /// Whether it quotes the API server denying a right.
+    pub(crate) fn is_denial(&self) -> bool {
+        is_rbac_denial(&self.message)
+    }
+}
+
+/// Tells the authorizer's 403 from that of an admission policy or webhook.
+pub(crate) fn is_rbac_denial(message: &str) -> bool {
+    message.contains("forbidden: User ") && message.contains(" cannot ")
+}
