@@ -21,7 +21,7 @@ pub(crate) struct ScaleClient<'a> {
 pub(crate) struct Scale(Value);
 
 impl Scale {
-    /// The server leaves zeros and empty strings out.
+    /// The server leaves out a desired count of zero, and an empty selector.
     pub(crate) fn state(&self) -> ScaleState {
         let count = |part| {
             (&self.0)

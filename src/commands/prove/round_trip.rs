@@ -228,7 +228,7 @@ impl Report<'_> {
             match self.test_object.read_scale().await? {
                 Ok(scale) => {
                     let (field, found) = match step {
-                        Step::WriteStatus => ("status.replicas", as_sent(scale.current)),
+                        Step::WriteStatus => ("status.replicas", scale.current.into()),
                         _ => ("status.selector", as_sent(scale.selector)),
                     };
                     (
@@ -297,7 +297,7 @@ async fn range(test_object: &TestObject, counts: &[i64]) -> Result<Opinion<Range
     })
 }
 
-/// A field of a `Scale`, which leaves zeros and empty strings out.
+/// The desired count or the selector of a `Scale`, which leaves out a zero and an empty string.
 fn as_sent<T: Default + PartialEq + Into<Value>>(field: T) -> Value {
     (field != T::default()).then_some(field).into()
 }
