@@ -5,6 +5,7 @@ pub(crate) mod context;
 pub(crate) mod decode;
 pub(crate) mod diagnose;
 pub(crate) mod model;
+pub(crate) mod report;
 pub(crate) mod rules;
 
 use decode::{Node, TypeMeta, WantedFields};

@@ -1,10 +1,8 @@
 //! `scalecheck check`
 
-use super::Outcome;
+use super::exit::Outcome;
 use super::flags::{Manifests, Reporting};
-use crate::analysis::model::Report;
-use crate::analysis::rules::{self, Settings};
-use crate::files::{self, Sources};
+use crate::commands::check;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -16,13 +14,6 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Outcome {
     let reporter = args.reporting.load(args.manifests.first())?;
-    let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
-    reporter.finish(judge(&sources, &reporter.judge.settings))
-}
-
-pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
-    rules::judge(
-        &files::load(sources, &settings.expected.named_crds()),
-        settings,
-    )
+    let input = args.manifests.input(&reporter.judge.config)?;
+    reporter.print(&check::run(&input, &reporter.judge.settings))
 }

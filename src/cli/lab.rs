@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, block_on};
+use super::exit::{Exit, Outcome, block_on};
+use super::flags::SandboxFlags;
 use crate::commands::lab::daemon::{self, Order, Started};
 use crate::commands::lab::tour::{self, Transcript};
 use crate::commands::lab::{self, Folder, Switch};
 use crate::output::terminal;
-use crate::sandbox::{Millicores, Source, Tool};
+use crate::sandbox::{Binaries, Millicores, Tool};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -22,7 +23,7 @@ enum Command {
         #[command(flatten)]
         place: Place,
         #[command(flatten)]
-        source: Source,
+        sandbox: SandboxFlags,
     },
     /// Set the CPU load that the pods of each Shard share
     Load {
@@ -43,7 +44,7 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
         #[command(flatten)]
-        source: Source,
+        sandbox: SandboxFlags,
     },
     /// Stop the lab and remove its files
     Down {
@@ -55,7 +56,7 @@ enum Command {
         #[command(flatten)]
         place: Place,
         #[command(flatten)]
-        source: Source,
+        sandbox: SandboxFlags,
     },
 }
 
@@ -75,7 +76,9 @@ impl Place {
 pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
         match args.command {
-            Command::Up { place, source } => return up(&place.folder()?, &source).await,
+            Command::Up { place, sandbox } => {
+                return up(&place.folder()?, &sandbox.binaries()).await;
+            }
             Command::Load { cpu, place } => {
                 daemon::order(&place.folder()?, Order::Load(cpu)).await?;
                 terminal::print(format!("{}\n", lab::load_set(cpu)))?;
@@ -84,14 +87,15 @@ pub(super) fn run(args: Args) -> Outcome {
                 daemon::order(&place.folder()?, Order::Controller(switch)).await?;
                 terminal::print(format!("{}\n", lab::controller_switched(switch)))?;
             }
-            Command::Run { save, source } => match tour::run(&source, Transcript::new(save)?).await
-            {
-                Err(unshown @ tour::Error::NotShown { .. }) => {
-                    terminal::complain(unshown);
-                    return Ok(Exit::Findings);
+            Command::Run { save, sandbox } => {
+                match tour::run(&sandbox.binaries(), Transcript::new(save)?).await {
+                    Err(unshown @ tour::Error::NotShown { .. }) => {
+                        terminal::complain(unshown);
+                        return Ok(Exit::Findings);
+                    }
+                    outcome => outcome?,
                 }
-                outcome => outcome?,
-            },
+            }
             Command::Down { place } => {
                 let folder = place.folder()?;
                 match daemon::down(&folder).await? {
@@ -101,21 +105,23 @@ pub(super) fn run(args: Args) -> Outcome {
                     }
                 }
             }
-            Command::Serve { place, source } => daemon::serve(&place.folder()?, &source).await,
+            Command::Serve { place, sandbox } => {
+                daemon::serve(&place.folder()?, &sandbox.binaries()).await
+            }
         }
         Ok(Exit::Clean)
     })
 }
 
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
-async fn up(folder: &Folder, source: &Source) -> Outcome {
-    if !source.has_controller_manager().await? {
+async fn up(folder: &Folder, binaries: &Binaries) -> Outcome {
+    if !binaries.has_controller_manager().await? {
         terminal::warn(
             "these binaries have no kube-controller-manager, so the HPAs will do nothing",
         );
     }
-    let kubectl = source.tool(Tool::Kubectl).await;
-    match daemon::up(folder, source).await? {
+    let kubectl = binaries.tool(Tool::Kubectl).await;
+    match daemon::up(folder, binaries).await? {
         Started::Now => terminal::say(format_args!(
             "The lab is up, under a load of {}. `scalecheck lab down` removes it.",
             lab::STEADY_LOAD

@@ -1,7 +1,8 @@
-//! One file a command: its arguments, its wiring and its exit code.
+//! Flags to options, and a result to an exit code. One file a command.
 
 mod check;
 mod diff;
+mod exit;
 mod fix;
 mod flags;
 mod lab;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::output::terminal;
+use exit::{Exit, Outcome};
 
 /// Finds out why `kubectl scale` or an HPA does nothing to a custom resource.
 #[derive(Parser)]
@@ -61,28 +63,6 @@ enum Command {
     #[command(hide = true)]
     Sandbox(sandbox::Args),
 }
-
-/// The formats of the commands that do not print the usual report.
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Listing {
-    Text,
-    Json,
-    Markdown,
-}
-
-/// How a command ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    /// The job was done, and nothing reaches `--fail-on`.
-    Clean = 0,
-    /// The job was done, and a finding reaches it.
-    Findings = 1,
-    /// The job, or part of it, could not be done.
-    Incomplete = 2,
-}
-
-/// An error ends the command with its message and [`Exit::Incomplete`].
-type Outcome = Result<Exit, Box<dyn std::error::Error>>;
 
 pub(crate) fn main() -> ExitCode {
     // It fails only when a provider is installed already.
@@ -133,13 +113,4 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
     clap_complete::generate(shell, &mut Cli::command(), "scalecheck", &mut script);
     terminal::print(script)?;
     Ok(Exit::Clean)
-}
-
-/// Runs a command that needs the network or other processes.
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(command);
-    // A credential plugin or a read of standard input may still hang on a blocking thread.
-    runtime.shutdown_background();
-    outcome
 }

@@ -1,6 +1,6 @@
 //! `scalecheck policy`
 
-use super::{Exit, Outcome};
+use super::exit::{Exit, Outcome};
 use crate::analysis::model::Consumer;
 use crate::commands::policy::{Action, Exemption, Name, Policy};
 use crate::output::terminal;

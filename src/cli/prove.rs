@@ -2,14 +2,11 @@
 
 use std::time::Duration;
 
-use super::flags::{Manifests, OneCluster, Reporting, duration};
-use super::{Outcome, block_on};
-use crate::analysis::rules;
+use super::exit::{Outcome, block_on};
+use super::flags::{Manifests, OneCluster, Reporting, SandboxFlags, duration};
 use crate::cluster::Target;
 use crate::commands::live_test::{self, Plan, Request};
 use crate::commands::prove;
-use crate::files::{self, Sources};
-use crate::sandbox::Source;
 
 /// What belongs to `prove PATH...` alone.
 const FOR_FILES: [&str; 6] = [
@@ -29,7 +26,7 @@ pub(super) struct Args {
     #[command(flatten)]
     manifests: Manifests,
     #[command(flatten)]
-    source: Source,
+    sandbox: SandboxFlags,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -69,27 +66,25 @@ pub(super) fn run(args: Args) -> Outcome {
         timeout,
         hold,
     } = args.live_test;
-    if let Some(object) = &object {
-        let options = &args.cluster.options();
-        let request = Request {
-            object,
-            options,
-            plan: Plan {
-                to_zero,
-                timeout,
-                hold,
-            },
-            agreed: yes,
-        };
-        return block_on(async { reporter.finish(live_test::prove(&request, settings).await?) });
-    }
-
-    let sources = Sources::gather(&args.manifests.input(&reporter.judge.config)?);
-    let inventory = files::load(&sources, &settings.expected.named_crds());
-    let mut report = rules::judge(&inventory, settings);
-
     block_on(async {
-        prove::definitions(&mut report, &inventory, &sources, &args.source).await;
-        reporter.finish(report)
+        reporter.print(&match &object {
+            Some(object) => {
+                let request = Request {
+                    object,
+                    options: &args.cluster.options(),
+                    plan: Plan {
+                        to_zero,
+                        timeout,
+                        hold,
+                    },
+                    agreed: yes,
+                };
+                live_test::run(&request, settings).await?
+            }
+            None => {
+                let input = args.manifests.input(&reporter.judge.config)?;
+                prove::run(&input, &args.sandbox.binaries(), settings).await
+            }
+        })
     })
 }

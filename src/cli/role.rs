@@ -1,8 +1,8 @@
 //! `scalecheck role`
 
+use super::exit::{Exit, Outcome, block_on};
 use super::flags::OneCluster;
-use super::{Exit, Outcome, block_on};
-use crate::cluster;
+use crate::commands::role;
 use crate::output::terminal;
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
         let discovery = args.cluster.options().connect().await?.discovery().await?;
-        terminal::print(cluster::read_role(&discovery, &args.name, args.probe))?;
+        terminal::print(role::read_role(&discovery, &args.name, args.probe))?;
         Ok(Exit::Clean)
     })
 }

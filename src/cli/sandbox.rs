@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{Exit, Outcome, block_on};
+use super::exit::{Exit, Outcome, block_on};
+use super::flags::SandboxFlags;
 use crate::output::terminal;
-use crate::sandbox::{self, Pin, Source, Tool, supervisor};
+use crate::sandbox::{self, Pin, Tool, supervisor};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,13 +22,13 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         under: Option<PathBuf>,
         #[command(flatten)]
-        source: Source,
+        sandbox: SandboxFlags,
     },
     /// Print the path of a pinned program, downloading it if need be
     Tool {
         tool: Tool,
         #[command(flatten)]
-        source: Source,
+        sandbox: SandboxFlags,
     },
     /// Print the path of a program of any conda-forge package, downloading it if need be
     Fetch {
@@ -36,7 +37,7 @@ enum Command {
         file: String,
         sha256: String,
         #[command(flatten)]
-        source: Source,
+        sandbox: SandboxFlags,
     },
     /// Become a program that is killed when its parent ends
     Exec {
@@ -48,19 +49,26 @@ enum Command {
 
 pub(super) fn run(args: Args) -> Outcome {
     match args.command {
-        Command::Serve { under, source } => block_on(async {
-            supervisor::run(&source, &under.unwrap_or_else(std::env::temp_dir)).await?;
+        Command::Serve { under, sandbox } => block_on(async {
+            supervisor::run(
+                &sandbox.binaries(),
+                &under.unwrap_or_else(std::env::temp_dir),
+            )
+            .await?;
             Ok(Exit::Clean)
         }),
-        Command::Tool { tool, source } => block_on(async {
-            terminal::print(format!("{}\n", source.tool(tool).await?.display()))?;
+        Command::Tool { tool, sandbox } => block_on(async {
+            terminal::print(format!(
+                "{}\n",
+                sandbox.binaries().tool(tool).await?.display()
+            ))?;
             Ok(Exit::Clean)
         }),
         Command::Fetch {
             program,
             file,
             sha256,
-            source,
+            sandbox,
         } => block_on(async {
             let pin = Pin {
                 file,
@@ -69,7 +77,11 @@ pub(super) fn run(args: Args) -> Outcome {
             };
             terminal::print(format!(
                 "{}\n",
-                source.program_of(pin, &program).await?.display()
+                sandbox
+                    .binaries()
+                    .program_of(pin, &program)
+                    .await?
+                    .display()
             ))?;
             Ok(Exit::Clean)
         }),

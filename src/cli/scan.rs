@@ -1,18 +1,10 @@
 //! `scalecheck scan`
 
-use std::error::Error;
-
-use futures_util::{StreamExt, stream};
-use indicatif::ProgressBar;
-
-use super::flags::{Access, Reporting};
-use super::{Outcome, block_on};
-use crate::analysis::model::{Problem, Report, Selector};
-use crate::analysis::rules::{self, Settings};
-use crate::cluster::{ConnectOptions, Scan, Target};
-use crate::output::terminal;
-
-const CONCURRENT_CLUSTERS: usize = 4;
+use super::exit::{Outcome, block_on};
+use super::flags::{Access, Reporting, selector};
+use crate::analysis::model::Selector;
+use crate::cluster::{Scan, Target};
+use crate::commands::scan::{self, Clusters};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -46,10 +38,6 @@ pub(super) struct Args {
     all_contexts: bool,
 }
 
-pub(super) fn selector(text: &str) -> Result<Selector, String> {
-    Selector::parse(text).map_err(|error| format!("the selector {error}"))
-}
-
 pub(super) fn run(args: Args) -> Outcome {
     let mut reporter = args.reporting.load(None)?;
     reporter.judge.settings.expected.require_objects = args.require_objects;
@@ -68,43 +56,11 @@ pub(super) fn run(args: Args) -> Outcome {
     };
     contexts.sort();
     contexts.dedup();
-    block_on(async {
-        let progress = terminal::spinner();
-        let judged = async |context: Option<&str>| {
-            let scanned = scan_one(
-                &scan,
-                &args.access.options(context),
-                &reporter.judge.settings,
-                &progress,
-            )
-            .await;
-            scanned.unwrap_or_else(|error| Report {
-                problems: vec![Problem::new(error)],
-                ..Report::default()
-            })
-        };
-        let mut report = Report::default();
-        if args.all_contexts || contexts.len() > 1 {
-            let mut fleet = stream::iter(&contexts)
-                .map(async |context| (judged(Some(context)).await, context))
-                .buffer_unordered(CONCURRENT_CLUSTERS);
-            while let Some((part, context)) = fleet.next().await {
-                report.absorb(part, context);
-            }
-        } else {
-            report = judged(contexts.first().map(String::as_str)).await;
-        }
-        progress.finish_and_clear();
-        reporter.finish(report)
-    })
-}
-
-async fn scan_one(
-    scan: &Scan,
-    options: &ConnectOptions,
-    settings: &Settings,
-    progress: &ProgressBar,
-) -> Result<Report, Box<dyn Error>> {
-    let inventory = scan.run(&options.connect().await?, progress).await?;
-    Ok(rules::judge(&inventory, settings))
+    let options = |context: Option<&String>| args.access.options(context.map(String::as_str));
+    let clusters = if args.all_contexts || contexts.len() > 1 {
+        Clusters::Fleet(contexts.iter().map(Some).map(options).collect())
+    } else {
+        Clusters::One(options(contexts.first()).into())
+    };
+    block_on(async { reporter.print(&scan::run(&scan, &clusters, &reporter.judge.settings).await) })
 }

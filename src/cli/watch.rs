@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::flags::{ConfigFile, OneCluster, duration};
-use super::{Exit, Outcome};
-use crate::analysis::model::Consumer;
+use super::exit::{Exit, Outcome};
+use super::flags::{ConfigFile, OneCluster, Serving, duration};
 use crate::commands::watch::Watch;
 
 #[derive(clap::Args)]
@@ -21,9 +20,8 @@ pub(super) struct Args {
     /// The longest that one watch request lasts; a revoked right shows by then
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = renewal)]
     renew: Duration,
-    /// The consumers that every type must serve: what breaks one is an error, the rest are notes
-    #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
-    consumers: Vec<&'static Consumer>,
+    #[command(flatten)]
+    serving: Serving,
     /// Log notes too
     #[arg(short, long)]
     verbose: bool,
@@ -47,7 +45,7 @@ pub(super) fn run(args: Args) -> Outcome {
         listen: args.listen,
         settle: args.settle,
         renew: args.renew,
-        settings: args.config.load(None)?.settings(&args.consumers),
+        settings: args.config.load(None)?.settings(&args.serving.consumers),
         verbose: args.verbose,
     };
     watch.run()?;

@@ -1,13 +1,10 @@
 //! `scalecheck why`
 
-use context::Context;
-
+use super::exit::{Exit, Outcome, block_on};
 use super::flags::{Judging, OneCluster};
-use super::{Outcome, block_on};
-use crate::analysis::model::ObjectKey;
-use crate::analysis::{context, diagnose};
-use crate::cluster::{self, Scan};
-use crate::output::{self, terminal};
+use crate::analysis::model::Threshold;
+use crate::commands::why;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -34,64 +31,20 @@ enum Format {
 
 pub(super) fn run(args: Args) -> Outcome {
     let judge = args.judging.load(None)?;
-    let targets = cluster::targets(&args.target)?;
-    let [
-        cluster::Target {
-            name: Some(name), ..
-        },
-    ] = targets.as_slice()
-    else {
-        return Err(ONE_OBJECT.into());
-    };
-    let name = name.clone();
     block_on(async {
-        let connection = args.cluster.options().connect().await?;
-        let scan = Scan {
-            targets,
-            probe: args.probe,
-            explains: true,
-            ..Scan::default()
-        };
-        let inventory = scan.run(&connection, &terminal::spinner()).await?;
-        let cluster = inventory.cluster.as_ref();
-        let resource = cluster
-            .and_then(|cluster| {
-                cluster
-                    .discovery
-                    .preferred(cluster.focus.as_ref()?.kinds.as_ref()?.first()?)
-            })
-            .ok_or(ONE_OBJECT)?;
-        let subject = ObjectKey {
-            kind: resource.kind.clone(),
-            namespace: resource.namespaced.then_some(connection.namespace),
-            name,
-        };
-        let definitions = context::definitions(&inventory);
-        let cx = Context::new(&inventory, &definitions, &judge.settings.expected);
-        let mut report = cx.report();
-        judge.settings.apply(&mut report);
-        let explanation = diagnose::explain(&cx, report, &subject);
-        if explanation.is_empty() && explanation.problems.is_empty() {
-            return Err(format!(
-                "{} is no autoscaler, PDB or scalable object",
-                subject.subject()
-            )
-            .into());
-        }
+        let cluster = args.cluster.options();
+        let explanation = why::run(&args.target, args.probe, &cluster, &judge.settings).await?;
         let result = match args.output {
-            Format::Text => explanation.text(judge.style),
+            Format::Text => output::explanation::render(&explanation, judge.style),
             Format::Json => output::json(&explanation),
         };
         let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
         // A type with no /scale has no finding of its own, and does not scale all the same.
-        let fails = explanation.is_broken()
-            && judge.style.threshold != crate::analysis::model::Threshold::Never;
+        let fails = explanation.is_broken() && judge.style.threshold != Threshold::Never;
         Ok(if fails {
-            exit.max(super::Exit::Findings)
+            exit.max(Exit::Findings)
         } else {
             exit
         })
     })
 }
-
-const ONE_OBJECT: &str = "name one object, as TYPE/NAME";

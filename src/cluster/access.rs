@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::ApiError;
 use super::connect::CONCURRENT_REQUESTS;
-use super::scan::Scanner;
+use super::scanner::Scanner;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
     Account, Capability, Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey, Workloads,
@@ -164,8 +164,7 @@ impl Scanner<'_> {
     }
 
     pub(super) async fn review_access(&mut self) {
-        self.progress
-            .set_message("asking about the consumers' rights");
+        self.progress.status("asking about the consumers' rights");
         let mut by_consumer: BTreeMap<&Consumer, Vec<ObjectKey>> = BTreeMap::new();
         for (consumer, target) in self.uses() {
             by_consumer.entry(consumer).or_default().push(target);

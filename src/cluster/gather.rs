@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::scan::Scanner;
+use super::scanner::Scanner;
 use super::{Need, listings};
 use crate::analysis::decode::{self, WantedFields};
 use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource};
@@ -96,7 +96,7 @@ impl Scanner<'_> {
                     .into_iter()
                     .for_each(|(item, selected)| self.add(item, &listing.resource, selected))
             });
-            self.progress.set_message(format!(
+            self.progress.status(&format!(
                 "listed {} objects, last of {}",
                 self.seen.len(),
                 listing.resource.name()

@@ -9,10 +9,12 @@ mod list;
 mod names;
 mod plan;
 mod probe;
+mod progress;
 mod reads;
-mod role;
+
 mod scale_client;
 mod scan;
+mod scanner;
 pub(crate) mod wait;
 mod watch;
 
@@ -20,9 +22,11 @@ pub(crate) use api::{ApiError, FIELD_MANAGER, path};
 pub(crate) use connect::{ConnectError, ConnectOptions, Connection, describe};
 pub(crate) use discovery::{adopt, crd_resource};
 
-pub(crate) use names::{NameError, Target, resolve, resolve_all, targets};
+pub(crate) use names::{NameError, Target, resolve, targets};
 pub(crate) use plan::{Need, Scope, listings};
-pub(crate) use role::read_role;
+pub(crate) use progress::Progress;
+
 pub(crate) use scale_client::ScaleClient;
-pub(crate) use scan::{Scan, ScanError};
+pub(crate) use scan::ScanError;
+pub(crate) use scanner::Scan;
 pub(crate) use watch::Change;

@@ -1,7 +1,7 @@
 //! Types and objects as kubectl names them.
 
+use super::Progress;
 use crate::analysis::model::{Discovery, Resource, closest};
-use crate::output::terminal;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum NameError {
@@ -11,6 +11,8 @@ pub(crate) enum NameError {
     Malformed(String),
     #[error("write either TYPE/NAME... or TYPE NAME..., not both")]
     Mixed,
+    #[error("name one object, as TYPE/NAME")]
+    Missing,
 }
 
 /// `TYPE` or `TYPE/NAME`, before the type is looked up.
@@ -122,12 +124,13 @@ pub(crate) fn resolve_all<'c>(
 pub(crate) fn resolve<'c>(
     discovery: &'c Discovery,
     written: &str,
+    progress: &dyn Progress,
 ) -> Result<&'c Resource, NameError> {
     match resolve_all(discovery, written)?.as_slice() {
         [first, others @ ..] => {
             if !others.is_empty() && !first.kind.is_built_in() {
                 let others: Vec<String> = others.iter().take(5).map(|other| other.name()).collect();
-                terminal::warn(format_args!(
+                progress.warn(&format!(
                     "{written:?} is taken for {}; it could also mean {}",
                     first.name(),
                     others.join(", ")

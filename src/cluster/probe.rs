@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use futures_util::{StreamExt, stream};
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::scan::Scanner;
+use super::scanner::Scanner;
 use super::{Connection, ScaleClient};
 use crate::analysis::model::{
     Attempt, Bounds, Definition, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
@@ -116,7 +116,7 @@ impl Scanner<'_> {
             .map(async |trial| (connection.try_counts(&trial).await, trial))
             .buffered(CONCURRENT_REQUESTS);
         while let Some((probe, trial)) = answers.next().await {
-            self.progress.set_message(format!(
+            self.progress.status(&format!(
                 "tried dry runs on {} of {total} objects",
                 self.facts.probes.len()
             ));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::scan::Scanner;
+use super::scanner::Scanner;
 use super::{Need, ScaleClient};
 use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead};
 
@@ -90,7 +90,7 @@ impl Scanner<'_> {
         let mut answers = stream::iter(chosen).map(read).buffered(CONCURRENT_REQUESTS);
         let (mut gone, mut troubled) = (HashSet::new(), HashSet::new());
         while let Some((read, key)) = answers.next().await {
-            self.progress.set_message(format!(
+            self.progress.status(&format!(
                 "read /scale of {} of {total} objects",
                 self.facts.reads.len()
             ));

@@ -3,28 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures_util::{StreamExt, stream};
-use indicatif::ProgressBar;
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::{
-    ApiError, Connection, NameError, Need, Scope, Target, adopt, crd_resource, resolve, resolve_all,
-};
-use crate::analysis::model::{
-    ClusterFacts, Discovery, Fragment, Gap, Inventory, NotChecked, ObjectKey, Problem, Resource,
-    Selector,
-};
-
-/// What to look at, and how closely.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Scan {
-    pub(crate) targets: Vec<Target>,
-    pub(crate) all_namespaces: bool,
-    pub(crate) selector: Option<Selector>,
-    pub(crate) read_all: bool,
-    pub(crate) probe: bool,
-    /// Whether it is for `why`.
-    pub(crate) explains: bool,
-}
+use super::names::resolve_all;
+use super::scanner::{Scan, Scanner};
+use super::{ApiError, Connection, NameError, Need, Progress, Scope, adopt, crd_resource, resolve};
+use crate::analysis::model::{ClusterFacts, Fragment, Inventory, Problem, Resource};
 
 /// What stops a scan before it has anything to report.
 #[derive(Debug, thiserror::Error)]
@@ -35,24 +19,32 @@ pub(crate) enum ScanError {
     Name(#[from] NameError),
 }
 
-/// A scan under way.
-pub(super) struct Scanner<'a> {
-    pub(super) connection: &'a Connection,
-    pub(super) scan: &'a Scan,
-    pub(super) progress: &'a ProgressBar,
-    pub(super) scope: Scope,
-    pub(super) inventory: Inventory,
-    pub(super) facts: ClusterFacts,
-    pub(super) seen: HashSet<(ObjectKey, String)>,
-}
-
 impl Scan {
     pub(crate) async fn run(
         &self,
         connection: &Connection,
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<Inventory, ScanError> {
-        progress.set_message("reading definitions");
+        Ok(self.run_named(connection, progress).await?.0)
+    }
+
+    /// For a scan of one named object. It also gives the type that its name was taken for.
+    pub(crate) async fn run_on_one(
+        &self,
+        connection: &Connection,
+        progress: &dyn Progress,
+    ) -> Result<(Inventory, Resource), ScanError> {
+        let (inventory, scope) = self.run_named(connection, progress).await?;
+        let (resource, _) = scope.named.into_iter().next().ok_or(NameError::Missing)?;
+        Ok((inventory, resource))
+    }
+
+    async fn run_named(
+        &self,
+        connection: &Connection,
+        progress: &dyn Progress,
+    ) -> Result<(Inventory, Scope), ScanError> {
+        progress.status("reading definitions");
         let (discovery, crds) = tokio::try_join!(connection.discovery(), async {
             Ok(connection.crds(None).await)
         })?;
@@ -68,7 +60,7 @@ impl Scan {
             inventory: Inventory::default(),
             facts: ClusterFacts {
                 discovery,
-                context: Some(connection.context.clone()),
+
                 ..ClusterFacts::default()
             },
             seen: HashSet::new(),
@@ -91,35 +83,27 @@ impl Scan {
         if self.probe || self.explains {
             scanner.review_access().await;
         }
-        Ok(Inventory {
-            cluster: Some(scanner.facts),
-            ..scanner.inventory
-        })
+        let cluster = Some(scanner.facts);
+        Ok((
+            Inventory {
+                cluster,
+                ..scanner.inventory
+            },
+            scanner.scope,
+        ))
     }
 }
 
 impl Scanner<'_> {
-    pub(super) fn discovery(&self) -> &Discovery {
-        &self.facts.discovery
-    }
-
-    pub(super) fn note(&mut self, what: impl std::fmt::Display, gap: &Gap, need: Need) {
-        match need {
-            Need::Essential => self.inventory.problems.push(Problem::new(&gap.reason)),
-            Need::Extra => self
-                .inventory
-                .not_checked
-                .push(NotChecked::new(what, &gap.reason)),
-        }
-    }
-
     /// A name that several custom types share means them all, since leaving one out would pass
     /// it unseen. A name that means nothing does not stop the others.
     fn resolve_targets(&mut self) -> Result<(), NameError> {
         let mut failures = Vec::new();
         for target in &self.scan.targets {
             let found = match target.name {
-                Some(_) => resolve(self.discovery(), &target.type_name).map(|one| vec![one]),
+                Some(_) => {
+                    resolve(self.discovery(), &target.type_name, self.progress).map(|one| vec![one])
+                }
                 None => resolve_all(self.discovery(), &target.type_name),
             };
             match found {

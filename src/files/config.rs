@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use crate::analysis::consumers;
 use crate::analysis::context::Expectations;
-use crate::analysis::model::{Consumer, RuleId, Threshold, closest};
-use crate::analysis::rules::{Ignore, Level, Settings};
+use crate::analysis::model::{Consumer, Threshold, closest};
+use crate::analysis::report::{Ignore, KnownRule, Level, Settings};
 use crate::files::text;
 
 const FILE_NAME: &str = ".scalecheck.toml";
@@ -22,7 +22,7 @@ pub(crate) struct Config {
     #[serde(rename = "for")]
     for_all: Vec<KnownConsumer>,
     consumers: BTreeMap<String, Vec<KnownConsumer>>,
-    rules: BTreeMap<RuleId, Level>,
+    rules: BTreeMap<KnownRule, Level>,
     ignore: Vec<Ignore>,
     /// The folder that `exclude` is written for.
     #[serde(skip)]
@@ -129,6 +129,7 @@ impl Config {
             expected,
             levels: self.rules.clone(),
             ignores: self.ignore.clone(),
+            baseline: Vec::new(),
         }
     }
 }

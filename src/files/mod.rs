@@ -50,4 +50,4 @@ impl Limit {
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::analysis::model::{Report, SCHEMA_VERSION};
+use crate::analysis::rules;
 use crate::files::text;
 
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +59,13 @@ pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Report, StoredError> {
     {
         None => Err(StoredError::NoReport { file }),
         Some(found) if found != SCHEMA_VERSION => Err(StoredError::UnknownVersion { file, found }),
-        Some(_) => serde_json::from_str(&text).map_err(damaged),
+        Some(_) => {
+            let report: Report = serde_json::from_str(&text).map_err(damaged)?;
+            let mut findings = report.findings.iter().chain(&report.ignored);
+            match findings.find_map(|finding| rules::find(finding.rule.as_str()).err()) {
+                Some(unknown) => Err(damaged(serde::de::Error::custom(unknown))),
+                None => Ok(report),
+            }
+        }
     }
 }

@@ -3,21 +3,19 @@ use serde_json::{Value, json};
 
 use super::yaml::{self, Cursor, Detail};
 use super::{Source, Sources, load, objects_in};
-use crate::analysis;
 use crate::analysis::decode::{self, TypeMeta, WantedFields};
-use crate::analysis::model::{Inventory, Item, Report};
-use crate::analysis::rules::{self, Settings};
-use crate::output::{self, Format, Style};
+use crate::analysis::model::{Inventory, Item, Load, Report};
+use crate::analysis::report::{self, Settings};
+use crate::analysis::{self, rules};
 use crate::seeded;
 
 fn judge(inventory: Inventory) -> Report {
-    rules::judge(
-        &Inventory {
-            files: None,
-            ..inventory
-        },
-        &Settings::default(),
-    )
+    let settings = Settings::default();
+    let inventory = Inventory {
+        files: None,
+        ..inventory
+    };
+    report::judge(&inventory, &settings.expected).finish(&settings)
 }
 
 /// Parses each file whole and decodes all that is in it: no byte search, no cutting into
@@ -52,7 +50,7 @@ fn load_everything(sources: &Sources) -> Inventory {
 }
 
 /// Every document of the cases, and some that only later rounds have a use for.
-fn documents() -> Vec<Vec<Value>> {
+pub(crate) fn documents() -> Vec<Vec<Value>> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/cases");
     let mut files: Vec<_> = std::fs::read_dir(folder)
         .unwrap()
@@ -87,7 +85,7 @@ fn documents() -> Vec<Vec<Value>> {
     cases.map(with_extras).collect()
 }
 
-fn spelt(document: &Value, style: u8) -> String {
+pub(crate) fn spelt(document: &Value, style: u8) -> String {
     let yaml = serde_saphyr::to_string(document).unwrap();
     match style {
         0 => document.to_string(),
@@ -130,70 +128,39 @@ fn finding_the_relevant_documents_first_never_changes_a_verdict_or_finding() {
         let sources = Sources { found: found.collect(), problems: Vec::new() };
         let (quick, thorough) = (judge(load(&sources, &[])), judge(load_everything(&sources)));
 
-        prop_assert_eq!(output::json(&quick), output::json(&thorough));
+        prop_assert_eq!(json!(quick), json!(thorough));
     });
 }
 
 #[test]
-fn no_damage_to_a_manifest_makes_anything_panic() {
-    const SPLINTERS: &[&str] = &[
-        "\n",
-        "\r",
-        "\t",
-        "  ",
-        ": ",
-        "- ",
-        "---\n",
-        "...\n",
-        "&a ",
-        "*a",
-        "<<: ",
-        "{",
-        "}",
-        "[",
-        "]",
-        "{{",
-        "}}",
-        "\"",
-        "'",
-        "|\n",
-        "? ",
-        "!!int ",
-        "#",
-        "é",
-        "\u{feff}",
-        "\u{0}",
-        "\u{202e}",
-        "\\u00",
-        ".",
-        "null",
-        "-9223372036854775808",
-        "1e400",
-        "scale:",
-        "kind: List\nitems:",
-    ];
-    let texts: Vec<String> = documents()
-        .iter()
-        .map(|case| {
-            case.iter()
-                .map(|document| format!("---\n{}", spelt(document, 9)))
-                .collect()
-        })
-        .collect();
-    let damage = (
-        any::<prop::sample::Index>(),
-        0..12usize,
-        prop::sample::select(SPLINTERS),
-    );
-    proptest!(seeded(600), |(text in prop::sample::select(texts), damages in prop::collection::vec(damage, 1..5))| {
-        let mut bytes = text.into_bytes();
-        for (at, length, splinter) in damages {
-            let at = at.index(bytes.len());
-            bytes.splice(at..bytes.len().min(at + length), splinter.bytes());
+fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
+    let on_files = rules::all().filter(|rule| rule.example.command.starts_with("check"));
+    for rule in on_files {
+        let found = vec![Source::memory("example", rule.example.faulty().into())];
+        let mut inventory = load(
+            &Sources {
+                found,
+                problems: Vec::new(),
+            },
+            &[],
+        );
+        for unneeded in Load::ALL
+            .into_iter()
+            .filter(|load| !rule.loads.contains(load))
+        {
+            match unneeded {
+                Load::Pods => inventory.pods.clear(),
+                Load::Roles => inventory.roles.clear(),
+                Load::Admission => inventory.admission_rules.clear(),
+            }
         }
-        let report = judge(load(&Sources { found: vec![Source::memory("damaged", bytes)], problems: Vec::new() }, &[]));
-        let shown = output::render(&report, Format::Text, Style { verbose: true, ..Style::default() });
-        prop_assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown:?}");
-        prop_assert!(report.problems.iter().all(|problem| problem.to_string().starts_with("damaged:")));
-    });
+        let findings = judge(inventory).findings;
+        assert!(
+            findings
+                .iter()
+                .any(|finding| finding.rule.as_str() == rule.id),
+            "{}",
+            rule.id
+        );
+    }
 }

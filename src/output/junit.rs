@@ -8,7 +8,7 @@ use crate::output::terminal::plain;
 
 enum Outcome {
     Passed,
-    Failure { kind: &'static str, message: String },
+    Failure { kind: String, message: String },
     Error(String),
     Skipped(String),
 }
@@ -40,7 +40,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
             .threshold
             .is_reached_by(finding)
             .then(|| Outcome::Failure {
-                kind: finding.rule.as_str(),
+                kind: finding.rule.to_string(),
                 message: finding.message.clone(),
             })
     };
@@ -137,7 +137,8 @@ pub(super) fn render(report: &Report, style: Style) -> String {
         let body = match &case.outcome {
             Outcome::Passed => format!("<system-out>{text}</system-out>"),
             Outcome::Failure { kind, message } => format!(
-                r#"<failure type="{kind}" message="{}">{text}</failure>"#,
+                r#"<failure type="{}" message="{}">{text}</failure>"#,
+                xml(kind),
                 xml(message)
             ),
             Outcome::Error(message) => format!(r#"<error message="{}"/>"#, xml(message)),

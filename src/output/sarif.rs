@@ -36,7 +36,7 @@ fn result(finding: &Finding) -> Value {
     let suppression = finding.in_baseline.then_some("it is in the baseline");
     json!({
         "ruleId": finding.rule,
-        "ruleIndex": rules::all().position(|rule| rule.id == finding.rule),
+        "ruleIndex": rules::position(&finding.rule),
         "level": finding.severity,
         "message": message(&paragraph(finding)),
         "locations": [location],

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use crate::analysis::consumers;
-use crate::analysis::model::{ObjectCounts, Report, TypeRow, Verdict};
-use crate::analysis::rules::counted;
+use crate::analysis::model::{ObjectCounts, Report, TypeRow, Verdict, counted};
 
 /// A heading, then one line of cells for each row.
 pub(crate) fn verdicts(rows: &[TypeRow]) -> Vec<Vec<String>> {

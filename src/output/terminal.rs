@@ -2,7 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::cluster::Progress;
+use crate::sandbox::DownloadProgress;
 
 /// Standard output could not take the result.
 #[derive(Debug, thiserror::Error)]
@@ -15,6 +20,17 @@ pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), OutputError> {
     match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
+    }
+}
+
+/// A patch must keep every byte; a terminal must not act on any.
+pub(crate) fn print_patch(patch: &str) -> Result<(), OutputError> {
+    if io::stdout().is_terminal() {
+        print(String::from_iter(
+            patch.lines().map(|line| format!("{}\n", plain(line))),
+        ))
+    } else {
+        print(patch)
     }
 }
 
@@ -37,12 +53,41 @@ pub(crate) fn complain(message: impl Display) {
     say(format_args!("error: {message}"));
 }
 
-/// A line of progress on standard error, drawn only when that is a terminal.
-pub(crate) fn spinner() -> indicatif::ProgressBar {
-    let spinner =
-        indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+/// A line of progress on standard error, drawn only when that is a terminal, and wiped when dropped.
+pub(crate) struct Spinner(ProgressBar);
+
+pub(crate) fn spinner() -> Spinner {
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(std::time::Duration::from_millis(120));
-    spinner
+    Spinner(spinner)
+}
+
+impl Spinner {
+    pub(crate) fn is_hidden(&self) -> bool {
+        self.0.is_hidden()
+    }
+}
+
+impl Progress for Spinner {
+    fn status(&self, line: &str) {
+        self.0.set_message(plain(line).into_owned());
+    }
+
+    fn warn(&self, message: &str) {
+        self.0.suspend(|| warn(message));
+    }
+}
+
+/// Names a download, and draws its bar on a terminal until the result is dropped.
+pub(crate) fn download(file: &str) -> DownloadProgress {
+    say(format_args!("downloading {file}"));
+    let style = ProgressStyle::with_template("{bar:40} {bytes} of {total_bytes}, {eta} left");
+    let bar =
+        ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    Box::new(move |done, total| {
+        total.into_iter().for_each(|total| bar.set_length(total));
+        bar.set_position(done);
+    })
 }
 
 /// Spells out every character that could move the cursor, start a line or reorder text.

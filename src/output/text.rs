@@ -127,7 +127,7 @@ fn steps(row: &TypeRow, style: Style) -> String {
 pub(crate) fn findings<'f>(shown: impl Iterator<Item = &'f Finding>, style: Style) -> Vec<String> {
     let likeness = |finding: &'f Finding| {
         (
-            finding.rule,
+            &finding.rule,
             finding.severity,
             &finding.crd,
             &finding.subject.kind,

@@ -4,25 +4,22 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
+use super::cache::OnDownload;
 
 use super::pins::{Package, Pin, Release};
 use super::{Error, cache, failed_to};
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Sandbox")]
-pub(crate) struct Source {
-    /// The Kubernetes release to download and run [default: 1.34]
-    #[arg(long, value_name = "VERSION", conflicts_with = "binaries")]
-    kubernetes_version: Option<Release>,
-    /// Run the etcd, kube-apiserver and kube-controller-manager in this folder, and download
-    /// nothing [env: SCALECHECK_BINARIES, KUBEBUILDER_ASSETS]
-    #[arg(long, value_name = "DIR")]
-    binaries: Option<PathBuf>,
+#[derive(Clone, Debug)]
+pub(crate) struct Binaries {
+    /// The release to download, whatever the environment says.
+    pub(crate) release: Option<Release>,
+    /// A folder that holds them already.
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) on_download: OnDownload,
 }
 
 /// A program that can be asked for by name.
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Tool {
     Etcd,
     KubeApiserver,
@@ -38,15 +35,15 @@ pub(super) struct Servers {
     pub(super) controller_manager: Option<PathBuf>,
 }
 
-impl Source {
+impl Binaries {
     /// A flag outranks the environment.
     fn folder(&self) -> Result<Option<PathBuf>, Error> {
-        if self.kubernetes_version.is_some() {
+        if self.release.is_some() {
             return Ok(None);
         }
         let from = |variable| env::var_os(variable).filter(|value| !value.is_empty());
         let from_environment = from("SCALECHECK_BINARIES").or_else(|| from("KUBEBUILDER_ASSETS"));
-        (self.binaries.clone())
+        (self.folder.clone())
             .or(from_environment.map(PathBuf::from))
             .map(|folder| std::path::absolute(folder).map_err(failed_to("find the binaries")))
             .transpose()
@@ -56,9 +53,13 @@ impl Source {
         let (etcd, kubernetes) = match self.folder()? {
             Some(folder) => (folder.clone(), folder),
             None => {
-                let release = self.kubernetes_version.unwrap_or_default();
-                let kubernetes = cache::fetch(Package::Servers(release).pin()).await?;
-                (cache::fetch(Package::Etcd.pin()).await?, kubernetes)
+                let release = self.release.unwrap_or_default();
+                let kubernetes =
+                    cache::fetch(Package::Servers(release).pin(), self.on_download).await?;
+                (
+                    cache::fetch(Package::Etcd.pin(), self.on_download).await?,
+                    kubernetes,
+                )
             }
         };
         Ok(Servers {
@@ -74,7 +75,7 @@ impl Source {
     }
 
     pub(crate) async fn tool(&self, tool: Tool) -> Result<PathBuf, Error> {
-        let release = self.kubernetes_version.unwrap_or_default();
+        let release = self.release.unwrap_or_default();
         let (name, package) = match tool {
             Tool::Etcd => ("etcd", Package::Etcd),
             Tool::KubeApiserver => ("kube-apiserver", Package::Servers(release)),
@@ -88,15 +89,14 @@ impl Source {
     pub(crate) async fn program_of(&self, pin: Pin, name: &str) -> Result<PathBuf, Error> {
         match self.folder()?.map(|folder| program(&folder, name)) {
             Some(Ok(supplied)) => Ok(supplied),
-            _ => program(&cache::fetch(pin).await?, name),
+            _ => program(&cache::fetch(pin, self.on_download).await?, name),
         }
     }
 
     /// The flags that make another process of this program choose the same binaries.
     pub(crate) fn flags(&self) -> Vec<OsString> {
-        let release = self.kubernetes_version.and_then(|r| r.to_possible_value());
-        match (release, &self.binaries) {
-            (Some(release), _) => vec!["--kubernetes-version".into(), release.get_name().into()],
+        match (self.release, &self.folder) {
+            (Some(release), _) => vec!["--kubernetes-version".into(), release.names().0.into()],
             (None, Some(folder)) => vec!["--binaries".into(), folder.into()],
             (None, None) => Vec::new(),
         }

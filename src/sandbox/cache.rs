@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use indicatif::{ProgressBar, ProgressStyle};
+
 use rattler_conda_types::{Channel, ChannelConfig};
 use reqwest::Url;
 use ring::digest;
@@ -18,13 +18,17 @@ use ring::digest;
 use super::archive;
 use super::pins::{PLATFORM, Pin};
 use crate::cluster::describe;
-use crate::output::terminal;
 
 const CACHE_VARIABLE: &str = "SCALECHECK_CACHE";
 const MIRROR_VARIABLE: &str = "SCALECHECK_CONDA_MIRROR";
 
 /// Several times the largest pinned archive; it keeps a wrong server from filling the disk.
 const LARGEST_ARCHIVE: u64 = 512 << 20;
+
+/// Takes the bytes that have come, and how many there will be.
+pub(crate) type DownloadProgress = Box<dyn Fn(u64, Option<u64>)>;
+/// Is told the name of each file that starts to download.
+pub(super) type OnDownload = fn(&str) -> DownloadProgress;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FetchError {
@@ -51,7 +55,7 @@ pub(crate) enum FetchError {
 }
 
 /// The folder that holds the package's programs, downloaded if need be.
-pub(super) async fn fetch(pin: Pin) -> Result<PathBuf, FetchError> {
+pub(super) async fn fetch(pin: Pin, on_download: OnDownload) -> Result<PathBuf, FetchError> {
     let platform = PLATFORM.ok_or_else(|| FetchError::Platform {
         program: pin.programs.join(" or "),
     })?;
@@ -83,7 +87,7 @@ pub(super) async fn fetch(pin: Pin) -> Result<PathBuf, FetchError> {
 
     // The file has no name, so nothing is left of it however this process ends.
     let archive = tempfile::tempfile_in(&cache).map_err(store)?;
-    let archive = download(&pin, platform, archive, store).await?;
+    let archive = download(&pin, platform, archive, on_download, store).await?;
     let contents = pin.clone();
     let (partial, whole) = (cache.join(format!("{name}.partial")), folder.clone());
     off_thread(move || {
@@ -137,6 +141,7 @@ async fn download(
     pin: &Pin,
     platform: &str,
     mut into: File,
+    on_download: OnDownload,
     store: impl Fn(io::Error) -> FetchError,
 ) -> Result<File, FetchError> {
     // A mirror's address may hold a password.
@@ -151,19 +156,20 @@ async fn download(
         .read_timeout(Duration::from_secs(60))
         .build()
         .map_err(failed)?;
-    terminal::say(format_args!("downloading {}", pin.file));
+    let progress = on_download(&pin.file);
     let response = client.get(address).send().await;
     let mut response = response
         .and_then(|r| r.error_for_status())
         .map_err(failed)?;
 
-    let bar = progress_bar(response.content_length());
+    let (mut done, total) = (0, response.content_length());
     let mut sha256 = digest::Context::new(&digest::SHA256);
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
         sha256.update(&chunk);
         into.write_all(&chunk).map_err(&store)?;
-        bar.inc(chunk.len() as u64);
-        if bar.position() > LARGEST_ARCHIVE {
+        done += chunk.len() as u64;
+        progress(done, total);
+        if done > LARGEST_ARCHIVE {
             break;
         }
     }
@@ -176,14 +182,6 @@ async fn download(
     }
     into.rewind().map_err(store)?;
     Ok(into)
-}
-
-/// Drawn on a terminal only, and wiped when dropped.
-fn progress_bar(length: Option<u64>) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {bytes} of {total_bytes}, {eta} left");
-    length
-        .map_or_else(ProgressBar::no_length, ProgressBar::new)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 fn remove_if_there(folder: &Path) -> io::Result<()> {

@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::protocol::{Access, Reply, Request};
-use super::{Error, Source, failed_to};
+use super::{Binaries, Error, failed_to};
 use crate::cluster::Connection;
 use crate::cluster::wait::{self, Look};
 
@@ -24,11 +24,11 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     /// Starts one whose folder is under `parent`. No controller runs yet.
-    pub(crate) async fn start(source: &Source, parent: &Path) -> Result<Self, Error> {
+    pub(crate) async fn start(binaries: &Binaries, parent: &Path) -> Result<Self, Error> {
         // A download belongs here, in the foreground, where its progress can be drawn.
-        source.servers().await?;
+        binaries.servers().await?;
         let mut supervisor =
-            Supervisor::spawn(source, parent).map_err(failed_to("start the sandbox"))?;
+            Supervisor::spawn(binaries, parent).map_err(failed_to("start the sandbox"))?;
         let access: Access = supervisor.reply().await?;
         supervisor.folder = Some(access.folder.clone());
         Ok(Self {
@@ -77,11 +77,11 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn spawn(source: &Source, parent: &Path) -> io::Result<Self> {
+    fn spawn(binaries: &Binaries, parent: &Path) -> io::Result<Self> {
         let mut child = Command::new(std::env::current_exe()?)
             .args(["sandbox", "serve", "--under"])
             .arg(std::path::absolute(parent)?)
-            .args(source.flags())
+            .args(binaries.flags())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // Out of the parent's group, it lives to clean up after a kill of that whole group.

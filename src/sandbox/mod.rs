@@ -21,13 +21,14 @@ mod setup;
 mod signals;
 pub(crate) mod supervisor;
 
-pub(crate) use binaries::{Source, Tool};
+pub(crate) use binaries::{Binaries, Tool};
+pub(crate) use cache::DownloadProgress;
 pub(crate) use credentials::token;
 pub(crate) use error::{Error, Needed, failed_to};
 pub(crate) use folder::sweep;
 pub(crate) use handle::Sandbox;
 pub(crate) use metrics::Metrics;
-pub(crate) use pins::Pin;
+pub(crate) use pins::{Pin, Release};
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
 pub(crate) use setup::{CRDS, WAIT_DEADLINE, install_crd, wait_for};

@@ -9,19 +9,35 @@ pub(super) const PLATFORM: Option<&str> = if cfg!(all(target_os = "linux", targe
 };
 
 /// A Kubernetes release with pinned packages.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Release {
-    #[value(name = "1.30", alias = "1.30.3")]
     V1_30,
-    #[value(name = "1.31", alias = "1.31.4")]
     V1_31,
-    #[value(name = "1.32", alias = "1.32.3")]
     V1_32,
-    #[value(name = "1.33", alias = "1.33.4")]
     V1_33,
     #[default]
-    #[value(name = "1.34", alias = "1.34.3")]
     V1_34,
+}
+
+impl Release {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::V1_30,
+        Self::V1_31,
+        Self::V1_32,
+        Self::V1_33,
+        Self::V1_34,
+    ];
+
+    /// Its name, and that of the patch release that is pinned.
+    pub(crate) fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::V1_30 => ("1.30", "1.30.3"),
+            Self::V1_31 => ("1.31", "1.31.4"),
+            Self::V1_32 => ("1.32", "1.32.3"),
+            Self::V1_33 => ("1.33", "1.33.4"),
+            Self::V1_34 => ("1.34", "1.34.3"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

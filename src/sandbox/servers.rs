@@ -7,11 +7,12 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use serde_json::json;
 
+use super::binaries::Servers;
 use super::credentials::{self, Identity};
 use super::folder::Folder;
 use super::process::Process;
 use super::protocol::Access;
-use super::{Error, binaries, failed_to};
+use super::{Error, failed_to};
 use crate::cluster::Connection;
 use crate::cluster::wait::{self, Look};
 
@@ -27,7 +28,7 @@ pub(super) struct ControlPlane {
     api_server: Option<Process>,
     etcd: Process,
     folder: Folder,
-    programs: binaries::Servers,
+    programs: Servers,
     ports: Ports,
     pub(super) access: Access,
 }
@@ -41,7 +42,7 @@ struct Ports {
 
 impl ControlPlane {
     /// Starts etcd and the API server, and waits until they serve.
-    pub(super) async fn start(programs: binaries::Servers, parent: &Path) -> Result<Self, Error> {
+    pub(super) async fn start(programs: Servers, parent: &Path) -> Result<Self, Error> {
         let mut attempt = 1;
         loop {
             let mut plane = Self::with_etcd(programs.clone(), parent)?;
@@ -56,7 +57,7 @@ impl ControlPlane {
         }
     }
 
-    fn with_etcd(programs: binaries::Servers, parent: &Path) -> Result<Self, Error> {
+    fn with_etcd(programs: Servers, parent: &Path) -> Result<Self, Error> {
         let folder = Folder::create(parent)?;
         let ports = Ports::free()?;
         let access = write_credentials(&folder, ports.api)?;

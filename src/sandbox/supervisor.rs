@@ -1,5 +1,6 @@
 //! The process that owns a control plane, and removes it when its standard input closes.
 
+use std::io::Write;
 use std::path::Path;
 
 use serde::Serialize;
@@ -8,11 +9,10 @@ use tokio::sync::mpsc;
 
 use super::protocol::{Reply, Request};
 use super::servers::ControlPlane;
-use super::{Error, Signals, Source};
-use crate::output::terminal;
+use super::{Binaries, Error, Signals};
 
 /// Runs a control plane in a new folder under `parent`, and serves requests about it.
-pub(crate) async fn run(source: &Source, parent: &Path) -> Result<(), Error> {
+pub(crate) async fn run(binaries: &Binaries, parent: &Path) -> Result<(), Error> {
     let mut signals = Signals::take_over()?;
     let (sender, requests) = mpsc::unbounded_channel();
     let input_closed = async move {
@@ -25,15 +25,15 @@ pub(crate) async fn run(source: &Source, parent: &Path) -> Result<(), Error> {
     };
     // Dropping `serve`, wherever it stands, kills the servers and removes their folder.
     tokio::select! {
-        () = serve(source, parent, requests) => {}
+        () = serve(binaries, parent, requests) => {}
         () = input_closed => {}
         () = signals.next() => {}
     }
     Ok(())
 }
 
-async fn serve(source: &Source, parent: &Path, mut requests: mpsc::UnboundedReceiver<String>) {
-    let start = async { ControlPlane::start(source.servers().await?, parent).await };
+async fn serve(binaries: &Binaries, parent: &Path, mut requests: mpsc::UnboundedReceiver<String>) {
+    let start = async { ControlPlane::start(binaries.servers().await?, parent).await };
     let mut plane = match start.await {
         Ok(plane) => plane,
         Err(error) => return reply::<()>(Err(error.to_string())),
@@ -63,5 +63,5 @@ fn reply<T: Serialize>(reply: Reply<T>) {
     let line = serde_json::to_string(&reply)
         .unwrap_or_else(|error| serde_json::json!({"Err": error.to_string()}).to_string());
     // A parent that cannot be told has gone, and its end of standard input with it.
-    let _ = terminal::print(line + "\n");
+    let _ = writeln!(std::io::stdout(), "{line}");
 }

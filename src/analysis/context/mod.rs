@@ -4,7 +4,9 @@ mod expectations;
 mod index;
 mod lookup;
 mod pods;
+mod proved;
 mod scaled;
+mod tally;
 mod targets;
 
 use std::ops::Deref;
@@ -18,7 +20,9 @@ use index::{Index, key_from, key_of};
 pub(crate) use expectations::Expectations;
 pub(crate) use lookup::{Lookup, definitions};
 pub(crate) use pods::{PodIndex, by_owner};
+pub(crate) use proved::Proved;
 pub(crate) use scaled::{Scaled, SelectorState};
+pub(crate) use tally::{Tally, tally};
 pub(crate) use targets::{PodOwner, ScaleTarget, TargetType, built_in_group};
 
 pub(crate) struct Context<'a> {

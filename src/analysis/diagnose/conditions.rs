@@ -2,22 +2,22 @@
 
 use serde::Serialize;
 
+use super::chain::{State, Step};
 use super::walk::Walk;
-use super::{State, Step};
 use crate::analysis::context::SelectorState;
 use crate::analysis::model::{Complaint, Condition, Link, Role, ScaleRead, Subject};
 
 #[derive(Debug, PartialEq, Serialize)]
-pub(super) struct Quote {
-    pub(super) of: Subject,
+pub(crate) struct Quote {
+    pub(crate) of: Subject,
     #[serde(flatten)]
-    pub(super) condition: Condition,
+    pub(crate) condition: Condition,
     /// The question that this type of condition answers.
-    pub(super) answers: Option<&'static str>,
+    pub(crate) answers: Option<&'static str>,
     /// What its words really mean, where they mislead.
-    pub(super) meaning: Option<&'static str>,
+    pub(crate) meaning: Option<&'static str>,
     /// Whether the present state contradicts it. A sync that ends early leaves older conditions.
-    pub(super) stale: bool,
+    pub(crate) stale: bool,
 }
 
 pub(super) fn quotes(walk: &Walk<'_>, steps: &[Step]) -> Vec<Quote> {
@@ -50,15 +50,15 @@ fn meaning(walk: &Walk<'_>, condition: &Condition) -> Option<&'static str> {
 }
 
 fn is_stale(walk: &Walk<'_>, condition: &Condition, steps: &[Step]) -> bool {
-    let states = |stages: &'static [Link]| {
+    let states = |links: &'static [Link]| {
         steps
             .iter()
-            .filter(|step| stages.contains(&step.link))
+            .filter(|step| links.contains(&step.link))
             .map(|step| step.state)
     };
-    let any_broken = |stages| states(stages).any(|state| state == State::Broken);
-    let all_hold = |stages| {
-        states(stages).all(|state| {
+    let any_broken = |links| states(links).any(|state| state == State::Broken);
+    let all_hold = |links| {
+        states(links).all(|state| {
             matches!(
                 state,
                 State::Ok | State::Note | State::Warning | State::NotNeeded

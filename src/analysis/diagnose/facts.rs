@@ -4,8 +4,7 @@ use super::State;
 use super::walk::Walk;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Scaled, SelectorState, TargetType, by_owner};
-use crate::analysis::model::{Complaint, Link, Pdb, Role, ScaleRead, Workloads};
-use crate::analysis::rules::counted;
+use crate::analysis::model::{Complaint, Link, Pdb, Role, ScaleRead, Workloads, counted};
 
 type Observed = Option<(State, String)>;
 
@@ -15,8 +14,8 @@ fn ok(detail: String) -> Observed {
 
 impl<'a> Walk<'a> {
     /// `None` when there is nothing to look at.
-    pub(super) fn observe(&self, cx: &Context<'a>, stage: Link) -> Observed {
-        match (stage, self.pdb) {
+    pub(super) fn observe(&self, cx: &Context<'a>, link: Link) -> Observed {
+        match (link, self.pdb) {
             (Link::Pods, Some(pdb)) => pdb_pods(cx, pdb),
             (Link::Scale, Some(pdb)) if self.target.is_none() => {
                 match (&pdb.needs_scale, cx.knows_pods(&pdb.meta)) {

@@ -1,107 +1,53 @@
 //! The chain from one consumer or object to its metrics, and its first broken link. No I/O.
 
+mod chain;
 mod conditions;
 mod facts;
-mod text;
+
 mod walk;
 
 use serde::Serialize;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    CRD_KIND, Consumer, Finding, Link, NotChecked, ObjectKey, Party, Problem, Report, Role, RuleId,
-    SCHEMA_VERSION, Severity, Subject, Verdict,
+    CRD_KIND, Consumer, Finding, Link, NotChecked, ObjectKey, Party, Problem, Remark, Report,
+    RuleId, SCHEMA_VERSION, Severity, Subject,
 };
+use crate::analysis::rules::{self, Trait};
+use chain::Step;
 use conditions::Quote;
 use walk::Walk;
+
+pub(crate) use chain::State;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Explanation {
-    schema_version: u64,
-    subject: Subject,
-    chain: Vec<Step>,
-    first_broken: Option<Link>,
+    pub(crate) schema_version: u64,
+    pub(crate) subject: Subject,
+    pub(crate) chain: Vec<Step>,
+    pub(crate) first_broken: Option<Link>,
     /// Whether every link before the metrics holds; `None` when one could not be checked.
     #[serde(rename = "contractHolds")]
-    scale_works: Option<bool>,
-    conclusion: String,
-    conditions: Vec<Quote>,
+    pub(crate) scale_works: Option<bool>,
+    pub(crate) conclusion: String,
+    pub(crate) conditions: Vec<Quote>,
     #[serde(rename = "mends")]
-    fixes: Vec<Fix>,
+    pub(crate) fixes: Vec<Advice>,
     pub(crate) findings: Vec<Finding>,
-    not_checked: Vec<NotChecked>,
+    pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum State {
-    Ok,
-    /// Worth knowing, and no fault.
-    Note,
-    Warning,
-    Broken,
-    NotChecked,
-    /// An earlier link leaves nothing to look at.
-    NotReached,
-    NotNeeded,
-}
-
-#[derive(Debug, Serialize)]
-struct Step {
-    link: Link,
-    state: State,
-    detail: String,
-    /// What the rules found at this link.
-    faults: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Fix {
-    rule: RuleId,
+pub(crate) struct Advice {
+    pub(crate) rule: RuleId,
     #[serde(rename = "mendBy")]
-    fix_by: Party,
-    help: String,
+    pub(crate) fix_by: Party,
+    pub(crate) help: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    command: Option<String>,
-}
-
-/// The link that a finding concerns, if any.
-fn stage_of(finding: &Finding, report: &Report) -> Option<Link> {
-    use RuleId as R;
-    let about = |role: Role| finding.is_about(role);
-    let another_version_scales = || {
-        let mut rows = report
-            .types
-            .iter()
-            .filter(|row| Some(&row.crd) == finding.crd.as_ref());
-        rows.any(|row| !row.preferred && matches!(row.verdict, Verdict::Ok | Verdict::Nosel))
-    };
-    Some(match finding.rule {
-        R::ReplicasOptional | R::PathUndeclared | R::AdmissionBypassed | R::TargetUnchecked => {
-            return None;
-        }
-        R::RbacScaleMissing if finding.subject.kind.ends_with("Role") => return None,
-        R::TargetMissing | R::TargetClusterScoped => Link::Target,
-        R::TargetIsOwned if finding.severity == Severity::Error => Link::Target,
-        R::VersionsDisagree => Link::Version,
-        R::TargetNotScalable
-            if finding.version.is_none() && finding.crd.is_some() || another_version_scales() =>
-        {
-            Link::Version
-        }
-        R::StatusSubresourceMissing | R::StatusUnwritten => Link::CurrentCount,
-        _ if about(Role::Status) => Link::CurrentCount,
-        R::SelectorEmpty | R::SelectorInvalid | R::TargetNeedsSelector => Link::Selector,
-        _ if about(Role::Selector) => Link::Selector,
-        R::SelectorMatchesNothing | R::SelectorCountMismatch => Link::Pods,
-        R::WriteDropped | R::WriteRefused | R::BoundsConflict => Link::Writes,
-        R::AutoscalersOverlap | R::ReplicasContested | R::TargetIsOwned => Link::OtherWriters,
-        R::MetricsUnavailable => Link::Metrics,
-        _ => Link::Scale,
-    })
+    pub(crate) command: Option<String>,
 }
 
 /// Whether a finding bears on the consumer that was asked about. With none, every finding does.
@@ -121,9 +67,9 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
             .iter()
             .filter(|finding| walk.covers(finding) && concerns(finding, walk.consumer));
         let mut found: Vec<(Link, &Finding)> = relevant
-            .filter_map(|finding| Some((stage_of(finding, &report)?, finding)))
+            .filter_map(|finding| Some((finding.link?, finding)))
             .collect();
-        found.sort_by_key(|(stage, finding)| (*stage, finding.subject.kind != CRD_KIND));
+        found.sort_by_key(|(link, finding)| (*link, finding.subject.kind != CRD_KIND));
         let steps = steps(cx, walk, &found);
         conditions.extend(conditions::quotes(walk, &steps));
         chain.extend(steps);
@@ -162,10 +108,10 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
 
 fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Link, &Finding)]) -> Vec<Step> {
     let mut steps: Vec<Step> = Vec::new();
-    for &link in walk.stages() {
+    for &link in walk.links() {
         let here: Vec<&Finding> = found
             .iter()
-            .filter(|(stage, _)| *stage == link)
+            .filter(|(at, _)| *at == link)
             .map(|(_, finding)| *finding)
             .collect();
         let blocked = steps.iter().any(|step| step.state == State::Broken);
@@ -200,28 +146,22 @@ fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Link, &Finding)]) -> Vec<S
 }
 
 /// A consumer's finding that only points at the CRD gives way to the CRD's own, which says how.
-fn fixes(findings: &[Finding]) -> Vec<Fix> {
+fn fixes(findings: &[Finding]) -> Vec<Advice> {
     let is_path_fault =
         |finding: &Finding| finding.subject.kind == CRD_KIND && finding.about.is_some();
-    let is_pointer = |finding: &Finding| {
-        matches!(
-            finding.rule,
-            RuleId::TargetNotScalable | RuleId::TargetNeedsSelector
-        )
-    };
+    let is_pointer = |finding: &Finding| rules::has_trait(&finding.rule, Trait::Symptom);
     let has_own = findings.iter().any(is_path_fault);
     let mut fixes = Vec::new();
-    for finding in findings
-        .iter()
-        .filter(|finding| finding.severity > Severity::Note || finding.rule == RuleId::TargetAtZero)
-    {
+    for finding in findings.iter().filter(|finding| {
+        finding.severity > Severity::Note || matches!(finding.remark, Some(Remark::Cause(_)))
+    }) {
         let help = if is_path_fault(finding) {
             format!("in {}: {}", finding.subject.name, finding.help)
         } else {
             finding.help.clone()
         };
-        let fix = Fix {
-            rule: finding.rule,
+        let fix = Advice {
+            rule: finding.rule.clone(),
             fix_by: finding.fix_by,
             help,
             command: finding.command.clone(),
@@ -243,7 +183,7 @@ fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
             .map(|step| step.link.title())
             .collect::<Vec<_>>()
     };
-    let has = |rule| findings.iter().any(|finding| finding.rule == rule);
+
     if let Some(first) = titles(State::Broken).first() {
         return format!("The first broken link is: {first}.");
     }
@@ -263,16 +203,15 @@ fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
             warned.join(", ")
         ),
     };
-    if has(RuleId::TargetAtZero) {
-        said += " The HPA is idle because its target is at zero.";
-    } else if has(RuleId::MetricsUnavailable) {
-        said += " If it does not scale, look at the metrics.";
-    } else if let Some(step) = metrics.iter().find(|step| step.state == State::NotChecked) {
-        said += &format!(" Metrics were not checked: {}.", step.detail);
-    } else if findings.iter().any(|finding| {
-        finding.rule == RuleId::StatusUnwritten && finding.severity == Severity::Note
-    }) {
-        said += " The current count reads 0 only because no controller has written the status.";
+    let remarks = || findings.iter().filter_map(|finding| finding.remark);
+    let cause = remarks().find(|remark| matches!(remark, Remark::Cause(_)));
+    let unchecked = metrics.iter().find(|step| step.state == State::NotChecked);
+    match (cause.or(remarks().next()), unchecked) {
+        (Some(Remark::Cause(remark)), _) | (Some(Remark::Aside(remark)), None) => {
+            said += &format!(" {remark}")
+        }
+        (_, Some(step)) => said += &format!(" Metrics were not checked: {}.", step.detail),
+        (None, None) => {}
     }
     said
 }

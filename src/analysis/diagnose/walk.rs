@@ -118,7 +118,7 @@ impl<'a> Walk<'a> {
         vec![walk]
     }
 
-    pub(super) fn stages(&self) -> &'static [Link] {
+    pub(super) fn links(&self) -> &'static [Link] {
         use Link as S;
         match (self.pdb, &self.target) {
             (Some(_), None) => &[S::Pods, S::Scale],

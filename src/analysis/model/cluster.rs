@@ -9,8 +9,7 @@ use super::{Consumer, GroupKind, ObjectKey};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFacts {
     pub(crate) discovery: Discovery,
-    /// The kubeconfig's context, which commands that are printed must name too.
-    pub(crate) context: Option<String>,
+
     /// `None` when the scan is about everything.
     pub(crate) focus: Option<Focus>,
     /// What was asked for, and why it could not be had where it could not.

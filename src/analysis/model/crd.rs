@@ -131,6 +131,12 @@ impl Crd {
             .min_by_key(|version| version_priority(&version.name))
     }
 
+    pub(crate) fn version_index(&self, name: &str) -> Option<usize> {
+        self.versions
+            .iter()
+            .position(|version| version.name == name)
+    }
+
     pub(crate) fn means_to_scale(&self) -> bool {
         self.versions.iter().any(Version::means_to_scale)
     }

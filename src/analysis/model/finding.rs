@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Consumer, ConsumerId, GroupKind, Meta, Place, Role, RuleId, Subject};
+use super::{Consumer, ConsumerId, GroupKind, Link, Meta, Place, Remedy, Role, RuleId, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,7 +32,7 @@ impl fmt::Display for Severity {
 }
 
 /// The lowest severity that fails a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Threshold {
     #[default]
@@ -158,7 +158,7 @@ pub(crate) struct Finding {
     /// The consumers that it may break.
     #[serde(default)]
     pub(crate) risks: Vec<ConsumerId>,
-    /// A command that fixes it. scalecheck never runs it.
+    /// Its fix as a command, where it is from a cluster. scalecheck never runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) command: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -172,6 +172,22 @@ pub(crate) struct Finding {
     /// A few words to print under the marked source.
     #[serde(skip)]
     pub(crate) label: String,
+    /// Where it stands in the chain, if it is part of one.
+    #[serde(skip)]
+    pub(crate) link: Option<Link>,
+    #[serde(skip)]
+    pub(crate) remedy: Option<Box<Remedy>>,
+    #[serde(skip)]
+    pub(crate) remark: Option<Remark>,
+}
+
+/// A sentence for the end of an answer in which no link is broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Remark {
+    /// Why nothing scales all the same.
+    Cause(&'static str),
+    /// Why something that looks wrong is not.
+    Aside(&'static str),
 }
 
 impl Finding {
@@ -209,6 +225,9 @@ impl Finding {
             ignored_because: annotation.map(|annotation| annotation.reason.clone()),
             in_baseline: false,
             label: String::new(),
+            link: None,
+            remedy: None,
+            remark: None,
         }
     }
 
@@ -223,6 +242,31 @@ impl Finding {
     pub(crate) fn label(self, label: impl Into<String>) -> Self {
         Self {
             label: label.into(),
+            ..self
+        }
+    }
+
+    pub(crate) fn level(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub(crate) fn link(self, link: impl Into<Option<Link>>) -> Self {
+        Self {
+            link: link.into(),
+            ..self
+        }
+    }
+
+    pub(crate) fn remedy(self, remedy: Remedy) -> Self {
+        Self {
+            remedy: Some(Box::new(remedy)),
+            ..self
+        }
+    }
+
+    pub(crate) fn remark(self, remark: Remark) -> Self {
+        Self {
+            remark: Some(remark),
             ..self
         }
     }
@@ -305,7 +349,7 @@ impl Finding {
     /// What stays the same when lines move and files are renamed.
     pub(crate) fn identity(&self) -> impl Ord + '_ {
         (
-            self.rule,
+            &self.rule,
             &self.subject,
             &self.crd,
             &self.version,

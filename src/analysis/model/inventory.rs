@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, ClusterFacts, Crd, FileCounts, Fragment, GroupKind, Meta, NotChecked, Object, Pdb,
-    Pod, Problem, RuleSet,
+    Autoscaler, ClusterFacts, Crd, FileCounts, Fragment, GroupKind, LiveTest, Meta, NotChecked,
+    Object, Pdb, Pod, Problem, Proof, RuleSet,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -57,6 +57,8 @@ pub(crate) struct Inventory {
     pub(crate) cluster: Option<ClusterFacts>,
     /// How many files were read, if it is from files.
     pub(crate) files: Option<FileCounts>,
+    pub(crate) proofs: Vec<Proof>,
+    pub(crate) live_tests: Vec<LiveTest>,
     pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
 }

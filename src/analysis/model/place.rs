@@ -46,28 +46,28 @@ pub(crate) fn reading_order(place: &Place) -> Option<(&str, usize, usize)> {
 
 /// The way from the root of a document to one of its nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct KeyPath(Vec<Step>);
+pub(crate) struct KeyPath(Vec<KeyStep>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum KeyStep {
     Key(String),
     Index(usize),
 }
 
 impl KeyPath {
     pub(crate) fn key(&self, key: &str) -> Self {
-        self.then(Step::Key(key.to_owned()))
+        self.then(KeyStep::Key(key.to_owned()))
     }
 
     pub(crate) fn index(&self, index: usize) -> Self {
-        self.then(Step::Index(index))
+        self.then(KeyStep::Index(index))
     }
 
-    fn then(&self, step: Step) -> Self {
+    fn then(&self, step: KeyStep) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 
-    pub(crate) fn steps(&self) -> &[Step] {
+    pub(crate) fn steps(&self) -> &[KeyStep] {
         &self.0
     }
 
@@ -76,8 +76,8 @@ impl KeyPath {
         self.0
             .iter()
             .map(|step| match step {
-                Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
-                Step::Index(index) => format!("/{index}"),
+                KeyStep::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+                KeyStep::Index(index) => format!("/{index}"),
             })
             .collect()
     }

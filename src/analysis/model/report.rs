@@ -4,9 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Finding, PerRole, Place, ScalePath, Severity, Support, Verdict, reading_order, version_priority,
-};
+use super::{Finding, PerRole, Place, ProofStep, ScalePath, Support, Verdict};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
@@ -62,23 +60,6 @@ pub(crate) struct ObjectCounts {
     pub(crate) read: usize,
     /// Written to in a dry run.
     pub(crate) probed: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ProofStep {
-    /// A stable id, such as `write-scale`.
-    pub(crate) step: String,
-    pub(crate) outcome: StepOutcome,
-    /// What was done and what the server answered.
-    pub(crate) detail: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum StepOutcome {
-    Passed,
-    Failed,
-    NotRun,
 }
 
 impl TypeRow {
@@ -166,113 +147,11 @@ pub(crate) struct FileCounts {
     pub(crate) skipped: usize,
 }
 
-impl Default for Report {
-    fn default() -> Self {
-        Self {
-            schema_version: SCHEMA_VERSION,
-            types: Vec::new(),
-            findings: Vec::new(),
-            ignored: Vec::new(),
-            not_checked: Vec::new(),
-            problems: Vec::new(),
-            summary: Summary::default(),
-        }
-    }
-}
-
 impl Report {
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
         self.types
             .iter()
             .filter(|row| row.verdict == verdict)
             .count()
-    }
-
-    /// Puts everything in its stable order and counts it. Call it after every change.
-    pub(crate) fn settle(&mut self) {
-        fn row_order(row: &TypeRow) -> impl Ord + '_ {
-            let file = row.location.as_ref().map(|at| &at.file);
-            (
-                &row.context,
-                file,
-                &row.crd,
-                version_priority(&row.version),
-                reading_order(&row.location),
-            )
-        }
-        fn finding_order(finding: &Finding) -> impl Ord + '_ {
-            let worst_first = std::cmp::Reverse(finding.severity);
-            (
-                &finding.context,
-                worst_first,
-                reading_order(&finding.location),
-                finding.identity(),
-                &finding.message,
-            )
-        }
-        self.ignored.extend(
-            self.findings
-                .extract_if(.., |finding| finding.ignored_because.is_some()),
-        );
-        self.types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
-        for findings in [&mut self.findings, &mut self.ignored] {
-            findings.sort_by(|a, b| finding_order(a).cmp(&finding_order(b)));
-        }
-        self.not_checked.sort();
-        self.not_checked.dedup();
-        self.problems.sort_by(|a, b| {
-            (reading_order(&a.location), &a.message).cmp(&(reading_order(&b.location), &b.message))
-        });
-        self.problems.dedup();
-        let at = |severity| {
-            self.findings
-                .iter()
-                .filter(|finding| finding.severity == severity)
-                .count()
-        };
-        self.summary = Summary {
-            ok: self.count(Verdict::Ok),
-            nosel: self.count(Verdict::Nosel),
-            broken: self.count(Verdict::Broken),
-            noscale: self.count(Verdict::Noscale),
-            unknown: self.count(Verdict::Unknown),
-            errors: at(Severity::Error),
-            warnings: at(Severity::Warning),
-            notes: at(Severity::Note),
-            ignored: self.ignored.len(),
-            in_baseline: self
-                .findings
-                .iter()
-                .filter(|finding| finding.in_baseline)
-                .count(),
-            files: self.summary.files,
-        };
-    }
-
-    /// Adds the report of one cluster of a fleet.
-    pub(crate) fn absorb(&mut self, other: Self, context: &str) {
-        let named = || Some(context.to_owned());
-        let in_context = |finding| Finding {
-            context: named(),
-            ..finding
-        };
-        self.types
-            .extend(other.types.into_iter().map(|row| TypeRow {
-                context: named(),
-                ..row
-            }));
-        self.findings
-            .extend(other.findings.into_iter().map(in_context));
-        self.ignored
-            .extend(other.ignored.into_iter().map(in_context));
-        let gaps = other.not_checked.into_iter();
-        self.not_checked.extend(
-            gaps.map(|gap| {
-                NotChecked::new(format!("{} in context {context}", gap.what), gap.reason)
-            }),
-        );
-        let problems = other.problems.iter();
-        self.problems
-            .extend(problems.map(|problem| Problem::new(format!("context {context}: {problem}"))));
     }
 }

@@ -1,91 +1,123 @@
-//! An inventory to a report. One file a rule; nothing here does I/O.
+//! The rules. One file a rule, and one line below.
 
-mod uses;
+mod example;
+mod rule;
+mod shared;
 
-mod definitions;
-mod focus;
+pub(crate) use rule::{Rule, Trait};
 
-mod objects;
+use crate::analysis::context::Context;
+use crate::analysis::model::{Finding, Load, RuleId, closest};
 
-mod proofs;
-pub(crate) mod rows;
+macro_rules! register {
+    ($($section:ident $title:literal: [$($rule:ident,)*])*) => {
+        $($(mod $rule;)*)*
+        $(pub(crate) const $section: &[Rule] = &[$($rule::RULE,)*];)*
 
-mod settings;
-
-use crate::analysis::context::{Context, definitions};
-use crate::analysis::model::{Finding, Inventory, Load, Report, RuleId};
-pub(crate) use settings::{Ignore, Level, Settings};
-
-/// A rule, with the text that `scalecheck rules` and the manual print.
-pub(crate) struct Rule {
-    pub(crate) id: RuleId,
-    pub(crate) level: &'static str,
-    pub(crate) summary: &'static str,
-    pub(crate) explanation: &'static str,
-    /// Adds its findings to those of the rules before it.
-    check: fn(&Context<'_>, &mut Vec<Finding>),
+        /// The rules under their headings in the manual.
+        pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[$(($title, $section),)*];
+    };
 }
 
-/// The rules under their headings, in the order in which they run.
-pub(crate) const GROUPS: [(&str, &[Rule]); 4] = [
-    ("Definitions", definitions::RULES),
-    ("Objects", objects::RULES),
-    ("Consumers", uses::RULES),
-    ("Proofs", proofs::RULES),
-];
-
-pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
-    GROUPS.into_iter().flat_map(|(_, rules)| rules)
+register! {
+    DEFINITIONS "Definitions": [
+        path_invalid,
+        path_not_dotted,
+        path_pruned,
+        path_pruned_in_storage,
+        path_wrong_type,
+        path_near_miss,
+        path_undeclared,
+        scale_key_unknown,
+        selector_path_missing,
+        status_subresource_missing,
+        replicas_optional,
+        versions_disagree,
+        crd_refused,
+        objects_missing,
+    ]
+    OBJECTS "Objects": [
+        replicas_unset,
+        scale_unreadable,
+        status_unwritten,
+        selector_empty,
+        selector_invalid,
+        selector_matches_nothing,
+        selector_count_mismatch,
+        write_dropped,
+        write_refused,
+    ]
+    CONSUMERS "Consumers": [
+        target_missing,
+        target_unchecked,
+        target_not_scalable,
+        target_needs_selector,
+        target_cluster_scoped,
+        target_is_owned,
+        target_at_zero,
+        autoscalers_overlap,
+        bounds_conflict,
+        replicas_contested,
+        keda_reads_other_field,
+        pdb_owner_not_scalable,
+        rbac_scale_missing,
+        admission_bypassed,
+        metrics_unavailable,
+    ]
+    PROOFS "Proofs": [
+        prove_disagrees,
+        operator_not_following,
+    ]
 }
 
-/// Runs every rule. The report has its natural levels until [`Settings::apply`] is called on it.
-pub(crate) fn judge(inventory: &Inventory, settings: &Settings) -> Report {
-    let definitions = definitions(inventory);
-    Context::new(inventory, &definitions, &settings.expected).report()
+pub(crate) fn all() -> impl Iterator<Item = &'static Rule> + Clone {
+    SECTIONS.iter().flat_map(|(_, rules)| *rules)
 }
 
-impl Context<'_> {
-    pub(crate) fn report(&self) -> Report {
-        let mut report = Report {
-            types: rows::rows(self),
-            not_checked: self.inventory.not_checked.clone(),
-            problems: self.inventory.problems.clone(),
-            ..Report::default()
-        };
-        report.summary.files = self.inventory.files;
-        report
-            .problems
-            .extend(settings::faulty_annotations(self.inventory));
-        for rule in all() {
-            (rule.check)(self, &mut report.findings);
-        }
-        focus::narrow(self, &mut report);
-        report.settle();
-        report.findings.dedup();
-        report
+/// What these rules find, at their own levels.
+pub(crate) fn run<'r>(rules: impl Iterator<Item = &'r Rule>, cx: &Context<'_>) -> Vec<Finding> {
+    let mut rules = Vec::from_iter(rules);
+    rules.sort_by_key(|rule| rule.traits.contains(&Trait::LastResort));
+    let mut findings = Vec::new();
+    for rule in rules {
+        (rule.check)(cx, &mut findings);
     }
-}
-
-/// "1 pod", "2 pods".
-pub(crate) fn counted(count: impl TryInto<i64>, noun: &str) -> String {
-    match count.try_into().unwrap_or(i64::MAX) {
-        1 => format!("1 {noun}"),
-        count => format!("{count} {noun}s"),
-    }
-}
-
-/// The finding, if every copy of a CRD gives one.
-pub(super) fn for_all<T>(
-    copies: impl IntoIterator<Item = T>,
-    check: impl FnMut(T) -> Option<Finding>,
-) -> Option<Finding> {
-    let findings: Vec<Finding> = copies.into_iter().map(check).collect::<Option<_>>()?;
-    findings.into_iter().min_by_key(|finding| finding.severity)
+    findings
 }
 
 /// What any rule needs loaded.
 pub(crate) fn loads() -> impl Iterator<Item = Load> {
-    Load::ALL.into_iter()
+    Load::ALL
+        .into_iter()
+        .filter(|load| all().any(|rule| rule.loads.contains(load)))
+}
+
+/// Where a rule stands in the manual.
+pub(crate) fn position(id: &RuleId) -> Option<usize> {
+    all().position(|rule| rule.id == id.as_str())
+}
+
+pub(crate) fn has_trait(id: &RuleId, wanted: Trait) -> bool {
+    all().any(|rule| rule.id == id.as_str() && rule.traits.contains(&wanted))
+}
+
+pub(crate) fn find(id: &str) -> Result<&'static Rule, UnknownRule> {
+    all().find(|rule| rule.id == id).ok_or_else(|| UnknownRule {
+        written: id.to_owned(),
+    })
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no rule {written:?}; {}", hint(written))]
+pub(crate) struct UnknownRule {
+    written: String,
+}
+
+fn hint(written: &str) -> String {
+    match closest(written, all().map(|rule| rule.id)) {
+        Some(rule) => format!("did you mean {rule}?"),
+        None => "`scalecheck rules` lists them".to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -93,9 +125,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_id_has_exactly_one_rule() {
-        let mut ids: Vec<RuleId> = all().map(|rule| rule.id).collect();
-        ids.sort();
-        assert_eq!(ids, RuleId::ALL);
+    fn no_two_rules_share_an_id() {
+        let ids: std::collections::BTreeSet<_> = all().map(|rule| rule.id).collect();
+        assert_eq!(ids.len(), all().count());
+    }
+
+    #[test]
+    fn every_change_of_an_example_finds_its_place() {
+        for Rule { id, example, .. } in all() {
+            let stock = example.documents.concat();
+            assert!(
+                example.setup.iter().all(|(old, _)| stock.contains(old)),
+                "{id}"
+            );
+            assert_ne!(example.fixed(), example.faulty(), "{id}");
+        }
     }
 }

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use super::folder::{FORMAT_VERSION, Folder, Record, State};
 use super::{Error, Lab, Switch};
 use crate::output::terminal;
-use crate::sandbox::{self, Millicores, Signals, Source, WAIT_DEADLINE, failed_to};
+use crate::sandbox::{self, Binaries, Millicores, Signals, WAIT_DEADLINE, failed_to};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -46,7 +46,7 @@ pub(crate) enum Started {
 }
 
 /// Leaves a lab running in `folder`.
-pub(crate) async fn up(folder: &Folder, source: &Source) -> Result<Started, Error> {
+pub(crate) async fn up(folder: &Folder, binaries: &Binaries) -> Result<Started, Error> {
     match folder.state()? {
         State::Up(_) => return order(folder, Order::Check).await.map(|()| Started::Earlier),
         State::Dead => folder.clear()?,
@@ -56,7 +56,7 @@ pub(crate) async fn up(folder: &Folder, source: &Source) -> Result<Started, Erro
         let mut child = Command::new(std::env::current_exe()?)
             .args(["lab", "serve", "--dir"])
             .arg(folder.path())
-            .args(source.flags())
+            .args(binaries.flags())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // A pipe that it kept open would make `$(scalecheck lab up)` hang.
@@ -102,7 +102,7 @@ pub(crate) async fn order(folder: &Folder, order: Order) -> Result<(), Error> {
 }
 
 /// The lab's own process. Until it is told to stay, it ends with `lab up`.
-pub(crate) async fn serve(folder: &Folder, source: &Source) {
+pub(crate) async fn serve(folder: &Folder, binaries: &Binaries) {
     // Out of the terminal's session, it outlives the terminal. Run by hand it may not leave.
     let _ = rustix::process::setsid();
     let abandoned = async {
@@ -113,7 +113,7 @@ pub(crate) async fn serve(folder: &Folder, source: &Source) {
     let run = async {
         let mut signals = Signals::take_over()?;
         tokio::select! {
-            outcome = keep_up(folder, source) => outcome,
+            outcome = keep_up(folder, binaries) => outcome,
             () = abandoned => Ok(()),
             () = signals.next() => Ok(()),
         }
@@ -124,7 +124,7 @@ pub(crate) async fn serve(folder: &Folder, source: &Source) {
     }
 }
 
-async fn keep_up(folder: &Folder, source: &Source) -> Result<(), Error> {
+async fn keep_up(folder: &Folder, binaries: &Binaries) -> Result<(), Error> {
     let listen = async {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         Ok((listener.local_addr()?.port(), listener))
@@ -136,7 +136,7 @@ async fn keep_up(folder: &Folder, source: &Source) -> Result<(), Error> {
         token: sandbox::token()?,
     };
     let claim = folder.claim(&record)?;
-    let mut lab = Lab::start(source, folder.path()).await?;
+    let mut lab = Lab::start(binaries, folder.path()).await?;
     claim.publish(lab.sandbox.kubeconfig())?;
     // If `lab up` has gone, its end of standard input says so.
     let _ = terminal::print(reply_line(Ok(())));

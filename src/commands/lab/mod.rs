@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::sandbox::{self, Metrics, Millicores, Sandbox, Source};
+use crate::sandbox::{self, Binaries, Metrics, Millicores, Sandbox};
 
 pub(crate) use fixtures::STEADY_LOAD;
 pub(crate) use folder::Folder;
@@ -45,7 +45,7 @@ pub(crate) enum Error {
     Daemon(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Switch {
     On,
@@ -72,13 +72,13 @@ struct Lab {
 
 impl Lab {
     /// Returns once every example has its pods.
-    async fn start(source: &Source, parent: &Path) -> Result<Self, Error> {
-        let mut sandbox = Sandbox::start(source, parent).await?;
+    async fn start(binaries: &Binaries, parent: &Path) -> Result<Self, Error> {
+        let mut sandbox = Sandbox::start(binaries, parent).await?;
         let connection = sandbox.connection().clone();
         let metrics = Metrics::start(&connection).await?;
         metrics.set_load(STEADY_LOAD);
         fixtures::install_definitions(&connection).await?;
-        if source.has_controller_manager().await? {
+        if binaries.has_controller_manager().await? {
             sandbox.start_controllers(&CONTROLLERS).await?;
         }
         let mut lab = Self {

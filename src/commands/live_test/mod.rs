@@ -1,71 +1,25 @@
 //! `prove --object`: tests a running operator on the user's own cluster.
 
+mod error;
 mod run;
 mod target;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+use super::scan;
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    Capability, Discovery, Evidence, Finding, Inventory, Meta, NotChecked, Party, Problem, Report,
-    RuleId, Severity, Verdict,
+    Inventory, LiveTest, NotChecked, Problem, Report, Step, Steps, Verdict,
 };
-use crate::analysis::rules::{self, Settings};
-use crate::cluster::{self, ApiError, ConnectError, ConnectOptions, NameError, Scan, ScanError};
-use crate::commands::prove::steps::{Step, Steps};
+use crate::analysis::report::Settings;
+use crate::cluster::{self, ConnectOptions, Scan};
 use crate::output::terminal;
-use crate::sandbox::{self, Signals};
-use run::{Failure, LiveTest, Stop};
+use crate::sandbox::Signals;
+use error::Error;
+use run::{Run, Stop};
 use target::Target;
 
 pub(crate) use run::Plan;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error(transparent)]
-    Connect(#[from] ConnectError),
-    #[error(transparent)]
-    Scan(#[from] ScanError),
-    #[error(transparent)]
-    Name(#[from] NameError),
-    #[error(transparent)]
-    Api(#[from] ApiError),
-    #[error(transparent)]
-    Signals(#[from] sandbox::Error),
-    #[error("--object takes TYPE/NAME, such as shards/demo")]
-    NoName,
-    #[error("{0} is no custom resource with a scale subresource")]
-    NotScalable(String),
-    #[error(
-        "{autoscaler} drives {object}, and would fight the test: use an object that no autoscaler drives"
-    )]
-    Driven { autoscaler: String, object: String },
-    #[error("cannot tell whether an autoscaler drives it, so nothing was written: {0}")]
-    MaybeDriven(String),
-    #[error("{0} has no count that could be raised and put back: set one first")]
-    NoCount(String),
-    #[error("{object} wants {desired} and has {current}: wait until it has settled")]
-    Unsettled {
-        object: String,
-        desired: i64,
-        current: i64,
-    },
-    #[error("nothing was written; answer y, or pass --yes")]
-    Declined,
-    #[error("someone else has changed the count")]
-    Overtaken,
-    #[error("interrupted")]
-    Interrupted,
-    #[error("the count was not restored: {reason}. To restore it: {command}")]
-    NotRestored { reason: String, command: String },
-}
-
-impl Error {
-    /// Whether the server may have stored a write although this came back.
-    fn leaves_a_write_in_doubt(&self) -> bool {
-        !matches!(self, Self::Api(error) if error.code().is_some_and(|code| code < 500))
-    }
-}
 
 pub(crate) struct Request<'a> {
     pub(crate) object: &'a cluster::Target,
@@ -75,64 +29,72 @@ pub(crate) struct Request<'a> {
     pub(crate) agreed: bool,
 }
 
-/// The report of a scan of the object, with the steps of the live test. An error means that
-/// nothing was written.
-pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<Report, Error> {
+/// The report of a scan of the object, with what the test saw. An error means that nothing was
+/// written.
+pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Report, Error> {
     let name = request.object.name.as_ref().ok_or(Error::NoName)?;
     let connection = request.options.connect().await?;
     let scan = Scan {
         targets: vec![request.object.clone()],
         ..Scan::default()
     };
-    let progress = terminal::spinner();
-    let inventory = scan.run(&connection, &progress).await;
-    progress.finish_and_clear();
-    let inventory = inventory?;
-    let mut report = rules::judge(&inventory, settings);
-
-    let no_discovery = Discovery::default();
-    let discovery = inventory
-        .cluster
-        .as_ref()
-        .map_or(&no_discovery, |facts| &facts.discovery);
-    let resource = cluster::resolve(discovery, &request.object.type_name)?;
-    if !resource.has_scale || resource.kind.is_built_in() {
-        return Err(Error::NotScalable(resource.name()));
+    let (mut inventory, named) = scan.run_on_one(&connection, &terminal::spinner()).await?;
+    if !named.has_scale || named.kind.is_built_in() {
+        return Err(Error::NotScalable(named.name()));
     }
-    let mut metas = inventory.objects.iter().map(|object| &object.meta);
-    let meta = metas.find(|meta| meta.kind == resource.kind && meta.name == *name);
-    let crd = resource.name();
-    let row = report
+
+    let judge =
+        |inventory: &Inventory| scan::judged(inventory, &connection, settings).finish(settings);
+    let scanned = judge(&inventory);
+    let crd = named.name();
+    let row = scanned
         .types
-        .iter_mut()
-        .find(|row| row.crd == crd && row.version == resource.version);
+        .iter()
+        .find(|row| row.crd == crd && row.version == named.version);
+    let mut metas = inventory.objects.iter().map(|object| &object.meta);
+    let meta = metas.find(|meta| meta.kind == named.kind && meta.name == *name);
     let (Some(meta), Some(row)) = (meta, row) else {
-        if report.problems.is_empty() {
-            report.problems.push(Problem::new(format!(
-                "{crd}/{name} could not be read, so nothing was written"
-            )));
+        if scanned.problems.is_empty() {
+            let problem = format!("{crd}/{name} could not be read, so nothing was written");
+            inventory.problems.push(Problem::new(problem));
         }
-        return Ok(report);
+        return Ok(judge(&inventory));
     };
-    if !matches!(row.verdict, Verdict::Ok | Verdict::Nosel) {
-        let mut steps = Steps::default();
-        steps.not_run(
-            Step::ScaleUp,
-            format!("the type is {}, so nothing was written", row.verdict),
-        );
-        row.steps = steps.0;
-        return Ok(report);
-    }
 
-    let paths = row.paths.clone();
-    let target = Target {
-        connection: &connection,
-        options: request.options,
-        resource,
-        meta,
-        paths,
+    let mut test = LiveTest {
+        object: meta.clone(),
+        crd,
+        version: named.version.clone(),
+        steps: Steps::default(),
+        failure: None,
+        timeout: request.plan.timeout,
+        restore: None,
     };
-    refuse_if_driven(&inventory, discovery, &target)?;
+    if row.verdict <= Verdict::Nosel {
+        let target = Target {
+            connection: &connection,
+            options: request.options,
+            resource: &named,
+            meta: &meta.clone(),
+            paths: row.paths.clone(),
+        };
+        refuse_if_driven(&inventory, &target)?;
+        scale_and_watch(request, &target, &mut test, &mut inventory).await?;
+    } else {
+        let reason = format!("the type is {}, so nothing was written", row.verdict);
+        test.steps.not_run(Step::ScaleUp, reason);
+    }
+    inventory.live_tests.push(test);
+    Ok(judge(&inventory))
+}
+
+/// Puts what the operator did into `test`, and what could not be done into `inventory`.
+async fn scale_and_watch(
+    request: &Request<'_>,
+    target: &Target<'_>,
+    test: &mut LiveTest,
+    inventory: &mut Inventory,
+) -> Result<(), Error> {
     let first = target.look().await?;
     let original = first.desired.filter(|&count| count < i32::MAX.into());
     let original = original.ok_or_else(|| Error::NoCount(target.to_string()))?;
@@ -144,47 +106,32 @@ pub(crate) async fn prove(request: &Request<'_>, settings: &Settings) -> Result<
             current: first.current,
         });
     }
-    let first_pods = pods_to_watch(&target, &first).await;
-    let unwatched = |reason| {
-        report
+    let first_pods = pods_to_watch(target, &first).await;
+    if let Err(reason) = &first_pods {
+        inventory
             .not_checked
-            .push(NotChecked::new("whether pods follow", reason))
-    };
-    let first_pods = first_pods.map_err(unwatched).ok();
-    ask(request, &target, original).await?;
+            .push(NotChecked::new("whether pods follow", reason));
+    }
+    ask(request, target, original).await?;
 
-    let mut live_test = LiveTest::new(
-        &target,
-        request.plan,
-        Signals::take_over()?,
-        original,
-        first_pods,
-    );
-    let stop = live_test.run().await.err();
-    let unrestored = live_test.restore().await.err();
-    row.steps = live_test.steps.0;
-    match stop {
-        Some(Stop::Failure(failure)) => {
-            let mut finding = finding(&failure, meta, request.plan)
-                .of_crd(&crd)
-                .of_version(&resource.version);
-            finding.command = unrestored.is_some().then(|| target.scale_command(original));
-            report.findings.push(finding);
-        }
-        Some(Stop::Failed(error)) => report
+    let signals = Signals::take_over()?;
+    let mut run = Run::new(target, request.plan, signals, original, first_pods.ok());
+    match run.run().await {
+        Ok(()) => {}
+        Err(Stop::NotFollowing(failure)) => test.failure = Some(failure),
+        Err(Stop::Failed(error)) => inventory
             .problems
             .push(Problem::new(format!("cannot prove {target}: {error}"))),
-        None => {}
     }
-    report.problems.extend(unrestored.map(Problem::new));
-    Ok(report)
+    if let Err(unrestored) = run.restore().await {
+        test.restore = Some(target.scale_command(original));
+        inventory.problems.push(Problem::new(unrestored));
+    }
+    test.steps = run.steps;
+    Ok(())
 }
 
-fn refuse_if_driven(
-    inventory: &Inventory,
-    discovery: &Discovery,
-    target: &Target<'_>,
-) -> Result<(), Error> {
+fn refuse_if_driven(inventory: &Inventory, target: &Target<'_>) -> Result<(), Error> {
     let meta = target.meta;
     let mut horizontal = inventory
         .autoscalers
@@ -202,7 +149,7 @@ fn refuse_if_driven(
         return Ok(());
     };
     let mut served =
-        consumers::horizontal_kinds().filter(|kind| discovery.preferred(kind).is_some());
+        consumers::horizontal_kinds().filter(|kind| facts.discovery.preferred(kind).is_some());
     served
         .try_for_each(|kind| facts.covers(&kind, Some(namespace), None))
         .map_err(Error::MaybeDriven)
@@ -261,38 +208,5 @@ async fn ask(request: &Request<'_>, target: &Target<'_>, original: i64) -> Resul
     {
         "y" | "yes" => Ok(()),
         _ => Err(Error::Declined),
-    }
-}
-
-fn finding(failure: &Failure, object: &Meta, plan: Plan) -> Finding {
-    let finding = Finding::new(
-        RuleId::OperatorNotFollowing,
-        Severity::Error,
-        object,
-        failure.to_string(),
-    );
-    let finding = finding.known_by(Evidence::Write).fix_by(Party::Author);
-    let everyone = consumers::needing(Capability::Write);
-    let if_slow = format!(
-        "if it needs more than {} s, raise --timeout",
-        plan.timeout.as_secs_f64()
-    );
-    match failure {
-        Failure::Reverted { wrote: 0, .. } => finding
-            .effect("it cannot be scaled to zero, by hand or by KEDA")
-            .help("a controller that writes the object drops a zero under omitempty, and the default comes back; make the field a pointer (*int32) or an Option")
-            .breaks(consumers::needing(Capability::Zero)),
-        Failure::Reverted { .. } => finding
-            .effect("kubectl scale prints \"scaled\" and is undone; an autoscaler fights the other writer")
-            .help("leave the count to whoever scales: the operator should not write it, and a GitOps tool should ignore it")
-            .breaks(everyone),
-        Failure::CountBehind { .. } => finding
-            .effect("either nothing is scaled, or the current count does not say so")
-            .help(format!("see that the operator runs and writes the current count, zero included; {if_slow}"))
-            .breaks(everyone),
-        Failure::PodsBehind { .. } => finding
-            .effect("the current count does not describe the pods that an HPA measures")
-            .help(format!("count the pods, and do not copy the desired count; {if_slow}"))
-            .breaks(everyone),
     }
 }

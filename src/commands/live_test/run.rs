@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::Error;
+use super::error::Error;
 use super::target::{State, Target, Written};
-use crate::analysis::rules::counted;
+use crate::analysis::model::{Failure, Step, Steps, count_or_unset, counted};
 use crate::cluster::wait::{self, Look};
-use crate::commands::prove::steps::{Step, Steps};
 use crate::output::terminal;
 use crate::sandbox::Signals;
 
@@ -19,27 +18,9 @@ pub(crate) struct Plan {
     pub(crate) hold: Duration,
 }
 
-/// What the operator did wrong.
-pub(super) enum Failure {
-    /// `found` is `None` when the count is gone from the object.
-    Reverted {
-        wrote: i64,
-        found: Option<i64>,
-        writers: Vec<String>,
-    },
-    CountBehind {
-        wrote: i64,
-        current: i64,
-    },
-    PodsBehind {
-        wrote: i64,
-        pods: usize,
-    },
-}
-
 /// Why a live test ends early.
 pub(super) enum Stop {
-    Failure(Failure),
+    NotFollowing(Failure),
     Failed(Error),
 }
 
@@ -49,7 +30,7 @@ impl From<Error> for Stop {
     }
 }
 
-pub(super) struct LiveTest<'a> {
+pub(super) struct Run<'a> {
     target: &'a Target<'a>,
     plan: Plan,
     signals: Signals,
@@ -61,7 +42,7 @@ pub(super) struct LiveTest<'a> {
     pub(super) steps: Steps,
 }
 
-impl<'a> LiveTest<'a> {
+impl<'a> Run<'a> {
     pub(super) fn new(
         target: &'a Target<'a>,
         plan: Plan,
@@ -153,7 +134,7 @@ impl<'a> LiveTest<'a> {
             }
             Ok(Written::Overtaken(found)) => format!(
                 "the count is {}, which scalecheck did not write",
-                shown(found)
+                count_or_unset(found)
             ),
             Err(error) => error.to_string(),
         };
@@ -189,7 +170,7 @@ impl Watcher<'_> {
     async fn follow(&self) -> Result<String, Stop> {
         match wait::until(self.plan.timeout, async || self.has_followed().await).await? {
             Look::Met(seen) => Ok(seen),
-            Look::NotYet(failure) => Err(Stop::Failure(failure)),
+            Look::NotYet(failure) => Err(Stop::NotFollowing(failure)),
         }
     }
 
@@ -230,7 +211,7 @@ impl Watcher<'_> {
         if look.desired == Some(self.wrote) {
             return Ok(look);
         }
-        Err(Stop::Failure(Failure::Reverted {
+        Err(Stop::NotFollowing(Failure::Reverted {
             wrote: self.wrote,
             found: look.desired,
             writers: look.writers,
@@ -239,47 +220,8 @@ impl Watcher<'_> {
 }
 
 fn record<T>(steps: &mut Steps, step: Step, outcome: Result<T, Stop>) -> Result<T, Stop> {
-    if let Err(Stop::Failure(failure)) = &outcome {
+    if let Err(Stop::NotFollowing(failure)) = &outcome {
         steps.failed(step, failure.to_string());
     }
     outcome
-}
-
-fn shown(count: Option<i64>) -> String {
-    count.map_or("unset".to_owned(), |count| count.to_string())
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Reverted {
-                wrote,
-                found,
-                writers,
-            } => {
-                write!(
-                    f,
-                    "the count was scaled to {wrote}, and came back as {}",
-                    shown(*found)
-                )?;
-                match writers.as_slice() {
-                    [] => Ok(()),
-                    writers => write!(f, ", written by {}", writers.join(" and ")),
-                }
-            }
-            Self::CountBehind { wrote, current } => {
-                write!(
-                    f,
-                    "the count was scaled to {wrote}, and the current count is still {current}"
-                )
-            }
-            Self::PodsBehind { wrote, pods } => {
-                write!(
-                    f,
-                    "the current count says {wrote}, and the selector still matches {}",
-                    counted(*pods, "pod")
-                )
-            }
-        }
-    }
 }

@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::Error;
+use super::error::Error;
 use crate::analysis::decode::{self, Node, WantedFields};
 use crate::analysis::model::{Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
 use crate::cluster::{self, ConnectOptions, Connection, FIELD_MANAGER, ScaleClient};
-use crate::commands::prove::test_object::at;
+
 use crate::output::terminal;
 
 /// A busy operator changes the object between a look and a write.
@@ -50,18 +50,14 @@ impl Target<'_> {
 
     pub(super) async fn look(&self) -> Result<State, Error> {
         let object: Value = self.connection.get(&self.address()).await?;
-        let field = |role| {
-            self.paths[role]
-                .as_ref()
-                .map_or(&Value::Null, |path| at(&object, path))
-        };
+        let field = |role| (&object).at(&self.paths[role].as_ref()?.segments());
         let count = self.paths.spec.iter().map(ScalePath::segments);
         let writers = count.flat_map(|segments| decode::writers(&object, &segments));
         Ok(State {
-            desired: field(Role::Spec).as_i64(),
-            current: field(Role::Status).as_i64().unwrap_or(0),
+            desired: field(Role::Spec).and_then(Value::as_i64),
+            current: field(Role::Status).and_then(Value::as_i64).unwrap_or(0),
             selector: field(Role::Selector)
-                .as_str()
+                .and_then(Value::as_str)
                 .unwrap_or_default()
                 .trim()
                 .to_owned(),

@@ -32,7 +32,7 @@ const HARMS: [(&str, Fault); 4] = [
 ];
 
 /// What the API server does with a faulty CRD.
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Action {
     /// Accept it, and warn the client
     Warn,

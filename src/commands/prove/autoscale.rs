@@ -7,9 +7,8 @@
 use serde_json::{Value, json};
 
 use super::round_trip::{LABEL, Range};
-use super::steps::{Step, Steps};
 use super::test_object::TestObject;
-use super::trial::Hpa;
+use crate::analysis::model::{HpaOutcome, Step, Steps};
 use crate::cluster::Connection;
 use crate::sandbox::{Error, Metrics, Millicores, Needed, pods, wait_for};
 
@@ -29,7 +28,7 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    pub(super) async fn run(&self, steps: &mut Steps) -> Result<Hpa, Error> {
+    pub(super) async fn run(&self, steps: &mut Steps) -> Result<HpaOutcome, Error> {
         let namespace = &self.test_object.namespace;
         let pods = narrow(self.range.low).min(MOST_PODS);
         self.set_load(pods, 2);
@@ -46,7 +45,7 @@ impl Attempt<'_> {
         outcome
     }
 
-    async fn observe(&self, hpa: &str, steps: &mut Steps) -> Result<Hpa, Error> {
+    async fn observe(&self, hpa: &str, steps: &mut Steps) -> Result<HpaOutcome, Error> {
         let Range { low, high } = self.range;
         let has_spoken = |hpa: &Value| {
             is_active(hpa) || self.failure_is_explained && failure(hpa).is_some_and(is_lasting)
@@ -56,7 +55,7 @@ impl Attempt<'_> {
         if !is_active(&state) {
             steps.failed(Step::AttachHpa, &conditions);
             steps.not_run(Step::RaiseLoad, "the HPA reads no metric");
-            return Ok(Hpa::Stuck);
+            return Ok(HpaOutcome::Stuck);
         }
         let at_rest = format!("{conditions}; {}, and the count", utilization(&state));
         let count = self.count().await?;
@@ -64,7 +63,7 @@ impl Attempt<'_> {
             let moved = format!("{at_rest} went from {low} to {count}");
             steps.failed(Step::AttachHpa, moved);
             steps.not_run(Step::RaiseLoad, "a rise would prove nothing");
-            return Ok(Hpa::Stuck);
+            return Ok(HpaOutcome::Stuck);
         }
         steps.passed(Step::AttachHpa, format!("{at_rest} stays {low}"));
 
@@ -73,7 +72,7 @@ impl Attempt<'_> {
                 Step::RaiseLoad,
                 format!("the schema allows no count above {low}"),
             );
-            return Ok(Hpa::Works);
+            return Ok(HpaOutcome::Works);
         }
         self.set_load(narrow(high).saturating_mul(2), 1);
         let has_scaled = |hpa: &Value| hpa["status"]["lastScaleTime"].is_string();
@@ -85,7 +84,7 @@ impl Attempt<'_> {
                 utilization(&state)
             );
             steps.passed(Step::RaiseLoad, detail);
-            return Ok(Hpa::Works);
+            return Ok(HpaOutcome::Works);
         }
         let conditions = self.test_object.in_own_terms(&self::conditions(&state));
         let stuck = format!(
@@ -93,7 +92,7 @@ impl Attempt<'_> {
             utilization(&state)
         );
         steps.failed(Step::RaiseLoad, stuck);
-        Ok(Hpa::Stuck)
+        Ok(HpaOutcome::Stuck)
     }
 
     /// The HPA once it passes `test`, or once time is up and it says what stops it.

@@ -1,84 +1,36 @@
 //! Asks a real API server and a real HPA what reading a definition can only predict.
 
 mod autoscale;
-mod judge;
+mod candidate;
 mod test_crd;
 
 mod round_trip;
 mod sample;
-pub(super) mod steps;
-pub(super) mod test_object;
+
+mod test_object;
 mod trial;
 
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::analysis::decode;
-use crate::analysis::model::{Crd, Dialect, Inventory, Report};
+use crate::analysis::model::{
+    Crd, Dialect, Inventory, Problem, Proof, ProofOutcome, Refusal, Report,
+};
+use crate::analysis::report::{self, Settings};
 use crate::cluster::Connection;
-use crate::files::{self, Sources, WholeDocument};
+use crate::commands::check;
+use crate::files::{self, Input, Sources};
 use crate::output::terminal;
-use crate::sandbox::{self, CRDS, Metrics, Needed, Sandbox, Source};
-use test_object::{Opinion, Refusal, opinion};
+use crate::sandbox::{self, Binaries, CRDS, Metrics, Needed, Sandbox};
+use candidate::Candidate;
+use test_object::{Opinion, opinion};
 use trial::{Subject, Trial};
 
 /// Most of a trial is waiting: the API server holds each create for 2 s on a new CRD.
 const TRIALS_AT_ONCE: usize = 24;
 
-/// A CRD that declares scale, with the objects of its kind that the input has.
-struct Candidate<'a> {
-    crd: &'a Crd,
-    document: &'a Value,
-    samples: Vec<&'a WholeDocument>,
-}
-
-impl<'a> Candidate<'a> {
-    fn new(crd: &'a Crd, documents: &'a [WholeDocument]) -> Self {
-        let own = documents.iter().find(|document| document.at == crd.meta.at);
-        let mut samples: Vec<_> = documents
-            .iter()
-            .filter(|document| document.of.kind == crd.kind)
-            .collect();
-        // Those beside the CRD come first: another copy of it may have another schema.
-        samples.sort_by_key(|sample| {
-            let origin = &crd.meta.origin;
-            (
-                !sample.origin.shares_file(origin),
-                !sample.origin.meets(origin),
-            )
-        });
-        Self {
-            crd,
-            document: own.map_or(&Value::Null, |own| &own.json),
-            samples,
-        }
-    }
-
-    fn why_not_installable(&self) -> Option<&'static str> {
-        match self.crd.dialect {
-            Dialect::Composite => {
-                Some("only Crossplane can make a CRD of it; prove that CRD instead")
-            }
-            Dialect::V1beta1 => {
-                Some("no API server since Kubernetes 1.22 takes apiextensions.k8s.io/v1beta1")
-            }
-            Dialect::V1 if self.document.is_null() => {
-                Some("it is inside another object; prove it by itself")
-            }
-            Dialect::V1 => None,
-        }
-    }
-
-    fn samples_of(&self, version: &str) -> Vec<&WholeDocument> {
-        self.samples
-            .iter()
-            .copied()
-            .filter(|sample| sample.of.version == version)
-            .collect()
-    }
-}
-
-/// What came of one served version.
+/// What came of one served version, while its test object is still in use.
 enum Outcome {
     /// The API server refuses the whole CRD.
     Refused(Refusal),
@@ -87,20 +39,27 @@ enum Outcome {
     Tried(Box<Trial>),
 }
 
-/// Tries every served version that scales, and puts what was observed into `report`, which holds
-/// what `check` made of the same `inventory`, read from `sources`.
-pub(crate) async fn definitions(
-    report: &mut Report,
+/// Tries every served version that scales, and judges the input with what was observed.
+pub(crate) async fn run(input: &Input, binaries: &Binaries, settings: &Settings) -> Report {
+    let sources = Sources::gather(input);
+    let mut inventory = check::load(&sources, &settings.expected);
+    let (proofs, failure) = observe(&inventory, &sources, binaries).await;
+    inventory.proofs = proofs;
+    inventory.problems.extend(failure.map(Problem::new));
+    report::judge(&inventory, &settings.expected).finish(settings)
+}
+
+async fn observe(
     inventory: &Inventory,
     sources: &Sources,
-    source: &Source,
-) {
+    binaries: &Binaries,
+) -> (Vec<Proof>, Option<sandbox::Error>) {
     let crds: Vec<_> = inventory
         .crds
         .iter()
         .filter(|crd| crd.means_to_scale())
         .collect();
-    // What cannot be read is in the report already.
+    // What cannot be read is in the inventory already.
     let (documents, _) = files::whole_documents(sources, |of| {
         decode::is_definition(of) || crds.iter().any(|crd| crd.kind == of.kind)
     });
@@ -115,7 +74,7 @@ pub(crate) async fn definitions(
             .filter(|version| version.scale.is_some());
         versions.map(move |version| (candidate, version))
     });
-    let mut subjects = Vec::new();
+    let (mut subjects, mut proofs) = (Vec::new(), Vec::new());
     for ((candidate, version), id) in versions.zip(1..) {
         let subject = Subject {
             candidate,
@@ -123,33 +82,43 @@ pub(crate) async fn definitions(
             id,
         };
         match candidate.why_not_installable() {
-            Some(reason) => judge::amend(
-                report,
-                inventory,
-                &subject,
-                Outcome::Unproved(reason.to_owned()),
-            ),
+            Some(reason) => proofs.push(subject.proof(ProofOutcome::Unproved(reason.to_owned()))),
             None => subjects.push(subject),
         }
     }
-    if !subjects.is_empty() {
-        match run(&subjects, source).await {
-            Ok(outcomes) => {
-                for (subject, outcome) in subjects.iter().zip(outcomes) {
-                    judge::amend(report, inventory, subject, outcome);
-                }
-            }
-            Err(error) => judge::abandon(report, &error),
+    if subjects.is_empty() {
+        return (proofs, None);
+    }
+    match in_a_sandbox(&subjects, binaries).await {
+        Ok(outcomes) => {
+            proofs.extend(subjects.iter().zip(outcomes).map(|(subject, outcome)| {
+                subject.proof(match outcome {
+                    Outcome::Refused(refusal) => ProofOutcome::Refused(refusal),
+                    Outcome::Unproved(reason) => ProofOutcome::Unproved(reason),
+                    Outcome::Tried(trial) => ProofOutcome::Tried(subject.observed(*trial).into()),
+                })
+            }));
+            (proofs, None)
+        }
+        Err(error) => {
+            proofs.extend(
+                subjects
+                    .iter()
+                    .map(|subject| subject.proof(ProofOutcome::NoSandbox)),
+            );
+            (proofs, Some(error))
         }
     }
-    report.settle();
 }
 
 /// One outcome for each subject.
-async fn run(subjects: &[Subject<'_>], source: &Source) -> Result<Vec<Outcome>, sandbox::Error> {
-    let has_hpa = source.has_controller_manager().await?;
+async fn in_a_sandbox(
+    subjects: &[Subject<'_>],
+    binaries: &Binaries,
+) -> Result<Vec<Outcome>, sandbox::Error> {
+    let has_hpa = binaries.has_controller_manager().await?;
     terminal::say("starting a control plane");
-    let mut sandbox = Sandbox::start(source, &std::env::temp_dir()).await?;
+    let mut sandbox = Sandbox::start(binaries, &std::env::temp_dir()).await?;
     let connection = &sandbox.connection().clone();
     let metrics = &Metrics::start(connection).await?;
 

@@ -3,34 +3,12 @@
 use serde_json::Value;
 
 use super::sample;
-use super::steps::{Step, Steps};
-use super::test_object::{Opinion, Refusal, TestObject, at};
-use crate::analysis::model::{Fault, PerRole, Role, ScalePath};
+use super::test_object::{Opinion, TestObject, at};
+use crate::analysis::model::{PathOutcome, PerRole, Refusal, ScalePath, Step, Steps};
 use crate::sandbox::Error;
 
 /// The label of the pods that the HPA step makes.
 pub(super) const LABEL: (&str, &str) = ("app", "proof");
-
-/// What became of a value that was written at one path.
-#[derive(Clone, Debug)]
-pub(super) enum PathOutcome {
-    CameBack,
-    /// The server took the write and kept nothing, or there is no path to write at.
-    Lost,
-    Refused(Refusal),
-}
-
-impl PathOutcome {
-    pub(super) fn fault(&self, role: Role) -> Option<Fault> {
-        match (self, role) {
-            (Self::CameBack, _) => None,
-            (_, Role::Spec) => Some(Fault::Unreachable),
-            (Self::Refused(_), _) => Some(Fault::StatusRefused),
-            (Self::Lost, Role::Status) => Some(Fault::StatusLost),
-            (Self::Lost, Role::Selector) => Some(Fault::NoSelector),
-        }
-    }
-}
 
 /// Counts that the server accepts, for an HPA to move between. They are equal where the schema
 /// allows only one above zero.

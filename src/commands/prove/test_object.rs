@@ -4,17 +4,13 @@ use serde_json::{Value, json};
 
 use super::sample;
 use super::test_crd::TestCrd;
-use crate::analysis::model::{GroupKind, ObjectKey, Resource, ScalePath, ScaleState};
+use crate::analysis::model::{GroupKind, ObjectKey, Refusal, Resource, ScalePath, ScaleState};
 use crate::cluster::{self, ApiError, Connection, ScaleClient};
 use crate::files::WholeDocument;
 use crate::sandbox::{Error, Needed};
 
 /// How many of the user's samples are offered to the server before one is made.
 const SAMPLES_TRIED: usize = 3;
-
-/// The server's reason for saying no to a request that it understood.
-#[derive(Clone, Debug)]
-pub(super) struct Refusal(pub(super) String);
 
 pub(super) type Opinion<T> = Result<T, Refusal>;
 
@@ -225,7 +221,7 @@ fn describe(sample: &WholeDocument) -> String {
 }
 
 /// What an object holds at a path. Null, if nothing.
-pub(crate) fn at<'o>(object: &'o Value, path: &ScalePath) -> &'o Value {
+pub(super) fn at<'o>(object: &'o Value, path: &ScalePath) -> &'o Value {
     path.segments()
         .into_iter()
         .fold(object, |here, key| &here[key])

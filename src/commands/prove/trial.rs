@@ -2,13 +2,15 @@
 
 use serde_json::json;
 
-use super::Candidate;
 use super::autoscale::Attempt;
-use super::round_trip::{self, ONE_COUNT, PathOutcome, Paths, RoundTrip};
-use super::steps::{Step, Steps};
-use super::test_crd::{Constraints, TestCrd, has_webhook};
-use super::test_object::{Opinion, Refusal, TestObject};
-use crate::analysis::model::{Fault, Role, Version};
+use super::candidate::Candidate;
+use super::round_trip::{self, ONE_COUNT, Paths, RoundTrip};
+use super::test_crd::{Constraints, TestCrd, has_webhook, stored_as};
+use super::test_object::{Opinion, TestObject};
+use crate::analysis::model::{
+    Fault, HpaOutcome, Observed, PathOutcome, Proof, ProofOutcome, Refusal, Role, Step, Steps,
+    Version,
+};
 use crate::cluster::Connection;
 use crate::sandbox::{self, Metrics, Needed};
 
@@ -27,18 +29,9 @@ pub(super) struct Trial {
     pub(super) seen: RoundTrip,
     /// The refusal of every count, where only the relaxed copy could be scaled.
     pub(super) counts_refused: Option<Refusal>,
-    pub(super) hpa: Hpa,
+    pub(super) hpa: HpaOutcome,
     /// `None` where a scale path keeps any object from being created.
     test_object: Option<TestObject>,
-}
-
-pub(super) enum Hpa {
-    /// It read the metric and, where the schema leaves room, raised the count because of it.
-    Works,
-    Stuck,
-    NotRun(&'static str),
-    /// The sandbox failed before the HPA had shown either.
-    Undecided(String),
 }
 
 pub(super) struct Subject<'a> {
@@ -49,6 +42,24 @@ pub(super) struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    pub(super) fn proof(&self, outcome: ProofOutcome) -> Proof {
+        Proof {
+            crd: self.candidate.crd.clone(),
+            version: self.version.name.clone(),
+            outcome,
+        }
+    }
+
+    pub(super) fn observed(&self, trial: Trial) -> Observed {
+        Observed {
+            steps: trial.steps,
+            paths: trial.seen.outcomes,
+            counts_refused: trial.counts_refused,
+            hpa: trial.hpa,
+            stored_as: stored_as(self.candidate.document, &self.version.name).map(str::to_owned),
+        }
+    }
+
     pub(super) async fn try_paths(&self, connection: &Connection) -> Result<Trial, Error> {
         let path = |role| self.version.path(role).map(|path| &path.value);
         let paths = Paths {
@@ -172,13 +183,13 @@ impl Subject<'_> {
             failure_is_explained,
         };
         let hpa = attempt.run(&mut trial.steps).await;
-        trial.hpa = hpa.unwrap_or_else(|error| Hpa::Undecided(error.to_string()));
+        trial.hpa = hpa.unwrap_or_else(|error| HpaOutcome::Undecided(error.to_string()));
     }
 }
 
 impl Trial {
     fn new(steps: Steps, seen: RoundTrip, test_object: Option<TestObject>) -> Self {
-        let hpa = Hpa::Undecided("no HPA was attached".to_owned());
+        let hpa = HpaOutcome::Undecided("no HPA was attached".to_owned());
         Self {
             steps,
             seen,
@@ -191,7 +202,7 @@ impl Trial {
     pub(super) fn skip_hpa(&mut self, reason: &'static str) {
         self.steps.not_run(Step::AttachHpa, reason);
         self.steps.not_run(Step::RaiseLoad, "no HPA is attached");
-        self.hpa = Hpa::NotRun(reason);
+        self.hpa = HpaOutcome::NotRun(reason);
     }
 
     fn faults(&self) -> [Option<Fault>; 3] {

@@ -1,282 +1,83 @@
 //! Scaling that is verified: it succeeds only when the count is stored where the type declares it.
 
 mod preflight;
+mod printing;
+mod request;
+mod scaler;
 mod select;
 mod wait;
 
-use std::time::Duration;
-
-use serde_json::{Value, json};
-
-use crate::analysis::decode::Node;
-use crate::analysis::model::{Discovery, ObjectKey, Resource, ScalePath, ScaleState};
-use crate::cluster::{ApiError, Connection, ScaleClient, path};
-use preflight::{Known, Preflight};
+pub(crate) use printing::{Printed, Printing};
+pub(crate) use request::{DryRun, Request};
 pub(crate) use select::Selection;
 
-/// How often a write with a precondition is tried, each time after checking that again.
-const MOST_TRIES: u32 = 5;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum DryRun {
-    #[default]
-    None,
-    Client,
-    Server,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Request {
-    pub(crate) replicas: i64,
-    pub(crate) current_replicas: Option<i64>,
-    pub(crate) resource_version: Option<String>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) dry_run: DryRun,
-}
-
-/// One object to scale.
-#[derive(Clone, Debug)]
-pub(crate) struct Chosen {
-    pub(crate) resource: Resource,
-    pub(crate) key: ObjectKey,
-    /// As the server or the manifest had it.
-    pub(crate) object: Value,
-}
-
-impl Chosen {
-    fn scale_client<'a>(&self, connection: &'a Connection) -> ScaleClient<'a> {
-        ScaleClient::new(connection, &self.resource, &self.key)
-    }
-
-    fn address(&self) -> String {
-        path(
-            &self.resource,
-            self.key.namespace.as_deref(),
-            Some(&self.key.name),
-        )
-    }
-}
-
-/// As kubectl prints it: `deployment.apps/web`.
-impl std::fmt::Display for Chosen {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{}/{}",
-            self.key.kind.to_string().to_lowercase(),
-            self.key.name
-        )
-    }
-}
+use crate::cluster::{ApiError, ConnectError, ConnectOptions};
+use crate::output::terminal;
+use request::ScaleError;
+use scaler::Scaler;
+use select::SelectError;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ScaleError {
-    #[error("{0} has no scale subresource in {1}")]
-    NoSubresource(String, String),
-    #[error("nothing was written: {0}")]
-    BrokenPath(String),
-    #[error("Expected {what} to be {expected}, was {actual}")]
-    Precondition {
-        what: &'static str,
-        expected: String,
-        actual: String,
-    },
-    #[error("the server accepted {sent}, and holds {held}")]
-    NotStored { sent: i64, held: String },
-    #[error("{0}; the write may or may not have landed")]
-    Unsure(ApiError),
-    #[error("the count was stored, and then changed to {count} by {writer}")]
-    Reverted { count: i64, writer: String },
-    #[error("the count is stored, but the current count is still {current} after {waited:?}")]
-    TimedOut { current: i64, waited: Duration },
-    #[error("the count is stored, but there is no waiting for it: {0}")]
-    CannotWait(String),
+pub(crate) enum Error {
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
     #[error(transparent)]
     Api(#[from] ApiError),
+    #[error(transparent)]
+    Select(#[from] SelectError),
+    #[error("no objects passed to scale")]
+    NoObjects,
+    #[error("cannot use --resource-version with multiple resources")]
+    OneVersionForMany,
+    #[error("{object}: {cause}")]
+    Scale { object: String, cause: ScaleError },
+    #[error(transparent)]
+    Yaml(#[from] serde_saphyr::ser::Error),
+    #[error(transparent)]
+    Output(#[from] terminal::OutputError),
 }
 
-impl ScaleError {
-    /// Whether kubectl would have gone on to the next object, for not having noticed.
-    pub(crate) fn is_unseen_by_kubectl(&self) -> bool {
-        matches!(
-            self,
-            Self::BrokenPath(_) | Self::NotStored { .. } | Self::Reverted { .. }
-        )
+/// Scales and prints each object in turn, and says whether all were scaled. An error stops it
+/// where it would stop kubectl.
+pub(crate) async fn run(
+    cluster: &ConnectOptions,
+    selection: &Selection,
+    request: &Request,
+    printing: Printing,
+) -> Result<bool, Error> {
+    let connection = cluster.connect().await?;
+    let discovery = connection.discovery().await?;
+    let chosen = selection.resolve(&connection, &discovery).await?;
+    if chosen.is_empty() {
+        return Err(Error::NoObjects);
     }
-}
-
-pub(crate) struct Scaler<'a> {
-    connection: &'a Connection,
-    discovery: &'a Discovery,
-    request: &'a Request,
-    preflight: Preflight<'a>,
-}
-
-impl<'a> Scaler<'a> {
-    pub(crate) fn new(
-        connection: &'a Connection,
-        discovery: &'a Discovery,
-        request: &'a Request,
-    ) -> Self {
-        Self {
-            connection,
-            discovery,
-            request,
-            preflight: Preflight::new(connection, discovery),
-        }
+    if request.resource_version.is_some() && chosen.len() > 1 {
+        return Err(Error::OneVersionForMany);
     }
 
-    /// Scales one object, and returns it as it then stands.
-    pub(crate) async fn scale(&mut self, chosen: &Chosen) -> Result<Value, ScaleError> {
-        let request = self.request;
-        let guarded = request.current_replicas.is_some() || request.resource_version.is_some();
-        // With a precondition kubectl goes through the preferred version, whichever was named.
-        let resource = self
-            .discovery
-            .preferred(&chosen.key.kind)
-            .filter(|_| guarded)
-            .unwrap_or(&chosen.resource);
-        let through = Chosen {
-            resource: resource.clone(),
-            ..chosen.clone()
-        };
-        let known = self.preflight.check(&through, request).await?;
-        if request.dry_run != DryRun::Client {
-            let client = through
-                .scale_client(self.connection)
-                .dry_run(request.dry_run == DryRun::Server);
-            let reply = if guarded {
-                self.replace(&client).await?
-            } else {
-                client
-                    .write(request.replicas)
-                    .await
-                    .map_err(write_failure)?
-            };
-            let held = reply.desired;
-            if held != request.replicas {
-                return Err(ScaleError::NotStored {
-                    sent: request.replicas,
-                    held: held.to_string(),
-                });
-            }
-        }
-        self.preflight
-            .warn_of_autoscalers(chosen, request.replicas)
-            .await;
-        if request.dry_run != DryRun::None {
-            return Ok(with_count(
-                chosen.object.clone(),
-                known.spec.as_ref(),
-                request.replicas,
-            ));
-        }
-        let stored = self.read_back(&through, &known).await?;
-        match request.timeout {
-            Some(timeout) => {
-                wait::until_current(self.connection, &through, &known, request.replicas, timeout)
-                    .await?
-            }
-            None => {
-                return Ok(stored.unwrap_or_else(|| {
-                    with_count(chosen.object.clone(), known.spec.as_ref(), request.replicas)
-                }));
-            }
-        }
-        Ok(self
-            .connection
-            .get(&through.address())
-            .await
-            .unwrap_or_else(|_| chosen.object.clone()))
-    }
-
-    /// Writes if the preconditions hold, and checks them again after a conflict.
-    async fn replace(&self, client: &ScaleClient<'_>) -> Result<ScaleState, ScaleError> {
-        let mut tries = 0;
-        loop {
-            let scale = client.read().await?;
-            let expectations = [
-                (
-                    "replicas",
-                    self.request.current_replicas.map(|count| count.to_string()),
-                    scale.state().desired.to_string(),
-                ),
-                (
-                    "resource version",
-                    self.request.resource_version.clone(),
-                    scale.resource_version(),
-                ),
-            ];
-            for (what, expected, actual) in expectations {
-                if let Some(expected) = expected.filter(|expected| *expected != actual) {
-                    return Err(ScaleError::Precondition {
-                        what,
-                        expected,
-                        actual,
-                    });
-                }
-            }
-
-            tries += 1;
-            match client.replace(scale, self.request.replicas).await {
-                Err(error) if error.code() == Some(409) && tries < MOST_TRIES => {}
-                outcome => return outcome.map_err(write_failure),
-            }
-        }
-    }
-
-    /// The reply to a write of 0 looks the same whether or not it was kept, so only the object
-    /// can tell. `None` if it may not be read.
-    async fn read_back(&self, chosen: &Chosen, known: &Known) -> Result<Option<Value>, ScaleError> {
-        let sent = self.request.replicas;
-        let object: Value = match self.connection.get(&chosen.address()).await {
-            Ok(object) => object,
-            Err(error) => {
-                crate::output::terminal::warn(format_args!(
-                    "{chosen}: could not read the object back, so only the server's reply confirms the count: {error}"
-                ));
-                return Ok(None);
-            }
-        };
-        match known
-            .spec
+    let mut scaler = Scaler::new(&connection, &discovery, request);
+    let mut scaled = 0;
+    for chosen in chosen.iter().filter_map(|chosen| {
+        chosen
             .as_ref()
-            .map(|path| (path, object.at(&path.segments()).and_then(Node::integer)))
-        {
-            Some((path, None)) => {
-                return Err(ScaleError::NotStored {
-                    sent,
-                    held: format!("nothing at {path}"),
+            .inspect_err(|error| terminal::complain(error))
+            .ok()
+    }) {
+        match scaler.scale(chosen).await {
+            Ok(object) => {
+                terminal::print(printing.text(chosen, object, request.dry_run, scaled > 0)?)?;
+                scaled += 1;
+            }
+            Err(cause) if cause.is_unseen_by_kubectl() => {
+                terminal::complain(format_args!("{chosen}: {cause}"))
+            }
+            Err(cause) => {
+                return Err(Error::Scale {
+                    object: chosen.to_string(),
+                    cause,
                 });
             }
-            Some((_, Some(count))) if count != sent && self.request.timeout.is_none() => {
-                let writer = wait::writer(&object, known);
-                crate::output::terminal::warn(format_args!(
-                    "{chosen}: the count was stored, and at once changed to {count} by {writer}"
-                ));
-            }
-            _ => {}
         }
-        Ok(Some(object))
     }
-}
-
-fn write_failure(error: ApiError) -> ScaleError {
-    match error {
-        ApiError::Timeout { .. }
-        | ApiError::Transport { .. }
-        | ApiError::Status { code: 504, .. } => ScaleError::Unsure(error),
-        _ => ScaleError::Api(error),
-    }
-}
-
-fn with_count(mut object: Value, path: Option<&ScalePath>, count: i64) -> Value {
-    let mut here = Some(&mut object).filter(|_| path.is_some());
-    for key in path.map(ScalePath::segments).unwrap_or_default() {
-        here = here.and_then(|here| Some(here.as_object_mut()?.entry(key).or_insert(json!({}))));
-    }
-    if let Some(field) = here {
-        *field = count.into();
-    }
-    object
+    Ok(scaled == chosen.len())
 }

@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Chosen, DryRun, Request, ScaleError};
+use report::Settings;
+
+use super::request::{Chosen, DryRun, Request, ScaleError};
 use crate::analysis::decode::WantedFields;
 use crate::analysis::model::{
     Autoscaler, Bound, Bounds, Crd, Discovery, Inventory, Item, Listing, PathState, Resource, Role,
-    RuleId, ScalePath, Severity, WriteOutcome,
+    ScalePath, Severity, WriteOutcome,
 };
-use crate::analysis::rules::Settings;
-use crate::analysis::{consumers, context};
+use crate::analysis::{consumers, context, report};
 use crate::cluster::Connection;
 use crate::output::terminal;
 
@@ -113,9 +114,8 @@ impl<'a> Preflight<'a> {
         else {
             return Ok(Known::default());
         };
-        let findings = context::Context::new(&inventory, &definitions, &settings.expected)
-            .report()
-            .findings;
+        let cx = context::Context::new(&inventory, &definitions, &settings.expected);
+        let findings = report::judge_in(&cx).finish(&settings).findings;
         let fault = |role: Role| {
             let mut found = findings.iter().filter(|finding| {
                 finding.severity > Severity::Note
@@ -138,9 +138,7 @@ impl<'a> Preflight<'a> {
             return Err(cause);
         }
         // A type may well be meant for scaling by hand only.
-        let selector = cause(Role::Selector).filter(|_| {
-            fault(Role::Selector).is_some_and(|finding| finding.rule != RuleId::SelectorPathMissing)
-        });
+        let selector = cause(Role::Selector).filter(|_| subresource.path(Role::Selector).is_some());
         cause(Role::Status)
             .into_iter()
             .chain(selector)

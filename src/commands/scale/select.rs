@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::Chosen;
+use super::request::Chosen;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{Discovery, Listing, ObjectKey, Problem, Resource};
 use crate::cluster::{self, ApiError, Connection, NameError};
 use crate::files::{self, Input, Rendering, Sources, WholeDocument};
+use crate::output::terminal;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Selection {
@@ -87,7 +88,7 @@ impl Selection {
         }
         let resources: Vec<&Resource> = targets
             .iter()
-            .map(|target| cluster::resolve(discovery, &target.type_name))
+            .map(|target| cluster::resolve(discovery, &target.type_name, &terminal::spinner()))
             .collect::<Result<_, _>>()?;
         let (namespace, mut found) = (&connection.namespace, Vec::new());
         for (resource, target) in resources.into_iter().zip(targets) {

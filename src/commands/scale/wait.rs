@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::preflight::Known;
-use super::{Chosen, ScaleError};
+use super::request::{Chosen, ScaleError};
 use crate::analysis::decode::{self, Node};
 use crate::analysis::model::{Role, ScalePath, ScaleState};
-use crate::cluster::Connection;
 use crate::cluster::wait::{self, Look};
+use crate::cluster::{Connection, Progress};
 use crate::output::terminal;
 
 /// The field managers that now own the desired count.
@@ -89,7 +89,7 @@ pub(super) async fn until_current(
             if progress.is_hidden() {
                 terminal::say(line)
             } else {
-                progress.set_message(terminal::plain(&line).into_owned())
+                progress.status(&line)
             }
         }
         Ok(Look::NotYet(current))

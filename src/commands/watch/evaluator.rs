@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
+use report::Settings;
 use tokio::sync::watch;
 
 use super::cache::{Cache, View};
@@ -11,7 +12,7 @@ use super::findings_cache::{FindingsCache, Round};
 use super::log::Log;
 use super::snapshot::Snapshot;
 use crate::analysis::model::{Inventory, Subject};
-use crate::analysis::rules::{self, Settings};
+use crate::analysis::report;
 
 const SHORTEST_REST: Duration = Duration::from_millis(250);
 const LONGEST_REST: Duration = Duration::from_secs(3);
@@ -52,8 +53,7 @@ impl Evaluator {
     }
 
     fn judge(&mut self, view: &View, now: Instant) {
-        let mut report = rules::judge(&view.inventory, &self.settings);
-        self.settings.apply(&mut report);
+        let report = report::judge(&view.inventory, &self.settings.expected).finish(&self.settings);
         let subjects = LazyCell::new(|| subjects(&view.inventory));
         let exists = |subject: &Subject| subjects.contains(&borrowed(subject));
         let changes = self.findings_cache.enter(&Round {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::analysis::model::{About, Evidence, Finding, RuleId, Severity, Subject};
+use crate::analysis::rules::{self, Trait};
 
 /// What makes a finding the same from one round to the next. Its message may change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,37 +21,13 @@ impl Key {
     pub(super) fn of(finding: &Finding) -> Self {
         Self {
             subject: finding.subject.clone(),
-            rule: finding.rule,
+            rule: finding.rule.clone(),
             severity: finding.severity,
             crd: finding.crd.clone(),
             version: finding.version.clone(),
             about: finding.about.clone(),
         }
     }
-}
-
-/// Whether a healthy cluster passes through what the rule finds, while objects are created one
-/// after another, controllers catch up or pods are replaced.
-fn may_pass(rule: RuleId) -> bool {
-    matches!(
-        rule,
-        RuleId::StatusUnwritten
-            | RuleId::SelectorEmpty
-            | RuleId::SelectorMatchesNothing
-            | RuleId::SelectorCountMismatch
-            | RuleId::TargetMissing
-            | RuleId::TargetAtZero
-            | RuleId::AutoscalersOverlap
-            | RuleId::MetricsUnavailable
-    )
-}
-
-/// Whether the rule falls silent during a rollout although its fault stays.
-fn may_return(rule: RuleId) -> bool {
-    matches!(
-        rule,
-        RuleId::SelectorCountMismatch | RuleId::MetricsUnavailable
-    )
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,7 +90,7 @@ impl FindingsCache {
             });
             record.last_found = now;
             if let Stage::Settling(since) = record.stage {
-                if may_pass(finding.rule) && now - since < settle {
+                if rules::has_trait(&finding.rule, Trait::Transient) && now - since < settle {
                     continue;
                 }
                 changes.appeared.push(finding);
@@ -134,7 +111,9 @@ impl FindingsCache {
                 Stage::Fading(since) => since,
             };
             record.stage = Stage::Fading(since);
-            !may_return(key.rule) || now - since >= settle || !(round.exists)(&key.subject)
+            !rules::has_trait(&key.rule, Trait::Intermittent)
+                || now - since >= settle
+                || !(round.exists)(&key.subject)
         };
         let ended = self.records.extract_if(.., has_ended);
         changes.cleared = ended
@@ -191,7 +170,7 @@ mod tests {
         }
 
         /// How many findings appeared, stand and cleared.
-        fn at(&mut self, second: u64, found: Option<RuleId>) -> [usize; 3] {
+        fn at(&mut self, second: u64, found: Option<&'static str>) -> [usize; 3] {
             let meta = Meta {
                 kind: GroupKind::default(),
                 name: "a".to_owned(),
@@ -202,7 +181,8 @@ mod tests {
                 ignores: Vec::new(),
                 at: None,
             };
-            let found = found.map(|rule| Finding::new(rule, Severity::Error, &meta, ""));
+            let found =
+                found.map(|rule| Finding::new(RuleId::new(rule), Severity::Error, &meta, ""));
             let exists = self.exists;
             let exists = move |_: &Subject| exists;
             let round = Round {
@@ -219,7 +199,7 @@ mod tests {
 
     #[test]
     fn a_certain_fault_appears_once_and_clears_at_once() {
-        let (mut story, fault) = (Story::new(), Some(RuleId::SelectorInvalid));
+        let (mut story, fault) = (Story::new(), Some("selector-invalid"));
         assert_eq!(story.at(0, fault), [1, 1, 0]);
         assert_eq!(story.at(1, fault), [0, 1, 0]);
         assert_eq!(story.at(2, None), [0, 0, 1]);
@@ -228,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_passing_state_counts_only_after_it_has_lasted_without_a_break() {
-        let (mut story, state) = (Story::new(), Some(RuleId::SelectorEmpty));
+        let (mut story, state) = (Story::new(), Some("selector-empty"));
         assert_eq!(story.at(0, state), [0, 0, 0]);
         assert_eq!(story.at(50, None), [0, 0, 0]);
         assert_eq!(story.at(51, state), [0, 0, 0]);
@@ -240,7 +220,7 @@ mod tests {
 
     #[test]
     fn a_rollout_does_not_clear_a_mismatch_that_comes_back() {
-        let (mut story, fault) = (Story::new(), Some(RuleId::SelectorCountMismatch));
+        let (mut story, fault) = (Story::new(), Some("selector-count-mismatch"));
         story.at(0, fault);
         assert_eq!(story.at(60, fault), [1, 1, 0]);
         assert_eq!(story.at(70, None), [0, 1, 0]);
@@ -251,7 +231,7 @@ mod tests {
 
     #[test]
     fn a_finding_goes_with_its_subject() {
-        let (mut story, fault) = (Story::new(), Some(RuleId::SelectorCountMismatch));
+        let (mut story, fault) = (Story::new(), Some("selector-count-mismatch"));
         story.at(0, fault);
         story.at(60, fault);
         story.exists = false;
@@ -260,7 +240,7 @@ mod tests {
 
     #[test]
     fn what_is_out_of_sight_neither_counts_nor_clears() {
-        let (mut story, fault) = (Story::new(), Some(RuleId::SelectorInvalid));
+        let (mut story, fault) = (Story::new(), Some("selector-invalid"));
         story.at(0, fault);
         story.lost_at = Some(1);
         assert_eq!(story.at(2, None), [0, 0, 0]);
@@ -276,7 +256,7 @@ mod tests {
     fn an_old_gap_keeps_nothing_from_clearing() {
         let mut story = Story::new();
         story.lost_at = Some(0);
-        story.at(1, Some(RuleId::SelectorInvalid));
+        story.at(1, Some("selector-invalid"));
         assert_eq!(story.at(2, None), [0, 0, 1]);
     }
 }

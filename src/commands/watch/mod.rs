@@ -27,7 +27,7 @@ use self::evaluator::Evaluator;
 use self::findings_cache::FindingsCache;
 use self::log::Log;
 use self::snapshot::Snapshot;
-use crate::analysis::rules::Settings;
+use crate::analysis::report::Settings;
 use crate::cluster::{ConnectError, ConnectOptions};
 
 /// Each thread has a heap of its own, so one for each core of a large node would cost memory.

@@ -66,7 +66,7 @@ impl Snapshot {
         let mut findings = BTreeMap::new();
         for key in findings_cache.standing() {
             let group = FindingGroup {
-                rule: key.rule,
+                rule: key.rule.clone(),
                 severity: key.severity,
                 crd: key.crd.clone().unwrap_or_default(),
                 namespace: key.subject.namespace.clone().unwrap_or_default(),

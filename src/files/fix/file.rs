@@ -59,20 +59,13 @@ impl Original {
         }
     }
 
-    /// The change as a unified diff.
-    pub(crate) fn diff(&self, name: &str, text: &str) -> String {
-        // A UTF-8 mark is part of the first line, for a patch to apply.
-        let mark = if self.encoding == UTF_8 {
+    /// What a patch must put before the first line, in order to apply.
+    pub(crate) fn mark_in_a_patch(&self) -> &'static str {
+        if self.encoding == UTF_8 {
             self.mark
         } else {
             ""
-        };
-        let (old, new) = (format!("{mark}{}", self.text), format!("{mark}{text}"));
-        let name = crate::output::terminal::plain(name.trim_start_matches('/'));
-        similar::TextDiff::from_lines(&old, &new)
-            .unified_diff()
-            .header(&format!("a/{name}"), &format!("b/{name}"))
-            .to_string()
+        }
     }
 
     /// Replaces the file, or what a symbolic link leads to, in one step.

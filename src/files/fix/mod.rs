@@ -1,13 +1,13 @@
-//! Fixes for CRDs: which edits they need, and making those edits in a file.
+//! Makes the rules' fixes in a file.
 
-mod advice;
+mod edit;
 mod file;
-pub(crate) mod plan;
-mod repair;
+mod fixer;
+mod generator;
 mod splice;
 
-pub(crate) use file::Original;
-pub(crate) use repair::Fixer;
+pub(crate) use file::{FileError, Original};
+pub(crate) use fixer::{Fixer, Left, ParseError};
 
 #[cfg(test)]
 mod tests;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::plan::{Change, Edit};
 use crate::analysis::decode::{Node, Shape};
-use crate::analysis::model::Step;
+use crate::analysis::model::KeyStep;
+use crate::analysis::model::{Change, Edit};
 use crate::files::yaml::{self, Cursor};
 
 /// Puts `text` in the place of `bytes`.
@@ -17,7 +17,7 @@ pub(super) struct Splice {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Obstacle {
+pub(crate) enum Obstacle {
     #[error("the place is shared through a YAML anchor, so an edit would change others too")]
     Shared,
     #[error("it is written in a form that cannot be edited safely")]
@@ -45,32 +45,36 @@ pub(super) fn splices(text: &str, crd: Cursor<'_>, edit: &Edit) -> Result<Vec<Sp
     let mut parent = crd;
     for step in edit.parent.steps() {
         parent = match step {
-            Step::Key(key) => parent.get(key),
-            Step::Index(index) => parent.items().get(*index).copied(),
+            KeyStep::Key(key) => parent.get(key),
+            KeyStep::Index(index) => parent.items().get(*index).copied(),
         }
         .ok_or(Obstacle::Unwritable)?;
     }
     let existing = parent.entry(&edit.key);
-    let touched = match (&edit.change, existing) {
-        (Change::Rename(_), _) => existing.and_then(Cursor::key).ok_or(Obstacle::Unwritable)?,
-        (Change::Set(_), existing) => existing.unwrap_or(parent),
+    let value = match &edit.change {
+        Change::Rename(name) => {
+            let key = existing.and_then(Cursor::key).ok_or(Obstacle::Unwritable)?;
+            return unshared(parent, key).map(|()| vec![replacing(text, key, &Value::from(*name))]);
+        }
+        Change::Set(value) | Change::Declare { schema: value, .. } => value,
     };
-    if parent.is_within_shared() || touched.is_within_shared() {
-        return Err(Obstacle::Shared);
-    }
-    Ok(match (&edit.change, existing) {
-        (Change::Rename(name), _) => vec![replacing(text, touched, &Value::from(*name))],
-        (Change::Set(value), Some(old))
-            if old.shape() == Shape::Null && !is_spelt_out(text, old) =>
-        {
+    unshared(parent, existing.unwrap_or(parent))?;
+    Ok(match existing {
+        Some(old) if old.shape() == Shape::Null && !is_spelt_out(text, old) => {
             after_colon(text, old, value).into_iter().collect()
         }
-        (Change::Set(value), Some(old)) => vec![replacing(text, old, value)],
-        (Change::Set(value), None) if parent.is_flow_map() => {
-            vec![into_flow(text, parent, &edit.key, value)]
-        }
-        (Change::Set(value), None) => into_block(text, parent, &edit.key, value),
+        Some(old) => vec![replacing(text, old, value)],
+        None if parent.is_flow_map() => vec![into_flow(text, parent, &edit.key, value)],
+        None => into_block(text, parent, &edit.key, value),
     })
+}
+
+fn unshared(parent: Cursor<'_>, touched: Cursor<'_>) -> Result<(), Obstacle> {
+    if parent.is_within_shared() || touched.is_within_shared() {
+        Err(Obstacle::Shared)
+    } else {
+        Ok(())
+    }
 }
 
 fn is_spelt_out(text: &str, null: Cursor<'_>) -> bool {

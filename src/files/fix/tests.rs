@@ -1,11 +1,13 @@
 use proptest::prelude::*;
 use proptest::sample::select;
+use report::Settings;
 use serde_json::{Value, json};
 
 use super::file::FileError;
-use super::{Fixer, Original};
+use super::splice::Obstacle;
+use super::{Fixer, Left, Original};
 use crate::analysis::model::Verdict;
-use crate::analysis::rules::{self, Settings};
+use crate::analysis::report;
 use crate::files::{self, Source, Sources};
 use crate::seeded;
 
@@ -93,10 +95,11 @@ fn verdicts(text: &str) -> Vec<Verdict> {
     };
     let mut settings = Settings::default();
     settings.expected.shown = vec!["a".to_owned()];
-    let report = rules::judge(
+    let report = report::judge(
         &files::load(&sources, &["as.a.example.com".to_owned()]),
-        &settings,
-    );
+        &settings.expected,
+    )
+    .finish(&settings);
     assert_eq!(report.problems, []);
     report.types.iter().map(|row| row.verdict).collect()
 }
@@ -106,12 +109,12 @@ proptest! {
 
     #[test]
     fn fixing_converges_never_worsens_and_touches_only_its_spans(before in manifest(), allow_unsafe: bool) {
-        let fixer = Fixer { allow_unsafe, objects: Vec::new(), ignored: &[] };
-        let repair = fixer.repair(&before).unwrap();
-        let after = &repair.text;
-        prop_assert_eq!(&fixer.repair(after).unwrap().text, after);
-        prop_assert_eq!(repair.made.is_empty(), *after == before);
-        prop_assert!(!repair.advice.iter().any(|line| line.contains("cannot be edited")), "{:?}", repair.advice);
+        let fixer = Fixer { allow_unsafe, objects: &[], ignored: &[] };
+        let fixed = fixer.fix(&before).unwrap();
+        let after = &fixed.text;
+        prop_assert_eq!(&fixer.fix(after).unwrap().text, after);
+        prop_assert_eq!(fixed.made.is_empty(), *after == before);
+        prop_assert!(!fixed.left.iter().any(|left| matches!(left, Left::Blocked(_, Obstacle::Unwritable))), "{:?}", fixed.left);
 
         let (old, new) = (verdicts(&before), verdicts(after));
         prop_assert!(old.len() == new.len() && new.iter().zip(&old).all(|(new, old)| new <= old), "{old:?} to {new:?}:\n{after}");

@@ -7,7 +7,7 @@ use console::{Command, Console, command};
 use super::fixtures::{STEADY_LOAD, load_for};
 use super::{Lab, Switch, controller_switched, load_set};
 use crate::output::terminal;
-use crate::sandbox::{self, Millicores, Source, Tool};
+use crate::sandbox::{self, Binaries, Millicores, Tool};
 
 pub(crate) use console::Transcript;
 
@@ -38,13 +38,13 @@ spec:
   replicas: 1
 ";
 
-pub(crate) async fn run(source: &Source, transcript: Transcript) -> Result<(), Error> {
-    if !source.has_controller_manager().await? {
+pub(crate) async fn run(binaries: &Binaries, transcript: Transcript) -> Result<(), Error> {
+    if !binaries.has_controller_manager().await? {
         return Err(Error::NoControllerManager);
     }
-    let kubectl = source.tool(Tool::Kubectl).await?;
+    let kubectl = binaries.tool(Tool::Kubectl).await?;
     terminal::say("starting a control plane for the tour");
-    let lab = Lab::start(source, &std::env::temp_dir()).await?;
+    let lab = Lab::start(binaries, &std::env::temp_dir()).await?;
     let console = Console::new(
         transcript,
         kubectl,

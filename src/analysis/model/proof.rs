@@ -1,0 +1,71 @@
+//! What `prove` saw a sandbox do with a CRD.
+
+use std::sync::Arc;
+
+use super::{Crd, Fault, PerRole, Role, Steps};
+
+/// Of one served version.
+#[derive(Clone, Debug)]
+pub(crate) struct Proof {
+    pub(crate) crd: Arc<Crd>,
+    pub(crate) version: String,
+    pub(crate) outcome: ProofOutcome,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ProofOutcome {
+    /// The API server refuses the whole CRD.
+    Refused(Refusal),
+    /// With the reason.
+    Unproved(String),
+    /// The sandbox failed, which is a problem of the whole run.
+    NoSandbox,
+    Tried(Box<Observed>),
+}
+
+/// What came of writing through a version's `/scale`, and of attaching an HPA.
+#[derive(Clone, Debug)]
+pub(crate) struct Observed {
+    pub(crate) steps: Steps,
+    pub(crate) paths: PerRole<PathOutcome>,
+    /// The refusal of every count, where only a copy without value constraints could be scaled.
+    pub(crate) counts_refused: Option<Refusal>,
+    pub(crate) hpa: HpaOutcome,
+    /// The other version whose schema also prunes what is written in this one.
+    pub(crate) stored_as: Option<String>,
+}
+
+/// The server's reason for saying no to a request that it understood.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal(pub(crate) String);
+
+/// What became of a value that was written at one path.
+#[derive(Clone, Debug)]
+pub(crate) enum PathOutcome {
+    CameBack,
+    /// The server took the write and kept nothing, or there is no path to write at.
+    Lost,
+    Refused(Refusal),
+}
+
+impl PathOutcome {
+    pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
+        match (self, role) {
+            (Self::CameBack, _) => None,
+            (_, Role::Spec) => Some(Fault::Unreachable),
+            (Self::Refused(_), _) => Some(Fault::StatusRefused),
+            (Self::Lost, Role::Status) => Some(Fault::StatusLost),
+            (Self::Lost, Role::Selector) => Some(Fault::NoSelector),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum HpaOutcome {
+    /// It read the metric and, where the schema leaves room, raised the count because of it.
+    Works,
+    Stuck,
+    NotRun(&'static str),
+    /// The sandbox failed before the HPA had shown either.
+    Undecided(String),
+}

@@ -1,0 +1,186 @@
+//! What the rules found, before the user's settings make a report of it.
+
+use super::baseline::also_in;
+use super::settings::Settings;
+use crate::analysis::model::{
+    FileCounts, Finding, Fix, NotChecked, Problem, Remedy, Report, SCHEMA_VERSION, Severity,
+    Summary, TypeRow, Verdict, reading_order, version_priority,
+};
+use crate::analysis::rules;
+
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    pub(super) types: Vec<TypeRow>,
+    /// At the rules' own levels, and with those that an annotation sets aside.
+    pub(super) findings: Vec<Finding>,
+    pub(super) not_checked: Vec<NotChecked>,
+    pub(super) problems: Vec<Problem>,
+    pub(super) files: Option<FileCounts>,
+}
+
+impl Draft {
+    /// For a run that had nothing to judge.
+    pub(crate) fn failed(problem: Problem) -> Self {
+        Self {
+            problems: vec![problem],
+            ..Self::default()
+        }
+    }
+
+    /// A saved report, to be weighed anew.
+    pub(crate) fn reopened(saved: &Report) -> Self {
+        let findings = saved.findings.iter().chain(&saved.ignored).cloned();
+        Self {
+            types: saved.types.clone(),
+            findings: findings
+                .map(|finding| Finding {
+                    in_baseline: false,
+                    ..finding
+                })
+                .collect(),
+            not_checked: saved.not_checked.clone(),
+            problems: saved.problems.clone(),
+            files: saved.summary.files,
+        }
+    }
+
+    pub(crate) fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Gives each fix its form as a command.
+    pub(crate) fn with_commands(mut self, command: impl Fn(&Fix) -> Option<String>) -> Self {
+        for finding in &mut self.findings {
+            if let Some(Remedy::Fix(fix)) = finding.remedy.as_deref() {
+                finding.command = command(fix);
+            }
+        }
+        self
+    }
+
+    /// Adds the draft of one cluster of a fleet.
+    pub(crate) fn absorb(&mut self, other: Self, context: &str) {
+        let named = || Some(context.to_owned());
+        let in_context = |finding| Finding {
+            context: named(),
+            ..finding
+        };
+        self.types
+            .extend(other.types.into_iter().map(|row| TypeRow {
+                context: named(),
+                ..row
+            }));
+        self.findings
+            .extend(other.findings.into_iter().map(in_context));
+
+        let gaps = other.not_checked.into_iter();
+        self.not_checked.extend(
+            gaps.map(|gap| {
+                NotChecked::new(format!("{} in context {context}", gap.what), gap.reason)
+            }),
+        );
+        let problems = other.problems.iter();
+        self.problems
+            .extend(problems.map(|problem| Problem::new(format!("context {context}: {problem}"))));
+    }
+
+    /// Weighs the findings, puts everything in its stable order, and counts it.
+    pub(crate) fn finish(self, settings: &Settings) -> Report {
+        let Self {
+            mut types,
+            mut findings,
+            mut not_checked,
+            mut problems,
+            files,
+        } = self;
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| finding.ignored_because.is_none())
+        {
+            settings.weigh(finding);
+        }
+        findings.sort_by(|a, b| {
+            finding_order(a)
+                .cmp(&finding_order(b))
+                .then_with(|| tie_order(a).cmp(&tie_order(b)))
+        });
+        findings.dedup();
+        let ignored =
+            Vec::from_iter(findings.extract_if(.., |finding| finding.ignored_because.is_some()));
+        let known = also_in(&findings, &settings.baseline);
+        findings
+            .iter_mut()
+            .zip(known)
+            .for_each(|(finding, known)| finding.in_baseline = known);
+
+        types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
+        not_checked.sort();
+        not_checked.dedup();
+        problems.sort_by(|a, b| {
+            (reading_order(&a.location), &a.message).cmp(&(reading_order(&b.location), &b.message))
+        });
+        problems.dedup();
+
+        let rows = |verdict| types.iter().filter(|row| row.verdict == verdict).count();
+        let at = |severity| {
+            findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+                .count()
+        };
+        let summary = Summary {
+            ok: rows(Verdict::Ok),
+            nosel: rows(Verdict::Nosel),
+            broken: rows(Verdict::Broken),
+            noscale: rows(Verdict::Noscale),
+            unknown: rows(Verdict::Unknown),
+            errors: at(Severity::Error),
+            warnings: at(Severity::Warning),
+            notes: at(Severity::Note),
+            ignored: ignored.len(),
+            in_baseline: findings
+                .iter()
+                .filter(|finding| finding.in_baseline)
+                .count(),
+            files,
+        };
+        Report {
+            schema_version: SCHEMA_VERSION,
+            types,
+            findings,
+            ignored,
+            not_checked,
+            problems,
+            summary,
+        }
+    }
+}
+
+fn row_order(row: &TypeRow) -> impl Ord + '_ {
+    let file = row.location.as_ref().map(|at| &at.file);
+    (
+        &row.context,
+        file,
+        &row.crd,
+        version_priority(&row.version),
+        reading_order(&row.location),
+    )
+}
+
+fn finding_order(finding: &Finding) -> impl Ord + '_ {
+    let worst_first = std::cmp::Reverse(finding.severity);
+    (
+        &finding.context,
+        worst_first,
+        reading_order(&finding.location),
+    )
+}
+
+/// At one place, findings come in the order of the manual.
+fn tie_order(finding: &Finding) -> impl Ord + '_ {
+    (
+        rules::position(&finding.rule),
+        finding.identity(),
+        &finding.message,
+    )
+}

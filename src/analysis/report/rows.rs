@@ -1,0 +1,108 @@
+//! The verdict table.
+
+use super::draft::Draft;
+use super::proofs;
+use crate::analysis::consumers;
+use crate::analysis::context::{Context, Tally, tally};
+use crate::analysis::model::{
+    Definition, PerRole, Place, ScaleSubresource, Service, TypeRow, Verdict,
+};
+
+/// Adds the rows, and what a proof of one left undone.
+pub(super) fn add(cx: &Context<'_>, draft: &mut Draft) {
+    let tallies = cx.cluster().map(|cluster| tally(cx, cluster));
+
+    for definition in cx.definitions {
+        let shown = cx.expected.shown.contains(&definition.crd.meta.name)
+            || definition
+                .served()
+                .any(|subresource| subresource.version.means_to_scale() || subresource.refused);
+        let needed = |subresource: &ScaleSubresource<'_>| {
+            subresource.is_preferred() && is_needed(cx, definition)
+        };
+        for subresource in definition
+            .served()
+            .filter(|subresource| shown || needed(subresource))
+        {
+            let mut row = row_of(subresource);
+            if let Some(tallies) = tallies.as_ref().filter(|_| subresource.scales()) {
+                confirm(
+                    &mut row,
+                    tallies.get(&(&subresource.crd.kind, subresource.version.name.as_str())),
+                );
+            }
+            proofs::record(cx, subresource, &mut row, draft);
+            draft.types.push(row);
+        }
+    }
+    for fragment in &cx.inventory.fragments {
+        let file = fragment.at.as_ref().map(|at| &*at.file);
+        let crd = fragment.crd.as_deref().or(file).unwrap_or_default();
+        draft.types.push(unknown_row(
+            crd,
+            fragment.version.as_deref().unwrap_or_default(),
+            fragment.at.clone(),
+            &fragment.reason,
+        ));
+    }
+}
+
+fn is_needed(cx: &Context<'_>, definition: &Definition<'_>) -> bool {
+    let targets = cx
+        .targets
+        .iter()
+        .map(|target| &target.type_info)
+        .chain(cx.pod_owners.iter().map(|pod_owner| &pod_owner.type_info));
+    let mut copies = targets.flat_map(|target| target.copies());
+    let named = cx
+        .cluster()
+        .and_then(|cluster| cluster.focus.as_ref()?.kinds.as_ref());
+    named.is_some_and(|kinds| kinds.contains(&definition.crd.kind))
+        || cx.expected.is_named(&definition.crd.meta.name)
+        || copies.any(|copy| std::ptr::eq(*copy, definition))
+}
+
+fn confirm(row: &mut TypeRow, tally: Option<&Tally<'_>>) {
+    row.objects = Some(tally.map(|tally| tally.counts).unwrap_or_default());
+    match tally.map(|tally| tally.gap) {
+        Some(Some(gap)) => row.unconfirm(gap),
+        None if row.verdict != Verdict::Broken => row.unconfirm("its objects were not read"),
+        _ => {}
+    }
+}
+
+fn row_of(subresource: &ScaleSubresource<'_>) -> TypeRow {
+    let version = subresource.version;
+    let scale_at = version.scale.as_ref().and_then(|scale| scale.at.clone());
+    TypeRow {
+        verdict: subresource.verdict(),
+        consumers: consumers::support_despite(&subresource.faults()),
+        paths: PerRole::from_fn(|role| subresource.path(role).cloned()),
+        preferred: subresource.is_preferred(),
+        reason: None,
+        ..unknown_row(
+            &subresource.crd.meta.name,
+            &version.name,
+            scale_at.or(version.at.clone()),
+            "",
+        )
+    }
+}
+
+fn unknown_row(crd: &str, version: &str, location: Place, reason: &str) -> TypeRow {
+    TypeRow {
+        crd: crd.to_owned(),
+        version: version.to_owned(),
+        verdict: Verdict::Unknown,
+        location,
+        consumers: consumers::all()
+            .map(|consumer| (consumer.id.clone(), Service::Unknown))
+            .collect(),
+        paths: PerRole::default(),
+        preferred: false,
+        reason: Some(reason.to_owned()),
+        objects: None,
+        context: None,
+        steps: Vec::new(),
+    }
+}

@@ -1,0 +1,62 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example};
+use super::rule::Rule;
+use super::shared::missed_scale;
+use crate::analysis::model::{Finding, Load, Party, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "admission-bypassed",
+    level: Severity::Note,
+    levels: None,
+    link: None,
+    loads: &[Load::Admission],
+    traits: &[],
+    summary: "A webhook or policy guards the type and not its /scale",
+    explanation: "Admission rules on `shards` do not see writes to `shards/scale`, so a count that is \
+        refused on the object is accepted through kubectl scale or an HPA. That matters only if \
+        the webhook or policy cares about the count. A write through /scale arrives as an \
+        autoscaling/v1 Scale, not as the object.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, WEBHOOK],
+        setup: &[],
+        fault: ("[shards, shards/scale]", "[shards]"),
+    },
+    check,
+};
+
+const WEBHOOK: &str = "\
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: demo}
+webhooks:
+- name: limit-count.example.com
+  clientConfig: {url: 'https://limit-count.example.com/'}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  rules:
+  - apiGroups: [demo.example.com]
+    apiVersions: [v1]
+    operations: [UPDATE]
+    resources: [shards, shards/scale]
+";
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(missed_scale(cx, &cx.inventory.admission_rules, "*/*").map(
+        |(admission, rule, crd)| {
+            let (plural, group) = (&crd.plural, &crd.kind.group);
+            RULE.finding(
+                &admission.meta,
+                format!("it sees updates of {plural}.{group}, and not of {plural}/scale"),
+            )
+            .at(&rule.at)
+            .of_crd(&crd.meta.name)
+            .effect("a count that it would refuse or change gets in through /scale")
+            .help(format!(
+                "guard {plural}/scale too, or put the limit in the CRD's schema"
+            ))
+            .fix_by(Party::Author)
+        },
+    ));
+}

@@ -1,0 +1,75 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example};
+use super::rule::Rule;
+use crate::analysis::consumers;
+use crate::analysis::model::{
+    Evidence, Finding, Flaw, Link, Party, ProofOutcome, Refusal, Remedy, ScalePath,
+    ScaleSubresource, Severity,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "crd-refused",
+    level: Severity::Error,
+    levels: None,
+    link: Some(Link::Scale),
+    loads: &[],
+    traits: &[],
+    summary: "The API server refuses the CRD",
+    explanation: "`check` finds this where the schema on the way to a scale path is not structural: a \
+        field with no type or an unknown one, or with both properties and additionalProperties. \
+        It does not validate the rest of a CRD. `prove` reports every refusal, in the server's \
+        words.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD],
+        setup: &[],
+        fault: (
+            "          spec:\n            type: object\n",
+            "          spec:\n",
+        ),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    for definition in cx.definitions {
+        findings.extend(definition.subresources.iter().filter_map(not_structural));
+        // One finding speaks for all of the CRD's versions.
+        findings.extend(
+            definition
+                .served()
+                .find_map(|version| refused_in_sandbox(cx, version)),
+        );
+    }
+}
+
+fn not_structural(subresource: &ScaleSubresource<'_>) -> Option<Finding> {
+    let Flaw { role, node, reason } = subresource.flaw.as_ref()?;
+    let (key, node) = (
+        role.key(),
+        node.as_ref().map_or("the root", ScalePath::as_str),
+    );
+    let message = format!("the schema of {node}, on the way of {key}, {reason}");
+    Some(RULE.on_version(subresource, message)
+.at(&subresource.version.path(*role)?.at)
+.effect("the API server refuses the CRD")
+.help("give each field one OpenAPI type, and an object either properties or additionalProperties")
+.remedy(Remedy::ByHand(format!("the schema on the way of {key} {reason}")))
+.breaks(consumers::all()))
+}
+
+fn refused_in_sandbox(cx: &Context<'_>, subresource: &ScaleSubresource<'_>) -> Option<Finding> {
+    let ProofOutcome::Refused(Refusal(reason)) = cx.proof_of(subresource)? else {
+        return None;
+    };
+    let crd = &subresource.crd.meta;
+    Some(
+        RULE.finding(crd, format!("the API server refuses the CRD: {reason}"))
+            .of_crd(&crd.name)
+            .known_by(Evidence::DryRun)
+            .fix_by(Party::Author)
+            .effect("it cannot be installed, so nothing can scale it")
+            .help("fix what the server names")
+            .breaks(consumers::all()),
+    )
+}

@@ -1,0 +1,162 @@
+//! A rule's example, and the sound documents that examples are made from.
+//!
+//! The manual prints each example, and a test runs it with and without its fault.
+
+pub(crate) struct Example {
+    /// The arguments that show the finding. Unless they name `example.yaml`, the documents are
+    /// put into a cluster first.
+    pub(crate) command: &'static str,
+    pub(super) documents: &'static [&'static str],
+    /// Changes to them that are no fault.
+    pub(super) setup: &'static [Swap],
+    /// The one change that brings the finding about.
+    pub(super) fault: Swap,
+}
+
+/// A text whose first occurrence is replaced, and what takes its place.
+pub(super) type Swap = (&'static str, &'static str);
+
+impl Example {
+    /// The look-alike, on which the rule stays silent.
+    pub(crate) fn fixed(&self) -> String {
+        self.setup.iter().fold(self.documents.concat(), swapped)
+    }
+
+    pub(crate) fn faulty(&self) -> String {
+        swapped(self.fixed(), &self.fault)
+    }
+}
+
+fn swapped(text: String, (old, new): &Swap) -> String {
+    text.replacen(old, new, 1)
+}
+
+pub(super) const CHECK: &str = "check example.yaml";
+pub(super) const SCAN: &str = "scan shards.demo.example.com -n demo";
+pub(super) const PROBE: &str = "scan shards.demo.example.com -n demo --probe";
+
+pub(super) const CRD: &str = "\
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: shards.demo.example.com
+spec:
+  group: demo.example.com
+  scope: Namespaced
+  names: {kind: Shard, plural: shards}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
+    schema:
+      openAPIV3Schema:
+        type: object
+        required: [spec]
+        properties:
+          spec:
+            type: object
+            properties:
+              replicas: {type: integer, default: 1}
+          status:
+            type: object
+            properties:
+              replicas: {type: integer}
+              selector: {type: string}
+";
+
+pub(super) const SHARD: &str = "\
+---
+apiVersion: demo.example.com/v1
+kind: Shard
+metadata: {name: a, namespace: demo}
+spec: {replicas: 1}
+status: {replicas: 1, selector: app=a}
+";
+
+pub(super) const POD: &str = "\
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: a-0
+  namespace: demo
+  labels: {app: a}
+  ownerReferences:
+  - {apiVersion: demo.example.com/v1, kind: Shard, name: a, uid: of-the-shard, controller: true}
+spec:
+  containers:
+  - {name: main, image: shard, resources: {requests: {cpu: 100m}}}
+status: {phase: Running}
+";
+
+pub(super) const DEPLOYMENT: &str = "\
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: demo
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - {name: main, image: web, resources: {requests: {cpu: 100m}}}
+";
+
+pub(super) const HPA: &str = "\
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: a, namespace: demo}
+spec:
+  scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}
+  maxReplicas: 10
+";
+
+pub(super) const HPA_ON_DEPLOYMENT: Swap = (
+    "scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}",
+    "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}",
+);
+
+pub(super) const NO_SCALE: Swap = (
+    "      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
+",
+    "",
+);
+
+pub(super) const NO_SELECTOR_PATH: Swap = ("        labelSelectorPath: .status.selector\n", "");
+
+pub(super) const SPEC_KEEPS_UNKNOWN_FIELDS: Swap = (
+    "          spec:\n",
+    "          spec:\n            x-kubernetes-preserve-unknown-fields: true\n",
+);
+
+/// Objects are stored as an older version, which has the count too.
+pub(super) const STORED_AS_V1BETA1: Swap = (
+    "  - name: v1\n    served: true\n    storage: true\n",
+    "  - name: v1beta1
+    served: false
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+          spec: {type: object, properties: {replicas: {type: integer}}} # as stored
+  - name: v1
+    served: true
+    storage: false
+",
+);

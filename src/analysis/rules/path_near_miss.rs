@@ -1,0 +1,64 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example, SPEC_KEEPS_UNKNOWN_FIELDS};
+use super::rule::Rule;
+use super::shared::check_paths;
+use crate::analysis::model::{Evidence, Finding, Link, PathState, Role, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "path-near-miss",
+    level: Severity::Error,
+    levels: None,
+    link: Some(Link::Scale),
+    loads: &[],
+    traits: &[],
+    summary: "A path works only because unknown fields are kept, and misspells a real field",
+    explanation: "Where unknown fields are kept, a misspelt path round-trips: the first scale creates the \
+        misspelt field, and from then on /scale looks healthy while the controller reads the \
+        other one. A misspelling is a difference in letter case or separators, or one slip in a \
+        name of four letters or more. Where the schema is silent, objects establish it if every \
+        one of them has the similar field.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD],
+        setup: &[SPEC_KEEPS_UNKNOWN_FIELDS],
+        fault: (
+            "specReplicasPath: .spec.replicas",
+            "specReplicasPath: .spec.replica",
+        ),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |subresource, role, state| {
+        let PathState::NearMiss {
+            meant,
+            shown_by_objects,
+        } = state
+        else {
+            return None;
+        };
+        let witness = if *shown_by_objects {
+            "every object has"
+        } else {
+            "the schema declares"
+        };
+        let message = format!(
+            "{} is {}, and {witness} {}",
+            role.key(),
+            subresource.path(role)?,
+            meant.first()?
+        );
+        let mut finding = RULE
+            .on_path(subresource, role, message, String::new(), || None)
+            .label("kept only as an unknown field");
+        if role == Role::Spec {
+            finding = finding.effect("kubectl scale writes a field that no controller reads, and /scale then looks healthy");
+        }
+        Some(if *shown_by_objects && cx.cluster().is_some() {
+            finding.known_by(Evidence::Read)
+        } else {
+            finding
+        })
+    });
+}

@@ -1,0 +1,74 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example};
+use super::rule::{Rule, Trait};
+use super::shared::{check_paths, declaration, needs_controller};
+use crate::analysis::model::{
+    Evidence, Finding, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "path-pruned",
+    level: Severity::Error,
+    levels: None,
+    link: Some(Link::Scale),
+    loads: &[],
+    traits: &[Trait::DeadPath],
+    summary: "A path names a field that the schema does not have",
+    explanation: "The API server never holds a scale path against the schema, and drops every field that \
+        the schema does not declare. What is written at such a path is accepted and lost. \
+        `x-kubernetes-preserve-unknown-fields` keeps undeclared fields of its own object only, \
+        not those of its declared children.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD],
+        setup: &[],
+        fault: (
+            "specReplicasPath: .spec.replicas",
+            "specReplicasPath: .spec.replica",
+        ),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |subresource, role, state| {
+        let PathState::Pruned { segment } = state else {
+            return None;
+        };
+        let path = subresource.path(role)?;
+        let message = format!(
+            "{} names a field that the schema does not have: {}",
+            role.key(),
+            path.through(*segment)
+        );
+        let help = format!(
+            "declare {path} with type {}, or name the field that holds this value",
+            role.field_type()
+        );
+        let declare = || {
+            let edit = declaration(subresource, path, *segment, role)?;
+            Some(Remedy::Fix(Fix::new(
+                subresource,
+                vec![edit],
+                needs_controller(role),
+            )))
+        };
+        let finding = RULE
+            .on_path(subresource, role, message, help, declare)
+            .label("the API server drops what is written here");
+        let mut probes = cx.cluster().into_iter().flat_map(|cluster| &cluster.probes);
+        let seen = role == Role::Spec
+            && probes.any(|((object, version), probe)| {
+                object.kind == subresource.crd.kind
+                    && *version == subresource.version.name
+                    && probe
+                        .attempts()
+                        .any(|attempt| matches!(attempt.outcome, WriteOutcome::Dropped(_)))
+            });
+        Some(if seen {
+            finding.known_by(Evidence::DryRun)
+        } else {
+            finding
+        })
+    });
+}

@@ -1,0 +1,69 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example, NO_SCALE, POD};
+use super::rule::Rule;
+use super::shared::for_all;
+use crate::analysis::context::TargetType;
+use crate::analysis::model::{About, Fault, Finding, Link, Load, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "pdb-owner-not-scalable",
+    level: Severity::Error,
+    levels: None,
+    link: Some(Link::Scale),
+    loads: &[Load::Pods],
+    traits: &[],
+    summary: "A PDB needs /scale of its pods' owner, which has none that works",
+    explanation: "`maxUnavailable`, and `minAvailable` as a percentage, need the desired count of each \
+        pod's direct owner. Without it the PDB reports SyncFailed and allows no eviction, \
+        which blocks node drains. An integer `minAvailable` needs nothing. A custom resource \
+        that owns the pods through a Deployment or StatefulSet is never asked.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, POD, PDB],
+        setup: &[NO_SCALE],
+        fault: ("minAvailable: 1", "maxUnavailable: 1"),
+    },
+    check,
+};
+
+const PDB: &str = "\
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: a, namespace: demo}
+spec:
+  selector: {matchLabels: {app: a}}
+  minAvailable: 1
+";
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(cx.pod_owners.iter().filter_map(|pod_owner| {
+        let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
+        let form = pdb.needs_scale.as_ref()?;
+        let finding = |what: &str| {
+            let message = format!("{} needs the desired count of {owner}, which {what}", form.value);
+            RULE.finding(&pdb.meta, message)
+                .at(&form.at)
+                .about(About::Owner { kind: owner.kind.clone(), name: owner.name.clone() })
+                .effect(format!("{}, which blocks node drains", (pdb.consumer.stops)(Link::Scale)))
+                .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
+                .breaks([pdb.consumer])
+                .only_if(pod_owner.pod.meta.meets(&pdb.meta))
+        };
+        match &pod_owner.type_info {
+            TargetType::Other { scales: false } => Some(finding("has no scale subresource")),
+            TargetType::Custom(copies) => for_all(copies, |copy| {
+                let subresource = copy.preferred()?;
+                let what = match subresource.scales() {
+                    false => "has no scale subresource",
+                    true if subresource.has(Fault::Unreachable) => "has a /scale that gives no count",
+                    true if subresource.has(Fault::ClusterScoped) => "is cluster-scoped",
+                    true if copy.version(&owner.version).is_none() => "its pods name in a version that is not served",
+                    true => return None,
+                };
+                Some(finding(what).of_crd(&copy.crd.meta.name).of_version(&subresource.version.name))
+            }),
+            _ => None,
+        }
+    }));
+}

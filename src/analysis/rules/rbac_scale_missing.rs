@@ -1,0 +1,130 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example};
+use super::rule::Rule;
+use super::shared::missed_scale;
+use crate::analysis::consumers;
+use crate::analysis::model::{
+    Complaint, Consumer, Denial, Finding, Link, Load, Meta, Reference, Severity,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "rbac-scale-missing",
+    level: Severity::Note,
+    levels: Some("note, or error when a consumer is denied"),
+    link: Some(Link::Scale),
+    loads: &[Load::Roles, Load::Pods],
+    traits: &[],
+    summary: "A right on the type is not a right on its /scale",
+    explanation: "A role that may update `shards` may not update `shards/scale` (note). With `--probe`, \
+        and in `why`, the API server is asked whether the service account of the HPA controller, \
+        the disruption controller, KEDA or the VPA may use the /scale that it needs; a denial is \
+        an error. Otherwise an HPA whose conditions quote a denial gets a warning.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, ROLE],
+        setup: &[],
+        fault: ("[shards, shards/scale]", "[shards]"),
+    },
+    check,
+};
+
+const ROLE: &str = "\
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: editor, namespace: demo}
+rules:
+- apiGroups: [demo.example.com]
+  resources: [shards, shards/scale]
+  verbs: [get, update, patch]
+";
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(missed_scale(cx, &cx.inventory.roles, "*").map(|(role, rule, crd)| {
+        let (plural, group) = (&crd.plural, &crd.kind.group);
+        RULE.finding(&role.meta, format!("it may write {plural}.{group}, and not {plural}/scale"))
+            .at(&rule.at).link(None)
+            .of_crd(&crd.meta.name)
+            .effect("its holders can edit the count in the object, and kubectl scale is forbidden to them")
+            .help(format!("add {plural}/scale to its resources if they are meant to scale"))
+            .risks(consumers::all().filter(|consumer| consumer.account.is_none()))
+    }));
+    let Some(cluster) = cx.cluster() else { return };
+    let denial = |consumer: &Consumer, user: &Meta, reference: &Reference| {
+        cluster.denials.iter().flatten().find(|denial| {
+            (denial.consumer == consumer || Some(denial.consumer) == consumer.delegate)
+                && (
+                    &denial.target.kind,
+                    &denial.target.name,
+                    &denial.target.namespace,
+                ) == (&reference.kind, &reference.name, &user.namespace)
+        })
+    };
+    for target in &cx.targets {
+        let autoscaler = target.autoscaler;
+
+        let quoted = target
+            .hpa
+            .into_iter()
+            .flat_map(|hpa| {
+                [
+                    (Complaint::CannotRead, Link::Scale),
+                    (Complaint::CannotWrite, Link::Writes),
+                ]
+                .map(|(complaint, link)| Some((hpa.status.complaining(complaint)?, link)))
+            })
+            .flatten()
+            .find(|(condition, _)| condition.is_denial());
+        if let Some(denial) = denial(autoscaler.consumer, &autoscaler.meta, &autoscaler.target) {
+            let finding = RULE
+                .on_target(target, denied(denial))
+                .level(Severity::Error);
+            let link = if denial.verb == "get" {
+                Link::Scale
+            } else {
+                Link::Writes
+            };
+            findings.push(finding.effect(target.stops(link)).help(grant(denial)));
+        } else if let Some((condition, link)) = quoted.filter(|_| cluster.denials.is_none()) {
+            let finding = RULE
+                .on_target(target, format!("the HPA reports: {}", condition.message))
+                .level(Severity::Warning);
+            findings.push(
+                finding
+                    .effect(target.stops(link))
+                    .help("grant that right; `scan --probe` tells whether it is still missing"),
+            );
+        }
+    }
+    for pod_owner in &cx.pod_owners {
+        if let Some(denial) = denial(
+            pod_owner.pdb.consumer,
+            &pod_owner.pdb.meta,
+            pod_owner.reference,
+        ) {
+            let finding = RULE
+                .finding(&pod_owner.pdb.meta, denied(denial))
+                .level(Severity::Error);
+            findings.push(
+                finding
+                    .effect((pod_owner.pdb.consumer.stops)(Link::Scale))
+                    .help(grant(denial))
+                    .breaks([pod_owner.pdb.consumer]),
+            );
+        }
+    }
+}
+
+fn denied(denial: &Denial) -> String {
+    format!(
+        "{} may not {} {}/scale",
+        denial.account, denial.verb, denial.plural
+    )
+}
+
+fn grant(denial: &Denial) -> String {
+    format!(
+        "bind it to a role with the verb {} on {}/scale in the group {:?}",
+        denial.verb, denial.plural, denial.target.kind.group
+    )
+}

@@ -1,0 +1,42 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example};
+use super::rule::Rule;
+use super::shared::scaling;
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, PathState, Role, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "replicas-optional",
+    level: Severity::Note,
+    levels: None,
+    link: None,
+    loads: &[],
+    traits: &[],
+    summary: "An object may leave the desired count out",
+    explanation: "Reading /scale of an object with no count fails with an internal error, so an HPA on it \
+        gets FailedGetScale until someone scales it once by hand. A default on the count helps \
+        only if its parents are required or have defaults too.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD],
+        setup: &[],
+        fault: (
+            "replicas: {type: integer, default: 1}",
+            "replicas: {type: integer}",
+        ),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(scaling(cx).filter(|subresource| subresource.paths.spec == PathState::Sound).filter_map(|subresource| {
+        let path = subresource.version.path(Role::Spec).filter(|path| subresource.version.schema.may_omit(&path.value))?;
+        Some(
+            RULE.on_version(subresource, format!("an object may leave {} out", path.value))
+                .at(&path.at)
+                .effect("reading /scale of such an object fails, and an HPA on it gets FailedGetScale")
+                .help("give the count a default, and make each of its parents required or default to {}")
+                .risks(consumers::needing(Capability::Read)),
+        )
+    }));
+}

@@ -1,0 +1,54 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example, HPA, SHARD};
+use super::rule::Rule;
+use super::shared::{check_objects, needed_by};
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, Link, Load, Role, ScaleRead, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "replicas-unset",
+    level: Severity::Note,
+    levels: Some("note, or error when a consumer depends on it"),
+    link: Some(Link::Scale),
+    loads: &[Load::Pods, Load::Admission],
+    traits: &[],
+    summary: "After defaulting, an object has no desired count",
+    explanation: "Reading its /scale fails with \"Internal error occurred: the spec replicas field does \
+        not exist\", the same words as for a typo in the path. A write through /scale works and \
+        fixes the object. A count of 0 is not unset. In files it stays a note when an overlay or a mutating \
+        webhook may set the count.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, SHARD, HPA],
+        setup: &[(", default: 1", "")],
+        fault: ("spec: {replicas: 1}", "spec: {}"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_objects(cx, findings, |scaled| {
+        let path = scaled.subresource?.working_path(Role::Spec)?;
+        if !scaled.lacks(Role::Spec) || matches!(scaled.read, Some(ScaleRead::Answered(_))) {
+            return None;
+        }
+        let proof = if scaled.probe.is_some_and(|probe| probe.kept_any()) {
+            "; a dry run shows that the path itself works"
+        } else {
+            ""
+        };
+        let finding = RULE
+            .on_object(
+                scaled,
+                Role::Spec,
+                format!("{path} is not set and has no default{proof}"),
+            )
+            .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
+            .help(format!("set {path}, or scale the object once by hand"))
+            .breaks(consumers::needing(Capability::Read));
+        Some(
+            needed_by(finding, cx.dependent(scaled, Capability::Read))
+                .only_if(!cx.may_be_filled(scaled, Role::Spec)),
+        )
+    });
+}

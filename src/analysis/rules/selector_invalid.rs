@@ -1,0 +1,46 @@
+use super::Context;
+use super::example::{CRD, Example, SCAN, SHARD};
+use super::rule::Rule;
+use super::shared::check_objects;
+use crate::analysis::consumers;
+use crate::analysis::context::SelectorState;
+use crate::analysis::model::{Finding, Link, Role, SelectorError, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "selector-invalid",
+    level: Severity::Error,
+    levels: None,
+    link: Some(Link::Selector),
+    loads: &[],
+    traits: &[],
+    summary: "Scale clients cannot parse the selector",
+    explanation: "The API server stores any string. Scale clients convert it to a structured \
+        LabelSelector, which is narrower than what `kubectl get -l` takes: `!=`, `<` and `>` are \
+        rejected, and `notin` works. A printed Go map or JSON is the other common cause.",
+    example: Example {
+        command: SCAN,
+        documents: &[CRD, SHARD],
+        setup: &[("selector: app=a", "selector: 'app=a,tier notin (db)'")],
+        fault: ("tier notin (db)", "tier!=db"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_objects(cx, findings, |scaled| {
+        let SelectorState::Invalid(text, error) = scaled.selector() else {
+            return None;
+        };
+        let help = match &error {
+            SelectorError::NotEqual { key, value } => format!("write {key} notin ({value})"),
+            SelectorError::Comparison => "list the values with `in (...)`".to_owned(),
+            _ => "write it as app=web,tier=db; in Go, metav1.FormatLabelSelector or labels.Set.String gives that form".to_owned(),
+        };
+        Some(
+            RULE.on_object(scaled, Role::Selector, format!("the selector {text:?} {error}"))
+                .effect("an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write lands")
+                .help(help)
+                .breaks(consumers::all()),
+        )
+    });
+}

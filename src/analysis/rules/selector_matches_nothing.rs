@@ -1,0 +1,50 @@
+use super::Context;
+use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
+use super::rule::{Rule, Trait};
+use super::shared::check_objects;
+use crate::analysis::consumers;
+use crate::analysis::model::{Capability, Finding, Link, Load, Role, Severity, counted};
+
+pub(super) const RULE: Rule = Rule {
+    id: "selector-matches-nothing",
+    level: Severity::Error,
+    levels: None,
+    link: Some(Link::Pods),
+    loads: &[Load::Pods],
+    traits: &[Trait::Transient],
+    summary: "An object reports replicas, and its selector matches no pod",
+    explanation: "The HPA finds no pod to measure and reports a failure to get metrics, which sends people \
+        to the metrics server. Replicas are not always pods, so this is checked only in a \
+        cluster, and only where an autoscaler that reads pods targets the object.",
+    example: Example {
+        command: SCAN,
+        documents: &[CRD, SHARD, POD, HPA],
+        setup: &[],
+        fault: ("selector: app=a", "selector: app=shard"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_objects(cx, findings, |scaled| {
+        let (selector, _) = cx.pods_in_use(scaled).filter(|(_, pods)| pods.is_empty())?;
+        let current = scaled.count(Role::Status).filter(|&count| count > 0)?;
+        let help = match cx.pods.owned_by(&scaled.object.meta).first() {
+            Some(pod) => {
+                let labels: Vec<String> = pod.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+                format!("write a selector that its pods match; {} has the labels {{{}}}", pod.meta, labels.join(","))
+            }
+            None => "write the labels that its pods really carry; they must run in the object's namespace".to_owned(),
+        };
+        let message = format!(
+            "it reports {}, and its selector {selector} matches no pod",
+            counted(current, "replica")
+        );
+        Some(
+            RULE.on_object(scaled, Role::Selector, message)
+                .effect("an HPA fails to get metrics, as if the metrics server were at fault")
+                .help(help)
+                .breaks(consumers::needing(Capability::Selector)),
+        )
+    });
+}

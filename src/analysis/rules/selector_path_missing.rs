@@ -1,0 +1,62 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example, NO_SELECTOR_PATH};
+use super::rule::Rule;
+use super::shared::{check_paths, declaration, needs_controller, set_path};
+use crate::analysis::model::{
+    Finding, Fix, KnownKey, Link, PathState, Reach, Remedy, Role, ScaleSubresource, Severity,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "selector-path-missing",
+    level: Severity::Warning,
+    levels: None,
+    link: Some(Link::Selector),
+    loads: &[],
+    traits: &[],
+    summary: "There is no labelSelectorPath",
+    explanation: "kubectl scale and PDBs work without a selector. An HPA needs one for every \
+        kind of metric, and so do KEDA and the VPA. The HPA is listed as usual, reports \
+        InvalidSelector, and never scales on a metric. Name a string field, and have the \
+        controller write its pods' selector there. Use `--for scale,pdb` for a type that is not \
+        meant to be autoscaled.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD],
+        setup: &[],
+        fault: NO_SELECTOR_PATH,
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_paths(cx, findings, |subresource, role, state| {
+        if role != Role::Selector
+            || *state != PathState::Absent
+            || subresource.version.mislaid(KnownKey::Path(role))
+        {
+            return None;
+        }
+        let message = "scale has no labelSelectorPath".to_owned();
+        let help = "add a string field such as .status.selector, name it here, and have the controller fill it".to_owned();
+        let finding = RULE.on_path(subresource, role, message, help, || {
+            add_field(subresource).map(Remedy::Fix)
+        });
+        Some(finding.label("/scale has no selector"))
+    });
+}
+
+/// Names the usual field, and declares it if the schema would drop it.
+fn add_field(subresource: &ScaleSubresource<'_>) -> Option<Fix> {
+    let (role, path) = (Role::Selector, Role::Selector.usual_path());
+    let mut edits = vec![set_path(subresource, role, &path)];
+    match subresource
+        .version
+        .schema
+        .walk(&path, subresource.crd.prunes)
+    {
+        Reach::Open => {}
+        Reach::Pruned { segment } => edits.push(declaration(subresource, &path, segment, role)?),
+        _ => return None,
+    }
+    Some(Fix::new(subresource, edits, needs_controller(role)))
+}

@@ -1,0 +1,102 @@
+//! For rules on scalable objects.
+
+use std::collections::BTreeMap;
+
+use super::for_all;
+use crate::analysis::consumers;
+use crate::analysis::context::Scaled;
+use crate::analysis::model::{Capability, Evidence, Meta, Party, Role, Severity, reading_order};
+use crate::analysis::rules::{Context, Finding, Rule};
+
+/// Runs an object rule. A finding must hold under every copy of the CRD, and an object
+/// that a cluster serves in several versions gets it once.
+pub(crate) fn check_objects<'a>(
+    cx: &Context<'a>,
+    findings: &mut Vec<Finding>,
+    check: impl Fn(Scaled<'a>) -> Option<Finding>,
+) {
+    let mut worst = BTreeMap::new();
+    for object in cx
+        .inventory
+        .objects
+        .iter()
+        .filter(|object| !object.meta.deleting)
+    {
+        let copies = cx.copies(&object.meta.kind, &object.meta);
+        let found = if copies.is_empty() {
+            check(cx.scaled_under(object, None))
+        } else {
+            for_all(copies, |copy| {
+                check(cx.scaled_under(object, Some(copy.version(&object.version)?)))
+            })
+        };
+        let Some(finding) = found else { continue };
+        let key = (object.meta.key(), reading_order(&object.meta.at));
+        let kept: &mut Finding = worst.entry(key).or_insert_with(|| finding.clone());
+        if finding.severity > kept.severity {
+            *kept = finding;
+        }
+    }
+    findings.extend(worst.into_values());
+}
+
+/// Makes a finding an error if something depends on what fails, and names that.
+pub(crate) fn needed_by(finding: Finding, dependent: Option<&Meta>) -> Finding {
+    match dependent {
+        Some(dependent) => Finding {
+            severity: Severity::Error,
+            effect: format!("{dependent} depends on it: {}", finding.effect),
+            ..finding
+        },
+        None => finding,
+    }
+}
+
+impl Rule {
+    /// A finding on an object, at the field of `role`. It falls to whoever writes that field.
+    pub(in crate::analysis::rules) fn on_object(
+        &self,
+        scaled: Scaled<'_>,
+        role: Role,
+        message: String,
+    ) -> Finding {
+        let mut finding = self.finding(&scaled.object.meta, message);
+        if let Some(field) = scaled.field(role) {
+            let writer = if field.path.is_under("spec") {
+                Party::User
+            } else {
+                Party::Author
+            };
+            finding = finding.at(&field.at).fix_by(writer);
+        }
+        let crd = scaled
+            .subresource
+            .map(|subresource| subresource.crd.meta.name.clone());
+        Finding { crd, ..finding }.of_version(&scaled.object.version)
+    }
+
+    /// A finding on a write that failed, unless a broken path explains it. It is an error if an
+    /// autoscaler depends on such writes.
+    pub(in crate::analysis::rules) fn on_write<'a>(
+        &self,
+        cx: &Context<'a>,
+        scaled: Scaled<'a>,
+        message: String,
+    ) -> Option<Finding> {
+        if scaled
+            .subresource
+            .is_some_and(|subresource| subresource.working_path(Role::Spec).is_none())
+        {
+            return None;
+        }
+        let dependent = cx.dependent(scaled, Capability::Write);
+        let finding = self
+            .on_object(scaled, Role::Spec, message)
+            .level(dependent.map_or(self.level, |_| Severity::Error));
+        Some(
+            finding
+                .known_by(Evidence::DryRun)
+                .breaks(consumers::needing(Capability::Write)),
+        )
+    }
+}

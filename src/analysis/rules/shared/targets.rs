@@ -1,0 +1,73 @@
+//! For rules on consumers and their targets.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::for_all;
+use crate::analysis::context::ScaleTarget;
+use crate::analysis::model::{Crd, ResourceRule, RuleSet, ScaleSubresource};
+use crate::analysis::rules::{Context, Finding, Rule};
+
+impl Rule {
+    /// A finding on an autoscaler, at its target, that stops it.
+    pub(in crate::analysis::rules) fn on_target(
+        &self,
+        target: &ScaleTarget<'_>,
+        message: String,
+    ) -> Finding {
+        let autoscaler = target.autoscaler;
+        let finding = self
+            .finding(&autoscaler.meta, message)
+            .at(&autoscaler.target_at);
+        let crd = target
+            .type_info
+            .copies()
+            .first()
+            .map(|copy| copy.crd.meta.name.clone());
+        Finding { crd, ..finding }.breaks([autoscaler.consumer])
+    }
+}
+
+/// The finding, if the version in use gives it in every copy of the target's CRD.
+pub(crate) fn check_version_used<'a>(
+    target: &ScaleTarget<'a>,
+    mut check: impl FnMut(&'a ScaleSubresource<'a>) -> Option<Finding>,
+) -> Option<Finding> {
+    for_all(target.type_info.copies(), |copy| {
+        let subresource = copy.preferred()?;
+        Some(check(subresource)?.of_version(&subresource.version.name))
+    })
+}
+
+/// Names the version that is used, and says so if the autoscaler names another.
+pub(crate) fn version_used(target: &ScaleTarget<'_>, subresource: &ScaleSubresource<'_>) -> String {
+    let (reference, used) = (&target.autoscaler.target, &subresource.version.name);
+    if reference.version == *used {
+        format!("{} {used}", reference.kind)
+    } else {
+        format!(
+            "{} {used}, which is used in place of {},",
+            reference.kind, reference.version
+        )
+    }
+}
+
+/// Each role or guard that names a scalable type and leaves its `/scale` out.
+pub(crate) fn missed_scale<'a>(
+    cx: &Context<'a>,
+    sets: &'a [Arc<RuleSet>],
+    everything: &'static str,
+) -> impl Iterator<Item = (&'a RuleSet, &'a ResourceRule, &'a Crd)> {
+    let crds = cx.definitions.iter().map(|definition| definition.crd);
+    let scalable = crds.filter(|crd| crd.served().any(|version| version.scale.is_some()));
+    let by_name: BTreeMap<&str, &Crd> = scalable.map(|crd| (crd.meta.name.as_str(), crd)).collect();
+    by_name.into_values().flat_map(move |crd| {
+        sets.iter().filter_map(move |set| {
+            Some((
+                &**set,
+                set.misses_scale(&crd.kind.group, &crd.plural, everything)?,
+                crd,
+            ))
+        })
+    })
+}

@@ -1,0 +1,43 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example};
+use super::rule::Rule;
+use super::shared::scaling;
+use crate::analysis::model::{
+    Change, Edit, Finding, Fix, KnownKey, Link, Remedy, Safety, Severity, Version,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "status-subresource-missing",
+    level: Severity::Warning,
+    levels: None,
+    link: Some(Link::CurrentCount),
+    loads: &[],
+    traits: &[],
+    summary: "Scale is declared without `status: {}`",
+    explanation: "/scale works, but /status answers 404. A controller that writes through /status, as most \
+        do, can then never set the current count or the selector. Adding the subresource changes \
+        behaviour: writes to the whole object no longer change its status.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD],
+        setup: &[],
+        fault: ("      status: {}\n", ""),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    let lacks_it = |version: &Version| !version.has_status && !version.mislaid(KnownKey::Status);
+    for subresource in scaling(cx).filter(|subresource| lacks_it(subresource.version)) {
+        let edit = Edit {
+            parent: subresource.version.subresources_key.clone(),
+            key: "status".to_owned(),
+            change: Change::Set(serde_json::json!({})),
+        };
+        let message = "scale is declared without the status subresource".to_owned();
+        findings.push(RULE.on_version(subresource, message)
+.effect("/status answers 404; only a write to the whole object sets the current count and the selector")
+.help("add `status: {}` beside `scale:`, and have the controller write through /status")
+.remedy(Remedy::Fix(Fix::new(subresource, vec![edit], Safety::OPENS_STATUS))));
+    }
+}

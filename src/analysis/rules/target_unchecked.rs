@@ -1,0 +1,62 @@
+use super::Context;
+use super::example::{CHECK, CRD, Example, HPA};
+use super::rule::Rule;
+use crate::analysis::context::TargetType;
+use crate::analysis::model::{Finding, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "target-unchecked",
+    level: Severity::Note,
+    levels: None,
+    link: None,
+    loads: &[],
+    traits: &[],
+    summary: "An autoscaler's target could not be checked",
+    explanation: "Its CRD is not in the input, or the cluster would not show it. That is neither a fault \
+        nor a clean bill. Add the CRD to the paths that are checked, or grant the right that is \
+        named.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, HPA],
+        setup: &[],
+        fault: (
+            "demo.example.com/v1, kind: Shard",
+            "other.example.com/v1, kind: Pool",
+        ),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
+        let reason = match &target.type_info {
+            TargetType::Unchecked(reason) => reason.clone(),
+            TargetType::Missing => return None,
+            _ => {
+                let cluster = cx
+                    .cluster()
+                    .filter(|cluster| cluster.discovery.preferred(&reference.kind).is_some())?;
+                cluster
+                    .covers(
+                        &reference.kind,
+                        meta.namespace.as_deref(),
+                        Some(&reference.name),
+                    )
+                    .err()?
+            }
+        };
+        let help = if cx.cluster().is_some() {
+            "`scalecheck role` prints the rights that a scan needs"
+        } else {
+            "check it together with its CRD"
+        };
+        let finding = RULE.on_target(target, format!("{reference} was not checked: {reason}"));
+        Some(
+            finding
+                .effect("it may or may not scale")
+                .help(help)
+                .only_if(false),
+        )
+    }));
+}

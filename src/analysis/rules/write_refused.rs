@@ -1,0 +1,105 @@
+use super::Context;
+use super::example::{CRD, Example, PROBE, SHARD};
+use super::rule::Rule;
+use super::shared::check_objects;
+use crate::analysis::consumers;
+use crate::analysis::context::{Proved, Scaled};
+use crate::analysis::model::{
+    Attempt, Capability, Complaint, Evidence, Finding, Link, Probe, Refusal, Role, Severity,
+    WriteOutcome,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "write-refused",
+    level: Severity::Warning,
+    levels: Some("warning, or error when an autoscaler depends on it"),
+    link: Some(Link::Writes),
+    loads: &[],
+    traits: &[],
+    summary: "A rule, policy or webhook refuses writes through /scale",
+    explanation: "`--probe` tries the count plus 1, plus 2 and minus 1 in dry runs, within the schema's \
+        bounds and above zero, and then the bounds of the object's autoscalers. It is refused \
+        only if all the near counts are, or a bound is. A denial of the caller's own rights is \
+        \"not checked\". Without a probe, an HPA that reports FailedUpdateScale at the present \
+        count shows the same.",
+    example: Example {
+        command: PROBE,
+        documents: &[CRD, SHARD],
+        setup: &[(
+            "default: 1",
+            "x-kubernetes-validations: [{rule: self >= oldSelf}]",
+        )],
+        fault: ("self >= oldSelf", "self == oldSelf"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    check_objects(cx, findings, |scaled| {
+        let finding = match scaled.probe.filter(|probe| probe.not_checked().is_none()) {
+            Some(probe) => RULE.on_write(cx, scaled, refusal(probe)?)?,
+            None => RULE
+                .on_write(cx, scaled, complaint(cx, scaled)?)?
+                .known_by(Evidence::Read),
+        };
+        Some(
+            finding
+                .effect("kubectl scale exits 1, and an HPA gets FailedUpdateScale")
+                .help("loosen the rule that is quoted, or keep the count within what it allows"),
+        )
+    });
+    findings.extend(cx.proved().filter_map(refused_in_sandbox));
+}
+
+fn refused_in_sandbox(proved: Proved<'_>) -> Option<Finding> {
+    let Refusal(reason) = proved.observed.counts_refused.as_ref()?;
+    let message = format!("the CRD's own rules refused every count that was tried: {reason}");
+    Some(
+        RULE.on_version(proved.subresource, message)
+            .known_by(Evidence::Write)
+            .effect("kubectl scale fails on such an object, and an HPA gets FailedUpdateScale")
+            .help("if only some objects may scale, put a sample of one in the input")
+            .risks(consumers::needing(Capability::Write)),
+    )
+}
+
+fn refused(attempt: &Attempt) -> Option<(i64, &str)> {
+    match &attempt.outcome {
+        WriteOutcome::Refused(reason) => Some((attempt.count, reason)),
+        _ => None,
+    }
+}
+
+fn refusal(probe: &Probe) -> Option<String> {
+    let near: Vec<_> = probe
+        .neighbours
+        .iter()
+        .map(refused)
+        .collect::<Option<_>>()
+        .unwrap_or_default();
+    if let Some((_, reason)) = near.first() {
+        let counts: Vec<String> = near.iter().map(|(count, _)| count.to_string()).collect();
+        return Some(format!(
+            "every dry-run scale (to {}) was refused: {reason}",
+            counts.join(", ")
+        ));
+    }
+    let (count, reason) = probe.bounds.iter().find_map(refused)?;
+    Some(format!(
+        "a dry-run scale to {count}, a bound of its autoscaler, was refused: {reason}"
+    ))
+}
+
+/// What an HPA says of its last write, unless the count has moved since.
+fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
+    cx.cluster()?;
+    cx.autoscalers_of(&scaled.object.meta)
+        .filter_map(|target| target.hpa)
+        .find_map(|hpa| {
+            let condition = hpa.status.complaining(Complaint::CannotWrite)?;
+            let is_present = hpa.status.current_replicas == scaled.count(Role::Spec);
+            let is_passing = condition.message.contains("the object has been modified");
+            (is_present && !is_passing && !condition.is_denial())
+                .then(|| format!("{} reports: {}", hpa.meta, condition.message))
+        })
+}

@@ -1,0 +1,92 @@
+//! kubectl's flags for reaching a cluster.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::analysis::model::Selector;
+use crate::cluster::ConnectOptions;
+
+/// kubectl's connection flags, but for `--context`, which `scan` may repeat.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Cluster")]
+pub(crate) struct Access {
+    /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The namespace [default: the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The kubeconfig's cluster to use
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The kubeconfig's user to use
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// The address of the API server
+    #[arg(short, long, value_name = "URL")]
+    server: Option<String>,
+    /// A bearer token to use in place of the kubeconfig's credentials
+    #[arg(long)]
+    token: Option<String>,
+    /// The certificate of the server's authority
+    #[arg(long, value_name = "FILE")]
+    certificate_authority: Option<PathBuf>,
+    /// Do not verify the server's certificate
+    #[arg(long, num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true", hide_default_value = true, hide_possible_values = true, value_name = "BOOL")]
+    insecure_skip_tls_verify: bool,
+    /// The user or service account to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    impersonate: Option<String>,
+    /// A group to impersonate (repeatable)
+    #[arg(long, value_name = "GROUP", requires = "impersonate")]
+    as_group: Vec<String>,
+    /// How long to wait for one request, such as 5s; 0 is no limit [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    request_timeout: Option<Duration>,
+}
+
+impl Access {
+    pub(crate) fn options(&self, context: Option<&str>) -> ConnectOptions {
+        ConnectOptions {
+            kubeconfig: self.kubeconfig.clone(),
+            context: context.map(str::to_owned),
+            cluster: self.cluster.clone(),
+            user: self.user.clone(),
+            namespace: self.namespace.clone(),
+            server: self.server.clone(),
+            token: self.token.clone(),
+            certificate_authority: self.certificate_authority.clone(),
+            insecure_skip_tls_verify: self.insecure_skip_tls_verify,
+            impersonate: self.impersonate.clone(),
+            impersonate_groups: self.as_group.clone(),
+            request_timeout: self.request_timeout,
+        }
+    }
+}
+
+/// kubectl's connection flags, for one cluster.
+#[derive(clap::Args, Debug)]
+pub(crate) struct OneCluster {
+    #[command(flatten)]
+    access: Access,
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    context: Option<String>,
+}
+
+impl OneCluster {
+    pub(crate) fn options(&self) -> ConnectOptions {
+        self.access.options(self.context.as_deref())
+    }
+}
+
+/// A duration as Go writes it, or a bare number of seconds.
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = text.parse().map(Duration::from_secs).ok();
+    let parsed = parsed.or_else(|| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok());
+    parsed.ok_or_else(|| "write a duration such as 500ms, 10s or 1m30s".to_owned())
+}
+
+pub(crate) fn selector(text: &str) -> Result<Selector, String> {
+    Selector::parse(text).map_err(|error| format!("the selector {error}"))
+}

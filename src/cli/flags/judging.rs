@@ -1,0 +1,152 @@
+//! How findings are weighed and printed.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use crate::analysis::model::{Consumer, Finding, Problem, Report, Threshold};
+use crate::analysis::report::Settings;
+use crate::cli::exit::{Exit, Outcome};
+use crate::files::config::Config;
+use crate::files::saved_report;
+use crate::output::{self, Format, Style, terminal};
+
+/// How findings are weighed.
+#[derive(clap::Args, Debug)]
+pub(crate) struct Judging {
+    /// The lowest level that gives exit code 1 [default: error]
+    #[arg(long, value_name = "LEVEL")]
+    fail_on: Option<Threshold>,
+    #[command(flatten)]
+    serving: Serving,
+    /// Show notes, and each finding of a group
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    config: ConfigFile,
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Serving {
+    /// The consumers that every type must serve: what breaks one is an error, the rest are notes
+    #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
+    pub(crate) consumers: Vec<&'static Consumer>,
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct ConfigFile {
+    /// The configuration file [default: the nearest .scalecheck.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Read no configuration file
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+}
+
+impl ConfigFile {
+    /// `near` is the first path that is checked.
+    pub(crate) fn load(&self, near: Option<&Path>) -> Result<Config, Box<dyn Error>> {
+        Ok(match &self.config {
+            Some(path) => Config::read(path)?,
+            None if self.no_config => Config::default(),
+            None => Config::find(near)?,
+        })
+    }
+}
+
+/// The flags and the configuration file together.
+pub(crate) struct Judge {
+    pub(crate) config: Config,
+    pub(crate) settings: Settings,
+    pub(crate) style: Style,
+}
+
+impl Judging {
+    pub(crate) fn load(&self, near: Option<&Path>) -> Result<Judge, Box<dyn Error>> {
+        let config = self.config.load(near)?;
+        let threshold = self.fail_on.or(config.fail_on).unwrap_or_default();
+        Ok(Judge {
+            settings: config.settings(&self.serving.consumers),
+            style: Style {
+                colour: terminal::colour(),
+                verbose: self.verbose,
+                threshold,
+            },
+            config,
+        })
+    }
+}
+
+impl Judge {
+    /// Prints the result and the problems, and picks the exit code.
+    pub(crate) fn conclude<'f>(
+        &self,
+        result: &str,
+        findings: impl IntoIterator<Item = &'f Finding>,
+        problems: &[Problem],
+    ) -> Outcome {
+        terminal::print(result)?;
+        problems.iter().for_each(terminal::complain);
+        let fails = findings
+            .into_iter()
+            .any(|finding| self.style.threshold.is_reached_by(finding));
+        Ok(match (problems, fails) {
+            ([_, ..], _) => Exit::Incomplete,
+            ([], true) => Exit::Findings,
+            ([], false) => Exit::Clean,
+        })
+    }
+}
+
+/// The flags of the commands that print the usual report.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Report")]
+pub(crate) struct Reporting {
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    /// A saved JSON report; only findings that it lacks can fail the run
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+pub(crate) struct Reporter {
+    pub(crate) judge: Judge,
+    format: Format,
+}
+
+impl Reporting {
+    /// Reads the files that the flags name, before any slow work is done.
+    pub(crate) fn load(&self, near: Option<&Path>) -> Result<Reporter, Box<dyn Error>> {
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(saved_report::read)
+            .transpose()?;
+        let mut judge = self.judging.load(near)?;
+        judge.settings.baseline = baseline.map(|report| report.findings).unwrap_or_default();
+        Ok(Reporter {
+            judge,
+            format: self.output,
+        })
+    }
+}
+
+impl Reporter {
+    pub(crate) fn print(&self, report: &Report) -> Outcome {
+        self.judge.conclude(
+            &output::render(report, self.format, self.judge.style),
+            &report.findings,
+            &report.problems,
+        )
+    }
+}
+
+/// The formats of the commands that do not print the usual report.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Listing {
+    Text,
+    Json,
+    Markdown,
+}

@@ -1,0 +1,85 @@
+//! Which manifests to read.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use crate::files::config::Config;
+use crate::files::{Excludes, Input, Rendering};
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Excluding {
+    /// Leave out what matches, in the syntax of .gitignore (repeatable)
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+}
+
+impl Excluding {
+    pub(crate) fn input(
+        &self,
+        paths: Vec<PathBuf>,
+        config: &Config,
+    ) -> Result<Input, Box<dyn Error>> {
+        let mut excludes = Excludes::default();
+        excludes.add(None, &self.exclude)?;
+        excludes.add(Some(&config.folder), &config.exclude)?;
+        Ok(Input {
+            paths,
+            renderings: Vec::new(),
+            excludes,
+        })
+    }
+}
+
+/// Which manifests to read.
+#[derive(clap::Args, Debug)]
+pub(crate) struct Manifests {
+    /// Files and folders; - is standard input [default: .]
+    #[arg(value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Render this chart with helm, its crds/ included (repeatable)
+    #[arg(long, value_name = "CHART")]
+    helm: Vec<PathBuf>,
+    /// A values file for --helm (repeatable)
+    #[arg(long, value_name = "FILE", requires = "helm")]
+    values: Vec<PathBuf>,
+    /// A value for --helm (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", requires = "helm")]
+    set: Vec<String>,
+    /// Render this folder with kustomize, or else kubectl (repeatable)
+    #[arg(short, long, value_name = "DIR")]
+    kustomize: Vec<PathBuf>,
+    #[command(flatten)]
+    excluding: Excluding,
+}
+
+impl Manifests {
+    /// Where to look for the configuration file.
+    pub(crate) fn first(&self) -> Option<&Path> {
+        self.paths
+            .iter()
+            .chain(&self.helm)
+            .chain(&self.kustomize)
+            .next()
+            .map(PathBuf::as_path)
+    }
+
+    pub(crate) fn input(&self, config: &Config) -> Result<Input, Box<dyn Error>> {
+        let charts = self.helm.iter().map(|chart| Rendering::Helm {
+            chart: chart.clone(),
+            values: self.values.clone(),
+            set: self.set.clone(),
+        });
+        let renderings = charts
+            .chain(self.kustomize.iter().cloned().map(Rendering::Kustomize))
+            .collect();
+        let paths = if self.first().is_none() {
+            vec![".".into()]
+        } else {
+            self.paths.clone()
+        };
+        Ok(Input {
+            renderings,
+            ..self.excluding.input(paths, config)?
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! The groups of flags that commands share.
+
+mod cluster;
+mod judging;
+mod manifests;
+mod sandbox;
+
+pub(super) use cluster::{Access, OneCluster, duration, selector};
+pub(super) use judging::{ConfigFile, Judging, Listing, Reporting, Serving};
+pub(super) use manifests::{Excluding, Manifests};
+pub(super) use sandbox::SandboxFlags;

@@ -1,0 +1,21 @@
+//! `check`: judges manifests.
+
+use crate::analysis::context::Expectations;
+use crate::analysis::model::{Inventory, Report};
+use crate::analysis::report::{self, Settings};
+use crate::files::{self, Input, Sources};
+
+pub(crate) fn run(input: &Input, settings: &Settings) -> Report {
+    judge(&Sources::gather(input), settings)
+}
+
+pub(super) fn load(sources: &Sources, expected: &Expectations) -> Inventory {
+    files::load(sources, &expected.named_crds())
+}
+
+pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
+    report::judge(&load(sources, &settings.expected), &settings.expected).finish(settings)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,81 @@
+//! Makes one edit in the text of a CRD, and checks it against a fresh parse.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::generator::Generator;
+use super::splice::{self, Obstacle};
+use crate::analysis::decode::{self, Node, TypeMeta};
+use crate::analysis::model::{Change, Crd, Edit};
+use crate::files::objects_in;
+use crate::files::yaml::{self, Cursor, Detail, SourceText, YamlError};
+
+/// Calls `read` with the definitions among the documents of a text.
+pub(super) fn with_definitions<T>(
+    text: &str,
+    read: impl FnOnce(&[Cursor<'_>], Vec<(Cursor<'_>, TypeMeta)>) -> T,
+) -> Result<T, YamlError> {
+    let documents = yaml::parse(text, Detail::Whole)?;
+    let placed = SourceText::unnamed(text);
+    let roots: Vec<_> = documents
+        .iter()
+        .map(|document| document.root(&placed))
+        .collect();
+    let objects = roots.iter().flat_map(|&root| objects_in(root));
+    Ok(read(
+        &roots,
+        objects
+            .filter_map(|(node, of)| Some((node, of.filter(decode::is_definition)?)))
+            .collect(),
+    ))
+}
+
+/// The `nth` definition of a text.
+pub(super) fn crd_in(text: &str, nth: usize) -> Option<(Arc<Crd>, Option<Generator>)> {
+    let read = with_definitions(text, |_, found| {
+        let (node, of) = found.get(nth)?;
+        Some((
+            decode::crd(*node, of, node.origin()).ok()?.into(),
+            Generator::of(*node),
+        ))
+    });
+    read.ok().flatten()
+}
+
+/// Every definition of a text, and how many documents there are.
+fn contents(text: &str) -> Option<(usize, Vec<Value>)> {
+    with_definitions(text, |roots, found| {
+        (
+            roots.len(),
+            found.into_iter().map(|(node, _)| node.to_json()).collect(),
+        )
+    })
+    .ok()
+}
+
+pub(super) fn edited(text: &str, nth: usize, edit: &Edit) -> Result<String, Obstacle> {
+    let mut expected = contents(text).ok_or(Obstacle::Unwritable)?;
+    let parent = expected
+        .1
+        .get_mut(nth)
+        .and_then(|crd| crd.pointer_mut(&edit.parent.pointer())?.as_object_mut());
+    let parent = parent.ok_or(Obstacle::Unwritable)?;
+    let (key, value) = match &edit.change {
+        Change::Set(value) | Change::Declare { schema: value, .. } => {
+            (edit.key.as_str(), value.clone())
+        }
+        Change::Rename(name) => (*name, parent.remove(&edit.key).unwrap_or_default()),
+    };
+    parent.insert(key.to_owned(), value);
+    let splices = with_definitions(text, |_, found| {
+        splice::splices(text, found.get(nth).ok_or(Obstacle::Unwritable)?.0, edit)
+    });
+    let mut candidates = splices
+        .map_err(|_| Obstacle::Unwritable)??
+        .into_iter()
+        .filter_map(|splice| splice.applied_to(text));
+    candidates
+        .find(|candidate| contents(candidate).as_ref() == Some(&expected))
+        .ok_or(Obstacle::Unwritable)
+}

@@ -1,0 +1,234 @@
+//! Applies the rules' fixes to a text, one at a time, and asks the rules again after each.
+
+use std::sync::Arc;
+
+use super::edit::{crd_in, edited, with_definitions};
+use super::generator;
+use super::splice::Obstacle;
+use crate::analysis::context::{Context, Expectations, definitions};
+use crate::analysis::model::{
+    About, Crd, Definition, Finding, Fix, Inventory, Item, Object, Remedy, Safety, Verdict,
+};
+use crate::analysis::rules;
+use crate::files::text;
+use crate::files::yaml::YamlError;
+
+/// What to fix, and what is known beyond the file.
+pub(crate) struct Fixer<'a> {
+    pub(crate) allow_unsafe: bool,
+    /// The objects of the whole input, which can show a misspelt path.
+    pub(crate) objects: &'a [Arc<Object>],
+    /// What the user has chosen to live with.
+    pub(crate) ignored: &'a [Finding],
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct FixedText {
+    pub(crate) text: String,
+    pub(crate) made: Vec<Fix>,
+    pub(crate) left: Vec<Left>,
+}
+
+/// What was not fixed, or must change elsewhere.
+#[derive(Debug)]
+pub(crate) enum Left {
+    /// It is unsafe, and that was not allowed.
+    Unsafe(Fix),
+    Blocked(Fix, Obstacle),
+    ByHand {
+        crd: String,
+        version: String,
+        advice: String,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {source}")]
+pub(crate) struct ParseError {
+    line: usize,
+    source: YamlError,
+}
+
+/// The outcome of fixing one CRD as far as it goes.
+struct Fixed {
+    text: String,
+    crd: Arc<Crd>,
+    made: Vec<Fix>,
+}
+
+fn is_worse(after: &[(bool, Verdict)], before: &[(bool, Verdict)]) -> bool {
+    after
+        .iter()
+        .zip(before)
+        .any(|(after, before)| after.0 && !before.0 || after.1 > before.1)
+}
+
+impl Fixer<'_> {
+    /// Fixes every CRD of a file. A file with a document that does not parse is refused whole.
+    pub(crate) fn fix(&self, whole: &str) -> Result<FixedText, ParseError> {
+        let mut fixed = FixedText::default();
+        let mut lines_before = 0;
+        for piece in text::documents(whole.as_bytes()).filter_map(|range| whole.get(range)) {
+            let count = with_definitions(piece, |_, found| found.len());
+            let count = count.map_err(|source| ParseError {
+                line: lines_before + source.line,
+                source,
+            })?;
+            lines_before += text::count_lines(piece.as_bytes());
+            let piece = (0..count).fold(piece.to_owned(), |piece, nth| {
+                self.fix_one(piece, nth, &mut fixed)
+            });
+            fixed.text += &piece;
+        }
+        Ok(fixed)
+    }
+
+    fn objects_of(&self, crd: &Crd) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects
+            .iter()
+            .filter(|object| object.meta.kind == crd.kind)
+    }
+
+    fn judge<'c>(&self, crd: &'c Crd) -> Definition<'c> {
+        Definition::new(
+            crd,
+            &Vec::from_iter(self.objects_of(crd).map(AsRef::as_ref)),
+        )
+    }
+
+    /// For each version, whether the CRD is refused, and its verdict.
+    fn standing(&self, crd: &Crd) -> Vec<(bool, Verdict)> {
+        let versions = self.judge(crd).subresources.into_iter();
+        versions
+            .map(|version| (version.refused, version.verdict()))
+            .collect()
+    }
+
+    /// What the rules would do about a CRD, each with its version. Within a version keys come
+    /// first, as a renamed key can bring in a path, and then the paths.
+    fn remedies(&self, crd: &Arc<Crd>) -> Vec<(String, Remedy)> {
+        let objects = self.objects_of(crd).cloned().map(Item::Object);
+        let inventory: Inventory = objects.chain([Item::Crd(crd.clone())]).collect();
+        let (definitions, expected) = (definitions(&inventory), Expectations::default());
+        let cx = Context::new(&inventory, &definitions, &expected);
+        let mut findings = rules::run(rules::DEFINITIONS.iter(), &cx);
+        findings.retain(|finding| {
+            let is_it = |other: &Finding| {
+                (&other.rule, &other.subject, &other.version)
+                    == (&finding.rule, &finding.subject, &finding.version)
+            };
+            !self.ignored.iter().any(is_it)
+        });
+        findings.sort_by_key(|finding| {
+            let version = finding
+                .version
+                .as_ref()
+                .and_then(|name| crd.version_index(name));
+            match finding.about {
+                Some(About::Key(_)) => (version, 0, None),
+                Some(About::Path(role)) => (version, 1, Some(role)),
+                _ => (version, 2, None),
+            }
+        });
+        let remedies = findings
+            .into_iter()
+            .filter_map(|finding| Some((finding.version?, *finding.remedy?)));
+        remedies.collect()
+    }
+
+    fn fix_one(&self, text: String, nth: usize, all: &mut FixedText) -> String {
+        let Some((crd, generator)) = crd_in(&text, nth).filter(|(crd, _)| crd.means_to_scale())
+        else {
+            return text;
+        };
+        let mut blocked = Vec::new();
+        let fixed = self.as_far_as_it_goes(&text, nth, &crd, self.allow_unsafe, &mut blocked);
+        all.made.extend(fixed.made);
+
+        let mut by_hand = Vec::new();
+        for (version, remedy) in self.remedies(&fixed.crd) {
+            match remedy {
+                Remedy::ByHand(advice) => by_hand.push((version, advice)),
+                Remedy::Fix(fix) => all.left.push(
+                    match blocked.iter().find(|(other, _)| other.edits == fix.edits) {
+                        Some(&(_, obstacle)) => Left::Blocked(fix, obstacle),
+                        None => Left::Unsafe(fix),
+                    },
+                ),
+            }
+        }
+        let in_full = self.as_far_as_it_goes(&text, nth, &crd, true, &mut blocked);
+        by_hand.extend(generator::for_the_source(
+            &self.judge(&crd),
+            &self.judge(&in_full.crd),
+            generator,
+        ));
+        all.left
+            .extend(by_hand.into_iter().map(|(version, advice)| Left::ByHand {
+                crd: crd.meta.name.clone(),
+                version,
+                advice,
+            }));
+        fixed.text
+    }
+
+    /// One fix can uncover another, and a step back is all right if later ones make up for it.
+    /// If they do not, that step is ruled out and the work starts again.
+    fn as_far_as_it_goes(
+        &self,
+        text: &str,
+        nth: usize,
+        crd: &Arc<Crd>,
+        allow_unsafe: bool,
+        blocked: &mut Vec<(Fix, Obstacle)>,
+    ) -> Fixed {
+        let at_first = self.standing(crd);
+        loop {
+            let mut state = Fixed {
+                text: text.to_owned(),
+                crd: crd.clone(),
+                made: Vec::new(),
+            };
+            let mut step_back = None;
+            while let Some(fix) = self.next_fix(&state, allow_unsafe, blocked) {
+                let text = (fix.edits.iter())
+                    .try_fold(state.text.clone(), |text, edit| edited(&text, nth, edit));
+                match text
+                    .and_then(|text| Ok((crd_in(&text, nth).ok_or(Obstacle::Unwritable)?.0, text)))
+                {
+                    Err(obstacle) => blocked.push((fix, obstacle)),
+                    Ok((crd, text)) => {
+                        if is_worse(&self.standing(&crd), &self.standing(&state.crd)) {
+                            step_back = Some(fix.clone());
+                        }
+                        state.made.push(fix);
+                        (state.text, state.crd) = (text, crd);
+                    }
+                }
+            }
+            match step_back.filter(|_| is_worse(&self.standing(&state.crd), &at_first)) {
+                Some(fix) => blocked.push((fix, Obstacle::Worsens)),
+                None => return state,
+            }
+        }
+    }
+
+    /// The first that is allowed and untried. The versions of a legacy CRD can share one edit.
+    fn next_fix(
+        &self,
+        state: &Fixed,
+        allow_unsafe: bool,
+        blocked: &[(Fix, Obstacle)],
+    ) -> Option<Fix> {
+        let tried = || blocked.iter().map(|(fix, _)| fix).chain(&state.made);
+        self.remedies(&state.crd)
+            .into_iter()
+            .find_map(|(_, remedy)| {
+                let Remedy::Fix(fix) = remedy else {
+                    return None;
+                };
+                let is_allowed = allow_unsafe || fix.safety == Safety::Safe;
+                (is_allowed && tried().all(|other| other.edits != fix.edits)).then_some(fix)
+            })
+    }
+}

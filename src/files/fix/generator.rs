@@ -1,0 +1,184 @@
+//! What an edit of the file cannot do: changes to the code that generates it.
+
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Definition, Role, ScalePath, ScaleSubresource};
+use crate::files::yaml::Cursor;
+
+/// The tool that wrote a CRD, and would overwrite an edit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Generator {
+    ControllerGen,
+    KubeRs,
+}
+
+impl Generator {
+    pub(super) fn of(crd: Cursor<'_>) -> Option<Self> {
+        let is_derived = |version: Cursor<'_>| {
+            let description = version.text_at(&["schema", "openAPIV3Schema", "description"]);
+            description.is_some_and(|text| text.starts_with("Auto-generated derived type for"))
+        };
+        if crd
+            .at(&[
+                "metadata",
+                "annotations",
+                "controller-gen.kubebuilder.io/version",
+            ])
+            .is_some()
+        {
+            return Some(Self::ControllerGen);
+        }
+        crd.items_at(&["spec", "versions"])
+            .into_iter()
+            .any(is_derived)
+            .then_some(Self::KubeRs)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::ControllerGen => "controller-gen",
+            Self::KubeRs => "kube-rs",
+        }
+    }
+
+    fn declaration(self, subresource: &ScaleSubresource<'_>) -> String {
+        let paths = |names: [&'static str; 3]| {
+            names
+                .into_iter()
+                .zip(Role::ALL)
+                .filter_map(|(name, role)| Some((name, subresource.path(role)?)))
+        };
+        match self {
+            Self::ControllerGen => {
+                let paths = paths(["specpath", "statuspath", "selectorpath"])
+                    .map(|(name, path)| format!("{name}={path}"));
+                format!(
+                    "// +kubebuilder:subresource:scale:{}",
+                    paths.collect::<Vec<_>>().join(",")
+                )
+            }
+            Self::KubeRs => {
+                let paths = paths([
+                    "spec_replicas_path",
+                    "status_replicas_path",
+                    "label_selector_path",
+                ]);
+                let paths = paths.map(|(name, path)| format!("{name} = {:?}", path.as_str()));
+                format!("#[kube(scale({}))]", paths.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
+    fn field(self, path: &ScalePath, role: Role) -> String {
+        let (name, is_selector) = (path.last(), role == Role::Selector);
+        match self {
+            // A pointer, so that a count of 0 is not left out when the controller writes the object.
+            Self::ControllerGen => format!(
+                "{} {} `json:\"{name},omitempty\"`",
+                exported(name),
+                if is_selector { "string" } else { "*int32" }
+            ),
+            Self::KubeRs => format!(
+                "#[serde(rename = {name:?})] pub {}: Option<{}>,",
+                snake_case(name),
+                if is_selector { "String" } else { "i32" }
+            ),
+        }
+    }
+
+    fn selector_line(self, path: &ScalePath) -> String {
+        match self {
+            Self::ControllerGen => {
+                let fields: Vec<String> = path.segments().into_iter().map(exported).collect();
+                format!(
+                    "obj.{} = labels.SelectorFromSet(podLabels).String()",
+                    fields.join(".")
+                )
+            }
+            Self::KubeRs => {
+                let fields: Vec<String> = path.segments().into_iter().map(snake_case).collect();
+                format!(
+                    "{} = Some(kube::core::Selector::from_iter(pod_labels).to_string());",
+                    fields.join(".")
+                )
+            }
+        }
+    }
+}
+
+fn exported(name: &str) -> String {
+    let mut letters = name.chars();
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
+}
+
+fn snake_case(name: &str) -> String {
+    name.chars()
+        .flat_map(|c| {
+            c.is_uppercase()
+                .then_some('_')
+                .into_iter()
+                .chain(c.to_lowercase())
+        })
+        .collect()
+}
+
+/// What must change in the operator's code for the CRD to go from `before` to `after`.
+pub(super) fn for_the_source(
+    before: &Definition<'_>,
+    after: &Definition<'_>,
+    generator: Option<Generator>,
+) -> Vec<(String, String)> {
+    let mut advice = Vec::new();
+    for (old, new) in before.subresources.iter().zip(&after.subresources) {
+        let fixed: Vec<(Role, &ScalePath)> = Role::ALL
+            .into_iter()
+            .filter(|&role| !old.paths[role].works())
+            .filter_map(|role| Some((role, new.working_path(role)?)))
+            .collect();
+        let selector = fixed
+            .iter()
+            .find(|(role, path)| *role == Role::Selector && path.is_under("status"))
+            .map(|(_, path)| *path);
+        let mut say = |line| advice.push((new.version.name.clone(), line));
+        let Some(generator) = generator else {
+            selector.into_iter().for_each(|path| say(format!("the controller must write its pods' selector to {path}, as a string such as app=web")));
+            continue;
+        };
+        if !fixed.is_empty() {
+            say(format!(
+                "{} wrote this CRD and would overwrite an edit; in its source, write: {}",
+                generator.name(),
+                generator.declaration(new)
+            ));
+        }
+        for (role, path) in fixed.iter().filter(|(_, path)| {
+            old.version.schema.along(path).len() < new.version.schema.along(path).len()
+        }) {
+            say(format!(
+                "declare {path} in the source with: {}",
+                generator.field(path, *role)
+            ));
+        }
+        selector.into_iter().for_each(|path| {
+            say(format!(
+                "have the controller fill the selector: {}",
+                generator.selector_line(path)
+            ))
+        });
+        if new.version.has_status && !old.version.has_status {
+            let line = if generator == Generator::KubeRs {
+                "#[kube(status = \"...\")]"
+            } else {
+                "// +kubebuilder:subresource:status"
+            };
+            say(format!(
+                "for the status subresource, write in the source: {line}"
+            ));
+        }
+    }
+    advice
+}

@@ -1,0 +1,116 @@
+//! Before beside after, as text and as Markdown.
+
+use super::terminal::plain;
+use super::{Finding, Style, markdown, subject_of, text};
+use crate::analysis::model::{Verdict, counted};
+use crate::analysis::report::Comparison;
+
+/// A heading, then one line of cells for each version.
+fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
+    let in_fleet = comparison
+        .types
+        .iter()
+        .any(|change| change.context.is_some());
+    let line = |cells: [&str; 5]| {
+        cells
+            .into_iter()
+            .skip(usize::from(!in_fleet))
+            .map(str::to_owned)
+            .collect()
+    };
+    let side = |verdict: Option<Verdict>| verdict.map_or("-", Verdict::as_str);
+    let rows = comparison.types.iter().map(|change| {
+        line([
+            change.context.unwrap_or_default(),
+            change.crd,
+            change.version,
+            side(change.before),
+            side(change.after),
+        ])
+    });
+    std::iter::once(line(["CONTEXT", "CRD", "VERSION", "BEFORE", "AFTER"]))
+        .chain(rows)
+        .collect()
+}
+
+fn summary(comparison: &Comparison<'_>) -> String {
+    format!(
+        "{} fixed, {} new, {}",
+        counted(comparison.fixed.len(), "finding"),
+        comparison.new.len(),
+        counted(comparison.hazards.len(), "upgrade hazard")
+    )
+}
+
+fn hazard_lines(comparison: &Comparison<'_>) -> impl Iterator<Item = String> {
+    comparison
+        .hazards
+        .iter()
+        .map(|hazard| format!("{} {}: {}", hazard.crd, hazard.version, hazard.message))
+}
+
+pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
+    let listed = |label: &str, findings: &[&Finding]| -> String {
+        let lines = findings.iter().filter(|finding| style.shows(finding));
+        lines
+            .map(|found| {
+                format!(
+                    "{label}: {}[{}] {}\n",
+                    found.severity,
+                    found.rule,
+                    plain(&format!("{}: {}", subject_of(found), found.message))
+                )
+            })
+            .collect()
+    };
+    let table = if comparison.types.is_empty() {
+        String::new()
+    } else {
+        text::columns(&cells(comparison), style)
+    };
+    let mut blocks = vec![
+        table,
+        listed("fixed", &comparison.fixed),
+        listed("no longer checked", &comparison.not_checked),
+    ];
+    let new = text::findings(
+        comparison
+            .new
+            .iter()
+            .copied()
+            .filter(|finding| style.shows(finding)),
+        style,
+    );
+    blocks.extend(new.into_iter().map(|block| format!("new {block}")));
+    blocks.push(
+        hazard_lines(comparison)
+            .map(|line| format!("upgrade hazard: {}\n", plain(&line)))
+            .collect(),
+    );
+    blocks.push(summary(comparison) + "\n");
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
+    let listed = |title, findings: &[&Finding]| {
+        markdown::section(
+            title,
+            findings
+                .iter()
+                .copied()
+                .filter(|finding| style.shows(finding))
+                .map(markdown::item),
+        )
+    };
+    let hazards =
+        hazard_lines(comparison).map(|line| format!("- **hazard** {}\n", markdown::escaped(&line)));
+    format!(
+        "## scalecheck diff\n\n{}\n\n{}",
+        summary(comparison),
+        markdown::grid(&cells(comparison))
+    ) + &listed("Fixed", &comparison.fixed)
+        + &listed("New", &comparison.new)
+        + &listed("No longer checked", &comparison.not_checked)
+        + &markdown::section("Upgrade hazards", hazards)
+}

@@ -1,0 +1,82 @@
+//! A fix in three forms: words, a diff and a `kubectl patch`.
+
+use serde_json::{Value, json};
+
+use super::terminal::{plain, shell_word};
+use crate::analysis::model::{Change, Fix, Safety};
+use crate::files::fix::{Left, Original};
+
+/// "set specReplicasPath to .spec.replicas". A fix is called by its last edit.
+fn summary(fix: &Fix) -> String {
+    let edit = fix
+        .edits
+        .last()
+        .map(|edit| match (&edit.change, &edit.key) {
+            (Change::Set(Value::String(value)), key) => format!("set {key} to {value}"),
+            (Change::Set(value), key) => format!("add `{key}: {value}`"),
+            (Change::Declare { path, role, .. }, _) => format!("declare {path} for {}", role.key()),
+            (Change::Rename(name), key) => format!("rename {key} to {name}"),
+        });
+    let edit = edit.unwrap_or_default();
+    match fix.safety {
+        Safety::Safe => edit,
+        Safety::Unsafe(caveat) => format!("{edit}, {caveat}"),
+    }
+}
+
+pub(crate) fn made(fix: &Fix) -> String {
+    format!("{} {}: {}", fix.crd, fix.version, summary(fix))
+}
+
+pub(crate) fn left(left: &Left) -> String {
+    let not_made =
+        |fix: &Fix, why: &str| format!("{} {}: {why}: {}", fix.crd, fix.version, summary(fix));
+    match left {
+        Left::Unsafe(fix) => not_made(fix, "with --unsafe"),
+        Left::Blocked(fix, obstacle) => not_made(fix, &format!("not done, as {obstacle}")),
+        Left::ByHand {
+            crd,
+            version,
+            advice,
+        } => format!("{crd} {version}: {advice}"),
+    }
+}
+
+/// The change to a file as a unified diff.
+pub(crate) fn diff(name: &str, original: &Original, fixed: &str) -> String {
+    let mark = original.mark_in_a_patch();
+    let (old, new) = ([mark, &original.text].concat(), [mark, fixed].concat());
+    let name = plain(name.trim_start_matches('/'));
+    similar::TextDiff::from_lines(&old, &new)
+        .unified_diff()
+        .header(&format!("a/{name}"), &format!("b/{name}"))
+        .to_string()
+}
+
+/// The command that applies it to the CRD in a cluster. It fails, rather than patch the wrong
+/// version, if the list of versions has changed since.
+pub(crate) fn kubectl_patch(fix: &Fix, context: &str) -> Option<String> {
+    let version_name = format!("/spec/versions/{}/name", fix.version_index);
+    let mut operations = vec![json!({"op": "test", "path": version_name, "value": fix.version})];
+    for edit in &fix.edits {
+        // A server has dropped the key that a file would have renamed.
+        let (Change::Set(value) | Change::Declare { schema: value, .. }) = &edit.change else {
+            return None;
+        };
+        let path = edit.parent.key(&edit.key).pointer();
+        operations.push(json!({"op": "add", "path": path, "value": value}));
+    }
+    let (name, context) = (
+        shell_word(&fix.crd),
+        shell_word(&format!("--context={context}")),
+    );
+    let patch = shell_word(&Value::from(operations).to_string());
+    let remark = if fix.safety == Safety::Safe {
+        ""
+    } else {
+        " # changes behaviour; see the help"
+    };
+    Some(format!(
+        "kubectl patch crd {name} {context} --type=json -p {patch}{remark}"
+    ))
+}

@@ -1,0 +1,22 @@
+//! What of a report is shown, and whether in colour.
+
+use super::{Finding, Threshold};
+use crate::analysis::model::Severity;
+
+/// How a report is shown, in the formats that have the choice.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Style {
+    pub(crate) colour: bool,
+    /// Show notes, and every finding of a group.
+    pub(crate) verbose: bool,
+    pub(crate) threshold: Threshold,
+}
+
+impl Style {
+    /// Notes are only counted, unless they are asked for or fail the run.
+    pub(super) fn shows(&self, finding: &Finding) -> bool {
+        self.verbose
+            || self.threshold.is_reached_by(finding)
+            || finding.severity > Severity::Note && !finding.in_baseline
+    }
+}
