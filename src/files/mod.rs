@@ -1,4 +1,4 @@
-//! Files to an inventory, with source positions.
+//! Files: manifests to an inventory, the configuration, saved reports, and edits.
 
 pub(crate) mod config;
 mod extract;
@@ -9,6 +9,7 @@ mod render;
 pub(crate) mod saved_report;
 mod sniff;
 mod source;
+mod sources;
 mod template;
 pub(crate) mod text;
 mod walk;
@@ -19,7 +20,8 @@ pub(crate) mod yaml;
 pub(crate) use extract::objects_in;
 pub(crate) use load::load;
 pub(crate) use render::Rendering;
-pub(crate) use source::{Input, Source, Sources};
+pub(crate) use source::Source;
+pub(crate) use sources::{Input, Sources};
 pub(crate) use walk::{Excludes, files_as_kubectl_finds};
 pub(crate) use whole::{WholeDocument, whole_documents};
 

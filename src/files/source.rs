@@ -1,25 +1,14 @@
-//! What to read: files, folders, standard input and renderings.
+//! One file or stream.
 
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Limit;
 use super::text::{self, ReadError};
 use super::yaml::SourceText;
-use super::{Excludes, Limit, Rendering, walk};
 use crate::analysis::model::{Origin, Problem, SourceFile};
 
-/// What the user asked for.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Input {
-    /// Files and folders; `-` is standard input.
-    pub(crate) paths: Vec<PathBuf>,
-    pub(crate) renderings: Vec<Rendering>,
-    pub(crate) excludes: Excludes,
-}
-
-/// One file or stream.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) name: Arc<str>,
@@ -62,7 +51,7 @@ impl Source {
         }
     }
 
-    fn rendered(name: &str, bytes: Vec<u8>) -> Self {
+    pub(super) fn rendered(name: &str, bytes: Vec<u8>) -> Self {
         Self {
             origin: Origin::Rendering(SourceFile::alone(name)),
             ..Self::memory(name, bytes)
@@ -101,71 +90,6 @@ impl Source {
             origin: self.origin.clone(),
             text,
             lines_before,
-        }
-    }
-}
-
-/// The sources that could be had, and why the others could not.
-#[derive(Debug, Default)]
-pub(crate) struct Sources {
-    pub(crate) found: Vec<Source>,
-    pub(crate) problems: Vec<Problem>,
-}
-
-impl Sources {
-    pub(crate) fn gather(input: &Input) -> Self {
-        let mut sources = Self::default();
-        let mut may_repeat = input.paths.len() > 1;
-        for path in &input.paths {
-            if path.as_os_str() == "-" {
-                sources.add_stream("<stdin>", Ok(io::stdin().lock()));
-                continue;
-            }
-            match path.metadata() {
-                Err(error) => sources
-                    .problems
-                    .push(Problem::new(format!("{}: {error}", path.display()))),
-                Ok(found) if found.is_dir() => {
-                    may_repeat |= walk::folder(path, &input.excludes, &mut sources)
-                }
-                Ok(_) if input.excludes.covers_file(path) => {}
-                Ok(found) if found.is_file() => {
-                    sources.found.push(Source::file(path.clone(), true))
-                }
-                Ok(_) => sources.add_stream(&path.to_string_lossy(), File::open(path)),
-            }
-        }
-        if may_repeat {
-            let mut seen = std::collections::HashSet::new();
-            let real = |source: &Source| source.path()?.canonicalize().ok();
-            sources
-                .found
-                .retain(|source| real(source).is_none_or(|path| seen.insert(path)));
-        }
-        for rendering in &input.renderings {
-            match rendering.run() {
-                Ok(output) => sources
-                    .found
-                    .push(Source::rendered(&rendering.name(), output)),
-                Err(error) => sources.problems.push(Problem::new(error)),
-            }
-        }
-        sources
-    }
-
-    fn add_stream(&mut self, name: &str, stream: io::Result<impl io::Read>) {
-        let mut bytes = Vec::new();
-        match stream
-            .map_err(ReadError::from)
-            .and_then(|stream| text::read_bounded(stream, &mut bytes))
-        {
-            Err(error) => self.problems.push(Problem::new(format!("{name}: {error}"))),
-            Ok(()) if text::is_blank(text::decode(&bytes).as_bytes()) => {
-                self.problems.push(Problem::new(format!(
-                    "{name} is empty; did the command that feeds it fail?"
-                )));
-            }
-            Ok(()) => self.found.push(Source::memory(name, bytes)),
         }
     }
 }

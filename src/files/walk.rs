@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Source, Sources, kustomize};
+use super::kustomize;
 use crate::analysis::model::Problem;
 
 /// Patterns in the syntax of `.gitignore`, each list with the folder that it is written for.
@@ -88,8 +88,14 @@ fn is_harmless(error: &ignore::Error) -> bool {
     }
 }
 
-/// Adds the manifests below `root`, and tells whether a link was followed.
-pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) -> bool {
+pub(super) struct Found {
+    pub(super) files: Vec<PathBuf>,
+    pub(super) problems: Vec<Problem>,
+    pub(super) followed_a_link: bool,
+}
+
+/// The manifests below `root`.
+pub(super) fn folder(root: &Path, excludes: &Excludes) -> Found {
     let (excludes, top) = (excludes.clone(), root.to_owned());
     let walk = WalkBuilder::new(root)
         .hidden(false)
@@ -103,7 +109,7 @@ pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) ->
                 && !excludes.covers(entry.path(), &top, is_dir)
         })
         .build();
-    let (mut files, mut links) = (Vec::new(), Vec::new());
+    let (mut files, mut links, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for entry in walk {
         match entry {
             Ok(entry) => {
@@ -115,7 +121,7 @@ pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) ->
                 }
             }
             Err(error) if is_harmless(&error) => {}
-            Err(error) => sources.problems.push(Problem::new(error)),
+            Err(error) => problems.push(Problem::new(error)),
         }
     }
     // Of several ways to one file, the first is kept: let it be the one without a link.
@@ -125,10 +131,11 @@ pub(super) fn folder(root: &Path, excludes: &Excludes, sources: &mut Sources) ->
             file.clone(),
         )
     });
-    sources
-        .found
-        .extend(files.into_iter().map(|file| Source::file(file, false)));
-    !links.is_empty()
+    Found {
+        files,
+        problems,
+        followed_a_link: !links.is_empty(),
+    }
 }
 
 /// The files that `kubectl -f` reads for a path: no ignore files apply, and subfolders count

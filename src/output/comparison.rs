@@ -1,8 +1,8 @@
 //! Before beside after, as text and as Markdown.
 
 use super::terminal::plain;
-use super::{Finding, Style, markdown, subject_of, text};
-use crate::analysis::model::{Verdict, counted};
+use super::{Style, markdown, subject_of, text};
+use crate::analysis::model::{Finding, Verdict, counted};
 use crate::analysis::report::Comparison;
 
 /// A heading, then one line of cells for each version.

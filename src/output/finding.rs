@@ -1,7 +1,7 @@
 //! The parts of a finding that several formats print alike.
 
-use super::Finding;
 use super::terminal::plain;
+use crate::analysis::model::Finding;
 
 /// "shards.example.com v1" or "Shard/a in web", with the context in a fleet.
 pub(super) fn subject_of(finding: &Finding) -> String {

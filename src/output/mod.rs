@@ -18,10 +18,10 @@ mod text;
 
 use serde::Serialize;
 
+use crate::analysis::model::Report;
 use finding::{details, paragraph, subject_of};
-pub(crate) use style::Style;
 
-use crate::analysis::model::{Finding, Report, Threshold};
+pub(crate) use style::Style;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Format {

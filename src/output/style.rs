@@ -1,7 +1,6 @@
 //! What of a report is shown, and whether in colour.
 
-use super::{Finding, Threshold};
-use crate::analysis::model::Severity;
+use crate::analysis::model::{Finding, Severity, Threshold};
 
 /// How a report is shown, in the formats that have the choice.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use crate::analysis::Item;
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::model::{
-    Account, ApiKind, Capability, Complaint, Consumer, ConsumerId, Link, Meaning, Meta, Metric,
-    VersionUsed, Workloads,
+    Account, ApiKind, Capability, Complaint, Consumer, ConsumerId, Item, Link, Meaning, Meta,
+    Metric, VersionUsed, Workloads,
 };
 
 pub(crate) static CONSUMER: Consumer = Consumer {

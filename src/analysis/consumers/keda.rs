@@ -1,10 +1,9 @@
 //! KEDA's ScaledObject. KEDA moves the count between 0 and 1, and an HPA of its own does the rest.
 
 use super::hpa;
-use crate::analysis::Item;
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::model::{
-    Account, ApiKind, Bound, Capability, Consumer, ConsumerId, Link, Meaning, Meta, Metric,
+    Account, ApiKind, Bound, Capability, Consumer, ConsumerId, Item, Link, Meaning, Meta, Metric,
     VersionUsed, Workloads,
 };
 

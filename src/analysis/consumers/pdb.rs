@@ -1,10 +1,9 @@
 //! The PodDisruptionBudget. It has no target of its own, and asks the owners of its pods.
 
-use crate::analysis::Item;
 use crate::analysis::decode::{self, Node};
 use crate::analysis::model::{
-    Account, ApiKind, Capability, Complaint, Consumer, ConsumerId, Meaning, Meta, Pdb, VersionUsed,
-    Workloads,
+    Account, ApiKind, Capability, Complaint, Consumer, ConsumerId, Item, Meaning, Meta, Pdb,
+    VersionUsed, Workloads,
 };
 
 pub(crate) static CONSUMER: Consumer = Consumer {

@@ -1,9 +1,8 @@
 //! The VerticalPodAutoscaler.
 
-use crate::analysis::Item;
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::model::{
-    Account, ApiKind, Capability, Consumer, ConsumerId, Meaning, Meta, VersionUsed, Workloads,
+    Account, ApiKind, Capability, Consumer, ConsumerId, Item, Meaning, Meta, VersionUsed, Workloads,
 };
 
 pub(crate) static CONSUMER: Consumer = Consumer {

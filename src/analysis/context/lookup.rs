@@ -30,12 +30,16 @@ pub(crate) struct Lookup<'a> {
 
 impl<'a> Lookup<'a> {
     pub(super) fn new(inventory: &'a Inventory, definitions: &'a [Definition<'a>]) -> Self {
-        let mut copies: HashMap<_, Vec<_>> = HashMap::new();
+        let mut copies: HashMap<_, Vec<&Definition<'_>>> = HashMap::new();
         for definition in definitions {
             copies
                 .entry(&definition.crd.kind)
                 .or_default()
                 .push(definition);
+        }
+        // Where copies differ, a finding quotes the first: let that be one that means to scale.
+        for copies in copies.values_mut() {
+            copies.sort_by_key(|copy| !copy.crd.means_to_scale());
         }
         let objects = inventory
             .objects

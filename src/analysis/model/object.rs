@@ -1,14 +1,11 @@
 //! Scalable objects and their pods, cut down to what the rules read.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Meta, Place, ScalePath, Selector};
-
-pub(crate) type Labels = BTreeMap<String, String>;
+use super::{Labels, Meta, Place, ScalePath, Selector};
 
 /// What stands at the end of a scale path.
 #[derive(Clone, Debug, PartialEq)]

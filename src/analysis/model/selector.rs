@@ -1,10 +1,11 @@
 //! Label selectors, in the grammar of `kubectl get -l` and as scale clients narrow it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
-use super::Labels;
+pub(crate) type Labels = BTreeMap<String, String>;
 
 /// Selects the objects that meet every requirement; with none, all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,6 @@
 //! Ignore annotations that cannot work.
 
-use super::Inventory;
-use crate::analysis::model::Problem;
+use crate::analysis::model::{Inventory, Problem};
 use crate::analysis::rules;
 
 /// Annotations that ask to ignore a rule that does not exist, or give no reason.

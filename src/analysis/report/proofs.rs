@@ -1,9 +1,8 @@
 //! What `prove` saw, in the row of its version.
 
-use super::Context;
 use super::draft::Draft;
 use crate::analysis::consumers;
-use crate::analysis::context::Proved;
+use crate::analysis::context::{Context, Proved};
 use crate::analysis::model::{
     Capability, Fault, HpaOutcome, NotChecked, Problem, ProofOutcome, Refusal, Role,
     ScaleSubresource, Service, Step, Steps, TypeRow, Verdict,

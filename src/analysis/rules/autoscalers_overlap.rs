@@ -1,10 +1,9 @@
 use std::collections::HashMap;
 
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
-use crate::analysis::context::ScaleTarget;
+use crate::analysis::context::{Context, ScaleTarget};
 use crate::analysis::model::{Finding, Link, Load, Severity};
 
 pub(super) const RULE: Rule = Rule {

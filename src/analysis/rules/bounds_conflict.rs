@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use super::shared::check_version_used;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::check_version_used;
 use crate::analysis::consumers::keda;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Party, Reach, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

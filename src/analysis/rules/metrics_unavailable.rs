@@ -1,9 +1,8 @@
 use std::collections::HashSet;
 
-use super::Context;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::ScaleTarget;
+use crate::analysis::context::{Context, ScaleTarget};
 use crate::analysis::model::{
     Complaint, Container, Finding, Link, Load, Metric, Remark, Role, Severity, Subject,
 };

@@ -1,9 +1,8 @@
-use super::Context;
 use super::example::{CRD, Example, SHARD};
 use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
-use crate::analysis::context::tally;
+use crate::analysis::context::{Context, tally};
 use crate::analysis::model::{Evidence, Finding, Link, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 use super::example::{CRD, Example, SHARD};
 use super::rule::Rule;
-use super::{Context, Finding};
 use crate::analysis::consumers;
-use crate::analysis::model::{Capability, Evidence, Failure, LiveTest, Party, Severity};
+use crate::analysis::context::Context;
+use crate::analysis::model::{Capability, Evidence, Failure, Finding, LiveTest, Party, Severity};
 pub(super) const RULE: Rule = Rule {
     id: "operator-not-following",
     level: Severity::Error,

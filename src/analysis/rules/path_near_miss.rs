@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, SPEC_KEEPS_UNKNOWN_FIELDS};
 use super::rule::Rule;
 use super::shared::check_paths;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Evidence, Finding, Link, PathState, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

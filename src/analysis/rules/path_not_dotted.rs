@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::check_paths;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Notation, PathState, Severity};
 
 pub(super) const RULE: Rule = Rule {

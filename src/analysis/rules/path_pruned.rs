@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::{check_paths, declaration, needs_controller};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Evidence, Finding, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
 };

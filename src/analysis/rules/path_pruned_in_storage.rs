@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, STORED_AS_V1BETA1};
 use super::rule::Rule;
 use super::shared::{check_paths, effect, link_of};
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{About, Fault, Finding, Link, Severity};
 
 pub(super) const RULE: Rule = Rule {

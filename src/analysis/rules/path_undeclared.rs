@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, SPEC_KEEPS_UNKNOWN_FIELDS};
 use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{About, Finding, PathState, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, NO_SCALE, POD};
 use super::rule::Rule;
 use super::shared::for_all;
-use crate::analysis::context::TargetType;
+use crate::analysis::context::{Context, TargetType};
 use crate::analysis::model::{About, Fault, Finding, Link, Load, Severity};
 
 pub(super) const RULE: Rule = Rule {

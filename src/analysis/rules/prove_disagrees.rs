@@ -1,9 +1,8 @@
 use super::example::{CRD, Example, STORED_AS_V1BETA1};
 use super::rule::Rule;
-use super::{Context, Finding};
 use crate::analysis::consumers;
-use crate::analysis::context::Proved;
-use crate::analysis::model::{Evidence, Severity, Support, Verdict};
+use crate::analysis::context::{Context, Proved};
+use crate::analysis::model::{Evidence, Finding, Severity, Support, Verdict};
 pub(super) const RULE: Rule = Rule {
     id: "prove-disagrees",
     level: Severity::Error,

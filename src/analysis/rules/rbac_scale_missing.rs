@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::missed_scale;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Complaint, Consumer, Denial, Finding, Link, Load, Meta, Reference, Severity,
 };

@@ -1,8 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
 use crate::analysis::consumers;
-use crate::analysis::context::ScaleTarget;
+use crate::analysis::context::{Context, ScaleTarget};
 use crate::analysis::model::{Finding, Link, Role, Severity, Writer};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Capability, Finding, PathState, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Capability, Finding, Link, Load, Role, ScaleRead, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 //! What there is to know of a rule.
 
 use super::example::Example;
-use super::{Context, Finding, Load, RuleId};
-use crate::analysis::model::{Link, Meta, Severity};
+use crate::analysis::context::Context;
+use crate::analysis::model::{Finding, Link, Load, Meta, RuleId, Severity};
 
 pub(crate) struct Rule {
     /// What reports and the configuration call it. It never changes.

@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::effect;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     About, Change, Edit, Fault, Finding, Fix, Intent, KnownKey, Link, Remedy, Role, Safety,
     ScaleSubresource, Severity, StrayKey,

@@ -1,9 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::Scaled;
+use crate::analysis::context::{Context, Scaled};
 use crate::analysis::model::{Finding, Link, Role, Scalar, ScaleRead, Severity, Verdict};
 
 pub(super) const RULE: Rule = Rule {

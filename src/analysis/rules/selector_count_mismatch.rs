@@ -1,11 +1,10 @@
 use std::collections::HashMap;
 
-use super::Context;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::by_owner;
+use crate::analysis::context::{Context, by_owner};
 use crate::analysis::model::{Finding, Link, Load, Pod, Role, Severity, counted};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,9 +1,8 @@
-use super::Context;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
-use crate::analysis::context::SelectorState;
+use crate::analysis::context::{Context, SelectorState};
 use crate::analysis::model::{Capability, Finding, Link, Load, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

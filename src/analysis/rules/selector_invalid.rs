@@ -1,9 +1,8 @@
-use super::Context;
 use super::example::{CRD, Example, SCAN, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::SelectorState;
+use crate::analysis::context::{Context, SelectorState};
 use crate::analysis::model::{Finding, Link, Role, SelectorError, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
-use super::Context;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Capability, Finding, Link, Load, Role, Severity, counted};
 
 pub(super) const RULE: Rule = Rule {

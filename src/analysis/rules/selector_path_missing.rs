@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, NO_SELECTOR_PATH};
 use super::rule::Rule;
 use super::shared::{check_paths, declaration, needs_controller, set_path};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Finding, Fix, KnownKey, Link, PathState, Reach, Remedy, Role, ScaleSubresource, Severity,
 };

@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::scaling;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Change, Edit, Finding, Fix, KnownKey, Link, Remedy, Safety, Severity, Version,
 };

@@ -1,6 +1,6 @@
-use super::Context;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
+use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Remark, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

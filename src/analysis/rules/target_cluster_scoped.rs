@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Fault, Finding, Link, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {

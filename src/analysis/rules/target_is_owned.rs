@@ -1,6 +1,6 @@
-use super::Context;
 use super::example::{CHECK, CRD, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::Rule;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Reference, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,7 +1,6 @@
-use super::Context;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{ScaleTarget, TargetType, built_in_group};
+use crate::analysis::context::{Context, ScaleTarget, TargetType, built_in_group};
 use crate::analysis::model::{Finding, GroupKind, Link, Severity, closest};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA, NO_SELECTOR_PATH};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
+use crate::analysis::context::Context;
 use crate::analysis::model::{Fault, Finding, Link, Party, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,9 +1,8 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA, NO_SCALE};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
 use crate::analysis::consumers;
-use crate::analysis::context::{ScaleTarget, TargetType};
+use crate::analysis::context::{Context, ScaleTarget, TargetType};
 use crate::analysis::model::{
     Fault, Finding, Link, Party, Role, ScaleSubresource, Severity, Verdict, VersionUsed,
 };

@@ -1,7 +1,6 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
-use crate::analysis::context::TargetType;
+use crate::analysis::context::{Context, TargetType};
 use crate::analysis::model::{Finding, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Consumer, Finding, Link, ScaleSubresource, Service, Severity, VersionUsed,
 };

@@ -1,7 +1,7 @@
-use super::Context;
 use super::example::{CRD, Example, PROBE, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Severity, WriteOutcome};
 
 pub(super) const RULE: Rule = Rule {

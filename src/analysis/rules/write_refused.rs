@@ -1,9 +1,8 @@
-use super::Context;
 use super::example::{CRD, Example, PROBE, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::{Proved, Scaled};
+use crate::analysis::context::{Context, Proved, Scaled};
 use crate::analysis::model::{
     Attempt, Capability, Complaint, Evidence, Finding, Link, Probe, Refusal, Role, Severity,
     WriteOutcome,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Crd, Dialect};
+use crate::analysis::model::{Crd, Dialect};
 use crate::files::WholeDocument;
 
 /// A CRD that declares scale, with the objects of its kind that the input has.

@@ -14,9 +14,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::analysis::decode;
-use crate::analysis::model::{
-    Crd, Dialect, Inventory, Problem, Proof, ProofOutcome, Refusal, Report,
-};
+use crate::analysis::model::{Inventory, Problem, Proof, ProofOutcome, Refusal, Report};
 use crate::analysis::report::{self, Settings};
 use crate::cluster::Connection;
 use crate::commands::check;

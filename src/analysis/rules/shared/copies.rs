@@ -1,6 +1,6 @@
 //! For rules that must hold however many copies of a CRD the input has.
 
-use crate::analysis::rules::Finding;
+use crate::analysis::model::Finding;
 
 /// The finding, if every copy of a CRD gives one.
 pub(crate) fn for_all<T>(

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use super::for_all;
 use crate::analysis::consumers;
-use crate::analysis::context::Scaled;
-use crate::analysis::model::{Capability, Evidence, Meta, Party, Role, Severity, reading_order};
-use crate::analysis::rules::{Context, Finding, Rule};
+use crate::analysis::context::{Context, Scaled};
+use crate::analysis::model::{
+    Capability, Evidence, Finding, Meta, Party, Role, Severity, reading_order,
+};
+use crate::analysis::rules::Rule;
 
 /// Runs an object rule. A finding must hold under every copy of the CRD, and an object
 /// that a cluster serves in several versions gets it once.

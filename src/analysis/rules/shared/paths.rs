@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use crate::analysis::consumers;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Additional, Change, Edit, Fix, Link, PathState, Reach, Remedy, Role, Safety, ScalePath,
-    ScaleSubresource, Suggestion, selector_fields, suggest,
+    About, Additional, Change, Edit, Finding, Fix, Link, PathState, Reach, Remedy, Role, Safety,
+    ScalePath, ScaleSubresource, Suggestion, selector_fields, suggest,
 };
-use crate::analysis::rules::{Context, Finding, Rule};
+use crate::analysis::rules::Rule;
 
 /// A path that lacks more segments than this is not one to build a schema for.
 const MOST_DECLARED: usize = 8;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::for_all;
-use crate::analysis::context::ScaleTarget;
-use crate::analysis::model::{Crd, ResourceRule, RuleSet, ScaleSubresource};
-use crate::analysis::rules::{Context, Finding, Rule};
+use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::model::{Crd, Finding, ResourceRule, RuleSet, ScaleSubresource};
+use crate::analysis::rules::Rule;
 
 impl Rule {
     /// A finding on an autoscaler, at its target, that stops it.

@@ -1,7 +1,8 @@
 //! For rules on the versions of a CRD.
 
-use crate::analysis::model::{Evidence, Party, ScaleSubresource};
-use crate::analysis::rules::{Context, Finding, Rule};
+use crate::analysis::context::Context;
+use crate::analysis::model::{Evidence, Finding, Party, ScaleSubresource};
+use crate::analysis::rules::Rule;
 
 /// The served versions that declare scale.
 pub(crate) fn scaling<'a>(cx: &Context<'a>) -> impl Iterator<Item = &'a ScaleSubresource<'a>> {

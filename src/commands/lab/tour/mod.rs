@@ -1,33 +1,16 @@
 //! The guided tour: real commands against a lab of its own, each with the claim it must bear out.
 
 mod console;
-
-use console::{Command, Console, command};
+mod error;
 
 use super::fixtures::{STEADY_LOAD, load_for};
 use super::{Lab, Switch, controller_switched, load_set};
 use crate::output::terminal;
-use crate::sandbox::{self, Binaries, Millicores, Tool};
+use crate::sandbox::{Binaries, Millicores, Tool};
+use console::{Command, Console, command};
 
 pub(crate) use console::Transcript;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error(transparent)]
-    Sandbox(#[from] sandbox::Error),
-    #[error(transparent)]
-    Lab(#[from] super::Error),
-    #[error(transparent)]
-    Output(#[from] terminal::OutputError),
-    #[error("the tour shows a real HPA, and these binaries have no kube-controller-manager")]
-    NoControllerManager,
-    #[error("step {chapter} did not show what it claims: `{command}` should have given {claim}")]
-    NotShown {
-        chapter: usize,
-        command: String,
-        claim: String,
-    },
-}
+pub(crate) use error::Error;
 
 const MANUAL_SHARD: &str = "\
 apiVersion: ok.example.com/v1
