@@ -18,6 +18,7 @@ mod fix;
 mod formats;
 mod inputs;
 mod lab;
+mod layers;
 mod policy;
 mod prove;
 mod pruning;

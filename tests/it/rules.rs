@@ -1,6 +1,7 @@
-//! For each rule, a case that fires and a look-alike that does not.
+//! Each rule's own example, and further cases that fire beside look-alikes that do not.
 
 mod cluster;
+mod examples;
 mod files;
 
 use serde_json::Value;
@@ -40,27 +41,6 @@ fn assert_pair((rule, level, _): &Pair, fires: bool, ran: &Ran) {
 
 fn either<T>(fires: bool, faulty: T, alike: T) -> T {
     if fires { faulty } else { alike }
-}
-
-#[test]
-fn every_rule_has_a_pair() {
-    let tested_elsewhere = [
-        "objects-missing",
-        "write-dropped",
-        "prove-disagrees",
-        "operator-not-following",
-    ];
-    for rule in scalecheck().run("rules -o json").json().as_array().unwrap() {
-        let id = text(&rule["id"]);
-        assert!(
-            tested_elsewhere.contains(&id)
-                || files::PAIRS
-                    .iter()
-                    .chain(cluster::PAIRS)
-                    .any(|pair| pair.0 == id),
-            "{id}"
-        );
-    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::support::run::{Run, text};
 
 const NONE: Value = Value::Null;
 
-static PLANE: LazyLock<Plane> = LazyLock::new(|| {
+pub static PLANE: LazyLock<Plane> = LazyLock::new(|| {
     let plane = Plane::start(Options::default());
     plane.install(&[
         add_on("keda.sh", "v1alpha1", "ScaledObject"),

@@ -2,7 +2,7 @@
 //! plane's place, for the faults that a real server cannot be made to show.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
@@ -70,17 +70,19 @@ impl Front {
     }
 }
 
-fn answer(
-    mut stream: TcpStream,
+/// Reads one HTTP request with a JSON body, and answers it.
+pub fn answer(
+    mut stream: impl Read + Write,
     respond: impl FnOnce(&str, &str, Option<&Value>) -> (u16, Value),
 ) -> Option<()> {
-    let mut reader = BufReader::new(&stream);
+    let mut reader = BufReader::new(&mut stream);
     let head: Vec<String> = (&mut reader)
         .lines()
         .map_while(Result::ok)
         .take_while(|line| !line.is_empty())
         .collect();
-    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
+    let lowered: Vec<String> = head.iter().map(|line| line.to_lowercase()).collect();
+    let header = |name: &str| lowered.iter().find_map(|line| line.strip_prefix(name));
     let mut body = vec![0; header("content-length: ").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
     let request = head.first()?.strip_suffix(" HTTP/1.1")?;
@@ -94,5 +96,6 @@ fn answer(
         "HTTP/1.1 {code} -\r\ncontent-type: application/json\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: {}",
         reply.len()
     );
-    write!(stream, "{head}\r\n\r\n{reply}").ok()
+    write!(stream, "{head}\r\n\r\n{reply}").ok()?;
+    stream.flush().ok()
 }

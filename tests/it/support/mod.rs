@@ -3,6 +3,7 @@ pub mod docs;
 pub mod front;
 pub mod plane;
 pub mod run;
+pub mod webhook;
 
 use std::process::Command;
 

@@ -1,0 +1,146 @@
+//! Runs the example of every rule. With its fault, what the binary prints is held to a snapshot;
+//! without it, the rule is silent.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use super::cluster::PLANE;
+use crate::support::cluster::address;
+use crate::support::docs::parse;
+use crate::support::plane::{sandboxed, wait_for};
+use crate::support::run::{Ran, Run, Tree, text};
+use crate::support::{scalecheck, webhook};
+
+/// The name under which an example's arguments take it as a file.
+const FILE: &str = "example.yaml";
+
+/// One form of one example.
+struct Case {
+    rule: String,
+    is_faulty: bool,
+    arguments: String,
+    documents: String,
+}
+
+fn cases(in_a_file: bool) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for rule in scalecheck().run("rules -o json").json().as_array().unwrap() {
+        let (id, example) = (text(&rule["id"]), &rule["example"]);
+        for form in ["faulty", "fixed"] {
+            // In a cluster each has a namespace and a group of its own.
+            let own = if in_a_file {
+                "demo".to_owned()
+            } else {
+                format!("{id}-{form}")
+            };
+            cases.push(Case {
+                rule: id.to_owned(),
+                is_faulty: form == "faulty",
+                arguments: text(&example["arguments"]).replace("demo", &own) + " -v",
+                documents: text(&example[form]).replace("demo", &own),
+            });
+        }
+    }
+    cases.retain(|case| case.arguments.contains(FILE) == in_a_file);
+    assert!(!cases.is_empty());
+    cases
+}
+
+impl Case {
+    fn judge(&self, ran: &Ran) {
+        let Self {
+            rule, arguments, ..
+        } = self;
+        let printed = format!(
+            "$ scalecheck {arguments}\n{}(exit code {})\n",
+            ran.out, ran.code
+        );
+        assert_ne!(ran.code, 2, "{printed}{}", ran.err);
+        assert_eq!(
+            ran.out.contains(&format!("[{rule}]: ")),
+            self.is_faulty,
+            "{rule}:\n{printed}"
+        );
+        if self.is_faulty {
+            insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+                insta::assert_snapshot!(rule.as_str(), printed);
+            });
+        }
+    }
+
+    /// Puts the documents into the cluster, with a stand-in for a mutating webhook among them.
+    fn install(&self) -> Vec<Value> {
+        let mut documents = parse(&self.documents);
+        let is_mutating =
+            |document: &&mut Value| document["kind"] == "MutatingWebhookConfiguration";
+        let mutating = documents.iter_mut().find(is_mutating).map(|configuration| {
+            let patch = json!([{"op": "add", "path": "/spec/replicas", "value": 1}]);
+            configuration["webhooks"][0]["clientConfig"] = webhook::serve(patch);
+        });
+        PLANE.install(&documents);
+        if mutating.is_some() {
+            let dry_run = address(shard(&documents)) + "?dryRun=All";
+            wait_for("the webhook to be called", || {
+                let (_, reply) = PLANE.merge(&dry_run, json!({"spec": {"replicas": 2}}));
+                (reply["spec"]["replicas"] == 1).then_some(())
+            });
+        }
+        documents
+    }
+
+    /// Runs the command, with a stand-in for the operator if the example says that there is one.
+    fn run_on_the_cluster(&self, documents: &[Value]) -> Ran {
+        let done = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            if self.documents.contains("# An operator ") {
+                scope.spawn(|| {
+                    wait_for("the command to end", || {
+                        let count = &PLANE.stored(shard(documents))["spec"]["replicas"];
+                        PLANE.merge(
+                            &(address(shard(documents)) + "/status"),
+                            json!({"status": {"replicas": count}}),
+                        );
+                        done.load(Ordering::SeqCst).then_some(())
+                    })
+                });
+            }
+            let ran = PLANE.scalecheck().run(&self.arguments);
+            done.store(true, Ordering::SeqCst);
+            ran
+        })
+    }
+}
+
+fn shard(documents: &[Value]) -> &Value {
+    documents
+        .iter()
+        .find(|document| document["kind"] == "Shard")
+        .unwrap()
+}
+
+#[test]
+fn each_example_in_a_file_fires_and_its_fix_is_silent() {
+    for case in cases(true) {
+        let tree = Tree::new().with(FILE, &case.documents);
+        case.judge(&sandboxed().current_dir(tree.path("")).run(&case.arguments));
+    }
+}
+
+#[test]
+fn each_example_in_a_cluster_fires_and_its_fix_is_silent() {
+    let cases = cases(false);
+    LazyLock::force(&PLANE);
+    // The API server holds the first object of each new CRD for two seconds.
+    let installed: Vec<Vec<Value>> = std::thread::scope(|scope| {
+        let installing = Vec::from_iter(cases.iter().map(|case| scope.spawn(|| case.install())));
+        installing
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
+    });
+    for (case, documents) in cases.iter().zip(installed) {
+        case.judge(&case.run_on_the_cluster(&documents));
+    }
+}
