@@ -102,12 +102,16 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Invent
         Err(incomplete) => incomplete,
     };
     let reason = match &incomplete {
-        CrdError::Unrendered(_) => format!(
-            "an unrendered template: {incomplete}; render it first, as with `scalecheck check --helm CHART`"
-        ),
-        CrdError::Partial(_) => format!(
-            "a fragment of a CRD: {incomplete}; check the whole, as with `scalecheck check -k DIR`"
-        ),
+        CrdError::Unrendered(_) => {
+            format!(
+                "an unrendered template: {incomplete}; render it first, as with `scalecheck check --helm CHART`"
+            )
+        }
+        CrdError::Partial(_) => {
+            format!(
+                "a fragment of a CRD: {incomplete}; check the whole, as with `scalecheck check -k DIR`"
+            )
+        }
         CrdError::Malformed { at, .. } => {
             found.problems.push(Problem::at(at.clone(), &incomplete));
             incomplete.to_string()

@@ -76,9 +76,11 @@ impl<'a> Walk<'a> {
     fn version(&self) -> Observed {
         let used = &self.resource?.version;
         ok(match self.named.filter(|named| named != used) {
-            Some(named) => format!(
-                "{used}; it names {named}, and scale clients always use the served version of highest priority"
-            ),
+            Some(named) => {
+                format!(
+                    "{used}; it names {named}, and scale clients always use the served version of highest priority"
+                )
+            }
             None => used.clone(),
         })
     }
@@ -103,11 +105,14 @@ impl<'a> Walk<'a> {
             return Some((State::Broken, detail));
         }
         Some(match self.scaled?.read? {
-            ScaleRead::Answered(_) if self.subresource.is_none() && !resource.kind.is_built_in() => (
-                State::NotChecked,
-                "it answers, but its CRD could not be read, so a misspelt path cannot be ruled out"
-                    .to_owned(),
-            ),
+            ScaleRead::Answered(_)
+                if self.subresource.is_none() && !resource.kind.is_built_in() =>
+            {
+                (
+                    State::NotChecked,
+                    "it answers, but its CRD could not be read, so a misspelt path cannot be ruled out".to_owned(),
+                )
+            }
             ScaleRead::Answered(scale) => (
                 State::Ok,
                 format!(

@@ -97,7 +97,11 @@ pub(super) fn hazards<'r>(
         .find(|new| scales(new))
         .filter(|_| before.values().all(|old| old.verdict == Verdict::Noscale))
     {
-        add(HazardKind::ScaleAdded, new, "scale is new; VPAs on the workloads that this type owns become invalid, and must target it instead".to_owned());
+        add(
+            HazardKind::ScaleAdded,
+            new,
+            "scale is new; VPAs on the workloads that this type owns become invalid, and must target it instead".to_owned(),
+        );
     }
     if let (Some(old), Some(new)) = (preferred(before), preferred(after)) {
         let worse = |consumer: &Consumer| {

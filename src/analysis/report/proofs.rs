@@ -54,7 +54,10 @@ fn tried(proved: Proved<'_>, row: &mut TypeRow, draft: &mut Draft) {
         .into_iter()
         .filter_map(|role| proved.hidden_fault(role))
     {
-        steps.failed(Step::Compare, format!("{path} comes back only because unknown fields are kept; it is not the field that was meant"));
+        steps.failed(
+            Step::Compare,
+            format!("{path} comes back only because unknown fields are kept; it is not the field that was meant"),
+        );
     }
     // What nothing showed, or only the relaxed copy could do, gets no "yes".
     match &proved.observed.hpa {

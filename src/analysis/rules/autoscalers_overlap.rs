@@ -110,7 +110,11 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             RULE.on_target(target, message)
                 .effect("the HPA controller stops both with AmbiguousSelector")
                 .help("keep one autoscaler with all the metrics, or give the targets selectors that do not overlap")
-                .breaks(consumers::horizontal().filter(|&kind| kind == target.autoscaler.consumer || kind == rival.consumer))
+                .breaks(
+                    consumers::horizontal().filter(|&kind| {
+                        kind == target.autoscaler.consumer || kind == rival.consumer
+                    }),
+                )
                 .only_if(rival.meta.meets(meta)),
         );
     }

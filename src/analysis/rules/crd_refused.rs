@@ -50,12 +50,16 @@ fn not_structural(subresource: &ScaleSubresource<'_>) -> Option<Finding> {
         node.as_ref().map_or("the root", ScalePath::as_str),
     );
     let message = format!("the schema of {node}, on the way of {key}, {reason}");
-    Some(RULE.on_version(subresource, message)
-.at(&subresource.version.path(*role)?.at)
-.effect("the API server refuses the CRD")
-.help("give each field one OpenAPI type, and an object either properties or additionalProperties")
-.remedy(Remedy::ByHand(format!("the schema on the way of {key} {reason}")))
-.breaks(consumers::all()))
+    Some(
+        RULE.on_version(subresource, message)
+            .at(&subresource.version.path(*role)?.at)
+            .effect("the API server refuses the CRD")
+            .help("give each field one OpenAPI type, and an object either properties or additionalProperties")
+            .remedy(Remedy::ByHand(format!(
+                "the schema on the way of {key} {reason}"
+            )))
+            .breaks(consumers::all()),
+    )
 }
 
 fn refused_in_sandbox(cx: &Context<'_>, subresource: &ScaleSubresource<'_>) -> Option<Finding> {

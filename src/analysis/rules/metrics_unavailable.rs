@@ -103,10 +103,26 @@ fn missing_request(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String
         .map(|workload| (&object.meta, &workload.containers));
     running.chain(template).find_map(|(holder, containers)| {
         target.autoscaler.metrics.iter().find_map(|metric| {
-            let Metric::Resource { name, container, utilization: true } = metric else { return None };
-            let lacks = |found: &&Container| container.as_ref().is_none_or(|only| *only == found.name) && !found.requests.contains(name);
-            let message = format!("the container {} of {holder} requests no {name}", containers.iter().find(lacks)?.name);
-            Some((message, format!("set resources.requests.{name} on every container, as utilization is a share of it")))
+            let Metric::Resource {
+                name,
+                container,
+                utilization: true,
+            } = metric
+            else {
+                return None;
+            };
+            let lacks = |found: &&Container| {
+                container.as_ref().is_none_or(|only| *only == found.name)
+                    && !found.requests.contains(name)
+            };
+            let message = format!(
+                "the container {} of {holder} requests no {name}",
+                containers.iter().find(lacks)?.name
+            );
+            Some((
+                message,
+                format!("set resources.requests.{name} on every container, as utilization is a share of it"),
+            ))
         })
     })
 }

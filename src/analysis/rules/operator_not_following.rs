@@ -56,11 +56,15 @@ fn report(test: &LiveTest, failure: &Failure) -> Finding {
             .breaks(everyone),
         Failure::CountBehind { .. } => finding
             .effect("either nothing is scaled, or the current count does not say so")
-            .help(format!("see that the operator runs and writes the current count, zero included; {if_slow}"))
+            .help(format!(
+                "see that the operator runs and writes the current count, zero included; {if_slow}"
+            ))
             .breaks(everyone),
         Failure::PodsBehind { .. } => finding
             .effect("the current count does not describe the pods that an HPA measures")
-            .help(format!("count the pods, and do not copy the desired count; {if_slow}"))
+            .help(format!(
+                "count the pods, and do not copy the desired count; {if_slow}"
+            ))
             .breaks(everyone),
     }
 }

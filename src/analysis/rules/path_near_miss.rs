@@ -53,7 +53,8 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             .on_path(subresource, role, message, String::new(), || None)
             .label("kept only as an unknown field");
         if role == Role::Spec {
-            finding = finding.effect("kubectl scale writes a field that no controller reads, and /scale then looks healthy");
+            finding = finding
+                .effect("kubectl scale writes a field that no controller reads, and /scale then looks healthy");
         }
         Some(if *shown_by_objects && cx.cluster().is_some() {
             finding.known_by(Evidence::Read)

@@ -40,11 +40,20 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
         let form = pdb.needs_scale.as_ref()?;
         let finding = |what: &str| {
-            let message = format!("{} needs the desired count of {owner}, which {what}", form.value);
+            let message = format!(
+                "{} needs the desired count of {owner}, which {what}",
+                form.value
+            );
             RULE.finding(&pdb.meta, message)
                 .at(&form.at)
-                .about(About::Owner { kind: owner.kind.clone(), name: owner.name.clone() })
-                .effect(format!("{}, which blocks node drains", (pdb.consumer.stops)(Link::Scale)))
+                .about(About::Owner {
+                    kind: owner.kind.clone(),
+                    name: owner.name.clone(),
+                })
+                .effect(format!(
+                    "{}, which blocks node drains",
+                    (pdb.consumer.stops)(Link::Scale)
+                ))
                 .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
                 .breaks([pdb.consumer])
                 .only_if(pod_owner.pod.meta.meets(&pdb.meta))
@@ -55,12 +64,20 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 let subresource = copy.preferred()?;
                 let what = match subresource.scales() {
                     false => "has no scale subresource",
-                    true if subresource.has(Fault::Unreachable) => "has a /scale that gives no count",
+                    true if subresource.has(Fault::Unreachable) => {
+                        "has a /scale that gives no count"
+                    }
                     true if subresource.has(Fault::ClusterScoped) => "is cluster-scoped",
-                    true if copy.version(&owner.version).is_none() => "its pods name in a version that is not served",
+                    true if copy.version(&owner.version).is_none() => {
+                        "its pods name in a version that is not served"
+                    }
                     true => return None,
                 };
-                Some(finding(what).of_crd(&copy.crd.meta.name).of_version(&subresource.version.name))
+                Some(
+                    finding(what)
+                        .of_crd(&copy.crd.meta.name)
+                        .of_version(&subresource.version.name),
+                )
             }),
             _ => None,
         }

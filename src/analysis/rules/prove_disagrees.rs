@@ -42,9 +42,11 @@ fn disagreement(proved: Proved<'_>) -> Option<Finding> {
         describe(&observed)
     );
     let help = match &proved.observed.stored_as {
-        Some(storage) => format!(
-            "it is stored as {storage} with no conversion webhook, so that version's schema prunes too; if a patch adds a webhook, prove the rendering"
-        ),
+        Some(storage) => {
+            format!(
+                "it is stored as {storage} with no conversion webhook, so that version's schema prunes too; if a patch adds a webhook, prove the rendering"
+            )
+        }
         None => "its steps show what the server answered".to_owned(),
     };
     let worse =

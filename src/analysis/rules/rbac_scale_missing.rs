@@ -40,15 +40,23 @@ rules:
 ";
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(missed_scale(cx, &cx.inventory.roles, "*").map(|(role, rule, crd)| {
-        let (plural, group) = (&crd.plural, &crd.kind.group);
-        RULE.finding(&role.meta, format!("it may write {plural}.{group}, and not {plural}/scale"))
-            .at(&rule.at).link(None)
+    findings.extend(
+        missed_scale(cx, &cx.inventory.roles, "*").map(|(role, rule, crd)| {
+            let (plural, group) = (&crd.plural, &crd.kind.group);
+            RULE.finding(
+                &role.meta,
+                format!("it may write {plural}.{group}, and not {plural}/scale"),
+            )
+            .at(&rule.at)
+            .link(None)
             .of_crd(&crd.meta.name)
             .effect("its holders can edit the count in the object, and kubectl scale is forbidden to them")
-            .help(format!("add {plural}/scale to its resources if they are meant to scale"))
+            .help(format!(
+                "add {plural}/scale to its resources if they are meant to scale"
+            ))
             .risks(consumers::all().filter(|consumer| consumer.account.is_none()))
-    }));
+        }),
+    );
     let Some(cluster) = cx.cluster() else { return };
     let denial = |consumer: &Consumer, user: &Meta, reference: &Reference| {
         cluster.denials.iter().flatten().find(|denial| {

@@ -29,14 +29,24 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(scaling(cx).filter(|subresource| subresource.paths.spec == PathState::Sound).filter_map(|subresource| {
-        let path = subresource.version.path(Role::Spec).filter(|path| subresource.version.schema.may_omit(&path.value))?;
-        Some(
-            RULE.on_version(subresource, format!("an object may leave {} out", path.value))
-                .at(&path.at)
-                .effect("reading /scale of such an object fails, and an HPA on it gets FailedGetScale")
-                .help("give the count a default, and make each of its parents required or default to {}")
-                .risks(consumers::needing(Capability::Read)),
-        )
-    }));
+    findings.extend(
+        scaling(cx)
+            .filter(|subresource| subresource.paths.spec == PathState::Sound)
+            .filter_map(|subresource| {
+                let path = subresource
+                    .version
+                    .path(Role::Spec)
+                    .filter(|path| subresource.version.schema.may_omit(&path.value))?;
+                Some(
+                    RULE.on_version(
+                        subresource,
+                        format!("an object may leave {} out", path.value),
+                    )
+                    .at(&path.at)
+                    .effect("reading /scale of such an object fails, and an HPA on it gets FailedGetScale")
+                    .help("give the count a default, and make each of its parents required or default to {}")
+                    .risks(consumers::needing(Capability::Read)),
+                )
+            }),
+    );
 }

@@ -45,9 +45,15 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 "a whole number from 0 up"
             };
             return Some(
-                finding(role, format!("{} is {value}, and /scale needs {wanted}", scaled.field(role)?.path))
-                    .effect("the API server refuses to store this value, and cannot serve /scale of an object that has it")
-                    .help(format!("write {wanted}")),
+                finding(
+                    role,
+                    format!(
+                        "{} is {value}, and /scale needs {wanted}",
+                        scaled.field(role)?.path
+                    ),
+                )
+                .effect("the API server refuses to store this value, and cannot serve /scale of an object that has it")
+                .help(format!("write {wanted}")),
             );
         }
         let Some(ScaleRead::Failed(answer)) = scaled.read else {

@@ -39,12 +39,16 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         }
         let field = path.map_or("the selector of /scale".to_owned(), ToString::to_string);
         let help = match (no_controller, by_controller) {
-            (true, _) => format!(
-                "see that the controller runs: it has written neither the current count nor {field}"
-            ),
-            (_, true) => format!(
-                "have the controller write its pods' selector to {field}, as a string such as app=web"
-            ),
+            (true, _) => {
+                format!(
+                    "see that the controller runs: it has written neither the current count nor {field}"
+                )
+            }
+            (_, true) => {
+                format!(
+                    "have the controller write its pods' selector to {field}, as a string such as app=web"
+                )
+            }
             _ => format!("set {field} to the pods' selector, as a string such as app=web"),
         };
         let finding = RULE

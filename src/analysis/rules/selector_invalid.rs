@@ -36,10 +36,14 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             _ => "write it as app=web,tier=db; in Go, metav1.FormatLabelSelector or labels.Set.String gives that form".to_owned(),
         };
         Some(
-            RULE.on_object(scaled, Role::Selector, format!("the selector {text:?} {error}"))
-                .effect("an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write lands")
-                .help(help)
-                .breaks(consumers::all()),
+            RULE.on_object(
+                scaled,
+                Role::Selector,
+                format!("the selector {text:?} {error}"),
+            )
+            .effect("an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write lands")
+            .help(help)
+            .breaks(consumers::all()),
         )
     });
 }

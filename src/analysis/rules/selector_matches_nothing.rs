@@ -31,8 +31,16 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let current = scaled.count(Role::Status).filter(|&count| count > 0)?;
         let help = match cx.pods.owned_by(&scaled.object.meta).first() {
             Some(pod) => {
-                let labels: Vec<String> = pod.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-                format!("write a selector that its pods match; {} has the labels {{{}}}", pod.meta, labels.join(","))
+                let labels: Vec<String> = pod
+                    .labels
+                    .iter()
+                    .map(|(key, value)| format!("{key}={value}"))
+                    .collect();
+                format!(
+                    "write a selector that its pods match; {} has the labels {{{}}}",
+                    pod.meta,
+                    labels.join(",")
+                )
             }
             None => "write the labels that its pods really carry; they must run in the object's namespace".to_owned(),
         };

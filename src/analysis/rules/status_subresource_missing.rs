@@ -35,9 +35,15 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             change: Change::Set(serde_json::json!({})),
         };
         let message = "scale is declared without the status subresource".to_owned();
-        findings.push(RULE.on_version(subresource, message)
-.effect("/status answers 404; only a write to the whole object sets the current count and the selector")
-.help("add `status: {}` beside `scale:`, and have the controller write through /status")
-.remedy(Remedy::Fix(Fix::new(subresource, vec![edit], Safety::OPENS_STATUS))));
+        findings.push(
+            RULE.on_version(subresource, message)
+                .effect("/status answers 404; only a write to the whole object sets the current count and the selector")
+                .help("add `status: {}` beside `scale:`, and have the controller write through /status")
+                .remedy(Remedy::Fix(Fix::new(
+                    subresource,
+                    vec![edit],
+                    Safety::OPENS_STATUS,
+                ))),
+        );
     }
 }

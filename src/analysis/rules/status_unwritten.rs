@@ -56,9 +56,14 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .risks(consumers::needing(Capability::Write))
         };
         Some(if running == 0 {
-            finding(Severity::Note, format!("no controller has written {path} yet"))
-                .help("this is no fault of the type: the count appears once a controller runs and writes it")
-.remark(Remark::Aside("The current count reads 0 only because no controller has written the status."))
+            finding(
+                Severity::Note,
+                format!("no controller has written {path} yet"),
+            )
+            .help("this is no fault of the type: the count appears once a controller runs and writes it")
+            .remark(Remark::Aside(
+                "The current count reads 0 only because no controller has written the status.",
+            ))
         } else {
             finding(
                 Severity::Warning,

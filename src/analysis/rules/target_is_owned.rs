@@ -71,9 +71,11 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             }
             let help = match scaling_owner {
                 Some(_) => format!("target {owner}, which has /scale"),
-                None => format!(
-                    "see that the operator of {owner} leaves this workload to an autoscaler"
-                ),
+                None => {
+                    format!(
+                        "see that the operator of {owner} leaves this workload to an autoscaler"
+                    )
+                }
             };
             let effect = "the operator may undo what the autoscaler does";
             finding(Severity::Warning)

@@ -77,8 +77,15 @@ fn no_kind(cx: &Context<'_>, target: &ScaleTarget<'_>) -> (String, String) {
         )
     });
     let help = match (built_in_group(&kind.kind), meant) {
-        (Some(group), _) => format!("did you mean apiVersion {}?", api_version(&GroupKind::new(group, ""), "v1")),
-        (_, Some((found, version))) => format!("did you mean apiVersion {} and kind {}?", api_version(found, version), found.kind),
+        (Some(group), _) => format!(
+            "did you mean apiVersion {}?",
+            api_version(&GroupKind::new(group, ""), "v1")
+        ),
+        (_, Some((found, version))) => format!(
+            "did you mean apiVersion {} and kind {}?",
+            api_version(found, version),
+            found.kind
+        ),
         _ => "give the target's own apiVersion, as GROUP/VERSION, and kind; and see that its CRD is installed".to_owned(),
     };
     (message, help)

@@ -33,9 +33,11 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             let crd = &subresource.crd.meta.name;
             let help = match subresource.path(Role::Selector) {
                 Some(_) => format!("fix labelSelectorPath of {crd}"),
-                None => format!(
-                    "add labelSelectorPath to {crd}, and have its controller fill the field"
-                ),
+                None => {
+                    format!(
+                        "add labelSelectorPath to {crd}, and have its controller fill the field"
+                    )
+                }
             };
             let message = format!(
                 "{} has no selector in /scale",

@@ -100,7 +100,10 @@ impl<'a> Preflight<'a> {
             Ok(None) => return Ok(Known::default()),
             Err(error) => {
                 let gap = error.gap("get", "customresourcedefinitions", None).reason;
-                self.warn_once(format!("could not verify which field of {} takes the count ({gap}); a dry run shows only whether it is kept", resource.name()));
+                self.warn_once(format!(
+                    "could not verify which field of {} takes the count ({gap}); a dry run shows only whether it is kept",
+                    resource.name()
+                ));
                 return Ok(Known::default());
             }
         };
@@ -196,7 +199,9 @@ impl<'a> Preflight<'a> {
             }
         }
         if replicas == 0 {
-            self.warn_once(format!("{chosen}: could not verify that a count of 0 is kept, as no dry run above 0 went through"));
+            self.warn_once(format!(
+                "{chosen}: could not verify that a count of 0 is kept, as no dry run above 0 went through"
+            ));
         }
         Ok(())
     }

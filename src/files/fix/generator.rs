@@ -145,7 +145,11 @@ pub(super) fn for_the_source(
             .map(|(_, path)| *path);
         let mut say = |line| advice.push((new.version.name.clone(), line));
         let Some(generator) = generator else {
-            selector.into_iter().for_each(|path| say(format!("the controller must write its pods' selector to {path}, as a string such as app=web")));
+            selector.into_iter().for_each(|path| {
+                say(format!(
+                    "the controller must write its pods' selector to {path}, as a string such as app=web"
+                ))
+            });
             continue;
         };
         if !fixed.is_empty() {

@@ -67,13 +67,23 @@ impl Rule {
             _ => candidates.question().unwrap_or(help),
         };
         let remedy = match (candidates.certain(), candidates.paths.as_slice()) {
-(Some(field), _) => Remedy::Fix(Fix::new(subresource, vec![set_path(subresource, role, field)], Safety::Safe)),
-(None, []) => otherwise().unwrap_or_else(|| Remedy::ByHand(format!("{key} must name a field of type {wanted} outside lists, and none suggests itself; add one"))),
-(None, fields) => {
-let fields = Vec::from_iter(fields.iter().map(ScalePath::as_str)).join(", ");
-Remedy::ByHand(format!("{key} is left as it is; choose among {fields}, or add a field of type {wanted}"))
-}
-};
+            (Some(field), _) => Remedy::Fix(Fix::new(
+                subresource,
+                vec![set_path(subresource, role, field)],
+                Safety::Safe,
+            )),
+            (None, []) => otherwise().unwrap_or_else(|| {
+                Remedy::ByHand(format!(
+                    "{key} must name a field of type {wanted} outside lists, and none suggests itself; add one"
+                ))
+            }),
+            (None, fields) => {
+                let fields = Vec::from_iter(fields.iter().map(ScalePath::as_str)).join(", ");
+                Remedy::ByHand(format!(
+                    "{key} is left as it is; choose among {fields}, or add a field of type {wanted}"
+                ))
+            }
+        };
         let fault = subresource.paths[role].fault(role);
         self.on_version(subresource, message)
             .at(&subresource
