@@ -9,7 +9,7 @@ groups:
       severity: warning
     annotations:
       summary: "{{ $labels.crd }} {{ $labels.version }} does not scale"
-      description: "A count does not come through /scale. Run: scalecheck scan -A {{ $labels.crd }}"
+      description: "A count of /scale does not work. Run: scalecheck scan -A {{ $labels.crd }}"
   - alert: ScalecheckSelectorLost
     expr: |-
       max without (instance, pod, verdict) (scalecheck_type_verdict{verdict="nosel"}) == 1

@@ -76,7 +76,7 @@ fn churn(plane: &Plane, until: Instant) -> usize {
     writes
 }
 
-/// Breaks and mends a CRD and an object, and adds and deletes a type. Gives the seconds from the
+/// Breaks and fixes a CRD and an object, and adds and deletes a type. Gives the seconds from the
 /// start of each change until the metrics show it.
 fn delays(plane: &Plane, watcher: &Watcher, round: usize) -> [f64; 6] {
     let timed = |change: &dyn Fn()| {
