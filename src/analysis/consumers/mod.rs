@@ -48,6 +48,11 @@ pub(crate) fn horizontal() -> impl Iterator<Item = &'static Consumer> {
     all().filter(|consumer| consumer.is_horizontal())
 }
 
+/// Those that work if and only if an HPA does.
+pub(crate) fn through_an_hpa() -> impl Iterator<Item = &'static Consumer> {
+    all().filter(|consumer| *consumer.delegate.unwrap_or(consumer) == hpa::CONSUMER)
+}
+
 pub(crate) fn horizontal_kinds() -> impl Iterator<Item = GroupKind> {
     horizontal().filter_map(|consumer| Some(consumer.kind?.group_kind()))
 }

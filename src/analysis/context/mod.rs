@@ -71,6 +71,15 @@ impl<'a> Context<'a> {
         }
     }
 
+    pub(crate) fn targets_needing(
+        &self,
+        need: Capability,
+    ) -> impl Iterator<Item = &ScaleTarget<'a>> {
+        self.targets
+            .iter()
+            .filter(move |target| target.autoscaler.consumer.needs(need))
+    }
+
     pub(crate) fn autoscalers_of(
         &self,
         reference: &'a Meta,

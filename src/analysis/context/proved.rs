@@ -70,7 +70,7 @@ impl<'a> Proved<'a> {
     pub(crate) fn support(&self) -> Support {
         let mut support = consumers::support_despite(&self.faults());
         if matches!(self.observed.hpa, HpaOutcome::Stuck) {
-            support.limit(consumers::horizontal(), Service::No);
+            support.limit(consumers::through_an_hpa(), Service::No);
         }
         support
     }

@@ -4,7 +4,9 @@ use super::State;
 use super::walk::Walk;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Scaled, SelectorState, TargetType, by_owner};
-use crate::analysis::model::{Complaint, Link, Pdb, Role, ScaleRead, Workloads, counted};
+use crate::analysis::model::{
+    Capability, Complaint, Link, Pdb, Role, ScaleRead, Workloads, counted,
+};
 
 type Observed = Option<(State, String)>;
 
@@ -34,6 +36,13 @@ impl<'a> Walk<'a> {
                 State::NotNeeded,
                 "a PDB needs none, as long as what is there parses".to_owned(),
             )),
+            (Link::Selector | Link::Pods, None)
+                if self
+                    .consumer
+                    .is_some_and(|it| !it.needs(Capability::Selector)) =>
+            {
+                Some((State::NotNeeded, "it does not look at pods".to_owned()))
+            }
             (Link::Target, _) => self.target(cx),
             (Link::Version, _) => self.version(),
             (Link::Scale, _) => self.scale(),

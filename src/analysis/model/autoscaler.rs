@@ -94,7 +94,8 @@ impl Autoscaler {
                 Metric::Object { average: true } | Metric::External { average: true }
             )
         };
-        !self.is_horizontal() || self.metrics.iter().any(looks_at_pods)
+        self.consumer.needs(Capability::Selector)
+            && (!self.is_horizontal() || self.metrics.iter().any(looks_at_pods))
     }
 
     /// Whether `hpa` is the one through which this autoscaler works.

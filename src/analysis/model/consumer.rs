@@ -41,7 +41,7 @@ pub(crate) enum Capability {
     Write,
     /// It works from the current count.
     CurrentCount,
-    /// It finds the pods by the selector, as every autoscaler does.
+    /// It finds the pods by the selector.
     Selector,
     /// It asks within its own namespace.
     Namespace,
@@ -97,12 +97,12 @@ impl Consumer {
     }
 
     pub(crate) fn is_autoscaler(&self) -> bool {
-        self.needs(Capability::Selector)
+        self.is_horizontal() || self.needs(Capability::Selector)
     }
 
     /// Whether it is an autoscaler that moves the count.
     pub(crate) fn is_horizontal(&self) -> bool {
-        self.is_autoscaler() && self.needs(Capability::Write)
+        self.kind.is_some() && self.needs(Capability::Write)
     }
 }
 

@@ -63,13 +63,13 @@ fn tried(proved: Proved<'_>, row: &mut TypeRow, draft: &mut Draft) {
     match &proved.observed.hpa {
         HpaOutcome::Works | HpaOutcome::Stuck => {}
         HpaOutcome::NotRun(_)
-            if consumers::horizontal().all(|it| support.of(it) == Service::No) => {}
+            if consumers::through_an_hpa().all(|it| support.of(it) == Service::No) => {}
         HpaOutcome::NotRun(reason) => draft
             .not_checked
             .push(NotChecked::new("a real HPA", reason)),
         HpaOutcome::Undecided(reason) => {
             draft.problems.push(unproved(row, reason));
-            support.limit(consumers::horizontal(), Service::Unknown);
+            support.limit(consumers::through_an_hpa(), Service::Unknown);
         }
     }
     if proved.observed.counts_refused.is_some() {

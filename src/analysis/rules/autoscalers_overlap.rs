@@ -37,7 +37,9 @@ spec:
 ";
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    let writes = |target: &&ScaleTarget<'_>| target.autoscaler.is_horizontal() && target.reaches();
+    let writes = |target: &&ScaleTarget<'_>| {
+        consumers::through_an_hpa().any(|it| it == target.autoscaler.consumer) && target.reaches()
+    };
     let selecting = cx.targets.iter().filter(writes).map(|target| {
         let (meta, selector) = (&target.autoscaler.meta, target.selector(cx));
         let pods = selector
@@ -111,7 +113,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .effect("the HPA controller stops both with AmbiguousSelector")
                 .help("keep one autoscaler with all the metrics, or give the targets selectors that do not overlap")
                 .breaks(
-                    consumers::horizontal().filter(|&kind| {
+                    consumers::through_an_hpa().filter(|&kind| {
                         kind == target.autoscaler.consumer || kind == rival.consumer
                     }),
                 )

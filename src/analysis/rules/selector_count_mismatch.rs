@@ -62,7 +62,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             RULE.on_object(scaled, Role::Selector, message)
                 .effect("an HPA works out the count from the number of selected pods, and so asks for the wrong one")
                 .help("write a selector that matches exactly one pod of each replica")
-                .risks(consumers::horizontal()),
+                .risks(consumers::through_an_hpa()),
         )
     });
 }

@@ -2,7 +2,7 @@ use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Fault, Finding, Link, Party, Severity};
+use crate::analysis::model::{Capability, Fault, Finding, Link, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-cluster-scoped",
@@ -27,21 +27,24 @@ pub(super) const RULE: Rule = Rule {
 const HELP: &str = "make the type namespaced, or autoscale a namespaced workload in its place";
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.targets.iter().filter_map(|target| {
-        let (kind, copies) = (&target.autoscaler.target.kind, target.type_info.copies());
-        let scoped = match cx.cluster() {
-            Some(cluster) => !cluster.discovery.preferred(kind)?.namespaced,
-            None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
-        };
-        let finding =
-            scoped.then(|| RULE.on_target(target, format!("{kind} is cluster-scoped")))?;
-        Some(
-            finding
-                .effect(target.stops(Link::Scale))
-                .help(HELP)
-                .fix_by(Party::Author),
-        )
-    }));
+    findings.extend(
+        cx.targets_needing(Capability::Namespace)
+            .filter_map(|target| {
+                let (kind, copies) = (&target.autoscaler.target.kind, target.type_info.copies());
+                let scoped = match cx.cluster() {
+                    Some(cluster) => !cluster.discovery.preferred(kind)?.namespaced,
+                    None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
+                };
+                let finding =
+                    scoped.then(|| RULE.on_target(target, format!("{kind} is cluster-scoped")))?;
+                Some(
+                    finding
+                        .effect(target.stops(Link::Scale))
+                        .help(HELP)
+                        .fix_by(Party::Author),
+                )
+            }),
+    );
     for crd in cx
         .definitions
         .iter()

@@ -2,7 +2,7 @@ use super::example::{CHECK, CRD, Example, HPA, NO_SELECTOR_PATH};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Fault, Finding, Link, Party, Role, Severity};
+use crate::analysis::model::{Capability, Fault, Finding, Link, Party, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-needs-selector",
@@ -26,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.targets.iter().filter_map(|target| {
+    findings.extend(cx.targets_needing(Capability::Selector).filter_map(|target| {
         check_version_used(target, |subresource| {
             let reached = subresource.crd.namespaced && !subresource.has(Fault::Unreachable);
             subresource.fault(Role::Selector).filter(|_| reached)?;

@@ -4,7 +4,8 @@ use super::shared::{check_version_used, version_used};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget, TargetType};
 use crate::analysis::model::{
-    Fault, Finding, Link, Party, Role, ScaleSubresource, Severity, Verdict, VersionUsed,
+    Consumer, Fault, Finding, Link, Party, Role, ScaleSubresource, Service, Severity, Verdict,
+    VersionUsed,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -81,13 +82,16 @@ fn of_autoscaler(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<Finding> 
         Link::Scale
     };
     check_version_used(target, |subresource| {
-        let (what, help) = obstacle(subresource)?;
+        let (what, help) = obstacle(subresource, target.autoscaler.consumer)?;
         let message = format!("{} {what}", version_used(target, subresource));
         Some(finding(message).link(link).help(help).fix_by(Party::Author))
     })
 }
 
-fn obstacle(subresource: &ScaleSubresource<'_>) -> Option<(&'static str, String)> {
+fn obstacle(
+    subresource: &ScaleSubresource<'_>,
+    consumer: &Consumer,
+) -> Option<(&'static str, String)> {
     let (crd, version) = (&subresource.crd.meta.name, &subresource.version.name);
     if !subresource.scales() {
         Some((
@@ -99,7 +103,9 @@ fn obstacle(subresource: &ScaleSubresource<'_>) -> Option<(&'static str, String)
             "has a /scale that gives no count",
             format!("fix the scale paths of {crd}"),
         ))
-    } else if subresource.paths.status.fault(Role::Status) == Some(Fault::StatusRefused) {
+    } else if subresource.paths.status.fault(Role::Status) == Some(Fault::StatusRefused)
+        && Fault::StatusRefused.service(consumer) == Service::No
+    {
         Some((
             "cannot store a status, as its current count has the wrong type",
             format!("fix statusReplicasPath of {crd}"),
