@@ -11,7 +11,6 @@ mod plan;
 mod probe;
 mod progress;
 mod reads;
-
 mod scale_client;
 mod scan;
 mod scanner;

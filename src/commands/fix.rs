@@ -85,6 +85,16 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
         }
     }
 
+    // Otherwise the run would fail without a word.
+    let has_no_remedy = |finding: &&Finding| {
+        is_of_a_crd(finding) && finding.severity == Severity::Error && finding.remedy.is_none()
+    };
+    findings
+        .iter()
+        .filter(has_no_remedy)
+        .map(output::fix::beyond_reach)
+        .for_each(terminal::say);
+
     let fixes = if made == 1 { "fix" } else { "fixes" };
     match (made, options.write) {
         (0, _) if faulty.is_empty() && problems.is_empty() => terminal::say("nothing to fix"),

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::finding::subject_of;
 use super::terminal::{plain, shell_word};
-use crate::analysis::model::{Change, Fix, Safety};
+use crate::analysis::model::{Change, Finding, Fix, Safety};
 use crate::files::fix::{Left, Original};
 
 /// "set specReplicasPath to .spec.replicas". A fix is called by its last edit.
@@ -40,6 +41,17 @@ pub(crate) fn left(left: &Left) -> String {
             advice,
         } => format!("{crd} {version}: {advice}"),
     }
+}
+
+/// For an error that no edit of scalecheck's can put right.
+pub(crate) fn beyond_reach(finding: &Finding) -> String {
+    let Finding {
+        message,
+        help,
+        rule,
+        ..
+    } = finding;
+    format!("{}: {message}; {help} [{rule}]", subject_of(finding))
 }
 
 /// The change to a file as a unified diff.

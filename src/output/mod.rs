@@ -5,7 +5,6 @@ pub(crate) mod explanation;
 mod finding;
 pub(crate) mod fix;
 mod github;
-
 mod junit;
 mod markdown;
 pub(crate) mod openmetrics;

@@ -1,4 +1,4 @@
-//! `fix` on files, and what it mends on a real server.
+//! `fix` on files, and what it fixes on a real server.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -275,4 +275,17 @@ fn the_patch_that_scan_prints_mends_the_crd_and_scan_does_not_run_it() {
     wait_for("the fix to show", || {
         (scan().verdicts() == ["v1 ok"]).then_some(())
     });
+}
+
+#[test]
+fn a_crd_that_the_configuration_names_fails_fix_as_it_fails_check() {
+    let unscalable = stream(&[crd("a").with(SCALE, Value::Null)]);
+    let tree = Tree::new().with("a.yaml", unscalable);
+    tree.run("fix").exits(0);
+    tree.write(
+        ".scalecheck.toml",
+        "[consumers]\n'shards.a.example.com' = ['hpa']\n",
+    );
+    tree.run("check").exits(1);
+    tree.run("fix").exits(1).complains("target-not-scalable");
 }

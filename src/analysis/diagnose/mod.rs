@@ -3,7 +3,6 @@
 mod chain;
 mod conditions;
 mod facts;
-
 mod walk;
 
 use serde::Serialize;

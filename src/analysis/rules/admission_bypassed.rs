@@ -1,4 +1,4 @@
-use super::example::{CHECK, CRD, Example};
+use super::example::{CHECK, CRD, Example, WEBHOOK};
 use super::rule::Rule;
 use super::shared::missed_scale;
 use crate::analysis::context::Context;
@@ -24,23 +24,6 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
-
-const WEBHOOK: &str = "\
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata: {name: demo}
-webhooks:
-- name: limit-count.example.com
-  clientConfig: {url: 'https://limit-count.example.com/'}
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  rules:
-  - apiGroups: [demo.example.com]
-    apiVersions: [v1]
-    operations: [UPDATE]
-    resources: [shards, shards/scale]
-";
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(missed_scale(cx, &cx.inventory.admission_rules, "*/*").map(

@@ -122,6 +122,23 @@ spec:
   maxReplicas: 10
 ";
 
+pub(super) const WEBHOOK: &str = "\
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: demo}
+webhooks:
+- name: counts.example.com
+  clientConfig: {url: 'https://counts.example.com/'}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  rules:
+  - apiGroups: [demo.example.com]
+    apiVersions: [v1]
+    operations: [UPDATE]
+    resources: [shards, shards/scale]
+";
+
 pub(super) const HPA_ON_DEPLOYMENT: Swap = (
     "scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}",
     "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}",

@@ -70,7 +70,6 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     };
     for target in &cx.targets {
         let autoscaler = target.autoscaler;
-
         let quoted = target
             .hpa
             .into_iter()

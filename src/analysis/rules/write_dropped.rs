@@ -1,4 +1,4 @@
-use super::example::{CRD, Example, PROBE, SHARD};
+use super::example::{CRD, Example, PROBE, SHARD, WEBHOOK};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::context::Context;
@@ -19,28 +19,17 @@ pub(super) const RULE: Rule = Rule {
     example: Example {
         command: PROBE,
         documents: &[CRD, SHARD, WEBHOOK],
-        setup: &[],
+        setup: &[
+            ("kind: Validating", "kind: Mutating"),
+            (
+                "[shards, shards/scale]",
+                "[shards] # the webhook sets spec.replicas to 1",
+            ),
+        ],
         fault: ("resources: [shards]", "resources: [shards, shards/scale]"),
     },
     check,
 };
-
-const WEBHOOK: &str = "\
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata: {name: demo}
-webhooks:
-- name: hold-count.example.com
-  clientConfig: {url: 'https://hold-count.example.com/'}
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  rules:
-  - apiGroups: [demo.example.com]
-    apiVersions: [v1]
-    operations: [UPDATE]
-    resources: [shards] # the webhook sets spec.replicas to 1
-";
 
 fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     check_objects(cx, findings, |scaled| {

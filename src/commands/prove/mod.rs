@@ -2,11 +2,9 @@
 
 mod autoscale;
 mod candidate;
-mod test_crd;
-
 mod round_trip;
 mod sample;
-
+mod test_crd;
 mod test_object;
 mod trial;
 

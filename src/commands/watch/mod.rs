@@ -6,7 +6,6 @@
 
 mod cache;
 mod evaluator;
-
 mod findings_cache;
 mod health;
 mod informer;
