@@ -1,18 +1,21 @@
 //! `scalecheck policy`
 
 use super::exit::{Exit, Outcome};
-use crate::analysis::model::Consumer;
+use super::flags::Serving;
 use crate::commands::policy::{Action, Exemption, Name, Policy};
 use crate::output::terminal;
 
+const ONLY_FOR: &str =
+    "Catch only what breaks these consumers; hpa, keda and vpa also demand a selector path";
+
 #[derive(clap::Args)]
+#[command(mut_arg("consumers", |consumers| consumers.help(ONLY_FOR)))]
 pub(super) struct Args {
     /// What the API server does with a faulty CRD
     #[arg(long, default_value = "warn")]
     action: Action,
-    /// Catch only what breaks these consumers; hpa, keda and vpa also demand a selector path
-    #[arg(long = "for", value_name = "CONSUMERS", value_delimiter = ',')]
-    consumers: Vec<&'static Consumer>,
+    #[command(flatten)]
+    serving: Serving,
     /// A CRD to leave alone, or '*.GROUP' for all in and below a group (repeatable)
     #[arg(long, value_name = "CRD", value_delimiter = ',')]
     exempt: Vec<Exemption>,
@@ -25,7 +28,7 @@ pub(super) fn run(args: Args) -> Outcome {
     let policy = Policy {
         name: args.name,
         action: args.action,
-        consumers: args.consumers,
+        consumers: args.serving.consumers,
         exemptions: args.exempt,
     };
     terminal::print(policy.to_yaml())?;

@@ -27,10 +27,8 @@ pub(crate) enum Format {
     #[default]
     Text,
     Json,
-    /// SARIF 2.1.0, for code scanning
     Sarif,
     Junit,
-    /// Annotations for GitHub Actions
     Github,
     Markdown,
 }
