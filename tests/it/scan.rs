@@ -391,3 +391,14 @@ fn a_path_that_looks_unrendered_and_very_deep_nesting_are_judged_like_any_other(
         ["error path-not-dotted"]
     );
 }
+
+#[test]
+fn a_list_that_the_server_compresses_is_read() {
+    let (plane, id) = (Plane::shared(), "compressed");
+    // The server gzips an answer of more than 128 KiB.
+    let large = shard(id).with("/metadata/annotations/padding", "x".repeat(200_000));
+    plane.install(&[crd(id), large]);
+    let arguments = format!("scan {} -n {id} -o json", type_name(id));
+    let ran = plane.scalecheck().run(&arguments).exits(0);
+    assert_eq!(ran.list("types")[0]["objects"]["listed"], 1);
+}
