@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use super::exit::Outcome;
+use super::flags::Strictness;
 use super::flags::{Excluding, Judging, Listing};
 use crate::analysis::report::Comparison;
 use crate::commands::diff;
+use crate::output::terminal;
 use crate::output::{self, comparison};
 
 #[derive(clap::Args)]
@@ -21,13 +23,24 @@ pub(super) struct Args {
     excluding: Excluding,
     #[command(flatten)]
     judging: Judging,
+    #[command(flatten)]
+    strictness: Strictness,
 }
 
 pub(super) fn run(args: Args) -> Outcome {
-    let judge = args.judging.load(Some(&args.after))?;
+    let judge = args.strictness.apply(args.judging.load(Some(&args.after))?);
     let input = |path| args.excluding.input(vec![path], &judge.config);
-    let [before, after] = diff::run(&input(args.before)?, &input(args.after)?, &judge.settings)?;
-    let compared = Comparison::new(&before, &after);
+    let diff::Reports {
+        before,
+        after,
+        after_is_saved,
+    } = diff::run(&input(args.before)?, &input(args.after)?, &judge.settings)?;
+    let compared = Comparison::new(&before, &after, after_is_saved);
+    before
+        .notices
+        .iter()
+        .chain(&after.notices)
+        .for_each(terminal::warn);
     let result = match args.output {
         Listing::Text => comparison::as_text(&compared, judge.style),
         Listing::Json => output::json(&compared),

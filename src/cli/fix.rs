@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::Outcome;
+use super::flags::Strictness;
 use super::flags::{Excluding, Judging};
 use crate::commands::fix;
 
@@ -21,12 +22,15 @@ pub(super) struct Args {
     excluding: Excluding,
     #[command(flatten)]
     judging: Judging,
+    #[command(flatten)]
+    strictness: Strictness,
 }
 
 pub(super) fn run(args: Args) -> Outcome {
-    let judge = args
-        .judging
-        .load(args.paths.first().map(PathBuf::as_path))?;
+    let judge = args.strictness.apply(
+        args.judging
+            .load(args.paths.first().map(PathBuf::as_path))?,
+    );
     let input = args.excluding.input(args.paths, &judge.config)?;
     let options = fix::Options {
         write: args.write,

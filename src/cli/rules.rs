@@ -3,7 +3,7 @@
 use super::exit::{Exit, Outcome};
 use super::flags::Listing;
 use crate::analysis::rules::{self, Rule};
-use crate::output::{self, terminal};
+use crate::output::{self, Style, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -16,9 +16,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Outcome {
+    let style = Style {
+        width: terminal::width(),
+        ..Style::default()
+    };
     terminal::print(match (args.output, args.id) {
-        (Listing::Text, None) => output::rules::list(),
-        (Listing::Text, Some(rule)) => output::rules::as_text(rule),
+        (Listing::Text, None) => output::rules::list(style),
+        (Listing::Text, Some(rule)) => output::rules::as_text(rule, style),
         (Listing::Json, None) => output::rules::as_json(rules::all()),
         (Listing::Json, Some(rule)) => output::rules::as_json([rule].into_iter()),
         (Listing::Markdown, None) => output::rules::manual(),

@@ -57,6 +57,9 @@ pub(super) fn run(args: Args) -> Outcome {
     contexts.sort();
     contexts.dedup();
     let options = |context: Option<&String>| args.access.options(context.map(String::as_str));
+    if contexts.len() > 1 {
+        options(None).may_serve_several()?;
+    }
     let clusters = if args.all_contexts || contexts.len() > 1 {
         Clusters::Fleet(contexts.iter().map(Some).map(options).collect())
     } else {

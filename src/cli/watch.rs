@@ -17,8 +17,8 @@ pub(super) struct Args {
     /// How long a state that a rollout or a new object passes through must last to be a finding
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     settle: Duration,
-    /// The longest that one watch request lasts; a revoked right shows by then
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = renewal)]
+    /// The longest that one watch request lasts; a revoked right or a silent stream shows by then
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = renewal)]
     renew: Duration,
     #[command(flatten)]
     serving: Serving,

@@ -5,6 +5,7 @@ use super::flags::{Judging, OneCluster};
 use crate::analysis::model::Threshold;
 use crate::commands::why;
 use crate::output;
+use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -38,6 +39,7 @@ pub(super) fn run(args: Args) -> Outcome {
             Format::Text => output::explanation::render(&explanation, judge.style),
             Format::Json => output::json(&explanation),
         };
+        explanation.notices.iter().for_each(terminal::warn);
         let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
         // A type with no /scale has no finding of its own, and does not scale all the same.
         let fails = explanation.is_broken() && judge.style.threshold != Threshold::Never;

@@ -147,10 +147,8 @@ impl Scanner<'_> {
                 },
             }});
             let answer = self.connection.create(REVIEWS, &review).await?;
-            if !answer
-                .at(&["status"])
-                .is_some_and(|status| status.is_true("allowed"))
-            {
+            let allowed = answer.at(&["status", "allowed"]).and_then(Value::as_bool);
+            if !allowed.ok_or_else(|| ApiError::Garbled("it is no review".to_owned()))? {
                 return Ok(Some(Denial {
                     consumer,
                     account: user,

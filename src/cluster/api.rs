@@ -211,18 +211,20 @@ impl Connection {
         }
     }
 
-    /// The response to a request that succeeded, with its body unread. Only a 429 is tried again:
+    /// The response to a request that succeeded, with its body unread. Only a 429, and a 401
+    /// with new credentials, is tried again:
     /// the server has done nothing with such a request, so that is safe for writes too.
     pub(super) async fn open(
         &self,
         request: &Request<'_>,
         deadline: Option<Instant>,
     ) -> Result<Response<Body>, ApiError> {
-        let mut tries = 0;
+        let (mut tries, mut may_renew) = (0, true);
         loop {
             let built = request.build().map_err(|error| self.lost(&error))?;
-            let response = self
-                .client
+            let client = self.session.client().await;
+            let sent = Instant::now();
+            let response = client
                 .send(built)
                 .await
                 .map_err(|error| self.lost(&error))?;
@@ -235,6 +237,7 @@ impl Connection {
             let code = response.status();
             match code.as_u16() {
                 200..300 => return Ok(response),
+                401 if std::mem::take(&mut may_renew) && self.session.renew(sent).await => {}
                 401 => return Err(ApiError::Unauthorized(self.server.clone())),
                 429 if tries < request.most_tries
                     && deadline.is_none_or(|deadline| resume < deadline) =>

@@ -13,6 +13,14 @@ use crate::analysis::model::{
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
+/// A server that has just started may leave them out, and all would look well without them.
+const ALWAYS_SERVED: [(&str, &str); 4] = [
+    ("", "Pod"),
+    ("apps", "Deployment"),
+    ("autoscaling", "HorizontalPodAutoscaler"),
+    ("policy", "PodDisruptionBudget"),
+];
+
 /// The answer of `/api` or `/apis`: aggregated in `items`, or from an older server only the names.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -74,6 +82,9 @@ impl Connection {
         let mut discovery = Discovery::default();
         for root in [core, named] {
             let root: Root = serde_json::from_slice(&root)?;
+            if root.items.is_empty() && root.groups.is_empty() && root.versions.is_empty() {
+                return Err(ApiError::Garbled("discovery lists no API".to_owned()));
+            }
             for group in root.items {
                 group
                     .versions
@@ -94,6 +105,16 @@ impl Connection {
                 add(&mut discovery, group, version);
             }
         }
+        for (group, kind) in ALWAYS_SERVED {
+            if discovery.preferred(&GroupKind::new(group, kind)).is_none() {
+                let reason =
+                    || format!("the server's discovery leaves out {kind}, which every cluster has");
+                discovery
+                    .dead_groups
+                    .entry(group.to_owned())
+                    .or_insert_with(reason);
+            }
+        }
         Ok(discovery)
     }
 
@@ -103,13 +124,18 @@ impl Connection {
         } else {
             format!("/apis/{group}/{name}")
         };
-        let stale = |_| Version {
+        let stale = || Version {
             freshness: "Stale".to_owned(),
             ..Version::default()
         };
+        let answer = self
+            .get::<Version>(&path)
+            .await
+            .ok()
+            .filter(|version| version.resources.is_some());
         Version {
             version: name.to_owned(),
-            ..self.get(&path).await.unwrap_or_else(stale)
+            ..answer.unwrap_or_else(stale)
         }
     }
 }

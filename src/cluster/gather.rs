@@ -6,6 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::connect::CONCURRENT_REQUESTS;
+use super::left_out;
 use super::scanner::Scanner;
 use super::{Need, listings};
 use crate::analysis::decode::{self, WantedFields};
@@ -30,6 +31,9 @@ impl Scanner<'_> {
             self.list_each(by_name, &fields).await;
         }
         self.drop_deleted_types().await;
+        for (name, gap, need) in left_out(self.discovery(), &self.scope) {
+            self.note(name, &gap, need);
+        }
         for (listing, need) in listings(&self.inventory, self.discovery(), &self.scope) {
             let Some((_, Err(gap))) = self
                 .facts
@@ -64,20 +68,32 @@ impl Scanner<'_> {
 
     async fn list_each(&mut self, wanted: Vec<Listing>, fields: &WantedFields) {
         let (connection, selector) = (self.connection, self.scan.selector.as_ref());
+        // What is asked about by name may have been written a moment ago.
+        let is_a_survey = self.scope.named.is_empty();
         let list = |listing: Listing| async move {
             let is_selected = |object: &Value| {
                 selector.is_none_or(|selector| {
                     selector.matches(&decode::labels(object, &["metadata", "labels"]))
                 })
             };
-            let listed = connection
-                .list(&listing, &[], |object| {
-                    Some((
-                        connection.decode(object, &listing.resource, fields)?,
-                        is_selected(object),
-                    ))
-                })
-                .await;
+            let decode = |object: &Value| {
+                Some((
+                    connection.decode(object, &listing.resource, fields)?,
+                    is_selected(object),
+                ))
+            };
+            let listed = if is_a_survey
+                && listing.name.is_none()
+                && !listing.resource.kind.is_built_in()
+                && listing.resource.has_scale
+            {
+                connection.list_from_cache(&listing, decode).await
+            } else {
+                connection
+                    .list(&listing, &[], decode)
+                    .await
+                    .map(|listed| listed.items)
+            };
             (listing, listed)
         };
         let mut answers = stream::iter(wanted).map(list).buffered(CONCURRENT_REQUESTS);
@@ -90,12 +106,7 @@ impl Scanner<'_> {
             let listed = listed.map_err(|error| {
                 error.gap(verb, &listing.resource.name(), listing.namespace.as_deref())
             });
-            let outcome = listed.map(|listed| {
-                listed
-                    .items
-                    .into_iter()
-                    .for_each(|(item, selected)| self.add(item, &listing.resource, selected))
-            });
+            let outcome = listed.map(|listed| self.add(listed, &listing.resource));
             self.progress.status(&format!(
                 "listed {} objects, last of {}",
                 self.seen.len(),
@@ -105,19 +116,23 @@ impl Scanner<'_> {
         }
     }
 
-    fn add(&mut self, item: Item, resource: &Resource, selected: bool) {
-        let key = item.meta().key();
-        if let Some(focus) = self
-            .facts
-            .focus
-            .as_mut()
-            .filter(|_| selected && self.scope.names(item.meta()))
-        {
-            focus.objects.insert(key.clone());
-        }
-        if self.seen.insert((key, resource.version.clone())) {
-            self.inventory.add(item);
-        }
+    /// Each item comes with whether `-l` selects it.
+    fn add(&mut self, items: Vec<(Item, bool)>, resource: &Resource) {
+        let new = items.into_iter().filter_map(|(item, selected)| {
+            let key = item.meta().key();
+            if let Some(focus) = self
+                .facts
+                .focus
+                .as_mut()
+                .filter(|_| selected && self.scope.names(item.meta()))
+            {
+                focus.objects.insert(key.clone());
+            }
+            self.seen
+                .insert((key, resource.version.clone()))
+                .then_some(item)
+        });
+        self.inventory.extend(new);
     }
 
     /// The objects of a type that were named, and the targets of the autoscalers that were.
@@ -182,7 +197,7 @@ impl Scanner<'_> {
                     .connection
                     .crds(Some(resource.name()))
                     .await
-                    .is_ok_and(|found| found.is_empty())
+                    .is_ok_and(|found| found.judged.is_empty() && found.unjudged.is_empty())
             {
                 self.inventory.crds.retain(|crd| crd.kind != resource.kind);
                 self.facts

@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::api::JSON;
 use super::{ApiError, Connection, crd_resource, path};
 use crate::analysis;
-use crate::analysis::decode::{self, CrdError, TypeMeta, WantedFields};
-use crate::analysis::model::{CRD_KIND, Crd, Item, Listing, Resource};
+use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
+use crate::analysis::model::{CRD_KIND, Crd, Fragment, Item, Listing, Resource};
 
+const PAGE: usize = 500;
 const MOST_RESTARTS: u32 = 3;
 const DEEPEST: usize = 120;
 
@@ -23,12 +25,35 @@ struct Page<'a> {
     items: Option<Vec<&'a RawValue>>,
 }
 
+impl<'a> Page<'a> {
+    fn read(body: &'a [u8]) -> Result<Self, ApiError> {
+        let page: Self = serde_json::from_slice(body)?;
+        // Something between here and the server may answer for it, and that is no empty list.
+        if page.items.is_none() && page.metadata.resource_version.is_empty() {
+            return Err(ApiError::Garbled("it is no list".to_owned()));
+        }
+        Ok(page)
+    }
+
+    fn len(&self) -> usize {
+        self.items.as_ref().map_or(0, Vec::len)
+    }
+
+    fn decoded<T>(&self, mut decode: impl FnMut(&Value) -> Option<T>) -> Result<Vec<T>, ApiError> {
+        let objects = self.items.iter().flatten().map(|raw| named(parse(raw)?));
+        objects
+            .filter_map(|object| object.map(|object| decode(&object)).transpose())
+            .collect()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct PageMeta {
     #[serde(rename = "continue")]
     next: String,
     resource_version: String,
+    remaining_item_count: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -36,6 +61,12 @@ pub(crate) struct Listed<T> {
     pub(crate) items: Vec<T>,
     /// Where a watch may start.
     pub(crate) resource_version: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Crds {
+    pub(crate) judged: Vec<Arc<Crd>>,
+    pub(crate) unjudged: Vec<Fragment>,
 }
 
 /// Parses one object. The API server stores deeper nesting than serde_json reads; what lies that
@@ -65,6 +96,13 @@ pub(super) fn parse(raw: &RawValue) -> Result<Value, ApiError> {
     Ok(serde_json::from_str(raw.get()).or_else(|_| shallow(raw, DEEPEST))?)
 }
 
+fn named(object: Value) -> Result<Value, ApiError> {
+    match (&object).text_at(&["metadata", "name"]) {
+        Some(_) => Ok(object),
+        None => Err(ApiError::Garbled("an object has no name".to_owned())),
+    }
+}
+
 fn type_meta(resource: &Resource) -> TypeMeta {
     TypeMeta {
         kind: resource.kind.clone(),
@@ -83,12 +121,19 @@ impl Connection {
         analysis::item(object, &type_meta(of), fields, &self.origin)
     }
 
-    pub(crate) fn decode_crd(&self, object: &Value) -> Result<Arc<Crd>, CrdError> {
-        decode::crd(object, &type_meta(&crd_resource()), &self.origin).map(Arc::new)
+    /// One that cannot be judged spoils no other.
+    pub(crate) fn decode_crd(&self, object: &Value) -> Result<Arc<Crd>, Fragment> {
+        let crd = decode::crd(object, &type_meta(&crd_resource()), &self.origin);
+        crd.map(Arc::new).map_err(|error| Fragment {
+            crd: Some(object.string_at(&["metadata", "name"])),
+            version: None,
+            reason: error.to_string(),
+            at: None,
+        })
     }
 
     /// Every CRD, or the one of this name.
-    pub(crate) async fn crds(&self, name: Option<String>) -> Result<Vec<Arc<Crd>>, ApiError> {
+    pub(crate) async fn crds(&self, name: Option<String>) -> Result<Crds, ApiError> {
         let listing = Listing {
             resource: crd_resource(),
             namespace: None,
@@ -97,8 +142,14 @@ impl Connection {
         let listed = self
             .list(&listing, &[], |crd| Some(self.decode_crd(crd)))
             .await?;
-        let crds: Result<_, _> = listed.items.into_iter().collect();
-        crds.map_err(|error| ApiError::Garbled(format!("a CRD: {error}")))
+        let mut crds = Crds::default();
+        for crd in listed.items {
+            match crd {
+                Ok(crd) => crds.judged.push(crd),
+                Err(fragment) => crds.unjudged.push(fragment),
+            }
+        }
+        Ok(crds)
     }
 
     pub(crate) async fn items(
@@ -109,6 +160,32 @@ impl Connection {
     ) -> Result<Vec<Item>, ApiError> {
         let decode = |object: &Value| self.decode(object, &listing.resource, fields);
         Ok(self.list(listing, query, decode).await?.items)
+    }
+
+    /// A whole listing from the server's cache, where that is safe. Decoding custom resources from
+    /// etcd is most of the server's work in a scan. Its cache, which the controllers read too, has
+    /// them decoded, but does not page and may trail. So etcd is asked only how many there are.
+    pub(super) async fn list_from_cache<T>(
+        &self,
+        listing: &Listing,
+        mut decode: impl FnMut(&Value) -> Option<T>,
+    ) -> Result<Vec<T>, ApiError> {
+        let address = path(&listing.resource, listing.namespace.as_deref(), None);
+        let body = self.get_as(&format!("{address}?limit=1"), JSON).await?;
+        let first = Page::read(&body)?;
+        if first.metadata.next.is_empty() {
+            return first.decoded(decode);
+        }
+        if let Some(rest @ ..PAGE) = first.metadata.remaining_item_count
+            && let Ok(body) = self
+                .get_as(&format!("{address}?limit={PAGE}&resourceVersion=0"), JSON)
+                .await
+            && let Ok(cached) = Page::read(&body)
+            && cached.len() == first.len() + rest
+        {
+            return cached.decoded(decode);
+        }
+        Ok(self.list(listing, &[], &mut decode).await?.items)
     }
 
     /// Decodes every object of a listing. `query` may hold a label or field selector.
@@ -129,7 +206,7 @@ impl Connection {
         };
         if listing.name.is_some() {
             match self.get::<Box<RawValue>>(&address).await {
-                Ok(object) => listed.items.extend(decode(&parse(&object)?)),
+                Ok(object) => listed.items.extend(decode(&named(parse(&object)?)?)),
                 Err(error) if error.is_not_found() => {}
                 Err(error) => return Err(error),
             }
@@ -137,10 +214,11 @@ impl Connection {
         }
         // One CRD can be a megabyte.
         let limit = if listing.resource.kind.kind == CRD_KIND {
-            "50"
+            PAGE / 10
         } else {
-            "500"
+            PAGE
         };
+        let limit = &*limit.to_string();
         let (mut token, mut restarts) = (String::new(), 0);
         loop {
             let paging = [("limit", limit), ("continue", token.as_str())]
@@ -150,10 +228,7 @@ impl Connection {
                 .extend_pairs(query)
                 .extend_pairs(paging)
                 .finish();
-            let body = match self
-                .get_as(&format!("{address}?{query}"), "application/json")
-                .await
-            {
+            let body = match self.get_as(&format!("{address}?{query}"), JSON).await {
                 // The token has expired. The server may offer one that goes on at a later revision.
                 Err(ApiError::Status {
                     code: 410, resume, ..
@@ -166,10 +241,8 @@ impl Connection {
                 }
                 body => body?,
             };
-            let page: Page<'_> = serde_json::from_slice(&body)?;
-            for raw in page.items.unwrap_or_default() {
-                listed.items.extend(decode(&parse(raw)?));
-            }
+            let page = Page::read(&body)?;
+            listed.items.extend(page.decoded(&mut decode)?);
             if page.metadata.next.is_empty() {
                 return Ok(Listed {
                     resource_version: page.metadata.resource_version,

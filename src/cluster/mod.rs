@@ -3,14 +3,19 @@
 mod access;
 mod api;
 mod connect;
+mod credentials;
 mod discovery;
 mod gather;
+mod kubeconfig;
 mod list;
 mod names;
+mod options;
 mod plan;
 mod probe;
 mod progress;
+mod proxy;
 mod reads;
+mod route;
 mod scale_client;
 mod scan;
 mod scanner;
@@ -18,11 +23,13 @@ pub(crate) mod wait;
 mod watch;
 
 pub(crate) use api::{ApiError, FIELD_MANAGER, path};
-pub(crate) use connect::{ConnectError, ConnectOptions, Connection, describe};
+pub(crate) use connect::{Connection, describe};
 pub(crate) use discovery::{adopt, crd_resource};
+pub(crate) use options::{ConnectError, ConnectOptions};
+pub(crate) use route::{Route, TokenSource};
 
 pub(crate) use names::{NameError, Target, resolve, targets};
-pub(crate) use plan::{Need, Scope, listings};
+pub(crate) use plan::{Need, Scope, left_out, listings};
 pub(crate) use progress::Progress;
 
 pub(crate) use scale_client::ScaleClient;

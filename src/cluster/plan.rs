@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    Discovery, Focus, GroupKind, Inventory, Listing, Load, Meta, Resource, Role,
+    ApiKind, Discovery, Focus, Gap, GroupKind, Inventory, Listing, Load, Meta, Resource, Role,
 };
 use crate::analysis::rules::loads;
 
@@ -36,6 +36,14 @@ impl Scope {
                 .named
                 .iter()
                 .any(|(resource, _)| resource.kind == *kind)
+    }
+
+    fn need_of_consumers(&self) -> Need {
+        if self.explains {
+            Need::Extra
+        } else {
+            Need::Essential
+        }
     }
 
     pub(super) fn names_consumers(&self) -> bool {
@@ -124,14 +132,7 @@ pub(crate) fn listings(
         listings: BTreeMap::new(),
     };
     for kind in consumers::kinds() {
-        plan.add(
-            &kind.group_kind(),
-            if scope.explains {
-                Need::Extra
-            } else {
-                Need::Essential
-            },
-        );
+        plan.add(&kind.group_kind(), scope.need_of_consumers());
     }
     for kind in loads()
         .filter(|load| load.is_about_types())
@@ -198,6 +199,20 @@ pub(crate) fn listings(
         plan.add_extra_in(kind, &namespaces);
     }
     plan.listings
+}
+
+/// What the rules need and cannot ask for, because discovery does not have it although it should.
+/// Each comes with its resource name.
+pub(crate) fn left_out(discovery: &Discovery, scope: &Scope) -> Vec<(String, Gap, Need)> {
+    let consumers = consumers::kinds().map(|kind| (kind, scope.need_of_consumers()));
+    let extras = loads()
+        .flat_map(Load::kinds)
+        .map(|&kind| (kind, Need::Extra));
+    let gap = |(kind, need): (ApiKind, Need)| {
+        let name = Resource::namespaced(kind.group_kind(), "", kind.plural).name();
+        Some((name, discovery.gap(&kind.group_kind())?, need))
+    };
+    consumers.chain(extras).filter_map(gap).collect()
 }
 
 /// Pods matter to consumers, and to an object whose status nobody has written.

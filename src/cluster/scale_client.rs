@@ -21,6 +21,13 @@ pub(crate) struct ScaleClient<'a> {
 pub(crate) struct Scale(Value);
 
 impl Scale {
+    fn new(answer: Value) -> Result<Self, ApiError> {
+        match answer.get("spec") {
+            Some(_) => Ok(Self(answer)),
+            None => Err(ApiError::Garbled("it is no Scale".to_owned())),
+        }
+    }
+
     /// The server leaves out a desired count of zero, and an empty selector.
     pub(crate) fn state(&self) -> ScaleState {
         let count = |part| {
@@ -59,7 +66,7 @@ impl<'a> ScaleClient<'a> {
     }
 
     pub(crate) async fn read(&self) -> Result<Scale, ApiError> {
-        self.connection.get(&self.address).await.map(Scale)
+        Scale::new(self.connection.get(&self.address).await?)
     }
 
     /// Sends what `kubectl scale` sends, and returns what the server then holds.
@@ -92,12 +99,12 @@ impl<'a> ScaleClient<'a> {
             .connection
             .replace(&self.write_address(), &scale)
             .await?;
-        Ok(Scale(reply).state())
+        Ok(Scale::new(reply)?.state())
     }
 
     async fn patch(&self, patch: Value) -> Result<ScaleState, ApiError> {
         let reply = self.connection.patch(&self.write_address(), &patch).await?;
-        Ok(Scale(reply).state())
+        Ok(Scale::new(reply)?.state())
     }
 
     fn write_address(&self) -> String {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use futures_util::{StreamExt, stream};
 
 use super::connect::CONCURRENT_REQUESTS;
+use super::list::Crds;
 use super::names::resolve_all;
 use super::scanner::{Scan, Scanner};
 use super::{ApiError, Connection, NameError, Need, Progress, Scope, adopt, crd_resource, resolve};
@@ -67,11 +68,11 @@ impl Scan {
         };
         adopt(
             &mut scanner.facts.discovery,
-            crds.as_deref().unwrap_or_default(),
+            crds.as_ref().map_or(&[], |crds| &crds.judged),
         );
         scanner.resolve_targets()?;
         match crds {
-            Ok(crds) => scanner.inventory.crds = crds,
+            Ok(crds) => scanner.take(crds),
             Err(error) => scanner.fetch_crds_by_name(&error).await,
         }
         scanner.list_until_complete().await;
@@ -130,6 +131,26 @@ impl Scanner<'_> {
         Ok(())
     }
 
+    fn take(&mut self, crds: Crds) {
+        self.inventory.crds.extend(crds.judged);
+        for fragment in crds.unjudged {
+            let mut types = self
+                .discovery()
+                .resources
+                .iter()
+                .filter(|it| Some(it.name()) == fragment.crd);
+            if let Some(resource) = types.find(|it| it.has_scale && self.scope.takes(&it.kind)) {
+                let problem = Problem::new(format!(
+                    "cannot judge {}: {}",
+                    resource.name(),
+                    fragment.reason
+                ));
+                self.inventory.problems.push(problem);
+            }
+            self.inventory.fragments.push(fragment);
+        }
+    }
+
     /// An account that may not list CRDs may still get those that it needs.
     async fn fetch_crds_by_name(&mut self, error: &ApiError) {
         let mut wanted: BTreeMap<String, Vec<Resource>> = BTreeMap::new();
@@ -176,7 +197,7 @@ impl Scanner<'_> {
                     }));
                 continue;
             };
-            self.inventory.crds.extend(crds);
+            self.take(crds);
         }
         self.note(
             "CRDs that do not scale",

@@ -18,7 +18,7 @@ use crate::analysis::decode::Node;
 use crate::analysis::model::Listing;
 
 /// How long the server may take to begin a watch, and to end it once its time is up.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -44,6 +44,8 @@ pub(crate) struct Events {
     /// What has come and is not yet a whole line.
     unread: Vec<u8>,
     deadline: Instant,
+    /// How long after its start that is.
+    lifetime: Duration,
     server: String,
 }
 
@@ -73,10 +75,12 @@ impl Connection {
             most_tries: u32::MAX,
         };
         let opened = timeout_at(Instant::now() + PATIENCE, self.open(&request, None)).await;
+        let lifetime = Duration::from_secs(seconds) + PATIENCE;
         Ok(Events {
-            body: opened.map_err(|_| silence(&self.server))??.into_body(),
+            lifetime,
+            body: opened.map_err(|_| self.silent_for(PATIENCE))??.into_body(),
             unread: Vec::new(),
-            deadline: Instant::now() + Duration::from_secs(seconds) + PATIENCE,
+            deadline: Instant::now() + lifetime,
             server: self.server.clone(),
         })
     }
@@ -95,10 +99,17 @@ impl Events {
             }
             searched = self.unread.len();
             let frame = timeout_at(self.deadline, self.body.frame()).await;
-            match frame.map_err(|_| silence(&self.server))? {
+            match frame.map_err(|_| ApiError::Timeout {
+                server: self.server.clone(),
+                waited: self.lifetime,
+            })? {
                 Some(Ok(frame)) => self
                     .unread
                     .extend_from_slice(&frame.into_data().unwrap_or_default()),
+                // A whole answer ends each of its lines.
+                None if !self.unread.is_empty() => {
+                    return event(&std::mem::take(&mut self.unread)).map(Some);
+                }
                 Some(Err(_)) | None => return Ok(None),
             }
         }
@@ -114,13 +125,6 @@ fn event(line: &[u8]) -> Result<(Change, Value), ApiError> {
     let code = (&object).at(&["code"]).and_then(Node::integer);
     let code = code.and_then(|code| code.try_into().ok());
     Err(refusal(code.unwrap_or(500), &object))
-}
-
-fn silence(server: &str) -> ApiError {
-    ApiError::Timeout {
-        server: server.to_owned(),
-        waited: PATIENCE,
-    }
 }
 
 fn refusal(code: u16, status: &Value) -> ApiError {

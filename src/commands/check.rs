@@ -14,7 +14,9 @@ pub(super) fn load(sources: &Sources, expected: &Expectations) -> Inventory {
 }
 
 pub(super) fn judge(sources: &Sources, settings: &Settings) -> Report {
-    report::judge(&load(sources, &settings.expected), &settings.expected).finish(settings)
+    // The inventory goes before the report is put together.
+    let draft = report::judge(&load(sources, &settings.expected), &settings.expected);
+    draft.finish(settings)
 }
 
 #[cfg(test)]

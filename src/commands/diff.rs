@@ -1,7 +1,5 @@
 //! `diff`: the reports of two states, each saved or made from manifests.
 
-use std::collections::BTreeSet;
-
 use super::check;
 use crate::analysis::model::{Problem, Report};
 use crate::analysis::report::{Draft, Settings};
@@ -47,25 +45,30 @@ impl Side {
     }
 }
 
-pub(crate) fn run(
-    before: &Input,
-    after: &Input,
-    settings: &Settings,
-) -> Result<[Report; 2], Error> {
-    let sides = [Side::open(before)?, Side::open(after)?];
-    let reports = sides.each_ref().map(|side| side.report(settings));
+pub(crate) struct Reports {
+    pub(crate) before: Report,
+    pub(crate) after: Report,
+    pub(crate) after_is_saved: bool,
+}
 
-    // A CRD that scales on one side only has no row on the other, until it is asked for by name.
-    let [old, new] = reports
-        .each_ref()
-        .map(|report| BTreeSet::from_iter(report.types.iter().map(|row| &row.crd)));
-    if old == new {
-        return Ok(reports);
-    }
-    let mut settings = settings.clone();
-    settings.expected.shown = old
-        .symmetric_difference(&new)
-        .map(|&crd| crd.clone())
-        .collect();
-    Ok(sides.each_ref().map(|side| side.report(&settings)))
+pub(crate) fn run(before: &Input, after: &Input, settings: &Settings) -> Result<Reports, Error> {
+    let (before, after) = (Side::open(before)?, Side::open(after)?);
+    // Only the state afterwards is held to --strict.
+    let mut lenient = Settings {
+        strict: false,
+        ..settings.clone()
+    };
+    // A copy of a CRD that does not scale has no row, until it is asked for by name.
+    let rows = [&before, &after]
+        .into_iter()
+        .flat_map(|side| side.report(&lenient).types);
+    lenient.expected.shown = rows.map(|row| row.crd).collect();
+    Ok(Reports {
+        before: before.report(&lenient),
+        after: after.report(&Settings {
+            strict: settings.strict,
+            ..lenient
+        }),
+        after_is_saved: matches!(after, Side::Saved(_)),
+    })
 }

@@ -1,11 +1,12 @@
 //! `fix`: shows the fixes of faulty CRDs as a diff, or writes them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use super::check;
 use crate::analysis::model::{CRD_KIND, Finding, Problem, Report, Severity};
 use crate::analysis::report::{self, Settings};
-use crate::files::fix::{FileError, Fixer, Original, ParseError};
+use crate::files::fix::{FileError, FixedText, Fixer, Original, ParseError};
 use crate::files::{Input, Source, Sources};
 use crate::output::{self, terminal};
 
@@ -27,12 +28,12 @@ enum Error {
     Unreadable(Problem),
     #[error("--write needs a regular file")]
     NoFile,
+    #[error("a link leads to it from inside what was given, and it lies outside, at {}; name it to have it fixed", .0.display())]
+    Outside(PathBuf),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
     Parse(#[from] ParseError),
-    #[error(transparent)]
-    Output(#[from] terminal::OutputError),
 }
 
 fn is_of_a_crd(finding: &Finding) -> bool {
@@ -57,22 +58,35 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
         mut findings,
         ignored,
         mut problems,
+        notices,
         ..
     } = draft.finish(settings);
 
-    let fixer = Fixer {
-        allow_unsafe: options.allow_unsafe,
-        objects: &inventory.objects,
-        ignored: &ignored,
-    };
-    let mut made = 0;
+    notices.iter().for_each(terminal::warn);
+    let fixer = Fixer::new(options.allow_unsafe, &inventory.objects, &ignored);
+    let given: HashSet<PathBuf> = input
+        .paths
+        .iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    let (mut made, mut is_damaged) = (0, false);
     for source in sources
         .found
         .iter()
         .filter(|source| faulty.contains(&source.name))
     {
-        match fix_file(source, &fixer, options.write) {
-            Ok(count) => made += count,
+        match fix_file(source, &fixer, options.write.then_some(&given)) {
+            Ok((original, fixed)) => {
+                made += fixed.made.len();
+                problems.extend(show(source, &original, &fixed).err().map(Problem::new));
+            }
+            Err(error @ Error::File(FileError::Interrupted { .. })) => {
+                is_damaged = true;
+                problems.push(Problem::new(format!(
+                    "{} is only partly written: {error}",
+                    source.name
+                )));
+            }
             Err(error) => problems.push(Problem::new(format!(
                 "{} is left untouched: {error}",
                 source.name
@@ -95,8 +109,13 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
         .map(output::fix::beyond_reach)
         .for_each(terminal::say);
 
+    let is_judged = types.iter().any(|row| row.reason.is_none());
     let fixes = if made == 1 { "fix" } else { "fixes" };
     match (made, options.write) {
+        (0, _) if is_damaged => {}
+        (0, _) if !is_judged && problems.is_empty() => {
+            terminal::say("nothing to fix: no CRD with a scale subresource was judged")
+        }
         (0, _) if faulty.is_empty() && problems.is_empty() => terminal::say("nothing to fix"),
         (0, _) => terminal::say("no file was changed"),
         (_, false) => terminal::say(format_args!(
@@ -111,19 +130,41 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
     Outcome { findings, problems }
 }
 
-/// Fixes one file or shows how, and returns the number of fixes.
-fn fix_file(source: &Source, fixer: &Fixer<'_>, write: bool) -> Result<usize, Error> {
+/// Fixes the text of one file. With `write_within`, the real paths that the user gave, it writes it.
+fn fix_file(
+    source: &Source,
+    fixer: &Fixer<'_>,
+    write_within: Option<&HashSet<PathBuf>>,
+) -> Result<(Original, FixedText), Error> {
     let original = Original::decode(source.read(&mut Vec::new()).map_err(Error::Unreadable)?)?;
     let fixed = fixer.fix(&original.text)?;
-    if !fixed.made.is_empty() {
-        if write {
-            original.replace(source.path().ok_or(Error::NoFile)?, &fixed.text)?;
+    if let Some(given) = write_within.filter(|_| !fixed.made.is_empty()) {
+        let real = source
+            .path()
+            .ok_or(Error::NoFile)?
+            .canonicalize()
+            .map_err(FileError::Io)?;
+        if !real.ancestors().any(|above| given.contains(above)) {
+            return Err(Error::Outside(real));
         }
-        terminal::print_patch(&output::fix::diff(&source.name, &original, &fixed.text))?;
+        original.replace(&real, &fixed.text)?;
     }
+    Ok((original, fixed))
+}
+
+fn show(
+    source: &Source,
+    original: &Original,
+    fixed: &FixedText,
+) -> Result<(), terminal::OutputError> {
+    let printed = if fixed.made.is_empty() {
+        Ok(())
+    } else {
+        terminal::print_patch(&output::fix::diff(&source.name, original, &fixed.text))
+    };
     let made = fixed.made.iter().map(output::fix::made);
     for line in made.chain(fixed.left.iter().map(output::fix::left)) {
         terminal::say(format_args!("{}: {line}", source.name));
     }
-    Ok(fixed.made.len())
+    printed
 }

@@ -55,5 +55,5 @@ pub(super) fn judged(inventory: &Inventory, connection: &Connection, settings: &
 
 /// Gives each fix the command that makes it in the cluster that was read.
 pub(super) fn with_patches(draft: Draft, connection: &Connection) -> Draft {
-    draft.with_commands(|found| fix::kubectl_patch(found, &connection.context))
+    draft.with_commands(|found| fix::kubectl_patch(found, &connection.route))
 }

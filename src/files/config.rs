@@ -19,6 +19,7 @@ const FILE_NAME: &str = ".scalecheck.toml";
 pub(crate) struct Config {
     pub(crate) exclude: Vec<String>,
     pub(crate) fail_on: Option<Threshold>,
+    pub(crate) strict: bool,
     #[serde(rename = "for")]
     for_all: Vec<KnownConsumer>,
     consumers: BTreeMap<String, Vec<KnownConsumer>>,
@@ -129,7 +130,7 @@ impl Config {
             expected,
             levels: self.rules.clone(),
             ignores: self.ignore.clone(),
-            baseline: Vec::new(),
+            ..Settings::default()
         }
     }
 }

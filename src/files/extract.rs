@@ -6,7 +6,7 @@ use super::wants::Wants;
 use super::yaml::Cursor;
 use crate::analysis;
 use crate::analysis::decode::{self, CrdError, Node, Shape, TypeMeta};
-use crate::analysis::model::{Fragment, Inventory, Item, Problem};
+use crate::analysis::model::{Fragment, Item, NotChecked, Problem};
 
 /// The objects of a document: itself, or the members of a list or an OpenShift Template.
 pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)> {
@@ -59,8 +59,34 @@ pub(super) fn fragment(node: Cursor<'_>, reason: &str) -> Option<Fragment> {
     })
 }
 
+/// What was taken out of some documents.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) items: Vec<Item>,
+    pub(super) fragments: Vec<Fragment>,
+    pub(super) not_checked: Vec<NotChecked>,
+    pub(super) problems: Vec<Problem>,
+}
+
+impl Found {
+    pub(super) fn append(&mut self, other: Self) {
+        self.items.extend(other.items);
+        self.fragments.extend(other.fragments);
+        self.not_checked.extend(other.not_checked);
+        self.problems.extend(other.problems);
+    }
+}
+
+/// Whether a document is a Kubernetes object, or holds one. A Status is the API server's error page.
+pub(super) fn has_objects(root: Cursor<'_>) -> bool {
+    match TypeMeta::of(root) {
+        Some(of) => !of.kind.is("", "Status"),
+        None => root.items().into_iter().any(has_objects),
+    }
+}
+
 /// Adds what is wanted to `found`, and tells whether a later round could find more.
-pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) -> bool {
+pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Found) -> bool {
     let mut more = false;
     for (node, of) in objects_in(root) {
         match of {
@@ -70,7 +96,7 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) ->
                 if let Some(item) = analysis::item(node, &of, &wants.fields, node.origin())
                     .filter(|_| node.entry("$patch").is_none())
                 {
-                    found.add(item);
+                    found.items.push(item);
                 }
             }
             of => {
@@ -85,7 +111,7 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Inventory) ->
 }
 
 /// Tells whether the definition is done with.
-fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Inventory) -> bool {
+fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found) -> bool {
     let incomplete = match decode::crd(node, of, node.origin()) {
         Ok(crd) => {
             let scales = crd.means_to_scale();
@@ -94,7 +120,7 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Invent
             } else {
                 wants.takes_group(&crd.kind.group)
             } {
-                found.add(Item::Crd(Arc::new(crd)));
+                found.items.push(Item::Crd(Arc::new(crd)));
             }
             return scales;
         }
@@ -122,7 +148,7 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Invent
 }
 
 /// Scale inside something else: a CRD that another object carries, or a piece of one.
-fn wrapped(node: Cursor<'_>, wants: &Wants, found: &mut Inventory) {
+fn wrapped(node: Cursor<'_>, wants: &Wants, found: &mut Found) {
     let reason = "a fragment of a CRD; render what it is part of, with `scalecheck check --helm CHART` or `-k DIR`";
     let Some(piece) = fragment(node, reason) else {
         return;

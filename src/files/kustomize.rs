@@ -9,7 +9,7 @@ use super::{Source, text};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{Fragment, Inventory, Patched, Place};
 
-const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(super) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const HOW_TO_RENDER: &str = "a kustomize patch; check the result with `scalecheck check -k DIR`";
 
 pub(super) fn is_kustomization(path: &Path) -> bool {
@@ -77,17 +77,16 @@ fn kustomizations_above(sources: &[&Source], known: &[&Source]) -> Vec<PathBuf> 
             .flat_map(|path| path.ancestors().skip(1).take(3));
         above.map(Path::to_owned).collect()
     };
+
+    let named = sources.iter().filter(|source| source.named);
     let first_found = sources.iter().find(|source| !source.named);
-    let starts = sources
-        .iter()
-        .filter(|source| source.named)
-        .chain(first_found);
-    let folders: BTreeSet<PathBuf> = starts.flat_map(folders_of).collect();
+    let folders: BTreeSet<PathBuf> = named.chain(first_found).flat_map(folders_of).collect();
+    let known: BTreeSet<_> = known.iter().filter_map(|source| source.path()).collect();
     let candidates = folders
         .iter()
         .flat_map(|folder| NAMES.map(|name| folder.join(name)));
     candidates
-        .filter(|path| path.is_file() && !known.iter().any(|source| source.path() == Some(path)))
+        .filter(|path| path.is_file() && !known.contains(path.as_path()))
         .collect()
 }
 

@@ -1,14 +1,16 @@
 //! Reads sources in rounds, in parallel, parsing only what may matter.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::sniff::{self, Head};
+use super::document::{Document, Outcome, Reading};
+use super::extract::Found;
+use super::sniff::{self, Contents};
 use super::wants::{Had, Wants};
-use super::yaml::{self, Detail};
-use super::{Source, Sources, extract, kustomize, template, text};
-use crate::analysis::model::{FileCounts, Inventory, NotChecked, Problem};
+use super::{Limit, Source, Sources, kustomize, template, text};
+use crate::analysis::model::{FileCounts, Inventory, Item, Problem};
 
 /// One source, between rounds. Its text is not kept: it is read again if it is wanted.
 struct Progress<'s> {
@@ -16,54 +18,68 @@ struct Progress<'s> {
     size: usize,
     /// The documents that a later round may want.
     deferred: Vec<Deferred>,
-    parsed: bool,
+    outcome: Outcome,
+    /// Whether nothing in it can be taken as it stands. Not known until a document is wanted.
+    is_template: Option<bool>,
 }
 
 struct Deferred {
     bytes: Range<usize>,
-    head: Head,
+    contents: Contents,
+    is_unread: bool,
 }
 
-/// What came of one document.
-#[derive(Default)]
-struct Reading {
-    found: Inventory,
-    parsed: bool,
-    more: bool,
+struct Round<'a> {
+    wants: &'a Wants,
+    /// The last round parses the rest of each file that matters, so that a file is held to the
+    /// same standard whether it was named or found.
+    is_last: bool,
+    /// The footprint of all that the rounds have found.
+    kept: &'a AtomicUsize,
 }
 
 /// Fills an inventory. The CRDs in `named` are loaded even if nothing refers to them.
 pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     let mut inventory = Inventory {
         problems: sources.problems.clone(),
+        renderings: sources.renderings.clone(),
         ..Inventory::default()
     };
     let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
-    let start = |source| Progress {
-        source,
-        size: 0,
-        deferred: Vec::new(),
-        parsed: false,
-    };
-    let mut files: Vec<Progress<'_>> = manifests.into_iter().map(start).collect();
-    let (mut round, mut had) = (Some(Wants::first()), Had::default());
-    while let Some(wants) = round {
-        let found: Vec<Box<Inventory>> = files
-            .par_iter_mut()
-            .filter(|file| {
-                wants.first
-                    || file
-                        .deferred
-                        .iter()
-                        .any(|document| wants.may_want(&document.head))
-            })
-            .map_init(Vec::new, |buffer, file| file.read(&wants, buffer))
-            .flatten_iter()
-            .collect();
-        found.into_iter().for_each(|found| inventory.append(*found));
-        round = Wants::next(&inventory, named, &mut had);
+    let mut files: Vec<Progress<'_>> = manifests.into_iter().map(Progress::new).collect();
+    let kept = &AtomicUsize::new(0);
+    let (mut next, mut had) = (Some(Wants::first()), Had::default());
+    while let Some(wants) = &next {
+        let round = Round {
+            wants,
+            is_last: false,
+            kept,
+        };
+        round.run(&mut files, &mut inventory);
+        if round.is_past_the_limit() {
+            return Inventory {
+                problems: vec![Problem::new(Limit::Kept)],
+                ..Inventory::default()
+            };
+        }
+        next = Wants::next(&inventory, named, &mut had);
     }
-    let checked = files.iter().filter(|file| file.parsed).count();
+    Round {
+        wants: &Wants::nothing(),
+        is_last: true,
+        kept,
+    }
+    .run(&mut files, &mut inventory);
+    let empty = files
+        .iter()
+        .filter(|file| file.source.named && file.outcome <= Outcome::NoObject);
+    inventory.problems.extend(empty.map(|file| {
+        Problem::new(format!("{} holds no Kubernetes object: nothing in it has an apiVersion and the kind of a resource", file.source.name))
+    }));
+    let checked = files
+        .iter()
+        .filter(|file| file.outcome == Outcome::Parsed)
+        .count();
     inventory.files = Some(FileCounts {
         checked,
         skipped: sources.found.len() - checked,
@@ -71,135 +87,170 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     inventory
 }
 
-impl Progress<'_> {
-    fn read(&mut self, wants: &Wants, buffer: &mut Vec<u8>) -> Option<Box<Inventory>> {
-        let failed = |problem| {
-            Some(Box::new(Inventory {
-                problems: vec![problem],
-                ..Inventory::default()
-            }))
-        };
-        let whole = match self.source.read(buffer) {
-            Ok(bytes) => text::decode(bytes),
-            Err(problem) => return failed(problem),
-        };
-        let bytes = whole.as_bytes();
-        let is_wanted = |document: &Deferred| {
-            let text = bytes.get(document.bytes.clone()).unwrap_or_default();
-            wants.may_be_in(&document.head, text) || wants.first && self.source.named
-        };
-        let candidates: Box<dyn Iterator<Item = Deferred>> = if wants.first {
-            let pieces =
-                text::documents(bytes).filter_map(|range| Some((bytes.get(range.clone())?, range)));
-            let pieces = pieces.filter(|(text, _)| !text::is_blank(text));
-            Box::new(pieces.map(|(text, range)| Deferred {
-                bytes: range,
-                head: sniff::head(text),
-            }))
-        } else if bytes.len() == self.size {
-            Box::new(std::mem::take(&mut self.deferred).into_iter())
-        } else {
-            self.deferred.clear();
-            return failed(Problem::new(format!(
-                "{}: changed while it was being read",
-                self.source.name
-            )));
-        };
-        self.size = bytes.len();
-        let mut wanted = Vec::new();
-        for document in candidates {
-            if wanted.len() + self.deferred.len() >= super::Limit::DOCUMENTS {
-                self.deferred.clear();
-                return failed(Problem::new(format!(
-                    "{}: {}",
-                    self.source.name,
-                    super::Limit::Documents
-                )));
-            }
-            if is_wanted(&document) {
-                wanted.push(document);
-            } else if bytes
-                .get(document.bytes.clone())
-                .is_some_and(|text| sniff::contains(text, "kind"))
-            {
-                self.deferred.push(document);
-            }
+impl Round<'_> {
+    fn run(&self, files: &mut [Progress<'_>], inventory: &mut Inventory) {
+        let found: Vec<Found> = files
+            .par_iter_mut()
+            .filter(|file| {
+                self.wants.first
+                    || file
+                        .deferred
+                        .iter()
+                        .any(|document| self.may_want(file, document))
+            })
+            .map_init(Vec::new, |buffer, file| {
+                file.read(self, buffer).unwrap_or_else(|problem| {
+                    (file.deferred, file.outcome) = (Vec::new(), Outcome::Malformed);
+                    vec![Found {
+                        problems: vec![problem],
+                        ..Found::default()
+                    }]
+                })
+            })
+            .flatten_iter()
+            .collect();
+        let mut items = Vec::new();
+        for found in found {
+            items.push(found.items);
+            inventory.fragments.extend(found.fragments);
+            inventory.not_checked.extend(found.not_checked);
+            inventory.problems.extend(found.problems);
         }
-        (!wanted.is_empty()).then(|| Box::new(self.parse(&whole, wanted, wants)))
+        inventory.extend(items.into_iter().flatten());
     }
 
-    fn parse(&mut self, whole: &str, documents: Vec<Deferred>, wants: &Wants) -> Inventory {
-        let bytes = whole.as_bytes();
-        let is_template = template::has_control_lines(bytes);
-        let (mut position, mut lines) = (0, 0);
-        let numbered = documents.into_iter().map(|document| {
-            lines += text::count_lines(
-                bytes
-                    .get(position..document.bytes.start)
-                    .unwrap_or_default(),
-            );
-            position = document.bytes.start;
-            (document, lines)
-        });
-        let numbered: Vec<_> = numbered.collect();
-        let source = self.source;
-        let read = |(document, lines_before): (Deferred, usize)| {
-            let text = whole.get(document.bytes.clone()).unwrap_or_default();
-            let reading = read_document(source, text, lines_before, is_template, wants);
-            (
-                reading.found,
-                reading.parsed,
-                Vec::from_iter(reading.more.then_some(document)),
-            )
+    fn may_want(&self, file: &Progress<'_>, document: &Deferred) -> bool {
+        if self.is_last {
+            document.is_unread && (file.source.named || file.outcome > Outcome::NoObject)
+        } else {
+            self.wants.may_want(&document.contents)
+        }
+    }
+
+    fn is_past_the_limit(&self) -> bool {
+        self.kept.load(Ordering::Relaxed) > Limit::KEPT
+    }
+
+    fn read(&self, document: Document<'_>, is_template: bool) -> Reading {
+        if self.is_past_the_limit() {
+            return Reading::default();
+        }
+        let reading = if is_template {
+            document.as_template()
+        } else {
+            document.read(self.wants)
         };
-        let (found, parsed, again) = numbered.into_par_iter().map(read).reduce(
-            Default::default,
-            |mut all, (found, parsed, again)| {
-                all.0.append(found);
-                all.1 |= parsed;
-                all.2.extend(again);
-                all
-            },
-        );
-        self.parsed |= parsed;
-        self.deferred.extend(again);
-        self.deferred.sort_by_key(|document| document.bytes.start);
-        found
+        let footprint = reading.found.items.iter().map(Item::footprint).sum();
+        self.kept.fetch_add(footprint, Ordering::Relaxed);
+        reading
     }
 }
 
-fn read_document(
-    source: &Source,
-    text: &str,
-    lines_before: usize,
-    is_template: bool,
-    wants: &Wants,
-) -> Reading {
-    let mut reading = Reading::default();
-    let thinned = yaml::thin(text);
-    let placed = source.text(&thinned, lines_before);
-    match (!is_template).then(|| yaml::parse(&thinned, Detail::Lean)) {
-        Some(Ok(documents)) => {
-            reading.parsed = true;
-            for document in &documents {
-                reading.more |= extract::extract(document.root(&placed), wants, &mut reading.found);
-            }
-        }
-        Some(Err(error)) if !template::explains(text, &error) => {
-            reading
-                .found
-                .problems
-                .push(Problem::at(placed.place(error.line, error.column), error));
-        }
-        _ => {
-            reading.found.fragments = template::fragments(source, text, lines_before);
-            if reading.found.fragments.is_empty() {
-                reading
-                    .found
-                    .not_checked
-                    .push(NotChecked::new(&source.name, template::HOW_TO_RENDER));
-            }
+impl<'s> Progress<'s> {
+    fn new(source: &'s Source) -> Self {
+        Self {
+            source,
+            size: 0,
+            deferred: Vec::new(),
+            outcome: Outcome::Unread,
+            is_template: None,
         }
     }
-    reading
+
+    fn problem(&self, cause: impl std::fmt::Display) -> Problem {
+        Problem::new(format!("{}: {cause}", self.source.name))
+    }
+
+    fn read(&mut self, round: &Round<'_>, buffer: &mut Vec<u8>) -> Result<Vec<Found>, Problem> {
+        let whole = text::decode(self.source.read(buffer)?);
+        let bytes = whole.as_bytes();
+        if round.wants.first {
+            self.size = bytes.len();
+            self.deferred = documents(bytes).map_err(|limit| self.problem(limit))?;
+        } else if bytes.len() != self.size {
+            return Err(self.problem("changed while it was being read"));
+        }
+        let (mut position, mut lines) = (0, 0);
+        let mut wanted = Vec::new();
+        for (index, document) in self.deferred.iter().enumerate() {
+            let text = whole.get(document.bytes.clone()).unwrap_or_default();
+            let is_wanted = if round.is_last {
+                document.is_unread
+            } else {
+                round.wants.may_be_in(&document.contents, text.as_bytes())
+            };
+            if is_wanted {
+                lines += text::count_lines(
+                    bytes
+                        .get(position..document.bytes.start)
+                        .unwrap_or_default(),
+                );
+                position = document.bytes.start;
+                wanted.push((
+                    index,
+                    Document {
+                        source: self.source,
+                        text,
+                        lines_before: lines,
+                    },
+                ));
+            }
+        }
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_template = *self
+            .is_template
+            .get_or_insert_with(|| template::switches_documents(&whole));
+        let fold = |(mut found, outcome, mut done): (Found, Outcome, Vec<_>), (index, document)| {
+            let reading = round.read(document, is_template);
+            found.append(reading.found);
+            done.push((index, reading.more));
+            (found, outcome.max(reading.outcome), done)
+        };
+        let parts: Vec<_> = wanted
+            .into_par_iter()
+            .fold(Default::default, fold)
+            .collect();
+        let (mut all, mut stays) = (Vec::new(), vec![true; self.deferred.len()]);
+        let has_been_judged = self.outcome > Outcome::NoObject;
+        for (mut found, outcome, done) in parts {
+            // A template that no round wanted does not concern scaling.
+            if round.is_last && has_been_judged {
+                found.not_checked.clear();
+            }
+            self.outcome = self.outcome.max(outcome);
+            all.push(found);
+            for (index, more) in done {
+                if let Some((document, stays)) =
+                    self.deferred.get_mut(index).zip(stays.get_mut(index))
+                {
+                    (document.is_unread, *stays) = (false, more);
+                }
+            }
+        }
+        let mut stays = stays.into_iter();
+        self.deferred.retain(|_| stays.next().unwrap_or(true));
+        self.deferred.shrink_to_fit();
+        Ok(all)
+    }
+}
+
+fn documents(bytes: &[u8]) -> Result<Vec<Deferred>, Limit> {
+    let pieces =
+        text::documents(bytes).filter_map(|range| Some((bytes.get(range.clone())?, range)));
+    let pieces = pieces.filter(|(text, _)| !text::is_blank(text));
+    let documents: Vec<Deferred> = pieces
+        .map(|(text, range)| Deferred {
+            bytes: range,
+            contents: sniff::contents(text),
+            is_unread: true,
+        })
+        .take(Limit::DOCUMENTS + 1)
+        .collect();
+    if documents.len() > Limit::DOCUMENTS {
+        Err(Limit::Documents)
+    } else {
+        Ok(documents)
+    }
 }

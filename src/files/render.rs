@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use super::Limit;
+use super::{Limit, kustomize, text};
+use crate::analysis::model::SourceMap;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Rendering {
@@ -103,5 +105,39 @@ impl Rendering {
             .chain(values)
             .chain(set)
             .collect()
+    }
+}
+
+impl Rendering {
+    /// The files that its output was made from. helm names a template before what it makes of it.
+    pub(super) fn source_map(&self, output: &[u8]) -> SourceMap {
+        let folder = self.input();
+        let existing = |path: PathBuf| {
+            let shown = path.strip_prefix(".").unwrap_or(&path);
+            path.is_file()
+                .then(|| Arc::<str>::from(shown.to_string_lossy()))
+        };
+        let heads = match self {
+            Self::Helm { .. } => &["Chart.yaml"][..],
+            Self::Kustomize(_) => &kustomize::NAMES,
+        };
+        let whole = heads.iter().find_map(|name| existing(folder.join(name)));
+        let whole = whole.or_else(|| existing(folder.to_owned()));
+        let whole = whole.unwrap_or_else(|| folder.to_string_lossy().into());
+        let text = text::decode(output);
+        let templates = text.lines().zip(1..).filter_map(|(line, number)| {
+            // The path starts with the chart's name, which need not be that of its folder.
+            let (_, template) = line.strip_prefix("# Source: ")?.split_once('/')?;
+            Some((
+                number,
+                existing(folder.join(template)).unwrap_or(whole.clone()),
+            ))
+        });
+        SourceMap {
+            rendering: self.name().into(),
+            files: std::iter::once((0, whole.clone()))
+                .chain(templates)
+                .collect(),
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! Reads a saved JSON report back.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::analysis::model::{Report, SCHEMA_VERSION};
+use crate::analysis::model::{Problem, Report, SCHEMA_VERSION};
 use crate::analysis::rules;
 use crate::files::text;
 
@@ -60,12 +61,20 @@ pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Report, StoredError> {
         None => Err(StoredError::NoReport { file }),
         Some(found) if found != SCHEMA_VERSION => Err(StoredError::UnknownVersion { file, found }),
         Some(_) => {
-            let report: Report = serde_json::from_str(&text).map_err(damaged)?;
-            let mut findings = report.findings.iter().chain(&report.ignored);
-            match findings.find_map(|finding| rules::find(finding.rule.as_str()).err()) {
-                Some(unknown) => Err(damaged(serde::de::Error::custom(unknown))),
-                None => Ok(report),
-            }
+            let mut report: Report = serde_json::from_str(&text).map_err(damaged)?;
+            let ids = report
+                .findings
+                .iter()
+                .chain(&report.ignored)
+                .map(|finding| finding.rule.as_str());
+            let unknown: BTreeSet<&str> = ids.filter(|id| rules::find(id).is_err()).collect();
+            let notice = |id| {
+                Problem::new(format!(
+                    "{file} has findings of the rule {id:?}, which this release does not know"
+                ))
+            };
+            report.notices = unknown.into_iter().map(notice).collect();
+            Ok(report)
         }
     }
 }

@@ -1,11 +1,13 @@
 //! One file or stream.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Limit;
-use super::text::{self, ReadError};
+use super::text::ReadError;
+use super::walk::Entry;
 use super::yaml::SourceText;
 use crate::analysis::model::{Origin, Problem, SourceFile};
 
@@ -14,8 +16,7 @@ pub(crate) struct Source {
     pub(crate) name: Arc<str>,
     origin: Origin,
     content: Content,
-    /// Whether the user named it. Then all of it must parse; of what a walk finds, only the
-    /// documents that may concern scaling must.
+    /// Whether the user named it. Then it is read even if it cannot concern scaling.
     pub(super) named: bool,
 }
 
@@ -28,7 +29,15 @@ enum Content {
 
 impl Source {
     pub(super) fn file(path: PathBuf, named: bool) -> Self {
-        let shown = path.strip_prefix(".").unwrap_or(&path);
+        Self::on_disk(&path, path.clone(), named)
+    }
+
+    pub(super) fn walked(file: Entry) -> Self {
+        Self::on_disk(&file.shown, file.real, false)
+    }
+
+    fn on_disk(shown: &Path, path: PathBuf, named: bool) -> Self {
+        let shown = shown.strip_prefix(".").unwrap_or(shown);
         let name: Arc<str> = shown.to_string_lossy().into();
         let unit = shown.parent().unwrap_or(shown).to_string_lossy().into();
         Self {
@@ -73,16 +82,19 @@ impl Source {
             Content::File(path) => path,
         };
         let mut read = || {
-            let file = File::open(path)?;
+            let mut file = File::open(path)?;
             let size = usize::try_from(file.metadata()?.len())
                 .ok()
                 .filter(|&size| size <= Limit::BYTES);
-            buffer.clear();
-            buffer.reserve_exact(size.ok_or(ReadError::Limit(Limit::Bytes))? + 1);
-            text::read_bounded(file, buffer)
+            let size = size.ok_or(ReadError::Limit(Limit::Bytes))?;
+            // The buffer serves file after file, and is neither cleared nor shrunk between them.
+            buffer.reserve_exact(size.saturating_sub(buffer.len()));
+            buffer.resize(size.max(buffer.len()), 0);
+            file.read_exact(&mut buffer[..size])?;
+            Ok::<_, ReadError>(size)
         };
-        read().map_err(|error| Problem::new(format!("{}: {error}", self.name)))?;
-        Ok(buffer)
+        let size = read().map_err(|error| Problem::new(format!("{}: {error}", self.name)))?;
+        Ok(&buffer[..size])
     }
 
     pub(crate) fn text<'t>(&self, text: &'t str, lines_before: usize) -> SourceText<'t> {

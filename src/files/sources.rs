@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::text::{self, ReadError};
 use super::{Excludes, Rendering, Source, walk};
-use crate::analysis::model::Problem;
+use crate::analysis::model::{Problem, SourceMap};
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]
@@ -22,12 +22,13 @@ pub(crate) struct Input {
 pub(crate) struct Sources {
     pub(crate) found: Vec<Source>,
     pub(crate) problems: Vec<Problem>,
+    pub(crate) renderings: Vec<SourceMap>,
 }
 
 impl Sources {
     pub(crate) fn gather(input: &Input) -> Self {
         let mut sources = Self::default();
-        let mut may_repeat = input.paths.len() > 1;
+
         for path in &input.paths {
             if path.as_os_str() == "-" {
                 sources.add_stream("<stdin>", Ok(io::stdin().lock()));
@@ -37,15 +38,17 @@ impl Sources {
                 Err(error) => sources
                     .problems
                     .push(Problem::new(format!("{}: {error}", path.display()))),
-                Ok(found) if found.is_dir() => {
-                    let found = walk::folder(path, &input.excludes);
-                    may_repeat |= found.followed_a_link;
-                    sources.problems.extend(found.problems);
-                    let files = found.files.into_iter();
-                    sources
-                        .found
-                        .extend(files.map(|file| Source::file(file, false)));
-                }
+                Ok(found) if found.is_dir() => match walk::folder(path, &input.excludes) {
+                    Ok(found) => {
+                        sources.problems.extend(found.problems);
+                        sources
+                            .found
+                            .extend(found.files.into_iter().map(Source::walked));
+                    }
+                    Err(error) => sources
+                        .problems
+                        .push(Problem::new(format!("{}: {error}", path.display()))),
+                },
                 Ok(_) if input.excludes.covers_file(path) => {}
                 Ok(found) if found.is_file() => {
                     sources.found.push(Source::file(path.clone(), true))
@@ -53,7 +56,7 @@ impl Sources {
                 Ok(_) => sources.add_stream(&path.to_string_lossy(), File::open(path)),
             }
         }
-        if may_repeat {
+        if input.paths.len() > 1 {
             let mut seen = std::collections::HashSet::new();
             let real = |source: &Source| source.path()?.canonicalize().ok();
             sources
@@ -62,9 +65,12 @@ impl Sources {
         }
         for rendering in &input.renderings {
             match rendering.run() {
-                Ok(output) => sources
-                    .found
-                    .push(Source::rendered(&rendering.name(), output)),
+                Ok(output) => {
+                    sources.renderings.push(rendering.source_map(&output));
+                    sources
+                        .found
+                        .push(Source::rendered(&rendering.name(), output));
+                }
                 Err(error) => sources.problems.push(Problem::new(error)),
             }
         }

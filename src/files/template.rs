@@ -2,44 +2,61 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use memchr::memmem;
+use regex::{Captures, Regex};
 
-use super::Source;
-use super::extract::fragment;
-use super::sniff::{self, Pattern};
+use super::extract::{Found, fragment};
 use super::yaml::{self, Detail, YamlError};
-use crate::analysis::model::Fragment;
+use super::{Source, sniff, text};
+use crate::analysis::model::{Fragment, NotChecked};
 
-pub(super) const HOW_TO_RENDER: &str = "an unrendered template; render it first, with `scalecheck check --helm CHART` or `helm template CHART | scalecheck check -`";
+/// Those of Go templates and of Jinja.
+const OPENINGS: [&str; 3] = ["{{", "{%", "{#"];
+const HOW_TO_RENDER: &str = "an unrendered template; render it first, with `scalecheck check --helm CHART` or `helm template CHART | scalecheck check -`";
 
-/// Whether a line starts with a template action, which no manifest can. Such an action may
-/// switch whole documents on and off, so nothing in the file can be taken as it stands.
-pub(super) fn has_control_lines(text: &[u8]) -> bool {
-    static CONTROL: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"\n(?:\{\{|\{%|\#@ )"));
-    text.starts_with(b"{{")
-        || text.starts_with(b"{%")
-        || text.starts_with(b"#@ ")
-        || CONTROL.is_in(text)
+/// Whether an action stands at the start of a line, where it keeps a document from parsing. Such
+/// an action may switch whole documents on and off, so nothing in the file can be taken as it stands.
+pub(super) fn switches_documents(whole: &str) -> bool {
+    let mut documents = text::documents(whole.as_bytes()).filter_map(|range| whole.get(range));
+    documents.any(|text| {
+        let later_lines = memmem::find_iter(text.as_bytes(), b"\n{").map(|newline| newline + 1);
+        let mut lines = std::iter::once(0)
+            .chain(later_lines)
+            .filter_map(|at| text.get(at..));
+        lines.any(|line| OPENINGS.iter().any(|opening| line.starts_with(opening)))
+            && yaml::parse(text, Detail::SHALLOW).is_err_and(|error| explains(text, &error))
+    })
 }
 
-/// Whether template actions are why the text does not parse. Descriptions in real CRDs speak
-/// of `{{ }}` too, and must not excuse a syntax error elsewhere.
+/// Whether template actions are why the text does not parse: without them, the parser gets past
+/// that error. Descriptions in real CRDs speak of `{{ }}` too, and excuse nothing.
 pub(super) fn explains(text: &str, error: &YamlError) -> bool {
-    static HELM: LazyLock<Pattern> =
-        LazyLock::new(|| Pattern::new(r"\{\{[^}\n]*(?:\.(?:Values|Release|Chart|Files)\b|/\*)"));
-    let lines: Vec<&str> = text.lines().take(error.line).map(str::trim).collect();
-    let mut last = lines
-        .iter()
-        .rev()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .take(3);
+    let is_past = |other: YamlError| {
+        other.line > error.line
+            || other.line == error.line && other.to_string() != error.to_string()
+    };
     !error.is_limit()
-        && (last.any(|line| line.contains("{{") || line.contains("{%"))
-            || HELM.is_in(text.as_bytes()))
+        && OPENINGS.iter().any(|opening| text.contains(opening))
+        && yaml::parse(&without_actions(text), Detail::SHALLOW)
+            .err()
+            .is_none_or(is_past)
+}
+
+/// A template's row if it declares scale, and else its line among what was not checked.
+pub(super) fn unjudged(source: &Source, text: &str, lines_before: usize) -> Found {
+    let fragments = fragments(source, text, lines_before);
+    let gap = fragments
+        .is_empty()
+        .then(|| NotChecked::new(&source.name, HOW_TO_RENDER));
+    Found {
+        fragments,
+        not_checked: Vec::from_iter(gap),
+        ..Found::default()
+    }
 }
 
 /// What can be told of a template that declares scale: its name, and where it does.
-pub(super) fn fragments(source: &Source, text: &str, lines_before: usize) -> Vec<Fragment> {
+fn fragments(source: &Source, text: &str, lines_before: usize) -> Vec<Fragment> {
     if !sniff::has_scale_paths(text.as_bytes()) {
         return Vec::new();
     }
@@ -70,19 +87,30 @@ pub(super) fn fragments(source: &Source, text: &str, lines_before: usize) -> Vec
     }
 }
 
-/// Blanks the lines that are only actions, and makes a plain word of the others.
+/// Blanks the lines that are only actions, and makes a plain word of the others. Only an action
+/// that starts its line or trims the space before it is taken to run over several.
 fn without_actions(text: &str) -> String {
-    static ACTION: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"\{\{.*?\}\}|\{%.*?%\}").ok());
+    const HOLE: &str = "\0";
+    static ACTION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let long =
+            r"\{\{-? */\*.*?\*/ *-?\}\}|\{\{-.*?\}\}|^ *\{\{.*?\}\}|^ *\{%.*?%\}|^ *\{#.*?#\}";
+        Regex::new(&format!(r"(?ms:{long})|\{{\{{.*?\}}\}}|\{{%.*?%\}}")).ok()
+    });
     let Some(action) = ACTION.as_ref() else {
         return text.to_owned();
     };
-    let literal = |line| {
-        if action.replace_all(line, "").trim().is_empty() {
-            "".into()
+    let holed = action.replace_all(text, |found: &Captures<'_>| {
+        let found = &found[0];
+        let indentation = found.len() - found.trim_start().len();
+        " ".repeat(indentation) + HOLE + &"\n".repeat(text::count_lines(found.as_bytes()))
+    });
+    let literal = |line: &str| {
+        let is_all_holes = line.replace(HOLE, "").trim().is_empty();
+        if is_all_holes {
+            String::new()
         } else {
-            action.replace_all(line, "$$(...)")
+            line.replace(HOLE, "$(...)")
         }
     };
-    text.lines().map(literal).collect::<Vec<_>>().join("\n")
+    holed.lines().map(|line| literal(line) + "\n").collect()
 }

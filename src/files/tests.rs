@@ -35,15 +35,15 @@ fn load_everything(sources: &Sources) -> Inventory {
     let mut inventory = Inventory::default();
     each_object(&mut |node, of| {
         if decode::is_definition(&of) {
-            inventory.add(Item::Crd(
+            inventory.extend([Item::Crd(
                 decode::crd(node, &of, node.origin()).unwrap().into(),
-            ));
+            )]);
         }
     });
     let fields = WantedFields::of(&inventory.crds);
     each_object(&mut |node, of| {
         if !decode::is_definition(&of) {
-            inventory.add(analysis::item(node, &of, &fields, node.origin()).unwrap());
+            inventory.extend([analysis::item(node, &of, &fields, node.origin()).unwrap()]);
         }
     });
     inventory
@@ -71,6 +71,8 @@ pub(crate) fn documents() -> Vec<Vec<Value>> {
             let items = json!({"type": "object", "description": "scale: two\nlines"});
             fields["description"] =
                 json!({"type": "array", "description": "Kind: Pod.", "items": items});
+            fields["deep"] =
+                json!({"type": "object", "properties": {"replica": {"type": "integer"}}});
         }
         let mut copy = documents[0].clone();
         let group = copy["spec"]["group"].clone();
@@ -125,7 +127,7 @@ fn finding_the_relevant_documents_first_never_changes_a_verdict_or_finding() {
             std::fs::write(&path, text).unwrap();
             Source::file(path, false)
         });
-        let sources = Sources { found: found.collect(), problems: Vec::new() };
+        let sources = Sources { found: found.collect(), ..Sources::default() };
         let (quick, thorough) = (judge(load(&sources, &[])), judge(load_everything(&sources)));
 
         prop_assert_eq!(json!(quick), json!(thorough));
@@ -140,7 +142,7 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
         let mut inventory = load(
             &Sources {
                 found,
-                problems: Vec::new(),
+                ..Sources::default()
             },
             &[],
         );

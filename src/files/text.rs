@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use encoding_rs::UTF_8;
 use memchr::memmem;
@@ -37,21 +38,54 @@ pub(crate) fn count_lines(bytes: &[u8]) -> usize {
 }
 
 /// Cuts a stream before each `---` line, as kubectl does, so that one bad document spoils no other.
+/// What a parser would trip over is left between the pieces: a `---#` line, and the byte order mark
+/// of a file that was joined on.
 pub(crate) fn documents(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
-    let is_marker = |&newline: &usize| {
-        let (before, after) = bytes.split_at(newline);
-        let line_before = before
-            .rsplit(|&byte| byte == b'\n')
-            .next()
-            .unwrap_or_default();
-        // A directive belongs to the document after it.
-        after.get(4).is_none_or(u8::is_ascii_whitespace) && !line_before.starts_with(b"%")
+    static DASHES: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("---"));
+    let gaps = DASHES.find_iter(bytes).filter_map(|at| gap_at(bytes, at));
+    let gaps = gaps.chain(std::iter::once(bytes.len()..bytes.len()));
+    let pieces = gaps.scan(0, |start, gap| {
+        Some(std::mem::replace(start, gap.end)..gap.start)
+    });
+    pieces.filter(|piece| !piece.is_empty())
+}
+
+/// What lies between two documents, if the dashes at `at` part them.
+fn gap_at(bytes: &[u8], at: usize) -> Option<Range<usize>> {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
+    let (before, from_dashes) = bytes.split_at_checked(at)?;
+    let before = before.strip_suffix(MARK).unwrap_or(before);
+    let above = if before.is_empty() {
+        before
+    } else {
+        before.strip_suffix(b"\n")?
     };
-    let ends = memmem::find_iter(bytes, b"\n---")
-        .filter(is_marker)
-        .map(|newline| newline + 1)
-        .chain([bytes.len()]);
-    ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+    // A directive belongs to the document after it.
+    if above
+        .rsplit(|&byte| byte == b'\n')
+        .next()?
+        .starts_with(b"%")
+    {
+        return None;
+    }
+    let line = from_dashes.split_inclusive(|&byte| byte == b'\n').next()?;
+    let is_mark_next = from_dashes.get(line.len()..)?.starts_with(MARK);
+    let length = match line.get(3) {
+        Some(next) if *next != b'#' && !next.is_ascii_whitespace() => return None,
+        _ if is_mark_next && is_blank(line.get(3..)?) => line.len() + MARK.len(),
+        Some(b'#') => 3,
+        _ => 0,
+    };
+    Some(before.len()..at + length)
+}
+
+/// The documents of a text, each with the number of lines before it.
+pub(crate) fn numbered(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, usize)> + '_ {
+    documents(bytes).scan((0, 0), |(position, lines), piece| {
+        *lines += count_lines(bytes.get(*position..piece.start)?);
+        *position = piece.start;
+        Some((piece, *lines))
+    })
 }
 
 /// Whether there is nothing but white space, comments and document markers.

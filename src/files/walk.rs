@@ -1,140 +1,165 @@
-//! Finds the manifests in a folder.
+//! Finds the manifests in a folder. However many links lead to a folder, it is listed once.
 
-use std::io::ErrorKind;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, FileType};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
 
+use super::excludes::Excludes;
+use super::gitignore::{IgnoreFiles, is_repository};
 use super::kustomize;
 use crate::analysis::model::Problem;
 
-/// Patterns in the syntax of `.gitignore`, each list with the folder that it is written for.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Excludes(Vec<(Option<PathBuf>, Gitignore)>);
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot exclude by this pattern: {0}")]
-pub(crate) struct PatternError(#[from] ignore::Error);
-
-impl Excludes {
-    /// With no `base`, the patterns are held against the path as given and against its part
-    /// below the folder that is walked.
-    pub(crate) fn add(
-        &mut self,
-        base: Option<&Path>,
-        patterns: &[String],
-    ) -> Result<(), PatternError> {
-        if patterns.is_empty() {
-            return Ok(());
-        }
-        let mut builder = GitignoreBuilder::new("");
-        for pattern in patterns {
-            builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern))?;
-        }
-        self.0.push((
-            base.and_then(|base| base.canonicalize().ok()),
-            builder.build()?,
-        ));
-        Ok(())
-    }
-
-    fn covers(&self, path: &Path, root: &Path, is_dir: bool) -> bool {
-        self.0.iter().any(|(base, patterns)| {
-            let matches = |path: &Path| {
-                let mut steps = path.ancestors().filter(|step| step.file_name().is_some());
-                steps.any(|step| patterns.matched(step, is_dir || step != path).is_ignore())
-            };
-            match base {
-                Some(base) => path
-                    .canonicalize()
-                    .is_ok_and(|real| real.strip_prefix(base).is_ok_and(matches)),
-                None => {
-                    let inside = path.is_relative() && !path.starts_with("..");
-                    inside && matches(path.strip_prefix(".").unwrap_or(path))
-                        || path.strip_prefix(root).is_ok_and(matches)
-                }
-            }
-        })
-    }
-
-    pub(super) fn covers_file(&self, path: &Path) -> bool {
-        self.covers(path, path.parent().unwrap_or(path), false)
-    }
-}
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 fn is_manifest(path: &Path) -> bool {
-    let known = |extension: &std::ffi::OsStr| {
-        ["yaml", "yml", "json"]
+    let is_known = |extension: &OsStr| {
+        EXTENSIONS
             .iter()
             .any(|known| extension.eq_ignore_ascii_case(known))
     };
-    path.extension().is_some_and(known) || kustomize::is_kustomization(path)
+    path.extension().is_some_and(is_known) || kustomize::is_kustomization(path)
 }
 
-/// A loop or a link to nothing hides no manifest.
-fn is_harmless(error: &ignore::Error) -> bool {
-    match error {
-        ignore::Error::Loop { .. } => true,
-        ignore::Error::WithPath { err, .. } | ignore::Error::WithDepth { err, .. }
-            if is_harmless(err) =>
-        {
-            true
-        }
-        ignore::Error::WithPath { path, .. } => path.is_symlink() && !path.exists(),
-        other => other
-            .io_error()
-            .is_some_and(|error| error.kind() == ErrorKind::NotFound),
-    }
+pub(super) struct Entry {
+    /// The way to it from the path that the user gave.
+    pub(super) shown: PathBuf,
+    /// Absolute, and with no link in it.
+    pub(super) real: PathBuf,
 }
 
+type Folder = (Entry, IgnoreFiles);
+
+#[derive(Default)]
 pub(super) struct Found {
-    pub(super) files: Vec<PathBuf>,
+    pub(super) files: Vec<Entry>,
     pub(super) problems: Vec<Problem>,
-    pub(super) followed_a_link: bool,
 }
 
-/// The manifests below `root`.
-pub(super) fn folder(root: &Path, excludes: &Excludes) -> Found {
-    let (excludes, top) = (excludes.clone(), root.to_owned());
-    let walk = WalkBuilder::new(root)
-        .hidden(false)
-        .git_global(false)
-        .require_git(false)
-        .follow_links(true)
-        .filter_entry(move |entry| {
-            let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-            entry.file_name() != ".git"
-                && (is_dir || is_manifest(entry.path()))
-                && !excludes.covers(entry.path(), &top, is_dir)
-        })
-        .build();
-    let (mut files, mut links, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-    for entry in walk {
-        match entry {
-            Ok(entry) => {
-                if entry.path_is_symlink() {
-                    links.push(entry.path().to_owned());
-                }
-                if entry.file_type().is_some_and(|kind| kind.is_file()) {
-                    files.push(entry.into_path());
+/// What one folder holds. Each pair is what stands there itself, and what links lead to.
+#[derive(Default)]
+struct Listing {
+    files: [Vec<Entry>; 2],
+    folders: [Vec<Folder>; 2],
+}
+
+/// The manifests below `root`. Whoever names a folder wants it read, so ignore files that would
+/// hide all that is in it, as `dist/*` does, do not count.
+pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
+    let real = root.canonicalize()?;
+    let ignore_files = IgnoreFiles::down_to(&real);
+    let hides = |extension: &str| {
+        !is_repository(&real) && ignore_files.ignore(&real.join(format!("~.{extension}")), false)
+    };
+    let walk = |ignore_files| {
+        let start = Entry {
+            shown: root.to_owned(),
+            real: real.clone(),
+        };
+        Walk { root, excludes }.from((start, ignore_files))
+    };
+    if hides("yaml") {
+        return Ok(walk(IgnoreFiles::default()));
+    }
+    Ok(match walk(ignore_files.clone()) {
+        found if found.files.is_empty() && EXTENSIONS.into_iter().any(hides) => {
+            walk(IgnoreFiles::default())
+        }
+        found => found,
+    })
+}
+
+struct Walk<'a> {
+    root: &'a Path,
+    excludes: &'a Excludes,
+}
+
+impl Walk<'_> {
+    /// Links are followed last, so that of several ways to a file the one without a link is kept.
+    fn from(&self, start: Folder) -> Found {
+        let (mut found, mut listed) = (Found::default(), HashSet::new());
+        let (mut pending, mut linked_folders, mut linked_files) =
+            (vec![start], Vec::new(), Vec::new());
+        while !pending.is_empty() {
+            pending.retain(|(folder, _)| listed.insert(folder.real.clone().into_os_string()));
+            let listings: Vec<_> = pending.par_iter().map(|folder| self.list(folder)).collect();
+            for ((folder, _), listing) in std::mem::take(&mut pending).into_iter().zip(listings) {
+                match listing {
+                    Ok(Listing {
+                        files: [files, to_files],
+                        folders: [folders, to_folders],
+                    }) => {
+                        found.files.extend(files);
+                        linked_files.extend(to_files);
+                        pending.extend(folders);
+                        linked_folders.extend(to_folders);
+                    }
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    Err(error) => found
+                        .problems
+                        .push(Problem::new(format!("{}: {error}", folder.shown.display()))),
                 }
             }
-            Err(error) if is_harmless(&error) => {}
-            Err(error) => problems.push(Problem::new(error)),
+            if pending.is_empty() {
+                pending.append(&mut linked_folders);
+            }
         }
+        if !linked_files.is_empty() {
+            let mut seen = HashSet::new();
+            found.files.extend(linked_files);
+            found.files.retain(|file| seen.insert(file.real.clone()));
+        }
+        found
+            .files
+            .sort_by(|a, b| a.shown.as_os_str().cmp(b.shown.as_os_str()));
+        found
     }
-    // Of several ways to one file, the first is kept: let it be the one without a link.
-    files.sort_by_cached_key(|file| {
-        (
-            links.iter().any(|link| file.starts_with(link)),
-            file.clone(),
-        )
-    });
-    Found {
-        files,
-        problems,
-        followed_a_link: !links.is_empty(),
+
+    fn list(&self, (folder, above): &Folder) -> io::Result<Listing> {
+        let entries = fs::read_dir(&folder.real)?.map(|entry| {
+            let entry = entry?;
+            Ok((entry.file_name(), entry.file_type()?))
+        });
+        let mut entries: Vec<(OsString, FileType)> = entries.collect::<io::Result<_>>()?;
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        let has_own = folder.shown != self.root
+            && entries.iter().any(|(name, _)| IgnoreFiles::come_with(name));
+        let ignore_files = if has_own {
+            above.clone().and_those_of(&folder.real)
+        } else {
+            above.clone()
+        };
+        let mut listing = Listing::default();
+        for (name, own_type) in entries {
+            let (shown, here) = (folder.shown.join(&name), folder.real.join(&name));
+            // A link to nothing hides no manifest.
+            let target = || Some((here.canonicalize().ok()?, here.metadata().ok()?.file_type()));
+            let target = own_type.is_symlink().then(target).flatten();
+            let kind = target.as_ref().map_or(own_type, |(_, kind)| *kind);
+            let is_wanted =
+                kind.is_dir() && name != ".git" || kind.is_file() && is_manifest(&shown);
+            if !is_wanted || ignore_files.ignore(&here, kind.is_dir()) {
+                continue;
+            }
+            let real = target.map_or(here, |(real, _)| real);
+            if self
+                .excludes
+                .covers(&shown, &real, self.root, kind.is_dir())
+            {
+                continue;
+            }
+            let (entry, side) = (Entry { shown, real }, usize::from(own_type.is_symlink()));
+            if kind.is_dir() {
+                listing.folders[side].push((entry, ignore_files.clone()));
+            } else {
+                listing.files[side].push(entry);
+            }
+        }
+        Ok(listing)
     }
 }
 

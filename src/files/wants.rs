@@ -3,9 +3,10 @@
 //! The first round reads the CRDs that declare scale, and the consumers. Later rounds read what
 //! those refer to, until nothing new is referred to.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::sniff::{self, Head, Pattern};
+use super::sniff::{self, Contents, Names};
 use crate::analysis::consumers;
 use crate::analysis::decode::{TypeMeta, WantedFields};
 use crate::analysis::model::{ApiKind, GroupKind, Inventory, Load};
@@ -16,11 +17,12 @@ pub(super) struct Wants {
     pub(super) first: bool,
 
     kinds: BTreeSet<GroupKind>,
+    /// The same without their groups, each with whether it is only ever a role or an admission rule.
+    kind_names: HashMap<String, bool>,
     /// The groups whose CRDs are wanted although they do not scale.
     groups: BTreeSet<String>,
     /// A role or an admission rule matters only if it names one of these.
-    plurals: BTreeSet<String>,
-    kind_entries: Pattern,
+    plurals: HashSet<Box<[u8]>>,
     pub(super) fields: WantedFields,
 }
 
@@ -42,16 +44,19 @@ impl Wants {
         groups: BTreeSet<String>,
         inventory: &Inventory,
     ) -> Self {
+        let mut kind_names = HashMap::new();
+        for kind in &kinds {
+            *kind_names.entry(kind.kind.clone()).or_insert(true) &= is_rule_set(kind);
+        }
         Self {
             first,
-
-            kind_entries: Pattern::kinds(kinds.iter().map(|kind| kind.kind.as_str())),
+            kind_names,
             kinds,
             groups,
             plurals: inventory
                 .crds
                 .iter()
-                .map(|crd| crd.plural.clone())
+                .map(|crd| crd.plural.as_bytes().into())
                 .collect(),
             fields: WantedFields::of(&inventory.crds),
         }
@@ -62,6 +67,16 @@ impl Wants {
         Self::new(
             true,
             kinds.collect(),
+            BTreeSet::new(),
+            &Inventory::default(),
+        )
+    }
+
+    /// For a round that only sees whether documents parse.
+    pub(super) fn nothing() -> Self {
+        Self::new(
+            false,
+            BTreeSet::new(),
             BTreeSet::new(),
             &Inventory::default(),
         )
@@ -79,7 +94,8 @@ impl Wants {
             .map(|pod| &pod.meta)
             .chain(inventory.objects.iter().map(|object| &object.meta));
         let owners = metas.filter_map(|meta| Some(&meta.owner.as_ref()?.kind));
-        let referred: BTreeSet<GroupKind> = targets.chain(owners).cloned().collect();
+        let referred: HashSet<&GroupKind> = targets.chain(owners).collect();
+        let referred: Vec<GroupKind> = referred.into_iter().cloned().collect();
 
         let scalable: Vec<_> = inventory
             .crds
@@ -141,47 +157,47 @@ impl Wants {
         self.groups.contains(group)
     }
 
-    /// Whether a document with this head is worth fetching again from its file.
-    pub(super) fn may_want(&self, head: &Head) -> bool {
-        match head {
-            Head::Crd { group: Some(group) } => self.groups.contains(&**group),
-            Head::Crd { group: None } => !self.groups.is_empty(),
-            Head::Kind(name) => self.kinds.iter().any(|kind| kind.kind == **name),
-            Head::Unclear => true,
-        }
+    /// Whether a kind of this name is wanted, or its list, and whether only as a role or the like.
+    fn kind_named(&self, name: &str) -> Option<bool> {
+        let of_members = || self.kind_names.get(name.strip_suffix("List")?);
+        self.kind_names.get(name).or_else(of_members).copied()
+    }
+
+    fn may_want_crds(&self, contents: &Contents) -> bool {
+        let is_wanted = |groups: &Names| groups.may_have(|group| self.groups.contains(group));
+        !self.groups.is_empty() && contents.defines.as_ref().is_some_and(is_wanted)
+    }
+
+    /// Whether a document is worth fetching again from its file.
+    pub(super) fn may_want(&self, contents: &Contents) -> bool {
+        self.may_want_crds(contents)
+            || contents
+                .kinds
+                .may_have(|name| self.kind_named(name).is_some())
     }
 
     /// Whether a document is worth parsing.
-    pub(super) fn may_be_in(&self, head: &Head, text: &[u8]) -> bool {
-        let is_definition =
-            || matches!(head, Head::Crd { .. }) || sniff::contains(text, "ResourceDefinition");
-        if self.first
-            && (sniff::may_declare_scale(text) && is_definition()
-                || !matches!(head, Head::Crd { .. }) && sniff::has_scale_paths(text))
-        {
-            return true;
-        }
-        let has_crd =
-            || self.groups.iter().any(|group| sniff::contains(text, group)) && is_definition();
-        let has = |kind: &GroupKind| {
-            sniff::contains(text, &kind.kind)
-                && sniff::contains(text, &kind.group)
-                && (!is_rule_set(kind)
-                    || self
-                        .plurals
-                        .iter()
-                        .any(|plural| sniff::contains(text, plural)))
-        };
-        self.may_want(head)
-            && match head {
-                Head::Crd { .. } => has_crd(),
-                Head::Kind(name) => self
-                    .kinds
-                    .iter()
-                    .any(|kind| kind.kind == **name && has(kind)),
-                Head::Unclear => {
-                    has_crd() || self.kind_entries.is_in(text) && self.kinds.iter().any(has)
-                }
+    pub(super) fn may_be_in(&self, contents: &Contents, text: &[u8]) -> bool {
+        let may_scale = || {
+            if contents.defines.is_some() {
+                sniff::may_declare_scale(text)
+            } else {
+                sniff::has_scale_paths(text)
+                    || sniff::contains(text, "ResourceDefinition") && sniff::may_declare_scale(text)
             }
+        };
+        let names_a_type =
+            LazyCell::new(|| sniff::words(text).any(|word| self.plurals.contains(word)));
+        let is_wanted = |name: &str| {
+            self.kind_named(name)
+                .is_some_and(|is_rule_set| !is_rule_set || *names_a_type)
+        };
+        let may_have_objects = || match contents.kinds {
+            Names::Among(_) => contents.kinds.may_have(is_wanted),
+            Names::Any => sniff::words(text)
+                .filter_map(|word| str::from_utf8(word).ok())
+                .any(is_wanted),
+        };
+        self.first && may_scale() || self.may_want_crds(contents) || may_have_objects()
     }
 }

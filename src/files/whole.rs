@@ -28,10 +28,10 @@ pub(crate) fn whole_documents(
             Ok(bytes) => text::decode(bytes),
             Err(problem) => return vec![Err(problem)],
         };
-        let (mut found, mut lines_before) = (Vec::new(), 0);
-        for piece in text::documents(whole.as_bytes()).filter_map(|range| whole.get(range)) {
+        let mut found = Vec::new();
+        for (range, lines_before) in text::numbered(whole.as_bytes()) {
+            let piece = whole.get(range).unwrap_or_default();
             let placed = source.text(piece, lines_before);
-            lines_before += text::count_lines(piece.as_bytes());
             match yaml::parse(piece, Detail::Whole) {
                 Err(error) => found.push(Err(Problem::at(
                     placed.place(error.line, error.column),

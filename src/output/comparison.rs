@@ -1,7 +1,6 @@
 //! Before beside after, as text and as Markdown.
 
-use super::terminal::plain;
-use super::{Style, markdown, subject_of, text};
+use super::{Style, layout, markdown, subject_of, text};
 use crate::analysis::model::{Finding, Verdict, counted};
 use crate::analysis::report::Comparison;
 
@@ -43,10 +42,16 @@ fn summary(comparison: &Comparison<'_>) -> String {
 }
 
 fn hazard_lines(comparison: &Comparison<'_>) -> impl Iterator<Item = String> {
-    comparison
-        .hazards
-        .iter()
-        .map(|hazard| format!("{} {}: {}", hazard.crd, hazard.version, hazard.message))
+    comparison.hazards.iter().map(|hazard| {
+        let copy = hazard
+            .file
+            .map(|file| format!(" in {file}"))
+            .unwrap_or_default();
+        format!(
+            "{} {}{copy}: {}",
+            hazard.crd, hazard.version, hazard.message
+        )
+    })
 }
 
 pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
@@ -54,11 +59,15 @@ pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
         let lines = findings.iter().filter(|finding| style.shows(finding));
         lines
             .map(|found| {
-                format!(
-                    "{label}: {}[{}] {}\n",
-                    found.severity,
-                    found.rule,
-                    plain(&format!("{}: {}", subject_of(found), found.message))
+                layout::paragraph(
+                    &format!(
+                        "{label}: {}[{}] {}: {}",
+                        found.severity,
+                        found.rule,
+                        subject_of(found),
+                        found.message
+                    ),
+                    style,
                 )
             })
             .collect()
@@ -66,7 +75,7 @@ pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
     let table = if comparison.types.is_empty() {
         String::new()
     } else {
-        text::columns(&cells(comparison), style)
+        layout::columns(&cells(comparison), style)
     };
     let mut blocks = vec![
         table,
@@ -79,12 +88,15 @@ pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
             .iter()
             .copied()
             .filter(|finding| style.shows(finding)),
-        style,
+        Style {
+            width: style.width.map(|width| width - "new ".len()),
+            ..style
+        },
     );
-    blocks.extend(new.into_iter().map(|block| format!("new {block}")));
+    blocks.extend(new.map(|block| format!("new {block}")));
     blocks.push(
         hazard_lines(comparison)
-            .map(|line| format!("upgrade hazard: {}\n", plain(&line)))
+            .map(|line| layout::paragraph(&format!("upgrade hazard: {line}"), style))
             .collect(),
     );
     blocks.push(summary(comparison) + "\n");
@@ -94,14 +106,14 @@ pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
 
 pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
     let listed = |title, findings: &[&Finding]| {
-        markdown::section(
+        String::from_iter(markdown::section(
             title,
             findings
                 .iter()
                 .copied()
                 .filter(|finding| style.shows(finding))
                 .map(markdown::item),
-        )
+        ))
     };
     let hazards =
         hazard_lines(comparison).map(|line| format!("- **hazard** {}\n", markdown::escaped(&line)));
@@ -112,5 +124,5 @@ pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
     ) + &listed("Fixed", &comparison.fixed)
         + &listed("New", &comparison.new)
         + &listed("No longer checked", &comparison.not_checked)
-        + &markdown::section("Upgrade hazards", hazards)
+        + &String::from_iter(markdown::section("Upgrade hazards", hazards))
 }

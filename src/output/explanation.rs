@@ -1,7 +1,7 @@
 //! The chain as a checklist.
 
 use super::terminal::plain;
-use super::{Style, text};
+use super::{Style, layout};
 use crate::analysis::diagnose::{Explanation, State};
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
@@ -9,24 +9,32 @@ pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
         return String::new();
     }
     let mut blocks = vec![
-        lines([explanation.subject.to_string()]),
+        lines([explanation.subject.to_string()], style),
         checklist(explanation, style),
-        quoted_conditions(explanation),
+        quoted_conditions(explanation, style),
     ];
     blocks.push(lines(
         explanation
             .not_checked
             .iter()
             .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
+        style,
     ));
-    blocks.push(lines([explanation.conclusion.clone()]));
+    blocks.push(lines([explanation.conclusion.clone()], style));
     let fixes = explanation.fixes.iter().zip(1..).flat_map(|(fix, number)| {
-        let command = fix.command.iter().map(|command| format!("     {command}"));
-        std::iter::once(format!("  {number}. For {}: {}", fix.fix_by, fix.help)).chain(command)
+        let command = fix
+            .command
+            .iter()
+            .map(|command| format!("     {}\n", plain(command)));
+        std::iter::once(layout::paragraph(
+            &format!("  {number}. For {}: {}", fix.fix_by, fix.help),
+            style,
+        ))
+        .chain(command)
     });
-    blocks.push(lines(
+    blocks.push(String::from_iter(
         (!explanation.fixes.is_empty())
-            .then(|| "Fixes, in order:".to_owned())
+            .then(|| "Fixes, in order:\n".to_owned())
             .into_iter()
             .chain(fixes),
     ));
@@ -67,10 +75,10 @@ fn checklist(explanation: &Explanation, style: Style) -> String {
         ]);
         rows.extend(said.map(|more| vec![String::new(), String::new(), String::new(), more]));
     }
-    text::columns(&rows, style)
+    layout::columns(&rows, style)
 }
 
-fn quoted_conditions(explanation: &Explanation) -> String {
+fn quoted_conditions(explanation: &Explanation, style: Style) -> String {
     let by_holder = explanation
         .conditions
         .chunk_by(|a, b| a.of == b.of)
@@ -98,12 +106,12 @@ fn quoted_conditions(explanation: &Explanation) -> String {
                 .chain(remarks)
             }))
         });
-    lines(by_holder)
+    lines(by_holder, style)
 }
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
+fn lines(lines: impl IntoIterator<Item = String>, style: Style) -> String {
     lines
         .into_iter()
-        .map(|line| format!("{}\n", plain(&line)))
+        .map(|line| layout::paragraph(&line, style))
         .collect()
 }

@@ -1,7 +1,8 @@
 //! The parts of a finding that several formats print alike.
 
+use super::Report;
 use super::terminal::plain;
-use crate::analysis::model::Finding;
+use crate::analysis::model::{Finding, Location};
 
 /// "shards.example.com v1" or "Shard/a in web", with the context in a fleet.
 pub(super) fn subject_of(finding: &Finding) -> String {
@@ -18,12 +19,15 @@ pub(super) fn subject_of(finding: &Finding) -> String {
     }
 }
 
+/// The label of the part that is a command.
+pub(super) const COMMAND: &str = "fix";
+
 /// The labelled parts of a finding that follow its message.
 pub(super) fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
     let parts = [
         ("effect", finding.effect.as_str()),
         ("help", &finding.help),
-        ("fix", finding.command.as_deref().unwrap_or_default()),
+        (COMMAND, finding.command.as_deref().unwrap_or_default()),
     ];
     parts.into_iter().filter(|(_, text)| !text.is_empty())
 }
@@ -37,4 +41,21 @@ pub(super) fn paragraph(finding: &Finding) -> String {
         .map(|line| plain(&line).into_owned())
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// A place that tools can open, and words for where it really is. A line of a rendering is in no
+/// file, so the start of the file behind it stands in.
+pub(super) fn on_disk(report: &Report, at: &Location) -> (Location, String) {
+    match report.file_behind(at) {
+        None => (at.clone(), String::new()),
+        Some(file) => (
+            Location {
+                file: file.clone(),
+                line: 1,
+                column: 1,
+                excerpt: None,
+            },
+            format!("\nat: {}", plain(&at.to_string())),
+        ),
+    }
 }

@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::finding::subject_of;
-use super::terminal::{plain, shell_word};
+use super::kubectl;
+use super::terminal::plain;
 use crate::analysis::model::{Change, Finding, Fix, Safety};
+use crate::cluster::Route;
 use crate::files::fix::{Left, Original};
 
 /// "set specReplicasPath to .spec.replicas". A fix is called by its last edit.
@@ -67,7 +69,7 @@ pub(crate) fn diff(name: &str, original: &Original, fixed: &str) -> String {
 
 /// The command that applies it to the CRD in a cluster. It fails, rather than patch the wrong
 /// version, if the list of versions has changed since.
-pub(crate) fn kubectl_patch(fix: &Fix, context: &str) -> Option<String> {
+pub(crate) fn kubectl_patch(fix: &Fix, route: &Route) -> Option<String> {
     let version_name = format!("/spec/versions/{}/name", fix.version_index);
     let mut operations = vec![json!({"op": "test", "path": version_name, "value": fix.version})];
     for edit in &fix.edits {
@@ -78,17 +80,16 @@ pub(crate) fn kubectl_patch(fix: &Fix, context: &str) -> Option<String> {
         let path = edit.parent.key(&edit.key).pointer();
         operations.push(json!({"op": "add", "path": path, "value": value}));
     }
-    let (name, context) = (
-        shell_word(&fix.crd),
-        shell_word(&format!("--context={context}")),
+    let patch = Value::from(operations).to_string();
+    let command = kubectl::command(
+        route,
+        &["patch", "crd", &fix.crd],
+        &["--type=json", "-p", &patch],
     );
-    let patch = shell_word(&Value::from(operations).to_string());
     let remark = if fix.safety == Safety::Safe {
         ""
     } else {
         " # changes behaviour; see the help"
     };
-    Some(format!(
-        "kubectl patch crd {name} {context} --type=json -p {patch}{remark}"
-    ))
+    Some(command + remark)
 }

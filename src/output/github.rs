@@ -1,5 +1,6 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
+use super::finding::on_disk;
 use super::{Style, paragraph, table};
 use crate::analysis::model::{Place, Report, Severity};
 use crate::output::terminal::plain;
@@ -14,13 +15,21 @@ fn property(text: &str) -> String {
     data(&plain(text)).replace(':', "%3A").replace(',', "%2C")
 }
 
-fn command(severity: Severity, title: &str, place: &Place, message: &str) -> String {
+fn command(
+    report: &Report,
+    severity: Severity,
+    title: &str,
+    place: &Place,
+    message: &str,
+) -> String {
     let level = if severity == Severity::Note {
         "notice"
     } else {
         severity.as_str()
     };
-    let place = place.as_ref().map(|at| {
+    let (place, really): (Option<_>, Option<_>) =
+        place.as_ref().map(|at| on_disk(report, at)).unzip();
+    let place = place.map(|at| {
         format!(
             "file={},line={},col={},",
             property(&at.file),
@@ -32,17 +41,18 @@ fn command(severity: Severity, title: &str, place: &Place, message: &str) -> Str
         "::{level} {}title={}::{}\n",
         place.unwrap_or_default(),
         property(title),
-        data(message)
+        data(&[message, &really.unwrap_or_default()].concat())
     )
 }
 
-pub(super) fn render(report: &Report, style: Style) -> String {
+pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
     let findings = report
         .findings
         .iter()
-        .filter(|finding| style.shows(finding));
+        .filter(move |finding| style.shows(finding));
     let findings = findings.map(|finding| {
         command(
+            report,
             finding.severity,
             finding.rule.as_str(),
             &finding.location,
@@ -51,6 +61,7 @@ pub(super) fn render(report: &Report, style: Style) -> String {
     });
     let problems = report.problems.iter().map(|problem| {
         command(
+            report,
             Severity::Error,
             "scalecheck",
             &problem.location,
@@ -59,11 +70,15 @@ pub(super) fn render(report: &Report, style: Style) -> String {
     });
     let gaps = table::gaps(report).map(|(what, reason)| {
         command(
+            report,
             Severity::Note,
             "not checked",
             &None,
             &plain(&format!("{what}: {reason}")),
         )
     });
-    findings.chain(problems).chain(gaps).collect::<String>() + &table::summary(report) + "\n"
+    findings
+        .chain(problems)
+        .chain(gaps)
+        .chain([table::summary(report) + "\n"])
 }

@@ -1,9 +1,13 @@
 //! JUnit XML: a test case for each version, and for each finding on something else.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use quick_xml::escape::escape;
 
+use super::finding::on_disk;
 use super::{Style, paragraph, subject_of};
-use crate::analysis::model::{CRD_KIND, Finding, Place, Report, TypeRow};
+use crate::analysis::model::{CRD_KIND, Finding, Place, Report, Verdict};
 use crate::output::terminal::plain;
 
 enum Outcome {
@@ -18,20 +22,22 @@ struct Case<'r> {
     name: String,
     place: &'r Place,
     outcome: Outcome,
-    /// Already free of control characters, apart from its line breaks.
-    text: String,
+    verdict: Option<Verdict>,
+    findings: Vec<&'r Finding>,
 }
 
 fn xml(text: &str) -> String {
     escape(plain(text)).into_owned()
 }
 
-fn is_about(finding: &Finding, row: &TypeRow) -> bool {
-    let file = |place: &Place| place.as_ref().map(|at| at.file.clone());
-    finding.subject.kind == CRD_KIND
-        && finding.subject.name == row.crd
-        && finding.version.as_ref() == Some(&row.version)
-        && (&finding.context, file(&finding.location)) == (&row.context, file(&row.location))
+/// What ties a finding on a CRD to its row.
+fn row_key<'r>(
+    context: &'r Option<String>,
+    place: &'r Place,
+    crd: &'r str,
+    version: &'r str,
+) -> impl Eq + Hash + 'r {
+    (context, place.as_ref().map(|at| &at.file), crd, version)
 }
 
 fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
@@ -44,28 +50,47 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
                 message: finding.message.clone(),
             })
     };
-    let described = |finding: &Finding| {
-        format!(
-            "{}[{}]: {}",
-            finding.severity,
-            finding.rule,
-            paragraph(finding)
-        )
-    };
-    let mut others: Vec<&Finding> = report.findings.iter().collect();
+
+    let rows = report
+        .types
+        .iter()
+        .map(|row| row_key(&row.context, &row.location, &row.crd, &row.version));
+    let mut of_rows: HashMap<_, Vec<&Finding>> = rows.map(|key| (key, Vec::new())).collect();
+    let mut others = Vec::new();
+    for finding in &report.findings {
+        let version = finding
+            .version
+            .as_ref()
+            .filter(|_| finding.subject.kind == CRD_KIND);
+        let key = version.map(|version| {
+            row_key(
+                &finding.context,
+                &finding.location,
+                &finding.subject.name,
+                version,
+            )
+        });
+        key.and_then(|key| of_rows.get_mut(&key))
+            .unwrap_or(&mut others)
+            .push(finding);
+    }
     let mut cases = Vec::new();
     for row in &report.types {
-        let own: Vec<&Finding> = others
-            .extract_if(.., |finding| is_about(finding, row))
-            .collect();
+        let own = of_rows
+            .remove(&row_key(
+                &row.context,
+                &row.location,
+                &row.crd,
+                &row.version,
+            ))
+            .unwrap_or_default();
         let otherwise = || row.reason.clone().map_or(Outcome::Passed, Outcome::Skipped);
         let context = row
             .context
             .as_ref()
             .map(|context| format!(" (context {context})"))
             .unwrap_or_default();
-        let text = std::iter::once(format!("verdict: {}", row.verdict))
-            .chain(own.iter().map(|finding| described(finding)));
+
         cases.push(Case {
             class: &row.crd,
             name: format!("{} {}{context}", row.crd, row.version),
@@ -74,7 +99,8 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
                 .iter()
                 .find_map(|finding| failure(finding))
                 .unwrap_or_else(otherwise),
-            text: text.collect::<Vec<_>>().join("\n"),
+            verdict: Some(row.verdict),
+            findings: own,
         });
     }
     cases.extend(
@@ -86,7 +112,8 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
                 name: subject_of(finding),
                 place: &finding.location,
                 outcome: failure(finding).unwrap_or(Outcome::Passed),
-                text: described(finding),
+                verdict: None,
+                findings: vec![finding],
             }),
     );
     let other = |name, place, outcome| Case {
@@ -94,7 +121,8 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
         name,
         place,
         outcome,
-        text: String::new(),
+        verdict: None,
+        findings: Vec::new(),
     };
     cases.extend(report.not_checked.iter().map(|gap| {
         other(
@@ -113,7 +141,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
     cases
 }
 
-pub(super) fn render(report: &Report, style: Style) -> String {
+pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
     let cases = cases(report, style);
     let count =
         |test: fn(&Outcome) -> bool| cases.iter().filter(|case| test(&case.outcome)).count();
@@ -124,16 +152,23 @@ pub(super) fn render(report: &Report, style: Style) -> String {
         count(|outcome| matches!(outcome, Outcome::Error(_))),
     );
     let skipped = count(|outcome| matches!(outcome, Outcome::Skipped(_)));
-    let mut page = format!(
+    let opening = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} skipped=\"{skipped}\">\n"
     );
-    for case in &cases {
+    let cases = cases.into_iter().map(|case| {
         let place = case
             .place
             .as_ref()
+            .map(|at| on_disk(report, at).0)
             .map(|at| format!(r#" file="{}" line="{}""#, xml(&at.file), at.line))
             .unwrap_or_default();
-        let text = escape(&case.text);
+        let described = |it: &&Finding| format!("{}[{}]: {}", it.severity, it.rule, paragraph(it));
+        let lines = case
+            .verdict
+            .map(|verdict| format!("verdict: {verdict}"))
+            .into_iter()
+            .chain(case.findings.iter().map(described));
+        let text = escape(Vec::from_iter(lines).join("\n"));
         let body = match &case.outcome {
             Outcome::Passed => format!("<system-out>{text}</system-out>"),
             Outcome::Failure { kind, message } => format!(
@@ -144,11 +179,12 @@ pub(super) fn render(report: &Report, style: Style) -> String {
             Outcome::Error(message) => format!(r#"<error message="{}"/>"#, xml(message)),
             Outcome::Skipped(reason) => format!(r#"<skipped message="{}"/>"#, xml(reason)),
         };
-        page += &format!(
+        format!(
             "    <testcase classname=\"{}\" name=\"{}\"{place}>\n      {body}\n    </testcase>\n",
             xml(case.class),
             xml(&case.name)
-        );
-    }
-    page + "  </testsuite>\n</testsuites>\n"
+        )
+    });
+    let closing = "  </testsuite>\n</testsuites>\n".to_owned();
+    std::iter::once(opening).chain(cases).chain([closing])
 }

@@ -10,7 +10,11 @@ pub(crate) fn escaped(text: &str) -> String {
     let mut inert = String::with_capacity(text.len());
     for character in text.chars() {
         let starts_a_link = character == '/' && inert.ends_with(':')
-            || character == '.' && inert.to_lowercase().ends_with("www");
+            || character == '.'
+                && inert
+                    .as_bytes()
+                    .last_chunk::<3>()
+                    .is_some_and(|end| end.eq_ignore_ascii_case(b"www"));
         match character {
             // Mentions are found after escapes are read, so only a break in the word stops one.
             '@' => inert.push_str("@&#8203;"),
@@ -60,49 +64,43 @@ pub(crate) fn item(finding: &Finding) -> String {
     let details: String = details(finding)
         .map(|(label, text)| format!("  - {label}: {}\n", escaped(text)))
         .collect();
-    format!(
-        "- **{}** `{}` {what}\n{details}",
-        finding.severity, finding.rule
-    )
+    // A saved report can name any rule.
+    let rule = plain(finding.rule.as_str()).replace('`', "'");
+    format!("- **{}** `{rule}` {what}\n{details}", finding.severity)
 }
 
 /// A heading and its list, or nothing when the list is empty.
-pub(crate) fn section(title: &str, items: impl Iterator<Item = String>) -> String {
-    let items: String = items.collect();
-    if items.is_empty() {
-        items
-    } else {
-        format!("\n### {title}\n\n{items}")
-    }
+pub(crate) fn section(
+    title: &str,
+    items: impl Iterator<Item = String>,
+) -> impl Iterator<Item = String> {
+    let mut items = items.peekable();
+    let heading = items.peek().map(|_| format!("\n### {title}\n\n"));
+    heading.into_iter().chain(items)
 }
 
-pub(super) fn render(report: &Report, style: Style) -> String {
-    let mut page = format!("## scalecheck\n\n{}\n", table::summary(report));
-    if !report.types.is_empty() {
-        page += &format!("\n{}", grid(&table::verdicts(&report.types)));
-    }
-    page += &section(
-        "Findings",
-        report
-            .findings
-            .iter()
-            .filter(|finding| style.shows(finding))
-            .map(item),
-    );
-    page += &section(
-        "Not checked",
-        table::gaps(report).map(|(what, reason)| {
-            format!(
-                "- **not checked** {}\n",
-                escaped(&format!("{what}: {reason}"))
-            )
-        }),
-    );
-    page + &section(
-        "Problems",
-        report
-            .problems
-            .iter()
-            .map(|problem| format!("- **problem** {}\n", escaped(&problem.to_string()))),
-    )
+pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
+    let opening = format!("## scalecheck\n\n{}\n", table::summary(report));
+    let verdicts =
+        (!report.types.is_empty()).then(|| format!("\n{}", grid(&table::verdicts(&report.types))));
+    let findings = report
+        .findings
+        .iter()
+        .filter(move |finding| style.shows(finding))
+        .map(item);
+    let gaps = table::gaps(report).map(|(what, reason)| {
+        format!(
+            "- **not checked** {}\n",
+            escaped(&format!("{what}: {reason}"))
+        )
+    });
+    let problems = report
+        .problems
+        .iter()
+        .map(|problem| format!("- **problem** {}\n", escaped(&problem.to_string())));
+    std::iter::once(opening)
+        .chain(verdicts)
+        .chain(section("Findings", findings))
+        .chain(section("Not checked", gaps))
+        .chain(section("Problems", problems))
 }

@@ -6,6 +6,8 @@ mod finding;
 pub(crate) mod fix;
 mod github;
 mod junit;
+pub(crate) mod kubectl;
+mod layout;
 mod markdown;
 pub(crate) mod openmetrics;
 pub(crate) mod rules;
@@ -16,6 +18,7 @@ pub(crate) mod terminal;
 mod text;
 
 use serde::Serialize;
+use std::io::{self, Write};
 
 use crate::analysis::model::Report;
 use finding::{details, paragraph, subject_of};
@@ -33,15 +36,29 @@ pub(crate) enum Format {
     Markdown,
 }
 
-pub(crate) fn render(report: &Report, format: Format, style: Style) -> String {
-    match format {
-        Format::Text => text::render(report, style),
-        Format::Json => json(report),
-        Format::Sarif => json(&sarif::log(report)),
-        Format::Junit => junit::render(report, style),
-        Format::Github => github::render(report, style),
-        Format::Markdown => markdown::render(report, style),
-    }
+/// Writes a piece at a time: a report can be as large as what it is made from.
+pub(crate) fn write(
+    out: &mut dyn Write,
+    report: &Report,
+    format: Format,
+    style: Style,
+) -> io::Result<()> {
+    let pieces: Box<dyn Iterator<Item = String>> = match format {
+        Format::Json => return write_json(out, report),
+        Format::Sarif => return write_json(out, &sarif::log(report)),
+        Format::Text => Box::new(text::render(report, style)),
+        Format::Junit => Box::new(junit::render(report, style)),
+        Format::Github => Box::new(github::render(report, style)),
+        Format::Markdown => Box::new(markdown::render(report, style)),
+    };
+    pieces
+        .into_iter()
+        .try_for_each(|piece| out.write_all(piece.as_bytes()))
+}
+
+fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
 }
 
 pub(crate) fn json(value: &impl Serialize) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Style, text};
+use super::{Style, layout};
 use crate::analysis::rules::{self, Rule};
 
 pub(crate) fn as_json<'r>(asked: impl Iterator<Item = &'r Rule>) -> String {
@@ -19,7 +19,7 @@ pub(crate) fn as_json<'r>(asked: impl Iterator<Item = &'r Rule>) -> String {
     super::json(&Vec::from_iter(described))
 }
 
-pub(crate) fn list() -> String {
+pub(crate) fn list(style: Style) -> String {
     let lines = rules::all().map(|rule| {
         let levels = ["note", "warning", "error"]
             .into_iter()
@@ -31,9 +31,9 @@ pub(crate) fn list() -> String {
         ]
     });
     let heading = ["RULE", "LEVEL", "FINDS"].map(str::to_owned).to_vec();
-    text::columns(
+    layout::columns(
         &Vec::from_iter(std::iter::once(heading).chain(lines)),
-        Style::default(),
+        style,
     )
 }
 
@@ -59,19 +59,20 @@ fn raised_by(rule: &Rule) -> String {
     format!("scalecheck {}", Vec::from_iter(command).join(" "))
 }
 
-pub(crate) fn as_text(rule: &Rule) -> String {
+pub(crate) fn as_text(rule: &Rule, style: Style) -> String {
     let Rule {
         id,
         summary,
         explanation,
         ..
     } = rule;
-    format!(
-        "{id}: {summary}\nLevel: {}\n\n{explanation}\n\nA fault that `{}` finds (-), and its fix (+):\n\n{}",
+    let prose = format!(
+        "{id}: {summary}\nLevel: {}\n\n{explanation}\n\nA fault that `{}` finds (-), and its fix (+):",
         rule.levels(),
-        raised_by(rule),
-        example(rule)
-    )
+        raised_by(rule)
+    );
+    let lines = prose.lines().flat_map(|line| layout::lines(line, 0, style));
+    format!("{}\n\n{}", Vec::from_iter(lines).join("\n"), example(rule))
 }
 
 pub(crate) fn as_markdown(rule: &Rule) -> String {

@@ -1,10 +1,12 @@
 //! SARIF 2.1.0.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::finding::on_disk;
 use super::{paragraph, subject_of, table};
-use crate::analysis::model::{Finding, Location, Report};
+use crate::analysis::model::{Finding, Location, Report, Subject};
 use crate::analysis::rules;
 use crate::output::terminal::plain;
 
@@ -27,24 +29,77 @@ fn physical(at: &Location) -> Value {
     })
 }
 
-fn result(finding: &Finding) -> Value {
+/// Code scanning takes no result without a file, so an object of a cluster gets a path of its own.
+fn in_a_cluster(finding: &Finding) -> Location {
+    let Subject {
+        kind,
+        name,
+        namespace,
+    } = &finding.subject;
+    let parts = ["cluster"]
+        .into_iter()
+        .chain(finding.context.as_deref())
+        .chain(namespace.as_deref())
+        .chain([&**kind, name]);
+    Location {
+        file: Vec::from_iter(parts.map(|part| part.replace('/', "_")))
+            .join("/")
+            .into(),
+        line: 1,
+        column: 1,
+        excerpt: None,
+    }
+}
+
+fn result(report: &Report, finding: &Finding) -> Value {
     let logical = json!([{"name": finding.subject.name, "fullyQualifiedName": subject_of(finding), "kind": "resource"}]);
-    let location = match &finding.location {
-        Some(at) => json!({"physicalLocation": physical(at), "logicalLocations": logical}),
-        None => json!({"logicalLocations": logical}),
+    let (at, really) = match &finding.location {
+        Some(at) => on_disk(report, at),
+        None => (in_a_cluster(finding), String::new()),
     };
     let suppression = finding.in_baseline.then_some("it is in the baseline");
     json!({
         "ruleId": finding.rule,
         "ruleIndex": rules::position(&finding.rule),
         "level": finding.severity,
-        "message": message(&paragraph(finding)),
-        "locations": [location],
+        "message": message(&(paragraph(finding) + &really)),
+        "locations": [{"physicalLocation": physical(&at), "logicalLocations": logical}],
         "suppressions": Vec::from_iter(suppression.map(|reason| json!({"kind": "external", "justification": reason}))),
     })
 }
 
-pub(super) fn log(report: &Report) -> Value {
+/// Each result is made as it is written.
+struct Results<'r>(&'r Report);
+
+impl Serialize for Results<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(
+            self.0
+                .findings
+                .iter()
+                .map(|finding| result(self.0, finding)),
+        )
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Run<'r> {
+    tool: Value,
+    invocations: [Value; 1],
+    column_kind: &'static str,
+    results: Results<'r>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Log<'r> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'r>; 1],
+}
+
+pub(super) fn log(report: &Report) -> Log<'_> {
     let rules = rules::all().map(|rule| {
         json!({
             "id": rule.id,
@@ -53,22 +108,28 @@ pub(super) fn log(report: &Report) -> Value {
             "help": message(rule.explanation),
         })
     });
-    let problems = report.problems.iter().map(|problem| {
-        let locations = Vec::from_iter(problem.location.as_ref().map(|at| json!({"physicalLocation": physical(at)})));
-        json!({"level": "error", "message": message(&plain(&problem.message)), "locations": locations})
+    let problems = report
+        .problems
+        .iter()
+        .map(|it| ("error", it))
+        .chain(report.notices.iter().map(|it| ("warning", it)));
+    let problems = problems.map(|(level, problem)| {
+        let locations = Vec::from_iter(problem.location.as_ref().map(|at| json!({"physicalLocation": physical(&on_disk(report, at).0)})));
+        json!({"level": level, "message": message(&plain(&problem.message)), "locations": locations})
     });
     let gaps = table::gaps(report).map(|(what, reason)| json!({"level": "note", "message": message(&plain(&format!("not checked: {what}: {reason}")))}));
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "scalecheck", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
-            "invocations": [{
-                "executionSuccessful": report.problems.is_empty(),
-                "toolExecutionNotifications": Vec::from_iter(problems.chain(gaps)),
-            }],
-            "columnKind": "unicodeCodePoints",
-            "results": Vec::from_iter(report.findings.iter().map(result)),
-        }],
-    })
+    let run = Run {
+        tool: json!({"driver": {"name": "scalecheck", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}}),
+        invocations: [json!({
+            "executionSuccessful": report.problems.is_empty(),
+            "toolExecutionNotifications": Vec::from_iter(problems.chain(gaps)),
+        })],
+        column_kind: "unicodeCodePoints",
+        results: Results(report),
+    };
+    Log {
+        schema: "https://json.schemastore.org/sarif-2.1.0.json",
+        version: "2.1.0",
+        runs: [run],
+    }
 }

@@ -1,4 +1,4 @@
-//! What of a report is shown, and whether in colour.
+//! What of a report is shown, and how.
 
 use crate::analysis::model::{Finding, Severity, Threshold};
 
@@ -6,6 +6,8 @@ use crate::analysis::model::{Finding, Severity, Threshold};
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Style {
     pub(crate) colour: bool,
+    /// The columns to wrap text to.
+    pub(crate) width: Option<usize>,
     /// Show notes, and every finding of a group.
     pub(crate) verbose: bool,
     pub(crate) threshold: Threshold,

@@ -99,13 +99,14 @@ pub(super) fn summary(report: &Report) -> String {
         .filter(|(count, _)| *count > 0)
         .map(|(count, verdict)| format!("{count} {verdict}"))
         .collect();
-    let totals = &report.summary;
+    let (totals, unjudged) = (&report.summary, gaps(report).count());
     let mut parts = vec![
-        if verdicts.is_empty() {
-            "no CRD with a scale subresource".to_owned()
-        } else {
-            verdicts.join(", ")
-        },
+        match (report.has_judged_anything(), verdicts.is_empty()) {
+(true, false) => verdicts.join(", "),
+(true, true) => "no CRD with a scale subresource".to_owned(),
+(false, _) if unjudged > 0 || !report.findings.is_empty() || !report.problems.is_empty() => "nothing was judged".to_owned(),
+(false, _) => "nothing was judged: no CRD with a scale subresource, no autoscaler and no PDB was found".to_owned(),
+},
         format!(
             "{}, {}, {}",
             counted(totals.errors, "error"),
@@ -117,6 +118,7 @@ pub(super) fn summary(report: &Report) -> String {
         (totals.in_baseline > 0).then(|| format!("{} in the baseline", totals.in_baseline)),
     );
     parts.extend((totals.ignored > 0).then(|| format!("{} ignored", totals.ignored)));
+    parts.extend((unjudged > 0).then(|| format!("{unjudged} not checked")));
     parts.extend(totals.files.map(|files| {
         format!(
             "{} checked, {} skipped",

@@ -16,8 +16,14 @@ pub(crate) struct OutputError(#[from] io::Error);
 
 /// Prints a result as it is. A reader that has gone, as `head` does, is no failure.
 pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), OutputError> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+    print_with(|out| out.write_all(text.as_ref()))
+}
+
+pub(crate) fn print_with(
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), OutputError> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -37,6 +43,19 @@ pub(crate) fn print_patch(patch: &str) -> Result<(), OutputError> {
 /// Whether results may be coloured: on a terminal, and not under `NO_COLOR`.
 pub(crate) fn colour() -> bool {
     anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+}
+
+/// The width to wrap results to: `COLUMNS`, else the terminal's. A file or a pipe has none.
+pub(crate) fn width() -> Option<usize> {
+    const NARROWEST: usize = 40;
+    let told = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.parse().ok());
+    let measured =
+        || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
+    told.filter(|&columns| columns > 0)
+        .or_else(measured)
+        .map(|width: usize| width.max(NARROWEST))
 }
 
 /// Writes one line of progress or advice to standard error.
@@ -109,6 +128,11 @@ pub(crate) fn plain(text: &str) -> Cow<'_, str> {
 pub(crate) fn is_active(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Words for a shell, each quoted as it needs.
+pub(crate) fn shell_line<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
+    Vec::from_iter(words.into_iter().map(shell_word)).join(" ")
 }
 
 /// Quotes one word of a command that the user may paste into a shell.

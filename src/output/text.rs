@@ -3,39 +3,35 @@
 use std::collections::HashMap;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use anstyle::AnsiColor;
 
-use super::{Style, details, subject_of, table};
+use super::finding::COMMAND;
+use super::{Style, details, layout, subject_of, table};
 use crate::analysis::model::{CRD_KIND, Evidence, Finding, Report, Severity, StepOutcome, TypeRow};
 use crate::output::terminal::plain;
 
 /// From this many alike findings on, one stands for all.
 const GROUP_SIZE: usize = 4;
 
-pub(super) fn render(report: &Report, style: Style) -> String {
-    let judged = !report.types.is_empty() || !report.findings.is_empty();
-    if !judged
-        && !report.problems.is_empty()
-        && report.summary.files.is_none_or(|files| files.checked == 0)
-    {
-        return String::new();
-    }
-    let mut blocks: Vec<String> = report
+pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
+    let has_news = report.problems.is_empty()
+        || !report.types.is_empty()
+        || !report.findings.is_empty()
+        || !report.not_checked.is_empty()
+        || report.summary.files.is_some_and(|files| files.checked > 0);
+    let proofs = report
         .types
         .iter()
         .filter(|row| !row.steps.is_empty())
-        .map(|row| steps(row, style))
-        .collect();
-    if !report.types.is_empty() {
-        blocks.push(columns(&table::verdicts(&report.types), style));
-    }
-    blocks.extend(findings(
+        .map(move |row| steps(row, style));
+    let table =
+        (!report.types.is_empty()).then(|| layout::columns(&table::verdicts(&report.types), style));
+    let shown = findings(
         report
             .findings
             .iter()
-            .filter(|finding| style.shows(finding)),
+            .filter(move |finding| style.shows(finding)),
         style,
-    ));
+    );
     let gaps = table::gaps(report).map(|(what, reason)| format!("not checked: {what}: {reason}"));
     let ignored = report
         .ignored
@@ -49,52 +45,21 @@ pub(super) fn render(report: &Report, style: Style) -> String {
                 finding.ignored_because.as_deref().unwrap_or_default()
             )
         });
-    blocks.push(
-        gaps.chain(ignored)
-            .map(|line| format!("{}\n", plain(&line)))
-            .collect(),
-    );
+    let set_aside = gaps
+        .chain(ignored)
+        .map(|line| layout::paragraph(&line, style))
+        .collect();
     let hidden = report.findings.iter().any(|finding| !style.shows(finding));
-    blocks.push(format!(
-        "{}{}\n",
-        table::summary(report),
-        if hidden { " (-v shows all)" } else { "" }
-    ));
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
-}
-
-/// Colours the words that carry a verdict.
-pub(crate) fn painted(word: &str, style: Style) -> String {
-    let colour = match word.trim_end() {
-        _ if !style.colour => return word.to_owned(),
-        "ok" | "passed" => AnsiColor::Green,
-        "nosel" | "degraded" | "warning" => AnsiColor::Yellow,
-        "broken" | "no" | "failed" | "BROKEN" => AnsiColor::Red,
-        _ => return word.to_owned(),
-    };
-    let colour = colour.on_default();
-    format!("{colour}{word}{colour:#}")
-}
-
-/// Lines of cells, set in columns.
-pub(crate) fn columns(lines: &[Vec<String>], style: Style) -> String {
-    let width = |column: usize| {
-        lines
-            .iter()
-            .filter_map(|line| line.get(column))
-            .map(|cell| plain(cell).chars().count())
-            .max()
-    };
-    let widths: Vec<usize> = (0..).map_while(width).collect();
-    let set = |line: &Vec<String>| {
-        let cells = line.iter().zip(&widths).map(|(cell, width)| {
-            let cell = plain(cell);
-            painted(&cell, style) + &" ".repeat(width + 2 - cell.chars().count())
-        });
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    lines.iter().map(set).collect()
+    let summary = table::summary(report) + if hidden { " (-v shows all)" } else { "" };
+    let blocks = proofs
+        .chain(table)
+        .chain(shown)
+        .chain([set_aside])
+        .filter(|block: &String| !block.is_empty());
+    blocks
+        .map(|block| block + "\n")
+        .chain([layout::paragraph(&summary, style)])
+        .filter(move |_| has_news)
 }
 
 fn steps(row: &TypeRow, style: Style) -> String {
@@ -116,15 +81,15 @@ fn steps(row: &TypeRow, style: Style) -> String {
         .as_ref()
         .map(|at| format!(" ({}:{})", at.file, at.line))
         .unwrap_or_default();
-    format!(
-        "{}\n{}",
-        plain(&format!("{} {}{place}", row.crd, row.version)),
-        columns(&lines.collect::<Vec<_>>(), style)
-    )
+    layout::paragraph(&format!("{} {}{place}", row.crd, row.version), style)
+        + &layout::columns(&Vec::from_iter(lines), style)
 }
 
-/// One block for each finding, or for each group of alike findings on many objects.
-pub(crate) fn findings<'f>(shown: impl Iterator<Item = &'f Finding>, style: Style) -> Vec<String> {
+/// One block for each finding, or for each group of findings with one message and help on many objects.
+pub(crate) fn findings<'f>(
+    shown: impl Iterator<Item = &'f Finding>,
+    style: Style,
+) -> impl Iterator<Item = String> {
     let likeness = |finding: &'f Finding| {
         (
             &finding.rule,
@@ -132,6 +97,8 @@ pub(crate) fn findings<'f>(shown: impl Iterator<Item = &'f Finding>, style: Styl
             &finding.crd,
             &finding.subject.kind,
             &finding.context,
+            &finding.message,
+            &finding.help,
         )
     };
     let shown: Vec<&Finding> = shown.collect();
@@ -142,7 +109,7 @@ pub(crate) fn findings<'f>(shown: impl Iterator<Item = &'f Finding>, style: Styl
     {
         groups.entry(likeness(finding)).or_default().push(finding);
     }
-    let blocks = shown.iter().filter_map(|&finding| {
+    shown.into_iter().filter_map(move |finding| {
         match groups
             .get(&likeness(finding))
             .filter(|group| group.len() >= GROUP_SIZE)
@@ -153,8 +120,7 @@ pub(crate) fn findings<'f>(shown: impl Iterator<Item = &'f Finding>, style: Styl
                 .filter(|(first, _)| std::ptr::eq(**first, finding))
                 .map(|(_, rest)| block(finding, rest, style)),
         }
-    });
-    blocks.collect()
+    })
 }
 
 fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
@@ -163,16 +129,31 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let mut group = Group::with_title(
-        level
-            .primary_title(plain(&finding.message))
-            .id(finding.rule.as_str()),
-    );
+    let rule = plain(finding.rule.as_str());
+    let title = layout::lines(
+        &finding.message,
+        format!("{}[{rule}]: ", finding.severity).len(),
+        style,
+    )
+    .join("\n");
+    let mut group = Group::with_title(level.primary_title(title).id(rule));
+    let gutter = finding
+        .location
+        .as_ref()
+        .map_or(0, |at| at.line.to_string().len());
     let note = |label: &'static str, text: &str| {
+        // A command stays on one line, to be pasted.
+        let style = Style {
+            width: style.width.filter(|_| label != COMMAND),
+            ..style
+        };
+        let indent = gutter.max(1) + format!(" = {label}: ").len();
         Level::NOTE
             .with_name(label)
-            .message(plain(text).into_owned())
+            .message(layout::lines(text, indent, style).join("\n"))
     };
+    // A label that does not fit beside its mark goes below.
+    let mut here = None;
     if let Some(at) = &finding.location {
         let whole_line = at.excerpt.as_ref().and_then(|excerpt| {
             let before = excerpt
@@ -195,8 +176,12 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
         group = match whole_line.map(|parts| parts.map(safe)) {
             Some([before, marked, after]) => {
                 let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-                let mark =
-                    mark.label(Some(plain(&finding.label)).filter(|label| !label.is_empty()));
+                let label = Some(plain(&finding.label)).filter(|label| !label.is_empty());
+                let end =
+                    gutter + " | ".len() + before.len() + marked.len() + 1 + finding.label.len();
+                let fits = style.width.is_none_or(|width| end <= width);
+                here = label.clone().filter(|_| !fits);
+                let mark = mark.label(label.filter(|_| fits));
                 group.element(
                     Snippet::source(before + &marked + &after)
                         .line_start(at.line)
@@ -216,6 +201,7 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
         Evidence::DryRun => ", seen in a dry run",
         Evidence::Write => ", seen in a real write",
     };
+    group = group.elements(here.map(|label| note("here", &label)));
     group = group.element(note("in", &(subject_of(finding) + how)));
     if !alike.is_empty() {
         let names: Vec<String> = alike
@@ -238,5 +224,9 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
     } else {
         Renderer::plain()
     };
-    renderer.render(&[group]) + "\n"
+    style
+        .width
+        .map_or(renderer.clone(), |width| renderer.term_width(width))
+        .render(&[group])
+        + "\n"
 }

@@ -1,7 +1,7 @@
 //! Downloads pinned packages into the user's cache.
 //!
 //! A package's folder appears in one rename, after its checksum has held and its programs are
-//! on disk, so a folder that exists is whole.
+//! on disk. They are verified at each use, and fetched again if they have changed.
 
 use std::env;
 use std::fs::{self, File};
@@ -16,6 +16,7 @@ use reqwest::Url;
 use ring::digest;
 
 use super::archive;
+use super::checksums::{self, State};
 use super::pins::{PLATFORM, Pin};
 use crate::cluster::describe;
 
@@ -46,6 +47,8 @@ pub(crate) enum FetchError {
     Download { file: String, cause: String },
     #[error("the download of {file} does not have its pinned checksum, and was thrown away")]
     Checksum { file: String },
+    #[error("a program in {} is damaged, and: {cause}", folder.display())]
+    Damaged { folder: PathBuf, cause: Box<Self> },
     #[error("cannot put {file} into {}: {cause}", cache.display())]
     Store {
         file: String,
@@ -65,41 +68,58 @@ pub(super) async fn fetch(pin: Pin, on_download: OnDownload) -> Result<PathBuf, 
         .trim_end_matches(".conda")
         .trim_end_matches(".tar.bz2");
     let folder = cache.join(name);
-    let is_whole = || pin.programs.iter().all(|name| folder.join(name).is_file());
-    if is_whole() {
-        return Ok(folder);
+    match checksums::state(&folder, &pin.programs) {
+        State::Whole => {}
+        State::Absent => install(&pin, platform, &cache, name, on_download).await?,
+        State::Damaged => install(&pin, platform, &cache, name, on_download)
+            .await
+            .map_err(|cause| FetchError::Damaged {
+                folder: folder.clone(),
+                cause: cause.into(),
+            })?,
+        // An earlier release left it. Where no download can replace it, it still serves.
+        State::Unrecorded => drop(install(&pin, platform, &cache, name, on_download).await),
     }
+    Ok(folder)
+}
 
+async fn install(
+    pin: &Pin,
+    platform: &str,
+    cache: &Path,
+    name: &str,
+    on_download: OnDownload,
+) -> Result<(), FetchError> {
     let store = |cause| FetchError::Store {
         file: pin.file.clone(),
-        cache: cache.clone(),
+        cache: cache.to_owned(),
         cause,
     };
-    fs::create_dir_all(&cache).map_err(store)?;
+    fs::create_dir_all(cache).map_err(store)?;
     let lock = File::create(cache.join(format!("{name}.lock"))).map_err(store)?;
     let _lock = off_thread(move || lock.lock().map(|()| lock))
         .await
         .map_err(store)?;
     // Whoever held the lock was downloading the same package.
-    if is_whole() {
-        return Ok(folder);
+    if checksums::state(&cache.join(name), &pin.programs) == State::Whole {
+        return Ok(());
     }
 
     // The file has no name, so nothing is left of it however this process ends.
-    let archive = tempfile::tempfile_in(&cache).map_err(store)?;
-    let archive = download(&pin, platform, archive, on_download, store).await?;
+    let archive = tempfile::tempfile_in(cache).map_err(store)?;
+    let archive = download(pin, platform, archive, on_download, store).await?;
     let contents = pin.clone();
-    let (partial, whole) = (cache.join(format!("{name}.partial")), folder.clone());
+    let (partial, whole) = (cache.join(format!("{name}.partial")), cache.join(name));
     off_thread(move || {
         remove_if_there(&partial)?;
         fs::create_dir(&partial)?;
         archive::unpack(&contents, archive, &partial)?;
+        checksums::record(&partial, &contents.programs)?;
         remove_if_there(&whole)?;
         fs::rename(&partial, &whole)
     })
     .await
-    .map_err(store)?;
-    Ok(folder)
+    .map_err(store)
 }
 
 fn root() -> Result<PathBuf, FetchError> {

@@ -7,6 +7,7 @@
 mod archive;
 mod binaries;
 mod cache;
+mod checksums;
 mod credentials;
 mod error;
 mod folder;

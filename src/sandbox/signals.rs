@@ -4,26 +4,31 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Error, failed_to};
 
-pub(crate) struct Signals([Signal; 3]);
+pub(crate) struct Signals(Vec<Signal>);
 
 impl Signals {
-    /// From now on Ctrl-C, a plain kill and a closed terminal no longer end the process.
+    /// From now on Ctrl-C, Ctrl-\, a kill and a closed terminal no longer end the process.
     pub(crate) fn take_over() -> Result<Self, Error> {
         let listen = |kind| signal(kind).map_err(failed_to("listen for signals"));
-        Ok(Self([
-            listen(SignalKind::interrupt())?,
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::hangup())?,
-        ]))
+        let kinds = [
+            SignalKind::interrupt(),
+            SignalKind::quit(),
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+            SignalKind::alarm(),
+            SignalKind::user_defined1(),
+            SignalKind::user_defined2(),
+        ];
+        kinds
+            .into_iter()
+            .map(listen)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     /// Ready once one has come, also if it came before the call.
     pub(crate) async fn next(&mut self) {
-        let [interrupt, terminate, hangup] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
+        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv())))
+            .await;
     }
 }

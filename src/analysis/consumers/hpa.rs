@@ -123,6 +123,7 @@ fn metrics<'a, N: Node<'a>>(node: N, spec: N) -> Vec<Metric> {
             utilization: true,
         });
     }
+    metrics.shrink_to_fit();
     metrics
 }
 

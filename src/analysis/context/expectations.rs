@@ -1,6 +1,6 @@
 //! What the user expects of the types.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::model::Consumer;
 
@@ -12,7 +12,7 @@ pub(crate) struct Expectations {
     pub(crate) consumers_by_crd: BTreeMap<String, Vec<&'static Consumer>>,
     pub(crate) require_objects: bool,
     /// The CRDs that get their rows even if they do not scale.
-    pub(crate) shown: Vec<String>,
+    pub(crate) shown: BTreeSet<String>,
 }
 
 impl Expectations {

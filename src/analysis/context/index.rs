@@ -1,54 +1,148 @@
-//! Finds things by kind, name and namespace, where a manifest need not have a namespace.
-
-use std::collections::{BTreeMap, HashMap};
+//! Finds things by kind and name, where a manifest need not have a namespace and a repository may
+//! hold thousands of variants of one name.
 
 use crate::analysis::model::{GroupKind, Meta, Reference};
 
-pub(super) type Key<'a> = (&'a GroupKind, &'a str, Option<&'a str>);
+/// An object, as it or a reference to it names it.
+#[derive(Clone, Copy)]
+pub(super) struct Name<'a> {
+    kind: &'a GroupKind,
+    name: &'a str,
+    /// The object itself, or the one that holds the reference.
+    holder: &'a Meta,
+}
 
-type ByNamespace<'a, T> = BTreeMap<Option<&'a str>, Vec<T>>;
+impl<'a> Name<'a> {
+    pub(super) fn of(meta: &'a Meta) -> Self {
+        Self {
+            kind: &meta.kind,
+            name: &meta.name,
+            holder: meta,
+        }
+    }
 
-pub(super) struct Index<'a, T>(HashMap<(&'a GroupKind, &'a str), ByNamespace<'a, T>>);
+    pub(super) fn given(reference: &'a Reference, holder: &'a Meta) -> Self {
+        Self {
+            kind: &reference.kind,
+            name: &reference.name,
+            holder,
+        }
+    }
+
+    /// One that is given with no kind.
+    pub(super) fn bare(name: &'a str, holder: &'a Meta) -> Self {
+        static NO_KIND: GroupKind = GroupKind {
+            group: String::new(),
+            kind: String::new(),
+        };
+        Self {
+            kind: &NO_KIND,
+            name,
+            holder,
+        }
+    }
+
+    pub(super) fn with_kind(self, kind: &'a GroupKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    fn namespace(&self) -> Option<&'a str> {
+        self.holder.namespace.as_deref()
+    }
+}
+
+type Entries<'a, T> = [(Name<'a>, T)];
+
+/// The run of sorted things that have this key.
+pub(super) fn run_of<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> &[T] {
+    let (_, from) = sorted.split_at(sorted.partition_point(|thing| key(thing) < wanted));
+    // Most runs are short, and their end is sought from their start.
+    let mut reach = 1;
+    while from.get(reach).is_some_and(|thing| key(thing) == wanted) {
+        reach *= 2;
+    }
+    let (near, _) = from.split_at(reach.min(from.len()));
+    near.split_at(near.partition_point(|thing| key(thing) == wanted))
+        .0
+}
+
+fn called<'e, 'a, T>(entries: &'e Entries<'a, T>, wanted: Name<'a>) -> &'e Entries<'a, T> {
+    run_of(entries, (wanted.name, wanted.kind), |(it, _)| {
+        (it.name, it.kind)
+    })
+}
+
+/// Of entries in the order of their namespaces, those that may share that of `wanted`: a manifest
+/// with none can be applied to any.
+fn near<'e, 'a, T: Copy>(
+    entries: &'e Entries<'a, T>,
+    wanted: Name<'a>,
+) -> impl Iterator<Item = T> + use<'e, 'a, T> {
+    let within = |namespace| run_of(entries, namespace, |(it, _)| it.namespace());
+    let runs = match wanted.namespace() {
+        None => [entries, &[]],
+        own => [within(own), within(None)],
+    };
+    runs.into_iter().flatten().map(|(_, value)| *value)
+}
+
+pub(super) struct Index<'a, T>(Vec<(Name<'a>, T)>);
 
 impl<'a, T: Copy> Index<'a, T> {
-    pub(super) fn new(entries: impl IntoIterator<Item = (Key<'a>, T)>) -> Self {
-        let mut index: HashMap<_, ByNamespace<'a, T>> = HashMap::new();
-        for ((kind, name, namespace), value) in entries {
-            index
-                .entry((kind, name))
-                .or_default()
-                .entry(namespace)
-                .or_default()
-                .push(value);
-        }
-        Self(index)
+    pub(super) fn new(entries: impl IntoIterator<Item = (Name<'a>, T)>) -> Self {
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by(|(a, _), (b, _)| {
+            let rest = |it: &Name<'a>| (it.kind, it.namespace(), it.holder.origin.unit());
+            a.name.cmp(b.name).then_with(|| rest(a).cmp(&rest(b)))
+        });
+        Self(entries)
     }
 
-    /// What may share the key's namespace: one with none can be applied to any.
-    pub(super) fn near(&self, (kind, name, namespace): Key<'a>) -> Vec<T> {
-        let Some(found) = self.0.get(&(kind, name)) else {
-            return Vec::new();
-        };
-        match namespace {
-            None => found.values().flatten().copied().collect(),
-            Some(_) => [namespace, None]
-                .iter()
-                .filter_map(|key| found.get(key))
-                .flatten()
-                .copied()
-                .collect(),
-        }
+    /// What may share its namespace.
+    pub(super) fn near(&self, wanted: Name<'a>) -> impl Iterator<Item = T> {
+        near(called(&self.0, wanted), wanted)
+    }
+
+    /// What surely meets it, in one namespace of one cluster.
+    pub(super) fn meeting(&self, wanted: Name<'a>) -> impl Iterator<Item = T> {
+        let place = |it: &Name<'a>| (it.namespace(), it.holder.origin.unit());
+        let run = run_of(called(&self.0, wanted), place(&wanted), |(it, _)| place(it));
+        run.iter().map(|(_, value)| *value)
+    }
+
+    /// Each group of several that have one kind and name, in whatever namespace.
+    pub(super) fn namesakes(&self) -> impl Iterator<Item = impl Iterator<Item = T> + Clone> {
+        let groups = self
+            .0
+            .chunk_by(|(a, _), (b, _)| (a.name, a.kind) == (b.name, b.kind));
+        groups
+            .filter(|group| group.len() > 1)
+            .map(|group| group.iter().map(|(_, value)| *value))
     }
 }
 
-pub(super) fn key_of(meta: &Meta) -> Key<'_> {
-    (&meta.kind, &meta.name, meta.namespace.as_deref())
-}
+/// The same, for what stands in one file.
+pub(super) struct FileIndex<'a, T>(Vec<(Name<'a>, T)>);
 
-pub(super) fn key_from<'a>(reference: &'a Reference, holder: &'a Meta) -> Key<'a> {
-    (
-        &reference.kind,
-        &reference.name,
-        holder.namespace.as_deref(),
-    )
+impl<'a, T: Copy> FileIndex<'a, T> {
+    pub(super) fn new(entries: impl IntoIterator<Item = (Name<'a>, T)>) -> Self {
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by_key(|(it, _)| {
+            (
+                it.name,
+                it.kind,
+                it.holder.origin.file_name(),
+                it.namespace(),
+            )
+        });
+        Self(entries)
+    }
+
+    pub(super) fn near(&self, wanted: Name<'a>) -> impl Iterator<Item = T> {
+        let file = |it: &Name<'a>| it.holder.origin.file_name();
+        near(
+            run_of(called(&self.0, wanted), file(&wanted), |(it, _)| file(it)),
+            wanted,
+        )
+    }
 }

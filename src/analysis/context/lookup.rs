@@ -1,16 +1,42 @@
 //! Finds CRDs and objects in an inventory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use super::index::{Index, key_from, key_of};
+use super::copies::{Copies, CopiesKey, CopyIndex};
+use super::index::{FileIndex, Index, Name};
 use crate::analysis::model::{
-    ClusterFacts, Definition, GroupKind, Inventory, Meta, Object, Reference,
+    ClusterFacts, Definition, GroupKind, Inventory, Meta, Object, Reference, Resource,
 };
 
 /// Judges each CRD of an inventory, with the help of its objects.
 pub(crate) fn definitions(inventory: &Inventory) -> Vec<Definition<'_>> {
     let mut by_kind: HashMap<&GroupKind, Vec<&Object>> = HashMap::new();
-    for object in &inventory.objects {
+    // Every copy of a CRD hears every object, so of manifests that would say the same one is enough.
+    let mut heard = HashSet::new();
+    let says_more = |object: &&Arc<Object>| {
+        let fields = object.fields.iter().map(|field| {
+            (
+                field.path.clone(),
+                field.value().is_some(),
+                field.lookalikes.clone(),
+            )
+        });
+        let is_stored = object.meta.origin.is_stored();
+        object.meta.origin.is_live()
+            || heard.insert((
+                object.meta.kind.clone(),
+                object.version.clone(),
+                is_stored,
+                Vec::from_iter(fields),
+            ))
+    };
+    for object in inventory
+        .objects
+        .iter()
+        .filter(|object| object.workload.is_none())
+        .filter(says_more)
+    {
         by_kind.entry(&object.meta.kind).or_default().push(object);
     }
     let objects = |kind| by_kind.get(kind).map(Vec::as_slice).unwrap_or_default();
@@ -24,32 +50,43 @@ pub(crate) fn definitions(inventory: &Inventory) -> Vec<Definition<'_>> {
 pub(crate) struct Lookup<'a> {
     pub(crate) inventory: &'a Inventory,
     pub(crate) definitions: &'a [Definition<'a>],
-    copies: HashMap<&'a GroupKind, Vec<&'a Definition<'a>>>,
+    copies: CopyIndex<'a>,
     objects: Index<'a, &'a Object>,
+    /// Only those that have variants.
+    variants: FileIndex<'a, &'a Object>,
+    preferred: HashMap<&'a GroupKind, &'a Resource>,
+    /// The CRDs of which the input has a piece that cannot be judged.
+    in_fragments: HashSet<&'a str>,
 }
 
 impl<'a> Lookup<'a> {
     pub(super) fn new(inventory: &'a Inventory, definitions: &'a [Definition<'a>]) -> Self {
-        let mut copies: HashMap<_, Vec<&Definition<'_>>> = HashMap::new();
-        for definition in definitions {
-            copies
-                .entry(&definition.crd.kind)
-                .or_default()
-                .push(definition);
-        }
-        // Where copies differ, a finding quotes the first: let that be one that means to scale.
-        for copies in copies.values_mut() {
-            copies.sort_by_key(|copy| !copy.crd.means_to_scale());
-        }
-        let objects = inventory
-            .objects
+        let named = |object: &'a Object| (Name::of(&object.meta), object);
+        let objects = Index::new(inventory.objects.iter().map(|object| named(object)));
+        let in_files = objects
+            .namesakes()
+            .flatten()
+            .filter(|_| inventory.cluster.is_none());
+        let served = inventory
+            .cluster
             .iter()
-            .map(|object| (key_of(&object.meta), &**object));
+            .flat_map(|cluster| &cluster.discovery.resources);
         Self {
             inventory,
             definitions,
-            copies,
-            objects: Index::new(objects),
+            copies: CopyIndex::new(definitions),
+            variants: FileIndex::new(in_files.map(named)),
+            objects,
+            // Of several versions the first counts.
+            preferred: served
+                .rev()
+                .map(|resource| (&resource.kind, resource))
+                .collect(),
+            in_fragments: inventory
+                .fragments
+                .iter()
+                .filter_map(|it| it.crd.as_deref())
+                .collect(),
         }
     }
 
@@ -57,35 +94,62 @@ impl<'a> Lookup<'a> {
         self.inventory.cluster.as_ref()
     }
 
+    /// A type in the version that the cluster's scale clients use.
+    pub(crate) fn preferred(&self, kind: &GroupKind) -> Option<&'a Resource> {
+        self.preferred.get(kind).copied()
+    }
+
     /// The copies of a kind's CRD that `user` is held against: those in its own file, else all.
-    pub(crate) fn copies(&self, kind: &GroupKind, user: &Meta) -> Vec<&'a Definition<'a>> {
-        let all = self.copies.get(kind).cloned().unwrap_or_default();
-        let beside: Vec<_> = all
-            .iter()
-            .copied()
-            .filter(|copy| copy.crd.meta.shares_file(user))
-            .collect();
-        if beside.is_empty() { all } else { beside }
+    pub(crate) fn copies(&self, kind: &GroupKind, user: &Meta) -> Copies<'a> {
+        self.copies
+            .of(kind, user)
+            .map(|(_, copies)| copies)
+            .unwrap_or_default()
     }
 
-    /// What a reference in `from` may mean: in a cluster one object, in the version that scale
-    /// clients use; in files each variant.
-    pub(crate) fn resolve(&self, reference: &'a Reference, from: &'a Meta) -> Vec<&'a Object> {
-        let preferred = self
-            .cluster()
-            .and_then(|cluster| cluster.discovery.preferred(&reference.kind));
-        let mut found = self.objects.near(key_from(reference, from));
-        found.retain(|object| preferred.is_none_or(|resource| resource.version == object.version));
-        found
+    /// Which copies those are.
+    pub(crate) fn copies_key(&self, kind: &GroupKind, user: &Meta) -> Option<CopiesKey<'a>> {
+        Some(self.copies.of(kind, user)?.0)
     }
 
-    pub(crate) fn variants_of(&self, meta: &'a Meta) -> impl Iterator<Item = &'a Object> {
-        self.objects.near(key_of(meta)).into_iter()
+    pub(super) fn has_fragment(&self, crd: &str) -> bool {
+        self.in_fragments.contains(crd)
+    }
+
+    /// What a reference in `from` means: in a cluster the object in the version that scale clients
+    /// use; in files the variant that stands nearest.
+    pub(crate) fn resolve(&self, reference: &'a Reference, from: &'a Meta) -> Option<&'a Object> {
+        let name = Name::given(reference, from);
+        if let Some(preferred) = self.preferred(&reference.kind) {
+            return self
+                .objects
+                .near(name)
+                .find(|object| object.version == preferred.version);
+        }
+        let mut nearest_first = self
+            .variants
+            .near(name)
+            .chain(self.objects.meeting(name))
+            .chain(self.objects.near(name));
+        nearest_first.next()
+    }
+
+    /// Whether an object of this kind has the name that a reference gives, in whatever version.
+    pub(crate) fn has_object(
+        &self,
+        kind: &'a GroupKind,
+        reference: &'a Reference,
+        from: &'a Meta,
+    ) -> bool {
+        self.objects
+            .near(Name::given(reference, from).with_kind(kind))
+            .next()
+            .is_some()
     }
 
     /// The chain of controllers above an object, nearest first, as far as it is known.
     pub(crate) fn owners(&self, of: &'a Meta) -> Vec<&'a Reference> {
-        let above = |owner: &&'a Reference| self.resolve(owner, of).first()?.meta.owner.as_deref();
+        let above = |owner: &&'a Reference| self.resolve(owner, of)?.meta.owner.as_deref();
         // Nothing keeps owners from forming a ring.
         std::iter::successors(of.owner.as_deref(), above)
             .take(8)

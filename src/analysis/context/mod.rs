@@ -1,8 +1,13 @@
 //! The inventory with its cross-references worked out once, for every rule to use.
 
+mod copies;
+mod delegates;
 mod expectations;
 mod index;
+mod labels;
 mod lookup;
+mod overlays;
+mod pdbs;
 mod pods;
 mod proved;
 mod scaled;
@@ -12,18 +17,22 @@ mod targets;
 use std::ops::Deref;
 
 use crate::analysis::model::{
-    Capability, Consumer, Definition, Inventory, Meta, Object, Pod, Role, ScaleSubresource,
-    Selector,
+    Capability, Consumer, Definition, Inventory, Meta, Pod, Role, ScaleSubresource, Selector,
 };
-use index::{Index, key_from, key_of};
+use index::{Index, Name};
+use overlays::Overlays;
+use pdbs::PodOwners;
 
+pub(crate) use copies::CopiesKey;
 pub(crate) use expectations::Expectations;
+pub(crate) use labels::{LabelIndex, Labelled};
 pub(crate) use lookup::{Lookup, definitions};
+pub(crate) use pdbs::PodOwner;
 pub(crate) use pods::{PodIndex, by_owner};
 pub(crate) use proved::Proved;
 pub(crate) use scaled::{Scaled, SelectorState};
 pub(crate) use tally::{Tally, tally};
-pub(crate) use targets::{PodOwner, ScaleTarget, TargetType, built_in_group};
+pub(crate) use targets::{ScaleTarget, TargetType, built_in_group};
 
 pub(crate) struct Context<'a> {
     lookup: Lookup<'a>,
@@ -32,9 +41,9 @@ pub(crate) struct Context<'a> {
     /// Each autoscaler with its target. A delegate is part of the autoscaler that made it.
     pub(crate) targets: Vec<ScaleTarget<'a>>,
     /// Each PDB with each owner whose `/scale` it needs.
-    pub(crate) pod_owners: Vec<PodOwner<'a>>,
+    pub(crate) pod_owners: PodOwners<'a>,
     by_target: Index<'a, usize>,
-    by_owner: Index<'a, usize>,
+    overlays: Overlays<'a>,
 }
 
 impl<'a> Deref for Context<'a> {
@@ -53,16 +62,13 @@ impl<'a> Context<'a> {
     ) -> Self {
         let lookup = Lookup::new(inventory, definitions);
         let pods = PodIndex::new(&lookup);
-        let (targets, pod_owners) = (ScaleTarget::all(&lookup), PodOwner::all(&lookup, &pods));
+        let (targets, pod_owners) = (ScaleTarget::all(&lookup), PodOwners::new(inventory, &pods));
         let named = targets
             .iter()
-            .map(|target| key_from(&target.autoscaler.target, &target.autoscaler.meta));
-        let owners = pod_owners
-            .iter()
-            .map(|owner| key_from(owner.reference, &owner.pdb.meta));
+            .map(|target| Name::given(&target.autoscaler.target, &target.autoscaler.meta));
         Self {
             by_target: Index::new(named.zip(0..)),
-            by_owner: Index::new(owners.zip(0..)),
+            overlays: Overlays::new(inventory),
             lookup,
             expected,
             pods,
@@ -85,28 +91,17 @@ impl<'a> Context<'a> {
         reference: &'a Meta,
     ) -> impl Iterator<Item = &ScaleTarget<'a>> {
         self.by_target
-            .near(key_of(reference))
-            .into_iter()
+            .near(Name::of(reference))
             .filter_map(|index| self.targets.get(index))
     }
 
-    /// The autoscalers that have the same target as this one, itself among them.
-    pub(crate) fn targets_beside(
+    /// Each group of several autoscalers whose targets have one kind and name.
+    pub(crate) fn with_one_target(
         &self,
-        target: &ScaleTarget<'a>,
-    ) -> impl Iterator<Item = &ScaleTarget<'a>> {
-        let reference = key_from(&target.autoscaler.target, &target.autoscaler.meta);
+    ) -> impl Iterator<Item = impl Iterator<Item = &ScaleTarget<'a>> + Clone> {
         self.by_target
-            .near(reference)
-            .into_iter()
-            .filter_map(|index| self.targets.get(index))
-    }
-
-    pub(crate) fn pdbs_counting(&self, owner: &'a Meta) -> impl Iterator<Item = &PodOwner<'a>> {
-        self.by_owner
-            .near(key_of(owner))
-            .into_iter()
-            .filter_map(|index| self.pod_owners.get(index))
+            .namesakes()
+            .map(|group| group.filter_map(|index| self.targets.get(index)))
     }
 
     /// Whether a field that a manifest leaves out may be set by a variant of it, a patch or a
@@ -120,16 +115,8 @@ impl<'a> Context<'a> {
         else {
             return false;
         };
-        let sets_it = |variant: &Object| {
-            variant
-                .field(&field.path)
-                .is_some_and(|field| field.value().is_some())
-        };
-        self.inventory.is_patched(meta, field.path.last())
-            || self.inventory.is_mutated(subresource.crd)
-            || self
-                .variants_of(meta)
-                .any(|variant| !std::ptr::eq(variant, scaled.object) && sets_it(variant))
+        self.overlays
+            .may_set(scaled.object, subresource.crd, &field.path)
     }
 
     /// The first consumer that needs this, and surely goes through the object's `/scale`.
@@ -149,11 +136,14 @@ impl<'a> Context<'a> {
                 .subresource
                 .is_none_or(ScaleSubresource::is_preferred);
         let autoscalers = self
-            .autoscalers_of(meta)
+            .by_target
+            .meeting(Name::of(meta))
+            .filter_map(|index| self.targets.get(index))
             .map(|target| (target.autoscaler.consumer, &target.autoscaler.meta));
         let pdbs = self
-            .pdbs_counting(meta)
-            .map(|pod_owner| (pod_owner.pdb.consumer, &pod_owner.pdb.meta));
+            .pod_owners
+            .counting(meta)
+            .map(|pdb| (pdb.consumer, &pdb.meta));
         autoscalers
             .chain(pdbs)
             .filter(move |(_, user)| in_use && user.meets(meta))
@@ -163,6 +153,8 @@ impl<'a> Context<'a> {
     /// Replicas are not always pods, so nothing else makes them worth counting.
     pub(crate) fn pods_in_use(&self, scaled: Scaled<'a>) -> Option<(Selector, Vec<&'a Pod>)> {
         let meta = &scaled.object.meta;
+
+        self.knows_pods(meta).ok()?;
         let is_read = self
             .autoscalers_of(meta)
             .any(|target| target.reaches() && target.autoscaler.reads_pods());
@@ -171,7 +163,7 @@ impl<'a> Context<'a> {
                 .subresource
                 .is_none_or(ScaleSubresource::is_preferred);
         let selector = (is_read && is_custom).then(|| scaled.selector().usable())??;
-        self.knows_pods(meta).ok()?;
+
         let pods = self.pods.selected(meta, &selector);
         Some((selector, pods))
     }

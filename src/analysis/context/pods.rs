@@ -1,58 +1,74 @@
 //! Finds pods by selector and by owner.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::index::run_of;
+use super::labels::{LabelIndex, Labelled};
 use super::lookup::Lookup;
-use crate::analysis::model::{GroupKind, Meta, Pod, Selector};
+use crate::analysis::model::{GroupKind, Meta, Pod, Reference, Selector};
 
 type Namespace<'a> = Option<&'a str>;
 
-#[derive(Default)]
 pub(crate) struct PodIndex<'a> {
-    by_namespace: HashMap<Namespace<'a>, Vec<&'a Pod>>,
-    by_label: HashMap<(Namespace<'a>, &'a str, &'a str), Vec<&'a Pod>>,
+    by_label: LabelIndex<'a, &'a Pod>,
     /// Under every controller above the pod.
     by_owner: HashMap<(Namespace<'a>, &'a GroupKind, &'a str), Vec<&'a Pod>>,
 }
 
 impl<'a> PodIndex<'a> {
     pub(super) fn new(lookup: &Lookup<'a>) -> Self {
-        let mut index = Self::default();
-        for pod in lookup.inventory.pods.iter().map(|pod| &**pod) {
-            let namespace = pod.meta.namespace.as_deref();
-            index.by_namespace.entry(namespace).or_default().push(pod);
-            for (key, value) in &pod.labels {
-                index
-                    .by_label
-                    .entry((namespace, key, value))
-                    .or_default()
-                    .push(pod);
-            }
+        let pods = || lookup.inventory.pods.iter().map(|pod| &**pod);
+        let mut by_owner: HashMap<_, Vec<_>> = HashMap::new();
+        for pod in pods() {
             for owner in lookup.owners(&pod.meta) {
-                index
-                    .by_owner
-                    .entry((namespace, &owner.kind, &owner.name))
+                by_owner
+                    .entry((
+                        pod.meta.namespace.as_deref(),
+                        &owner.kind,
+                        owner.name.as_str(),
+                    ))
                     .or_default()
                     .push(pod);
             }
         }
-        index
+        let labelled = |pod: &'a Pod| Labelled {
+            meta: &pod.meta,
+            labels: &pod.labels,
+            value: pod,
+        };
+        Self {
+            by_label: LabelIndex::new(pods().map(labelled)),
+            by_owner,
+        }
     }
 
-    /// The pods in the namespace of `from` that the selector matches.
+    /// The pods that the selector matches, of those that surely meet `from`.
     pub(crate) fn selected(&self, from: &Meta, selector: &Selector) -> Vec<&'a Pod> {
-        let namespace = from.namespace.as_deref();
-        let with_label = |(key, value)| self.by_label.get(&(namespace, key, value));
-        let narrowest = selector
-            .fixed_labels()
-            .map(with_label)
-            .min_by_key(|pods| pods.map_or(0, Vec::len));
-        let candidates = narrowest.unwrap_or_else(|| self.by_namespace.get(&namespace));
-        let matched = candidates
-            .into_iter()
-            .flatten()
-            .filter(|pod| selector.matches(&pod.labels));
-        matched.copied().collect()
+        self.by_label.selected(from, selector)
+    }
+
+    /// Each owner of the pods that the selector matches in the namespace of `from`, with one of them.
+    pub(super) fn owners_selected(
+        &self,
+        from: &Meta,
+        selector: &Selector,
+    ) -> Vec<(&'a Reference, &'a Pod)> {
+        let (mut rest, mut owners, mut seen) = (
+            self.by_label.candidates(from, selector, false),
+            Vec::new(),
+            HashSet::new(),
+        );
+        while let Some(first) = rest.first() {
+            let siblings;
+            (siblings, rest) = rest.split_at(run_of(rest, first.place(), Labelled::place).len());
+            if let Some(owner) = first.meta.owner.as_deref()
+                && let Some(pod) = siblings.iter().find(|pod| selector.matches(pod.labels))
+                && seen.insert((&owner.kind, &owner.name))
+            {
+                owners.push((owner, pod.value));
+            }
+        }
+        owners
     }
 
     /// The pods that an object controls, directly or through workloads.

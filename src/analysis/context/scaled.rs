@@ -2,8 +2,8 @@
 
 use super::lookup::Lookup;
 use crate::analysis::model::{
-    Content, Field, Object, Probe, Role, Scalar, ScaleRead, ScaleSubresource, Selector,
-    SelectorError,
+    Content, Field, Object, Probe, Reach, Role, Scalar, ScalePath, ScaleRead, ScaleSubresource,
+    Selector, SelectorError,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +42,16 @@ impl SelectorState {
 }
 
 impl<'a> Scaled<'a> {
+    /// An object of which nothing is known through `/scale`.
+    pub(crate) fn bare(object: &'a Object) -> Self {
+        Self {
+            object,
+            subresource: None,
+            read: None,
+            probe: None,
+        }
+    }
+
     /// What the object holds at a path that works.
     pub(crate) fn field(&self, role: Role) -> Option<&'a Field> {
         match self.subresource {
@@ -58,13 +68,33 @@ impl<'a> Scaled<'a> {
         let field = self.field(role)?;
         match field.content {
             Content::Value(ref value) => Some(value.clone()),
+            Content::Absent {
+                present,
+                is_null: true,
+            } if self.keeps_null(&field.path, present) => {
+                (present + 1 == field.path.segments().len()).then_some(Scalar::Other("null"))
+            }
             Content::Absent { .. } if self.object.meta.origin.is_live() => None,
-            Content::Absent { present } => self
+            Content::Absent { present, .. } => self
                 .subresource?
                 .version
                 .schema
                 .default_at(&field.path, present),
         }
+    }
+
+    /// Whether a null at this segment of a path stays, where it would otherwise count as absent.
+    fn keeps_null(&self, path: &ScalePath, segment: usize) -> bool {
+        self.subresource.is_some_and(|it| {
+            match it
+                .version
+                .schema
+                .walk(&path.through(segment), it.crd.prunes)
+            {
+                Reach::Field(field) => field.nullable,
+                reach => matches!(reach, Reach::Open),
+            }
+        })
     }
 
     /// Whether the path works, the object could hold a value there, and it holds none.

@@ -1,11 +1,11 @@
 //! Resolves each consumer's target as that consumer does.
 
+use super::copies::Copies;
+use super::delegates::Delegates;
 use super::lookup::Lookup;
-use super::pods::PodIndex;
 use super::scaled::Scaled;
 use crate::analysis::model::{
-    Autoscaler, Definition, GroupKind, Link, Meta, Object, Pdb, Pod, Reference, Role, Selector,
-    Workloads,
+    Autoscaler, Definition, GroupKind, Link, Meta, Object, Role, Selector, Workloads,
 };
 
 /// The kinds of the core group and of the groups that hold workloads.
@@ -35,7 +35,7 @@ pub(crate) fn built_in_group(kind: &str) -> Option<&'static str> {
 #[derive(Clone, Debug)]
 pub(crate) enum TargetType<'a> {
     /// The copies of its CRD that count.
-    Custom(Vec<&'a Definition<'a>>),
+    Custom(Copies<'a>),
     /// Served with no CRD that can be seen: built in, aggregated, or hidden by RBAC.
     Other {
         scales: bool,
@@ -45,14 +45,10 @@ pub(crate) enum TargetType<'a> {
 }
 
 impl<'a> TargetType<'a> {
-    fn of(lookup: &Lookup<'a>, kind: &GroupKind, user: &Meta) -> Self {
+    pub(crate) fn of(lookup: &Lookup<'a>, kind: &GroupKind, user: &Meta) -> Self {
         let copies = lookup.copies(kind, user);
         let is_patched = |copy: &&Definition<'_>| {
-            let patches = lookup.inventory.fragments.iter();
-            !copy.crd.meta.shares_file(user)
-                && patches
-                    .filter_map(|patch| patch.crd.as_ref())
-                    .any(|name| *name == copy.crd.meta.name)
+            lookup.has_fragment(&copy.crd.meta.name) && !copy.crd.meta.shares_file(user)
         };
         if copies.iter().any(|copy| {
             is_patched(copy)
@@ -69,7 +65,7 @@ impl<'a> TargetType<'a> {
         }
         match lookup.cluster().map(|cluster| &cluster.discovery) {
             Some(discovery) => match (
-                discovery.preferred(kind),
+                lookup.preferred(kind),
                 discovery.dead_groups.get(&kind.group),
             ) {
                 (Some(resource), _) => Self::Other {
@@ -104,8 +100,8 @@ pub(crate) struct ScaleTarget<'a> {
     /// The HPA that does the work: the autoscaler itself, or its delegate.
     pub(crate) hpa: Option<&'a Autoscaler>,
     pub(crate) type_info: TargetType<'a>,
-    /// The target, or its variants; none when it was not seen.
-    pub(crate) objects: Vec<&'a Object>,
+    /// The target in a cluster, or the variant that stands nearest to the autoscaler.
+    pub(crate) object: Option<&'a Object>,
 }
 
 impl<'a> ScaleTarget<'a> {
@@ -117,21 +113,17 @@ impl<'a> ScaleTarget<'a> {
                 .iter()
                 .map(|autoscaler| &**autoscaler)
         };
-        let delegating: Vec<_> = autoscalers()
-            .filter(|autoscaler| autoscaler.consumer.delegate.is_some())
-            .collect();
+        let delegates = Delegates::new(autoscalers());
         let target = |autoscaler: &'a Autoscaler| Self {
             autoscaler,
             hpa: match autoscaler.consumer.delegate {
-                Some(_) => autoscalers().find(|hpa| autoscaler.works_through(hpa)),
+                Some(_) => delegates.of(autoscaler),
                 None => autoscaler.is_horizontal().then_some(autoscaler),
             },
             type_info: TargetType::of(lookup, &autoscaler.target.kind, &autoscaler.meta),
-            objects: lookup.resolve(&autoscaler.target, &autoscaler.meta),
+            object: lookup.resolve(&autoscaler.target, &autoscaler.meta),
         };
-        let stands_alone = |hpa: &&Autoscaler| {
-            !hpa.meta.deleting && !delegating.iter().any(|owner| owner.works_through(hpa))
-        };
+        let stands_alone = |hpa: &&'a Autoscaler| !hpa.meta.deleting && !delegates.is_one(hpa);
         autoscalers().filter(stands_alone).map(target).collect()
     }
 
@@ -164,61 +156,11 @@ impl<'a> ScaleTarget<'a> {
         (self.autoscaler.consumer.stops)(link)
     }
 
-    /// The target in a cluster, or the variant that stands nearest to the autoscaler.
-    pub(crate) fn object(&self) -> Option<&'a Object> {
-        let own = &self.autoscaler.meta;
-        let distance = |object: &&Object| (!object.meta.shares_file(own), !object.meta.meets(own));
-        self.objects.iter().copied().min_by_key(distance)
-    }
-
     pub(crate) fn scaled(&self, lookup: &Lookup<'a>) -> Option<Scaled<'a>> {
-        Some(lookup.scaled(self.object()?))
+        Some(lookup.scaled(self.object?))
     }
 
     pub(crate) fn selector(&self, lookup: &Lookup<'a>) -> Option<Selector> {
         self.scaled(lookup)?.selector().usable()
-    }
-}
-
-/// A PDB that needs the desired count of one owner of its pods.
-#[derive(Clone, Debug)]
-pub(crate) struct PodOwner<'a> {
-    pub(crate) pdb: &'a Pdb,
-    pub(crate) reference: &'a Reference,
-    /// One of the owner's pods that the PDB selects.
-    pub(crate) pod: &'a Pod,
-    pub(crate) type_info: TargetType<'a>,
-}
-
-impl<'a> PodOwner<'a> {
-    pub(super) fn all(lookup: &Lookup<'a>, pods: &PodIndex<'a>) -> Vec<Self> {
-        let mut pod_owners = Vec::new();
-        for pdb in lookup
-            .inventory
-            .pdbs
-            .iter()
-            .filter(|pdb| pdb.needs_scale.is_some())
-        {
-            let first = pod_owners.len();
-            let pods = pdb
-                .selector
-                .iter()
-                .flat_map(|selector| pods.selected(&pdb.meta, selector));
-            for (pod, owner) in pods.filter_map(|pod| Some((pod, pod.meta.owner.as_deref()?))) {
-                if !pod_owners
-                    .iter()
-                    .skip(first)
-                    .any(|pod_owner: &Self| pod_owner.reference.same_object(owner))
-                {
-                    pod_owners.push(Self {
-                        pdb,
-                        reference: owner,
-                        pod,
-                        type_info: TargetType::of(lookup, &owner.kind, &pdb.meta),
-                    });
-                }
-            }
-        }
-        pod_owners
     }
 }

@@ -193,9 +193,15 @@ fn version<'a, N: Node<'a>>(
             {
                 return Err(CrdError::Unrendered(placeholder.to_owned()));
             }
-            schema::schema(root)
+            match dialect {
+                Dialect::Composite => schema::of_composite(root),
+                _ => schema::schema(root),
+            }
         }
-        None if scale.is_some() && !legacy => return Err(CrdError::Partial("schema")),
+        // One that was made through v1beta1 lives on in a cluster with no schema.
+        None if scale.is_some() && !legacy && !spec.is_true("preserveUnknownFields") => {
+            return Err(CrdError::Partial("schema"));
+        }
         None => Schema::default(),
     };
     let mut holders: Vec<_> = entry.into_iter().collect();
@@ -207,6 +213,9 @@ fn version<'a, N: Node<'a>>(
         at: name.place(),
         has_status: dialect == Dialect::Composite
             || subresources.is_some_and(|all| all.get("status").is_some()),
+        against_status: root
+            .filter(|_| dialect == Dialect::V1)
+            .and_then(schema::against_status),
         stray_keys: stray::stray_keys(&holders, &holder_key, legacy),
         scale,
         schema: Arc::new(schema),

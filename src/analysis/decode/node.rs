@@ -127,11 +127,12 @@ pub(crate) trait Node<'a>: Copy {
     }
 }
 
-/// Whether Helm, an OpenShift Template, Flux or kustomize has yet to fill in the text.
+/// Whether Helm, ytt, an OpenShift Template, Flux or kustomize has yet to fill in the text.
 pub(crate) fn is_placeholder(text: &str) -> bool {
-    ["{{", "${", "$("]
-        .iter()
-        .any(|opening| text.contains(opening))
+    text.starts_with("#@ ")
+        || ["{{", "${", "$("]
+            .iter()
+            .any(|opening| text.contains(opening))
 }
 
 impl<'a> Node<'a> for &'a Value {

@@ -107,7 +107,14 @@ fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> 
     } else if here.placeholder().is_some() {
         (Content::Value(Scalar::Placeholder), here.place())
     } else {
-        (Content::Absent { present }, None)
+        let null = segments.get(present).and_then(|key| here.entry(key));
+        (
+            Content::Absent {
+                present,
+                is_null: null.is_some(),
+            },
+            null.and_then(Node::key_place),
+        )
     };
     Field {
         path: wanted.path.clone(),

@@ -13,11 +13,30 @@ pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
             ..Schema::default()
         };
     }
-    let required: BTreeSet<&str> = node
-        .items_at(&["required"])
-        .into_iter()
+    constrained(node, &[])
+}
+
+/// `inherited` are the constraints that the `allOf` of its parents puts on the node.
+fn constrained<'a, N: Node<'a>>(node: N, inherited: &[N]) -> Schema {
+    let mut all = Vec::from_iter(std::iter::once(node).chain(inherited.iter().copied()));
+    let mut done = 0;
+    while let Some(next) = all.get(done) {
+        all.extend(next.items_at(&["allOf"]));
+        done += 1;
+    }
+    let required: BTreeSet<&str> = all
+        .iter()
+        .flat_map(|part| part.items_at(&["required"]))
         .filter_map(Node::text)
         .collect();
+    let field = |name, child| match Vec::from_iter(
+        all.iter()
+            .skip(1)
+            .filter_map(|part| part.at(&["properties", name])),
+    ) {
+        inherited if inherited.is_empty() => schema(child),
+        inherited => constrained(child, &inherited),
+    };
     let properties = node
         .entries_at(&["properties"])
         .into_iter()
@@ -26,7 +45,7 @@ pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
                 name.into(),
                 Schema {
                     required: required.contains(&name),
-                    ..schema(child)
+                    ..field(name, child)
                 },
             )
         });
@@ -49,9 +68,14 @@ pub(super) fn schema<'a>(node: impl Node<'a>) -> Schema {
         keeps_unknown: node.is_true("x-kubernetes-preserve-unknown-fields"),
         embedded: node.is_true("x-kubernetes-embedded-resource"),
         required: false,
+        nullable: node.is_true("nullable"),
         default: node.get("default").map(|value| Box::new(value.to_json())),
         bounds: is_count
-            .then(|| bounds(node))
+            .then(|| {
+                all.iter()
+                    .map(|part| bounds(*part))
+                    .fold(Bounds::default(), Bounds::and)
+            })
             .filter(|bounds| *bounds != Bounds::default())
             .map(Box::new),
     }
@@ -73,7 +97,22 @@ fn kind<'a>(node: impl Node<'a>) -> SchemaType {
     }
 }
 
+/// A count must meet a node's own keywords, and one branch of its `anyOf` and of its `oneOf`.
 fn bounds<'a>(node: impl Node<'a>) -> Bounds {
+    let either = |key| {
+        let branches = node.items_at(&[key]).into_iter();
+        branches
+            .filter(|branch| branch.text_at(&["type"]) != Some("string"))
+            .map(bounds)
+            .reduce(Bounds::or)
+    };
+    ["anyOf", "oneOf"]
+        .into_iter()
+        .filter_map(either)
+        .fold(own_bounds(node), Bounds::and)
+}
+
+fn own_bounds<'a>(node: impl Node<'a>) -> Bounds {
     let number = |key| node.get(key).and_then(Node::number);
     let lowest = |limit: f64| {
         if node.is_true("exclusiveMinimum") {
@@ -103,4 +142,56 @@ fn bounds<'a>(node: impl Node<'a>) -> Bounds {
             .filter(|&step| step > 1),
         choices: (!choices.is_empty()).then_some(choices),
     }
+}
+
+/// The schema of the CRD that Crossplane makes. It takes over the fields of `spec` and `status`,
+/// and lets only `spec` keep unknown ones.
+pub(super) fn of_composite<'a>(root: impl Node<'a>) -> Schema {
+    let part = |name: &str| {
+        let written = root
+            .at(&["properties", name])
+            .map(schema)
+            .unwrap_or_default();
+        let is_spec = name == "spec";
+        let made = Schema {
+            kind: SchemaType::Object,
+            properties: written.properties,
+            keeps_unknown: is_spec && written.keeps_unknown,
+            required: is_spec,
+            ..Schema::default()
+        };
+        (name.into(), made)
+    };
+    Schema {
+        kind: SchemaType::Object,
+        properties: vec![part("spec"), part("status")],
+        ..Schema::default()
+    }
+}
+
+/// A write to `/status` is validated against the schema of `status` alone, so the API server allows
+/// no keyword at the root that could speak of it.
+pub(super) fn against_status<'a>(root: impl Node<'a>) -> Option<&'static str> {
+    const REFUSED: [&str; 13] = [
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "not",
+        "enum",
+        "default",
+        "nullable",
+        "minProperties",
+        "maxProperties",
+        "additionalProperties",
+        "x-kubernetes-embedded-resource",
+        "x-kubernetes-map-type",
+        "x-kubernetes-int-or-string",
+    ];
+    REFUSED.into_iter().find(|&keyword| {
+        root.get(keyword).is_some_and(|value| match value.shape() {
+            Shape::Bool(is_set) => is_set || keyword == "additionalProperties",
+            Shape::List => !value.items().is_empty(),
+            _ => true,
+        })
+    })
 }

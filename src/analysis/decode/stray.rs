@@ -17,7 +17,7 @@ pub(crate) fn names_a_path_key(text: &[u8]) -> bool {
         };
         matches!(
             before.strip_suffix(b"_").unwrap_or(before),
-            [.., b'c', b'a'] | [.., b'c', b'a', b's'] | [.., b't', b'o', b'r']
+            [.., b'a'..=b'z', b'c', b'a'] | [.., b'c', b'a', b's'] | [.., b't', b'o', b'r']
         )
     })
 }

@@ -260,6 +260,11 @@ impl<'a> Walk<'a> {
     fn other_writers(&self, cx: &Context<'a>) -> Observed {
         let (scaled, cluster) = (self.scalable()?, cx.cluster()?);
         let meta = &scaled.object.meta;
+        if let Some(gap) =
+            consumers::horizontal_kinds().find_map(|kind| cluster.discovery.gap(&kind))
+        {
+            return Some((State::NotChecked, gap.reason));
+        }
         let kinds = consumers::horizontal_kinds()
             .filter(|kind| cluster.discovery.preferred(kind).is_some());
         if let Some(reason) = kinds

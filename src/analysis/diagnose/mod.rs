@@ -36,6 +36,8 @@ pub(crate) struct Explanation {
     pub(crate) findings: Vec<Finding>,
     pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notices: Vec<Problem>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -61,9 +63,15 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
     let walks = Walk::all(cx, subject);
     let (mut chain, mut conditions, mut placed) = (Vec::new(), Vec::new(), Vec::new());
     for walk in &walks {
+        // A link that is broken stays so when its finding is ignored.
+        let broken = report
+            .ignored
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error);
         let relevant = report
             .findings
             .iter()
+            .chain(broken)
             .filter(|finding| walk.covers(finding) && concerns(finding, walk.consumer));
         let mut found: Vec<(Link, &Finding)> = relevant
             .filter_map(|finding| Some((finding.link?, finding)))
@@ -102,6 +110,7 @@ pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> 
         findings,
         not_checked: report.not_checked,
         problems: report.problems,
+        notices: report.notices,
     }
 }
 

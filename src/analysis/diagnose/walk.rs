@@ -36,16 +36,15 @@ impl<'a> Walk<'a> {
             .and_then(|(resource, target)| {
                 let in_place =
                     |meta: &Meta| !resource.namespaced || meta.namespace == target.namespace;
-                let mut objects = cx
-                    .inventory
-                    .objects
-                    .iter()
-                    .filter(|object| object.version == resource.version);
-                objects.find(|object| {
+                let versions = cx.inventory.objects.iter().filter(|object| {
                     object.meta.kind == target.kind
                         && object.meta.name == target.name
                         && in_place(&object.meta)
-                })
+                });
+                // A version with no /scale may not have been listed.
+                versions
+                    .filter(|object| object.version == resource.version || !resource.has_scale)
+                    .min_by_key(|object| object.version != resource.version)
             });
         let definition = cx.definitions.iter().find(|definition| {
             target
@@ -58,7 +57,13 @@ impl<'a> Walk<'a> {
             named: None,
             resource,
             subresource: definition.and_then(|definition| definition.preferred()),
-            scaled: object.map(|object| cx.scaled(object)),
+            scaled: object.zip(resource).map(|(object, resource)| {
+                if object.version == resource.version {
+                    cx.scaled(object)
+                } else {
+                    Scaled::bare(object)
+                }
+            }),
             autoscalers: Vec::new(),
             pdb: None,
             users: Vec::new(),
@@ -106,9 +111,7 @@ impl<'a> Walk<'a> {
             return Vec::new();
         };
         walk.autoscalers = cx.autoscalers_of(meta).collect();
-        let pdbs = cx
-            .pdbs_counting(meta)
-            .map(|pod_owner| pod_owner.pdb.meta.subject());
+        let pdbs = cx.pod_owners.counting(meta).map(|pdb| pdb.meta.subject());
         walk.users = walk
             .autoscalers
             .iter()

@@ -94,6 +94,18 @@ impl Discovery {
             .filter(move |resource| resource.kind == kind)
     }
 
+    /// Why it cannot be told whether a kind is served, if it cannot.
+    pub(crate) fn gap(&self, kind: &GroupKind) -> Option<Gap> {
+        let reason = self
+            .dead_groups
+            .get(&kind.group)
+            .filter(|_| self.preferred(kind).is_none())?;
+        Some(Gap {
+            reason: reason.clone(),
+            denied: false,
+        })
+    }
+
     pub(crate) fn preferred(&self, kind: &GroupKind) -> Option<&Resource> {
         self.versions_of(kind).next()
     }

@@ -41,6 +41,8 @@ pub(crate) struct Version {
     pub(crate) at: Place,
     pub(crate) scale: Option<Scale>,
     pub(crate) has_status: bool,
+    /// A keyword at the root of its schema that the API server refuses beside the status subresource.
+    pub(crate) against_status: Option<&'static str>,
     pub(crate) stray_keys: Vec<StrayKey>,
     /// Read only for versions that declare scale, and for the storage version beside them.
     pub(crate) schema: Arc<Schema>,

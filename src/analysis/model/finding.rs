@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Consumer, ConsumerId, GroupKind, Link, Meta, Place, Remedy, Role, RuleId, Subject};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
+    #[default]
     Note,
     Warning,
     Error,
@@ -50,7 +53,7 @@ impl Threshold {
             Self::Note => Severity::Note,
             Self::Never => return false,
         };
-        finding.severity >= lowest && !finding.in_baseline
+        finding.severity >= lowest && !finding.in_baseline && finding.ignored_because.is_none()
     }
 }
 
@@ -131,15 +134,14 @@ impl From<String> for About {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub(crate) struct Finding {
     pub(crate) rule: RuleId,
+    #[serde(deserialize_with = "super::stored::or_default")]
     pub(crate) severity: Severity,
     pub(crate) message: String,
-    #[serde(default)]
     pub(crate) effect: String,
-    #[serde(default)]
     pub(crate) help: String,
     pub(crate) subject: Subject,
     pub(crate) location: Place,
@@ -148,26 +150,24 @@ pub(crate) struct Finding {
     pub(crate) version: Option<String>,
     /// What tells it from other findings of the same rule on the same subject.
     pub(crate) about: Option<About>,
-    #[serde(default)]
+    #[serde(deserialize_with = "super::stored::or_default")]
     pub(crate) evidence: Evidence,
-    #[serde(default, rename = "mendBy")]
+    #[serde(rename = "mendBy", deserialize_with = "super::stored::or_default")]
     pub(crate) fix_by: Party,
     /// The consumers that it certainly breaks or degrades.
-    #[serde(default)]
     pub(crate) breaks: Vec<ConsumerId>,
     /// The consumers that it may break.
-    #[serde(default)]
     pub(crate) risks: Vec<ConsumerId>,
     /// Its fix as a command, where it is from a cluster. scalecheck never runs it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) command: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) context: Option<String>,
     /// The reason that was given for ignoring it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) ignored_because: Option<String>,
     /// Whether the baseline has it too, so that it does not fail the run.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) in_baseline: bool,
     /// A few words to print under the marked source.
     #[serde(skip)]

@@ -1,5 +1,8 @@
 //! Everything that the rules look at, whether it came from files or from a cluster.
 
+use super::SourceMap;
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{
@@ -40,7 +43,7 @@ pub(crate) struct Patched {
     pub(crate) text: String,
 }
 
-/// Objects come in through [`Inventory::add`], which ties autoscalers to the kinds they mean.
+/// Objects come in through [`Extend`], which ties autoscalers to the kinds they mean.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
     pub(crate) crds: Vec<Arc<Crd>>,
@@ -57,6 +60,7 @@ pub(crate) struct Inventory {
     pub(crate) cluster: Option<ClusterFacts>,
     /// How many files were read, if it is from files.
     pub(crate) files: Option<FileCounts>,
+    pub(crate) renderings: Vec<SourceMap>,
     pub(crate) proofs: Vec<Proof>,
     pub(crate) live_tests: Vec<LiveTest>,
     pub(crate) not_checked: Vec<NotChecked>,
@@ -64,84 +68,55 @@ pub(crate) struct Inventory {
 }
 
 impl Inventory {
-    pub(crate) fn add(&mut self, item: Item) {
-        match item {
-            Item::Crd(crd) => {
-                for autoscaler in &mut self.autoscalers {
-                    respell_target(autoscaler, &crd.kind.group, &crd.kind.kind);
-                }
-                self.crds.push(crd);
-            }
-            Item::Object(object) => self.objects.push(object),
-            Item::Pod(pod) => self.pods.push(pod),
-            Item::Autoscaler(mut autoscaler) => {
-                let custom = self
-                    .crds
-                    .iter()
-                    .map(|crd| (&*crd.kind.group, &*crd.kind.kind));
-                for (group, kind) in GroupKind::SCALABLE.into_iter().chain(custom) {
-                    respell_target(&mut autoscaler, group, kind);
-                }
-                self.autoscalers.push(autoscaler);
-            }
-            Item::Pdb(pdb) => self.pdbs.push(pdb),
-            Item::Role(role) => self.roles.push(role),
-            Item::Admission(admission) => self.admission_rules.push(admission),
-        }
-    }
-
-    pub(crate) fn append(&mut self, other: Self) {
-        let (crds, autoscalers) = (other.crds.into_iter(), other.autoscalers.into_iter());
-        crds.map(Item::Crd)
-            .chain(autoscalers.map(Item::Autoscaler))
-            .for_each(|item| self.add(item));
-        self.fragments.extend(other.fragments);
-        self.objects.extend(other.objects);
-        self.pods.extend(other.pods);
-
-        self.pdbs.extend(other.pdbs);
-        self.roles.extend(other.roles);
-        self.admission_rules.extend(other.admission_rules);
-        self.patched.extend(other.patched);
-        self.not_checked.extend(other.not_checked);
-        self.problems.extend(other.problems);
-    }
-
-    /// Whether a mutating webhook sees the CRD's objects, and so may fill in what they leave out.
-    pub(crate) fn is_mutated(&self, crd: &Crd) -> bool {
-        let mut webhooks = self
-            .admission_rules
+    /// Gives a target that names a kind in lower case the kind's real name. Scale clients take
+    /// that one other spelling.
+    fn respell_targets(&mut self) {
+        let custom = self
+            .crds
             .iter()
-            .filter(|admission| admission.meta.kind.kind == "MutatingWebhookConfiguration");
-        webhooks.any(|admission| admission.naming(&crd.kind.group, &crd.plural).is_some())
-    }
-
-    /// Whether some overlay may set `field` on the object, so that its manifest is not the whole of it.
-    pub(crate) fn is_patched(&self, meta: &Meta, field: &str) -> bool {
-        self.patched.iter().any(|patched| {
-            patched.text.contains(field)
-                && patched
-                    .kind
-                    .as_ref()
-                    .is_none_or(|kind| *kind == meta.kind.kind)
-                && patched.name.as_ref().is_none_or(|name| *name == meta.name)
-        })
+            .map(|crd| (&*crd.kind.group, &*crd.kind.kind));
+        let real_names = LazyCell::new(|| {
+            let kinds = GroupKind::SCALABLE.into_iter().chain(custom);
+            HashMap::<_, _>::from_iter(
+                kinds.map(|(group, kind)| (GroupKind::new(group, &kind.to_lowercase()), kind)),
+            )
+        });
+        for autoscaler in &mut self.autoscalers {
+            let written = &autoscaler.target.kind;
+            if written.kind.starts_with(char::is_lowercase)
+                && autoscaler.is_horizontal()
+                && let Some(&real) = real_names.get(written)
+            {
+                real.clone_into(&mut Arc::make_mut(autoscaler).target.kind.kind);
+            }
+        }
     }
 }
 
-/// Gives a target that names this kind in lower case the kind's real name. Scale clients take
-/// that one other spelling.
-fn respell_target(autoscaler: &mut Arc<Autoscaler>, group: &str, kind: &str) {
-    let written = &autoscaler.target.kind;
-    if written.group == group && written.kind == kind.to_lowercase() && autoscaler.is_horizontal() {
-        kind.clone_into(&mut Arc::make_mut(autoscaler).target.kind.kind);
+impl Extend<Item> for Inventory {
+    fn extend<I: IntoIterator<Item = Item>>(&mut self, items: I) {
+        let before = (self.crds.len(), self.autoscalers.len());
+        for item in items {
+            match item {
+                Item::Crd(crd) => self.crds.push(crd),
+                Item::Object(object) => self.objects.push(object),
+                Item::Pod(pod) => self.pods.push(pod),
+                Item::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
+                Item::Pdb(pdb) => self.pdbs.push(pdb),
+                Item::Role(role) => self.roles.push(role),
+                Item::Admission(admission) => self.admission_rules.push(admission),
+            }
+        }
+        if before != (self.crds.len(), self.autoscalers.len()) {
+            self.respell_targets();
+        }
     }
 }
 
 impl FromIterator<Item> for Inventory {
     fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
         let mut inventory = Self::default();
-        items.into_iter().for_each(|item| inventory.add(item));
+        inventory.extend(items);
         inventory
     }
 }

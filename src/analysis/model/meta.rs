@@ -208,7 +208,8 @@ impl ObjectKey {
 }
 
 /// What a finding is about.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Subject {
     pub(crate) kind: String,
     pub(crate) name: String,

@@ -2,12 +2,14 @@
 
 mod api_kind;
 mod autoscaler;
+mod bounds;
 mod cluster;
 mod condition;
 mod consumer;
 mod crd;
 mod finding;
 mod fix;
+mod footprint;
 mod inventory;
 mod link;
 mod live_test;
@@ -24,6 +26,7 @@ mod rule_set;
 mod schema;
 mod selector;
 mod steps;
+mod stored;
 mod subresource;
 mod suggest;
 mod support;
@@ -32,6 +35,7 @@ mod words;
 
 pub(crate) use api_kind::*;
 pub(crate) use autoscaler::*;
+pub(crate) use bounds::*;
 pub(crate) use cluster::*;
 pub(crate) use condition::*;
 pub(crate) use consumer::*;

@@ -67,6 +67,8 @@ pub(crate) enum Content {
     /// The object has only the first `present` segments of the path.
     Absent {
         present: usize,
+        /// Whether the next is there too, and null.
+        is_null: bool,
     },
 }
 

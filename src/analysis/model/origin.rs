@@ -56,6 +56,16 @@ impl Origin {
         }
     }
 
+    /// The name of its file, stream or rendering. `None` for a server.
+    pub(crate) fn file_name(&self) -> Option<&str> {
+        self.file().map(|file| &*file.name)
+    }
+
+    /// What it shares with all that it [meets](Self::meets).
+    pub(crate) fn unit(&self) -> Option<&str> {
+        self.file().map(|file| &*file.unit)
+    }
+
     /// Whether both are in one file, or on one server.
     pub(crate) fn shares_file(&self, other: &Self) -> bool {
         match self.file().zip(other.file()) {

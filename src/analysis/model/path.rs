@@ -55,6 +55,7 @@ impl Role {
 
 /// One value for each of the three paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, bound(deserialize = "T: Deserialize<'de> + Default"))]
 pub(crate) struct PerRole<T> {
     #[serde(rename = "specReplicasPath")]
     pub(crate) spec: T,

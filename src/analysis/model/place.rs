@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// A position in a file. Lines and columns count from 1, columns in characters.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Location {
     pub(crate) file: Arc<str>,
     pub(crate) line: usize,
@@ -80,5 +81,22 @@ impl KeyPath {
                 KeyStep::Index(index) => format!("/{index}"),
             })
             .collect()
+    }
+}
+
+/// The files on disk behind the lines of a rendering.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SourceMap {
+    /// What locations call the rendering.
+    pub(crate) rendering: Arc<str>,
+    /// Each with the first line that comes of it, in order.
+    pub(crate) files: Vec<(usize, Arc<str>)>,
+}
+
+impl SourceMap {
+    pub(crate) fn file_behind(&self, at: &Location) -> Option<&Arc<str>> {
+        let begun = self.files.partition_point(|(line, _)| *line <= at.line);
+        let (_, file) = self.files.get(begun.checked_sub(1)?)?;
+        (at.file == self.rendering).then_some(file)
     }
 }

@@ -1,58 +1,59 @@
 //! The report that `check`, `scan` and `prove` share. Its JSON form is stored data.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, PerRole, Place, ProofStep, ScalePath, Support, Verdict};
+use super::{Finding, Location, PerRole, Place, ProofStep, ScalePath, SourceMap, Support, Verdict};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub(crate) struct Report {
     pub(crate) schema_version: u64,
     pub(crate) types: Vec<TypeRow>,
     pub(crate) findings: Vec<Finding>,
     /// The findings that a configuration or an annotation set aside.
-    #[serde(default)]
     pub(crate) ignored: Vec<Finding>,
-    #[serde(default)]
     pub(crate) not_checked: Vec<NotChecked>,
-    #[serde(default)]
     pub(crate) problems: Vec<Problem>,
-    #[serde(default)]
+    /// What the user should hear of, although it changes no result.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notices: Vec<Problem>,
     pub(crate) summary: Summary,
+    #[serde(skip)]
+    pub(crate) renderings: Vec<SourceMap>,
 }
 
 /// One served version of one CRD.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub(crate) struct TypeRow {
     pub(crate) crd: String,
     pub(crate) version: String,
+    #[serde(deserialize_with = "super::stored::or_default")]
     pub(crate) verdict: Verdict,
     pub(crate) location: Place,
-    #[serde(default)]
     pub(crate) consumers: Support,
-    #[serde(default)]
     pub(crate) paths: PerRole<Option<ScalePath>>,
     /// Whether scale clients use this version.
-    #[serde(default)]
     pub(crate) preferred: bool,
     /// Why the verdict is `unknown`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) objects: Option<ObjectCounts>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) context: Option<String>,
     /// What `prove` did, and what the server answered.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) steps: Vec<ProofStep>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct ObjectCounts {
     /// Judged from the list.
     pub(crate) listed: usize,
@@ -75,7 +76,8 @@ impl TypeRow {
 }
 
 /// Something that was left out without making the job fail.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct NotChecked {
     pub(crate) what: String,
     pub(crate) reason: String,
@@ -91,7 +93,8 @@ impl NotChecked {
 }
 
 /// A part of the job that could not be done.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Problem {
     pub(crate) message: String,
     pub(crate) location: Place,
@@ -130,6 +133,8 @@ pub(crate) struct Summary {
     pub(crate) broken: usize,
     pub(crate) noscale: usize,
     pub(crate) unknown: usize,
+    /// The autoscalers and PDBs that were judged.
+    pub(crate) consumers: usize,
     pub(crate) errors: usize,
     pub(crate) warnings: usize,
     pub(crate) notes: usize,
@@ -141,6 +146,7 @@ pub(crate) struct Summary {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct FileCounts {
     pub(crate) checked: usize,
     /// Templates, and files that cannot concern scaling.
@@ -148,6 +154,15 @@ pub(crate) struct FileCounts {
 }
 
 impl Report {
+    pub(crate) fn has_judged_anything(&self) -> bool {
+        self.summary.consumers > 0 || self.types.iter().any(|row| row.verdict != Verdict::Unknown)
+    }
+
+    /// The file on disk behind a place in a rendering.
+    pub(crate) fn file_behind(&self, at: &Location) -> Option<&Arc<str>> {
+        self.renderings.iter().find_map(|map| map.file_behind(at))
+    }
+
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
         self.types
             .iter()

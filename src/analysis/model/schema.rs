@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::Bounds;
 use super::{Role, Scalar, ScalePath};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum SchemaType {
     /// No `type`: any value passes.
     #[default]
@@ -56,7 +57,7 @@ impl fmt::Display for SchemaType {
 }
 
 /// `additionalProperties`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Additional {
     #[default]
     Unset,
@@ -65,7 +66,7 @@ pub(crate) enum Additional {
     Schema(Box<Schema>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Schema {
     pub(crate) kind: SchemaType,
     pub(crate) properties: Vec<(Box<str>, Schema)>,
@@ -76,6 +77,8 @@ pub(crate) struct Schema {
     pub(crate) embedded: bool,
     /// Whether its parent lists it under `required`.
     pub(crate) required: bool,
+    /// Whether a null is kept. Otherwise it is dropped before defaulting.
+    pub(crate) nullable: bool,
     pub(crate) default: Option<Box<Value>>,
     pub(crate) bounds: Option<Box<Bounds>>,
 }
@@ -222,76 +225,5 @@ impl Schema {
             }
             _ => None,
         }
-    }
-}
-
-/// The counts that a field's schema lets through.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Bounds {
-    pub(crate) minimum: Option<i64>,
-    pub(crate) maximum: Option<i64>,
-    pub(crate) multiple_of: Option<i64>,
-    /// `enum`.
-    pub(crate) choices: Option<Vec<i64>>,
-}
-
-impl Bounds {
-    /// The constraint that forbids `count`, in words.
-    pub(crate) fn objection(&self, count: i64) -> Option<String> {
-        if let Some(minimum) = self.minimum.filter(|&minimum| count < minimum) {
-            return Some(format!("at least {minimum}"));
-        }
-        if let Some(maximum) = self.maximum.filter(|&maximum| count > maximum) {
-            return Some(format!("at most {maximum}"));
-        }
-        let misses = |step: &i64| count.checked_rem(*step).is_some_and(|rest| rest != 0);
-        if let Some(step) = self.multiple_of.filter(misses) {
-            return Some(format!("only multiples of {step}"));
-        }
-        let choices = self
-            .choices
-            .as_ref()
-            .filter(|choices| !choices.contains(&count))?;
-        let listed: Vec<String> = choices.iter().map(i64::to_string).collect();
-        Some(format!("only {}", listed.join(", ")))
-    }
-
-    pub(crate) fn allows(&self, count: i64) -> bool {
-        self.objection(count).is_none()
-    }
-
-    /// A count in the range that the schema forbids, the ends first.
-    pub(crate) fn first_forbidden(&self, low: i64, high: i64) -> Option<i64> {
-        // Between allowed ends, a gap shows within one more step than there are choices.
-        let steps = self.choices.as_ref().map_or(0, Vec::len) + 2;
-        [high, low]
-            .into_iter()
-            .chain((low..=high).take(steps))
-            .find(|&count| !self.allows(count))
-    }
-
-    /// Other counts near `current` to try in a dry run. A pruned write reads back as 0, so a
-    /// probe for 0 would always pass.
-    pub(crate) fn neighbours_of(&self, current: i64) -> Vec<i64> {
-        let usable = |&count: &i64| {
-            count > 0 && count <= i32::MAX.into() && count != current && self.allows(count)
-        };
-        let step = self.multiple_of.unwrap_or(1);
-        let near = [step, step.saturating_mul(2), step.saturating_neg()];
-        let near: Vec<i64> = near
-            .into_iter()
-            .map(|by| current.saturating_add(by))
-            .filter(usable)
-            .collect();
-        if !near.is_empty() {
-            return near;
-        }
-        let further = self
-            .choices
-            .iter()
-            .flatten()
-            .chain(&self.minimum)
-            .chain(&self.maximum);
-        further.copied().filter(usable).take(3).collect()
     }
 }

@@ -2,20 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct ProofStep {
     /// A stable id, such as `write-scale`.
     pub(crate) step: String,
+    #[serde(deserialize_with = "super::stored::or_default")]
     pub(crate) outcome: StepOutcome,
     /// What was done and what the server answered.
     pub(crate) detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum StepOutcome {
     Passed,
     Failed,
+    #[default]
     NotRun,
 }
 

@@ -97,13 +97,17 @@ impl PathState {
     }
 }
 
-/// A node on the way to a scale path that is not structural, for which the CRD is refused.
+/// What the API server refuses in the schema of a version that scales.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Flaw {
-    pub(crate) role: Role,
-    /// `None` for the root of the schema.
-    pub(crate) node: Option<ScalePath>,
-    pub(crate) reason: &'static str,
+pub(crate) enum Flaw {
+    /// A node on the way to a scale path is not structural. `None` is the root of the schema.
+    NotStructural {
+        role: Role,
+        node: Option<ScalePath>,
+        reason: &'static str,
+    },
+    /// The root of the schema has this keyword, which the status subresource rules out.
+    AtRoot(&'static str),
 }
 
 /// One version of one CRD, judged.
@@ -217,10 +221,10 @@ impl<'a> ScaleSubresource<'a> {
         prunes.then_some(storage)
     }
 
-    /// What goes wrong at a path. Storage counts only in a cluster: a file's conversion webhook
+    /// What goes wrong at a path. Storage counts only for what a cluster has held: a manifest's conversion webhook
     /// is commonly patched in when it is installed.
     pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
-        let lost = self.crd.meta.origin.is_live() && self.pruned_in_storage(role).is_some();
+        let lost = self.crd.meta.origin.is_stored() && self.pruned_in_storage(role).is_some();
         if lost {
             Some(Fault::of_losing(role))
         } else {
@@ -297,13 +301,19 @@ fn flaw(crd: &Crd, version: &Version) -> Option<Flaw> {
     if crd.dialect != Dialect::V1 || !crd.prunes || crd.meta.origin.is_live() {
         return None;
     }
+    if let Some(keyword) = version
+        .against_status
+        .filter(|_| version.has_status && version.scale.is_some())
+    {
+        return Some(Flaw::AtRoot(keyword));
+    }
     Role::ALL.into_iter().find_map(|role| {
         let path = &version.path(role)?.value;
         let root = (None, &*version.schema);
         let below = version.schema.along(path).into_iter().enumerate();
         let mut nodes = std::iter::once(root).chain(below.map(|(index, node)| (Some(index), node)));
         nodes.find_map(|(index, node)| {
-            Some(Flaw {
+            Some(Flaw::NotStructural {
                 role,
                 reason: node.structural_flaw()?,
                 node: index.map(|index| path.through(index)),

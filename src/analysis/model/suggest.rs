@@ -1,12 +1,12 @@
 //! Guesses which field a path was meant to name.
 
-use super::{Reach, Role, ScalePath, Schema, SchemaType};
+use super::{Reach, Role, ScalePath, Schema, SchemaType, Version};
 
 /// The fields that a path may have meant, the likeliest kind only.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Suggestion {
     pub(crate) paths: Vec<ScalePath>,
-    /// Whether they differ from the path by a slip, rather than merely resembling it.
+    /// Whether no author would choose otherwise, as when they differ from the path by a slip.
     pub(crate) plain: bool,
 }
 
@@ -106,6 +106,21 @@ fn is_addressable(trail: &[&str]) -> bool {
     trail.iter().all(|name| !name.contains('.'))
 }
 
+fn selects_no_pods(name: &str) -> bool {
+    const OTHER_THINGS: [&str; 7] = [
+        "node",
+        "namespace",
+        "field",
+        "service",
+        "volume",
+        "secret",
+        "cluster",
+    ];
+    folded(name)
+        .strip_suffix("selector")
+        .is_some_and(|words| OTHER_THINGS.iter().any(|other| words.contains(other)))
+}
+
 /// Every declared field outside lists and under `roots` that `role` could name.
 fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<&'s str>> {
     let roots = roots
@@ -117,7 +132,11 @@ fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<
         for (name, child) in &here.properties {
             pending.push(([trail.as_slice(), &[name]].concat(), child));
         }
-        if trail.len() > 1 && is_typed_for(here, role) && is_addressable(&trail) {
+        if trail.len() > 1
+            && !trail.last().is_some_and(|name| selects_no_pods(name))
+            && is_typed_for(here, role)
+            && is_addressable(&trail)
+        {
             fields.push(trail);
         }
     }
@@ -125,13 +144,40 @@ fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<
     fields
 }
 
-/// The string fields under `.status` whose names end in "selector".
-pub(crate) fn selector_fields(schema: &Schema) -> Vec<ScalePath> {
-    let fields = fields_for(schema, Role::Selector, &["status"]);
-    let paths = fields.iter().map(|trail| ScalePath::from_segments(trail));
-    paths
-        .filter(|path| path.last().to_lowercase().ends_with("selector"))
-        .collect()
+/// The string fields under `.status` whose names end in "selector". They are plain if their names
+/// say no more than that they select pods, and they stand in `.status` itself or
+/// beside the current count.
+pub(crate) fn selector_fields(schema: &Schema, current_count: Option<&ScalePath>) -> Suggestion {
+    const OF_OWN_PODS: [&str; 9] = [
+        "labels", "label", "pods", "pod", "hpa", "scale", "scaling", "replicas", "replica",
+    ];
+    let qualifier =
+        |trail: &[&str]| Some(folded(trail.last()?).strip_suffix("selector")?.to_owned());
+    let mut fields = fields_for(schema, Role::Selector, &["status"]);
+    fields.retain(|trail| qualifier(trail).is_some());
+    let beside_count = current_count.map(ScalePath::segments).unwrap_or_default();
+    let is_plain = |trail: &Vec<&str>| {
+        let parent = |trail: &[&str]| trail.split_last().map(|(_, parent)| parent.join("."));
+        let rest = OF_OWN_PODS
+            .iter()
+            .fold(qualifier(trail).unwrap_or_default(), |rest, word| {
+                rest.replace(word, "")
+            });
+        rest.is_empty() && (trail.len() == 2 || parent(trail) == parent(&beside_count))
+    };
+    Suggestion {
+        plain: fields.iter().all(is_plain),
+        paths: fields
+            .iter()
+            .map(|trail| ScalePath::from_segments(trail))
+            .collect(),
+    }
+}
+
+/// Whether a misspelling could just as well be another word, as `nodes` is beside `modes`.
+fn is_another_word(written: &str, meant: &str) -> bool {
+    let (written, meant) = (folded(written), folded(meant));
+    written.len() < 7 && strsim::hamming(&written, &meant) == Ok(1)
 }
 
 /// Whether `longer` is `shorter` with one more segment between its root and its end.
@@ -156,7 +202,8 @@ fn resembles(written: &str, name: &str) -> bool {
 }
 
 /// What a path that does not work was probably meant to be.
-pub(crate) fn suggest(schema: &Schema, written: &ScalePath, role: Role) -> Suggestion {
+pub(crate) fn suggest(version: &Version, written: &ScalePath, role: Role) -> Suggestion {
+    let schema = &*version.schema;
     let works = |path: &ScalePath| {
         path != written
             && path.is_accepted_as(role)
@@ -190,22 +237,34 @@ pub(crate) fn suggest(schema: &Schema, written: &ScalePath, role: Role) -> Sugge
             .map(|root| ScalePath::from_segments(&[&[*root], below].concat()));
         paths.filter(|_| !written.is_accepted_as(role)).collect()
     };
-    let guesses: [(bool, &dyn Fn() -> Vec<ScalePath>); 8] = [
+    let is_one_segment_off = |trail: &[&str]| {
+        has_one_more_segment(trail, &segments) || has_one_more_segment(&segments, trail)
+    };
+    let respelt = respellings(schema, &tidy, role);
+    let is_slip = |path: &ScalePath| {
+        !segments
+            .iter()
+            .zip(path.segments())
+            .any(|(written, meant)| is_another_word(written, meant))
+    };
+    let selectors = match role {
+        Role::Selector => {
+            selector_fields(schema, version.path(Role::Status).map(|path| &path.value))
+        }
+        _ => Suggestion::default(),
+    };
+    let guesses: [(bool, &dyn Fn() -> Vec<ScalePath>); 9] = [
         (true, &|| vec![tidy.clone()]),
-        (true, &|| respellings(schema, &tidy, role)),
+        (respelt.iter().all(is_slip), &|| respelt.clone()),
         (true, &rerooted),
+        (selectors.plain, &|| selectors.paths.clone()),
         (true, &|| {
             matching(&|trail| {
-                has_one_more_segment(trail, &segments) || has_one_more_segment(&segments, trail)
+                is_one_segment_off(trail) && trail.last_chunk::<2>() == segments.last_chunk()
             })
         }),
-        (true, &|| {
-            if role == Role::Selector {
-                selector_fields(schema)
-            } else {
-                Vec::new()
-            }
-        }),
+        // Under another parent it may be the count of something else, such as a backup.
+        (false, &|| matching(&is_one_segment_off)),
         (false, &|| siblings(&|name| resembles(tidy.last(), name))),
         (false, &|| {
             named(&|name| name == tidy.last() || misspells(tidy.last(), name))

@@ -46,7 +46,7 @@ impl Fault {
 
 /// The consumer columns of a report, in their order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "BTreeMap<ConsumerId, Service>")]
+#[serde(from = "BTreeMap<ConsumerId, Saved>")]
 pub(crate) struct Support(Vec<(ConsumerId, Service)>);
 
 impl Support {
@@ -82,9 +82,15 @@ impl FromIterator<(ConsumerId, Service)> for Support {
     }
 }
 
-impl From<BTreeMap<ConsumerId, Service>> for Support {
-    fn from(services: BTreeMap<ConsumerId, Service>) -> Self {
-        services.into_iter().collect()
+#[derive(Deserialize)]
+struct Saved(#[serde(deserialize_with = "super::stored::or_default")] Service);
+
+impl From<BTreeMap<ConsumerId, Saved>> for Support {
+    fn from(services: BTreeMap<ConsumerId, Saved>) -> Self {
+        services
+            .into_iter()
+            .map(|(id, Saved(service))| (id, service))
+            .collect()
     }
 }
 

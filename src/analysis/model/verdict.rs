@@ -32,11 +32,14 @@ impl Fault {
 
 /// The state of the three paths of one served version, from best to worst. A scale that is
 /// declared and broken is worse than none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Ok,
     Nosel,
+    #[default]
     Unknown,
     Noscale,
     Broken,

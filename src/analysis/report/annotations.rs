@@ -37,7 +37,10 @@ pub(super) fn faulty_annotations(inventory: &Inventory) -> Vec<Problem> {
         };
         Some(Problem::at(
             annotation.at.clone(),
-            format!("an ignore annotation on {}: {fault}", meta.subject()),
+            format!(
+                "an ignore annotation on {} does nothing: {fault}",
+                meta.subject()
+            ),
         ))
     });
     faults.collect()

@@ -2,26 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::model::Finding;
+use crate::analysis::model::{Finding, Severity};
 
 /// For each of `findings`, whether `others` has it too, at least as severe. Twins count singly.
 pub(super) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
-    let mut unclaimed: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut unclaimed: BTreeMap<_, BTreeMap<Severity, usize>> = BTreeMap::new();
     for other in others {
-        unclaimed
+        *unclaimed
             .entry(other.identity())
             .or_default()
-            .push(other.severity);
+            .entry(other.severity)
+            .or_default() += 1;
     }
     let claim = |finding| {
         let finding: &Finding = finding;
-        let severities = unclaimed.get_mut(&finding.identity())?;
-        let (index, _) = severities
-            .iter()
-            .enumerate()
-            .filter(|(_, severity)| **severity >= finding.severity)
-            .min_by_key(|(_, severity)| **severity)?;
-        Some(severities.swap_remove(index))
+        let mut as_severe = unclaimed
+            .get_mut(&finding.identity())?
+            .range_mut(finding.severity..);
+        *as_severe.find(|(_, count)| **count > 0)?.1 -= 1;
+        Some(())
     };
     findings
         .iter()

@@ -1,12 +1,14 @@
 //! Before beside after.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
 use super::baseline::also_in;
-use super::hazards::{Hazard, Versions, hazards};
+use super::copies;
+use super::hazards::{DeadPaths, Hazard, Versions, dead_paths, hazards};
 use crate::analysis::model::{Finding, Report, SCHEMA_VERSION, TypeRow, Verdict, version_priority};
+use crate::analysis::rules;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,28 +34,91 @@ pub(crate) struct Change<'r> {
     pub(crate) after: Option<Verdict>,
 }
 
-fn by_crd(report: &Report) -> BTreeMap<(Option<&str>, &str), Versions<'_>> {
-    let mut crds: BTreeMap<_, Versions<'_>> = BTreeMap::new();
-    let weight = |row: &TypeRow| (row.verdict.declares_scale(), row.verdict);
+/// The rows of one CRD, in the order of their files.
+type Rows<'r> = Vec<&'r TypeRow>;
+
+fn by_crd(report: &Report) -> BTreeMap<(Option<&str>, &str), Rows<'_>> {
+    let mut crds: BTreeMap<_, Rows<'_>> = BTreeMap::new();
     for row in &report.types {
-        let kept = crds
-            .entry((row.context.as_deref(), row.crd.as_str()))
+        crds.entry((row.context.as_deref(), row.crd.as_str()))
             .or_default()
-            .entry(&row.version)
-            .or_insert(row);
-        if weight(row) > weight(kept) {
-            *kept = row;
-        }
+            .push(row);
     }
     crds
 }
 
+fn versions<'r>(rows: &[&'r TypeRow]) -> Versions<'r> {
+    let weight = |row: &TypeRow| (row.verdict.declares_scale(), row.verdict);
+    let mut versions = Versions::new();
+    for &row in rows {
+        let kept = versions.entry(&row.version).or_insert(row);
+        if weight(row) > weight(kept) {
+            *kept = row;
+        }
+    }
+    versions
+}
+
+fn copies<'r>(rows: &[&'r TypeRow]) -> (Vec<&'r str>, Vec<Versions<'r>>) {
+    let file = |row: &'r TypeRow| row.location.as_ref().map_or("", |at| &*at.file);
+    let copies = rows.chunk_by(|a, b| file(a) == file(b));
+    copies
+        .filter_map(|rows| Some((file(rows.first()?), versions(rows))))
+        .unzip()
+}
+
+/// The hazards of single copies, which the others would hide. A saved report has no row for a copy
+/// without scale, so there one that is gone may have lost it.
+fn hazards_of_copies<'r>(
+    dead: &DeadPaths<'_>,
+    old: &Rows<'r>,
+    new: &Rows<'r>,
+    is_saved: bool,
+) -> Vec<Hazard<'r>> {
+    let ((old_files, old), (new_files, new)) = (copies(old), copies(new));
+    let partners: HashMap<usize, usize> =
+        copies::paired(&old_files, &new_files).into_iter().collect();
+    let none = Versions::new();
+    let of_copy = |(index, (file, before)): (usize, (&'r str, &Versions<'r>))| {
+        let (file, after) = match partners.get(&index) {
+            Some(&partner) => (*new_files.get(partner)?, new.get(partner)?),
+            None => is_saved.then_some((file, &none))?,
+        };
+        Some(
+            hazards(dead, before, after)
+                .into_iter()
+                .map(move |hazard| hazard.in_file(file)),
+        )
+    };
+    old_files
+        .iter()
+        .copied()
+        .zip(&old)
+        .enumerate()
+        .filter_map(of_copy)
+        .flatten()
+        .collect()
+}
+
 impl<'r> Comparison<'r> {
-    pub(crate) fn new(before: &'r Report, after: &'r Report) -> Self {
-        let (old, new, none) = (by_crd(before), by_crd(after), Versions::new());
+    /// `is_saved` is whether `after` is a saved report.
+    pub(crate) fn new(before: &'r Report, after: &'r Report, is_saved: bool) -> Self {
+        let dead = dead_paths(before);
+        let (old, new, none) = (by_crd(before), by_crd(after), Rows::new());
         let (mut types, mut found) = (Vec::new(), Vec::new());
         for key @ &(context, crd) in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-            let (old, new) = (old.get(key).unwrap_or(&none), new.get(key).unwrap_or(&none));
+            let (old_rows, new_rows) =
+                (old.get(key).unwrap_or(&none), new.get(key).unwrap_or(&none));
+            let (old, new) = (&versions(old_rows), &versions(new_rows));
+            let mut own = hazards(&dead, old, new);
+            let mut hidden = hazards_of_copies(&dead, old_rows, new_rows, is_saved);
+            hidden.retain(|hazard| !own.iter().any(|other| other.is_like(hazard)));
+            let lost: BTreeSet<&str> = hidden
+                .iter()
+                .filter(|hazard| hazard.removes_scale())
+                .map(|hazard| hazard.version)
+                .collect();
+            own.extend(hidden);
             let mut versions: Vec<&str> = old.keys().chain(new.keys()).copied().collect();
             versions.sort_by_key(|version| version_priority(version));
             versions.dedup();
@@ -63,9 +128,10 @@ impl<'r> Comparison<'r> {
                 version,
                 context,
                 before: verdict(old, version),
-                after: verdict(new, version),
+                after:
+                    verdict(new, version).max(lost.contains(version).then_some(Verdict::Noscale)),
             }));
-            found.extend(hazards(before, old, new));
+            found.extend(own);
         }
         let arrived = after
             .findings
@@ -78,12 +144,15 @@ impl<'r> Comparison<'r> {
             .map(Finding::identity)
             .collect();
         let is_unjudged = |finding: &&Finding| {
+            if !is_saved && rules::position(&finding.rule).is_none() {
+                return true;
+            }
             let rows = finding
                 .crd
                 .as_deref()
                 .and_then(|crd| new.get(&(finding.context.as_deref(), crd)));
             rows.map_or(!after.problems.is_empty(), |rows| {
-                rows.values().all(|row| row.verdict == Verdict::Unknown)
+                rows.iter().all(|row| row.verdict == Verdict::Unknown)
             })
         };
         let (not_checked, fixed) = before

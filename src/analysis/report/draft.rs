@@ -4,7 +4,7 @@ use super::baseline::also_in;
 use super::settings::Settings;
 use crate::analysis::model::{
     FileCounts, Finding, Fix, NotChecked, Problem, Remedy, Report, SCHEMA_VERSION, Severity,
-    Summary, TypeRow, Verdict, reading_order, version_priority,
+    SourceMap, Summary, TypeRow, Verdict, reading_order, version_priority,
 };
 use crate::analysis::rules;
 
@@ -15,7 +15,10 @@ pub(crate) struct Draft {
     pub(super) findings: Vec<Finding>,
     pub(super) not_checked: Vec<NotChecked>,
     pub(super) problems: Vec<Problem>,
+    pub(super) notices: Vec<Problem>,
+    pub(super) consumers: usize,
     pub(super) files: Option<FileCounts>,
+    pub(super) renderings: Vec<SourceMap>,
 }
 
 impl Draft {
@@ -40,10 +43,14 @@ impl Draft {
                 .collect(),
             not_checked: saved.not_checked.clone(),
             problems: saved.problems.clone(),
+            notices: saved.notices.clone(),
+            consumers: saved.summary.consumers,
             files: saved.summary.files,
+            renderings: Vec::new(),
         }
     }
 
+    /// At the rules' own levels, whether or not an annotation sets them aside.
     pub(crate) fn findings(&self) -> &[Finding] {
         &self.findings
     }
@@ -79,9 +86,10 @@ impl Draft {
                 NotChecked::new(format!("{} in context {context}", gap.what), gap.reason)
             }),
         );
-        let problems = other.problems.iter();
-        self.problems
-            .extend(problems.map(|problem| Problem::new(format!("context {context}: {problem}"))));
+        let in_context = |problem| Problem::new(format!("context {context}: {problem}"));
+        self.problems.extend(other.problems.iter().map(in_context));
+        self.notices.extend(other.notices.iter().map(in_context));
+        self.consumers += other.consumers;
     }
 
     /// Weighs the findings, puts everything in its stable order, and counts it.
@@ -91,7 +99,10 @@ impl Draft {
             mut findings,
             mut not_checked,
             mut problems,
+            mut notices,
+            consumers,
             files,
+            renderings,
         } = self;
         for finding in findings
             .iter_mut()
@@ -99,7 +110,7 @@ impl Draft {
         {
             settings.weigh(finding);
         }
-        findings.sort_by(|a, b| {
+        findings.sort_unstable_by(|a, b| {
             finding_order(a)
                 .cmp(&finding_order(b))
                 .then_with(|| tie_order(a).cmp(&tie_order(b)))
@@ -116,10 +127,13 @@ impl Draft {
         types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
         not_checked.sort();
         not_checked.dedup();
-        problems.sort_by(|a, b| {
-            (reading_order(&a.location), &a.message).cmp(&(reading_order(&b.location), &b.message))
-        });
-        problems.dedup();
+        for list in [&mut problems, &mut notices] {
+            list.sort_by(|a, b| {
+                (reading_order(&a.location), &a.message)
+                    .cmp(&(reading_order(&b.location), &b.message))
+            });
+            list.dedup();
+        }
 
         let rows = |verdict| types.iter().filter(|row| row.verdict == verdict).count();
         let at = |severity| {
@@ -134,6 +148,7 @@ impl Draft {
             broken: rows(Verdict::Broken),
             noscale: rows(Verdict::Noscale),
             unknown: rows(Verdict::Unknown),
+            consumers,
             errors: at(Severity::Error),
             warnings: at(Severity::Warning),
             notes: at(Severity::Note),
@@ -144,15 +159,21 @@ impl Draft {
                 .count(),
             files,
         };
-        Report {
+        let mut report = Report {
             schema_version: SCHEMA_VERSION,
             types,
             findings,
             ignored,
             not_checked,
             problems,
+            notices,
             summary,
+            renderings,
+        };
+        if settings.strict && report.problems.is_empty() {
+            report.problems.extend(super::strict::shortfall(&report));
         }
+        report
     }
 }
 

@@ -1,11 +1,13 @@
 //! Changes between two releases of a CRD that can hurt although both are sound.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
 use crate::analysis::consumers;
-use crate::analysis::model::{Consumer, Report, Role, Service, TypeRow, Verdict, version_priority};
+use crate::analysis::model::{
+    About, Consumer, Report, Role, Service, TypeRow, Verdict, version_priority,
+};
 use crate::analysis::rules::{self, Trait};
 
 #[derive(Debug, Serialize)]
@@ -14,9 +16,12 @@ pub(crate) struct Hazard<'r> {
     pub(crate) crd: &'r str,
     pub(crate) version: &'r str,
     pub(crate) message: String,
+    /// The copy of the CRD that has it, where others do not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) file: Option<&'r str>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 enum HazardKind {
     PathMoved,
@@ -29,22 +34,41 @@ fn scales(row: &TypeRow) -> bool {
     row.verdict.declares_scale()
 }
 
-/// Whether a path of the row named no field at all, so that nothing can depend on where it led.
-fn led_nowhere(report: &Report, row: &TypeRow, role: Role) -> bool {
-    report
-        .findings
-        .iter()
-        .chain(&report.ignored)
-        .any(|finding| {
-            rules::has_trait(&finding.rule, Trait::DeadPath)
-                && finding.subject.name == row.crd
-                && finding.version.as_ref() == Some(&row.version)
-                && finding.is_about(role)
-        })
+/// The paths that named no field at all, so that nothing can depend on where they led. Each is a
+/// CRD, a version and a role.
+pub(super) type DeadPaths<'r> = HashSet<(&'r str, &'r str, Role)>;
+
+pub(super) fn dead_paths(report: &Report) -> DeadPaths<'_> {
+    let findings = report.findings.iter().chain(&report.ignored);
+    let dead = findings.filter(|finding| rules::has_trait(&finding.rule, Trait::DeadPath));
+    dead.filter_map(|finding| match finding.about {
+        Some(About::Path(role)) => {
+            Some((&*finding.subject.name, finding.version.as_deref()?, role))
+        }
+        _ => None,
+    })
+    .collect()
+}
+
+impl<'r> Hazard<'r> {
+    pub(super) fn in_file(self, file: &'r str) -> Self {
+        Self {
+            file: Some(file),
+            ..self
+        }
+    }
+
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.hazard, self.version) == (other.hazard, other.version)
+    }
+
+    pub(super) fn removes_scale(&self) -> bool {
+        self.hazard == HazardKind::ScaleRemoved
+    }
 }
 
 pub(super) fn hazards<'r>(
-    earlier: &Report,
+    dead: &DeadPaths<'_>,
     before: &Versions<'r>,
     after: &Versions<'r>,
 ) -> Vec<Hazard<'r>> {
@@ -55,6 +79,7 @@ pub(super) fn hazards<'r>(
             crd: &row.crd,
             version: &row.version,
             message,
+            file: None,
         })
     };
     for old in before.values().copied().filter(|old| scales(old)) {
@@ -63,7 +88,7 @@ pub(super) fn hazards<'r>(
                 for role in Role::ALL {
                     if let (Some(from), Some(to)) = (&old.paths[role], &new.paths[role])
                         && from != to
-                        && !led_nowhere(earlier, old, role)
+                        && !dead.contains(&(&old.crd, &old.version, role))
                     {
                         add(
                             HazardKind::PathMoved,

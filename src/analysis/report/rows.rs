@@ -1,24 +1,27 @@
 //! The verdict table.
 
+use std::collections::HashSet;
+
 use super::draft::Draft;
 use super::proofs;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Tally, tally};
+use crate::analysis::context::{Context, CopiesKey, Tally, TargetType, tally};
 use crate::analysis::model::{
-    Definition, PerRole, Place, ScaleSubresource, Service, TypeRow, Verdict,
+    Definition, GroupKind, Meta, PerRole, Place, ScaleSubresource, Service, TypeRow, Verdict,
 };
 
 /// Adds the rows, and what a proof of one left undone.
 pub(super) fn add(cx: &Context<'_>, draft: &mut Draft) {
     let tallies = cx.cluster().map(|cluster| tally(cx, cluster));
 
+    let in_use = copies_in_use(cx);
     for definition in cx.definitions {
         let shown = cx.expected.shown.contains(&definition.crd.meta.name)
             || definition
                 .served()
                 .any(|subresource| subresource.version.means_to_scale() || subresource.refused);
         let needed = |subresource: &ScaleSubresource<'_>| {
-            subresource.is_preferred() && is_needed(cx, definition)
+            subresource.is_preferred() && is_needed(cx, definition, &in_use)
         };
         for subresource in definition
             .served()
@@ -47,19 +50,39 @@ pub(super) fn add(cx: &Context<'_>, draft: &mut Draft) {
     }
 }
 
-fn is_needed(cx: &Context<'_>, definition: &Definition<'_>) -> bool {
+/// The copies of CRDs that some consumer is held against.
+fn copies_in_use<'a>(cx: &Context<'a>) -> HashSet<CopiesKey<'a>> {
     let targets = cx
         .targets
         .iter()
-        .map(|target| &target.type_info)
-        .chain(cx.pod_owners.iter().map(|pod_owner| &pod_owner.type_info));
-    let mut copies = targets.flat_map(|target| target.copies());
+        .map(|target| (&target.autoscaler.target.kind, &target.autoscaler.meta));
+    let owners = cx
+        .pod_owners
+        .by_type()
+        .filter_map(|mut owners| owners.next());
+    let uses = targets.chain(owners.map(|owner| (&owner.reference.kind, &owner.pdb.meta)));
+    let is_judged = |&(kind, user): &(&GroupKind, &Meta)| {
+        matches!(TargetType::of(cx, kind, user), TargetType::Custom(_))
+    };
+    uses.filter(is_judged)
+        .filter_map(|(kind, user)| cx.copies_key(kind, user))
+        .collect()
+}
+
+fn is_needed(
+    cx: &Context<'_>,
+    definition: &Definition<'_>,
+    in_use: &HashSet<CopiesKey<'_>>,
+) -> bool {
+    let files = [None, definition.crd.meta.origin.file_name()];
     let named = cx
         .cluster()
         .and_then(|cluster| cluster.focus.as_ref()?.kinds.as_ref());
     named.is_some_and(|kinds| kinds.contains(&definition.crd.kind))
         || cx.expected.is_named(&definition.crd.meta.name)
-        || copies.any(|copy| std::ptr::eq(*copy, definition))
+        || files
+            .into_iter()
+            .any(|file| in_use.contains(&(&definition.crd.kind, file)))
 }
 
 fn confirm(row: &mut TypeRow, tally: Option<&Tally<'_>>) {

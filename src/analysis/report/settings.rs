@@ -15,6 +15,8 @@ pub(crate) struct Settings {
     pub(crate) ignores: Vec<Ignore>,
     /// Findings that do not fail the run.
     pub(crate) baseline: Vec<Finding>,
+    /// Whether it is a problem that something was not judged, or nothing was.
+    pub(crate) strict: bool,
 }
 
 /// The id of a rule that exists.
@@ -80,12 +82,16 @@ impl Settings {
     /// Weighs a finding by whom it breaks, then sets the levels and ignores that were asked for.
     pub(super) fn weigh(&self, finding: &mut Finding) {
         let served = self.expected.consumers_of(finding.crd.as_deref());
+        let names_consumers = !finding.breaks.is_empty() || !finding.risks.is_empty();
         if served
             .iter()
             .any(|consumer| finding.breaks.contains(&consumer.id))
         {
             finding.severity = Severity::Error;
-        } else if !served.is_empty() && !served.iter().any(|consumer| finding.touches(consumer)) {
+        } else if !served.is_empty()
+            && names_consumers
+            && !served.iter().any(|consumer| finding.touches(consumer))
+        {
             finding.severity = Severity::Note;
         }
         match self.levels.get(&KnownRule(finding.rule.clone())) {

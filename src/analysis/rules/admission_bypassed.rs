@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, WEBHOOK};
 use super::rule::Rule;
 use super::shared::missed_scale;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Load, Party, Severity};
+use crate::analysis::model::{Load, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "admission-bypassed",
@@ -25,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(missed_scale(cx, &cx.inventory.admission_rules, "*/*").map(
         |(admission, rule, crd)| {
             let (plural, group) = (&crd.plural, &crd.kind.group);

@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use super::shared::check_version_used;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Role, Severity};
+use crate::analysis::model::{Link, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "bounds-conflict",
@@ -24,7 +25,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
         let (minimum, maximum) = (
             target.autoscaler.minimum.as_ref()?,

@@ -1,3 +1,4 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use crate::analysis::consumers;
@@ -17,7 +18,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "The API server refuses the CRD",
     explanation: "`check` finds this where the schema on the way to a scale path is not structural: a \
         field with no type or an unknown one, or with both properties and additionalProperties. \
-        It does not validate the rest of a CRD. `prove` reports every refusal, in the server's \
+        It also finds `anyOf`, `default` and the like at the root of a schema with the status \
+        subresource. It does not validate the rest of a CRD. `prove` reports every refusal, in the server's \
         words.",
     example: Example {
         command: CHECK,
@@ -31,9 +33,9 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     for definition in cx.definitions {
-        findings.extend(definition.subresources.iter().filter_map(not_structural));
+        findings.extend(definition.subresources.iter().filter_map(flawed));
         // One finding speaks for all of the CRD's versions.
         findings.extend(
             definition
@@ -43,8 +45,11 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     }
 }
 
-fn not_structural(subresource: &ScaleSubresource<'_>) -> Option<Finding> {
-    let Flaw { role, node, reason } = subresource.flaw.as_ref()?;
+fn flawed(subresource: &ScaleSubresource<'_>) -> Option<Finding> {
+    let (role, node, reason) = match subresource.flaw.as_ref()? {
+        Flaw::NotStructural { role, node, reason } => (role, node, reason),
+        Flaw::AtRoot(keyword) => return Some(at_root(subresource, keyword)),
+    };
     let (key, node) = (
         role.key(),
         node.as_ref().map_or("the root", ScalePath::as_str),
@@ -60,6 +65,20 @@ fn not_structural(subresource: &ScaleSubresource<'_>) -> Option<Finding> {
             )))
             .breaks(consumers::all()),
     )
+}
+
+fn at_root(subresource: &ScaleSubresource<'_>, keyword: &str) -> Finding {
+    let message = format!(
+        "the root of the schema has {keyword}, which is not allowed beside the status subresource"
+    );
+    let help = format!(
+        "move {keyword} down to the schema of spec, or say the same in x-kubernetes-validations"
+    );
+    RULE.on_version(subresource, message.clone())
+        .effect("the API server refuses the CRD")
+        .remedy(Remedy::ByHand(format!("{message}; {help}")))
+        .help(help)
+        .breaks(consumers::all())
 }
 
 fn refused_in_sandbox(cx: &Context<'_>, subresource: &ScaleSubresource<'_>) -> Option<Finding> {

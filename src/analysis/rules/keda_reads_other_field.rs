@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::check_version_used;
 use crate::analysis::consumers::keda;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Party, Reach, Role, Severity};
+use crate::analysis::model::{Link, Party, Reach, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "keda-reads-other-field",
@@ -44,7 +45,7 @@ spec:
   triggers: [{type: cron}]
 ";
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     let literal = Role::Spec.usual_path();
     let scaled_objects = cx
         .targets
@@ -56,10 +57,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .working_path(Role::Spec)
                 .filter(|path| **path != literal)?;
             let schema = &subresource.version.schema;
-            let exists = match (
-                schema.walk(&literal, subresource.crd.prunes),
-                target.object(),
-            ) {
+            let exists = match (schema.walk(&literal, subresource.crd.prunes), target.object) {
                 (Reach::Field(field), _) if !field.kind.carries(Role::Spec) => false,
                 (Reach::Field(_), None) => true,
                 (Reach::Field(_) | Reach::Open, Some(object)) => {

@@ -1,10 +1,11 @@
 use std::collections::HashSet;
 
+use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::{Context, ScaleTarget};
 use crate::analysis::model::{
-    Complaint, Container, Finding, Link, Load, Metric, Remark, Role, Severity, Subject,
+    Complaint, Container, Link, Load, Metric, Remark, Role, Severity, Subject,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -28,8 +29,9 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     let faulty: HashSet<Subject> = findings
+        .all
         .iter()
         .filter(|finding| finding.severity == Severity::Error)
         .map(|finding| finding.subject.clone())
@@ -72,7 +74,7 @@ fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, St
         .find_map(|api| match discovery.dead_groups.get(api) {
             Some(reason) => Some((
                 reason.clone(),
-                format!("see `kubectl get apiservices` for why {api} does not answer"),
+                format!("the conditions of the APIService of {api} say why it does not answer"),
             )),
             None if discovery.groups.contains(api) => None,
             None => {
@@ -90,7 +92,7 @@ fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, St
 }
 
 fn missing_request(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
-    let object = target.object()?;
+    let object = target.object?;
     let pods = cx.pods.selected(&object.meta, &target.selector(cx)?);
     let running = pods
         .iter()

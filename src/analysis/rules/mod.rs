@@ -1,13 +1,18 @@
 //! The rules. One file a rule, and one line below.
 
 mod example;
+mod findings;
 mod rule;
 mod shared;
 
+pub(crate) use findings::Findings;
 pub(crate) use rule::{Rule, Trait};
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Load, RuleId, closest};
+use crate::analysis::model::{Load, RuleId, closest};
 
 macro_rules! register {
     ($($section:ident $title:literal: [$($rule:ident,)*])*) => {
@@ -75,10 +80,10 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> + Clone {
 }
 
 /// What these rules find, at their own levels.
-pub(crate) fn run<'r>(rules: impl Iterator<Item = &'r Rule>, cx: &Context<'_>) -> Vec<Finding> {
+pub(crate) fn run<'r>(rules: impl Iterator<Item = &'r Rule>, cx: &Context<'_>) -> Findings {
     let mut rules = Vec::from_iter(rules);
     rules.sort_by_key(|rule| rule.traits.contains(&Trait::LastResort));
-    let mut findings = Vec::new();
+    let mut findings = Findings::default();
     for rule in rules {
         (rule.check)(cx, &mut findings);
     }
@@ -94,7 +99,9 @@ pub(crate) fn loads() -> impl Iterator<Item = Load> {
 
 /// Where a rule stands in the manual.
 pub(crate) fn position(id: &RuleId) -> Option<usize> {
-    all().position(|rule| rule.id == id.as_str())
+    static POSITIONS: LazyLock<HashMap<&str, usize>> =
+        LazyLock::new(|| all().map(|rule| rule.id).zip(0..).collect());
+    POSITIONS.get(id.as_str()).copied()
 }
 
 pub(crate) fn has_trait(id: &RuleId, wanted: Trait) -> bool {

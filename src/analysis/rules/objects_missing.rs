@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CRD, Example, SHARD};
 use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, tally};
-use crate::analysis::model::{Evidence, Finding, Link, Party, Severity};
+use crate::analysis::model::{Evidence, Link, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "objects-missing",
@@ -24,7 +25,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     let Some(cluster) = cx.cluster().filter(|_| cx.expected.require_objects) else {
         return;
     };

@@ -1,3 +1,4 @@
+use super::Findings;
 use super::example::{CRD, Example, SHARD};
 use super::rule::Rule;
 use crate::analysis::consumers;
@@ -25,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
 
 const OPERATOR: &str = "# An operator makes the current count follow.\n";
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.inventory.live_tests.iter().filter_map(|test| {
         let finding = report(test, test.failure.as_ref()?)
             .of_crd(&test.crd)

@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, SPEC_KEEPS_UNKNOWN_FIELDS};
 use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Evidence, Finding, Link, PathState, Role, Severity};
+use crate::analysis::model::{Evidence, Link, PathState, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-near-miss",
@@ -29,7 +30,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, state| {
         let PathState::NearMiss {
             meant,

@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Notation, PathState, Severity};
+use crate::analysis::model::{Link, Notation, PathState, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-not-dotted",
@@ -27,7 +28,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, state| {
         let PathState::NotDotted { notation, .. } = state else {
             return None;

@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::{check_paths, declaration, needs_controller};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Evidence, Finding, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
+    Evidence, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -30,7 +31,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, state| {
         let PathState::Pruned { segment } = state else {
             return None;

@@ -1,21 +1,22 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, STORED_AS_V1BETA1};
 use super::rule::Rule;
 use super::shared::{check_paths, effect, link_of};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{About, Fault, Finding, Link, Severity};
+use crate::analysis::model::{About, Fault, Link, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-pruned-in-storage",
     level: Severity::Warning,
-    levels: Some("warning in files, error in a cluster"),
+    levels: Some("warning in manifests, error in a cluster or a dump of one"),
     link: Some(Link::Scale),
     loads: &[],
     traits: &[],
     summary: "The storage version drops the field that a path names",
     explanation: "With no conversion webhook, an object is stored under the schema of the storage version, \
         whichever version it was written in. A field that only the served version declares is \
-        accepted and lost. In a cluster this counts toward the verdict. In files it does not, \
+        accepted and lost. In a cluster, or a dump of one, this counts toward the verdict. In a manifest it does not, \
         because the webhook is commonly patched in at install time.",
     example: Example {
         command: CHECK,
@@ -26,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, _| {
         let (storage, path) = (
             &subresource.pruned_in_storage(role)?.name,

@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, SPEC_KEEPS_UNKNOWN_FIELDS};
 use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{About, Finding, PathState, Severity};
+use crate::analysis::model::{About, PathState, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-undeclared",
@@ -28,7 +29,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, state| {
         let path = subresource
             .version

@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Mismatch, PathState, Remedy, Severity};
+use crate::analysis::model::{Link, Mismatch, PathState, Remedy, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-wrong-type",
@@ -26,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, state| {
         let PathState::WrongType(mismatch) = state else {
             return None;

@@ -1,7 +1,8 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, NO_SCALE, POD};
 use super::rule::Rule;
 use super::shared::for_all;
-use crate::analysis::context::{Context, TargetType};
+use crate::analysis::context::{Context, PodOwner, TargetType};
 use crate::analysis::model::{About, Fault, Finding, Link, Load, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -35,16 +36,20 @@ spec:
   minAvailable: 1
 ";
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
-    findings.extend(cx.pod_owners.iter().filter_map(|pod_owner| {
-        let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
-        let form = pdb.needs_scale.as_ref()?;
-        let finding = |what: &str| {
-            let message = format!(
-                "{} needs the desired count of {owner}, which {what}",
-                form.value
-            );
-            RULE.finding(&pdb.meta, message)
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let of_types = cx.pod_owners.by_type();
+    findings.extend(of_types.flat_map(|owners| owners.map_while(|owner| report(cx, owner))));
+}
+
+fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {
+    let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
+    let form = pdb.needs_scale.as_ref()?;
+    let finding = |what: &str| {
+        let message = format!(
+            "{} needs the desired count of {owner}, which {what}",
+            form.value
+        );
+        RULE.finding(&pdb.meta, message)
                 .at(&form.at)
                 .about(About::Owner {
                     kind: owner.kind.clone(),
@@ -57,29 +62,26 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
                 .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
                 .breaks([pdb.consumer])
                 .only_if(pod_owner.pod.meta.meets(&pdb.meta))
-        };
-        match &pod_owner.type_info {
-            TargetType::Other { scales: false } => Some(finding("has no scale subresource")),
-            TargetType::Custom(copies) => for_all(copies, |copy| {
-                let subresource = copy.preferred()?;
-                let what = match subresource.scales() {
-                    false => "has no scale subresource",
-                    true if subresource.has(Fault::Unreachable) => {
-                        "has a /scale that gives no count"
-                    }
-                    true if subresource.has(Fault::ClusterScoped) => "is cluster-scoped",
-                    true if copy.version(&owner.version).is_none() => {
-                        "its pods name in a version that is not served"
-                    }
-                    true => return None,
-                };
-                Some(
-                    finding(what)
-                        .of_crd(&copy.crd.meta.name)
-                        .of_version(&subresource.version.name),
-                )
-            }),
-            _ => None,
-        }
-    }));
+    };
+    match TargetType::of(cx, &owner.kind, &pdb.meta) {
+        TargetType::Other { scales: false } => Some(finding("has no scale subresource")),
+        TargetType::Custom(copies) => for_all(copies.iter(), |copy| {
+            let subresource = copy.preferred()?;
+            let what = match subresource.scales() {
+                false => "has no scale subresource",
+                true if subresource.has(Fault::Unreachable) => "has a /scale that gives no count",
+                true if subresource.has(Fault::ClusterScoped) => "is cluster-scoped",
+                true if copy.version(&owner.version).is_none() => {
+                    "its pods name in a version that is not served"
+                }
+                true => return None,
+            };
+            Some(
+                finding(what)
+                    .of_crd(&copy.crd.meta.name)
+                    .of_version(&subresource.version.name),
+            )
+        }),
+        _ => None,
+    }
 }

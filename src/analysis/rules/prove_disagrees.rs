@@ -1,3 +1,4 @@
+use super::Findings;
 use super::example::{CRD, Example, STORED_AS_V1BETA1};
 use super::rule::Rule;
 use crate::analysis::consumers;
@@ -22,7 +23,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.proved().filter_map(disagreement));
 }
 

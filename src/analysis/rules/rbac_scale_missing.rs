@@ -1,11 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::missed_scale;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{
-    Complaint, Consumer, Denial, Finding, Link, Load, Meta, Reference, Severity,
-};
+use crate::analysis::model::{Complaint, Consumer, Denial, Link, Load, Meta, Reference, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "rbac-scale-missing",
@@ -39,7 +38,7 @@ rules:
   verbs: [get, update, patch]
 ";
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(
         missed_scale(cx, &cx.inventory.roles, "*").map(|(role, rule, crd)| {
             let (plural, group) = (&crd.plural, &crd.kind.group);
@@ -103,7 +102,10 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             );
         }
     }
-    for pod_owner in &cx.pod_owners {
+    if cluster.denials.as_ref().is_none_or(Vec::is_empty) {
+        return;
+    }
+    for pod_owner in cx.pod_owners.iter() {
         if let Some(denial) = denial(
             pod_owner.pdb.consumer,
             &pod_owner.pdb.meta,

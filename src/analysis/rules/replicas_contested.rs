@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Finding, Link, Role, Severity, Writer};
+use crate::analysis::model::{Link, Role, Severity, Writer};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-contested",
@@ -26,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     let writing = cx
         .targets
         .iter()

@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Finding, PathState, Role, Severity};
+use crate::analysis::model::{Capability, PathState, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-optional",
@@ -28,7 +29,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(
         scaling(cx)
             .filter(|subresource| subresource.paths.spec == PathState::Sound)

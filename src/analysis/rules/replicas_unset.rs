@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Finding, Link, Load, Role, ScaleRead, Severity};
+use crate::analysis::model::{Capability, Link, Load, Role, ScaleRead, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-unset",
@@ -26,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let path = scaled.subresource?.working_path(Role::Spec)?;
         if !scaled.lacks(Role::Spec) || matches!(scaled.read, Some(ScaleRead::Answered(_))) {

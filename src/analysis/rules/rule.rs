@@ -1,5 +1,6 @@
 //! What there is to know of a rule.
 
+use super::Findings;
 use super::example::Example;
 use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Link, Load, Meta, RuleId, Severity};
@@ -20,7 +21,7 @@ pub(crate) struct Rule {
     pub(crate) example: Example,
     /// Adds its findings to those of the rules before it. Each says whom it breaks, and holds
     /// its fix if it has one.
-    pub(super) check: fn(&Context<'_>, &mut Vec<Finding>),
+    pub(super) check: fn(&Context<'_>, &mut Findings),
 }
 
 /// What commands have to know of a rule's findings.
@@ -35,6 +36,8 @@ pub(crate) enum Trait {
     DeadPath,
     /// It only points at a fault of the CRD, whose own finding says how to fix it.
     Symptom,
+    /// It says that something was not judged, which `--strict` does not let pass.
+    Unjudged,
     /// It speaks only where nothing else is wrong, and so runs after all others.
     LastResort,
 }

@@ -1,3 +1,4 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::effect;
@@ -28,7 +29,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     for definition in cx.definitions {
         let mut seen: Vec<&StrayKey> = Vec::new();
         for subresource in definition

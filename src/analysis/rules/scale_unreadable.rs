@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Scaled};
-use crate::analysis::model::{Finding, Link, Role, Scalar, ScaleRead, Severity, Verdict};
+use crate::analysis::model::{Link, Role, Scalar, ScaleRead, Severity, Verdict};
 
 pub(super) const RULE: Rule = Rule {
     id: "scale-unreadable",
@@ -15,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "An object holds a value that /scale cannot carry",
     explanation: "A count must be a whole number from 0 to 2147483647 and the selector a string, whatever \
         else the schema allows: the API server refuses an object with \"50%\" in an \
-        int-or-string count. In a cluster this is also raised when a real read of /scale fails \
+        int-or-string count, or with a null in a nullable one. \
+        In a cluster this is also raised when a real read of /scale fails \
         for a cause that no other rule explains.",
     example: Example {
         command: CHECK,
@@ -29,7 +31,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let finding = |role, message| {
             RULE.on_object(scaled, role, message)

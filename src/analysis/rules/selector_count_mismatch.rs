@@ -1,11 +1,12 @@
 use std::collections::HashMap;
 
+use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, by_owner};
-use crate::analysis::model::{Finding, Link, Load, Pod, Role, Severity, counted};
+use crate::analysis::model::{Link, Load, Pod, Role, Severity, counted};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-count-mismatch",
@@ -40,7 +41,7 @@ spec:
   containers: [{name: main, image: backup}]
 ";
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let (selector, mut pods) = cx.pods_in_use(scaled)?;
         pods.retain(|pod| pod.is_active());

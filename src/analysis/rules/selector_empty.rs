@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Capability, Finding, Link, Load, Role, Severity};
+use crate::analysis::model::{Capability, Link, Load, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-empty",
@@ -25,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         if scaled.selector() != SelectorState::Empty {
             return None;

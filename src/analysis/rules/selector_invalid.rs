@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CRD, Example, SCAN, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Finding, Link, Role, SelectorError, Severity};
+use crate::analysis::model::{Link, Role, SelectorError, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-invalid",
@@ -25,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let SelectorState::Invalid(text, error) = scaled.selector() else {
             return None;

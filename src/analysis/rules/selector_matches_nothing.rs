@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Finding, Link, Load, Role, Severity, counted};
+use crate::analysis::model::{Capability, Link, Load, Role, Severity, counted};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-matches-nothing",
@@ -25,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let (selector, _) = cx.pods_in_use(scaled).filter(|(_, pods)| pods.is_empty())?;
         let current = scaled.count(Role::Status).filter(|&count| count > 0)?;

@@ -1,9 +1,10 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, NO_SELECTOR_PATH};
 use super::rule::Rule;
 use super::shared::{check_paths, declaration, needs_controller, set_path};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Finding, Fix, KnownKey, Link, PathState, Reach, Remedy, Role, ScaleSubresource, Severity,
+    Fix, KnownKey, Link, PathState, Reach, Remedy, Role, ScaleSubresource, Severity,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -28,7 +29,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_paths(cx, findings, |subresource, role, state| {
         if role != Role::Selector
             || *state != PathState::Absent

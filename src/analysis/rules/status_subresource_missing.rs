@@ -1,9 +1,11 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::scaling;
+use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Change, Edit, Finding, Fix, KnownKey, Link, Remedy, Safety, Severity, Version,
+    Capability, Change, Consumer, Edit, Fix, KnownKey, Link, Remedy, Safety, Severity, Version,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -26,7 +28,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     let lacks_it = |version: &Version| !version.has_status && !version.mislaid(KnownKey::Status);
     for subresource in scaling(cx).filter(|subresource| lacks_it(subresource.version)) {
         let edit = Edit {
@@ -35,15 +37,26 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
             change: Change::Set(serde_json::json!({})),
         };
         let message = "scale is declared without the status subresource".to_owned();
-        findings.push(
-            RULE.on_version(subresource, message)
+        let help =
+            "add `status: {}` beside `scale:`, and have the controller write through /status";
+        let (help, remedy) = match subresource.version.against_status {
+            Some(keyword) => {
+                let help = format!(
+                    "move {keyword} away from the root of the schema, where the status subresource rules it out; then {help}"
+                );
+                (help.clone(), Remedy::ByHand(help))
+            }
+            None => (
+                help.to_owned(),
+                Remedy::Fix(Fix::new(subresource, vec![edit], Safety::OPENS_STATUS)),
+            ),
+        };
+        let reads_status = |consumer: &&Consumer| {
+            consumer.needs(Capability::CurrentCount) || consumer.needs(Capability::Selector)
+        };
+        findings.push(RULE.on_version(subresource, message)
                 .effect("/status answers 404; only a write to the whole object sets the current count and the selector")
-                .help("add `status: {}` beside `scale:`, and have the controller write through /status")
-                .remedy(Remedy::Fix(Fix::new(
-                    subresource,
-                    vec![edit],
-                    Safety::OPENS_STATUS,
-                ))),
+                .help(help).remedy(remedy).risks(consumers::all().filter(reads_status)),
         );
     }
 }

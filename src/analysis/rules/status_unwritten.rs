@@ -1,11 +1,10 @@
+use super::Findings;
 use super::example::{CRD, Example, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{
-    Capability, Finding, Link, Load, Phase, Pod, Remark, Role, Severity, counted,
-};
+use crate::analysis::model::{Capability, Link, Load, Phase, Pod, Remark, Role, Severity, counted};
 
 pub(super) const RULE: Rule = Rule {
     id: "status-unwritten",
@@ -28,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         // Controllers commonly leave a zero out, so at zero nothing is missing.
         if !scaled.lacks(Role::Status)

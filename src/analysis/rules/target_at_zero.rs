@@ -1,7 +1,8 @@
+use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Remark, Role, Severity};
+use crate::analysis::model::{Link, Remark, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-at-zero",
@@ -23,7 +24,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     let plain_hpas = cx
         .targets
         .iter()

@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Fault, Finding, Link, Party, Severity};
+use crate::analysis::model::{Capability, Fault, Link, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-cluster-scoped",
@@ -26,13 +27,13 @@ pub(super) const RULE: Rule = Rule {
 
 const HELP: &str = "make the type namespaced, or autoscale a namespaced workload in its place";
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(
         cx.targets_needing(Capability::Namespace)
             .filter_map(|target| {
                 let (kind, copies) = (&target.autoscaler.target.kind, target.type_info.copies());
                 let scoped = match cx.cluster() {
-                    Some(cluster) => !cluster.discovery.preferred(kind)?.namespaced,
+                    Some(_) => !cx.preferred(kind)?.namespaced,
                     None => !copies.is_empty() && copies.iter().all(|copy| !copy.crd.namespaced),
                 };
                 let finding =

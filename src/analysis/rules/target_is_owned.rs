@@ -1,7 +1,8 @@
+use super::Findings;
 use super::example::{CHECK, CRD, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::Rule;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Reference, Severity};
+use crate::analysis::model::{Link, Reference, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-is-owned",
@@ -31,14 +32,13 @@ const OWNED_BY_THE_SHARD: (&str, &str) = (
 ",
 );
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let (autoscaler, object) = (target.autoscaler, target.object()?);
+        let (autoscaler, object) = (target.autoscaler, target.object?);
         let mut owners = cx.owners(&object.meta);
         owners.retain(|owner| !owner.kind.is_built_in());
         let scales = |owner: &&Reference| match cx.cluster() {
-            Some(cluster) => cluster
-                .discovery
+            Some(_) => cx
                 .preferred(&owner.kind)
                 .is_some_and(|resource| resource.has_scale),
             None => {

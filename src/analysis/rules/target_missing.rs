@@ -1,7 +1,11 @@
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+
+use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::{Context, ScaleTarget, TargetType, built_in_group};
-use crate::analysis::model::{Finding, GroupKind, Link, Severity, closest};
+use crate::analysis::model::{ClusterFacts, GroupKind, Link, Severity, closest};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-missing",
@@ -24,12 +28,53 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+/// A name is held against no more of its neighbours' than this, to find the one that was meant.
+const MOST_PEERS: usize = 500;
+
+/// Each kind that is known, with a version of it, by its name in lower case.
+type Kinds<'a> = HashMap<String, Vec<(&'a GroupKind, &'a String)>>;
+/// The names of objects, by kind and namespace.
+type Peers<'a> = HashMap<(&'a GroupKind, &'a Option<String>), Vec<&'a str>>;
+
+fn kinds<'a>(cx: &Context<'a>) -> Kinds<'a> {
+    let served = cx
+        .cluster()
+        .into_iter()
+        .flat_map(|cluster| &cluster.discovery.resources)
+        .map(|found| (&found.kind, &found.version));
+    let defined = cx
+        .definitions
+        .iter()
+        .filter_map(|found| Some((&found.crd.kind, &found.crd.preferred()?.name)));
+    let (mut kinds, mut seen) = (Kinds::new(), HashSet::new());
+    for found in served.chain(defined).filter(|(kind, _)| seen.insert(*kind)) {
+        kinds
+            .entry(found.0.kind.to_lowercase())
+            .or_default()
+            .push(found);
+    }
+    kinds
+}
+
+fn peers<'a>(cx: &Context<'a>) -> Peers<'a> {
+    let mut peers = Peers::new();
+    for meta in cx.inventory.objects.iter().map(|object| &object.meta) {
+        peers
+            .entry((&meta.kind, &meta.namespace))
+            .or_default()
+            .push(&meta.name);
+    }
+    peers
+}
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let (kinds, peers) = (LazyCell::new(|| kinds(cx)), LazyCell::new(|| peers(cx)));
     findings.extend(cx.targets.iter().filter_map(|target| {
         let (message, help) = match target.type_info {
-            TargetType::Missing if !target.is_known_by_kind() => no_kind(cx, target),
+            TargetType::Missing if !target.is_known_by_kind() => no_kind(cx, target, &kinds),
             TargetType::Missing | TargetType::Unchecked(_) => return None,
-            _ => no_object(cx, target)?,
+            _ if is_absent(cx, target) => no_object(target, &peers),
+            _ => return None,
         };
         Some(
             RULE.on_target(target, message)
@@ -39,7 +84,7 @@ fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     }));
 }
 
-fn no_kind(cx: &Context<'_>, target: &ScaleTarget<'_>) -> (String, String) {
+fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) -> (String, String) {
     let kind = &target.autoscaler.target.kind;
     let message = match kind.group.as_str() {
         "" => format!("the core group has no kind {}", kind.kind),
@@ -50,26 +95,15 @@ fn no_kind(cx: &Context<'_>, target: &ScaleTarget<'_>) -> (String, String) {
             .trim_start_matches('/')
             .to_owned()
     };
-    let served = cx
-        .cluster()
+    let alike = kinds
+        .get(&kind.kind.to_lowercase())
         .into_iter()
-        .flat_map(|cluster| &cluster.discovery.resources)
-        .map(|found| (&found.kind, &found.version));
-    let defined = cx
-        .definitions
-        .iter()
-        .filter_map(|found| Some((&found.crd.kind, &found.crd.preferred()?.name)));
-    let alike = served
-        .chain(defined)
-        .filter(|(found, _)| found.kind.eq_ignore_ascii_case(&kind.kind));
+        .flatten()
+        .take(MOST_PEERS)
+        .copied();
     // Several groups may have the kind; the one with an object of the target's name is meant.
-    let names_object = |found: &GroupKind| {
-        cx.inventory.objects.iter().any(|object| {
-            object.meta.kind == *found
-                && object.meta.name == target.autoscaler.target.name
-                && object.meta.may_share_namespace(&target.autoscaler.meta)
-        })
-    };
+    let names_object =
+        |found| cx.has_object(found, &target.autoscaler.target, &target.autoscaler.meta);
     let meant = alike.min_by_key(|(found, _)| {
         (
             !names_object(found),
@@ -91,37 +125,41 @@ fn no_kind(cx: &Context<'_>, target: &ScaleTarget<'_>) -> (String, String) {
     (message, help)
 }
 
-fn no_object(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
+/// Whether a cluster has shown that there is no such object.
+fn is_absent<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> bool {
     let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
-    let cluster = cx.cluster().filter(|_| target.objects.is_empty())?;
-    cluster
-        .discovery
-        .preferred(&reference.kind)
-        .filter(|resource| resource.namespaced)?;
-    cluster
-        .covers(
-            &reference.kind,
-            meta.namespace.as_deref(),
-            Some(&reference.name),
-        )
-        .ok()?;
-    let peers = cx
-        .inventory
-        .objects
-        .iter()
-        .map(|object| &object.meta)
-        .filter(|peer| peer.kind == reference.kind && peer.meets(meta));
-    let help = match closest(&reference.name, peers.map(|peer| peer.name.as_str())) {
+    let was_listed = |cluster: &ClusterFacts| {
+        cluster
+            .covers(
+                &reference.kind,
+                meta.namespace.as_deref(),
+                Some(&reference.name),
+            )
+            .is_ok()
+    };
+    cx.preferred(&reference.kind)
+        .is_some_and(|resource| resource.namespaced)
+        && !cx.has_object(&reference.kind, reference, meta)
+        && cx.cluster().is_some_and(was_listed)
+}
+
+fn no_object(target: &ScaleTarget<'_>, peers: &Peers<'_>) -> (String, String) {
+    let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
+    let peers = peers
+        .get(&(&reference.kind, &meta.namespace))
+        .into_iter()
+        .flatten();
+    let help = match closest(&reference.name, peers.take(MOST_PEERS).copied()) {
         Some(name) => format!("did you mean {name}?"),
         None => {
             "create the target in the autoscaler's own namespace, or correct its name".to_owned()
         }
     };
-    Some((
+    (
         format!(
             "there is no {reference} in the namespace {}",
             meta.namespace.as_deref().unwrap_or_default()
         ),
         help,
-    ))
+    )
 }

@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, NO_SELECTOR_PATH};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Fault, Finding, Link, Party, Role, Severity};
+use crate::analysis::model::{Capability, Fault, Link, Party, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-needs-selector",
@@ -25,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets_needing(Capability::Selector).filter_map(|target| {
         check_version_used(target, |subresource| {
             let reached = subresource.crd.namespaced && !subresource.has(Fault::Unreachable);

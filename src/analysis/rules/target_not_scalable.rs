@@ -1,3 +1,4 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, NO_SCALE};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
@@ -29,7 +30,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(
         cx.targets
             .iter()

@@ -1,7 +1,8 @@
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
+use super::{Findings, Trait};
 use crate::analysis::context::{Context, TargetType};
-use crate::analysis::model::{Finding, Severity};
+use crate::analysis::model::Severity;
 
 pub(super) const RULE: Rule = Rule {
     id: "target-unchecked",
@@ -9,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     levels: None,
     link: None,
     loads: &[],
-    traits: &[],
+    traits: &[Trait::Unjudged],
     summary: "An autoscaler's target could not be checked",
     explanation: "Its CRD is not in the input, or the cluster would not show it. That is neither a fault \
         nor a clean bill. Add the CRD to the paths that are checked, or grant the right that is \
@@ -26,16 +27,14 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
         let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
         let reason = match &target.type_info {
             TargetType::Unchecked(reason) => reason.clone(),
             TargetType::Missing => return None,
             _ => {
-                let cluster = cx
-                    .cluster()
-                    .filter(|cluster| cluster.discovery.preferred(&reference.kind).is_some())?;
+                let cluster = cx.preferred(&reference.kind).and(cx.cluster())?;
                 cluster
                     .covers(
                         &reference.kind,

@@ -1,10 +1,9 @@
+use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{
-    Consumer, Finding, Link, ScaleSubresource, Service, Severity, VersionUsed,
-};
+use crate::analysis::model::{Consumer, Link, ScaleSubresource, Service, Severity, VersionUsed};
 
 pub(super) const RULE: Rule = Rule {
     id: "versions-disagree",
@@ -37,7 +36,7 @@ const WITH_V2: (&str, &str) = (
 ",
 );
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.definitions.iter().filter_map(|definition| {
         let preferred = definition.preferred()?;
         let support =

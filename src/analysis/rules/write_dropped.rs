@@ -1,8 +1,9 @@
+use super::Findings;
 use super::example::{CRD, Example, PROBE, SHARD, WEBHOOK};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Severity, WriteOutcome};
+use crate::analysis::model::{Link, Severity, WriteOutcome};
 
 pub(super) const RULE: Rule = Rule {
     id: "write-dropped",
@@ -31,7 +32,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let (sent, kept) = scaled
             .probe?

@@ -1,3 +1,4 @@
+use super::Findings;
 use super::example::{CRD, Example, PROBE, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
@@ -33,7 +34,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let finding = match scaled.probe.filter(|probe| probe.not_checked().is_none()) {
             Some(probe) => RULE.on_write(cx, scaled, refusal(probe)?)?,

@@ -1,5 +1,6 @@
 //! kubectl's flags for reaching a cluster.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use crate::cluster::ConnectOptions;
 pub(crate) struct Access {
     /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config]
     #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    kubeconfig: Option<OsString>,
     /// The namespace [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
@@ -25,12 +26,21 @@ pub(crate) struct Access {
     /// The address of the API server
     #[arg(short, long, value_name = "URL")]
     server: Option<String>,
-    /// A bearer token to use in place of the kubeconfig's credentials
+    /// A bearer token to use in place of the kubeconfig's
     #[arg(long)]
     token: Option<String>,
     /// The certificate of the server's authority
     #[arg(long, value_name = "FILE")]
-    certificate_authority: Option<PathBuf>,
+    certificate_authority: Option<String>,
+    /// The name that the server's certificate must have, if not that of its address
+    #[arg(long, value_name = "NAME")]
+    tls_server_name: Option<String>,
+    /// A client certificate to use in place of the kubeconfig's
+    #[arg(long, value_name = "FILE")]
+    client_certificate: Option<String>,
+    /// The key of that certificate
+    #[arg(long, value_name = "FILE")]
+    client_key: Option<String>,
     /// Do not verify the server's certificate
     #[arg(long, num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true", hide_default_value = true, hide_possible_values = true, value_name = "BOOL")]
     insecure_skip_tls_verify: bool,
@@ -38,8 +48,11 @@ pub(crate) struct Access {
     #[arg(long = "as", value_name = "USER")]
     impersonate: Option<String>,
     /// A group to impersonate (repeatable)
-    #[arg(long, value_name = "GROUP", requires = "impersonate")]
+    #[arg(long, value_name = "GROUP")]
     as_group: Vec<String>,
+    /// The UID to impersonate
+    #[arg(long, value_name = "UID")]
+    as_uid: Option<String>,
     /// How long to wait for one request, such as 5s; 0 is no limit [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     request_timeout: Option<Duration>,
@@ -47,18 +60,28 @@ pub(crate) struct Access {
 
 impl Access {
     pub(crate) fn options(&self, context: Option<&str>) -> ConnectOptions {
+        // As in kubectl, an empty value is none.
+        let given = |value: &Option<String>| value.clone().filter(|value| !value.is_empty());
         ConnectOptions {
-            kubeconfig: self.kubeconfig.clone(),
-            context: context.map(str::to_owned),
-            cluster: self.cluster.clone(),
-            user: self.user.clone(),
-            namespace: self.namespace.clone(),
-            server: self.server.clone(),
-            token: self.token.clone(),
-            certificate_authority: self.certificate_authority.clone(),
+            kubeconfig: self
+                .kubeconfig
+                .clone()
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from),
+            context: given(&context.map(str::to_owned)),
+            cluster: given(&self.cluster),
+            user: given(&self.user),
+            namespace: given(&self.namespace),
+            server: given(&self.server),
+            token: given(&self.token),
+            certificate_authority: given(&self.certificate_authority),
+            tls_server_name: given(&self.tls_server_name),
+            client_certificate: given(&self.client_certificate),
+            client_key: given(&self.client_key),
             insecure_skip_tls_verify: self.insecure_skip_tls_verify,
-            impersonate: self.impersonate.clone(),
+            impersonate: given(&self.impersonate),
             impersonate_groups: self.as_group.clone(),
+            impersonate_uid: given(&self.as_uid),
             request_timeout: self.request_timeout,
         }
     }

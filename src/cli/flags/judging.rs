@@ -33,6 +33,20 @@ pub(crate) struct Serving {
 }
 
 #[derive(clap::Args, Debug)]
+pub(crate) struct Strictness {
+    /// Exit 2 when something that concerns scaling was not judged, or nothing was
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true, value_name = "BOOL")]
+    strict: Option<bool>,
+}
+
+impl Strictness {
+    pub(crate) fn apply(&self, mut judge: Judge) -> Judge {
+        judge.settings.strict = self.strict.unwrap_or(judge.config.strict);
+        judge
+    }
+}
+
+#[derive(clap::Args, Debug)]
 pub(crate) struct ConfigFile {
     /// The configuration file [default: the nearest .scalecheck.toml]
     #[arg(long, value_name = "FILE")]
@@ -68,6 +82,7 @@ impl Judging {
             settings: config.settings(&self.serving.consumers),
             style: Style {
                 colour: terminal::colour(),
+                width: terminal::width(),
                 verbose: self.verbose,
                 threshold,
             },
@@ -109,6 +124,8 @@ pub(crate) struct Reporting {
     baseline: Option<PathBuf>,
     #[command(flatten)]
     judging: Judging,
+    #[command(flatten)]
+    strictness: Strictness,
 }
 
 pub(crate) struct Reporter {
@@ -124,7 +141,11 @@ impl Reporting {
             .as_deref()
             .map(saved_report::read)
             .transpose()?;
-        let mut judge = self.judging.load(near)?;
+        baseline
+            .iter()
+            .flat_map(|report| &report.notices)
+            .for_each(terminal::warn);
+        let mut judge = self.strictness.apply(self.judging.load(near)?);
         judge.settings.baseline = baseline.map(|report| report.findings).unwrap_or_default();
         Ok(Reporter {
             judge,
@@ -135,11 +156,9 @@ impl Reporting {
 
 impl Reporter {
     pub(crate) fn print(&self, report: &Report) -> Outcome {
-        self.judge.conclude(
-            &output::render(report, self.format, self.judge.style),
-            &report.findings,
-            &report.problems,
-        )
+        terminal::print_with(|out| output::write(out, report, self.format, self.judge.style))?;
+        report.notices.iter().for_each(terminal::warn);
+        self.judge.conclude("", &report.findings, &report.problems)
     }
 }
 

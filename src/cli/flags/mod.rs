@@ -6,6 +6,6 @@ mod manifests;
 mod sandbox;
 
 pub(super) use cluster::{Access, OneCluster, duration, selector};
-pub(super) use judging::{ConfigFile, Judging, Listing, Reporting, Serving};
+pub(super) use judging::{ConfigFile, Judging, Listing, Reporting, Serving, Strictness};
 pub(super) use manifests::{Excluding, Manifests};
 pub(super) use sandbox::SandboxFlags;

@@ -64,9 +64,11 @@ fn no_damage_to_a_manifest_makes_anything_panic() {
             let at = at.index(bytes.len());
             bytes.splice(at..bytes.len().min(at + length), splinter.bytes());
         }
-        let report = judge(&Sources { found: vec![Source::memory("damaged", bytes)], problems: Vec::new() }, &Settings::default());
-        let shown = output::render(&report, Format::Text, Style { verbose: true, ..Style::default() });
+        let report = judge(&Sources { found: vec![Source::memory("damaged", bytes)], ..Sources::default() }, &Settings::default());
+        let mut shown = Vec::new();
+        output::write(&mut shown, &report, Format::Text, Style { verbose: true, width: Some(80), ..Style::default() }).unwrap();
+        let shown = String::from_utf8(shown).unwrap();
         prop_assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown:?}");
-        prop_assert!(report.problems.iter().all(|problem| problem.to_string().starts_with("damaged:")));
+        prop_assert!(report.problems.iter().all(|problem| problem.to_string().starts_with("damaged")));
     });
 }

@@ -73,7 +73,7 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
     if row.verdict <= Verdict::Nosel {
         let target = Target {
             connection: &connection,
-            options: request.options,
+
             resource: &named,
             meta: &meta.clone(),
             paths: row.paths.clone(),
@@ -148,6 +148,10 @@ fn refuse_if_driven(inventory: &Inventory, target: &Target<'_>) -> Result<(), Er
     let (Some(facts), Some(namespace)) = (&inventory.cluster, &meta.namespace) else {
         return Ok(());
     };
+    if let Some(reason) = consumers::horizontal_kinds().find_map(|kind| facts.discovery.gap(&kind))
+    {
+        return Err(Error::MaybeDriven(reason.reason));
+    }
     let mut served =
         consumers::horizontal_kinds().filter(|kind| facts.discovery.preferred(kind).is_some());
     served

@@ -9,6 +9,9 @@ use crate::cluster::wait::{self, Look};
 use crate::output::terminal;
 use crate::sandbox::Signals;
 
+/// Signals come in pairs: a closed terminal sends two, and so does an impatient hand.
+const DEAF_WHILE_RESTORING: Duration = Duration::from_secs(10);
+
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
     pub(crate) to_zero: bool,
@@ -115,9 +118,13 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         terminal::say(format_args!("restoring {} to {original}", self.target));
+        let insisted = async {
+            tokio::time::sleep(DEAF_WHILE_RESTORING).await;
+            self.signals.next().await
+        };
         let written = tokio::select! {
             written = self.target.scale(&self.ours, original) => written,
-            () = self.signals.next() => Err(Error::Interrupted),
+            () = insisted => Err(Error::Interrupted),
         };
         let reason = match written {
             Ok(Written::Done) => {

@@ -7,16 +7,15 @@ use serde_json::Value;
 use super::error::Error;
 use crate::analysis::decode::{self, Node, WantedFields};
 use crate::analysis::model::{Item, Listing, Meta, PerRole, Resource, Role, ScalePath};
-use crate::cluster::{self, ConnectOptions, Connection, FIELD_MANAGER, ScaleClient};
-
-use crate::output::terminal;
+use crate::cluster::{self, Connection, FIELD_MANAGER, ScaleClient};
+use crate::output::kubectl;
 
 /// A busy operator changes the object between a look and a write.
 const CONFLICTS_BORNE: usize = 20;
 
 pub(super) struct Target<'a> {
     pub(super) connection: &'a Connection,
-    pub(super) options: &'a ConnectOptions,
+
     pub(super) resource: &'a Resource,
     pub(super) meta: &'a Meta,
     pub(super) paths: PerRole<Option<ScalePath>>,
@@ -108,31 +107,7 @@ impl Target<'_> {
         Ok(Some(pods.iter().filter(is_live).count()))
     }
 
-    /// For the same cluster and identity, but never with a token in it.
     pub(super) fn scale_command(&self, count: i64) -> String {
-        let options = self.options;
-        let kubeconfig = options
-            .kubeconfig
-            .as_ref()
-            .map(|path| path.to_string_lossy().into_owned());
-        let has_context = options.context.is_some() || options.server.is_none();
-        let flags = [
-            ("kubeconfig", kubeconfig.as_ref()),
-            ("context", has_context.then_some(&self.connection.context)),
-            ("cluster", options.cluster.as_ref()),
-            ("server", options.server.as_ref()),
-            ("user", options.user.as_ref()),
-            ("as", options.impersonate.as_ref()),
-            ("namespace", self.meta.namespace.as_ref()),
-        ];
-        let groups = options
-            .impersonate_groups
-            .iter()
-            .map(|group| ("as-group", Some(group)));
-        let flags = flags
-            .into_iter()
-            .chain(groups)
-            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
         let Resource {
             plural,
             version,
@@ -140,12 +115,16 @@ impl Target<'_> {
             ..
         } = self.resource;
         let object = format!("{plural}.{version}.{}/{}", kind.group, self.meta.name);
-        let words = [object, format!("--replicas={count}")]
+        let replicas = format!("--replicas={count}");
+        let namespace = self
+            .meta
+            .namespace
+            .as_ref()
+            .map(|name| format!("--namespace={name}"));
+        let words = ["scale", &object, &replicas]
             .into_iter()
-            .chain(flags);
-        words.fold("kubectl scale".to_owned(), |line, word| {
-            format!("{line} {}", terminal::shell_word(&word))
-        })
+            .chain(namespace.as_deref());
+        kubectl::command(&self.connection.route, &Vec::from_iter(words), &[])
     }
 }
 

@@ -8,6 +8,8 @@ mod test_crd;
 mod test_object;
 mod trial;
 
+use std::collections::HashSet;
+
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
@@ -40,9 +42,40 @@ pub(crate) async fn run(input: &Input, binaries: &Binaries, settings: &Settings)
     let sources = Sources::gather(input);
     let mut inventory = check::load(&sources, &settings.expected);
     let (proofs, failure) = observe(&inventory, &sources, binaries).await;
+    inventory.problems.extend(unrendered(&inventory, &proofs));
     inventory.proofs = proofs;
     inventory.problems.extend(failure.map(Problem::new));
     report::judge(&inventory, &settings.expected).finish(settings)
+}
+
+/// A template or a fragment cannot be installed, so it is unproved unless a whole copy was there.
+fn unrendered(inventory: &Inventory, proofs: &[Proof]) -> Vec<Problem> {
+    let proved: HashSet<&String> = proofs.iter().map(|proof| &proof.crd.meta.name).collect();
+    let fragments = inventory
+        .fragments
+        .iter()
+        .filter(|it| it.crd.as_ref().is_none_or(|crd| !proved.contains(crd)));
+    let fragments = fragments.map(|it| {
+        Problem::at(
+            it.at.clone(),
+            format!(
+                "cannot prove {}: it is {}",
+                it.crd.as_deref().unwrap_or("this CRD"),
+                it.reason
+            ),
+        )
+    });
+    let others = inventory
+        .not_checked
+        .iter()
+        .filter(|_| proofs.is_empty() && inventory.fragments.is_empty());
+    let others = others.take(1).map(|gap| {
+        Problem::new(format!(
+            "nothing was proved: {} is {}",
+            gap.what, gap.reason
+        ))
+    });
+    fragments.chain(others).collect()
 }
 
 async fn observe(

@@ -93,7 +93,7 @@ impl<'a> Preflight<'a> {
             .connection
             .crds(Some(resource.name()))
             .await
-            .map(|mut found| found.pop())
+            .map(|mut found| found.judged.pop())
         {
             Ok(Some(crd)) => crd,
             // An aggregated API has no CRD, and no paths to get wrong.
@@ -109,7 +109,7 @@ impl<'a> Preflight<'a> {
         };
         let mut inventory = Inventory::from_iter(self.witnesses(chosen, &crd).await);
         self.crds.push(crd.clone());
-        inventory.add(Item::Crd(crd));
+        inventory.extend([Item::Crd(crd)]);
         let (definitions, settings) = (context::definitions(&inventory), Settings::default());
         let Some(subresource) = definitions
             .first()
@@ -118,7 +118,9 @@ impl<'a> Preflight<'a> {
             return Ok(Known::default());
         };
         let cx = context::Context::new(&inventory, &definitions, &settings.expected);
-        let findings = report::judge_in(&cx).finish(&settings).findings;
+        // An ignore annotation sets a finding aside. It does not make a write reach its field.
+        let draft = report::judge_in(&cx);
+        let findings = draft.findings();
         let fault = |role: Role| {
             let mut found = findings.iter().filter(|finding| {
                 finding.severity > Severity::Note
@@ -250,6 +252,12 @@ impl<'a> Preflight<'a> {
         let fields = WantedFields::of(&[]);
 
         let discovery = self.discovery;
+        for gap in consumers::horizontal_kinds().filter_map(|kind| discovery.gap(&kind)) {
+            self.warn_once(format!(
+                "could not check whether an autoscaler will undo this ({})",
+                gap.reason
+            ));
+        }
         for resource in consumers::horizontal_kinds().filter_map(|kind| discovery.preferred(&kind))
         {
             let listing = Listing {
@@ -258,7 +266,7 @@ impl<'a> Preflight<'a> {
                 name: None,
             };
             match self.connection.items(&listing, &[], &fields).await {
-                Ok(items) => items.into_iter().for_each(|item| inventory.add(item)),
+                Ok(items) => inventory.extend(items),
                 Err(error) => {
                     let gap = error.gap("list", &resource.name(), Some(namespace)).reason;
                     self.warn_once(format!(

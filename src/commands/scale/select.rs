@@ -86,10 +86,12 @@ impl Selection {
             }
             _ => {}
         }
+        let progress = terminal::spinner();
         let resources: Vec<&Resource> = targets
             .iter()
-            .map(|target| cluster::resolve(discovery, &target.type_name, &terminal::spinner()))
+            .map(|target| cluster::resolve(discovery, &target.type_name, &progress))
             .collect::<Result<_, _>>()?;
+        drop(progress);
         let (namespace, mut found) = (&connection.namespace, Vec::new());
         for (resource, target) in resources.into_iter().zip(targets) {
             let objects = match &target.name {

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::health::{self, Health, Moment};
 use super::informer::{Informer, Shared, SyncState};
 use crate::analysis::model::{ClusterFacts, Crd, Discovery, Gap, Inventory, Listing};
-use crate::cluster::{Connection, Need, Scope, adopt, crd_resource, listings};
+use crate::cluster::{Connection, Need, Scope, adopt, crd_resource, left_out, listings};
 
 /// How long an informer is kept after it was last needed. Each new object makes the pods of its
 /// namespace matter until it has a status, and they should not be listed anew each time.
@@ -162,6 +162,12 @@ impl Cache {
             need: Need::Essential,
             gap: None,
         }];
+        let unlisted = left_out(&discovery, &self.scope).into_iter();
+        sources.extend(unlisted.map(|(resource, gap, need)| Source {
+            resource,
+            need,
+            gap: Some(gap),
+        }));
         let mut coverage = Vec::new();
         for (listing, (sync, _)) in added {
             let resource = listing.resource.name();

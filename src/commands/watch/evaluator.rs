@@ -76,9 +76,13 @@ impl Evaluator {
             let crd = fragment.crd.as_deref().unwrap_or_default();
             format!("cannot judge {crd}: {}", fragment.reason)
         });
-        let troubles = (gaps.map(|gap| gap.reason.clone()))
-            .chain(unjudged)
-            .chain(report.problems.iter().map(ToString::to_string));
+        let troubles = (gaps.map(|gap| gap.reason.clone())).chain(unjudged).chain(
+            report
+                .problems
+                .iter()
+                .chain(&report.notices)
+                .map(ToString::to_string),
+        );
         self.log.state(troubles.collect(), ready);
     }
 

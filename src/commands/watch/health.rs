@@ -36,10 +36,12 @@ pub(super) fn start(shared: &Shared) -> watch::Receiver<Health> {
 }
 
 async fn run(shared: Shared, sender: watch::Sender<Health>) {
+    // A first list of everything can keep the other requests waiting for minutes.
+    let connection = shared.connection.apart();
     let mut known = Arc::new(Discovery::default());
     while !sender.is_closed() {
-        let answer = timeout(PATIENCE, shared.connection.discovery()).await;
-        let answer = answer.unwrap_or_else(|_| Err(shared.connection.silent_for(PATIENCE)));
+        let answer = timeout(PATIENCE, connection.discovery()).await;
+        let answer = answer.unwrap_or_else(|_| Err(connection.silent_for(PATIENCE)));
         let (health, pause) = match answer {
             Ok(discovery) => {
                 known = Arc::new(steadied(discovery, &known));

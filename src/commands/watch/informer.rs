@@ -22,6 +22,10 @@ const LONGEST_PAUSE_WHEN_DENIED: Duration = Duration::from_secs(30);
 /// A type answers 404 for a moment around the creation and the deletion of its CRD.
 const COMING_OR_GOING: Duration = Duration::from_secs(10);
 
+/// The server ends a watch early when a CRD changes or it shuts down, but not time after time.
+const MOST_HOLLOW: u32 = 3;
+const AT_ONCE: Duration = Duration::from_millis(900);
+
 /// What every task that follows the cluster needs.
 #[derive(Clone)]
 pub(super) struct Shared {
@@ -96,6 +100,7 @@ impl Informer {
             schema_may_trail: replaces.is_some(),
             pause: FIRST_PAUSE,
             troubled_since: None,
+            is_in_doubt: false,
         };
         let task = shared.runtime.spawn(reflector.run()).abort_handle();
         Self { crd, state, task }
@@ -104,12 +109,14 @@ impl Informer {
     /// Adds what it holds, and tells how good that is and since when it has not been.
     pub(super) fn add_to(&self, inventory: &mut Inventory) -> (SyncState, Option<Instant>) {
         let state = self.state.borrow();
+        let mut items = Vec::new();
         for entry in state.entries.values() {
             match entry {
-                Entry::Item(item) => inventory.add(item.clone()),
+                Entry::Item(item) => items.push(item.clone()),
                 Entry::Unjudged(fragment) => inventory.fragments.push((**fragment).clone()),
             }
         }
+        inventory.extend(items);
         (state.sync.clone(), state.lost_at)
     }
 }
@@ -131,6 +138,8 @@ struct Reflector {
     schema_may_trail: bool,
     pause: Duration,
     troubled_since: Option<Instant>,
+    /// Whether the last watch went silent, or ended at once with nothing in it.
+    is_in_doubt: bool,
 }
 
 impl Reflector {
@@ -174,22 +183,52 @@ impl Reflector {
         let listed = connection.list(&self.listing, &[], decode).await;
         let listed = listed.map_err(|error| ("list", error))?;
         let (mut unshown, mut version) = (Some(listed.items), listed.resource_version);
+        let mut hollow = 0;
         loop {
-            let seconds = jittered(self.shared.renew).as_secs().max(1);
+            // A watch that hangs looks like a quiet one until it should end. After one that did, a short
+            // one has to end in time before the list is vouched for again.
+            let is_a_trial = self.is_in_doubt;
+            let seconds = if is_a_trial {
+                1
+            } else {
+                jittered(self.shared.renew).as_secs().max(1)
+            };
             let began = Instant::now();
             let events = connection.watch(&self.listing, &version, seconds).await;
             let mut events = events.map_err(|error| ("watch", error))?;
-            if let Some(items) = unshown.take() {
+            if let Some(items) = unshown.take_if(|_| !is_a_trial) {
                 self.show(SyncState::Synced, items.into_iter().collect());
             }
-            while let Some((change, object)) =
-                events.next().await.map_err(|error| ("watch", error))?
+            let mut is_empty = true;
+            while let Some((change, object)) = events
+                .next()
+                .await
+                .inspect_err(|error| self.is_in_doubt = error.code().is_none())
+                .map_err(|error| ("watch", error))?
             {
-                self.apply(change, &object, &mut version);
+                is_empty = false;
+                if !is_a_trial {
+                    self.apply(change, &object, &mut version);
+                }
             }
             let lasted = began.elapsed();
-            if std::mem::take(&mut self.schema_may_trail) && lasted.as_secs() < seconds {
+            if !is_a_trial
+                && std::mem::take(&mut self.schema_may_trail)
+                && lasted.as_secs() < seconds
+            {
                 return Ok(());
+            }
+            hollow = if is_empty && lasted < AT_ONCE {
+                hollow + 1
+            } else {
+                0
+            };
+            self.is_in_doubt = hollow >= MOST_HOLLOW || is_a_trial && hollow > 0;
+            if self.is_in_doubt {
+                return Err((
+                    "watch",
+                    ApiError::Garbled("each watch ends at once, with nothing in it".to_owned()),
+                ));
             }
             (self.pause, self.troubled_since) = (FIRST_PAUSE, None);
             // A proxy that ends each watch at once must not be asked in a tight loop.
@@ -206,12 +245,7 @@ impl Reflector {
         }
         Some(match connection.decode_crd(object) {
             Ok(crd) => Entry::Item(Item::Crd(crd)),
-            Err(error) => Entry::Unjudged(Box::new(Fragment {
-                crd: Some(object.string_at(&["metadata", "name"])),
-                version: None,
-                reason: error.to_string(),
-                at: None,
-            })),
+            Err(fragment) => Entry::Unjudged(fragment.into()),
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
+use std::io::{Seek, SeekFrom};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
@@ -16,7 +17,7 @@ pub(crate) enum FileError {
     Changed,
     #[error("{0}")]
     Io(#[from] io::Error),
-    #[error("{source}; the old content is kept in {}", backup.display())]
+    #[error("{source}; its old content is kept in {}", backup.display())]
     Interrupted {
         source: io::Error,
         backup: std::path::PathBuf,
@@ -96,18 +97,39 @@ impl Original {
         }
         // A rename would part the file from its other names, so it is overwritten, with the old
         // content safe beside it until that is done.
-        let written = in_place
-            .write_all(&new)
-            .and_then(|()| in_place.set_len(new.len() as u64))
-            .and_then(|()| in_place.sync_all());
-        match written {
-            Ok(()) => Ok(()),
-            Err(source) => Err(FileError::Interrupted {
+        let Err(source) = overwrite(&mut in_place, self.bytes.len(), &new) else {
+            return Ok(());
+        };
+        let undone =
+            in_place
+                .set_len(self.bytes.len() as u64)
+                .and_then(|()| match fs::read(&path)? {
+                    now if now == self.bytes => Ok(()),
+                    _ => overwrite(&mut in_place, self.bytes.len(), &self.bytes),
+                });
+        Err(match undone {
+            Ok(()) => source.into(),
+            Err(_) => FileError::Interrupted {
                 source,
                 backup: beside.keep().map_err(|failure| failure.error)?.1,
-            }),
-        }
+            },
+        })
     }
+}
+
+/// What goes beyond the old end is written first, so that a full disk shows before a byte is lost.
+fn overwrite(file: &mut fs::File, old_length: usize, new: &[u8]) -> io::Result<()> {
+    let (head, tail) = new.split_at(old_length.min(new.len()));
+    if !tail.is_empty() {
+        file.set_len(new.len() as u64)?;
+        file.seek(SeekFrom::Start(old_length as u64))?;
+        file.write_all(tail)?;
+        file.sync_all()?;
+    }
+    file.rewind()?;
+    file.write_all(head)?;
+    file.set_len(new.len() as u64)?;
+    file.sync_all()
 }
 
 #[cfg(unix)]

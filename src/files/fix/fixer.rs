@@ -1,5 +1,6 @@
 //! Applies the rules' fixes to a text, one at a time, and asks the rules again after each.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::edit::{crd_in, edited, with_definitions};
@@ -7,19 +8,20 @@ use super::generator;
 use super::splice::Obstacle;
 use crate::analysis::context::{Context, Expectations, definitions};
 use crate::analysis::model::{
-    About, Crd, Definition, Finding, Fix, Inventory, Item, Object, Remedy, Safety, Verdict,
+    About, Crd, Definition, Finding, Fix, GroupKind, Inventory, Item, Object, Remedy, RuleId,
+    Safety, Subject, Verdict,
 };
-use crate::analysis::rules;
+use crate::analysis::{decode, rules};
 use crate::files::text;
 use crate::files::yaml::YamlError;
 
 /// What to fix, and what is known beyond the file.
 pub(crate) struct Fixer<'a> {
-    pub(crate) allow_unsafe: bool,
+    allow_unsafe: bool,
     /// The objects of the whole input, which can show a misspelt path.
-    pub(crate) objects: &'a [Arc<Object>],
+    objects: HashMap<&'a GroupKind, Vec<&'a Arc<Object>>>,
     /// What the user has chosen to live with.
-    pub(crate) ignored: &'a [Finding],
+    ignored: HashSet<(&'a RuleId, &'a Subject, &'a Option<String>)>,
 }
 
 #[derive(Debug, Default)]
@@ -63,30 +65,64 @@ fn is_worse(after: &[(bool, Verdict)], before: &[(bool, Verdict)]) -> bool {
         .any(|(after, before)| after.0 && !before.0 || after.1 > before.1)
 }
 
-impl Fixer<'_> {
+impl<'a> Fixer<'a> {
+    pub(crate) fn new(
+        allow_unsafe: bool,
+        objects: &'a [Arc<Object>],
+        ignored: &'a [Finding],
+    ) -> Self {
+        let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
+        for object in objects {
+            by_kind.entry(&object.meta.kind).or_default().push(object);
+        }
+        let ignored = ignored
+            .iter()
+            .map(|it| (&it.rule, &it.subject, &it.version))
+            .collect();
+        Self {
+            allow_unsafe,
+            objects: by_kind,
+            ignored,
+        }
+    }
+
     /// Fixes every CRD of a file. A file with a document that does not parse is refused whole.
     pub(crate) fn fix(&self, whole: &str) -> Result<FixedText, ParseError> {
         let mut fixed = FixedText::default();
-        let mut lines_before = 0;
-        for piece in text::documents(whole.as_bytes()).filter_map(|range| whole.get(range)) {
-            let count = with_definitions(piece, |_, found| found.len());
-            let count = count.map_err(|source| ParseError {
+        let mut done = 0;
+        for (range, lines_before) in text::numbered(whole.as_bytes()) {
+            let piece = whole.get(range.clone()).unwrap_or_default();
+            // Every edit parses the document anew, and a list may hold hundreds of CRDs.
+            let faulty = with_definitions(piece, |_, found| {
+                let crds = found
+                    .iter()
+                    .map(|(node, of)| decode::crd(*node, of, node.origin()));
+                let has_remedy =
+                    crds.map(|crd| crd.is_ok_and(|crd| !self.remedies(&Arc::new(crd)).is_empty()));
+                Vec::from_iter(
+                    has_remedy
+                        .zip(0..)
+                        .filter_map(|(has, nth)| has.then_some(nth)),
+                )
+            });
+            let faulty = faulty.map_err(|source| ParseError {
                 line: lines_before + source.line,
                 source,
             })?;
-            lines_before += text::count_lines(piece.as_bytes());
-            let piece = (0..count).fold(piece.to_owned(), |piece, nth| {
+            let piece = faulty.into_iter().fold(piece.to_owned(), |piece, nth| {
                 self.fix_one(piece, nth, &mut fixed)
             });
-            fixed.text += &piece;
+            fixed
+                .text
+                .extend([whole.get(done..range.start).unwrap_or_default(), &piece]);
+            done = range.end;
         }
+        fixed.text += whole.get(done..).unwrap_or_default();
         Ok(fixed)
     }
 
-    fn objects_of(&self, crd: &Crd) -> impl Iterator<Item = &Arc<Object>> {
-        self.objects
-            .iter()
-            .filter(|object| object.meta.kind == crd.kind)
+    fn objects_of<'s>(&'s self, crd: &'s Crd) -> impl Iterator<Item = &'s Arc<Object>> {
+        self.objects.get(&crd.kind).into_iter().flatten().copied()
     }
 
     fn judge<'c>(&self, crd: &'c Crd) -> Definition<'c> {
@@ -111,14 +147,8 @@ impl Fixer<'_> {
         let inventory: Inventory = objects.chain([Item::Crd(crd.clone())]).collect();
         let (definitions, expected) = (definitions(&inventory), Expectations::default());
         let cx = Context::new(&inventory, &definitions, &expected);
-        let mut findings = rules::run(rules::DEFINITIONS.iter(), &cx);
-        findings.retain(|finding| {
-            let is_it = |other: &Finding| {
-                (&other.rule, &other.subject, &other.version)
-                    == (&finding.rule, &finding.subject, &finding.version)
-            };
-            !self.ignored.iter().any(is_it)
-        });
+        let mut findings = rules::run(rules::DEFINITIONS.iter(), &cx).all;
+        findings.retain(|it| !self.ignored.contains(&(&it.rule, &it.subject, &it.version)));
         findings.sort_by_key(|finding| {
             let version = finding
                 .version

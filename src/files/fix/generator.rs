@@ -78,7 +78,8 @@ impl Generator {
                 if is_selector { "string" } else { "*int32" }
             ),
             Self::KubeRs => format!(
-                "#[serde(rename = {name:?})] pub {}: Option<{}>,",
+                // A None would be written as null, which the API server refuses at a scale path.
+                "#[serde(rename = {name:?}, skip_serializing_if = \"Option::is_none\")] pub {}: Option<{}>,",
                 snake_case(name),
                 if is_selector { "String" } else { "i32" }
             ),

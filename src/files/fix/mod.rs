@@ -7,7 +7,7 @@ mod generator;
 mod splice;
 
 pub(crate) use file::{FileError, Original};
-pub(crate) use fixer::{Fixer, Left, ParseError};
+pub(crate) use fixer::{FixedText, Fixer, Left, ParseError};
 
 #[cfg(test)]
 mod tests;

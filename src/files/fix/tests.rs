@@ -91,10 +91,10 @@ fn manifest() -> impl Strategy<Value = String> {
 fn verdicts(text: &str) -> Vec<Verdict> {
     let sources = Sources {
         found: vec![Source::memory("a", text.into())],
-        problems: Vec::new(),
+        ..Sources::default()
     };
     let mut settings = Settings::default();
-    settings.expected.shown = vec!["a".to_owned()];
+    settings.expected.shown = ["a".to_owned()].into();
     let report = report::judge(
         &files::load(&sources, &["as.a.example.com".to_owned()]),
         &settings.expected,
@@ -109,7 +109,7 @@ proptest! {
 
     #[test]
     fn fixing_converges_never_worsens_and_touches_only_its_spans(before in manifest(), allow_unsafe: bool) {
-        let fixer = Fixer { allow_unsafe, objects: &[], ignored: &[] };
+        let fixer = Fixer::new(allow_unsafe, &[], &[]);
         let fixed = fixer.fix(&before).unwrap();
         let after = &fixed.text;
         prop_assert_eq!(&fixer.fix(after).unwrap().text, after);

@@ -1,78 +1,13 @@
-//! From parser events to a tree, within limits, with merge keys applied.
+//! From the nodes of a text to a tree, within limits, with merge keys applied.
 
 use std::collections::HashMap;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle, Tag};
+use super::error::Cause;
+use super::{Detail, Document, Extent};
 
 use super::zone::Zone;
 use super::{Kind, MAPS, Stored, Tree, scalar};
 use crate::files::Limit;
-
-/// How much of a document to keep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Detail {
-    Whole,
-    /// Without the descriptions and list items of schemas, which are most of a CRD and which
-    /// no rule reads.
-    Lean,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
-pub(crate) struct YamlError {
-    pub(crate) line: usize,
-    pub(crate) column: usize,
-    cause: Cause,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Cause {
-    #[error("not valid YAML or JSON: {0}")]
-    Syntax(String),
-    #[error("not valid for Kubernetes: a key must be a scalar")]
-    ComplexKey,
-    #[error("not valid YAML: << takes a mapping or a list of mappings")]
-    Merge,
-    #[error("not valid YAML: an alias stands inside its own anchor")]
-    Cycle,
-    #[error(transparent)]
-    Limit(Limit),
-}
-
-impl YamlError {
-    pub(super) fn limit(limit: Limit, line: usize) -> Self {
-        Self {
-            line,
-            column: 1,
-            cause: Cause::Limit(limit),
-        }
-    }
-
-    pub(crate) fn is_limit(&self) -> bool {
-        matches!(self.cause, Cause::Limit(_))
-    }
-
-    pub(super) fn after_lines(self, lines: usize) -> Self {
-        Self {
-            line: self.line + lines,
-            ..self
-        }
-    }
-}
-
-impl From<ScanError> for YamlError {
-    fn from(error: ScanError) -> Self {
-        let cause = match error.kind() {
-            granit_parser::ErrorKind::RecursionLimitExceeded => Cause::Limit(Limit::Depth),
-            _ => Cause::Syntax(error.info()),
-        };
-        Self {
-            line: error.marker().line(),
-            column: error.marker().col() + 1,
-            cause,
-        }
-    }
-}
 
 /// A finished node, with the size and depth that it would have with its aliases expanded.
 #[derive(Clone, Copy)]
@@ -86,7 +21,7 @@ struct Frame {
     kind: Kind,
     zone: Zone,
     anchor: usize,
-    span: Span,
+    extent: Extent,
     /// Where its children start in `Builder::pending`.
     first: usize,
     /// Whether the next node is a key.
@@ -99,71 +34,16 @@ struct Frame {
 }
 
 #[derive(Default)]
-struct Builder {
+pub(super) struct Builder {
+    pub(super) documents: Vec<Document>,
     tree: Tree,
     frames: Vec<Frame>,
     pending: Vec<u32>,
     anchors: HashMap<usize, Built>,
-    lean: bool,
+    detail: Detail,
     /// Nodes kept, and nodes that aliases stand for, over all documents of the text.
     kept: usize,
     aliased: usize,
-}
-
-pub(super) fn trees(text: &str, detail: Detail) -> Result<Vec<Tree>, YamlError> {
-    let mut builder = Builder {
-        lean: detail == Detail::Lean,
-        ..Builder::default()
-    };
-    let mut trees = Vec::new();
-    let options =
-        granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event?;
-        let outcome = match event {
-            Event::Scalar {
-                value,
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => builder.scalar(&value, kind_of(style, tag.as_deref()), anchor_id, span),
-            Event::MappingStart {
-                style, anchor_id, ..
-            } => builder.open(
-                if style == StructureStyle::Flow {
-                    Kind::FlowMap
-                } else {
-                    Kind::Map
-                },
-                anchor_id,
-                span,
-            ),
-            Event::SequenceStart { anchor_id, .. } => builder.open(Kind::List, anchor_id, span),
-            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => builder.close(span),
-            Event::Alias { anchor_id, .. } => builder.alias(anchor_id),
-            Event::DocumentEnd { .. } => {
-                builder.anchors.clear();
-                trees.push(std::mem::take(&mut builder.tree));
-                Ok(())
-            }
-            _ => Ok(()),
-        };
-        outcome.map_err(|cause| YamlError {
-            line: span.start.line(),
-            column: span.start.col() + 1,
-            cause,
-        })?;
-    }
-    Ok(trees)
-}
-
-fn kind_of(style: ScalarStyle, tag: Option<&Tag>) -> Kind {
-    match tag.map(Tag::core_suffix) {
-        Some(Some("int" | "float" | "bool" | "null")) => Kind::Plain,
-        None if matches!(style, ScalarStyle::Plain { .. }) => Kind::Plain,
-        _ => Kind::Quoted,
-    }
 }
 
 /// Texts are far below 4 GiB, by the limit on their size.
@@ -172,6 +52,25 @@ fn narrow(number: usize) -> u32 {
 }
 
 impl Builder {
+    pub(super) fn new(detail: Detail) -> Self {
+        Self {
+            detail,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn end_document(&mut self) {
+        self.anchors.clear();
+        self.documents.push(Document {
+            tree: std::mem::take(&mut self.tree),
+        });
+    }
+
+    /// Whether the node that starts now, with no anchor, is kept.
+    pub(super) fn keeps_next(&self) -> bool {
+        self.zone(0) != Zone::Unread
+    }
+
     fn is_key(&self) -> bool {
         self.frames.last().is_some_and(|frame| frame.wants_key)
     }
@@ -185,12 +84,18 @@ impl Builder {
                 frame.next
             }
         }) {
-            Some(Zone::Unread) if anchor != 0 => Zone::Outside,
+            Some(zone) if anchor != 0 => zone.anchored(),
             zone => zone.unwrap_or(Zone::Outside),
         }
     }
 
-    fn scalar(&mut self, text: &str, kind: Kind, anchor: usize, span: Span) -> Result<(), Cause> {
+    pub(super) fn scalar(
+        &mut self,
+        text: &str,
+        kind: Kind,
+        anchor: usize,
+        extent: Extent,
+    ) -> Result<(), Cause> {
         if self.zone(anchor) == Zone::Unread {
             return self.attach(None);
         }
@@ -203,7 +108,7 @@ impl Builder {
             .strings
             .push_str(respelt.as_deref().unwrap_or(text));
         let content = start..narrow(self.tree.strings.len());
-        let index = self.store(kind, content, span, span)?;
+        let index = self.store(kind, content, extent)?;
         self.finish(
             Built {
                 index,
@@ -214,7 +119,7 @@ impl Builder {
         )
     }
 
-    fn open(&mut self, kind: Kind, anchor: usize, span: Span) -> Result<(), Cause> {
+    pub(super) fn open(&mut self, kind: Kind, anchor: usize, extent: Extent) -> Result<(), Cause> {
         if self.is_key() {
             return Err(Cause::ComplexKey);
         }
@@ -227,7 +132,7 @@ impl Builder {
             kind,
             zone,
             anchor,
-            span,
+            extent,
             first,
             wants_key,
             next: zone,
@@ -238,7 +143,7 @@ impl Builder {
         Ok(())
     }
 
-    fn close(&mut self, end: Span) -> Result<(), Cause> {
+    pub(super) fn close(&mut self, end: usize) -> Result<(), Cause> {
         let Some(frame) = self.frames.pop() else {
             return Ok(());
         };
@@ -256,8 +161,10 @@ impl Builder {
         let index = self.store(
             frame.kind,
             start..narrow(self.tree.children.len()),
-            frame.span,
-            end,
+            Extent {
+                end,
+                ..frame.extent
+            },
         )?;
         self.finish(
             Built {
@@ -300,7 +207,7 @@ impl Builder {
                 .is_some_and(|node| node.kind == Kind::Plain)
     }
 
-    fn alias(&mut self, anchor: usize) -> Result<(), Cause> {
+    pub(super) fn alias(&mut self, anchor: usize) -> Result<(), Cause> {
         let built = *self.anchors.get(&anchor).ok_or(Cause::Cycle)?;
         self.aliased = self.aliased.saturating_add(built.size);
         if self.aliased > Limit::ALIASED {
@@ -324,21 +231,19 @@ impl Builder {
         &mut self,
         kind: Kind,
         content: std::ops::Range<u32>,
-        first: Span,
-        last: Span,
+        extent: Extent,
     ) -> Result<u32, Cause> {
         self.kept += 1;
         if self.kept > Limit::NODES || self.tree.children.len() > 2 * Limit::NODES {
             return Err(Cause::Limit(Limit::Nodes));
         }
-        let offset =
-            |marker: granit_parser::Marker| narrow(marker.byte_offset().unwrap_or_default());
+
         self.tree.nodes.push(Stored {
             kind,
             content,
-            bytes: offset(first.start)..offset(last.end),
-            line: narrow(first.start.line()),
-            column: narrow(first.start.col() + 1),
+            bytes: narrow(extent.start)..narrow(extent.end),
+            line: narrow(extent.line),
+            column: narrow(extent.column),
             shared: false,
         });
         Ok(narrow(self.tree.nodes.len() - 1))
@@ -370,8 +275,10 @@ impl Builder {
         };
         if was_key {
             parent.merges |= merges;
-            if self.lean && !merges {
-                parent.next = parent.zone.under(self.tree.text(built.index).as_bytes());
+            if !merges {
+                parent.next = parent
+                    .zone
+                    .under(self.tree.text(built.index).as_bytes(), self.detail);
             } else {
                 parent.next = parent.zone;
             }

@@ -117,11 +117,9 @@ impl<'a> Cursor<'a> {
 
     /// Its extent in the text that was parsed. A block collection runs up to whatever follows.
     pub(crate) fn bytes(self) -> Range<usize> {
-        let bytes = self
-            .stored()
+        self.stored()
             .map(|node| widen(&node.bytes))
-            .unwrap_or_default();
-        bytes.start + self.document.offset..bytes.end + self.document.offset
+            .unwrap_or_default()
     }
 
     pub(crate) fn is_flow_map(self) -> bool {
@@ -212,10 +210,9 @@ impl<'a> Node<'a> for Cursor<'a> {
 
     fn place(self) -> Place {
         let node = self.stored()?;
-        let location = self.placed.location(
-            self.document.lines_before + node.line as usize,
-            node.column as usize,
-        );
+        let location = self
+            .placed
+            .location(node.line as usize, node.column as usize);
         Some(Arc::new(Location {
             excerpt: self.placed.excerpt(self.bytes()),
             ..location

@@ -2,18 +2,20 @@
 
 mod build;
 mod cursor;
+mod error;
+mod events;
+mod json;
 mod scalar;
 mod thin;
 mod zone;
 
 use std::ops::Range;
 
-pub(crate) use build::{Detail, YamlError};
 pub(crate) use cursor::{Cursor, SourceText};
+pub(crate) use error::YamlError;
 pub(crate) use scalar::resolve;
 pub(crate) use thin::thin;
-
-use super::Limit;
+pub(crate) use zone::Detail;
 
 /// One document, flat. An alias is a second reference to a node, so nothing is ever expanded.
 #[derive(Debug, Default)]
@@ -75,60 +77,23 @@ impl Tree {
 
 const MAPS: &[Kind] = &[Kind::Map, Kind::FlowMap];
 
-/// A document, and where in the parsed text the positions of its nodes count from.
 #[derive(Debug)]
 pub(crate) struct Document {
     tree: Tree,
-    offset: usize,
-    lines_before: usize,
+}
+
+/// Where a node stands in the text. Lines and columns count from 1, and are those of its start.
+#[derive(Clone, Copy, Debug)]
+struct Extent {
+    start: usize,
+    end: usize,
+    line: usize,
+    column: usize,
 }
 
 /// Parses a stream of YAML documents, or of JSON objects.
 pub(crate) fn parse(text: &str, detail: Detail) -> Result<Vec<Document>, YamlError> {
-    let whole = |tree| Document {
-        tree,
-        offset: 0,
-        lines_before: 0,
-    };
-    let error = match build::trees(text, detail) {
-        Ok(trees) => return Ok(trees.into_iter().map(whole).collect()),
-        Err(error) => error,
-    };
-    let Some(pieces) = json_stream(text).filter(|_| !error.is_limit()) else {
-        return Err(error);
-    };
-    let (mut documents, mut lines_before, mut nodes) = (Vec::new(), 0, 0);
-    for piece in pieces {
-        let json = text.get(piece.clone()).unwrap_or_default();
-        for tree in build::trees(json, detail).map_err(|error| error.after_lines(lines_before))? {
-            nodes += tree.nodes.len();
-            documents.push(Document {
-                tree,
-                offset: piece.start,
-                lines_before,
-            });
-        }
-        if nodes > Limit::NODES {
-            return Err(YamlError::limit(Limit::Nodes, lines_before + 1));
-        }
-        lines_before += super::text::count_lines(json.as_bytes());
-    }
-    Ok(documents)
-}
-
-/// The extent of each value, if the text is several JSON values in a row.
-fn json_stream(text: &str) -> Option<Vec<Range<usize>>> {
-    if !text.trim_start().starts_with('{') {
-        return None;
-    }
-    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    while let Some(value) = stream.next() {
-        value.ok()?;
-        pieces.push(start..stream.byte_offset());
-        start = stream.byte_offset();
-    }
-    (pieces.len() > 1).then_some(pieces)
+    json::documents(text, detail).unwrap_or_else(|| events::documents(text, detail))
 }
 
 #[cfg(test)]

@@ -178,7 +178,7 @@ versions:
 
 #[test]
 fn thinning_leaves_what_rules_read_on_its_own_line() {
-    let thinned = thin(GENERATED);
+    let thinned = thin(GENERATED, Detail::Lean);
     let kept: Vec<(usize, &str)> = thinned
         .lines()
         .map(str::trim)
@@ -205,12 +205,33 @@ proptest! {
     #[test]
     fn thinning_hides_no_syntax_error_and_changes_no_lean_tree(
         damages in prop::collection::vec((0..GENERATED.len(), 0..3usize, r#"|[ \n]{1,3}|: |- | #|&a |\*a|[-:#'"\\|>\[\]{},?!%@`\t\r]"#), 0..4),
+        is_shallow: bool,
+        is_crlf: bool,
     ) {
-        let mut text = GENERATED.to_owned();
+        let detail = if is_shallow { Detail::SHALLOW } else { Detail::Lean };
+        let mut text = GENERATED.replace('\n', if is_crlf { "\r\n" } else { "\n" });
         for (at, length, splinter) in damages {
             text.replace_range(at.min(text.len())..text.len().min(at + length), &splinter);
         }
-        let read = |text: &str| read_with(text, Detail::Lean).map_err(|error| (error.line, error.to_string()));
-        prop_assert_eq!(read(&thin(&text)), read(&text), "{}", text);
+        let read = |text: &str| read_with(text, detail).map_err(|error| (error.line, error.to_string()));
+        prop_assert_eq!(read(&thin(&text, detail)), read(&text), "{}", text);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn json_gets_the_tree_and_the_places_that_the_yaml_parser_gives_it(value in any_json(), is_pretty: bool) {
+        fn places(node: Cursor<'_>) -> Vec<String> {
+            let below = node.entries().into_iter().map(|(_, value)| value).chain(node.items());
+            let own = format!("{:?} {:?} {:?}", node.shape(), node.key_place(), node.place());
+            below.flat_map(places).chain([own]).collect()
+        }
+        let value = json!({"openAPIV3Schema": {"items": value, "default": value}, "z": [value]});
+        let text = if is_pretty { format!("{value:#}") } else { value.to_string() };
+        let placed = SourceText::unnamed(&text);
+        let [quick, thorough] = [json::documents(&text, Detail::Lean).unwrap(), events::documents(&text, Detail::Lean)];
+        prop_assert_eq!(places(quick.unwrap()[0].root(&placed)), places(thorough.unwrap()[0].root(&placed)));
     }
 }

@@ -8,7 +8,9 @@
 use std::borrow::Cow;
 use std::iter::Peekable;
 
+use super::Detail;
 use super::zone::Zone;
+use crate::files::sniff;
 use crate::files::text::count_lines;
 
 /// Well within the limits that the parser sets.
@@ -42,37 +44,25 @@ struct Thinner<'t, L: Iterator<Item = Line<'t>>> {
     text: &'t str,
     lines: Peekable<L>,
     levels: Vec<Level>,
+    detail: Detail,
     thinned: String,
     /// How much of `text` is accounted for in `thinned`.
     done: usize,
 }
 
-pub(crate) fn thin(text: &str) -> Cow<'_, str> {
+pub(crate) fn thin(text: &str, detail: Detail) -> Cow<'_, str> {
     let bytes = text.as_bytes();
-    let is_control = |byte: u8| (byte < b' ') & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f);
-    // Folding whole chunks, with no early exit, lets the compiler vectorise it.
-    if bytes.chunks(4096).any(|chunk| {
-        chunk
-            .iter()
-            .fold(false, |found, &byte| found | is_control(byte))
-    }) {
+    if text.starts_with(['{', '['])
+        || !sniff::contains(bytes, "openAPIV3Schema")
+        || has_control_characters(bytes)
+    {
         return text.into();
     }
     let lines = memchr::memchr_iter(b'\n', bytes).scan(0, |next, end| {
         let start = std::mem::replace(next, end + 1);
         let line = bytes.get(start..end)?;
-        let words = line
-            .as_chunks::<8>()
-            .0
-            .iter()
-            .take_while(|word| *word == b"        ")
-            .count();
-        let indent = words * 8
-            + line
-                .get(words * 8..)?
-                .iter()
-                .take_while(|&&byte| byte == b' ')
-                .count();
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let indent = indentation(bytes.get(start..)?);
         Some(Line {
             start,
             indent,
@@ -83,6 +73,7 @@ pub(crate) fn thin(text: &str) -> Cow<'_, str> {
         text,
         lines: lines.peekable(),
         levels: Vec::new(),
+        detail,
         thinned: String::new(),
         done: 0,
     };
@@ -93,16 +84,54 @@ pub(crate) fn thin(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Whether the text has one that is no tab and no part of a line end. Folding whole chunks, with no
+/// early exit, lets the compiler vectorise the search.
+fn has_control_characters(bytes: &[u8]) -> bool {
+    let is_control = |(&byte, &next): (&u8, &u8)| {
+        (byte < b' ') & (byte != b'\n') & (byte != b'\t') & ((byte != b'\r') | (next != b'\n'))
+            | (byte == 0x7f)
+    };
+    let following = bytes.get(1..).unwrap_or_default();
+    let mut chunks = bytes.chunks(4096).zip(following.chunks(4096));
+    chunks.any(|(chunk, next)| {
+        chunk
+            .iter()
+            .zip(next)
+            .fold(false, |found, pair| found | is_control(pair))
+    })
+}
+
+/// How many spaces the text starts with, counted sixteen at a time.
+fn indentation(text: &[u8]) -> usize {
+    let (words, tail) = text.as_chunks::<16>();
+    for (number, word) in words.iter().enumerate() {
+        let others = u128::from_le_bytes(*word) ^ u128::from_le_bytes([b' '; 16]);
+        if others != 0 {
+            return number * 16 + others.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 16 + tail.iter().take_while(|&&byte| byte == b' ').count()
+}
+
 /// The key and the value of `key: value` or `key:`.
 fn entry(content: &[u8]) -> Option<(&[u8], &[u8])> {
+    /// A table is faster than the comparisons, and this runs on most bytes of most lines.
+    const IS_IN_KEY: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'/' | b'$');
+            byte += 1;
+        }
+        table
+    };
     let length = content
         .iter()
-        .take_while(|byte| {
-            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'/')
-        })
+        .take_while(|&&byte| IS_IN_KEY[usize::from(byte)])
         .count();
     match content.split_at(length) {
-        (key, _) if !key.first()?.is_ascii_alphanumeric() || length > LONGEST_KEY => None,
+        ([] | [b'-' | b'.'] | [b'-' | b'.', b'-' | b'.', ..], _) => None,
+        _ if length > LONGEST_KEY => None,
         (key, [b':', b' ', value @ ..]) => Some((key, value)),
         (key, b":") => Some((key, &[])),
         _ => None,
@@ -159,7 +188,7 @@ impl<'t, L: Iterator<Item = Line<'t>>> Thinner<'t, L> {
                     zone: Zone::Outside,
                 });
             }
-            let zone = self.levels.last()?.zone.under(key);
+            let zone = self.levels.last()?.zone.under(key, self.detail);
             if zone == Zone::Unread && cut.is_none() {
                 cut = Some(Cut {
                     line_start: line.start,
@@ -235,7 +264,8 @@ impl<'t, L: Iterator<Item = Line<'t>>> Thinner<'t, L> {
                     is_plain(line.content).then_some(())?;
                 }
             }
-            [b'-', b'0'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {}
+            [b'-', b'0'..=b'9', rest @ ..]
+                if rest.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.')) => {}
             _ => return None,
         }
         Some(())
@@ -247,7 +277,7 @@ impl<'t, L: Iterator<Item = Line<'t>>> Thinner<'t, L> {
             rest = match memchr::memchr2(quote, escape, rest).and_then(|at| rest.get(at..)) {
                 None | Some([b'\\']) => self.continuation(indent)?.content,
                 Some(
-                    [b'\\', b'n' | b't' | b'"' | b'\\' | b' ', after @ ..]
+                    [b'\\', b'n' | b'r' | b't' | b'"' | b'\\' | b' ', after @ ..]
                     | [b'\'', b'\'', after @ ..],
                 ) => after,
                 Some(closing) => return (closing == [quote]).then_some(()),

@@ -5,16 +5,14 @@ use std::collections::BTreeMap;
 use super::for_all;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Scaled};
-use crate::analysis::model::{
-    Capability, Evidence, Finding, Meta, Party, Role, Severity, reading_order,
-};
-use crate::analysis::rules::Rule;
+use crate::analysis::model::{Capability, Evidence, Finding, Meta, Party, Role, Severity};
+use crate::analysis::rules::{Findings, Rule};
 
 /// Runs an object rule. A finding must hold under every copy of the CRD, and an object
 /// that a cluster serves in several versions gets it once.
 pub(crate) fn check_objects<'a>(
     cx: &Context<'a>,
-    findings: &mut Vec<Finding>,
+    findings: &mut Findings,
     check: impl Fn(Scaled<'a>) -> Option<Finding>,
 ) {
     let mut worst = BTreeMap::new();
@@ -28,12 +26,16 @@ pub(crate) fn check_objects<'a>(
         let found = if copies.is_empty() {
             check(cx.scaled_under(object, None))
         } else {
-            for_all(copies, |copy| {
+            for_all(copies.iter(), |copy| {
                 check(cx.scaled_under(object, Some(copy.version(&object.version)?)))
             })
         };
         let Some(finding) = found else { continue };
-        let key = (object.meta.key(), reading_order(&object.meta.at));
+        if cx.cluster().is_none() {
+            findings.push(finding);
+            continue;
+        }
+        let key = object.meta.key();
         let kept: &mut Finding = worst.entry(key).or_insert_with(|| finding.clone());
         if finding.severity > kept.severity {
             *kept = finding;

@@ -5,10 +5,10 @@ use serde_json::json;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Additional, Change, Edit, Finding, Fix, Link, PathState, Reach, Remedy, Role, Safety,
-    ScalePath, ScaleSubresource, Suggestion, selector_fields, suggest,
+    About, Additional, Change, Dialect, Edit, Finding, Fix, Link, PathState, Reach, Remedy, Role,
+    Safety, ScalePath, ScaleSubresource, Schema, Suggestion, selector_fields, suggest,
 };
-use crate::analysis::rules::Rule;
+use crate::analysis::rules::{Findings, Rule};
 
 /// A path that lacks more segments than this is not one to build a schema for.
 const MOST_DECLARED: usize = 8;
@@ -16,7 +16,7 @@ const MOST_DECLARED: usize = 8;
 /// Runs a rule on each path. A version that is not served counts only if it gets the CRD refused.
 pub(crate) fn check_paths(
     cx: &Context<'_>,
-    findings: &mut Vec<Finding>,
+    findings: &mut Findings,
     check: impl Fn(&ScaleSubresource<'_>, Role, &PathState) -> Option<Finding>,
 ) {
     for subresource in cx
@@ -77,7 +77,8 @@ impl Rule {
                     "{key} must name a field of type {wanted} outside lists, and none suggests itself; add one"
                 ))
             }),
-            (None, fields) => {
+            (None, [only]) => Remedy::ByHand(format!("{key} is left as it is; name {only} if that is the field, or add one of type {wanted}")),
+(None, fields) => {
                 let fields = Vec::from_iter(fields.iter().map(ScalePath::as_str)).join(", ");
                 Remedy::ByHand(format!(
                     "{key} is left as it is; choose among {fields}, or add a field of type {wanted}"
@@ -140,11 +141,10 @@ fn candidates(subresource: &ScaleSubresource<'_>, role: Role) -> Suggestion {
             paths: meant.clone(),
             plain: true,
         },
-        (_, Some(path)) => suggest(schema, path, role),
-        (_, None) if role == Role::Selector => Suggestion {
-            paths: selector_fields(schema),
-            plain: true,
-        },
+        (_, Some(path)) => suggest(subresource.version, path, role),
+        (_, None) if role == Role::Selector => {
+            selector_fields(schema, subresource.path(Role::Status))
+        }
         (_, None) => {
             let usual = role.usual_path();
             let declared = matches!(schema.walk(&usual, true), Reach::Field(field) if field.kind.carries(role));
@@ -181,6 +181,17 @@ pub(crate) fn declaration(
     role: Role,
 ) -> Option<Edit> {
     let segments = path.segments();
+    // Crossplane adds a `spec` or `status` that the file lacks, so an edit may have no place to go.
+    let is_written = |root| {
+        subresource
+            .version
+            .schema
+            .property(root)
+            .is_some_and(|it| !it.properties.is_empty())
+    };
+    if subresource.crd.dialect == Dialect::Composite && !is_written(segments.first()?) {
+        return None;
+    }
     let (declared, absent) = segments
         .split_at_checked(missing)
         .filter(|(_, absent)| absent.len() <= MOST_DECLARED)?;
@@ -188,12 +199,19 @@ pub(crate) fn declaration(
         &*subresource.version.schema,
         subresource.version.schema_key.clone(),
     );
+    // What an embedded resource has of its own is not the author's to declare.
+    let is_built_in = |parent: &Schema, key: &str| {
+        parent.embedded && matches!(key, "apiVersion" | "kind" | "metadata")
+    };
     for key in declared {
+        if is_built_in(schema, key) {
+            return None;
+        }
         (schema, parent) = (schema.property(key)?, parent.key("properties").key(key));
     }
-    let (first, below) = absent
-        .split_first()
-        .filter(|_| schema.additional == Additional::Unset)?;
+    let (first, below) = absent.split_first().filter(|(first, _)| {
+        schema.additional == Additional::Unset && !is_built_in(schema, first)
+    })?;
     let nest = |inner, key: &&str| json!({"type": "object", "properties": {*key: inner}});
     let field = below
         .iter()

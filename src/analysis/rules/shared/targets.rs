@@ -1,11 +1,8 @@
 //! For rules on consumers and their targets.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use super::for_all;
-use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Crd, Finding, ResourceRule, RuleSet, ScaleSubresource};
+use crate::analysis::context::ScaleTarget;
+use crate::analysis::model::{Finding, ScaleSubresource};
 use crate::analysis::rules::Rule;
 
 impl Rule {
@@ -50,24 +47,4 @@ pub(crate) fn version_used(target: &ScaleTarget<'_>, subresource: &ScaleSubresou
             reference.kind, reference.version
         )
     }
-}
-
-/// Each role or guard that names a scalable type and leaves its `/scale` out.
-pub(crate) fn missed_scale<'a>(
-    cx: &Context<'a>,
-    sets: &'a [Arc<RuleSet>],
-    everything: &'static str,
-) -> impl Iterator<Item = (&'a RuleSet, &'a ResourceRule, &'a Crd)> {
-    let crds = cx.definitions.iter().map(|definition| definition.crd);
-    let scalable = crds.filter(|crd| crd.served().any(|version| version.scale.is_some()));
-    let by_name: BTreeMap<&str, &Crd> = scalable.map(|crd| (crd.meta.name.as_str(), crd)).collect();
-    by_name.into_values().flat_map(move |crd| {
-        sets.iter().filter_map(move |set| {
-            Some((
-                &**set,
-                set.misses_scale(&crd.kind.group, &crd.plural, everything)?,
-                crd,
-            ))
-        })
-    })
 }

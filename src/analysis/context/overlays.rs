@@ -1,0 +1,70 @@
+//! What may set a field that a manifest leaves out: a variant of it, a patch or a mutating webhook.
+
+use std::collections::HashSet;
+
+use super::index::{Index, Name};
+use crate::analysis::model::{Crd, Inventory, Object, ScalePath};
+
+/// The kind and name of a patch's target, where they are known.
+type Target<'a> = (Option<&'a str>, Option<&'a str>);
+
+pub(super) struct Overlays<'a> {
+    /// The manifests that set any field which is read.
+    setters: Index<'a, &'a Object>,
+    /// The words in the patches of each target.
+    patched: HashSet<(Target<'a>, &'a str)>,
+    /// By group and plural.
+    mutated: HashSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Overlays<'a> {
+    pub(super) fn new(inventory: &'a Inventory) -> Self {
+        let objects = inventory.objects.iter().map(|object| &**object);
+        let setters = objects
+            .filter(|object| inventory.cluster.is_none() && object.workload.is_none())
+            .filter(|object| object.fields.iter().any(|field| field.value().is_some()));
+        let patched = inventory.patched.iter().flat_map(|patch| {
+            let words = patch
+                .text
+                .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+            words.map(|word| ((patch.kind.as_deref(), patch.name.as_deref()), word))
+        });
+        let webhooks = inventory
+            .admission_rules
+            .iter()
+            .filter(|it| it.meta.kind.kind == "MutatingWebhookConfiguration");
+        let mutated = webhooks.flat_map(|it| &it.rules).flat_map(|rule| {
+            rule.groups.iter().flat_map(|group| {
+                rule.resources
+                    .iter()
+                    .map(move |plural| (&**group, &**plural))
+            })
+        });
+        Self {
+            setters: Index::new(setters.map(|object| (Name::of(&object.meta), object))),
+            patched: patched.collect(),
+            mutated: mutated.collect(),
+        }
+    }
+
+    pub(super) fn may_set(&self, object: &'a Object, crd: &'a Crd, path: &'a ScalePath) -> bool {
+        let meta = &object.meta;
+        let (kind, name) = (Some(&*meta.kind.kind), Some(&*meta.name));
+        let is_patched = |target| self.patched.contains(&(target, path.last()));
+        let sets_it = |variant: &Object| {
+            variant
+                .field(path)
+                .is_some_and(|field| field.value().is_some())
+        };
+        [(kind, name), (kind, None), (None, name), (None, None)]
+            .into_iter()
+            .any(is_patched)
+            || [&*crd.kind.group, "*"]
+                .into_iter()
+                .any(|group| self.mutated.contains(&(group, &crd.plural)))
+            || self
+                .setters
+                .near(Name::of(meta))
+                .any(|variant| !std::ptr::eq(variant, object) && sets_it(variant))
+    }
+}

@@ -1,0 +1,119 @@
+//! Reads one document, in no more detail than the rules need of it.
+
+use super::extract::{self, Found};
+use super::wants::Wants;
+use super::yaml::{self, Detail, YamlError};
+use super::{Source, template};
+use crate::analysis::model::{Item, PathState, Problem, Role};
+
+#[derive(Clone, Copy)]
+pub(super) struct Document<'a> {
+    pub(super) source: &'a Source,
+    pub(super) text: &'a str,
+    pub(super) lines_before: usize,
+}
+
+/// What came of one document.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub(super) found: Found,
+    pub(super) outcome: Outcome,
+    /// Whether a later round could find more in it.
+    pub(super) more: bool,
+}
+
+/// The outcome of a file is the greatest of those of its documents.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outcome {
+    #[default]
+    Unread,
+    /// It parses, and holds nothing of Kubernetes.
+    NoObject,
+    Malformed,
+    Template,
+    Parsed,
+}
+
+impl Document<'_> {
+    pub(super) fn read(self, wants: &Wants) -> Reading {
+        let mut detail = Detail::SHALLOW;
+        let reading = loop {
+            let reading = self.parsed(wants, detail);
+            let items = reading.iter().flat_map(|reading| &reading.found.items);
+            match (
+                detail,
+                items.filter_map(|item| depth_needed(item, detail)).max(),
+            ) {
+                (Detail::ToDepth(_), Some(ALL)) => detail = Detail::Lean,
+                (Detail::ToDepth(kept), Some(needed)) if needed > kept => {
+                    detail = Detail::ToDepth(needed)
+                }
+                _ => break reading,
+            }
+        };
+        reading.unwrap_or_else(|error| {
+            if template::explains(self.text, &error) {
+                return self.as_template();
+            }
+            let placed = self.source.text(self.text, self.lines_before);
+            let problems = vec![Problem::at(placed.place(error.line, error.column), error)];
+            Reading {
+                found: Found {
+                    problems,
+                    ..Found::default()
+                },
+                outcome: Outcome::Malformed,
+                more: false,
+            }
+        })
+    }
+
+    pub(super) fn as_template(self) -> Reading {
+        Reading {
+            found: template::unjudged(self.source, self.text, self.lines_before),
+            outcome: Outcome::Template,
+            more: false,
+        }
+    }
+
+    fn parsed(self, wants: &Wants, detail: Detail) -> Result<Reading, YamlError> {
+        let thinned = yaml::thin(self.text, detail);
+        let placed = self.source.text(&thinned, self.lines_before);
+        let (mut reading, mut has_objects) = (Reading::default(), false);
+        for document in yaml::parse(&thinned, detail)? {
+            let root = document.root(&placed);
+            reading.more |= extract::extract(root, wants, &mut reading.found);
+            has_objects |= extract::has_objects(root);
+        }
+        has_objects |= !reading.found.fragments.is_empty() || !reading.found.items.is_empty();
+        reading.outcome = if has_objects {
+            Outcome::Parsed
+        } else {
+            Outcome::NoObject
+        };
+        Ok(reading)
+    }
+}
+
+const ALL: u8 = u8::MAX;
+
+/// How deep the rules look into a CRD that was read in this detail: along each path, and everywhere
+/// for the field that a faulty path may have meant.
+fn depth_needed(item: &Item, detail: Detail) -> Option<u8> {
+    let (Item::Crd(crd), Detail::ToDepth(kept)) = (item, detail) else {
+        return None;
+    };
+    let paths = crd
+        .versions
+        .iter()
+        .flat_map(|version| Role::ALL.map(|role| (version, role)));
+    let depths = paths.filter_map(|(version, role)| {
+        let path = &version.path(role)?.value;
+        Some(match u8::try_from(path.segments().len()).unwrap_or(ALL) {
+            length if length > kept && !path.is_under("status") => length,
+            _ if PathState::of(crd, version, role) == PathState::Sound => kept,
+            _ => ALL,
+        })
+    });
+    depths.max()
+}

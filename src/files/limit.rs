@@ -1,0 +1,31 @@
+//! How much is read.
+
+/// The bounds on input. They are far above real use, and keep a hostile file within 1 GiB.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Limit {
+    #[error("larger than the limit of {} MiB; split it, or leave it out with --exclude", Self::BYTES >> 20)]
+    Bytes,
+    #[error("nested deeper than the limit of {} levels", Self::DEPTH)]
+    Depth,
+    #[error("its aliases expand past the limit of {} nodes", Self::ALIASED)]
+    Aliases,
+    #[error(
+        "one document has more than the limit of {} nodes; split it",
+        Self::NODES
+    )]
+    Nodes,
+    #[error("has more than the limit of {} documents; split it", Self::DOCUMENTS)]
+    Documents,
+    #[error("the objects that concern scaling would take more than the limit of {} MiB; check the input in parts", Self::KEPT >> 20)]
+    Kept,
+}
+
+impl Limit {
+    pub(crate) const BYTES: usize = 128 << 20;
+    pub(crate) const DOCUMENTS: usize = 500_000;
+    /// For a whole run, by [`Item::footprint`](crate::analysis::model::Item::footprint).
+    pub(crate) const KEPT: usize = 600 << 20;
+    pub(crate) const DEPTH: usize = 200;
+    pub(crate) const ALIASED: usize = 1_000_000;
+    pub(crate) const NODES: usize = 4_000_000;
+}

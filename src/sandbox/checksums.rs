@@ -1,0 +1,54 @@
+//! Tells whether the programs in a folder of the cache are still as they were unpacked.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+const RECORD: &str = "checksums";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Whole,
+    Absent,
+    Damaged,
+    /// It has the programs, and no record to hold them against.
+    Unrecorded,
+}
+
+/// A CRC finds damage, and takes a small part of the time that a control plane needs to start.
+fn line(folder: &Path, program: &str) -> io::Result<String> {
+    let file = File::open(folder.join(program))?;
+    let runs = file.metadata()?.permissions().mode() & 0o111 != 0;
+    let mut sum = flate2::CrcWriter::new(io::sink());
+    let length = io::copy(&mut BufReader::with_capacity(1 << 20, file), &mut sum)?;
+    Ok(format!(
+        "{:08x} {length} {runs} {program}\n",
+        sum.crc().sum()
+    ))
+}
+
+fn lines(folder: &Path, programs: &[String]) -> io::Result<String> {
+    programs
+        .iter()
+        .map(|program| line(folder, program))
+        .collect()
+}
+
+pub(super) fn record(folder: &Path, programs: &[String]) -> io::Result<()> {
+    fs::write(folder.join(RECORD), lines(folder, programs)?)
+}
+
+pub(super) fn state(folder: &Path, programs: &[String]) -> State {
+    if !programs
+        .iter()
+        .all(|program| folder.join(program).is_file())
+    {
+        return State::Absent;
+    }
+    match fs::read_to_string(folder.join(RECORD)) {
+        Err(_) => State::Unrecorded,
+        Ok(recorded) if lines(folder, programs).is_ok_and(|now| now == recorded) => State::Whole,
+        Ok(_) => State::Damaged,
+    }
+}
