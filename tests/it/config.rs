@@ -116,10 +116,11 @@ fn an_annotation_ignores_a_rule_on_its_object() {
         1
     );
     check(&annotated("path-prune", "known"), "")
-        .exits(2)
+        .exits(1)
+        .complains("warning: <stdin>:")
         .complains("did you mean path-pruned?");
     check(&annotated("path-pruned", " "), "")
-        .exits(2)
+        .exits(1)
         .complains("must be the reason");
 }
 

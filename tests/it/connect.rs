@@ -1,14 +1,18 @@
 //! Finding the cluster, and saying clearly when that fails.
 
+mod beside_kubectl;
+
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
+use crate::support::docs::SCALE;
 use crate::support::docs::{With, crd, type_name};
 use crate::support::front::kubeconfig;
 use crate::support::plane::Plane;
+use crate::support::plane::{tool, wait_for};
 use crate::support::run::{Ran, Run, Tree, text};
 
 fn real() -> Value {
@@ -173,4 +177,74 @@ fn one_dead_cluster_of_a_fleet_spoils_nothing_else() {
         ),
         ["sandbox ok", "twin ok"]
     );
+}
+
+#[test]
+fn flags_that_would_mix_up_the_clusters_of_a_fleet_are_refused() {
+    let config = real().with(
+        "/contexts/-",
+        json!({"name": "twin", "context": {"cluster": "sandbox", "user": "admin"}}),
+    );
+    for contexts in ["--all-contexts", "--context sandbox --context twin"] {
+        for flag in ["--token secret", "--cluster sandbox"] {
+            fails(
+                scan(&config, &format!("{contexts} {flag}")),
+                "with several contexts",
+            );
+        }
+    }
+}
+
+#[test]
+fn a_printed_command_reaches_the_same_cluster_from_any_shell_and_holds_no_secret() {
+    let (real, plane) = (real(), Plane::shared());
+    let (server, token) = (
+        text(&real["clusters"][0]["cluster"]["server"]),
+        text(&real["users"][0]["user"]["token"]),
+    );
+    let (_listener, elsewhere) = silent();
+    let astray = real
+        .clone()
+        .with("/clusters/0/cluster/server", elsewhere["server"].clone())
+        .with("/users/0/user/token", "stale");
+    let tree = Tree::new()
+        .with("it's astray", astray.to_string())
+        .with("real", real.to_string())
+        .with("empty", "");
+    let by_flags = format!(
+        "--kubeconfig \"it's astray\" --server {server} --token {token} --as ann --as-group system:masters"
+    );
+    for (id, kubeconfigs, flags) in [
+        ("pasted-flags", "empty", &*by_flags),
+        ("pasted-merged", "empty:real", ""),
+        ("pasted-one", "real", ""),
+    ] {
+        plane.install(&[crd(id).under(SCALE, "specReplicasPath", ".spec.replica")]);
+        let scan = || {
+            tree.scalecheck()
+                .env("KUBECONFIG", kubeconfigs)
+                .run(&format!("scan {} -o json {flags}", type_name(id)))
+        };
+        let ran = scan();
+        assert!(!ran.out.contains(token));
+        let command = text(&ran.findings("path-pruned")[0]["command"]).to_owned();
+        assert_eq!(
+            command.contains("--as=ann --as-group=system:masters"),
+            !flags.is_empty()
+        );
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell
+            .args(["-c", &command])
+            .env_clear()
+            .env("PATH", tool("kubectl").parent().unwrap());
+        shell
+            .env("HOME", tree.path(""))
+            .env("KUBECONFIG", "/dev/null")
+            .env("TOKEN", token)
+            .run("")
+            .exits(0);
+        wait_for("the fix to show", || {
+            (scan().verdicts() == ["v1 ok"]).then_some(())
+        });
+    }
 }

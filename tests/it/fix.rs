@@ -1,5 +1,7 @@
 //! `fix` on files, and what it fixes on a real server.
 
+mod on_the_server;
+
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
@@ -288,4 +290,112 @@ fn a_crd_that_the_configuration_names_fails_fix_as_it_fails_check() {
     );
     tree.run("check").exits(1);
     tree.run("fix").exits(1).complains("target-not-scalable");
+}
+
+#[test]
+fn a_field_that_may_be_something_elses_is_never_a_safe_fix() {
+    let nosel = crd("a")
+        .under(SCALE, "labelSelectorPath", Value::Null)
+        .under(STATUS, "properties/selector", Value::Null);
+    let countless = crd("a").under(SPEC, "properties/replicas", Value::Null);
+    for doubtful in [
+        nosel
+            .clone()
+            .under(STATUS, "properties/nodeSelector", of_type("string")),
+        nosel
+            .clone()
+            .under(STATUS, "properties/canarySelector", of_type("string")),
+        nosel.clone().under(
+            STATUS,
+            "properties/backup",
+            object(json!({"selector": of_type("string")})),
+        ),
+        countless.clone().under(
+            SPEC,
+            "properties/backup",
+            object(json!({"replicas": of_type("integer")})),
+        ),
+        countless
+            .under(SCALE, "specReplicasPath", ".spec.nodes")
+            .under(SPEC, "properties/modes", of_type("integer")),
+        crd("a").under(SCALE, "specReplicasPath", ".spec.workers.replicas"),
+    ] {
+        let before = stream(&[doubtful]);
+        assert_eq!(fixed(&before, "").0, before);
+    }
+    let pruned = nosel
+        .clone()
+        .under(SCALE, "labelSelectorPath", ".status.selector")
+        .under(STATUS, "properties/nodeSelector", of_type("string"));
+    assert!(!fixed(&stream(&[pruned]), "").1.contains("nodeSelector"));
+    let nested = crd("a").under(
+        SPEC,
+        "properties/main",
+        object(json!({"pool": object(json!({"size": of_type("integer")}))})),
+    );
+    assert!(
+        fixed(
+            &stream(&[nested.under(SCALE, "specReplicasPath", ".spec.pool.size")]),
+            ""
+        )
+        .0
+        .contains(".spec.main.pool.size")
+    );
+    let both = nosel
+        .under(STATUS, "properties/nodeSelector", of_type("string"))
+        .under(STATUS, "properties/hpaPodSelector", of_type("string"));
+    assert!(
+        fixed(&stream(&[both]), "")
+            .0
+            .contains("labelSelectorPath: .status.hpaPodSelector")
+    );
+}
+
+#[test]
+fn a_write_does_not_follow_a_link_out_of_what_was_given() {
+    let tree = Tree::new()
+        .with("shared/a.yaml", broken())
+        .with("b.yaml", broken())
+        .with("repo/own.yaml", broken());
+    symlink("../shared", tree.path("repo/linked")).unwrap();
+    symlink("../b.yaml", tree.path("repo/b.yaml")).unwrap();
+    tree.run("fix repo --write")
+        .exits(2)
+        .complains("repo/linked/a.yaml is left untouched");
+    assert_eq!(
+        ["shared/a.yaml", "b.yaml", "repo/own.yaml"].map(|file| tree.read(file)),
+        [broken(), broken(), sound()]
+    );
+    tree.run("fix repo/linked --write").exits(0);
+    assert_eq!(tree.read("shared/a.yaml"), sound());
+}
+
+#[test]
+fn a_failed_write_loses_nothing_and_says_truly_what_became_of_the_file() {
+    let in_shell = |tree: &Tree, script: &str| {
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", script, env!("CARGO_BIN_EXE_scalecheck")])
+            .current_dir(tree.path(""))
+            .run("")
+    };
+    // The file may be no longer than it is, and its fix adds a byte.
+    let full = format!("{}#{}\n", broken(), "-".repeat(2048 - 2 - broken().len()));
+    let tree = Tree::new().with("a.yaml", &full);
+    fs::hard_link(tree.path("a.yaml"), tree.path("twin")).unwrap();
+    in_shell(&tree, "trap '' XFSZ; ulimit -f 4; exec \"$0\" fix --write")
+        .exits(2)
+        .complains("a.yaml is left untouched");
+    assert_eq!(
+        (
+            tree.read("twin"),
+            fs::read_dir(tree.path("")).unwrap().count()
+        ),
+        (full, 2)
+    );
+
+    let ran = in_shell(&tree, "exec \"$0\" fix --write >/dev/full")
+        .exits(2)
+        .complains("1 fix written");
+    assert!(!ran.err.contains("untouched") && tree.read("twin").starts_with(&sound()));
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use serde_sarif::sarif::Sarif;
 
 use crate::support::docs::*;
+use crate::support::run::Run;
 use crate::support::run::{Ran, Tree, text};
 
 const NAME: &str = "<b>&\"[x](y)|`*_a_*`]]>%0A@you\u{1b}[31m\n::error::x";
@@ -177,4 +178,38 @@ fn github_commands_read_back_as_the_runner_reads_them() {
         (FILE.to_owned(), ("title", "path-pruned"))
     );
     assert!(unescaped(message).starts_with(&spelt_out()));
+}
+
+#[test]
+fn text_fits_the_columns_that_it_is_given_and_loses_no_word() {
+    let long = crd("a-group-with-a-name-as-long-as-real-ones").under(
+        SCALE,
+        "specReplicasPath",
+        ".spec.replica",
+    );
+    let tree = Tree::new()
+        .with(
+            "a.yaml",
+            stream(&[long, crd("a"), shard("a"), hpa("a"), hpa("b")]),
+        )
+        .with("b.yaml", stream(&[crd("a")]));
+    for command in [
+        "check -v",
+        "diff b.yaml a.yaml",
+        "rules",
+        "rules path-pruned",
+    ] {
+        let (whole, narrow) = (
+            tree.run(command).out,
+            tree.scalecheck().env("COLUMNS", "80").run(command).out,
+        );
+        assert!(whole.lines().any(|line| line.len() > 80), "{whole}");
+        assert!(narrow.lines().all(|line| line.len() <= 80), "{narrow}");
+        let words = |text: &str| {
+            text.split_whitespace()
+                .map(str::to_owned)
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        assert!(words(&whole).is_subset(&words(&narrow)), "{narrow}");
+    }
 }

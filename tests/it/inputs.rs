@@ -267,6 +267,17 @@ fn helm_renders_a_chart_with_its_crds_and_values() {
         ["error bounds-conflict"]
     );
     run("chart --values large.yaml --set max=5").exits(0);
+    let shown = |format| {
+        let mut command = tree.scalecheck();
+        command
+            .env("PATH", programs.path(""))
+            .env("HOME", tree.path(""))
+            .run(&format!(
+                "check --helm ./chart --values large.yaml -o {format}"
+            ))
+    };
+    shown("github").prints("::error file=chart/templates/hpa.yaml,line=1,");
+    shown("sarif").prints("\"uri\": \"chart/templates/hpa.yaml\"");
     run("./nothing")
         .exits(2)
         .complains("helm could not render ./nothing");
@@ -296,6 +307,10 @@ fn kustomize_or_kubectl_renders_an_overlay() {
             (run("base").verdicts(), run("prod").verdicts()),
             (vec!["v1 ok".to_owned()], vec!["v1 broken".to_owned()])
         );
+        tree.scalecheck()
+            .env("PATH", programs.path(""))
+            .run("check -o github -k prod")
+            .prints("::error file=prod/kustomization.yaml,line=1,");
     }
     assert_eq!(
         tree.run("check -o json").exits(0).verdicts(),

@@ -1,5 +1,7 @@
 //! `scan` on a real control plane.
 
+mod odd_answers;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};

@@ -2,6 +2,7 @@
 
 mod deploy;
 mod faults;
+mod go_between;
 mod shards;
 mod watcher;
 

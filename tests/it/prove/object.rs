@@ -294,13 +294,18 @@ fn a_current_count_that_is_only_copied_does_not_pass_for_pods() {
 }
 
 #[test]
-fn ctrl_c_restores_the_count() {
+fn a_signal_restores_the_count_even_when_it_comes_again_and_again() {
     let shard = Shard::create("live-interrupted");
-    let child = shard.start_proof();
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    let proof = Proof::read(child.wait_with_output().unwrap());
-    assert_step(proof.only_row(), "restore", "passed", "back to 3");
-    assert_eq!((proof.exit, shard.desired()), (Some(2), 3));
+    for signal in [Signal::INT, Signal::QUIT, Signal::HUP, Signal::TERM] {
+        let child = shard.start_proof();
+        for _ in 0..20 {
+            kill_process(Pid::from_child(&child), signal).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        let proof = Proof::read(child.wait_with_output().unwrap());
+        assert_step(proof.only_row(), "restore", "passed", "back to 3");
+        assert_eq!((proof.exit, shard.desired()), (Some(2), 3));
+    }
 }
 
 #[test]

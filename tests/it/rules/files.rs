@@ -173,9 +173,8 @@ fn a_suggestion_handles_a_typo_letter_case_and_a_segment_left_out_or_added() {
         ".status.pool.size",
     ] {
         let ran = check(&[spec_path("a", written).with(SPEC, spec.clone())], "").exits(1);
-        assert_eq!(
-            ran.list("findings")[0]["help"],
-            "did you mean .spec.pool.size?",
+        assert!(
+            text(&ran.list("findings")[0]["help"]).starts_with("did you mean .spec.pool.size?"),
             "{written}"
         );
     }

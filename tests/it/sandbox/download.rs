@@ -69,7 +69,7 @@ fn a_failed_download_says_how_to_supply_the_binaries() {
 }
 
 #[test]
-fn after_a_killed_download_three_at_once_share_one_that_works() {
+fn after_a_killed_download_three_at_once_share_one_and_damage_to_it_is_put_right() {
     let cache = tempfile::tempdir().unwrap();
     let (mut killed, mut stream) = fetch_from_mirror(cache.path());
     write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nhalf").unwrap();
@@ -89,6 +89,20 @@ fn after_a_killed_download_three_at_once_share_one_that_works() {
     let program = String::from_utf8_lossy(&outputs[0].stdout);
     let version = Command::new(program.trim_end()).arg("version").output();
     assert!(version.unwrap().status.success());
+
+    // The same cache, damaged: the program is fetched again.
+    let whole = fs::read(program.trim_end()).unwrap();
+    let mut damaged = whole.clone();
+    damaged[whole.len() / 2] ^= 1;
+    fs::write(program.trim_end(), damaged).unwrap();
+    assert!(
+        fetch_kustomize(cache.path())
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert!(fs::read(program.trim_end()).unwrap() == whole);
 }
 
 #[test]

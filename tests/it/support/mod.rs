@@ -3,6 +3,8 @@ pub mod docs;
 pub mod front;
 pub mod plane;
 pub mod run;
+#[allow(dead_code, reason = "the benchmark uses the rest")]
+pub mod shapes;
 pub mod webhook;
 
 use std::process::Command;
@@ -14,6 +16,7 @@ pub fn scalecheck() -> Command {
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .env("KUBECONFIG", "/dev/null")
         .env_remove("KUBERNETES_SERVICE_HOST")
+        .env_remove("COLUMNS")
         .env_remove("CLICOLOR_FORCE");
     command
 }

@@ -49,7 +49,13 @@ impl Watcher {
         watcher.address = wait_for("watch to listen", || {
             assert_eq!(watcher.child.try_wait().unwrap(), None);
             let said = watcher.complaints();
-            Some(said.split_once("http://")?.1.split_once('\n')?.0.to_owned())
+            Some(
+                said.split_once("serving http://")?
+                    .1
+                    .split_once('\n')?
+                    .0
+                    .to_owned(),
+            )
         });
         watcher
     }
