@@ -1,6 +1,6 @@
 //! Measures the speed and memory targets, as ratios within one run.
 //!
-//! `cargo bench --bench targets [-- NAME...]`, where NAME is check, scan, prove or watch.
+//! `cargo bench --bench targets [-- NAME...]`, where NAME is check, size, scan, prove or watch.
 
 #![allow(
     clippy::unwrap_used,
@@ -15,6 +15,7 @@ mod fill;
 mod measure;
 mod prove;
 mod scan;
+mod size;
 #[allow(dead_code)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
@@ -27,8 +28,9 @@ use measure::Targets;
 
 type Benchmark = (&'static str, fn(&mut Targets));
 
-const BENCHMARKS: [Benchmark; 4] = [
+const BENCHMARKS: [Benchmark; 5] = [
     ("check", check::run),
+    ("size", size::run),
     ("scan", scan::run),
     ("prove", prove::run),
     ("watch", watch::run),

@@ -37,7 +37,7 @@ pub fn run(targets: &mut Targets) {
     let names: Vec<String> = (0..30).map(|number| type_name(&fill::id(number))).collect();
     let (mut scan, mut get) = (plane.scalecheck(), plane.kubectl());
     let [ours, theirs] = race(
-        5,
+        15,
         [
             ("scalecheck", scan.args(["scan", "-A"])),
             (
@@ -49,7 +49,7 @@ pub fn run(targets: &mut Targets) {
     targets.at_most(
         "30 types and 3,000 objects, times the time of kubectl get",
         ours.seconds / theirs.seconds,
-        1.0,
+        0.3,
     );
 
     fill::types(&plane, 30..200);
