@@ -10,6 +10,9 @@ inputs:
   fail-on:
     description: The lowest level that fails the step (error, warning, note or never)
     default: ""
+  strict:
+    description: true fails the step when something was not judged, or nothing was
+    default: ""
   baseline:
     description: A saved JSON report; only findings that it lacks fail the step
     default: ""
@@ -37,9 +40,10 @@ runs:
         PATHS: ${{ inputs.paths }}
         FOR: ${{ inputs.for }}
         FAIL_ON: ${{ inputs.fail-on }}
+        STRICT: ${{ inputs.strict }}
         BASELINE: ${{ inputs.baseline }}
       run: |
-        arguments=(check ${FOR:+"--for=$FOR"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${BASELINE:+"--baseline=$BASELINE"})
+        arguments=(check ${FOR:+"--for=$FOR"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${STRICT:+"--strict=$STRICT"} ${BASELINE:+"--baseline=$BASELINE"})
         paths=()
         while IFS= read -r path; do
           if [[ -n $path ]]; then paths+=("$path"); fi
