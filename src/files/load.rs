@@ -29,11 +29,20 @@ struct Deferred {
     is_unread: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// Cuts each file into documents, and reads those that may declare scale or use it.
+    First,
+    /// Reads what earlier rounds have referred to.
+    Later,
+    /// Parses the rest of each file that matters, so that a file is held to the same standard
+    /// whether it was named or found.
+    Rest,
+}
+
 struct Round<'a> {
     wants: &'a Wants,
-    /// The last round parses the rest of each file that matters, so that a file is held to the
-    /// same standard whether it was named or found.
-    is_last: bool,
+    stage: Stage,
     /// The footprint of all that the rounds have found.
     kept: &'a AtomicUsize,
 }
@@ -48,11 +57,11 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
     let mut files: Vec<Progress<'_>> = manifests.into_iter().map(Progress::new).collect();
     let kept = &AtomicUsize::new(0);
-    let (mut next, mut had) = (Some(Wants::first()), Had::default());
-    while let Some(wants) = &next {
+    let (mut next, mut had) = (Some((Wants::first(), Stage::First)), Had::default());
+    while let Some((wants, stage)) = next {
         let round = Round {
-            wants,
-            is_last: false,
+            wants: &wants,
+            stage,
             kept,
         };
         round.run(&mut files, &mut inventory);
@@ -62,19 +71,19 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
                 ..Inventory::default()
             };
         }
-        next = Wants::next(&inventory, named, &mut had);
+        next = match Wants::next(&inventory, named, &mut had) {
+            Some(wants) => Some((wants, Stage::Later)),
+            None => (stage != Stage::Rest).then(|| (Wants::first(), Stage::Rest)),
+        };
     }
-    Round {
-        wants: &Wants::nothing(),
-        is_last: true,
-        kept,
-    }
-    .run(&mut files, &mut inventory);
     let empty = files
         .iter()
         .filter(|file| file.source.named && file.outcome <= Outcome::NoObject);
     inventory.problems.extend(empty.map(|file| {
-        Problem::new(format!("{} holds no Kubernetes object: nothing in it has an apiVersion and the kind of a resource", file.source.name))
+        Problem::new(format!(
+            "{} holds no Kubernetes object; is it a manifest, and did its download succeed?",
+            file.source.name
+        ))
     }));
     let checked = files
         .iter()
@@ -92,7 +101,7 @@ impl Round<'_> {
         let found: Vec<Found> = files
             .par_iter_mut()
             .filter(|file| {
-                self.wants.first
+                self.stage == Stage::First
                     || file
                         .deferred
                         .iter()
@@ -120,7 +129,7 @@ impl Round<'_> {
     }
 
     fn may_want(&self, file: &Progress<'_>, document: &Deferred) -> bool {
-        if self.is_last {
+        if self.stage == Stage::Rest {
             document.is_unread && (file.source.named || file.outcome > Outcome::NoObject)
         } else {
             self.wants.may_want(&document.contents)
@@ -164,7 +173,7 @@ impl<'s> Progress<'s> {
     fn read(&mut self, round: &Round<'_>, buffer: &mut Vec<u8>) -> Result<Vec<Found>, Problem> {
         let whole = text::decode(self.source.read(buffer)?);
         let bytes = whole.as_bytes();
-        if round.wants.first {
+        if round.stage == Stage::First {
             self.size = bytes.len();
             self.deferred = documents(bytes).map_err(|limit| self.problem(limit))?;
         } else if bytes.len() != self.size {
@@ -174,7 +183,7 @@ impl<'s> Progress<'s> {
         let mut wanted = Vec::new();
         for (index, document) in self.deferred.iter().enumerate() {
             let text = whole.get(document.bytes.clone()).unwrap_or_default();
-            let is_wanted = if round.is_last {
+            let is_wanted = if round.stage == Stage::Rest {
                 document.is_unread
             } else {
                 round.wants.may_be_in(&document.contents, text.as_bytes())
@@ -216,7 +225,7 @@ impl<'s> Progress<'s> {
         let has_been_judged = self.outcome > Outcome::NoObject;
         for (mut found, outcome, done) in parts {
             // A template that no round wanted does not concern scaling.
-            if round.is_last && has_been_judged {
+            if round.stage == Stage::Rest && has_been_judged {
                 found.not_checked.clear();
             }
             self.outcome = self.outcome.max(outcome);

@@ -72,16 +72,6 @@ impl Wants {
         )
     }
 
-    /// For a round that only sees whether documents parse.
-    pub(super) fn nothing() -> Self {
-        Self::new(
-            false,
-            BTreeSet::new(),
-            BTreeSet::new(),
-            &Inventory::default(),
-        )
-    }
-
     /// What the inventory refers to and no round has read. `named` are CRDs that are wanted anyway.
     pub(super) fn next(inventory: &Inventory, named: &[String], had: &mut Had) -> Option<Self> {
         let targets = inventory

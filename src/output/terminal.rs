@@ -51,11 +51,19 @@ pub(crate) fn width() -> Option<usize> {
     let told = std::env::var("COLUMNS")
         .ok()
         .and_then(|columns| columns.parse().ok());
-    let measured =
-        || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
-    told.filter(|&columns| columns > 0)
+    let measured = || {
+        Some(
+            rustix::termios::tcgetwinsize(io::stdout())
+                .ok()?
+                .ws_col
+                .into(),
+        )
+    };
+    let is_known = |width: &usize| *width > 0;
+    told.filter(is_known)
         .or_else(measured)
-        .map(|width: usize| width.max(NARROWEST))
+        .filter(is_known)
+        .map(|width| width.max(NARROWEST))
 }
 
 /// Writes one line of progress or advice to standard error.

@@ -179,6 +179,22 @@ fn joined_files_are_judged_and_fixed_with_their_marks_in_place() {
 }
 
 #[test]
+fn a_named_file_is_judged_in_full_however_its_kinds_are_spelt() {
+    let hidden = stream(&[hpa("a")]).replace(
+        "kind: HorizontalPodAutoscaler",
+        r#"kind: "\x48orizontalPodAutoscaler""#,
+    );
+    let tree = Tree::new().with(
+        "a.yaml",
+        hidden + &stream(&[crd("a").with(SCALE, Value::Null)]),
+    );
+    assert_eq!(
+        tree.run("check a.yaml -o json").alarms(),
+        ["error target-not-scalable"]
+    );
+}
+
+#[test]
 fn prove_does_not_pass_a_template() {
     let wrapped = format!(
         "{{{{- if .Values.crds }}}}\n{}{{{{- end }}}}\n",

@@ -145,8 +145,8 @@ fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<
 }
 
 /// The string fields under `.status` whose names end in "selector". They are plain if their names
-/// say no more than that they select pods, and they stand in `.status` itself or
-/// beside the current count.
+/// say no more than that they select pods, and they stand in `.status` itself or beside the
+/// current count.
 pub(crate) fn selector_fields(schema: &Schema, current_count: Option<&ScalePath>) -> Suggestion {
     const OF_OWN_PODS: [&str; 9] = [
         "labels", "label", "pods", "pod", "hpa", "scale", "scaling", "replicas", "replica",

@@ -4,7 +4,7 @@ use super::rule::{Rule, Trait};
 use super::shared::{check_paths, declaration, needs_controller};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Evidence, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
+    Dialect, Evidence, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -46,6 +46,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             "declare {path} with type {}, or name the field that holds this value",
             role.field_type()
         );
+        let help = match subresource.crd.dialect {
+            Dialect::Composite if path.is_under("status") => {
+                help + "; Crossplane keeps no unknown field of status itself"
+            }
+            _ => help,
+        };
         let declare = || {
             let edit = declaration(subresource, path, *segment, role)?;
             Some(Remedy::Fix(Fix::new(

@@ -5,8 +5,8 @@ use serde_json::json;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Additional, Change, Dialect, Edit, Finding, Fix, Link, PathState, Reach, Remedy, Role,
-    Safety, ScalePath, ScaleSubresource, Schema, Suggestion, selector_fields, suggest,
+    About, Additional, Change, Edit, Finding, Fix, Link, PathState, Reach, Remedy, Role, Safety,
+    ScalePath, ScaleSubresource, Schema, Suggestion, selector_fields, suggest,
 };
 use crate::analysis::rules::{Findings, Rule};
 
@@ -181,17 +181,7 @@ pub(crate) fn declaration(
     role: Role,
 ) -> Option<Edit> {
     let segments = path.segments();
-    // Crossplane adds a `spec` or `status` that the file lacks, so an edit may have no place to go.
-    let is_written = |root| {
-        subresource
-            .version
-            .schema
-            .property(root)
-            .is_some_and(|it| !it.properties.is_empty())
-    };
-    if subresource.crd.dialect == Dialect::Composite && !is_written(segments.first()?) {
-        return None;
-    }
+
     let (declared, absent) = segments
         .split_at_checked(missing)
         .filter(|(_, absent)| absent.len() <= MOST_DECLARED)?;
