@@ -24,7 +24,7 @@ impl Limit {
     pub(crate) const BYTES: usize = 128 << 20;
     pub(crate) const DOCUMENTS: usize = 500_000;
     /// For a whole run, by [`Item::footprint`](crate::analysis::model::Item::footprint).
-    pub(crate) const KEPT: usize = 600 << 20;
+    pub(crate) const KEPT: usize = 650 << 20;
     pub(crate) const DEPTH: usize = 200;
     pub(crate) const ALIASED: usize = 1_000_000;
     pub(crate) const NODES: usize = 4_000_000;

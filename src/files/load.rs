@@ -12,6 +12,11 @@ use super::wants::{Had, Wants};
 use super::{Limit, Source, Sources, kustomize, template, text};
 use crate::analysis::model::{FileCounts, Inventory, Item, Problem};
 
+/// Larger files are read one at a time, so that no two are in memory together.
+const LARGE: usize = 16 << 20;
+/// The memory that a document takes while it waits for a later round.
+const DEFERRED: usize = 128;
+
 /// One source, between rounds. Its text is not kept: it is read again if it is wanted.
 struct Progress<'s> {
     source: &'s Source,
@@ -98,26 +103,25 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
 
 impl Round<'_> {
     fn run(&self, files: &mut [Progress<'_>], inventory: &mut Inventory) {
-        let found: Vec<Found> = files
+        let is_wanted = |file: &&mut Progress<'_>| {
+            self.stage == Stage::First
+                || file
+                    .deferred
+                    .iter()
+                    .any(|document| self.may_want(file, document))
+        };
+        let small: Vec<_> = files
             .par_iter_mut()
-            .filter(|file| {
-                self.stage == Stage::First
-                    || file
-                        .deferred
-                        .iter()
-                        .any(|document| self.may_want(file, document))
-            })
+            .filter(is_wanted)
             .map_init(Vec::new, |buffer, file| {
-                file.read(self, buffer).unwrap_or_else(|problem| {
-                    (file.deferred, file.outcome) = (Vec::new(), Outcome::Malformed);
-                    vec![Found {
-                        problems: vec![problem],
-                        ..Found::default()
-                    }]
-                })
+                (file.read(self, LARGE, buffer), file)
             })
-            .flatten_iter()
             .collect();
+        let found = small.into_iter().flat_map(|(found, file)| {
+            found
+                .or_else(|| file.read(self, usize::MAX, &mut Vec::new()))
+                .unwrap_or_default()
+        });
         let mut items = Vec::new();
         for found in found {
             items.push(found.items);
@@ -170,12 +174,33 @@ impl<'s> Progress<'s> {
         Problem::new(format!("{}: {cause}", self.source.name))
     }
 
-    fn read(&mut self, round: &Round<'_>, buffer: &mut Vec<u8>) -> Result<Vec<Found>, Problem> {
-        let whole = text::decode(self.source.read(buffer)?);
+    /// `None` if it has more than `most` bytes.
+    fn read(&mut self, round: &Round<'_>, most: usize, buffer: &mut Vec<u8>) -> Option<Vec<Found>> {
+        if round.is_past_the_limit() {
+            return Some(Vec::new());
+        }
+        let bytes = self.source.read_up_to(most, buffer).transpose()?;
+        Some(
+            bytes
+                .and_then(|bytes| self.take(round, &text::decode(bytes)))
+                .unwrap_or_else(|problem| {
+                    (self.deferred, self.outcome) = (Vec::new(), Outcome::Malformed);
+                    vec![Found {
+                        problems: vec![problem],
+                        ..Found::default()
+                    }]
+                }),
+        )
+    }
+
+    fn take(&mut self, round: &Round<'_>, whole: &str) -> Result<Vec<Found>, Problem> {
         let bytes = whole.as_bytes();
         if round.stage == Stage::First {
             self.size = bytes.len();
             self.deferred = documents(bytes).map_err(|limit| self.problem(limit))?;
+            round
+                .kept
+                .fetch_add(self.deferred.len() * DEFERRED, Ordering::Relaxed);
         } else if bytes.len() != self.size {
             return Err(self.problem("changed while it was being read"));
         }
@@ -210,7 +235,7 @@ impl<'s> Progress<'s> {
         }
         let is_template = *self
             .is_template
-            .get_or_insert_with(|| template::switches_documents(&whole));
+            .get_or_insert_with(|| template::switches_documents(whole));
         let fold = |(mut found, outcome, mut done): (Found, Outcome, Vec<_>), (index, document)| {
             let reading = round.read(document, is_template);
             found.append(reading.found);

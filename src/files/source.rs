@@ -77,8 +77,17 @@ impl Source {
 
     /// Its bytes, which for a file are read into `buffer`.
     pub(crate) fn read<'b>(&'b self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Problem> {
+        Ok(self.read_up_to(usize::MAX, buffer)?.unwrap_or_default())
+    }
+
+    /// `None` for a file of more than `most` bytes.
+    pub(super) fn read_up_to<'b>(
+        &'b self,
+        most: usize,
+        buffer: &'b mut Vec<u8>,
+    ) -> Result<Option<&'b [u8]>, Problem> {
         let path = match &self.content {
-            Content::Memory(bytes) => return Ok(bytes),
+            Content::Memory(bytes) => return Ok(Some(bytes)),
             Content::File(path) => path,
         };
         let mut read = || {
@@ -87,14 +96,17 @@ impl Source {
                 .ok()
                 .filter(|&size| size <= Limit::BYTES);
             let size = size.ok_or(ReadError::Limit(Limit::Bytes))?;
+            if size > most {
+                return Ok(None);
+            }
             // The buffer serves file after file, and is neither cleared nor shrunk between them.
             buffer.reserve_exact(size.saturating_sub(buffer.len()));
             buffer.resize(size.max(buffer.len()), 0);
             file.read_exact(&mut buffer[..size])?;
-            Ok::<_, ReadError>(size)
+            Ok::<_, ReadError>(Some(size))
         };
         let size = read().map_err(|error| Problem::new(format!("{}: {error}", self.name)))?;
-        Ok(&buffer[..size])
+        Ok(size.map(|size| &buffer[..size]))
     }
 
     pub(crate) fn text<'t>(&self, text: &'t str, lines_before: usize) -> SourceText<'t> {

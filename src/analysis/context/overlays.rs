@@ -1,6 +1,6 @@
 //! What may set a field that a manifest leaves out: a variant of it, a patch or a mutating webhook.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::index::{Index, Name};
 use crate::analysis::model::{Crd, Inventory, Object, ScalePath};
@@ -9,8 +9,8 @@ use crate::analysis::model::{Crd, Inventory, Object, ScalePath};
 type Target<'a> = (Option<&'a str>, Option<&'a str>);
 
 pub(super) struct Overlays<'a> {
-    /// The manifests that set any field which is read.
-    setters: Index<'a, &'a Object>,
+    /// The manifests that set each field.
+    setters: HashMap<&'a ScalePath, Index<'a, &'a Object>>,
     /// The words in the patches of each target.
     patched: HashSet<(Target<'a>, &'a str)>,
     /// By group and plural.
@@ -19,10 +19,19 @@ pub(super) struct Overlays<'a> {
 
 impl<'a> Overlays<'a> {
     pub(super) fn new(inventory: &'a Inventory) -> Self {
-        let objects = inventory.objects.iter().map(|object| &**object);
-        let setters = objects
-            .filter(|object| inventory.cluster.is_none() && object.workload.is_none())
-            .filter(|object| object.fields.iter().any(|field| field.value().is_some()));
+        let mut setters: HashMap<_, Vec<_>> = HashMap::new();
+        for object in inventory
+            .objects
+            .iter()
+            .filter(|it| inventory.cluster.is_none() && it.workload.is_none())
+        {
+            for field in object.fields.iter().filter(|field| field.value().is_some()) {
+                setters
+                    .entry(&field.path)
+                    .or_default()
+                    .push((Name::of(&object.meta), &**object));
+            }
+        }
         let patched = inventory.patched.iter().flat_map(|patch| {
             let words = patch
                 .text
@@ -41,7 +50,10 @@ impl<'a> Overlays<'a> {
             })
         });
         Self {
-            setters: Index::new(setters.map(|object| (Name::of(&object.meta), object))),
+            setters: setters
+                .into_iter()
+                .map(|(path, objects)| (path, Index::new(objects)))
+                .collect(),
             patched: patched.collect(),
             mutated: mutated.collect(),
         }
@@ -51,20 +63,17 @@ impl<'a> Overlays<'a> {
         let meta = &object.meta;
         let (kind, name) = (Some(&*meta.kind.kind), Some(&*meta.name));
         let is_patched = |target| self.patched.contains(&(target, path.last()));
-        let sets_it = |variant: &Object| {
-            variant
-                .field(path)
-                .is_some_and(|field| field.value().is_some())
-        };
+        let mut setters = self
+            .setters
+            .get(path)
+            .into_iter()
+            .flat_map(|index| index.near(Name::of(meta)));
         [(kind, name), (kind, None), (None, name), (None, None)]
             .into_iter()
             .any(is_patched)
             || [&*crd.kind.group, "*"]
                 .into_iter()
                 .any(|group| self.mutated.contains(&(group, &crd.plural)))
-            || self
-                .setters
-                .near(Name::of(meta))
-                .any(|variant| !std::ptr::eq(variant, object) && sets_it(variant))
+            || setters.any(|variant| !std::ptr::eq(variant, object))
     }
 }
