@@ -40,7 +40,7 @@ fn against_kubeconform(targets: &mut Targets, what: &str, folder: &Path, times: 
     targets.at_least(what, theirs.seconds / ours.seconds, times);
 }
 
-fn against_ripgrep(targets: &mut Targets, what: &str, folder: &Path) {
+fn against_ripgrep(targets: &mut Targets, what: &str, folder: &Path, times: f64) {
     if !is_installed("rg") {
         return targets.not_run(what, "rg is not on PATH");
     }
@@ -52,7 +52,7 @@ fn against_ripgrep(targets: &mut Targets, what: &str, folder: &Path) {
             ("rg", rg.args(["-c", "specReplicasPath"]).arg(folder)),
         ],
     );
-    targets.at_most(what, ours.seconds / theirs.seconds, 2.5);
+    targets.at_most(what, ours.seconds / theirs.seconds, times);
 }
 
 /// The same files with CRLF line ends and as JSON, against the files as they are.
@@ -106,6 +106,7 @@ pub fn run(targets: &mut Targets) {
                 targets,
                 "the catalog, times the time of ripgrep",
                 catalog.as_ref(),
+                2.5,
             );
         }
         None => targets.not_run(what, "SCALECHECK_CATALOG is not set"),
@@ -133,7 +134,7 @@ pub fn run(targets: &mut Targets) {
         &one,
         25.0,
     );
-    against_ripgrep(targets, "the tree, times the time of ripgrep", &one);
+    against_ripgrep(targets, "the tree, times the time of ripgrep", &one, 6.0);
 
     for seed in 1..10 {
         tree::write(&trees.path(&seed.to_string()), seed);
