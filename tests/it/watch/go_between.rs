@@ -28,6 +28,14 @@ enum Mood {
     Rotated,
 }
 
+/// An answer that is nested too deep to parse comes from the plane as a string.
+fn fetched(path: &str) -> String {
+    match QUIET.fetch(path).1 {
+        Value::String(text) => text,
+        parsed => parsed.to_string(),
+    }
+}
+
 /// It has no events to pass on: nothing changes in these tests.
 fn answer(mut stream: TcpStream, mood: Mood) -> Option<()> {
     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
@@ -45,10 +53,8 @@ fn answer(mut stream: TcpStream, mood: Mood) -> Option<()> {
         (Mood::Hollow, Some(_)) => (0, String::new()),
         (Mood::Silent, Some(_)) => (600, String::new()),
         (_, Some(seconds)) => (seconds, String::new()),
-        (Mood::Slow, None) if is_list && !path.contains("definitions") => {
-            (27, QUIET.fetch(path).1.to_string())
-        }
-        (_, None) => (0, QUIET.fetch(path).1.to_string()),
+        (Mood::Slow, None) if is_list && !path.contains("definitions") => (27, fetched(path)),
+        (_, None) => (0, fetched(path)),
     };
     write!(stream, "HTTP/1.1 {code} -\r\nconnection: close\r\n\r\n").ok()?;
     std::thread::sleep(Duration::from_secs(lasts));
