@@ -29,6 +29,15 @@ groups:
     annotations:
       summary: "{{ $labels.rule }}: {{ $value }} found"
       description: "The log of scalecheck names each subject. Run: scalecheck rules {{ $labels.rule }}"
+  - alert: ScalecheckConsumerFailing
+    # The cause may change while it goes on failing.
+    expr: sum without (cause) (max without (instance, pod) (scalecheck_consumers{state="failing"})) > 0
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: "{{ $value }} failing of the kind {{ $labels.kind }} in {{ $labels.namespace }}"
+      description: "Run: scalecheck why {{ $labels.kind }} -n {{ $labels.namespace }}"
   - alert: ScalecheckCannotSee
     expr: max without (instance, pod) (scalecheck_ready) == 0
     for: 10m

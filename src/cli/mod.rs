@@ -38,7 +38,7 @@ enum Command {
     Check(check::Args),
     /// Judge a cluster by asking it
     Scan(scan::Args),
-    /// Walk from an autoscaler, PDB or object to the first broken link
+    /// Say whether an autoscaler, PDB, workload or node drain works, and if not, why not
     Why(why::Args),
     /// Run CRDs on a throwaway real control plane, or test a running operator
     Prove(prove::Args),

@@ -1,48 +1,80 @@
 //! `scalecheck why`
 
+use std::path::PathBuf;
+
 use super::exit::{Exit, Outcome, block_on};
-use super::flags::{Judging, OneCluster};
-use crate::analysis::model::Threshold;
-use crate::commands::why;
-use crate::output;
-use crate::output::terminal;
+use super::flags::{Judging, Listing, OneCluster};
+use crate::analysis::model::{State, Threshold};
+use crate::commands::why::{self, Answer, Question};
+use crate::output::{self, explanation, standings, terminal, ticket};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// An HPA, ScaledObject, VPA, PDB or scalable object
-    #[arg(value_name = "TYPE/NAME", required = true, num_args = 1..=2)]
+    /// An HPA, ScaledObject, VPA, PDB, node or scalable object. With no name, every autoscaler or
+    /// PDB of the type is listed
+    #[arg(value_name = "TYPE[/NAME]", num_args = 1..=2, required_unless_present_any = ["filename", "all_namespaces"])]
     target: Vec<String>,
+    /// Answer from saved objects in this file or folder, and ask no cluster; - is standard input
+    /// (repeatable)
+    #[arg(short, long, value_name = "PATH", conflicts_with = "probe")]
+    filename: Vec<PathBuf>,
+    /// List those of every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
     /// Also try dry-run writes through /scale
     #[arg(long)]
     probe: bool,
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: Listing,
     #[command(flatten)]
     judging: Judging,
     #[command(flatten)]
     cluster: OneCluster,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub(super) fn run(args: Args) -> Outcome {
     let judge = args.judging.load(None)?;
+    let question = Question {
+        words: args.target,
+        files: args.filename,
+        cluster: args.cluster.options(),
+        all_namespaces: args.all_namespaces,
+        probe: args.probe,
+    };
     block_on(async {
-        let cluster = args.cluster.options();
-        let explanation = why::run(&args.target, args.probe, &cluster, &judge.settings).await?;
-        let result = match args.output {
-            Format::Text => output::explanation::render(&explanation, judge.style),
-            Format::Json => output::json(&explanation),
+        let (exit, is_failing) = match why::run(&question, &judge.settings).await? {
+            Answer::One(answer) => {
+                let result = match args.output {
+                    Listing::Text => explanation::render(&answer, judge.style),
+                    Listing::Json => output::json(&answer),
+                    Listing::Markdown => ticket::render(&answer, judge.style),
+                };
+                answer.notices.iter().for_each(terminal::warn);
+                (
+                    judge.conclude(&result, &answer.findings, &answer.problems)?,
+                    answer.is_failing(),
+                )
+            }
+            Answer::Rows(report) => {
+                let result = match args.output {
+                    Listing::Text => standings::text(&report, judge.style),
+                    Listing::Json => output::json(&report),
+                    Listing::Markdown => standings::markdown(&report),
+                };
+                report.notices.iter().for_each(terminal::warn);
+                let is_failing = report
+                    .consumers
+                    .iter()
+                    .any(|row| row.standing.state == State::Failing);
+                (
+                    judge.conclude(&result, &report.findings, &report.problems)?,
+                    is_failing,
+                )
+            }
         };
-        explanation.notices.iter().for_each(terminal::warn);
-        let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
-        // A type with no /scale has no finding of its own, and does not scale all the same.
-        let fails = explanation.is_broken() && judge.style.threshold != Threshold::Never;
+        // It may fail for a cause that is only a warning, or is ignored.
+        let fails = is_failing && judge.style.threshold != Threshold::Never;
         Ok(if fails {
             exit.max(Exit::Findings)
         } else {

@@ -1,4 +1,4 @@
-//! Asks the API server whether each consumer's own account may use the `/scale` that it needs.
+//! Asks the API server whether each consumer's own account has the rights that it needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,8 @@ use super::connect::CONCURRENT_REQUESTS;
 use super::scanner::Scanner;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
-    Account, Capability, Consumer, Denial, GroupKind, Listing, NotChecked, ObjectKey, Workloads,
+    Account, Autoscaler, Capability, Consumer, Denial, Extent, GroupKind, Listing, NotChecked,
+    ObjectKey, Workloads,
 };
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
@@ -21,46 +22,96 @@ struct ServiceAccount {
     name: String,
 }
 
-fn uses_scale(consumer: &Consumer, of: &GroupKind) -> bool {
-    !of.is_built_in() || consumer.workloads == Workloads::ThroughScale
+/// A right that one account needs on one target.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Right {
+    target: ObjectKey,
+    verb: &'static str,
+    /// Otherwise it is on the object itself.
+    on_scale: bool,
+}
+
+/// The verbs that an autoscaler, or its delegate, needs on its target.
+fn verbs(user: &Consumer, autoscaler: &Autoscaler) -> Vec<(&'static str, bool)> {
+    let is_custom = !autoscaler.target.kind.is_built_in();
+    let holds_a_count = autoscaler
+        .pause()
+        .is_some_and(|it| matches!(it.extent, Extent::At(_)));
+    // One with a delegate writes only what the delegate cannot.
+    let writes = user.needs(Capability::Write)
+        && (user.delegate.is_none() || autoscaler.wakes_and_idles() || holds_a_count);
+    let verbs = [
+        (
+            ("get", true),
+            is_custom || user.workloads != Workloads::ByKindAlone,
+        ),
+        (("get", false), is_custom && user.delegate.is_some()),
+        (("update", true), writes),
+    ];
+    verbs
+        .into_iter()
+        .filter_map(|(verb, is_needed)| is_needed.then_some(verb))
+        .collect()
 }
 
 impl Scanner<'_> {
-    /// Who needs which object's `/scale`.
-    fn uses(&self) -> BTreeSet<(&'static Consumer, ObjectKey)> {
-        let autoscaled = self.autoscaled();
-        let mut uses = BTreeSet::new();
+    fn needs(&self) -> BTreeMap<(&'static Consumer, Account), BTreeSet<Right>> {
+        let (autoscaled, mut needs) = (self.autoscaled(), BTreeMap::<_, BTreeSet<_>>::new());
         for autoscaler in self
             .inventory
             .autoscalers
             .iter()
-            .filter(|autoscaler| autoscaled.contains(&autoscaler.target_key()))
+            .filter(|it| autoscaled.contains(&it.target_key()))
         {
-            let (consumer, target) = (autoscaler.consumer, &autoscaler.target.kind);
-            let users = std::iter::once(consumer)
-                .chain(consumer.delegate)
-                .filter(|user| uses_scale(user, target));
-            uses.extend(users.map(|user| (user, autoscaler.target_key())));
+            let mode = autoscaler.options().resizing.as_ref().map(|it| it.mode);
+            let is_at_work = |account: &&Account| !matches!(account, Account::Applier(_, from) if Some(*from) > mode);
+            for user in std::iter::once(autoscaler.consumer).chain(autoscaler.consumer.delegate) {
+                for (account, (verb, on_scale)) in user
+                    .accounts
+                    .iter()
+                    .filter(is_at_work)
+                    .flat_map(|&it| std::iter::repeat(it).zip(verbs(user, autoscaler)))
+                {
+                    needs.entry((user, account)).or_default().insert(Right {
+                        target: autoscaler.target_key(),
+                        verb,
+                        on_scale,
+                    });
+                }
+            }
         }
         for pdb in &self.inventory.pdbs {
-            let owners = pdb
+            let is_asked = |owner: &ObjectKey| {
+                self.facts.in_focus(&pdb.meta.key()) || self.facts.in_focus(owner)
+            };
+            for target in pdb
                 .owners_among(&self.inventory.pods)
-                .filter(|owner| uses_scale(pdb.consumer, &owner.kind));
-            uses.extend(owners.map(|owner| (pdb.consumer, owner)));
+                .filter(|it| !it.kind.is_built_in() && is_asked(it))
+            {
+                for &account in pdb.consumer.accounts {
+                    needs
+                        .entry((pdb.consumer, account))
+                        .or_default()
+                        .insert(Right {
+                            target: target.clone(),
+                            verb: "get",
+                            on_scale: true,
+                        });
+                }
+            }
         }
-        uses
+        needs
     }
 
-    async fn account_of(&self, consumer: &'static Consumer) -> Result<ServiceAccount, String> {
-        let component = match consumer.account {
-            Some(Account::AddOn(component)) => component,
-            Some(Account::Controller(name)) => {
+    async fn account_of(&self, account: Account) -> Result<ServiceAccount, String> {
+        let component = match account {
+            Account::AddOn(component) | Account::Applier(component, _) => component,
+            Account::Controller(name) => {
                 return Ok(ServiceAccount {
                     namespace: "kube-system".to_owned(),
                     name: name.to_owned(),
                 });
             }
-            None => return Err("it has no account of its own".to_owned()),
         };
         let searches: [(_, _, _, &[&str]); 2] = [
             (
@@ -116,10 +167,15 @@ impl Scanner<'_> {
 
     async fn denial(
         &self,
-        consumer: &'static Consumer,
+        (consumer, role): (&'static Consumer, Account),
         account: &ServiceAccount,
-        target: ObjectKey,
+        need: Right,
     ) -> Result<Option<Denial>, ApiError> {
+        let Right {
+            target,
+            verb,
+            on_scale,
+        } = need;
         let Some(resource) = self
             .facts
             .discovery
@@ -132,55 +188,43 @@ impl Scanner<'_> {
             "system:serviceaccount:{}:{}",
             account.namespace, account.name
         );
-        let verbs: &[&str] = if consumer.needs(Capability::Write) {
-            &["get", "update"]
-        } else {
-            &["get"]
-        };
-        for &verb in verbs {
-            let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
-                "user": user,
-                "groups": ["system:serviceaccounts", format!("system:serviceaccounts:{}", account.namespace), "system:authenticated"],
-                "resourceAttributes": {
-                    "verb": verb, "group": target.kind.group, "resource": resource.plural, "subresource": "scale",
-                    "namespace": target.namespace, "name": target.name,
-                },
-            }});
-            let answer = self.connection.create(REVIEWS, &review).await?;
-            let allowed = answer.at(&["status", "allowed"]).and_then(Value::as_bool);
-            if !allowed.ok_or_else(|| ApiError::Garbled("it is no review".to_owned()))? {
-                return Ok(Some(Denial {
-                    consumer,
-                    account: user,
-                    verb,
-                    target,
-                    plural: resource.plural.clone(),
-                }));
-            }
-        }
-        Ok(None)
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
+            "user": user,
+            "groups": ["system:serviceaccounts", format!("system:serviceaccounts:{}", account.namespace), "system:authenticated"],
+            "resourceAttributes": {
+                "verb": verb, "group": target.kind.group, "resource": resource.plural,
+                "subresource": on_scale.then_some("scale"),
+                "namespace": target.namespace, "name": target.name,
+            },
+        }});
+        let answer = self.connection.create(REVIEWS, &review).await?;
+        let allowed = answer.at(&["status", "allowed"]).and_then(Value::as_bool);
+        let allowed = allowed.ok_or_else(|| ApiError::Garbled("it is no review".to_owned()))?;
+        Ok((!allowed).then(|| Denial {
+            consumer,
+            account: user,
+            is_applier: matches!(role, Account::Applier(..)),
+            verb,
+            resource: resource.plural.clone() + if on_scale { "/scale" } else { "" },
+            target,
+        }))
     }
 
     pub(super) async fn review_access(&mut self) {
         self.progress.status("asking about the consumers' rights");
-        let mut by_consumer: BTreeMap<&Consumer, Vec<ObjectKey>> = BTreeMap::new();
-        for (consumer, target) in self.uses() {
-            by_consumer.entry(consumer).or_default().push(target);
-        }
         let mut denials = Vec::new();
-        for (consumer, targets) in by_consumer {
-            let what = format!("the rights of {consumer}");
-            let account = match self.account_of(consumer).await {
+        for (user @ (consumer, role), needs) in self.needs() {
+            let account = match self.account_of(role).await {
                 Ok(account) => account,
                 Err(reason) => {
                     self.inventory
                         .not_checked
-                        .push(NotChecked::new(what, reason));
+                        .push(NotChecked::new(format!("the rights of {consumer}"), reason));
                     continue;
                 }
             };
-            let reviews = stream::iter(targets)
-                .map(|target| self.denial(consumer, &account, target))
+            let reviews = stream::iter(needs)
+                .map(|need| self.denial(user, &account, need))
                 .buffered(CONCURRENT_REQUESTS);
             match futures_util::TryStreamExt::try_collect::<Vec<_>>(reviews).await {
                 Ok(found) => denials.extend(found.into_iter().flatten()),

@@ -6,6 +6,7 @@ mod connect;
 mod credentials;
 mod discovery;
 mod gather;
+mod inquiry;
 mod kubeconfig;
 mod list;
 mod names;
@@ -25,6 +26,7 @@ mod watch;
 pub(crate) use api::{ApiError, FIELD_MANAGER, path};
 pub(crate) use connect::{Connection, describe};
 pub(crate) use discovery::{adopt, crd_resource};
+pub(crate) use inquiry::inquire;
 pub(crate) use options::{ConnectError, ConnectOptions};
 pub(crate) use route::{Route, TokenSource};
 

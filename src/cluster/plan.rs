@@ -17,8 +17,8 @@ pub(crate) struct Scope {
     pub(crate) namespace: Option<String>,
     /// The types and objects that were named; with none, everything that scales.
     pub(crate) named: Vec<(Resource, Option<String>)>,
-    /// Whether one object is to be explained: its pods count, and other consumers are extras.
-    pub(crate) explains: bool,
+    /// Whether only the states of the named consumers are wanted. Other consumers are then extras.
+    pub(crate) for_consumers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,7 @@ impl Scope {
     }
 
     fn need_of_consumers(&self) -> Need {
-        if self.explains {
+        if self.for_consumers {
             Need::Extra
         } else {
             Need::Essential
@@ -135,7 +135,7 @@ pub(crate) fn listings(
         plan.add(&kind.group_kind(), scope.need_of_consumers());
     }
     for kind in loads()
-        .filter(|load| load.is_about_types())
+        .filter(|load| load.is_about_types() && !scope.for_consumers)
         .flat_map(Load::kinds)
     {
         plan.add(&kind.group_kind(), Need::Extra);
@@ -157,15 +157,8 @@ pub(crate) fn listings(
                 .preferred(kind)
                 .is_some_and(|resource| resource.has_scale);
         let asked = scope.named.is_empty() || scope.names(&autoscaler.meta);
-        if usable || asked && scope.explains {
-            plan.add(
-                kind,
-                if asked && usable {
-                    Need::Essential
-                } else {
-                    Need::Extra
-                },
-            );
+        if usable {
+            plan.add(kind, if asked { Need::Essential } else { Need::Extra });
         }
         if asked && scope.names_consumers() {
             let versions = discovery
@@ -176,9 +169,9 @@ pub(crate) fn listings(
             });
         }
     }
-    let namespaces = namespaces_with_pods_of_note(inventory, scope);
+    let namespaces = namespaces_with_pods_of_note(inventory);
     for kind in loads()
-        .filter(|load| !load.is_about_types())
+        .filter(|load| load.is_scanned() && !load.is_about_types())
         .flat_map(Load::kinds)
     {
         plan.add_extra_in(&kind.group_kind(), &namespaces);
@@ -206,6 +199,7 @@ pub(crate) fn listings(
 pub(crate) fn left_out(discovery: &Discovery, scope: &Scope) -> Vec<(String, Gap, Need)> {
     let consumers = consumers::kinds().map(|kind| (kind, scope.need_of_consumers()));
     let extras = loads()
+        .filter(|load| load.is_scanned())
         .flat_map(Load::kinds)
         .map(|&kind| (kind, Need::Extra));
     let gap = |(kind, need): (ApiKind, Need)| {
@@ -216,10 +210,7 @@ pub(crate) fn left_out(discovery: &Discovery, scope: &Scope) -> Vec<(String, Gap
 }
 
 /// Pods matter to consumers, and to an object whose status nobody has written.
-fn namespaces_with_pods_of_note<'i>(
-    inventory: &'i Inventory,
-    scope: &'i Scope,
-) -> BTreeSet<&'i str> {
+fn namespaces_with_pods_of_note(inventory: &Inventory) -> BTreeSet<&str> {
     let mut status_paths: BTreeMap<&GroupKind, Vec<_>> = BTreeMap::new();
     for crd in &inventory.crds {
         status_paths.entry(&crd.kind).or_default().extend(
@@ -241,16 +232,7 @@ fn namespaces_with_pods_of_note<'i>(
             .iter()
             .map(|autoscaler| &autoscaler.meta),
     );
-    let metas = metas.chain(
-        inventory
-            .pdbs
-            .iter()
-            .filter(|pdb| pdb.needs_scale.is_some())
-            .map(|pdb| &pdb.meta),
-    );
-    let explained = scope.namespace.as_deref().filter(|_| scope.explains);
-    metas
-        .filter_map(|meta| meta.namespace.as_deref())
-        .chain(explained)
-        .collect()
+    let metas = metas.chain(inventory.pdbs.iter().map(|pdb| &pdb.meta));
+
+    metas.filter_map(|meta| meta.namespace.as_deref()).collect()
 }

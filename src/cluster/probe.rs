@@ -16,6 +16,7 @@ struct Trial {
     resource: Resource,
     object: ObjectKey,
     neighbours: Vec<i64>,
+    lower: Vec<i64>,
     bounds: BTreeSet<i64>,
 }
 
@@ -27,18 +28,33 @@ impl Connection {
                 .probe(count)
                 .await,
         };
-        let mut probe = Probe::default();
-        for &count in &trial.neighbours {
-            probe.neighbours.push(attempt(count).await);
-            if !matches!(
-                probe.neighbours.last(),
-                Some(Attempt {
-                    outcome: WriteOutcome::Refused(_),
-                    ..
-                })
-            ) {
-                break;
+        let until_one_passes = async |counts: &[i64]| {
+            let mut attempts = Vec::new();
+            for &count in counts {
+                attempts.push(attempt(count).await);
+                if !matches!(
+                    attempts.last(),
+                    Some(Attempt {
+                        outcome: WriteOutcome::Refused(_),
+                        ..
+                    })
+                ) {
+                    break;
+                }
             }
+            attempts
+        };
+        let mut probe = Probe {
+            neighbours: until_one_passes(&trial.neighbours).await,
+            ..Probe::default()
+        };
+        // A rule on the step, such as one for odd counts, refuses the first neighbour on either side.
+        if probe
+            .neighbours
+            .first()
+            .is_some_and(|first| first.outcome == WriteOutcome::Kept)
+        {
+            probe.lower = until_one_passes(&trial.lower).await;
         }
         for &count in &trial.bounds {
             if probe.not_checked().is_none() {
@@ -60,8 +76,8 @@ impl Scanner<'_> {
         let mut limits: HashMap<ObjectKey, Vec<i64>> = HashMap::new();
         for autoscaler in &self.inventory.autoscalers {
             let ends = autoscaler
-                .minimum
-                .iter()
+                .lowest()
+                .into_iter()
                 .chain(&autoscaler.maximum)
                 .map(|end| end.value);
             limits
@@ -99,8 +115,13 @@ impl Scanner<'_> {
                 let bounds = ends
                     .filter(|&end| end != current && schema.allows(end))
                     .collect();
+                let is_asked = self.inventory.asked.as_ref() == Some(&object);
+                let lower = [1, 2].map(|step| current.saturating_sub(step)).into_iter();
                 Some(Trial {
                     neighbours: schema.neighbours_of(current),
+                    lower: lower
+                        .filter(|&count| is_asked && count > 0 && schema.allows(count))
+                        .collect(),
                     bounds,
                     resource,
                     object,

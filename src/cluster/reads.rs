@@ -27,17 +27,6 @@ impl Scanner<'_> {
             .collect()
     }
 
-    /// The owners of the pods of the PDB that is to be explained.
-    fn counted_by_pdb(&self) -> HashSet<ObjectKey> {
-        let pdbs = self
-            .inventory
-            .pdbs
-            .iter()
-            .filter(|pdb| self.scan.explains && self.facts.in_focus(&pdb.meta.key()));
-        pdbs.flat_map(|pdb| pdb.owners_among(&self.inventory.pods))
-            .collect()
-    }
-
     /// The objects to read, and with `--probe` to write to, each with its type.
     pub(super) fn chosen(&self) -> Vec<(Resource, Arc<Object>)> {
         let scalable = self
@@ -49,19 +38,15 @@ impl Scanner<'_> {
         let resources: HashMap<(&GroupKind, &str), &Resource> = scalable
             .map(|resource| ((&resource.kind, &*resource.version), resource))
             .collect();
-        let used: HashSet<ObjectKey> = self
-            .autoscaled()
-            .into_iter()
-            .chain(self.counted_by_pdb())
-            .collect();
+        let used = self.autoscaled();
         let mut sampled: HashMap<&Resource, usize> = HashMap::new();
         let chosen = self.inventory.objects.iter().filter_map(|object| {
             let resource = *resources.get(&(&object.meta.kind, &*object.version))?;
             let key = object.meta.key();
             let wanted = if resource.kind.is_built_in() {
-                // Their /scale is beyond doubt; only admission and an explanation need a look.
-                self.scan.explains && self.facts.in_focus(&key)
-                    || (self.scan.explains || self.scan.probe) && used.contains(&key)
+                // Their /scale is beyond doubt; only admission needs a look.
+                self.scan.probe
+                    && (used.contains(&key) || self.inventory.asked.as_ref() == Some(&key))
             } else {
                 used.contains(&key)
                     || self.facts.in_focus(&key) && {

@@ -154,7 +154,10 @@ fn is_refusal(error: &ApiError) -> bool {
     let ApiError::Status { code, message, .. } = error else {
         return false;
     };
-    let by_admission = message.contains("webhook") || message.contains("AdmissionPolicy");
+    // The last is a mutating webhook's patch that does not fit a Scale.
+    let by_admission = ["webhook", "AdmissionPolicy", "operation does not apply"]
+        .iter()
+        .any(|words| message.contains(words));
     !error.is_denial()
         && !message.contains("does not support dry run")
         && (by_admission || matches!(code, 400 | 422))

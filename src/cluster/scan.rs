@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
 
 use super::connect::CONCURRENT_REQUESTS;
 use super::list::Crds;
@@ -56,7 +57,7 @@ impl Scan {
             scope: Scope {
                 namespace: (!self.all_namespaces).then(|| connection.namespace.clone()),
                 named: Vec::new(),
-                explains: self.explains,
+                for_consumers: self.for_consumers,
             },
             inventory: Inventory::default(),
             facts: ClusterFacts {
@@ -80,11 +81,12 @@ impl Scan {
         scanner.read_scales().await;
         if self.probe {
             scanner.probe().await;
-        }
-        if self.probe || self.explains {
             scanner.review_access().await;
         }
-        let cluster = Some(scanner.facts);
+        let cluster = Some(ClusterFacts {
+            time: Some(Timestamp::now()),
+            ..scanner.facts
+        });
         Ok((
             Inventory {
                 cluster,
@@ -202,7 +204,7 @@ impl Scanner<'_> {
         self.note(
             "CRDs that do not scale",
             &gap,
-            if matters {
+            if matters && !self.scan.for_consumers {
                 Need::Essential
             } else {
                 Need::Extra

@@ -15,8 +15,8 @@ pub(crate) struct Scan {
     pub(crate) selector: Option<Selector>,
     pub(crate) read_all: bool,
     pub(crate) probe: bool,
-    /// Whether it is for `why`.
-    pub(crate) explains: bool,
+    /// Whether only the states of the consumers are wanted, so that what concerns whole types is not.
+    pub(crate) for_consumers: bool,
 }
 
 /// A scan under way.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::analysis::consumers;
-use crate::analysis::model::{ApiKind, CRD_GROUP, Discovery, Load};
+use crate::analysis::model::{ApiKind, CRD_GROUP, Discovery, Load, Resource};
 use crate::analysis::rules::loads;
 
 /// The built-in kinds that make pods.
@@ -23,15 +23,18 @@ const WORKLOADS: [(&str, &str); 7] = [
 /// does no harm.
 fn always_read() -> Vec<(&'static str, &'static str)> {
     let named = |kind: ApiKind| (kind.group, kind.plural);
-    let loaded = |about_types| {
-        let loads = loads().filter(move |load| load.is_about_types() == about_types);
-        loads.flat_map(Load::kinds).copied().map(named)
+    let loaded = |is_meant: fn(Load) -> bool| {
+        loads()
+            .filter(move |&load| is_meant(load))
+            .flat_map(Load::kinds)
+            .copied()
+            .map(named)
     };
     std::iter::once((CRD_GROUP, "customresourcedefinitions"))
         .chain(consumers::kinds().map(named))
-        .chain(loaded(false))
+        .chain(loaded(|load| load == Load::Pods))
         .chain(WORKLOADS)
-        .chain(loaded(true))
+        .chain(loaded(Load::is_about_types))
         .collect()
 }
 
@@ -71,7 +74,8 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
             .insert(&resource.plural);
     }
     let mut role = format!(
-        "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: {}\nrules:\n",
+        "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: \
+         {}\nrules:\n",
         Value::from(name)
     );
     for kinds in always_read().chunk_by(|a, b| a.0 == b.0) {
@@ -79,6 +83,14 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
             role += &rule(group, kinds.iter().map(|(_, plural)| *plural), READ);
         }
     }
+    // Only `why` reads these.
+    for kind in [Load::Events, Load::Usage]
+        .into_iter()
+        .flat_map(Load::kinds)
+    {
+        role += &rule(kind.group, [kind.plural], &["list"]);
+    }
+    role += &rule("", [Resource::nodes().plural], &["get"]);
     for (group, plurals) in scalable {
         if group.contains('.') {
             role += &rule(group, plurals.iter().copied(), READ);

@@ -54,6 +54,24 @@ struct Round<'a> {
 
 /// Fills an inventory. The CRDs in `named` are loaded even if nothing refers to them.
 pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
+    let mut had = Had::default();
+    in_rounds(sources, |inventory| Wants::next(inventory, named, &mut had))
+}
+
+/// Every object in the sources, taken to be of one cluster.
+pub(crate) fn load_dump(sources: Sources) -> Inventory {
+    let found = sources.found.into_iter().map(Source::in_dump).collect();
+    let mut is_done = false;
+    let rest = |inventory: &Inventory| {
+        (!std::mem::replace(&mut is_done, true)).then(|| Wants::everything(inventory))
+    };
+    let mut inventory = in_rounds(&Sources { found, ..sources }, rest);
+    inventory.drop_copies();
+    inventory
+}
+
+/// `later` says what each round after the first is to read.
+fn in_rounds(sources: &Sources, mut later: impl FnMut(&Inventory) -> Option<Wants>) -> Inventory {
     let mut inventory = Inventory {
         problems: sources.problems.clone(),
         renderings: sources.renderings.clone(),
@@ -62,7 +80,7 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
     let mut files: Vec<Progress<'_>> = manifests.into_iter().map(Progress::new).collect();
     let kept = &AtomicUsize::new(0);
-    let (mut next, mut had) = (Some((Wants::first(), Stage::First)), Had::default());
+    let mut next = Some((Wants::first(), Stage::First));
     while let Some((wants, stage)) = next {
         let round = Round {
             wants: &wants,
@@ -76,7 +94,7 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
                 ..Inventory::default()
             };
         }
-        next = match Wants::next(&inventory, named, &mut had) {
+        next = match later(&inventory) {
             Some(wants) => Some((wants, Stage::Later)),
             None => (stage != Stage::Rest).then(|| (Wants::first(), Stage::Rest)),
         };

@@ -24,7 +24,7 @@ pub(crate) mod yaml;
 pub(crate) use excludes::Excludes;
 pub(crate) use extract::objects_in;
 pub(crate) use limit::Limit;
-pub(crate) use load::load;
+pub(crate) use load::{load, load_dump};
 pub(crate) use render::Rendering;
 pub(crate) use source::Source;
 pub(crate) use sources::{Input, Sources};

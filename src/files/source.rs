@@ -44,6 +44,7 @@ impl Source {
             origin: Origin::File(Arc::new(SourceFile {
                 name: name.clone(),
                 unit,
+                is_dump: false,
             })),
             name,
             content: Content::File(path),
@@ -64,6 +65,19 @@ impl Source {
         Self {
             origin: Origin::Rendering(SourceFile::alone(name)),
             ..Self::memory(name, bytes)
+        }
+    }
+
+    /// As a part of one cluster's saved objects, whichever folder it is in.
+    pub(super) fn in_dump(self) -> Self {
+        let file = SourceFile {
+            name: self.name.clone(),
+            unit: Box::default(),
+            is_dump: true,
+        };
+        Self {
+            origin: Origin::File(file.into()),
+            ..self
         }
     }
 

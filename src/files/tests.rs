@@ -152,6 +152,17 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
         {
             match unneeded {
                 Load::Pods => inventory.pods.clear(),
+                Load::Events => inventory.events.clear(),
+                Load::Usage => inventory.usage.clear(),
+                // One that an autoscaler names is loaded as its target.
+                Load::Workloads | Load::LimitRanges => {
+                    let targets =
+                        Vec::from_iter(inventory.autoscalers.iter().map(|it| it.target_key()));
+                    inventory.objects.retain(|it| {
+                        Load::of(&it.meta.kind) != Some(unneeded)
+                            || targets.contains(&it.meta.key())
+                    });
+                }
                 Load::Roles => inventory.roles.clear(),
                 Load::Admission => inventory.admission_rules.clear(),
             }

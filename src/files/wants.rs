@@ -15,6 +15,8 @@ use crate::analysis::rules::loads;
 #[derive(Debug)]
 pub(super) struct Wants {
     pub(super) first: bool,
+    /// Whether it takes all that the first round has not.
+    everything: bool,
 
     kinds: BTreeSet<GroupKind>,
     /// The same without their groups, each with whether it is only ever a role or an admission rule.
@@ -50,6 +52,7 @@ impl Wants {
         }
         Self {
             first,
+            everything: false,
             kind_names,
             kinds,
             groups,
@@ -70,6 +73,13 @@ impl Wants {
             BTreeSet::new(),
             &Inventory::default(),
         )
+    }
+
+    pub(super) fn everything(inventory: &Inventory) -> Self {
+        Self {
+            everything: true,
+            ..Self::new(false, BTreeSet::new(), BTreeSet::new(), inventory)
+        }
     }
 
     /// What the inventory refers to and no round has read. `named` are CRDs that are wanted anyway.
@@ -100,12 +110,15 @@ impl Wants {
                 .cloned(),
         );
         let has_consumers = !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty();
-        let matters = |load: &Load| {
-            if load.is_about_types() {
-                !scalable.is_empty()
-            } else {
-                has_consumers
-            }
+        let has_saved = inventory
+            .autoscalers
+            .iter()
+            .any(|it| it.meta.origin.is_stored());
+        let matters = |load: &Load| match load {
+            _ if load.is_about_types() => !scalable.is_empty(),
+            Load::Workloads => has_saved || !inventory.pdbs.is_empty(),
+            Load::Events | Load::Usage => has_saved,
+            _ => has_consumers,
         };
         kinds.extend(
             loads()
@@ -140,11 +153,11 @@ impl Wants {
     }
 
     pub(super) fn takes_object(&self, of: &TypeMeta) -> bool {
-        self.kinds.contains(&of.kind)
+        self.kinds.contains(&of.kind) || self.everything && !consumers::has_kind(&of.kind)
     }
 
     pub(super) fn takes_group(&self, group: &str) -> bool {
-        self.groups.contains(group)
+        self.everything || self.groups.contains(group)
     }
 
     /// Whether a kind of this name is wanted, or its list, and whether only as a role or the like.
@@ -160,7 +173,8 @@ impl Wants {
 
     /// Whether a document is worth fetching again from its file.
     pub(super) fn may_want(&self, contents: &Contents) -> bool {
-        self.may_want_crds(contents)
+        self.everything
+            || self.may_want_crds(contents)
             || contents
                 .kinds
                 .may_have(|name| self.kind_named(name).is_some())
@@ -188,6 +202,9 @@ impl Wants {
                 .filter_map(|word| str::from_utf8(word).ok())
                 .any(is_wanted),
         };
-        self.first && may_scale() || self.may_want_crds(contents) || may_have_objects()
+        self.everything
+            || self.first && may_scale()
+            || self.may_want_crds(contents)
+            || may_have_objects()
     }
 }

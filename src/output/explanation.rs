@@ -1,26 +1,14 @@
-//! The chain as a checklist.
+//! The answer of `why` for a terminal: the state, the fixes, then the evidence.
 
 use super::terminal::plain;
 use super::{Style, layout};
-use crate::analysis::diagnose::{Explanation, State};
+use crate::analysis::diagnose::{Explanation, LinkState, Outcome, Step};
+use crate::analysis::model::Link;
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
-    if explanation.chain.is_empty() {
+    if explanation.is_empty() {
         return String::new();
     }
-    let mut blocks = vec![
-        lines([explanation.subject.to_string()], style),
-        checklist(explanation, style),
-        quoted_conditions(explanation, style),
-    ];
-    blocks.push(lines(
-        explanation
-            .not_checked
-            .iter()
-            .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
-        style,
-    ));
-    blocks.push(lines([explanation.conclusion.clone()], style));
     let fixes = explanation.fixes.iter().zip(1..).flat_map(|(fix, number)| {
         let command = fix
             .command
@@ -32,36 +20,95 @@ pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
         ))
         .chain(command)
     });
-    blocks.push(String::from_iter(
-        (!explanation.fixes.is_empty())
-            .then(|| "Fixes, in order:\n".to_owned())
-            .into_iter()
-            .chain(fixes),
-    ));
+    let saving = explanation
+        .save_with
+        .iter()
+        .map(|command| format!("  {}\n", plain(command)));
+    let mut blocks = vec![
+        lines([explanation.conclusion.clone()], style),
+        under("Fixes, in order:", fixes),
+        layout::columns(&checklist(explanation, style), style),
+        layout::columns(&evictions(explanation, style), style),
+        quoted_conditions(explanation, style),
+        lines(
+            explanation
+                .not_checked
+                .iter()
+                .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
+            style,
+        ),
+        under("To save that, and add it with -f:", saving),
+    ];
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }
 
-fn checklist(explanation: &Explanation, style: Style) -> String {
-    let first_broken = explanation
+/// A heading and its lines, or nothing.
+fn under(heading: &str, lines: impl Iterator<Item = String>) -> String {
+    match String::from_iter(lines) {
+        lines if lines.is_empty() => lines,
+        lines => format!("{heading}\n{lines}"),
+    }
+}
+
+/// The steps that say something. A PDB's owners get theirs only where they are at fault.
+pub(super) fn shown_steps(explanation: &Explanation, style: Style) -> Vec<&Step> {
+    let is_of_pdb = explanation
+        .chain
+        .first()
+        .is_some_and(|step| step.link == Link::Pods);
+    let is_routine = |step: &Step| match (step.state, step.link) {
+        _ if !step.faults.is_empty() => false,
+        (LinkState::NotNeeded, _) => true,
+        (LinkState::NotReached | LinkState::NotChecked, _) => step.detail.is_empty(),
+        // The version is worth a line where it is not the one that is named.
+        (LinkState::Ok, Link::Version) => !step.detail.contains(' '),
+        (LinkState::Ok, link) => is_of_pdb && !matches!(link, Link::Pods | Link::Budget),
+        _ => false,
+    };
+    let mut shown: Vec<&Step> = Vec::new();
+    for step in explanation
         .chain
         .iter()
-        .position(|step| step.state == State::Broken);
+        .filter(|step| style.verbose || !is_routine(step))
+    {
+        if !shown
+            .iter()
+            .any(|it| (it.link, &it.detail, &it.faults) == (step.link, &step.detail, &step.faults))
+        {
+            shown.push(step);
+        }
+    }
+    shown
+}
+
+pub(super) fn state_of(step: &Step) -> &'static str {
+    match step.state {
+        LinkState::Ok => "ok",
+        LinkState::Note => "note",
+        LinkState::Warning => "warning",
+        LinkState::Broken => "BROKEN",
+        LinkState::NotChecked => "not checked",
+        LinkState::NotReached => "not reached",
+        LinkState::NotNeeded => "not needed",
+    }
+}
+
+pub(super) fn said_of(step: &Step) -> impl Iterator<Item = &String> {
+    std::iter::once(&step.detail)
+        .filter(|detail| !detail.is_empty())
+        .chain(&step.more)
+        .chain(&step.faults)
+}
+
+fn checklist(explanation: &Explanation, style: Style) -> Vec<Vec<String>> {
+    let steps = shown_steps(explanation, style);
+    let first_broken = steps
+        .iter()
+        .position(|step| step.state == LinkState::Broken);
     let mut rows = Vec::new();
-    for (index, step) in explanation.chain.iter().enumerate() {
-        let state = match step.state {
-            State::Ok => "ok",
-            State::Note => "note",
-            State::Warning => "warning",
-            State::Broken => "BROKEN",
-            State::NotChecked => "not checked",
-            State::NotReached => "not reached",
-            State::NotNeeded => "not needed",
-        };
-        let mut said = std::iter::once(&step.detail)
-            .filter(|detail| !detail.is_empty())
-            .chain(&step.faults)
-            .cloned();
+    for (index, step) in steps.into_iter().enumerate() {
+        let mut said = said_of(step).cloned();
         let pointer = if first_broken == Some(index) {
             "->"
         } else {
@@ -69,14 +116,48 @@ fn checklist(explanation: &Explanation, style: Style) -> String {
         };
         rows.push(vec![
             pointer.to_owned(),
-            state.to_owned(),
+            state_of(step).to_owned(),
             step.link.title().to_owned(),
             said.next().unwrap_or_default(),
         ]);
         rows.extend(said.map(|more| vec![String::new(), String::new(), String::new(), more]));
     }
-    layout::columns(&rows, style)
+    rows
 }
+
+/// The pods of a node that hold its drain up, under a heading.
+pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<String>> {
+    let shown = explanation
+        .evictions
+        .iter()
+        .filter(|it| style.verbose || it.outcome > Outcome::Allowed);
+    let mut rows = shown
+        .map(|it| {
+            let outcome = match it.outcome {
+                Outcome::Stays => "stays",
+                Outcome::Allowed => "allowed",
+                Outcome::Waits => "waits",
+                Outcome::NeedsFlag => "needs a flag",
+                Outcome::Unknown => "unknown",
+                Outcome::Refused => "refused",
+            };
+            vec![
+                it.pod.namespace.clone().unwrap_or_default(),
+                it.pod.name.clone(),
+                outcome.to_owned(),
+                it.reason.clone(),
+            ]
+        })
+        .peekable();
+    let heading = rows.peek().map(|_| {
+        ["NAMESPACE", "POD", "EVICTION", "WHY"]
+            .map(str::to_owned)
+            .into()
+    });
+    heading.into_iter().chain(rows).collect()
+}
+
+pub(super) const STALE: &str = "it is left from an earlier sync, and no longer holds";
 
 fn quoted_conditions(explanation: &Explanation, style: Style) -> String {
     let by_holder = explanation
@@ -87,23 +168,16 @@ fn quoted_conditions(explanation: &Explanation, style: Style) -> String {
                 .first()
                 .map(|quote| format!("{}/{} says:", quote.of.kind, quote.of.name));
             heading.into_iter().chain(quotes.iter().flat_map(|quote| {
-                let condition = &quote.condition;
-                let stale = quote.stale.then_some(
-                    "it is left from an earlier sync; the present state does not bear it out",
-                );
+                let answers = quote.answers.filter(|_| style.verbose);
                 let remarks = [
-                    ("answers", quote.answers),
+                    ("answers", answers),
                     ("means", quote.meaning),
-                    ("stale", stale),
+                    ("stale", quote.stale.then_some(STALE)),
                 ];
                 let remarks = remarks
                     .into_iter()
                     .filter_map(|(label, remark)| Some(format!("    {label}: {}", remark?)));
-                std::iter::once(format!(
-                    "  {}={} {}: {}",
-                    condition.kind, condition.status, condition.reason, condition.message
-                ))
-                .chain(remarks)
+                std::iter::once(format!("  {}", quote.condition.quoted())).chain(remarks)
             }))
         });
     lines(by_holder, style)

@@ -41,8 +41,8 @@ fn painted(word: &str, style: Style) -> String {
     let colour = match word.trim_end() {
         _ if !style.colour => return word.to_owned(),
         "ok" | "passed" => AnsiColor::Green,
-        "nosel" | "degraded" | "warning" => AnsiColor::Yellow,
-        "broken" | "no" | "failed" | "BROKEN" => AnsiColor::Red,
+        "limited" | "nosel" | "degraded" | "warning" => AnsiColor::Yellow,
+        "failing" | "refused" | "broken" | "no" | "failed" | "BROKEN" => AnsiColor::Red,
         _ => return word.to_owned(),
     };
     let colour = colour.on_default();

@@ -100,6 +100,7 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .map(|problem| format!("- **problem** {}\n", escaped(&problem.to_string())));
     std::iter::once(opening)
         .chain(verdicts)
+        .chain(table::consumers(report).map(|rows| format!("\n{}", grid(&rows))))
         .chain(section("Findings", findings))
         .chain(section("Not checked", gaps))
         .chain(section("Problems", problems))

@@ -12,10 +12,12 @@ mod markdown;
 pub(crate) mod openmetrics;
 pub(crate) mod rules;
 mod sarif;
+pub(crate) mod standings;
 mod style;
 mod table;
 pub(crate) mod terminal;
 mod text;
+pub(crate) mod ticket;
 
 use serde::Serialize;
 use std::io::{self, Write};

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::standings;
 use crate::analysis::consumers;
 use crate::analysis::model::{ObjectCounts, Report, TypeRow, Verdict, counted};
 
@@ -71,6 +72,15 @@ fn objects(row: &TypeRow) -> String {
     }
 }
 
+/// The rows of autoscalers and PDBs, under a heading. Those of manifests would say only `unknown`.
+pub(super) fn consumers(report: &Report) -> Option<Vec<Vec<String>>> {
+    has_states(report).then(|| standings::cells(&report.consumers))
+}
+
+fn has_states(report: &Report) -> bool {
+    report.summary.files.is_none() && !report.consumers.is_empty()
+}
+
 /// What was not checked and why: rows first, then everything else.
 pub(super) fn gaps(report: &Report) -> impl Iterator<Item = (String, &str)> {
     let rows = report.types.iter().filter_map(|row| {
@@ -102,11 +112,17 @@ pub(super) fn summary(report: &Report) -> String {
     let (totals, unjudged) = (&report.summary, gaps(report).count());
     let mut parts = vec![
         match (report.has_judged_anything(), verdicts.is_empty()) {
-(true, false) => verdicts.join(", "),
-(true, true) => "no CRD with a scale subresource".to_owned(),
-(false, _) if unjudged > 0 || !report.findings.is_empty() || !report.problems.is_empty() => "nothing was judged".to_owned(),
-(false, _) => "nothing was judged: no CRD with a scale subresource, no autoscaler and no PDB was found".to_owned(),
-},
+            (true, false) => verdicts.join(", "),
+            (true, true) => "no CRD with a scale subresource".to_owned(),
+            (false, _)
+                if unjudged > 0 || !report.findings.is_empty() || !report.problems.is_empty() =>
+            {
+                "nothing was judged".to_owned()
+            }
+            (false, _) => "nothing was judged: no CRD with a scale subresource, no autoscaler and \
+                           no PDB was found"
+                .to_owned(),
+        },
         format!(
             "{}, {}, {}",
             counted(totals.errors, "error"),
@@ -114,6 +130,7 @@ pub(super) fn summary(report: &Report) -> String {
             counted(totals.notes, "note")
         ),
     ];
+    parts.extend(has_states(report).then(|| standings::tally(&report.consumers)));
     parts.extend(
         (totals.in_baseline > 0).then(|| format!("{} in the baseline", totals.in_baseline)),
     );

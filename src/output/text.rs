@@ -25,6 +25,7 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .map(move |row| steps(row, style));
     let table =
         (!report.types.is_empty()).then(|| layout::columns(&table::verdicts(&report.types), style));
+    let states = table::consumers(report).map(|rows| layout::columns(&rows, style));
     let shown = findings(
         report
             .findings
@@ -53,6 +54,7 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
     let summary = table::summary(report) + if hidden { " (-v shows all)" } else { "" };
     let blocks = proofs
         .chain(table)
+        .chain(states)
         .chain(shown)
         .chain([set_aside])
         .filter(|block: &String| !block.is_empty());

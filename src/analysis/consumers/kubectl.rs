@@ -11,9 +11,9 @@ pub(crate) static CONSUMER: Consumer = Consumer {
     needs: &[Capability::Write, Capability::Zero],
     version: VersionUsed::Named,
     workloads: Workloads::ThroughScale,
-    account: None,
+    accounts: &[],
     delegate: None,
     below_top_owner: None,
     stops: |_| "kubectl scale changes nothing",
-    meaning: |_, _| Meaning::default(),
+    meaning: |_, _, _| Meaning::default(),
 };

@@ -57,6 +57,8 @@ pub(crate) struct Lookup<'a> {
     preferred: HashMap<&'a GroupKind, &'a Resource>,
     /// The CRDs of which the input has a piece that cannot be judged.
     in_fragments: HashSet<&'a str>,
+    /// The namespaces of which a dump has pods.
+    with_saved_pods: HashSet<Option<&'a str>>,
 }
 
 impl<'a> Lookup<'a> {
@@ -81,6 +83,12 @@ impl<'a> Lookup<'a> {
             preferred: served
                 .rev()
                 .map(|resource| (&resource.kind, resource))
+                .collect(),
+            with_saved_pods: inventory
+                .pods
+                .iter()
+                .filter(|pod| pod.meta.origin.is_stored())
+                .map(|pod| pod.meta.namespace.as_deref())
                 .collect(),
             in_fragments: inventory
                 .fragments
@@ -156,11 +164,27 @@ impl<'a> Lookup<'a> {
             .collect()
     }
 
-    /// Whether every pod in the namespace of `from` is known. Files never show them all.
+    /// The scalable object that `why` is asked about.
+    pub(crate) fn asked_object(&self) -> Option<&'a Object> {
+        let asked = self
+            .inventory
+            .asked
+            .as_ref()
+            .filter(|asked| !asked.kind.is_node())?;
+        let mut objects = self.inventory.objects.iter().map(|object| &**object);
+        objects.find(|object| object.meta.name == asked.name && object.meta.key() == *asked)
+    }
+
+    /// Whether the pods in the namespace of `from` are known. A dump that has some is taken to have them all.
     pub(crate) fn knows_pods(&self, from: &Meta) -> Result<(), String> {
-        let cluster = self
-            .cluster()
-            .ok_or("manifests do not show which pods run")?;
-        cluster.covers(&GroupKind::new("", "Pod"), from.namespace.as_deref(), None)
+        let namespace = from.namespace.as_deref();
+        match self.cluster() {
+            Some(cluster) => cluster.covers(&GroupKind::new("", "Pod"), namespace, None),
+            None if !from.origin.is_stored() => {
+                Err("manifests do not show which pods run".to_owned())
+            }
+            None if self.with_saved_pods.contains(&namespace) => Ok(()),
+            None => Err("the dump has no pods".to_owned()),
+        }
     }
 }

@@ -1,6 +1,10 @@
 //! The inventory with its cross-references worked out once, for every rule to use.
 
+mod budgets;
+mod climb;
+mod complaints;
 mod copies;
+mod decision;
 mod delegates;
 mod expectations;
 mod index;
@@ -9,27 +13,36 @@ mod lookup;
 mod overlays;
 mod pdbs;
 mod pods;
+mod proposal;
 mod proved;
+mod replicas;
 mod scaled;
 mod tally;
 mod targets;
+mod traces;
 
+use crate::analysis::model::Object;
 use std::ops::Deref;
 
 use crate::analysis::model::{
-    Capability, Consumer, Definition, Inventory, Meta, Pod, Role, ScaleSubresource, Selector,
+    Capability, Definition, Inventory, Meta, Pod, Role, ScaleSubresource, Selector,
 };
 use index::{Index, Name};
 use overlays::Overlays;
 use pdbs::PodOwners;
+use traces::Traces;
 
+pub(crate) use budgets::{Guard, Selection, templates};
+pub(crate) use climb::Climb;
 pub(crate) use copies::CopiesKey;
+pub(crate) use decision::{Decision, Hold};
 pub(crate) use expectations::Expectations;
 pub(crate) use labels::{LabelIndex, Labelled};
 pub(crate) use lookup::{Lookup, definitions};
 pub(crate) use pdbs::PodOwner;
 pub(crate) use pods::{PodIndex, by_owner};
 pub(crate) use proved::Proved;
+pub(crate) use replicas::{Age, Discord, GRACE, Replicas, count_of, revisions};
 pub(crate) use scaled::{Scaled, SelectorState};
 pub(crate) use tally::{Tally, tally};
 pub(crate) use targets::{ScaleTarget, TargetType, built_in_group};
@@ -42,6 +55,10 @@ pub(crate) struct Context<'a> {
     pub(crate) targets: Vec<ScaleTarget<'a>>,
     /// Each PDB with each owner whose `/scale` it needs.
     pub(crate) pod_owners: PodOwners<'a>,
+    pub(crate) selections: Vec<Selection<'a>>,
+    /// The built-in workloads that scale, by the custom resource that controls them.
+    children: Index<'a, &'a Object>,
+    traces: Traces<'a>,
     by_target: Index<'a, usize>,
     overlays: Overlays<'a>,
 }
@@ -66,7 +83,22 @@ impl<'a> Context<'a> {
         let named = targets
             .iter()
             .map(|target| Name::given(&target.autoscaler.target, &target.autoscaler.meta));
+        let children = inventory
+            .objects
+            .iter()
+            .filter(|it| it.meta.kind.is_scalable_workload())
+            .filter_map(|child| {
+                let owner = child
+                    .meta
+                    .owner
+                    .as_deref()
+                    .filter(|owner| !owner.kind.is_built_in())?;
+                Some((Name::given(owner, &child.meta), &**child))
+            });
         Self {
+            selections: Selection::all(&lookup, &pods),
+            children: Index::new(children),
+            traces: Traces::new(inventory),
             by_target: Index::new(named.zip(0..)),
             overlays: Overlays::new(inventory),
             lookup,
@@ -83,7 +115,7 @@ impl<'a> Context<'a> {
     ) -> impl Iterator<Item = &ScaleTarget<'a>> {
         self.targets
             .iter()
-            .filter(move |target| target.autoscaler.consumer.needs(need))
+            .filter(move |target| target.autoscaler.needs(need))
     }
 
     pub(crate) fn autoscalers_of(
@@ -119,34 +151,33 @@ impl<'a> Context<'a> {
             .may_set(scaled.object, subresource.crd, &field.path)
     }
 
-    /// The first consumer that needs this, and surely goes through the object's `/scale`.
-    pub(crate) fn dependent(&self, scaled: Scaled<'a>, need: Capability) -> Option<&'a Meta> {
-        self.dependents(scaled)
-            .find(|(consumer, _)| consumer.needs(need))
-            .map(|(_, meta)| meta)
+    /// Whether a patch in the input may change the field of this name in a manifest.
+    pub(crate) fn may_be_patched(&self, meta: &'a Meta, field: &'a str) -> bool {
+        !meta.origin.is_stored() && self.overlays.is_patched(meta, field)
     }
 
-    fn dependents(
-        &self,
-        scaled: Scaled<'a>,
-    ) -> impl Iterator<Item = (&'static Consumer, &'a Meta)> {
+    /// The first consumer that needs this, and surely goes through the object's `/scale`.
+    pub(crate) fn dependent(&self, scaled: Scaled<'a>, need: Capability) -> Option<&'a Meta> {
         let meta = &scaled.object.meta;
         let in_use = self.cluster().is_none()
             || scaled
                 .subresource
                 .is_none_or(ScaleSubresource::is_preferred);
-        let autoscalers = self
+        let targets = self
             .by_target
             .meeting(Name::of(meta))
-            .filter_map(|index| self.targets.get(index))
-            .map(|target| (target.autoscaler.consumer, &target.autoscaler.meta));
+            .filter_map(|index| self.targets.get(index));
+        let autoscalers = targets
+            .filter(|it| it.autoscaler.needs(need))
+            .map(|it| &it.autoscaler.meta);
         let pdbs = self
             .pod_owners
             .counting(meta)
-            .map(|pdb| (pdb.consumer, &pdb.meta));
+            .filter(|pdb| pdb.consumer.needs(need))
+            .map(|pdb| &pdb.meta);
         autoscalers
             .chain(pdbs)
-            .filter(move |(_, user)| in_use && user.meets(meta))
+            .find(|user| in_use && user.meets(meta))
     }
 
     /// The selector and the pods that it matches, where an autoscaler will look at them.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::index::{Index, Name};
-use crate::analysis::model::{Crd, Inventory, Object, ScalePath};
+use crate::analysis::model::{Crd, Inventory, Meta, Object, ScalePath};
 
 /// The kind and name of a patch's target, where they are known.
 type Target<'a> = (Option<&'a str>, Option<&'a str>);
@@ -59,18 +59,22 @@ impl<'a> Overlays<'a> {
         }
     }
 
+    pub(super) fn is_patched(&self, meta: &'a Meta, field: &'a str) -> bool {
+        let (kind, name) = (Some(&*meta.kind.kind), Some(&*meta.name));
+        let targets = [(kind, name), (kind, None), (None, name), (None, None)];
+        targets
+            .into_iter()
+            .any(|target| self.patched.contains(&(target, field)))
+    }
+
     pub(super) fn may_set(&self, object: &'a Object, crd: &'a Crd, path: &'a ScalePath) -> bool {
         let meta = &object.meta;
-        let (kind, name) = (Some(&*meta.kind.kind), Some(&*meta.name));
-        let is_patched = |target| self.patched.contains(&(target, path.last()));
         let mut setters = self
             .setters
             .get(path)
             .into_iter()
             .flat_map(|index| index.near(Name::of(meta)));
-        [(kind, name), (kind, None), (None, name), (None, None)]
-            .into_iter()
-            .any(is_patched)
+        self.is_patched(meta, path.last())
             || [&*crd.kind.group, "*"]
                 .into_iter()
                 .any(|group| self.mutated.contains(&(group, &crd.plural)))

@@ -35,7 +35,7 @@ impl<'a> PodOwners<'a> {
         for pdb in inventory
             .pdbs
             .iter()
-            .filter(|pdb| pdb.needs_scale.is_some())
+            .filter(|pdb| pdb.needs_scale().is_some())
         {
             let Some(selector) = &pdb.selector else {
                 continue;

@@ -59,8 +59,11 @@ impl<'a> Scaled<'a> {
             None if role == Role::Spec && self.object.meta.kind.is_scalable_workload() => {
                 self.object.field(&role.usual_path())
             }
-            None => None,
-        }
+            // With no CRD, the usual field is taken for the count where /scale says the same.
+None if role == Role::Spec => self.object.field(&role.usual_path()).filter(|field| {
+    matches!(self.read, Some(ScaleRead::Answered(scale)) if field.value() == Some(&Scalar::Integer(scale.desired)))
+}),
+None => None, }
     }
 
     /// The value at a path. A manifest gets the schema's defaults; a stored object has them.
@@ -112,16 +115,27 @@ impl<'a> Scaled<'a> {
             } else {
                 scale.current
             }),
-            _ => self.value(role)?.integer(),
+            _ => match &self.object.workload {
+                Some(workload) if role == Role::Status => workload.current,
+                _ if role == Role::Status && self.lacks(role) => Some(0),
+                _ => self.value(role)?.integer(),
+            },
         }
+    }
+
+    /// The same, if it is one that `/scale` can carry.
+    pub(crate) fn replica_count(&self, role: Role) -> Option<i64> {
+        self.count(role)
+            .filter(|count| (0..=i32::MAX.into()).contains(count))
     }
 
     pub(crate) fn selector(&self) -> SelectorState {
         if let Some(workload) = &self.object.workload {
-            return workload
-                .selector
-                .clone()
-                .map_or(SelectorState::Unknown, SelectorState::Valid);
+            return match (&workload.selector, self.read) {
+                (Some(selector), _) => SelectorState::Valid(selector.clone()),
+                (None, Some(ScaleRead::Answered(scale))) => SelectorState::of(&scale.selector),
+                (None, _) => SelectorState::Unknown,
+            };
         }
         if self
             .subresource

@@ -12,8 +12,9 @@ use crate::analysis::model::{
 const BUILT_IN: [(&str, &str); 5] = [
     (
         "",
-        "Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume \
-          PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount",
+        "Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node \
+         PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController \
+         ResourceQuota Secret Service ServiceAccount",
     ),
     (
         "apps",
@@ -145,10 +146,15 @@ impl<'a> ScaleTarget<'a> {
     /// Whether the autoscaler knows the target as a built-in workload, and needs no `/scale` of it.
     pub(crate) fn is_known_by_kind(&self) -> bool {
         let kind = &self.autoscaler.target.kind;
+        self.autoscaler.consumer.workloads == Workloads::ByKindAlone && kind.is_workload()
+    }
+
+    /// Whether it takes a custom kind for the built-in one of the same name.
+    pub(crate) fn mistakes_kind(&self) -> bool {
+        let kind = &self.autoscaler.target.kind;
         self.autoscaler.consumer.workloads == Workloads::ByKindAlone
-            && kind.is_built_in()
-            && built_in_group(&kind.kind)
-                .is_some_and(|group| GroupKind::new(group, &kind.kind).is_workload())
+            && !kind.is_built_in()
+            && GroupKind::workload_called(&kind.kind).is_some()
     }
 
     /// What the autoscaler's user sees when this link is broken.

@@ -1,5 +1,7 @@
 //! What the objects of all consumers have in common. The rest is in each consumer's own file.
 
+use std::sync::Arc;
+
 use super::Node;
 use crate::analysis::model::{Autoscaler, AutoscalerStatus, Bound, Condition, Consumer, Meta};
 
@@ -24,7 +26,10 @@ pub(crate) fn autoscaler<'a>(
     if target.name.is_empty() || target.kind.kind.is_empty() {
         return None;
     }
-    let last_scale_time = node.text_at(&["status", "lastScaleTime"]);
+    let status = meta
+        .origin
+        .is_stored()
+        .then(|| Box::new(status(node, consumer)));
     Some(Autoscaler {
         meta,
         consumer,
@@ -32,27 +37,43 @@ pub(crate) fn autoscaler<'a>(
         target_at: written.key_place(),
         minimum: None,
         maximum: None,
-        metrics: Vec::new(),
+        has_lower_case_kind: false,
+        metrics: Arc::default(),
         delegate: None,
-        status: AutoscalerStatus {
-            conditions: conditions(node.items_at(&["status", "conditions"]), consumer),
-            last_scale_time: last_scale_time.and_then(|time| time.parse().ok()),
-            current_replicas: node
-                .at(&["status", "currentReplicas"])
-                .and_then(Node::integer),
-        },
+        options: None,
+        status,
     })
 }
 
+fn status<'a>(node: impl Node<'a>, consumer: &Consumer) -> AutoscalerStatus {
+    let mut managers = node.items_at(&["metadata", "managedFields"]).into_iter();
+    let manager = managers.find(|entry| entry.text_at(&["subresource"]) == Some("status"));
+
+    AutoscalerStatus {
+        conditions: conditions(node.items_at(&["status", "conditions"]), consumer),
+        last_scale_time: node.time_at(&["status", "lastScaleTime"]),
+        current_replicas: node.count_at(&["status", "currentReplicas"]),
+        desired_replicas: node.count_at(&["status", "desiredReplicas"]),
+        manager: manager.map(|entry| entry.string_at(&["manager"])),
+        ..AutoscalerStatus::default()
+    }
+}
+
 /// The count under `key` of its spec.
-pub(crate) fn bound<'a>(node: impl Node<'a>, key: &str, default: Option<i64>) -> Option<Bound> {
+pub(crate) fn bound<'a>(
+    node: impl Node<'a>,
+    key: &'static str,
+    default: Option<i64>,
+) -> Option<Bound> {
     Some(match node.at(&["spec", key]) {
         Some(written) => Bound {
+            key,
             value: written.integer()?,
             is_default: false,
             at: written.place(),
         },
         None => Bound {
+            key,
             value: default?,
             is_default: true,
             at: None,
@@ -62,11 +83,11 @@ pub(crate) fn bound<'a>(node: impl Node<'a>, key: &str, default: Option<i64>) ->
 
 pub(crate) fn conditions<'a>(nodes: Vec<impl Node<'a>>, consumer: &Consumer) -> Vec<Condition> {
     let conditions = nodes.into_iter().map(|node| {
-        let (kind, reason) = (node.string_at(&["type"]), node.string_at(&["reason"]));
+        let [kind, status, reason] = ["type", "status", "reason"].map(|key| node.string_at(&[key]));
         Condition {
-            meaning: (consumer.meaning)(&kind, &reason),
+            meaning: (consumer.meaning)(&kind, &status, &reason),
             kind,
-            status: node.string_at(&["status"]),
+            status,
             reason,
             message: node.string_at(&["message"]),
         }

@@ -23,7 +23,10 @@ pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) ->
                 at: reason.key_place(),
             })
         });
-    let is_stored = metadata.get("uid").is_some() || metadata.get("resourceVersion").is_some();
+    let is_dump = origin.file().is_some_and(|file| file.is_dump);
+    let is_stored = metadata.get("uid").is_some()
+        || metadata.get("resourceVersion").is_some()
+        || is_dump && node.get("status").is_some_and(|status| status.len() > 0);
     Some(Meta {
         kind,
         name: name.text()?.to_owned(),

@@ -3,7 +3,9 @@
 mod access;
 mod autoscaler;
 mod crd;
+mod event;
 mod meta;
+mod metric;
 mod node;
 mod object;
 mod pod;
@@ -17,6 +19,7 @@ use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::{labels, meta, selector};
+pub(crate) use metric::{annotated, behavior, metrics, readings};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};
@@ -56,6 +59,10 @@ pub(super) fn item<'a>(
         Some(Load::Pods) => Item::Pod(Arc::new(pod::pod(node, meta))),
         Some(Load::Roles) => Item::Role(Arc::new(access::role(node, meta))),
         Some(Load::Admission) => Item::Admission(Arc::new(access::admission(node, meta))),
-        None => Item::Object(Arc::new(object::object(node, meta, version, wanted))),
+        Some(Load::Events) => Item::Event(Arc::new(event::event(node, meta))),
+        Some(Load::Usage) => Item::Usage(Arc::new(pod::usage(node, meta))),
+        Some(Load::Workloads | Load::LimitRanges) | None => {
+            Item::Object(Arc::new(object::object(node, meta, version, wanted)))
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! A read-only view of a document, be it YAML with positions or JSON from a server.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::analysis::model::{Located, Place};
+use crate::analysis::model::{Located, Place, Quantity};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Shape<'a> {
@@ -69,6 +70,30 @@ pub(crate) trait Node<'a>: Copy {
             Shape::Float(number) if number.fract() == 0.0 => Some(number as i64),
             _ => None,
         }
+    }
+
+    /// A number of replicas, pods or seconds, as the API's 32 bits hold it.
+    fn count_at(self, keys: &[&str]) -> Option<i64> {
+        self.at(keys)?
+            .integer()
+            .filter(|count| (0..=i32::MAX.into()).contains(count))
+    }
+
+    fn quantity(self) -> Option<Quantity> {
+        match self.shape() {
+            Shape::Text(text) => Quantity::parse(text),
+            _ => Quantity::parse(&self.number()?.to_string()),
+        }
+    }
+
+    fn time_at(self, keys: &[&str]) -> Option<Timestamp> {
+        self.text_at(keys)?.parse().ok()
+    }
+
+    /// The condition of this type in its status.
+    fn condition(self, kind: &str) -> Option<Self> {
+        let mut conditions = self.items_at(&["status", "conditions"]).into_iter();
+        conditions.find(|condition| condition.text_at(&["type"]) == Some(kind))
     }
 
     fn text_at(self, keys: &[&str]) -> Option<&'a str> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Node, Shape, meta, pod};
 use crate::analysis::model::{
     Content, Crd, Field, GroupKind, Meta, Object, PathState, Role, Scalar, ScalePath, Workload,
-    Writer, misspells,
+    Writer, misspells, one_line,
 };
 
 /// The fields to keep of each kind's objects.
@@ -88,12 +88,52 @@ pub(super) fn object<'a, N: Node<'a>>(
         observed: generation(&["status", "observedGeneration"]).is_none_or(|seen| {
             generation(&["metadata", "generation"]).is_none_or(|generation| seen >= generation)
         }),
+        created: node.time_at(&["metadata", "creationTimestamp"]),
+        editor: editor(node),
+        changed: node
+            .items_at(&["metadata", "managedFields"])
+            .into_iter()
+            .filter_map(|entry| entry.time_at(&["time"]))
+            .max(),
+        complaint: complaint(node, &meta.kind),
         workload: meta
             .kind
             .is_workload()
             .then(|| Box::new(workload(node, &meta.kind))),
         meta,
     }
+}
+
+fn editor<'a, N: Node<'a>>(node: N) -> Option<Box<str>> {
+    let entries = node.items_at(&["metadata", "managedFields"]).into_iter();
+    let latest = entries
+        .filter(|entry| entry.get("subresource").is_none())
+        .max_by_key(|entry| entry.text_at(&["time"]))?;
+    latest.text_at(&["manager"]).map(Box::from)
+}
+
+/// A workload has one condition for pods that it cannot create. Custom types have only habits.
+fn complaint<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Option<Box<str>> {
+    let failures: &[_] = if kind.is_built_in() {
+        &[("ReplicaFailure", "True")]
+    } else {
+        &[
+            ("ReplicaFailure", "True"),
+            ("Degraded", "True"),
+            ("Stalled", "True"),
+            ("Ready", "False"),
+        ]
+    };
+    failures.iter().find_map(|&(kind, status)| {
+        let condition = node
+            .condition(kind)
+            .filter(|it| it.text_at(&["status"]) == Some(status))?;
+        let (reason, message) = (
+            condition.string_at(&["reason"]),
+            one_line(&condition.string_at(&["message"])),
+        );
+        Some(format!("{kind}={status} {reason}: {message}").into())
+    })
 }
 
 fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> Field {
@@ -188,7 +228,7 @@ pub(crate) fn writers<'a, N: Node<'a>>(node: N, segments: &[&str]) -> Vec<Writer
     entries
         .map(|entry| Writer {
             manager: entry.string_at(&["manager"]),
-            time: entry.text_at(&["time"]).and_then(|time| time.parse().ok()),
+            time: entry.time_at(&["time"]),
             through_scale: entry.text_at(&["subresource"]) == Some("scale"),
             applies: entry.text_at(&["operation"]) == Some("Apply"),
         })
@@ -207,13 +247,19 @@ fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
     } else {
         node.at(&["spec", "selector"]).and_then(meta::selector)
     };
-    let containers = node
-        .at(&["spec", "template", "spec"])
-        .map(pod::containers)
-        .unwrap_or_default();
+    let status = |key| node.count_at(&["status", key]);
+    // Its controller leaves a zero out.
+    let zero = status("observedGeneration")
+        .and(Some(0))
+        .filter(|_| kind.is_scalable_workload());
     Workload {
         selector: selector.filter(|selector| !selector.is_empty()),
         labels,
-        containers,
+        spec: node
+            .at(&["spec", "template", "spec"])
+            .map(pod::spec)
+            .unwrap_or_default(),
+        current: status("replicas").or(zero),
+        ready: status("readyReplicas").or(zero),
     }
 }

@@ -1,50 +1,158 @@
-//! Pods and pod templates.
+//! Pods, pod templates, and what the metrics API has on a pod.
+
+use jiff::SignedDuration;
 
 use super::{Node, meta};
-use crate::analysis::model::{Container, Meta, Phase, Pod};
+use crate::analysis::model::{
+    Amount, Amounts, Container, Meta, Obstacle, Phase, Pod, PodSpec, Usage, count_or_unset,
+    one_line,
+};
+
+/// The reasons for which a sound container waits.
+const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 
 pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
-    let is_ready = |condition: N| {
-        condition.text_at(&["type"]) == Some("Ready")
-            && condition.text_at(&["status"]) == Some("True")
-    };
+    let ready = node.condition("Ready");
+    let mut volumes = node.items_at(&["spec", "volumes"]).into_iter();
     Pod {
         meta,
         labels: meta::labels(node, &["metadata", "labels"]),
+        spec: node.get("spec").map(spec).unwrap_or_default(),
+        node: node.text_at(&["spec", "nodeName"]).map(Box::from),
+        has_empty_dir: volumes.any(|volume| volume.entry("emptyDir").is_some()),
+        is_mirror: node
+            .at(&["metadata", "annotations", "kubernetes.io/config.mirror"])
+            .is_some(),
         phase: match node.text_at(&["status", "phase"]) {
-            Some("Running") => Phase::Running,
-            Some("Succeeded" | "Failed") => Phase::Ended,
+            Some("Running" | "Unknown") => Phase::Running,
+            Some("Succeeded") => Phase::Succeeded,
+            Some("Failed") => Phase::Failed,
             _ => Phase::Pending,
         },
-        ready: node
-            .items_at(&["status", "conditions"])
-            .into_iter()
-            .any(is_ready),
-        containers: node.get("spec").map(containers).unwrap_or_default(),
+        readiness: ready.map(|ready| ready.text_at(&["status"]) == Some("True")),
+        readiness_since: ready.and_then(|ready| ready.time_at(&["lastTransitionTime"])),
+        created: node.time_at(&["metadata", "creationTimestamp"]),
+        started: node.time_at(&["status", "startTime"]),
+        obstacle: unschedulable(node)
+            .or_else(|| stuck_container(node))
+            .map(Box::new),
     }
 }
 
-/// The containers whose requests the HPA adds up: the ordinary ones and the sidecars.
-pub(super) fn containers<'a, N: Node<'a>>(spec: N) -> Vec<Container> {
-    let requested = |holder: N, key| {
-        holder
-            .entries_at(&["resources", key])
-            .into_iter()
-            .map(|(resource, _)| resource.to_owned())
+fn unschedulable<'a>(pod: impl Node<'a>) -> Option<Obstacle> {
+    let refusal = pod
+        .condition("PodScheduled")
+        .filter(|it| it.text_at(&["status"]) == Some("False"))?;
+    let message = refusal
+        .text_at(&["message"])
+        .or(refusal.text_at(&["reason"]))
+        .unwrap_or_default();
+    // What follows says only that no other pod could make way.
+    let message = message.split(" preemption: ").next().unwrap_or_default();
+    Some(Obstacle::Unschedulable {
+        message: one_line(message),
+        since: refusal.time_at(&["lastTransitionTime"]),
+    })
+}
+
+fn stuck_container<'a, N: Node<'a>>(pod: N) -> Option<Obstacle> {
+    let lists = ["initContainerStatuses", "containerStatuses"].into_iter();
+    lists
+        .flat_map(|list| pod.items_at(&["status", list]))
+        .find_map(|status| {
+            let last_end = status.at(&["lastState", "terminated"]).map(|end| {
+                let code = end.get("exitCode").and_then(Node::integer);
+                format!(
+                    "it last ended with {}, exit code {}",
+                    end.text_at(&["reason"]).unwrap_or("no reason"),
+                    count_or_unset(code)
+                )
+            });
+            // Between two back-offs a crashing container runs, or has just ended.
+            let keeps_restarting = status.count_at(&["restartCount"]) >= Some(3)
+                && !status.is_true("ready")
+                && status
+                    .at(&["state", "terminated", "exitCode"])
+                    .and_then(Node::integer)
+                    != Some(0);
+            let reason = status
+                .text_at(&["state", "waiting", "reason"])
+                .filter(|reason| !STARTING.contains(reason));
+            let reason = reason.or(keeps_restarting.then_some("a loop of restarts"))?;
+            Some(Obstacle::Container {
+                name: status.string_at(&["name"]),
+                reason: reason.to_owned(),
+                detail: last_end.unwrap_or_else(|| {
+                    one_line(&status.string_at(&["state", "waiting", "message"]))
+                }),
+            })
+        })
+}
+
+/// For each resource, the amount in the first of `lists` that has one.
+fn amounts<'a, N: Node<'a>>(lists: &[Option<N>]) -> Amounts {
+    let amount = |resource| {
+        let is_template = |list: &N| list.placeholder().is_some();
+        match lists
+            .iter()
+            .flatten()
+            .find_map(|list| list.get(resource).or(Some(*list).filter(is_template)))
+        {
+            Some(written) => written.quantity().map_or(Amount::Unknown, Amount::Of),
+            None => Amount::Unset,
+        }
     };
+    Amounts {
+        cpu: amount("cpu"),
+        memory: amount("memory"),
+    }
+}
+
+/// A limit gives the request its default.
+fn requests<'a>(holder: impl Node<'a>) -> Amounts {
+    let unrendered = holder
+        .get("resources")
+        .filter(|it| it.placeholder().is_some());
+    amounts(&[
+        holder.at(&["resources", "requests"]),
+        holder.at(&["resources", "limits"]),
+        unrendered,
+    ])
+}
+
+pub(super) fn spec<'a, N: Node<'a>>(spec: N) -> PodSpec {
     let sidecars = spec.items_at(&["initContainers"]).into_iter();
     let sidecars =
         sidecars.filter(|container| container.text_at(&["restartPolicy"]) == Some("Always"));
-    let containers = spec
-        .items_at(&["containers"])
-        .into_iter()
-        .chain(sidecars)
-        .map(|container| Container {
-            name: container.string_at(&["name"]),
-            requests: requested(container, "requests")
-                .chain(requested(container, "limits"))
-                .chain(requested(spec, "requests"))
-                .collect(),
-        });
-    containers.collect()
+    let containers = spec.items_at(&["containers"]).into_iter().chain(sidecars);
+    let container = |container: N| Container {
+        name: container.string_at(&["name"]),
+        amounts: requests(container),
+    };
+    PodSpec {
+        containers: containers.map(container).collect(),
+        requests: requests(spec),
+    }
+}
+
+pub(super) fn usage<'a, N: Node<'a>>(node: N, meta: Meta) -> Usage {
+    let container = |container: N| Container {
+        name: container.string_at(&["name"]),
+        amounts: amounts(&[container.get("usage")]),
+    };
+    let window = node
+        .text_at(&["window"])
+        .and_then(|it| it.parse::<SignedDuration>().ok());
+    Usage {
+        meta,
+        containers: node
+            .items_at(&["containers"])
+            .into_iter()
+            .map(container)
+            .collect(),
+        since: node
+            .time_at(&["timestamp"])
+            .zip(window)
+            .and_then(|(end, window)| end.checked_sub(window).ok()),
+    }
 }

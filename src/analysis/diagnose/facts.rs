@@ -1,47 +1,48 @@
-//! What the cluster shows at each link, whether or not a rule objects to it.
+//! What is seen at each link up to the count's other writers, whether or not a rule objects to it.
 
-use super::State;
+use super::LinkState;
+use super::outcome::budget;
 use super::walk::Walk;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Scaled, SelectorState, TargetType, by_owner};
-use crate::analysis::model::{
-    Capability, Complaint, Link, Pdb, Role, ScaleRead, Workloads, counted,
-};
+use crate::analysis::context::{Context, Guard, Scaled, SelectorState, TargetType, by_owner};
+use crate::analysis::model::{Capability, GroupKind, Link, Role, ScaleRead, Workloads, counted};
 
-type Observed = Option<(State, String)>;
+pub(super) type Observed = Option<(LinkState, String)>;
 
-fn ok(detail: String) -> Observed {
-    Some((State::Ok, detail))
+pub(super) fn ok(detail: String) -> Observed {
+    Some((LinkState::Ok, detail))
 }
 
 impl<'a> Walk<'a> {
     /// `None` when there is nothing to look at.
     pub(super) fn observe(&self, cx: &Context<'a>, link: Link) -> Observed {
-        match (link, self.pdb) {
-            (Link::Pods, Some(pdb)) => pdb_pods(cx, pdb),
-            (Link::Scale, Some(pdb)) if self.target.is_none() => {
-                match (&pdb.needs_scale, cx.knows_pods(&pdb.meta)) {
+        match (link, self.guard) {
+            (Link::Pods, Some(guard)) => pdb_pods(cx, guard),
+            (Link::Scale, Some(Guard { pdb, .. })) if self.target.is_none() => {
+                match (pdb.needs_scale(), cx.knows_pods(&pdb.meta)) {
                     (None, _) => Some((
-                        State::NotNeeded,
+                        LinkState::NotNeeded,
                         "an integer minAvailable needs no /scale".to_owned(),
                     )),
                     (Some(_), Ok(())) => Some((
-                        State::NotNeeded,
+                        LinkState::NotNeeded,
                         "it selects no pod that has an owner to ask".to_owned(),
                     )),
                     (Some(_), Err(_)) => None,
                 }
             }
             (Link::Selector, Some(_)) => Some((
-                State::NotNeeded,
+                LinkState::NotNeeded,
                 "a PDB needs none, as long as what is there parses".to_owned(),
             )),
             (Link::Selector | Link::Pods, None)
-                if self
-                    .consumer
-                    .is_some_and(|it| !it.needs(Capability::Selector)) =>
+                if self.consumer.is_some()
+                    && !self
+                        .autoscalers
+                        .iter()
+                        .any(|it| it.autoscaler.needs(Capability::Selector)) =>
             {
-                Some((State::NotNeeded, "it does not look at pods".to_owned()))
+                Some((LinkState::NotNeeded, "it does not look at pods".to_owned()))
             }
             (Link::Target, _) => self.target(cx),
             (Link::Version, _) => self.version(),
@@ -51,7 +52,13 @@ impl<'a> Walk<'a> {
             (Link::Pods, _) => self.pods(cx),
             (Link::Writes, _) => self.writes(),
             (Link::OtherWriters, _) => self.other_writers(cx),
-            (Link::Metrics, _) => self.metrics(),
+            (Link::Metrics, _) => self.metrics(cx),
+            (Link::Controller, _) => self.controller(),
+            (Link::Count, _) => self.count(cx),
+            (Link::Operator, _) => self.operator(cx),
+            (Link::Arrival, _) => self.arrival(cx),
+            (Link::Budget, guard) => budget(guard?),
+            (Link::Applied, _) => None,
         }
     }
 
@@ -65,6 +72,8 @@ impl<'a> Walk<'a> {
             ));
         }
         let unchecked = match self.autoscalers.first().map(|found| &found.type_info) {
+            Some(TargetType::Missing) => None,
+            _ if cx.cluster().is_none() => Some(format!("the dump has no {}", target.subject())),
             Some(TargetType::Unchecked(reason)) => Some(reason.clone()),
             _ => self.resource.and_then(|_| {
                 cx.cluster()?
@@ -77,8 +86,11 @@ impl<'a> Walk<'a> {
             }),
         };
         Some(match unchecked {
-            Some(reason) => (State::NotChecked, reason),
-            None => (State::Broken, format!("{} was not found", target.subject())),
+            Some(reason) => (LinkState::NotChecked, reason),
+            None => (
+                LinkState::Broken,
+                format!("{} was not found", target.subject()),
+            ),
         })
     }
 
@@ -87,7 +99,8 @@ impl<'a> Walk<'a> {
         ok(match self.named.filter(|named| named != used) {
             Some(named) => {
                 format!(
-                    "{used}; it names {named}, and scale clients always use the served version of highest priority"
+                    "{used}; it names {named}, and scale clients always use the served version of \
+                     highest priority"
                 )
             }
             None => used.clone(),
@@ -101,29 +114,40 @@ impl<'a> Walk<'a> {
             && resource.kind.is_workload()
         {
             return Some((
-                State::NotNeeded,
+                LinkState::NotNeeded,
                 format!("{consumer} knows the built-in workloads without it"),
             ));
         }
         if !resource.has_scale {
             let detail = format!(
-                "{} has no scale subresource in {}; Kubernetes calls that \"not found\", as if the object were missing",
+                "{} has no scale subresource in {}; Kubernetes calls that \"not found\", as if \
+                 the object were missing",
                 resource.name(),
                 resource.version
             );
-            return Some((State::Broken, detail));
+            return Some((LinkState::Broken, detail));
         }
-        Some(match self.scaled?.read? {
+        let scaled = self.scaled?;
+        let Some(read) = scaled.read else {
+            return ok(format!(
+                "desired count {}{}",
+                scaled.count(Role::Spec)?,
+                self.through(Role::Spec)
+            ));
+        };
+        Some(match read {
             ScaleRead::Answered(_)
                 if self.subresource.is_none() && !resource.kind.is_built_in() =>
             {
                 (
-                    State::NotChecked,
-                    "it answers, but its CRD could not be read, so a misspelt path cannot be ruled out".to_owned(),
+                    LinkState::NotChecked,
+                    "it answers, but its CRD could not be read, so a misspelt path cannot be \
+                     ruled out"
+                        .to_owned(),
                 )
             }
             ScaleRead::Answered(scale) => (
-                State::Ok,
+                LinkState::Ok,
                 format!(
                     "desired count {}{}",
                     scale.desired,
@@ -131,13 +155,13 @@ impl<'a> Walk<'a> {
                 ),
             ),
             ScaleRead::Failed(answer) => (
-                State::Broken,
+                LinkState::Broken,
                 format!(
                     "the server answers {answer:?}; {}",
                     self.cause_of_missing_count()
                 ),
             ),
-            ScaleRead::NotChecked(gap) => (State::NotChecked, gap.reason.clone()),
+            ScaleRead::NotChecked(gap) => (LinkState::NotChecked, gap.reason.clone()),
         })
     }
 
@@ -157,7 +181,10 @@ impl<'a> Walk<'a> {
     fn current_count(&self) -> Observed {
         let scaled = self.scalable()?;
         if self.lacks_subresource() {
-            return Some((State::NotNeeded, "this workload has no count".to_owned()));
+            return Some((
+                LinkState::NotNeeded,
+                "this workload has no count".to_owned(),
+            ));
         }
         if scaled.lacks(Role::Status) && scaled.count(Role::Spec) != Some(0) {
             let desired = scaled
@@ -182,7 +209,7 @@ impl<'a> Walk<'a> {
                 ok(format!("{selector}{}", self.through(Role::Selector)))
             }
             SelectorState::Unknown if scaled.object.workload.is_some() => Some((
-                State::NotNeeded,
+                LinkState::NotNeeded,
                 "this workload has none of its own".to_owned(),
             )),
             SelectorState::Unknown
@@ -193,11 +220,11 @@ impl<'a> Walk<'a> {
                 None
             }
             SelectorState::Unknown | SelectorState::Empty => Some((
-                State::Note,
+                LinkState::Note,
                 "none; kubectl scale works without one, and no autoscaler does".to_owned(),
             )),
             SelectorState::Invalid(text, _) => Some((
-                State::Broken,
+                LinkState::Broken,
                 format!("{text:?}{}", self.through(Role::Selector)),
             )),
         }
@@ -207,10 +234,13 @@ impl<'a> Walk<'a> {
         let scaled = self.scalable()?;
         let meta = &scaled.object.meta;
         if meta.namespace.is_none() {
-            return Some((State::NotNeeded, "the object is in no namespace".to_owned()));
+            return Some((
+                LinkState::NotNeeded,
+                "the object is in no namespace".to_owned(),
+            ));
         }
         if let Err(reason) = cx.knows_pods(meta) {
-            return Some((State::NotChecked, reason));
+            return Some((LinkState::NotChecked, reason));
         }
         let selector = scaled.selector().usable();
         let mut pods = selector.as_ref().map_or_else(
@@ -229,11 +259,11 @@ impl<'a> Walk<'a> {
             format!(" ({})", by_owner(&pods))
         };
         let (how, state) = if selector.is_some() {
-            ("matched", State::Ok)
+            ("matched", LinkState::Ok)
         } else {
-            ("owned", State::Note)
+            ("owned", LinkState::Note)
         };
-        let ready = pods.iter().filter(|pod| pod.ready).count();
+        let ready = pods.iter().filter(|pod| pod.is_ready()).count();
         Some((
             state,
             format!(
@@ -252,26 +282,31 @@ impl<'a> Walk<'a> {
             .map(|attempt| attempt.count.to_string())
             .collect();
         match probe.not_checked() {
-            Some(reason) => Some((State::NotChecked, reason.to_owned())),
+            Some(reason) => Some((LinkState::NotChecked, reason.to_owned())),
             None => ok(format!("dry runs to {}", counts.join(", "))),
         }
     }
 
     fn other_writers(&self, cx: &Context<'a>) -> Observed {
-        let (scaled, cluster) = (self.scalable()?, cx.cluster()?);
+        let scaled = self.scalable()?;
         let meta = &scaled.object.meta;
-        if let Some(gap) =
-            consumers::horizontal_kinds().find_map(|kind| cluster.discovery.gap(&kind))
-        {
-            return Some((State::NotChecked, gap.reason));
-        }
-        let kinds = consumers::horizontal_kinds()
-            .filter(|kind| cluster.discovery.preferred(kind).is_some());
-        if let Some(reason) = kinds
-            .filter(|_| meta.namespace.is_some())
-            .find_map(|kind| cluster.covers(&kind, meta.namespace.as_deref(), None).err())
-        {
-            return Some((State::NotChecked, reason));
+        let gap = |kind: GroupKind| {
+            let cluster = cx.cluster()?;
+            let unread = || {
+                cluster.discovery.preferred(&kind).and(
+                    cluster
+                        .covers(&kind, Some(meta.namespace.as_deref()?), None)
+                        .err(),
+                )
+            };
+            cluster
+                .discovery
+                .gap(&kind)
+                .map(|gap| gap.reason)
+                .or_else(unread)
+        };
+        if let Some(reason) = consumers::horizontal_kinds().find_map(gap) {
+            return Some((LinkState::NotChecked, reason));
         }
         let autoscalers = cx
             .autoscalers_of(meta)
@@ -295,63 +330,21 @@ impl<'a> Walk<'a> {
             autoscalers.as_deref().unwrap_or("nothing")
         ))
     }
-
-    fn metrics(&self) -> Observed {
-        if self
-            .autoscalers
-            .iter()
-            .all(|found| !found.autoscaler.is_horizontal())
-        {
-            return Some((
-                State::NotNeeded,
-                "no horizontal autoscaler is involved".to_owned(),
-            ));
-        }
-        let active = self
-            .conditions()
-            .into_iter()
-            .find(|(_, condition)| condition.meaning.vouches_for == Some(Link::Metrics));
-        Some(match active {
-            Some((holder, condition)) if condition.is_true() => {
-                (State::Ok, format!("{holder} reports {}", condition.reason))
-            }
-            Some((holder, condition))
-                if condition.meaning.complaint == Some(Complaint::NoMetric) =>
-            {
-                (
-                    State::NotChecked,
-                    format!("{holder} reports {}", condition.reason),
-                )
-            }
-            None if self.conditions().is_empty() => (
-                State::NotChecked,
-                "the autoscaler has no conditions, so its controller has not looked at it yet"
-                    .to_owned(),
-            ),
-            _ => (
-                State::NotChecked,
-                "no HPA has got as far as asking for one".to_owned(),
-            ),
-        })
-    }
 }
 
-fn pdb_pods<'a>(cx: &Context<'a>, pdb: &'a Pdb) -> Observed {
+fn pdb_pods<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Observed {
+    let (pdb, pods) = (guard.pdb, &guard.selection.pods);
     if let Err(reason) = cx.knows_pods(&pdb.meta) {
-        return Some((State::NotChecked, reason));
+        return Some((LinkState::NotChecked, reason));
     }
-    let pods: Vec<_> = pdb
-        .selector
-        .iter()
-        .flat_map(|selector| cx.pods.selected(&pdb.meta, selector))
-        .collect();
+
     if pods.is_empty() {
-        return Some((State::Note, "it selects no pod".to_owned()));
+        return Some((LinkState::Note, "it selects no pod".to_owned()));
     }
-    let ready = pods.iter().filter(|pod| pod.ready).count();
+    let ready = pods.iter().filter(|pod| pod.is_ready()).count();
     ok(format!(
         "it selects {}, {ready} ready ({})",
         counted(pods.len(), "pod"),
-        by_owner(&pods)
+        by_owner(pods)
     ))
 }

@@ -1,40 +1,59 @@
-//! The chain from one consumer or object to its metrics, and its first broken link. No I/O.
+//! The answer for one consumer, object or node, and the chain that leads to it. No I/O.
 
 mod chain;
 mod conditions;
+mod drain;
+mod dump;
 mod facts;
+mod outcome;
 mod walk;
-
-use serde::Serialize;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    CRD_KIND, Consumer, Finding, Link, NotChecked, ObjectKey, Party, Problem, Remark, Report,
-    RuleId, SCHEMA_VERSION, Severity, Subject,
+    Budget, CRD_KIND, Capability, Discovery, Finding, Impact, Link, NotChecked, ObjectKey, Party,
+    Problem, Report, RuleId, SCHEMA_VERSION, Severity, Standing, State, Subject, sentence,
 };
-use crate::analysis::rules::{self, Trait};
-use chain::Step;
+use crate::analysis::report::{Draft, Settings, Standings};
+use crate::analysis::rules::{self, Borne, Trait};
 use conditions::Quote;
+use drain::Eviction;
+use outcome::Arithmetic;
+use serde::Serialize;
 use walk::Walk;
 
-pub(crate) use chain::State;
+pub(crate) use chain::{LinkState, Step};
+pub(crate) use drain::Outcome;
+pub(crate) use dump::{Lacking, types_of_objects};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Explanation {
     pub(crate) schema_version: u64,
     pub(crate) subject: Subject,
+    #[serde(flatten)]
+    pub(crate) standing: Standing,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arithmetic: Option<Arithmetic>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    budget: Option<Budget>,
+    /// The pods of a node.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) evictions: Vec<Eviction>,
     pub(crate) chain: Vec<Step>,
     pub(crate) first_broken: Option<Link>,
     /// Whether every link before the metrics holds; `None` when one could not be checked.
     #[serde(rename = "contractHolds")]
     pub(crate) scale_works: Option<bool>,
+    /// The subject, its state and the answer in one.
     pub(crate) conclusion: String,
     pub(crate) conditions: Vec<Quote>,
     #[serde(rename = "mends")]
     pub(crate) fixes: Vec<Advice>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) not_checked: Vec<NotChecked>,
+    /// The commands that would save what a dump lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) save_with: Vec<String>,
     pub(crate) problems: Vec<Problem>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) notices: Vec<Problem>,
@@ -52,121 +71,220 @@ pub(crate) struct Advice {
 }
 
 /// Whether a finding bears on the consumer that was asked about. With none, every finding does.
-fn concerns(finding: &Finding, consumer: Option<&Consumer>) -> bool {
+fn concerns(finding: &Finding, walk: &Walk<'_>) -> bool {
     let harmless = finding.breaks.is_empty() && finding.risks.is_empty();
-    consumer
-        .is_none_or(|consumer| finding.touches(consumer) || harmless && consumer.is_autoscaler())
+    let is_moot = rules::is_about_the_selector(finding)
+        && !walk
+            .autoscalers
+            .iter()
+            .any(|it| it.autoscaler.needs(Capability::Selector));
+    walk.consumer.is_none_or(|consumer| {
+        (finding.touches(consumer) || harmless && consumer.is_autoscaler()) && !is_moot
+    })
 }
 
-/// `report` is that of a scan of `subject`.
-pub(crate) fn explain(cx: &Context<'_>, report: Report, subject: &ObjectKey) -> Explanation {
-    let walks = Walk::all(cx, subject);
-    let (mut chain, mut conditions, mut placed) = (Vec::new(), Vec::new(), Vec::new());
-    for walk in &walks {
-        // A link that is broken stays so when its finding is ignored.
-        let broken = report
-            .ignored
+/// The subject's state, and the findings behind it. `None` if the subject is not there.
+fn assess<'a>(
+    standings: &Standings<'a>,
+    cx: &'a Context<'a>,
+    walk: &Walk<'a>,
+) -> Option<(Standing, Borne<'a>)> {
+    let bearings = &standings.bearings;
+    let mut borne = Vec::from_iter(
+        walk.autoscalers
             .iter()
-            .filter(|finding| finding.severity == Severity::Error);
-        let relevant = report
-            .findings
-            .iter()
-            .chain(broken)
-            .filter(|finding| walk.covers(finding) && concerns(finding, walk.consumer));
-        let mut found: Vec<(Link, &Finding)> = relevant
-            .filter_map(|finding| Some((finding.link?, finding)))
-            .collect();
-        found.sort_by_key(|(link, finding)| (*link, finding.subject.kind != CRD_KIND));
-        let steps = steps(cx, walk, &found);
-        conditions.extend(conditions::quotes(walk, &steps));
-        chain.extend(steps);
-        placed.extend(found);
-    }
-    conditions.dedup();
-    let mut findings: Vec<Finding> = Vec::new();
-    for (_, finding) in &placed {
-        if !findings.contains(finding) {
-            findings.push((*finding).clone());
+            .flat_map(|it| bearings.on_autoscaler(it)),
+    );
+    let standing = match (walk.guard, walk.consumer) {
+        (Some(guard), _) => {
+            borne = bearings.on_pdb(guard);
+            standings.of_pdb(guard)
         }
-    }
-    let first = |state| {
-        chain
-            .iter()
-            .find(|step: &&Step| step.state == state && step.link != Link::Metrics)
+        (None, Some(_)) => standings.of_autoscaler(walk.autoscalers.first()?),
+        (None, None) => {
+            let object = walk.scaled?.object;
+            borne.extend(bearings.on_object(cx, object));
+            standings.of_object(object)
+        }
     };
-    let scale_works = match (first(State::Broken), first(State::NotChecked)) {
-        (Some(_), _) => Some(false),
-        (None, unchecked) => (unchecked.is_none() && !chain.is_empty()).then_some(true),
-    };
-    Explanation {
+    Some((standing, borne))
+}
+
+/// `draft` has the findings of all that was read for `subject`. `discovery` has its types.
+pub(crate) fn explain<'a>(
+    cx: &'a Context<'a>,
+    discovery: &'a Discovery,
+    draft: Draft,
+    settings: &Settings,
+    subject: &ObjectKey,
+) -> Explanation {
+    let unweighed = draft.findings().to_vec();
+    let (standings, report) = (Standings::new(cx, &unweighed), draft.finish(settings));
+    // What fails does so whether or not its finding is ignored.
+    let ignored = report
+        .ignored
+        .iter()
+        .filter(|it| it.severity == Severity::Error || it.impact.is_some());
+    let weighed = Vec::from_iter(report.findings.iter().chain(ignored));
+    let mut explanation = Explanation {
         schema_version: SCHEMA_VERSION,
         subject: subject.subject(),
-        first_broken: first(State::Broken).map(|step| step.link),
-        scale_works,
-        conclusion: conclusion(&chain, &findings),
-        fixes: fixes(&findings),
-        chain,
-        conditions,
-        findings,
-        not_checked: report.not_checked,
-        problems: report.problems,
-        notices: report.notices,
+        standing: Standing::unknown(
+            report
+                .problems
+                .first()
+                .map_or("It was not found.".to_owned(), |it| sentence(&it.message)),
+        ),
+        ..Explanation::default()
+    };
+    let walks = if subject.kind.is_node() {
+        Vec::new()
+    } else {
+        Walk::all(cx, discovery, subject)
+    };
+    let mut borne = Borne::new();
+    if subject.kind.is_node() && report.problems.is_empty() {
+        explanation.evictions = drain::evictions(cx, &subject.name);
+        let blockers = drain::blockers(cx, &explanation.evictions);
+        explanation.standing = drain::standing(&standings, &explanation.evictions, &blockers);
+        borne.extend(
+            blockers
+                .iter()
+                .flat_map(|guard| standings.bearings.on_pdb(*guard)),
+        );
+        explanation.findings.extend(
+            weighed
+                .iter()
+                .filter(|it| rank(&borne, it).is_some())
+                .map(|&it| it.clone()),
+        );
+    } else if let Some(walk) = walks.first()
+        && let Some(assessed) = assess(&standings, cx, walk)
+    {
+        (explanation.standing, borne) = assessed;
+        explanation.arithmetic = walk
+            .driver()
+            .and_then(|it| cx.decision(it))
+            .as_ref()
+            .map(Arithmetic::of);
+        explanation.budget = walk.guard.and_then(|guard| guard.budget());
+    }
+    for walk in &walks {
+        explanation.follow(cx, walk, &weighed, &borne);
+    }
+    explanation.conclude(&borne, report)
+}
+
+/// Where a finding stands among those behind the state, and what it does.
+fn rank(borne: &Borne<'_>, finding: &Finding) -> Option<(usize, Impact)> {
+    let mut ranked = borne.iter().enumerate();
+    ranked
+        .find(|(_, (_, other))| {
+            (&other.rule, &other.subject, &other.message)
+                == (&finding.rule, &finding.subject, &finding.message)
+        })
+        .map(|(rank, (impact, _))| (rank, *impact))
+}
+
+impl Explanation {
+    fn follow<'a>(
+        &mut self,
+        cx: &Context<'a>,
+        walk: &Walk<'a>,
+        findings: &[&Finding],
+        borne: &Borne<'_>,
+    ) {
+        let on_the_way = findings
+            .iter()
+            .copied()
+            .filter(|it| it.link.is_some() && walk.covers(it) && concerns(it, walk));
+        let is_fatal =
+            |finding| rank(borne, finding).is_some_and(|(_, impact)| impact == Impact::Fails);
+        let mut found = Vec::from_iter(on_the_way.map(|finding| (finding, is_fatal(finding))));
+        found.sort_by_key(|(finding, _)| (finding.link, finding.subject.kind != CRD_KIND));
+        self.chain.extend(chain::steps(cx, walk, &found));
+        for quote in conditions::quotes(cx, walk) {
+            match self
+                .conditions
+                .iter_mut()
+                .find(|it| it.of == quote.of && it.condition == quote.condition)
+            {
+                Some(known) => known.meaning = known.meaning.or(quote.meaning),
+                None => self.conditions.push(quote),
+            }
+        }
+        for (finding, _) in found {
+            if !self.findings.contains(finding) {
+                self.findings.push(finding.clone());
+            }
+        }
+    }
+
+    fn conclude(self, borne: &Borne<'_>, report: Report) -> Self {
+        let first = |state| {
+            self.chain
+                .iter()
+                .find(|step| step.state == state)
+                .map(|step| step.link)
+        };
+        let is_early = |state| {
+            self.chain
+                .iter()
+                .any(|step| step.state == state && step.link < Link::Metrics)
+        };
+        let is_whole = !is_early(LinkState::NotChecked) && !self.chain.is_empty();
+        Self {
+            first_broken: first(LinkState::Broken),
+            scale_works: if is_early(LinkState::Broken) {
+                Some(false)
+            } else {
+                is_whole.then_some(true)
+            },
+            conclusion: self.standing.headline(&self.subject),
+            fixes: fixes(&self.findings, borne, &self.subject),
+            not_checked: report.not_checked,
+            problems: report.problems,
+            notices: report.notices,
+            ..self
+        }
+    }
+
+    /// Whether the subject was not there to be explained.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.chain.is_empty() && self.evictions.is_empty() && self.standing.state == State::Unknown
+    }
+
+    pub(crate) fn is_failing(&self) -> bool {
+        self.standing.state == State::Failing || self.first_broken.is_some()
     }
 }
 
-fn steps(cx: &Context<'_>, walk: &Walk<'_>, found: &[(Link, &Finding)]) -> Vec<Step> {
-    let mut steps: Vec<Step> = Vec::new();
-    for &link in walk.links() {
-        let here: Vec<&Finding> = found
-            .iter()
-            .filter(|(at, _)| *at == link)
-            .map(|(_, finding)| *finding)
-            .collect();
-        let blocked = steps.iter().any(|step| step.state == State::Broken);
-        let (seen, detail) = match walk.observe(cx, link) {
-            _ if link == Link::Metrics && blocked => (
-                State::NotReached,
-                "metrics do not matter until the links above hold".to_owned(),
-            ),
-            None if here.is_empty() && link == Link::Writes => continue,
-            None if blocked => (State::NotReached, String::new()),
-            None => (State::NotChecked, String::new()),
-            Some(observed) => observed,
-        };
-        let state = match here.iter().map(|finding| finding.severity).max() {
-            Some(Severity::Error) => State::Broken,
-            Some(Severity::Warning) if seen != State::Broken => State::Warning,
-            Some(Severity::Note) if seen == State::Ok => State::Note,
-            _ => seen,
-        };
-        let faults = here
-            .iter()
-            .map(|finding| format!("{} ({})", finding.message, finding.rule))
-            .collect();
-        steps.push(Step {
-            link,
-            state,
-            detail,
-            faults,
-        });
-    }
-    steps
-}
-
-/// A consumer's finding that only points at the CRD gives way to the CRD's own, which says how.
-fn fixes(findings: &[Finding]) -> Vec<Advice> {
+/// The cause comes first. A consumer's finding that only points at the CRD gives way to the CRD's
+/// own, which says how.
+fn fixes(findings: &[Finding], borne: &Borne<'_>, subject: &Subject) -> Vec<Advice> {
     let is_path_fault =
         |finding: &Finding| finding.subject.kind == CRD_KIND && finding.about.is_some();
     let is_pointer = |finding: &Finding| rules::has_trait(&finding.rule, Trait::Symptom);
-    let has_own = findings.iter().any(is_path_fault);
+    let has_own = findings
+        .iter()
+        .any(|it| is_path_fault(it) && it.severity > Severity::Note);
+    let mut worth_fixing = Vec::from_iter(
+        findings
+            .iter()
+            .filter(|it| it.severity > Severity::Note || rank(borne, it).is_some()),
+    );
+    worth_fixing.sort_by_key(|it| rank(borne, it).map_or(usize::MAX, |(rank, _)| rank));
     let mut fixes = Vec::new();
-    for finding in findings.iter().filter(|finding| {
-        finding.severity > Severity::Note || matches!(finding.remark, Some(Remark::Cause(_)))
-    }) {
-        let help = if is_path_fault(finding) {
-            format!("in {}: {}", finding.subject.name, finding.help)
-        } else {
-            finding.help.clone()
+    for finding in worth_fixing {
+        let help = match finding {
+            _ if is_path_fault(finding) => format!("in {}: {}", finding.subject.name, finding.help),
+            _ if subject.namespace.is_none()
+                && finding.subject != *subject
+                && finding.subject.namespace.is_some() =>
+            {
+                format!("in {}: {}", finding.subject, finding.help)
+            }
+            _ => finding.help.clone(),
         };
         let fix = Advice {
             rule: finding.rule.clone(),
@@ -179,57 +297,4 @@ fn fixes(findings: &[Finding]) -> Vec<Advice> {
         }
     }
     fixes
-}
-
-fn conclusion(chain: &[Step], findings: &[Finding]) -> String {
-    let (metrics, links): (Vec<&Step>, Vec<&Step>) =
-        chain.iter().partition(|step| step.link == Link::Metrics);
-    let titles = |state| {
-        links
-            .iter()
-            .filter(|step| step.state == state)
-            .map(|step| step.link.title())
-            .collect::<Vec<_>>()
-    };
-
-    if let Some(first) = titles(State::Broken).first() {
-        return format!("The first broken link is: {first}.");
-    }
-    if links.is_empty() {
-        return "Nothing could be checked.".to_owned();
-    }
-    if let unchecked @ [_, ..] = titles(State::NotChecked).as_slice() {
-        return format!(
-            "No broken link was found, but these were not checked: {}.",
-            unchecked.join(", ")
-        );
-    }
-    let mut said = match titles(State::Warning).as_slice() {
-        [] => "/scale works.".to_owned(),
-        warned => format!(
-            "No link is broken, but see the warning on: {}.",
-            warned.join(", ")
-        ),
-    };
-    let remarks = || findings.iter().filter_map(|finding| finding.remark);
-    let cause = remarks().find(|remark| matches!(remark, Remark::Cause(_)));
-    let unchecked = metrics.iter().find(|step| step.state == State::NotChecked);
-    match (cause.or(remarks().next()), unchecked) {
-        (Some(Remark::Cause(remark)), _) | (Some(Remark::Aside(remark)), None) => {
-            said += &format!(" {remark}")
-        }
-        (_, Some(step)) => said += &format!(" Metrics were not checked: {}.", step.detail),
-        (None, None) => {}
-    }
-    said
-}
-
-impl Explanation {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.chain.is_empty()
-    }
-
-    pub(crate) fn is_broken(&self) -> bool {
-        self.first_broken.is_some()
-    }
 }

@@ -1,9 +1,9 @@
 //! The way from what was asked about to an object's `/scale`.
 
-use crate::analysis::context::{Context, ScaleTarget, Scaled};
+use crate::analysis::context::{Context, Guard, ScaleTarget, Scaled};
 use crate::analysis::model::{
-    About, CRD_KIND, Condition, Consumer, Finding, Link, Meta, ObjectKey, PathState, Pdb, Resource,
-    ScaleSubresource, Subject,
+    About, Consumer, Discovery, Finding, Link, Meta, ObjectKey, PathState, Resource,
+    ScaleSubresource, SelectPolicy, Subject,
 };
 
 /// One way from the subject to an object's `/scale`. A PDB has one for each owner of its pods.
@@ -17,7 +17,9 @@ pub(super) struct Walk<'a> {
     pub(super) subresource: Option<&'a ScaleSubresource<'a>>,
     pub(super) scaled: Option<Scaled<'a>>,
     pub(super) autoscalers: Vec<&'a ScaleTarget<'a>>,
-    pub(super) pdb: Option<&'a Pdb>,
+    pub(super) guard: Option<Guard<'a>>,
+    /// False for all but the last of a PDB's walks, which leads on to its arithmetic.
+    is_last: bool,
     /// Whose findings count, beside those of the target and its CRD.
     users: Vec<Subject>,
 }
@@ -25,12 +27,13 @@ pub(super) struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn to(
         cx: &'a Context<'a>,
+        discovery: &'a Discovery,
         target: Option<ObjectKey>,
         consumer: Option<&'static Consumer>,
     ) -> Self {
         let resource = target
             .as_ref()
-            .and_then(|target| cx.cluster()?.discovery.preferred(&target.kind));
+            .and_then(|target| discovery.preferred(&target.kind));
         let object = resource
             .zip(target.as_ref())
             .and_then(|(resource, target)| {
@@ -41,10 +44,7 @@ impl<'a> Walk<'a> {
                         && object.meta.name == target.name
                         && in_place(&object.meta)
                 });
-                // A version with no /scale may not have been listed.
-                versions
-                    .filter(|object| object.version == resource.version || !resource.has_scale)
-                    .min_by_key(|object| object.version != resource.version)
+                versions.min_by_key(|object| object.version != resource.version)
             });
         let definition = cx.definitions.iter().find(|definition| {
             target
@@ -58,25 +58,35 @@ impl<'a> Walk<'a> {
             resource,
             subresource: definition.and_then(|definition| definition.preferred()),
             scaled: object.zip(resource).map(|(object, resource)| {
-                if object.version == resource.version {
+                if object.version == resource.version || cx.cluster().is_none() {
                     cx.scaled(object)
                 } else {
                     Scaled::bare(object)
                 }
             }),
             autoscalers: Vec::new(),
-            pdb: None,
+            guard: None,
+            is_last: true,
             users: Vec::new(),
         }
     }
 
-    pub(super) fn all(cx: &'a Context<'a>, subject: &ObjectKey) -> Vec<Self> {
+    pub(super) fn all(
+        cx: &'a Context<'a>,
+        discovery: &'a Discovery,
+        subject: &ObjectKey,
+    ) -> Vec<Self> {
         let is_subject = |meta: &Meta| meta.key() == *subject;
         if let Some(found) = cx.targets.iter().find(|found| {
             is_subject(&found.autoscaler.meta) || found.hpa.is_some_and(|hpa| is_subject(&hpa.meta))
         }) {
             let autoscaler = found.autoscaler;
-            let walk = Self::to(cx, Some(autoscaler.target_key()), Some(autoscaler.consumer));
+            let walk = Self::to(
+                cx,
+                discovery,
+                Some(autoscaler.target_key()),
+                Some(autoscaler.consumer),
+            );
             return vec![Self {
                 named: Some(&autoscaler.target.version),
                 autoscalers: vec![found],
@@ -84,29 +94,32 @@ impl<'a> Walk<'a> {
                 ..walk
             }];
         }
-        if let Some(pdb) = cx.inventory.pdbs.iter().find(|pdb| is_subject(&pdb.meta)) {
+        if let Some(guard) = cx.guards().find(|guard| is_subject(&guard.pdb.meta)) {
+            let pdb = guard.pdb;
             let walk = |target| Self {
-                pdb: Some(pdb),
+                guard: Some(guard),
+                is_last: false,
                 users: vec![pdb.meta.subject()],
-                ..Self::to(cx, target, Some(pdb.consumer))
+                ..Self::to(cx, discovery, target, Some(pdb.consumer))
             };
             let pod_owners = cx
                 .pod_owners
                 .iter()
                 .filter(|pod_owner| is_subject(&pod_owner.pdb.meta));
-            let walks: Vec<Self> = pod_owners
+            let mut walks: Vec<Self> = pod_owners
                 .map(|pod_owner| Self {
                     named: Some(&pod_owner.reference.version),
                     ..walk(Some(pod_owner.reference.seen_from(&pdb.meta)))
                 })
                 .collect();
-            return if walks.is_empty() {
-                vec![walk(None)]
-            } else {
-                walks
-            };
+            let last = walks.pop().unwrap_or_else(|| walk(None));
+            walks.push(Self {
+                is_last: true,
+                ..last
+            });
+            return walks;
         }
-        let mut walk = Self::to(cx, Some(subject.clone()), None);
+        let mut walk = Self::to(cx, discovery, Some(subject.clone()), None);
         let Some(meta) = walk.scaled.map(|scaled| &scaled.object.meta) else {
             return Vec::new();
         };
@@ -121,33 +134,49 @@ impl<'a> Walk<'a> {
         vec![walk]
     }
 
-    pub(super) fn links(&self) -> &'static [Link] {
+    pub(super) fn links(&self) -> Vec<Link> {
         use Link as S;
-        match (self.pdb, &self.target) {
-            (Some(_), None) => &[S::Pods, S::Scale],
-            (Some(_), Some(_)) => &[S::Pods, S::Target, S::Version, S::Scale, S::Selector],
-            _ => &[
-                S::Target,
-                S::Version,
-                S::Scale,
-                S::CurrentCount,
-                S::Selector,
-                S::Pods,
-                S::Writes,
-                S::OtherWriters,
-                S::Metrics,
-            ],
-        }
+        let (first, rest): (&[Link], &[Link]) = match (self.guard, &self.target) {
+            (Some(_), None) => (&[S::Pods, S::Scale], &[S::Controller, S::Budget]),
+            (Some(_), Some(_)) => (
+                &[S::Pods, S::Target, S::Version, S::Scale, S::Selector],
+                &[S::Controller, S::Budget],
+            ),
+            (None, _) => (
+                &[
+                    S::Target,
+                    S::Version,
+                    S::Scale,
+                    S::CurrentCount,
+                    S::Selector,
+                    S::Pods,
+                    S::Writes,
+                    S::OtherWriters,
+                    S::Metrics,
+                ],
+                &[S::Controller, S::Count, S::Operator, S::Arrival, S::Applied],
+            ),
+        };
+        first
+            .iter()
+            .chain(rest.iter().filter(|_| self.is_last))
+            .copied()
+            .collect()
     }
 
     /// Whether a finding is about something on this way, in the version that is used.
     pub(super) fn covers(&self, finding: &Finding) -> bool {
-        let Some(target) = &self.target else {
-            return false;
-        };
-        if self.users.contains(&finding.subject) {
+        if self.users.contains(&finding.subject)
+            || finding
+                .also
+                .as_deref()
+                .is_some_and(|it| self.users.contains(it))
+        {
             return match &finding.about {
-                Some(About::Owner { kind, name }) => *kind == target.kind && *name == target.name,
+                Some(About::Owner { kind, name }) => self
+                    .target
+                    .as_ref()
+                    .is_some_and(|it| *kind == it.kind && *name == it.name),
                 _ => true,
             };
         }
@@ -162,25 +191,27 @@ impl<'a> Walk<'a> {
         let is_target = self
             .scaled
             .is_some_and(|scaled| scaled.object.meta.subject() == finding.subject);
-        is_of_type && is_in_version && (is_target || finding.subject.kind == CRD_KIND)
+        is_of_type
+            && is_in_version
+            && (is_target || finding.crd.is_some() && finding.subject.namespace.is_none())
     }
 
-    /// The conditions of the consumers on this way, each with its holder.
-    pub(super) fn conditions(&self) -> Vec<(&'a Meta, &'a Condition)> {
-        let autoscalers = self.autoscalers.iter().flat_map(|found| {
-            let own_hpa = found
-                .hpa
-                .filter(|hpa| !std::ptr::eq(*hpa, found.autoscaler));
-            std::iter::once(found.autoscaler)
-                .chain(own_hpa)
-                .map(|autoscaler| (&autoscaler.meta, &autoscaler.status.conditions))
-        });
-        let holders = autoscalers.chain(self.pdb.map(|pdb| (&pdb.meta, &pdb.conditions)));
-        holders
-            .flat_map(|(meta, conditions)| {
-                conditions.iter().map(move |condition| (meta, condition))
-            })
-            .collect()
+    pub(super) fn is_one_way(&self) -> bool {
+        let behaviors = self
+            .autoscalers
+            .iter()
+            .filter_map(|it| it.hpa?.options().behavior.as_ref());
+        behaviors
+            .flat_map(|it| [&it.up, &it.down])
+            .any(|rules| rules.select == SelectPolicy::Disabled)
+    }
+
+    /// The first of its autoscalers that moves the count.
+    pub(super) fn driver(&self) -> Option<&'a ScaleTarget<'a>> {
+        self.autoscalers
+            .iter()
+            .copied()
+            .find(|it| it.autoscaler.is_horizontal())
     }
 
     pub(super) fn lacks_subresource(&self) -> bool {
@@ -194,10 +225,12 @@ impl<'a> Walk<'a> {
                 "\"Internal error\" is no fault of the server: this object leaves its count unset"
             }
             Some(PathState::Undeclared) | None => {
-                "\"Internal error\" means that the object has nothing at specReplicasPath: its count is unset, or the path is wrong"
+                "\"Internal error\" means that the object has nothing at specReplicasPath: its \
+                 count is unset, or the path is wrong"
             }
             Some(_) => {
-                "\"Internal error\" is no fault of the server: specReplicasPath does not reach the count"
+                "\"Internal error\" is no fault of the server: specReplicasPath does not reach the \
+                 count"
             }
         }
     }

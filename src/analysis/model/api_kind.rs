@@ -31,13 +31,27 @@ impl ApiKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Load {
     Pods,
+    /// DaemonSets, Deployments and StatefulSets, also those that nothing names.
+    Workloads,
+    Events,
+    /// What the metrics API has on each pod.
+    Usage,
+    LimitRanges,
     Roles,
     /// Admission webhooks and policies.
     Admission,
 }
 
 impl Load {
-    pub(crate) const ALL: [Self; 3] = [Self::Pods, Self::Roles, Self::Admission];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Pods,
+        Self::Workloads,
+        Self::Events,
+        Self::Usage,
+        Self::LimitRanges,
+        Self::Roles,
+        Self::Admission,
+    ];
 
     pub(crate) fn of(kind: &GroupKind) -> Option<Self> {
         Self::ALL
@@ -49,6 +63,14 @@ impl Load {
         const RBAC: &str = "rbac.authorization.k8s.io";
         const ADMISSION: &str = "admissionregistration.k8s.io";
         const PODS: &[ApiKind] = &[ApiKind::new("", "Pod", "pods")];
+        const WORKLOADS: &[ApiKind] = &[
+            ApiKind::new("apps", "DaemonSet", "daemonsets"),
+            ApiKind::new("apps", "Deployment", "deployments"),
+            ApiKind::new("apps", "StatefulSet", "statefulsets"),
+        ];
+        const EVENTS: &[ApiKind] = &[ApiKind::new("", "Event", "events")];
+        const USAGE: &[ApiKind] = &[ApiKind::new("metrics.k8s.io", "PodMetrics", "pods")];
+        const LIMIT_RANGES: &[ApiKind] = &[ApiKind::new("", "LimitRange", "limitranges")];
         const ROLES: &[ApiKind] = &[
             ApiKind::new(RBAC, "ClusterRole", "clusterroles"),
             ApiKind::new(RBAC, "Role", "roles"),
@@ -72,6 +94,10 @@ impl Load {
         ];
         match self {
             Self::Pods => PODS,
+            Self::Workloads => WORKLOADS,
+            Self::Events => EVENTS,
+            Self::Usage => USAGE,
+            Self::LimitRanges => LIMIT_RANGES,
             Self::Roles => ROLES,
             Self::Admission => WEBHOOKS_AND_POLICIES,
         }
@@ -79,6 +105,12 @@ impl Load {
 
     /// Whether its objects speak of whole types. Otherwise they matter only near a consumer.
     pub(crate) fn is_about_types(self) -> bool {
-        self != Self::Pods
+        matches!(self, Self::Roles | Self::Admission)
+    }
+
+    /// Whether `scan` and `watch` list it. Events and usage are too many, so `why` reads those of
+    /// its subject. In a cluster the pods themselves show what a LimitRange did.
+    pub(crate) fn is_scanned(self) -> bool {
+        !matches!(self, Self::Events | Self::Usage | Self::LimitRanges)
     }
 }

@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Consumer, GroupKind, ObjectKey};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFacts {
+    /// When it was read.
+    pub(crate) time: Option<Timestamp>,
     pub(crate) discovery: Discovery,
 
     /// `None` when the scan is about everything.
@@ -55,6 +58,13 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
+    pub(crate) fn nodes() -> Self {
+        Self {
+            namespaced: false,
+            ..Self::namespaced(GroupKind::new("", "Node"), "v1", "nodes")
+        }
+    }
+
     pub(crate) fn pods() -> Self {
         Self::namespaced(GroupKind::new("", "Pod"), "v1", "pods")
     }
@@ -184,6 +194,8 @@ pub(crate) enum ScaleRead {
 pub(crate) struct Probe {
     /// Counts near the present one, up to the first that went through.
     pub(crate) neighbours: Vec<Attempt>,
+    /// Counts below the present one, likewise. Tried only on an object that is asked about.
+    pub(crate) lower: Vec<Attempt>,
     /// The bounds of the object's autoscalers.
     pub(crate) bounds: Vec<Attempt>,
 }
@@ -205,7 +217,10 @@ pub(crate) enum WriteOutcome {
 
 impl Probe {
     pub(crate) fn attempts(&self) -> impl Iterator<Item = &Attempt> {
-        self.neighbours.iter().chain(&self.bounds)
+        self.neighbours
+            .iter()
+            .chain(&self.lower)
+            .chain(&self.bounds)
     }
 
     pub(crate) fn kept_any(&self) -> bool {
@@ -221,13 +236,16 @@ impl Probe {
     }
 }
 
-/// The API server's word that a consumer's own account may not use a `/scale`.
+/// The API server's word that a consumer's own account lacks a right on a target.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Denial {
     pub(crate) consumer: &'static Consumer,
     /// As `system:serviceaccount:NAMESPACE:NAME`.
     pub(crate) account: String,
+    /// Whether the account only applies what another has recommended.
+    pub(crate) is_applier: bool,
     pub(crate) verb: &'static str,
     pub(crate) target: ObjectKey,
-    pub(crate) plural: String,
+    /// As RBAC names it: `shards` or `shards/scale`.
+    pub(crate) resource: String,
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Link;
+use super::{Direction, Link, one_line};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Condition {
@@ -22,7 +22,9 @@ pub(crate) struct Meaning {
     pub(crate) question: Option<&'static str>,
     /// The last link that holds when it is true.
     pub(crate) vouches_for: Option<Link>,
+    /// `None` unless it reports a failure.
     pub(crate) complaint: Option<Complaint>,
+    pub(crate) signal: Option<Signal>,
 }
 
 /// What a condition's reason says is wrong.
@@ -38,6 +40,27 @@ pub(crate) enum Complaint {
     AtZero,
     /// It got past `/scale`, and failed on a metric.
     NoMetric,
+    /// It finds no pod of its target.
+    NoPods,
+    /// Some of its triggers fail, and it goes by the others.
+    SomeTriggers,
+    /// A trigger fails, and it holds its fallback count.
+    Fallback,
+    Other,
+}
+
+/// What a condition says the controller is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Signal {
+    Rescaled,
+    Stabilized(Direction),
+    RateLimited(Direction),
+    OutOfRange(Direction),
+    /// A trigger has work for the target.
+    Active,
+    Inactive,
+    /// No trigger has work, and it waits before it idles the target.
+    CoolingDown,
 }
 
 impl Condition {
@@ -45,8 +68,13 @@ impl Condition {
         self.status == "True"
     }
 
-    pub(crate) fn is_false(&self) -> bool {
-        self.status == "False"
+    /// The whole of it, on one line.
+    pub(crate) fn quoted(&self) -> String {
+        let head = format!("{}={} {}", self.kind, self.status, self.reason);
+        match one_line(&self.message).as_str() {
+            "" => head.trim_end().to_owned(),
+            message => format!("{}: {message}", head.trim_end()),
+        }
     }
 
     /// Whether it quotes the API server denying a right.

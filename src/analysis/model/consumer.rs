@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApiKind, Link, Meaning};
+use super::{ApiKind, Link, Meaning, UpdateMode};
 
 #[derive(Debug)]
 pub(crate) struct Consumer {
@@ -21,16 +21,16 @@ pub(crate) struct Consumer {
     pub(crate) needs: &'static [Capability],
     pub(crate) version: VersionUsed,
     pub(crate) workloads: Workloads,
-    /// Whose rights it uses, if not those of whoever runs it.
-    pub(crate) account: Option<Account>,
+    /// Whose rights it uses. With none, those of whoever runs it.
+    pub(crate) accounts: &'static [Account],
     /// The autoscaler that it makes, and leaves most of the scaling to.
     pub(crate) delegate: Option<&'static Consumer>,
     /// What follows if its target is not the topmost owner that scales, where it demands that.
     pub(crate) below_top_owner: Option<&'static str>,
     /// What its user sees when this link is broken.
     pub(crate) stops: fn(Link) -> &'static str,
-    /// What one of its conditions means, by type and reason.
-    pub(crate) meaning: fn(&str, &str) -> Meaning,
+    /// What one of its conditions means, by type, status and reason.
+    pub(crate) meaning: fn(&str, &str, &str) -> Meaning,
 }
 
 /// Something that a consumer can need from `/scale`.
@@ -70,12 +70,14 @@ pub(crate) enum Workloads {
     ByKindAlone,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Account {
     /// The service account of this name in `kube-system`.
     Controller(&'static str),
     /// That of the Deployment with this `app` label, else the service account of this name.
     AddOn(&'static str),
+    /// The same, of a component that applies recommendations from this mode on.
+    Applier(&'static str, UpdateMode),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Consumer, ConsumerId, GroupKind, Link, Meta, Place, Remedy, Role, RuleId, Subject};
+use super::{
+    Consumer, ConsumerId, GroupKind, Link, Meta, Place, Remedy, Role, RuleId, SourceFile, Subject,
+};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -177,17 +180,22 @@ pub(crate) struct Finding {
     pub(crate) link: Option<Link>,
     #[serde(skip)]
     pub(crate) remedy: Option<Box<Remedy>>,
+    /// An error that breaks a consumer makes it fail, unless this says otherwise.
     #[serde(skip)]
-    pub(crate) remark: Option<Remark>,
+    pub(crate) impact: Option<Impact>,
+    /// A second autoscaler that it bears on.
+    #[serde(skip)]
+    pub(crate) also: Option<Box<Subject>>,
+    /// The file of its subject, which tells that from its variants in other folders.
+    #[serde(skip)]
+    pub(crate) file: Option<Arc<SourceFile>>,
 }
 
-/// A sentence for the end of an answer in which no link is broken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Remark {
-    /// Why nothing scales all the same.
-    Cause(&'static str),
-    /// Why something that looks wrong is not.
-    Aside(&'static str),
+/// What a finding does to the consumers that it touches, whatever its level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Impact {
+    Limits,
+    Fails,
 }
 
 impl Finding {
@@ -227,7 +235,9 @@ impl Finding {
             label: String::new(),
             link: None,
             remedy: None,
-            remark: None,
+            impact: None,
+            also: None,
+            file: subject.origin.file().cloned(),
         }
     }
 
@@ -264,11 +274,19 @@ impl Finding {
         }
     }
 
-    pub(crate) fn remark(self, remark: Remark) -> Self {
+    pub(crate) fn impact(self, impact: Impact) -> Self {
         Self {
-            remark: Some(remark),
+            impact: Some(impact),
             ..self
         }
+    }
+
+    /// For a rule whose failures are warnings, and whose limits are only notes.
+    pub(crate) fn graded(self, impact: Impact) -> Self {
+        self.impact(impact).level(match impact {
+            Impact::Fails => Severity::Warning,
+            Impact::Limits => Severity::Note,
+        })
     }
 
     pub(crate) fn effect(self, effect: impl Into<String>) -> Self {
@@ -340,7 +358,7 @@ impl Finding {
     /// Makes it a note unless `certain`, as for objects that may never meet in one cluster.
     pub(crate) fn only_if(mut self, certain: bool) -> Self {
         if !certain {
-            self.severity = Severity::Note;
+            (self.severity, self.impact) = (Severity::Note, None);
             self.risks.append(&mut self.breaks);
         }
         self

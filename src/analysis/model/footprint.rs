@@ -19,13 +19,25 @@ impl Item {
                 let workload = object.workload.iter().map(|workload| {
                     labels(&workload.labels)
                         + selector(&workload.selector)
-                        + containers(&workload.containers)
+                        + containers(&workload.spec.containers)
                 });
                 object.fields.len() * 4 * SMALL + workload.sum::<usize>()
             }
-            Self::Pod(pod) => labels(&pod.labels) + containers(&pod.containers),
+            Self::Pod(pod) => labels(&pod.labels) + containers(&pod.spec.containers) + 4 * SMALL,
+            Self::Event(event) => event.message.len(),
+            Self::Usage(usage) => containers(&usage.containers),
             Self::Autoscaler(autoscaler) => {
-                (autoscaler.metrics.len() + 4 * autoscaler.status.conditions.len()) * 2 * SMALL
+                let (options, status) = (autoscaler.options(), autoscaler.status());
+                let lists = autoscaler.metrics.len()
+                    + 4 * status.conditions.len()
+                    + status.recommendations.len()
+                    + options
+                        .resizing
+                        .as_ref()
+                        .map_or(0, |it| 2 * it.policies.len());
+                let boxes = 4 * usize::from(autoscaler.options.is_some())
+                    + 2 * usize::from(autoscaler.status.is_some());
+                (lists + boxes) * 2 * SMALL
             }
             Self::Pdb(pdb) => selector(&pdb.selector) + pdb.conditions.len() * 8 * SMALL,
             Self::Role(set) | Self::Admission(set) => {
@@ -63,8 +75,5 @@ fn selector(selector: &Option<Selector>) -> usize {
 }
 
 fn containers(containers: &[Container]) -> usize {
-    containers
-        .iter()
-        .map(|container| (3 + container.requests.len()) * SMALL)
-        .sum()
+    containers.len() * 3 * SMALL
 }

@@ -1,13 +1,12 @@
 //! Everything that the rules look at, whether it came from files or from a cluster.
 
-use super::SourceMap;
 use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, ClusterFacts, Crd, FileCounts, Fragment, GroupKind, LiveTest, Meta, NotChecked,
-    Object, Pdb, Pod, Problem, Proof, RuleSet,
+    Autoscaler, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind, LiveTest, Meta,
+    NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof, RuleSet, SourceMap, Usage,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -20,6 +19,8 @@ pub(crate) enum Item {
     Pdb(Arc<Pdb>),
     Role(Arc<RuleSet>),
     Admission(Arc<RuleSet>),
+    Event(Arc<Event>),
+    Usage(Arc<Usage>),
 }
 
 impl Item {
@@ -30,6 +31,8 @@ impl Item {
             Self::Pod(pod) => &pod.meta,
             Self::Autoscaler(autoscaler) => &autoscaler.meta,
             Self::Pdb(pdb) => &pdb.meta,
+            Self::Event(event) => &event.meta,
+            Self::Usage(usage) => &usage.meta,
             Self::Role(rules) | Self::Admission(rules) => &rules.meta,
         }
     }
@@ -55,7 +58,11 @@ pub(crate) struct Inventory {
     pub(crate) roles: Vec<Arc<RuleSet>>,
     /// Admission webhooks and policies.
     pub(crate) admission_rules: Vec<Arc<RuleSet>>,
+    pub(crate) events: Vec<Arc<Event>>,
+    pub(crate) usage: Vec<Arc<Usage>>,
     pub(crate) patched: Vec<Patched>,
+    /// What `why` is asked about.
+    pub(crate) asked: Option<ObjectKey>,
     /// What a cluster answered, if it is from one.
     pub(crate) cluster: Option<ClusterFacts>,
     /// How many files were read, if it is from files.
@@ -68,13 +75,47 @@ pub(crate) struct Inventory {
 }
 
 impl Inventory {
+    /// Takes its objects for those of one cluster, where each exists once. The last copy counts.
+    pub(crate) fn drop_copies(&mut self) {
+        fn keep_last<T>(all: &mut Vec<Arc<T>>, meta: impl Fn(&T) -> &Meta) {
+            let mut seen = HashSet::new();
+            all.reverse();
+            all.retain(|it| seen.insert(meta(it).key()));
+            all.reverse();
+        }
+        keep_last(&mut self.crds, |it| &it.meta);
+        keep_last(&mut self.objects, |it| &it.meta);
+        keep_last(&mut self.pods, |it| &it.meta);
+        keep_last(&mut self.autoscalers, |it| &it.meta);
+        keep_last(&mut self.pdbs, |it| &it.meta);
+        keep_last(&mut self.events, |it| &it.meta);
+    }
+
+    /// The metadata of its objects, pods and consumers.
+    pub(crate) fn metas(&self) -> impl Iterator<Item = &Meta> {
+        let objects = self
+            .objects
+            .iter()
+            .map(|it| &it.meta)
+            .chain(self.pods.iter().map(|it| &it.meta));
+        objects
+            .chain(self.autoscalers.iter().map(|it| &it.meta))
+            .chain(self.pdbs.iter().map(|it| &it.meta))
+    }
+
     /// Gives a target that names a kind in lower case the kind's real name. Scale clients take
     /// that one other spelling.
     fn respell_targets(&mut self) {
+        let served = self
+            .cluster
+            .iter()
+            .flat_map(|cluster| &cluster.discovery.resources);
         let custom = self
             .crds
             .iter()
-            .map(|crd| (&*crd.kind.group, &*crd.kind.kind));
+            .map(|crd| &crd.kind)
+            .chain(served.map(|resource| &resource.kind));
+        let custom = custom.map(|kind| (&*kind.group, &*kind.kind));
         let real_names = LazyCell::new(|| {
             let kinds = GroupKind::SCALABLE.into_iter().chain(custom);
             HashMap::<_, _>::from_iter(
@@ -84,10 +125,11 @@ impl Inventory {
         for autoscaler in &mut self.autoscalers {
             let written = &autoscaler.target.kind;
             if written.kind.starts_with(char::is_lowercase)
-                && autoscaler.is_horizontal()
                 && let Some(&real) = real_names.get(written)
             {
-                real.clone_into(&mut Arc::make_mut(autoscaler).target.kind.kind);
+                let autoscaler = Arc::make_mut(autoscaler);
+                real.clone_into(&mut autoscaler.target.kind.kind);
+                autoscaler.has_lower_case_kind = true;
             }
         }
     }
@@ -103,6 +145,8 @@ impl Extend<Item> for Inventory {
                 Item::Pod(pod) => self.pods.push(pod),
                 Item::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
                 Item::Pdb(pdb) => self.pdbs.push(pdb),
+                Item::Event(event) => self.events.push(event),
+                Item::Usage(usage) => self.usage.push(usage),
                 Item::Role(role) => self.roles.push(role),
                 Item::Admission(admission) => self.admission_rules.push(admission),
             }

@@ -1,4 +1,4 @@
-//! The chain from a consumer to its metrics.
+//! The chain from a consumer to its metrics, and on to the pods that it asks for.
 
 use serde::Serialize;
 
@@ -15,6 +15,12 @@ pub(crate) enum Link {
     Writes,
     OtherWriters,
     Metrics,
+    Controller,
+    Count,
+    Operator,
+    Arrival,
+    Budget,
+    Applied,
 }
 
 impl Link {
@@ -29,6 +35,12 @@ impl Link {
             Self::Writes => "writes accepted",
             Self::OtherWriters => "other writers",
             Self::Metrics => "metrics",
+            Self::Controller => "its controller",
+            Self::Count => "count asked for",
+            Self::Operator => "operator follows",
+            Self::Arrival => "pods arrive",
+            Self::Budget => "evictions",
+            Self::Applied => "requests applied",
         }
     }
 }

@@ -45,6 +45,18 @@ impl GroupKind {
             .any(|(group, kind)| self.is(group, kind))
     }
 
+    pub(crate) fn is_node(&self) -> bool {
+        self.is("", "Node")
+    }
+
+    /// The built-in kind of this name that makes pods.
+    pub(crate) fn workload_called(kind: &str) -> Option<Self> {
+        ["apps", "batch", ""]
+            .into_iter()
+            .map(|group| Self::new(group, kind))
+            .find(Self::is_workload)
+    }
+
     /// The built-in kinds that make pods.
     pub(crate) fn is_workload(&self) -> bool {
         self.is_scalable_workload()
@@ -214,6 +226,19 @@ pub(crate) struct Subject {
     pub(crate) kind: String,
     pub(crate) name: String,
     pub(crate) namespace: Option<String>,
+}
+
+impl Subject {
+    /// As it is typed after kubectl: `hpa/web`.
+    pub(crate) fn short(&self) -> String {
+        let kind = match self.kind.as_str() {
+            "HorizontalPodAutoscaler" => "hpa",
+            "PodDisruptionBudget" => "pdb",
+            "VerticalPodAutoscaler" => "vpa",
+            other => &other.to_lowercase(),
+        };
+        format!("{kind}/{}", self.name)
+    }
 }
 
 impl fmt::Display for Subject {

@@ -1,11 +1,11 @@
-//! Scalable objects and their pods, cut down to what the rules read.
+//! Scalable objects, cut down to what the rules read.
 
 use std::fmt;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Labels, Meta, Place, ScalePath, Selector};
+use super::{Labels, Meta, Place, PodSpec, ScalePath, Selector};
 
 /// What stands at the end of a scale path.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,6 +100,13 @@ pub(crate) struct Object {
     pub(crate) fields: Vec<Field>,
     /// False while `status.observedGeneration` trails the object.
     pub(crate) observed: bool,
+    pub(crate) created: Option<Timestamp>,
+    /// The latest write that has a time, be it to the status.
+    pub(crate) changed: Option<Timestamp>,
+    /// The field manager that last wrote to the object itself, and not to a subresource.
+    pub(crate) editor: Option<Box<str>>,
+    /// A condition of its own that reports a failure, in words.
+    pub(crate) complaint: Option<Box<str>>,
     pub(crate) workload: Option<Box<Workload>>,
 }
 
@@ -114,45 +121,8 @@ impl Object {
 pub(crate) struct Workload {
     pub(crate) selector: Option<Selector>,
     pub(crate) labels: Labels,
-    pub(crate) containers: Vec<Container>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Container {
-    pub(crate) name: String,
-    /// The resources that it requests, or limits, which defaults the request.
-    pub(crate) requests: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Pod {
-    pub(crate) meta: Meta,
-    pub(crate) labels: Labels,
-    pub(crate) phase: Phase,
-    pub(crate) ready: bool,
-    pub(crate) containers: Vec<Container>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Pending,
-    Running,
-    Ended,
-}
-
-impl Pod {
-    /// Whether a controller would count it as a replica.
-    pub(crate) fn is_active(&self) -> bool {
-        self.phase != Phase::Ended && !self.meta.deleting
-    }
-
-    /// The revision of its owner's template that it was made from.
-    pub(crate) fn revision(&self) -> Option<&str> {
-        let is_revision =
-            |key: &str| key.ends_with("template-hash") || key.ends_with("revision-hash");
-        self.labels
-            .iter()
-            .find(|(key, _)| is_revision(key))
-            .map(|(_, value)| value.as_str())
-    }
+    pub(crate) spec: PodSpec,
+    /// How many pods its status counts, and how many as ready. `None` until its controller has written that.
+    pub(crate) current: Option<i64>,
+    pub(crate) ready: Option<i64>,
 }

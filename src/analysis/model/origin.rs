@@ -19,6 +19,8 @@ pub(crate) struct SourceFile {
     pub(crate) name: Arc<str>,
     /// The folder, stream or rendering, whose documents are taken to meet in one cluster.
     pub(crate) unit: Box<str>,
+    /// Whether the user calls it a dump, so that a status counts although the marks of the server are gone.
+    pub(crate) is_dump: bool,
 }
 
 impl SourceFile {
@@ -27,6 +29,7 @@ impl SourceFile {
         Arc::new(Self {
             name: name.into(),
             unit: name.into(),
+            is_dump: false,
         })
     }
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Location, PerRole, Place, ProofStep, ScalePath, SourceMap, Support, Verdict};
+use super::{
+    ConsumerRow, Finding, Location, PerRole, Place, ProofStep, ScalePath, SourceMap, Support,
+    Verdict,
+};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
@@ -14,6 +17,8 @@ pub(crate) const SCHEMA_VERSION: u64 = 1;
 pub(crate) struct Report {
     pub(crate) schema_version: u64,
     pub(crate) types: Vec<TypeRow>,
+    /// Worst first.
+    pub(crate) consumers: Vec<ConsumerRow>,
     pub(crate) findings: Vec<Finding>,
     /// The findings that a configuration or an annotation set aside.
     pub(crate) ignored: Vec<Finding>,

@@ -200,6 +200,22 @@ fn requirement(tokens: &mut Tokens<'_>) -> Result<Requirement, SelectorError> {
     Ok(Requirement { key, test })
 }
 
+impl Requirement {
+    pub(crate) fn is_met_by(&self, labels: &Labels) -> bool {
+        let value = labels.get(&self.key);
+        let number = || value.and_then(|value| value.parse::<i64>().ok());
+        match &self.test {
+            Test::Exists => value.is_some(),
+            Test::Absent => value.is_none(),
+            Test::In(values) => value.is_some_and(|value| values.contains(value)),
+            Test::NotIn(values) => value.is_none_or(|value| !values.contains(value)),
+            Test::NotEqual(other) => value != Some(other),
+            Test::Above(limit) => number().is_some_and(|number| number > *limit),
+            Test::Below(limit) => number().is_some_and(|number| number < *limit),
+        }
+    }
+}
+
 impl Selector {
     /// Parses what a list request takes.
     pub(crate) fn parse(text: &str) -> Result<Self, SelectorError> {
@@ -242,19 +258,9 @@ impl Selector {
     }
 
     pub(crate) fn matches(&self, labels: &Labels) -> bool {
-        self.0.iter().all(|Requirement { key, test }| {
-            let value = labels.get(key);
-            let number = || value.and_then(|value| value.parse::<i64>().ok());
-            match test {
-                Test::Exists => value.is_some(),
-                Test::Absent => value.is_none(),
-                Test::In(values) => value.is_some_and(|value| values.contains(value)),
-                Test::NotIn(values) => value.is_none_or(|value| !values.contains(value)),
-                Test::NotEqual(other) => value != Some(other),
-                Test::Above(limit) => number().is_some_and(|number| number > *limit),
-                Test::Below(limit) => number().is_some_and(|number| number < *limit),
-            }
-        })
+        self.0
+            .iter()
+            .all(|requirement| requirement.is_met_by(labels))
     }
 
     /// The labels that every selected object carries.

@@ -1,6 +1,6 @@
 //! Guesses which field a path was meant to name.
 
-use super::{Reach, Role, ScalePath, Schema, SchemaType, Version};
+use super::{Additional, Reach, Role, ScalePath, Schema, SchemaType, Version};
 
 /// The fields that a path may have meant, the likeliest kind only.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -122,7 +122,13 @@ fn selects_no_pods(name: &str) -> bool {
 }
 
 /// Every declared field outside lists and under `roots` that `role` could name.
-fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<&'s str>> {
+/// A map is entered by `key`.
+fn fields_for<'s>(
+    schema: &'s Schema,
+    role: Role,
+    roots: &[&'s str],
+    key: Option<&'s str>,
+) -> Vec<Vec<&'s str>> {
     let roots = roots
         .iter()
         .filter_map(|&root| Some((vec![root], schema.property(root)?)));
@@ -131,6 +137,9 @@ fn fields_for<'s>(schema: &'s Schema, role: Role, roots: &[&'s str]) -> Vec<Vec<
     while let Some((trail, here)) = pending.pop() {
         for (name, child) in &here.properties {
             pending.push(([trail.as_slice(), &[name]].concat(), child));
+        }
+        if let Additional::Schema(values) = &here.additional {
+            pending.extend(key.map(|key| ([trail.as_slice(), &[key]].concat(), &**values)));
         }
         if trail.len() > 1
             && !trail.last().is_some_and(|name| selects_no_pods(name))
@@ -153,7 +162,7 @@ pub(crate) fn selector_fields(schema: &Schema, current_count: Option<&ScalePath>
     ];
     let qualifier =
         |trail: &[&str]| Some(folded(trail.last()?).strip_suffix("selector")?.to_owned());
-    let mut fields = fields_for(schema, Role::Selector, &["status"]);
+    let mut fields = fields_for(schema, Role::Selector, &["status"], None);
     fields.retain(|trail| qualifier(trail).is_some());
     let beside_count = current_count.map(ScalePath::segments).unwrap_or_default();
     let is_plain = |trail: &Vec<&str>| {
@@ -201,6 +210,19 @@ fn resembles(written: &str, name: &str) -> bool {
             || strsim::osa_distance(&written, &name) <= 2)
 }
 
+/// The key by which the spec path enters a map, such as that of one role among several.
+fn map_key(version: &Version) -> Option<&str> {
+    let path = &version.path(Role::Spec)?.value;
+    let mut steps = version
+        .schema
+        .along(path)
+        .into_iter()
+        .zip(path.segments().into_iter().skip(1));
+    let (_, key) = steps
+        .find(|(parent, key)| parent.property(key).is_none() && parent.child(key).is_some())?;
+    Some(key).filter(|key| *key != path.last())
+}
+
 /// What a path that does not work was probably meant to be.
 pub(crate) fn suggest(version: &Version, written: &ScalePath, role: Role) -> Suggestion {
     let schema = &*version.schema;
@@ -211,7 +233,7 @@ pub(crate) fn suggest(version: &Version, written: &ScalePath, role: Role) -> Sug
     };
     let tidy = written.tidied();
     let segments = tidy.segments();
-    let fields = fields_for(schema, role, role.roots());
+    let fields = fields_for(schema, role, role.roots(), map_key(version));
     let matching = |test: &dyn Fn(&[&str]) -> bool| -> Vec<ScalePath> {
         let found = fields.iter().filter(|trail| test(trail));
         found.map(|trail| ScalePath::from_segments(trail)).collect()

@@ -1,16 +1,20 @@
 //! What the rules found, before the user's settings make a report of it.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::baseline::also_in;
 use super::settings::Settings;
 use crate::analysis::model::{
-    FileCounts, Finding, Fix, NotChecked, Problem, Remedy, Report, SCHEMA_VERSION, Severity,
-    SourceMap, Summary, TypeRow, Verdict, reading_order, version_priority,
+    ConsumerRow, FileCounts, Finding, Fix, NotChecked, Problem, Remedy, Report, SCHEMA_VERSION,
+    Severity, SourceMap, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,
 };
 use crate::analysis::rules;
 
 #[derive(Debug, Default)]
 pub(crate) struct Draft {
     pub(super) types: Vec<TypeRow>,
+    pub(super) rows: Vec<ConsumerRow>,
     /// At the rules' own levels, and with those that an annotation sets aside.
     pub(super) findings: Vec<Finding>,
     pub(super) not_checked: Vec<NotChecked>,
@@ -35,6 +39,7 @@ impl Draft {
         let findings = saved.findings.iter().chain(&saved.ignored).cloned();
         Self {
             types: saved.types.clone(),
+            rows: saved.consumers.clone(),
             findings: findings
                 .map(|finding| Finding {
                     in_baseline: false,
@@ -65,6 +70,20 @@ impl Draft {
         self
     }
 
+    /// Keeps the rows of some consumers, and the findings on those and on their targets.
+    pub(crate) fn only_consumers(mut self, is_meant: impl Fn(&Subject) -> bool) -> Self {
+        self.rows.retain(|row| is_meant(&row.subject));
+        let subjects = HashSet::<&Subject>::from_iter(
+            self.rows
+                .iter()
+                .flat_map(|row| row.target.iter().chain([&row.subject])),
+        );
+        self.findings
+            .retain(|finding| subjects.contains(&finding.subject));
+        self.types.clear();
+        self
+    }
+
     /// Adds the draft of one cluster of a fleet.
     pub(crate) fn absorb(&mut self, other: Self, context: &str) {
         let named = || Some(context.to_owned());
@@ -80,6 +99,12 @@ impl Draft {
         self.findings
             .extend(other.findings.into_iter().map(in_context));
 
+        let name = Arc::<str>::from(context);
+        self.rows
+            .extend(other.rows.into_iter().map(|row| ConsumerRow {
+                context: Some(name.clone()),
+                ..row
+            }));
         let gaps = other.not_checked.into_iter();
         self.not_checked.extend(
             gaps.map(|gap| {
@@ -96,6 +121,7 @@ impl Draft {
     pub(crate) fn finish(self, settings: &Settings) -> Report {
         let Self {
             mut types,
+            mut rows,
             mut findings,
             mut not_checked,
             mut problems,
@@ -110,6 +136,8 @@ impl Draft {
         {
             settings.weigh(finding);
         }
+        // Variants of one subject that point at one place give one finding.
+        findings.iter_mut().for_each(|finding| finding.file = None);
         findings.sort_unstable_by(|a, b| {
             finding_order(a)
                 .cmp(&finding_order(b))
@@ -125,6 +153,7 @@ impl Draft {
             .for_each(|(finding, known)| finding.in_baseline = known);
 
         types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
+        rows.sort_unstable_by(|a, b| consumer_order(a).cmp(&consumer_order(b)));
         not_checked.sort();
         not_checked.dedup();
         for list in [&mut problems, &mut notices] {
@@ -135,7 +164,7 @@ impl Draft {
             list.dedup();
         }
 
-        let rows = |verdict| types.iter().filter(|row| row.verdict == verdict).count();
+        let versions = |verdict| types.iter().filter(|row| row.verdict == verdict).count();
         let at = |severity| {
             findings
                 .iter()
@@ -143,11 +172,11 @@ impl Draft {
                 .count()
         };
         let summary = Summary {
-            ok: rows(Verdict::Ok),
-            nosel: rows(Verdict::Nosel),
-            broken: rows(Verdict::Broken),
-            noscale: rows(Verdict::Noscale),
-            unknown: rows(Verdict::Unknown),
+            ok: versions(Verdict::Ok),
+            nosel: versions(Verdict::Nosel),
+            broken: versions(Verdict::Broken),
+            noscale: versions(Verdict::Noscale),
+            unknown: versions(Verdict::Unknown),
             consumers,
             errors: at(Severity::Error),
             warnings: at(Severity::Warning),
@@ -162,6 +191,7 @@ impl Draft {
         let mut report = Report {
             schema_version: SCHEMA_VERSION,
             types,
+            consumers: rows,
             findings,
             ignored,
             not_checked,
@@ -185,6 +215,18 @@ fn row_order(row: &TypeRow) -> impl Ord + '_ {
         &row.crd,
         version_priority(&row.version),
         reading_order(&row.location),
+    )
+}
+
+fn consumer_order(row: &ConsumerRow) -> impl Ord + '_ {
+    let (subject, standing) = (&row.subject, &row.standing);
+    (
+        std::cmp::Reverse(standing.state),
+        &row.context,
+        &subject.namespace,
+        subject,
+        &row.target,
+        &standing.answer,
     )
 }
 

@@ -50,8 +50,14 @@ pub(super) fn narrow(cx: &Context<'_>, draft: &mut Draft) {
         subject.kind == CRD_KIND || kinds.any(|kind| kind.kind == subject.kind)
     };
     draft.types.retain(|row| is_shown(&row.crd));
+    draft.rows.retain(|row| subjects.contains(&row.subject));
     draft.findings.retain(|finding| {
         finding.crd.as_ref().is_none_or(is_shown)
-            && (is_about_the_type(&finding.subject) || subjects.contains(&finding.subject))
+            && (is_about_the_type(&finding.subject)
+                || subjects.contains(&finding.subject)
+                || finding
+                    .also
+                    .as_deref()
+                    .is_some_and(|it| subjects.contains(it)))
     });
 }

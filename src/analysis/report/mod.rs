@@ -5,16 +5,19 @@ mod baseline;
 mod compare;
 mod copies;
 mod draft;
+mod evidence;
 mod focus;
 mod hazards;
 mod proofs;
 mod rows;
 mod settings;
+mod standing;
 mod strict;
 
 pub(crate) use compare::Comparison;
 pub(crate) use draft::Draft;
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
+pub(crate) use standing::Standings;
 
 use crate::analysis::context::{Context, Expectations, ScaleTarget, TargetType, definitions};
 use crate::analysis::model::{Inventory, Problem};
@@ -32,6 +35,7 @@ pub(crate) fn judge_in(cx: &Context<'_>) -> Draft {
         |target: &&ScaleTarget<'_>| !matches!(target.type_info, TargetType::Unchecked(_));
     let mut draft = Draft {
         types: Vec::new(),
+        rows: Standings::new(cx, &found.all).rows(),
         findings: found.all,
         not_checked: inventory.not_checked.clone(),
         problems: inventory.problems.clone(),
@@ -41,7 +45,11 @@ pub(crate) fn judge_in(cx: &Context<'_>) -> Draft {
         renderings: inventory.renderings.clone(),
     };
     if found.is_cut_short {
-        draft.problems.push(Problem::new(format!("there are more findings than the limit of {}, and the rest are left out; check the input in parts", Findings::LIMIT)));
+        draft.problems.push(Problem::new(format!(
+            "there are more findings than the limit of {}, and the rest are left out; check the \
+             input in parts",
+            Findings::LIMIT
+        )));
     }
     rows::add(cx, &mut draft);
     focus::narrow(cx, &mut draft);

@@ -3,13 +3,13 @@ use super::example::{CHECK, CRD, Example, WEBHOOK};
 use super::rule::Rule;
 use super::shared::missed_scale;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Load, Party, Severity};
+use crate::analysis::model::{Link, Load, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "admission-bypassed",
     level: Severity::Note,
     levels: None,
-    link: None,
+    link: Some(Link::Writes),
     loads: &[Load::Admission],
     traits: &[],
     summary: "A webhook or policy guards the type and not its /scale",

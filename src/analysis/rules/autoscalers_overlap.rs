@@ -16,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
     traits: &[Trait::Transient],
     summary: "Two horizontal autoscalers have one target, or the same pods",
     explanation: "The HPA controller stops both with AmbiguousSelector. The HPA that KEDA makes, or is \
-        told to take over, is not a second one. In files, variants of one autoscaler never \
+        told to take over, is not a second one, and a paused ScaledObject has none. In \
+        files, variants of one autoscaler never \
         overlap, and two in different folders get a note, since they may never meet.",
     example: Example {
         command: CHECK,
@@ -67,7 +68,9 @@ impl<'a> Rivals<'a> {
 type Contest<'a> = HashMap<*const Autoscaler, Vec<Rivals<'a>>>;
 
 fn writes(target: &&ScaleTarget<'_>) -> bool {
-    consumers::through_an_hpa().any(|it| it == target.autoscaler.consumer) && target.reaches()
+    consumers::through_an_hpa().any(|it| it == target.autoscaler.consumer)
+        && target.reaches()
+        && target.autoscaler.pause().is_none()
 }
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
@@ -199,7 +202,13 @@ fn report(target: &ScaleTarget<'_>, rival: &Autoscaler) -> Finding {
     };
     RULE.on_target(target, message)
         .effect("the HPA controller stops both with AmbiguousSelector")
-        .help("keep one autoscaler with all the metrics, or give the targets selectors that do not overlap")
-        .breaks(consumers::through_an_hpa().filter(|&kind| kind == own.consumer || kind == rival.consumer))
+        .help(
+            "keep one autoscaler with all the metrics, or give the targets selectors that do not \
+             overlap",
+        )
+        .breaks(
+            consumers::through_an_hpa()
+                .filter(|&kind| kind == own.consumer || kind == rival.consumer),
+        )
         .only_if(rival.meta.meets(&own.meta))
 }

@@ -3,7 +3,9 @@ use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use super::shared::check_version_used;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Link, Role, Severity};
+use crate::analysis::model::{
+    Autoscaler, Bound, Bounds, Extent, Link, Pause, Place, Role, Severity,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "bounds-conflict",
@@ -15,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "An autoscaler's range leaves what the schema allows",
     explanation: "The autoscaler works until it asks for a count that `minimum`, `maximum`, `enum` or \
         `multipleOf` forbids, typically at peak load, and then stays where it is. KEDA's range \
-        defaults to 0 to 100.",
+        defaults to 0 to 100, and its idle count and a paused count must fit too.",
     example: Example {
         command: CHECK,
         documents: &[CRD, HPA],
@@ -27,36 +29,67 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let (minimum, maximum) = (
-            target.autoscaler.minimum.as_ref()?,
-            target.autoscaler.maximum.as_ref()?,
-        );
         check_version_used(target, |subresource| {
             let (path, bounds) = (subresource.working_path(Role::Spec)?, subresource.bounds()?);
-            let count = bounds.first_forbidden(minimum.value, maximum.value)?;
-            let end = if count == minimum.value {
-                minimum
-            } else {
-                maximum
-            };
-            let given = if end.is_default && !target.autoscaler.meta.origin.is_live() {
-                ", by default"
-            } else {
-                ""
-            };
+            let (count, source, at) = forbidden(target.autoscaler, bounds)?;
             let message = format!(
-                "it may ask for {count}{given}, and {path} allows {}",
+                "it may ask for {count}, by {source}, and {path} allows {}",
                 bounds.objection(count)?
             );
+            let effect = match target.autoscaler.consumer.delegate {
+                Some(_) if count == 0 => {
+                    "the API server refuses that write, so the target is never idled; only an \
+                     event says so"
+                }
+                _ => "the API server refuses that write, and the count stays where it is",
+            };
             Some(
                 RULE.on_target(target, message)
-                    .at(&end.at)
-                    .effect("the API server refuses that write, and the HPA gets FailedUpdateScale")
-                    .help(format!(
-                        "narrow the range of {} to {}, or widen the schema",
-                        minimum.value, maximum.value
-                    )),
+                    .at(at)
+                    .effect(effect)
+                    .help(format!("change {source}, or widen the schema")),
             )
         })
     }));
+}
+
+/// A count that it may write and the schema forbids, with the setting that it comes from.
+fn forbidden<'a>(autoscaler: &'a Autoscaler, bounds: &Bounds) -> Option<(i64, String, &'a Place)> {
+    let named = |end: &Bound| {
+        if end.is_default && !autoscaler.meta.origin.is_live() {
+            format!("the default of {}", end.key)
+        } else {
+            end.key.to_owned()
+        }
+    };
+    if let Some(&Pause {
+        extent: Extent::At(count),
+        annotation,
+        ref at,
+    }) = autoscaler.pause()
+        && !bounds.allows(count)
+    {
+        return Some((count, format!("the annotation {annotation}"), at));
+    }
+    // The idle count is one value, and nothing between it and the range is asked for.
+    if let Some(idle) = autoscaler
+        .options()
+        .idle
+        .as_ref()
+        .filter(|it| !bounds.allows(it.value))
+    {
+        return Some((idle.value, named(idle), &idle.at));
+    }
+    let (minimum, maximum) = (autoscaler.minimum.as_ref()?, autoscaler.maximum.as_ref()?);
+    Some(
+        match bounds.first_forbidden(minimum.value, maximum.value)? {
+            count if count == minimum.value => (count, named(minimum), &minimum.at),
+            count if count == maximum.value => (count, named(maximum), &maximum.at),
+            count => (
+                count,
+                format!("its range of {} to {}", minimum.value, maximum.value),
+                &maximum.at,
+            ),
+        },
+    )
 }

@@ -177,3 +177,75 @@ pub(super) const STORED_AS_V1BETA1: Swap = (
     storage: false
 ",
 );
+
+/// A Deployment and its HPA, as `kubectl get -o yaml` saves them.
+pub(super) const SAVED_DEPLOYMENT: &str = "\
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: demo, uid: saved}
+spec:
+  replicas: 3
+  selector: {matchLabels: {app: web}}
+status: {observedGeneration: 1, replicas: 3, readyReplicas: 3}
+";
+
+pub(super) const SAVED_HPA: &str = "\
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: web, namespace: demo, uid: saved}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  maxReplicas: 3
+status:
+  currentReplicas: 3
+  desiredReplicas: 3
+  currentMetrics:
+  - {type: Resource, resource: {name: cpu, current: {averageUtilization: 80}}}
+  conditions:
+  - {type: ScalingActive, status: 'True', reason: ValidMetricFound}
+";
+
+pub(super) const SCALED_OBJECT: &str = "\
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: a, namespace: demo}
+spec:
+  scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}
+  triggers: [{type: cron}]
+";
+
+pub(super) const VPA: &str = "\
+---
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {name: a, namespace: demo}
+spec:
+  targetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}
+  updatePolicy: {updateMode: Recreate, minReplicas: 1}
+";
+
+pub(super) const PDB: &str = "\
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: a, namespace: demo}
+spec:
+  selector: {matchLabels: {app: a}}
+  minAvailable: 1
+";
+
+pub(super) const PDB_ON_DEPLOYMENT: Swap = ("matchLabels: {app: a}", "matchLabels: {app: web}");
+
+/// These make a dump of a manifest.
+pub(super) const SHARD_IS_SAVED: Swap = (
+    "kind: Shard\nmetadata: {name: a,",
+    "kind: Shard\nmetadata: {name: a, uid: saved,",
+);
+pub(super) const POD_IS_SAVED: Swap = ("  name: a-0\n", "  name: a-0\n  uid: saved\n");
+pub(super) const POD_IS_READY: Swap = (
+    "{phase: Running}",
+    "{phase: Running, conditions: [{type: Ready, status: 'True'}]}",
+);

@@ -1,22 +1,22 @@
 use super::Findings;
-use super::example::{CHECK, CRD, Example};
+use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
 use super::rule::Rule;
 use super::shared::check_version_used;
 use crate::analysis::consumers::keda;
-use crate::analysis::context::Context;
-use crate::analysis::model::{Link, Party, Reach, Role, Severity};
+use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::model::{Finding, Impact, Link, Party, Reach, Role, Severity, Signal};
 
 pub(super) const RULE: Rule = Rule {
     id: "keda-reads-other-field",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or error when it is seen to do harm"),
     link: Some(Link::Scale),
     loads: &[],
     traits: &[],
     summary: "KEDA would read an unrelated .spec.replicas",
     explanation: "From 2.20.0 KEDA reads a literal `.spec.replicas`, where the target has one, in place of \
         the field that specReplicasPath names. It then decides on waking and idling from the \
-        wrong number.",
+        wrong number, with every condition healthy.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SCALED_OBJECT],
@@ -34,16 +34,6 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
-
-const SCALED_OBJECT: &str = "\
----
-apiVersion: keda.sh/v1alpha1
-kind: ScaledObject
-metadata: {name: a, namespace: demo}
-spec:
-  scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}
-  triggers: [{type: cron}]
-";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let literal = Role::Spec.usual_path();
@@ -66,8 +56,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 }
                 _ => false,
             };
-            exists.then(|| {
-                RULE.on_target(
+            let finding = RULE
+                .on_autoscaler(
                     target,
                     format!("the count is at {path}, and there is a {literal} too"),
                 )
@@ -77,10 +67,49 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .help(format!(
                     "leave {literal} unset on the target, or rename that field"
                 ))
-                .fix_by(Party::Author)
-                .breaks([])
-                .risks([&keda::CONSUMER])
+                .fix_by(Party::Author);
+            exists.then(|| match harm(cx, target) {
+                Some((other, count, effect)) => Finding {
+                    message: format!(
+                        "KEDA takes {literal}, which is {other}, for the count, and the real one \
+                         at {path} is {count}"
+                    ),
+                    ..finding
+                        .effect(effect)
+                        .level(Severity::Error)
+                        .risks([])
+                        .breaks([&keda::CONSUMER])
+                },
+                None if target.autoscaler.wakes_and_idles() => finding.impact(Impact::Limits),
+                None => finding,
             })
         })
     }));
+}
+
+/// The number that KEDA reads, the real count, and what it gets wrong by that just now.
+fn harm<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<(i64, i64, &'static str)> {
+    let (autoscaler, scaled) = (target.autoscaler, target.scaled(cx)?);
+    let other = scaled
+        .object
+        .field(&Role::Spec.usual_path())?
+        .value()?
+        .integer()?;
+    let (count, least) = (
+        scaled.count(Role::Spec)?,
+        autoscaler.minimum.as_ref()?.value,
+    );
+    let signals = |signal| autoscaler.status().signals(signal) && autoscaler.pause().is_none();
+    let seems_idle = other == 0 || autoscaler.options().idle.is_some() && other < least;
+    let effect = if signals(Signal::Active) && seems_idle && autoscaler.uses_metrics() {
+        "it wakes the target over and over and so undoes its own HPA, and the count swings without \
+         end"
+    } else if signals(Signal::Active) && !seems_idle && count == 0 {
+        "it takes the target to be awake, and never wakes it"
+    } else if signals(Signal::Inactive) && other == 0 && count > 0 && autoscaler.wakes_and_idles() {
+        "it takes the target to be idle already, and never idles it"
+    } else {
+        return None;
+    };
+    Some((other, count, effect))
 }

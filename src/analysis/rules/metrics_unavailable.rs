@@ -1,25 +1,29 @@
 use std::collections::HashSet;
 
-use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{Context, ScaleTarget};
+use super::shared::trigger_errors;
+use super::{Bearings, Findings};
+use crate::analysis::context::{Context, Replicas, ScaleTarget};
 use crate::analysis::model::{
-    Complaint, Container, Link, Load, Metric, Remark, Role, Severity, Subject,
+    Complaint, Condition, Goal, Impact, Link, Load, Metric, Role, Severity, counted, listed,
+    one_line,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "metrics-unavailable",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or note in files where a LimitRange or a patch may set the request"),
     link: Some(Link::Metrics),
-    loads: &[Load::Pods],
+    loads: &[Load::Pods, Load::LimitRanges, Load::Events],
     traits: &[Trait::Transient, Trait::Intermittent, Trait::LastResort],
     summary: "/scale works, and metrics are what stops the HPA",
-    explanation: "Raised only when nothing else is wrong between an autoscaler and its target: the API \
-        that serves its metric is absent or does not answer, a container lacks the request that \
-        a utilization target is measured against, or the HPA itself reports that it cannot get \
-        the metric. In files a missing request is a note, since a LimitRange may supply it.",
+    explanation: "Raised only when nothing else is wrong between an autoscaler and its target. It \
+        tells these apart: the API that serves the metric is absent or does not answer; a \
+        container lacks the request that utilization is a share of; the metric names a \
+        container that does not exist; the adapter does not have the metric; a trigger of \
+        KEDA fails; no pod has been measured. While one of several metrics fails, the HPA \
+        scales up on the others and never down.",
     example: Example {
         command: CHECK,
         documents: &[DEPLOYMENT, HPA],
@@ -29,114 +33,298 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-fn check(cx: &Context<'_>, findings: &mut Findings) {
-    let faulty: HashSet<Subject> = findings
-        .all
-        .iter()
-        .filter(|finding| finding.severity == Severity::Error)
-        .map(|finding| finding.subject.clone())
-        .collect();
-    findings.extend(
-        cx.targets
-            .iter()
-            .filter(|target| target.autoscaler.is_horizontal() && target.reaches())
-            .filter_map(|target| {
-                let scaled = target.scaled(cx)?;
-                let blamed = [&target.autoscaler.meta, &scaled.object.meta]
-                    .iter()
-                    .any(|meta| faulty.contains(&meta.subject()));
-                if blamed || scaled.count(Role::Spec) == Some(0) || target.selector(cx).is_none() {
-                    return None;
-                }
-                let (message, help) = missing_api(cx, target)
-                    .or_else(|| missing_request(cx, target))
-                    .or_else(|| complaint(cx, target))?;
-                Some(
-                    RULE.on_target(target, message)
-                        .effect("/scale works, and the HPA has no number to act on")
-                        .help(help)
-                        .remark(Remark::Cause("If it does not scale, look at the metrics."))
-                        .breaks([])
-                        .risks([target.autoscaler.consumer])
-                        .only_if(cx.cluster().is_some()),
-                )
-            }),
-    );
+/// Why a metric has no value.
+struct Lack {
+    message: String,
+    help: String,
+    /// False where something that the input does not show may fix it.
+    is_certain: bool,
 }
 
-fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
-    let discovery = &cx.cluster()?.discovery;
-    target
-        .autoscaler
-        .metrics
-        .iter()
-        .map(Metric::api)
-        .find_map(|api| match discovery.dead_groups.get(api) {
-            Some(reason) => Some((
-                reason.clone(),
-                format!("the conditions of the APIService of {api} say why it does not answer"),
-            )),
-            None if discovery.groups.contains(api) => None,
-            None => {
-                let server = if api == "metrics.k8s.io" {
-                    "metrics-server"
-                } else {
-                    "a metrics adapter"
-                };
-                Some((
-                    format!("the cluster does not serve {api}"),
-                    format!("install {server}"),
-                ))
-            }
+impl Lack {
+    fn new(message: impl Into<String>, help: impl Into<String>) -> Option<Self> {
+        Some(Self {
+            message: message.into(),
+            help: help.into(),
+            is_certain: true,
         })
+    }
 }
 
-fn missing_request(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
-    let object = target.object?;
-    let pods = cx.pods.selected(&object.meta, &target.selector(cx)?);
-    let running = pods
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let bearings = Bearings::new(&findings.all);
+    let limit_ranges = cx
+        .inventory
+        .objects
         .iter()
-        .filter(|pod| pod.is_active())
-        .map(|pod| (&pod.meta, &pod.containers));
+        .map(|it| &it.meta)
+        .filter(|meta| Load::of(&meta.kind) == Some(Load::LimitRanges));
+    let defaulted = HashSet::from_iter(limit_ranges.map(|meta| meta.namespace.as_deref()));
+    let measuring = cx
+        .targets
+        .iter()
+        .filter(|it| it.autoscaler.is_horizontal() && it.autoscaler.uses_metrics() && it.reaches());
+    let found = measuring.filter_map(|target| {
+        let complaint = cx.complaint(target, Complaint::NoMetric);
+        let scaled = target.scaled(cx);
+        let gets_that_far = scaled
+            .is_some_and(|it| it.count(Role::Spec) != Some(0) && it.selector().usable().is_some());
+        if !gets_that_far && complaint.is_none() {
+            return None;
+        }
+        let borne = bearings.on_autoscaler(target);
+        if borne
+            .iter()
+            .any(|(impact, it)| *impact == Impact::Fails && it.severity == Severity::Error)
+        {
+            return None;
+        }
+        // KEDA's own HPA has the metrics as the controller sees them.
+        let hpa = target
+            .hpa
+            .filter(|hpa| hpa.meta.origin.is_stored())
+            .unwrap_or(target.autoscaler);
+        let is_read = |index| {
+            hpa.status()
+                .readings
+                .get(index)
+                .is_some_and(Option::is_some)
+        };
+        let unread = Vec::from_iter(
+            (0..)
+                .zip(hpa.metrics.iter())
+                .filter(|(index, _)| !is_read(*index))
+                .map(|(_, metric)| metric),
+        );
+        let is_active = hpa.status().vouches_for(Link::Metrics);
+        let is_partial = !unread.is_empty() && unread.len() < hpa.metrics.len();
+        if is_active && !is_partial {
+            return None;
+        }
+        let pods_are_at_fault = borne
+            .iter()
+            .any(|(impact, it)| *impact == Impact::Fails && it.link == Some(Link::Arrival));
+        let lack = unread.iter().find_map(|metric| {
+            missing_api(cx, target, metric)
+                .or_else(|| missing_request(cx, target, metric, &defaulted))
+        });
+        let lack = lack.or_else(|| {
+            reported(
+                cx,
+                target,
+                unread.first().copied(),
+                complaint?,
+                pods_are_at_fault,
+            )
+        });
+        let lack = lack.or_else(|| {
+            let message = format!(
+                "its status has no value for {}",
+                unread.first().filter(|_| is_active)?.title()
+            );
+            Lack::new(message, "the events of the HPA have the error")
+        })?;
+        let effect = match is_partial {
+            true => "the HPA can scale up on its other metrics, and never scales down",
+            false => "the HPA has no number to act on, so the count stays where it is",
+        };
+        let impact = if is_active {
+            Impact::Limits
+        } else {
+            Impact::Fails
+        };
+        Some(
+            RULE.on_autoscaler(target, lack.message)
+                .effect(effect)
+                .help(lack.help)
+                .impact(impact)
+                .only_if(lack.is_certain),
+        )
+    });
+    let found = Vec::from_iter(found.take(Findings::LIMIT + 1));
+    findings.extend(found);
+}
+
+fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>, metric: &Metric) -> Option<Lack> {
+    let (discovery, api) = (&cx.cluster()?.discovery, metric.api());
+    let server = match target.autoscaler.consumer.delegate {
+        _ if metric.is_resource() => "metrics-server",
+        Some(_) => "KEDA's metrics server",
+        None => "a metrics adapter",
+    };
+    match discovery.dead_groups.get(api) {
+        Some(reason) => Lack::new(
+            reason,
+            format!(
+                "see that {server} runs; the conditions of the APIService of {api} say why it \
+                 does not answer"
+            ),
+        ),
+        None if discovery.groups.contains(api) => None,
+        None => Lack::new(
+            format!("the cluster does not serve {api}"),
+            format!("install {server}, which {} comes from", metric.title()),
+        ),
+    }
+}
+
+/// `defaulted` are the namespaces that have a LimitRange in the input.
+fn missing_request<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    metric: &Metric,
+    defaulted: &HashSet<Option<&str>>,
+) -> Option<Lack> {
+    let (object, resource) = (
+        target.object.filter(|_| metric.is_resource())?,
+        &metric.name,
+    );
+    let meta = &object.meta;
+    let pods = cx.pods.selected(meta, &target.selector(cx)?);
+    // Admission may add requests and containers, so a pod has the last word over its template.
     let template = object
         .workload
         .as_ref()
-        .filter(|_| cx.cluster().is_none())
-        .map(|workload| (&object.meta, &workload.containers));
-    running.chain(template).find_map(|(holder, containers)| {
-        target.autoscaler.metrics.iter().find_map(|metric| {
-            let Metric::Resource {
-                name,
-                container,
-                utilization: true,
-            } = metric
-            else {
-                return None;
-            };
-            let lacks = |found: &&Container| {
-                container.as_ref().is_none_or(|only| *only == found.name)
-                    && !found.requests.contains(name)
-            };
+        .filter(|_| pods.is_empty() && !meta.origin.is_stored());
+    let mut specs = pods
+        .iter()
+        .map(|pod| (&pod.meta, &pod.spec))
+        .chain(template.map(|it| (meta, &it.spec)));
+    let lack = specs.find_map(|(holder, spec)| {
+        let names = || spec.containers.iter().map(|container| &container.name);
+        if let Some(absent) = metric
+            .container()
+            .filter(|name| !names().any(|it| it == name) && !spec.containers.is_empty())
+        {
             let message = format!(
-                "the container {} of {holder} requests no {name}",
-                containers.iter().find(lacks)?.name
+                "its metric names the container {absent}, and {holder} has only {}",
+                listed(names())
             );
-            Some((
-                message,
-                format!("set resources.requests.{name} on every container, as utilization is a share of it"),
-            ))
+            let lack = Lack::new(message, "name a container that every pod has")?;
+            return Some(Lack {
+                is_certain: !cx.may_be_patched(meta, "containers"),
+                ..lack
+            });
+        }
+        let container = spec
+            .without_request(resource, metric.container())
+            .filter(|_| metric.goal == Goal::Utilization)?;
+        let lack = Lack::new(
+            format!(
+                "the container {} of {holder} requests no {resource}, and utilization is a share \
+                 of requests",
+                container.name
+            ),
+            format!(
+                "set resources.requests.{resource} on {}, or use a target of the type AverageValue",
+                container.name
+            ),
+        )?;
+        let has_defaults = match meta.namespace.as_deref() {
+            None => !defaulted.is_empty(),
+            own => defaulted.contains(&own) || defaulted.contains(&None),
+        };
+        Some(Lack {
+            is_certain: holder.origin.is_stored()
+                || !has_defaults && !cx.may_be_patched(meta, "resources"),
+            ..lack
         })
+    })?;
+    Some(Lack {
+        is_certain: lack.is_certain && meta.meets(&target.autoscaler.meta),
+        ..lack
     })
 }
 
-fn complaint(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<(String, String)> {
-    cx.cluster()?;
-    let condition = target.hpa?.status.complaining(Complaint::NoMetric)?;
-    Some((
-        format!(
-            "the HPA reports {}: {}",
-            condition.reason, condition.message
-        ),
-        "ask the metrics API for that metric".to_owned(),
-    ))
+/// What the HPA's own words come to.
+fn reported<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    metric: Option<&Metric>,
+    condition: &Condition,
+    pods_are_at_fault: bool,
+) -> Option<Lack> {
+    let words = one_line(&condition.message);
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let (title, api) = metric.map_or(("its metric".to_owned(), "the metrics API"), |it| {
+        (it.title(), it.api())
+    });
+    // Each layer puts its own words before the error.
+    let error = words.rsplit("metrics API: ").next().unwrap_or_default();
+    let error = error.trim_start_matches("the HPA was unable to compute the replica count: ");
+    let is_of_pods = metric.is_none_or(Metric::is_of_each_pod);
+    if says(&["missing request", "missing pod-level request"]) {
+        Lack::new(
+            format!("the HPA reports: {error}"),
+            "set that request, as utilization is a share of it",
+        )
+    } else if says(&[
+        "not found in Pod",
+        "not present in metrics",
+        "failed to get container metrics",
+    ]) {
+        Lack::new(
+            format!("the HPA reports: {error}"),
+            "name a container that every pod has",
+        )
+    } else if is_of_pods
+        && says(&[
+            "no metrics returned",
+            "did not receive metrics",
+            "no pods returned",
+        ])
+    {
+        let replicas = target.object.and_then(|object| cx.replicas(object));
+        let ready = replicas.as_ref().and_then(Replicas::ready);
+        let (message, help) = match ready {
+            _ if pods_are_at_fault && ready.is_none_or(|ready| ready == 0) => return None,
+            Some(0) => (
+                "no pod is ready, so there is nothing to measure".to_owned(),
+                "wait for the pods; the metrics API is not at fault",
+            ),
+            Some(ready) if metric.is_none_or(Metric::is_resource) => (
+                format!(
+                    "{api} answers, and has nothing to use on its {}",
+                    counted(ready, "ready pod")
+                ),
+                "a new pod takes a minute or two to be measured; after that, see whether \
+                 metrics-server reaches the kubelets",
+            ),
+            _ => (
+                format!("{api} has no value of {title} for its pods: {error}"),
+                "see that the pods are ready, and that their metric reaches the API",
+            ),
+        };
+        Lack::new(message, help)
+    } else if target.autoscaler.consumer.delegate.is_some() && !is_of_pods {
+        Lack::new(
+            format!(
+                "the trigger behind {title} fails: {error}{}",
+                trigger_errors(cx, target.autoscaler)
+            ),
+            "correct the trigger's metadata and authentication, and see that its source answers; \
+             the log of keda-operator has the whole error",
+        )
+    } else if says(&[
+        "currently unable to handle",
+        "connection refused",
+        "deadline exceeded",
+    ]) {
+        Lack::new(
+            format!("{api} does not answer the HPA: {error}"),
+            format!("see that the server of {api} runs; its APIService says more"),
+        )
+    } else if metric.is_some_and(|it| !it.is_resource())
+        && says(&["could not find", "not found", "no metrics returned"])
+    {
+        Lack::new(
+            format!("the adapter behind {api} does not have {title}: {error}"),
+            "correct the metric's name and selector, or give the adapter a rule for it",
+        )
+    } else {
+        Lack::new(
+            format!("the HPA reports {}: {error}", condition.reason),
+            format!("ask {api} for {title}"),
+        )
+    }
 }

@@ -1,10 +1,12 @@
 //! The rules. One file a rule, and one line below.
 
+mod bearings;
 mod example;
 mod findings;
 mod rule;
 mod shared;
 
+pub(crate) use bearings::{Bearings, Borne, is_about_the_selector};
 pub(crate) use findings::Findings;
 pub(crate) use rule::{Rule, Trait};
 
@@ -49,6 +51,10 @@ register! {
         selector_invalid,
         selector_matches_nothing,
         selector_count_mismatch,
+        selector_shared,
+        status_count_wrong,
+        zero_dropped,
+        pods_not_arriving,
         write_dropped,
         write_refused,
     ]
@@ -62,12 +68,25 @@ register! {
         target_at_zero,
         autoscalers_overlap,
         bounds_conflict,
+        range_invalid,
         replicas_contested,
         keda_reads_other_field,
-        pdb_owner_not_scalable,
         rbac_scale_missing,
         admission_bypassed,
         metrics_unavailable,
+        autoscaler_paused,
+        held_at_limit,
+        held_by_behavior,
+        vpa_fights_hpa,
+        vpa_never_applies,
+        autoscaler_not_ready,
+    ]
+    PDBS "PodDisruptionBudgets": [
+        pdb_owner_not_scalable,
+        pdb_blocks_eviction,
+        pdb_overlap,
+        pdb_selects_nothing,
+        pdb_counts_differ,
     ]
     PROOFS "Proofs": [
         prove_disagrees,

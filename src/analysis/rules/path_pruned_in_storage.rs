@@ -1,7 +1,7 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example, STORED_AS_V1BETA1};
 use super::rule::Rule;
-use super::shared::{check_paths, effect, link_of};
+use super::shared::{check_paths, effect, impact_of_losing, link_of};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{About, Fault, Link, Severity};
@@ -34,7 +34,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             subresource.version.path(role)?,
         );
         let message = format!(
-            "{} names {}, which the storage version {storage} does not have, and no webhook converts",
+            "{} names {}, which the storage version {storage} does not have, and no webhook \
+             converts",
             role.key(),
             path.value
         );
@@ -52,7 +53,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let victims = consumers::hurt_by(Fault::of_losing(role));
         Some(if subresource.fault(role).is_some() {
-            finding(Severity::Error).breaks(victims)
+            finding(Severity::Error)
+                .breaks(victims)
+                .impact(impact_of_losing(role))
         } else {
             finding(Severity::Warning).risks(victims)
         })

@@ -1,5 +1,5 @@
 use super::Findings;
-use super::example::{CHECK, CRD, Example, NO_SCALE, POD};
+use super::example::{CHECK, CRD, Example, NO_SCALE, PDB, POD};
 use super::rule::Rule;
 use super::shared::for_all;
 use crate::analysis::context::{Context, PodOwner, TargetType};
@@ -26,16 +26,6 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-const PDB: &str = "\
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {name: a, namespace: demo}
-spec:
-  selector: {matchLabels: {app: a}}
-  minAvailable: 1
-";
-
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let of_types = cx.pod_owners.by_type();
     findings.extend(of_types.flat_map(|owners| owners.map_while(|owner| report(cx, owner))));
@@ -43,25 +33,30 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 
 fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {
     let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
-    let form = pdb.needs_scale.as_ref()?;
+    let form = pdb.needs_scale()?;
     let finding = |what: &str| {
-        let message = format!(
-            "{} needs the desired count of {owner}, which {what}",
-            form.value
-        );
+        let message = format!("{form} needs the desired count of {owner}, which {what}");
         RULE.finding(&pdb.meta, message)
-                .at(&form.at)
-                .about(About::Owner {
-                    kind: owner.kind.clone(),
-                    name: owner.name.clone(),
-                })
-                .effect(format!(
-                    "{}, which blocks node drains",
-                    (pdb.consumer.stops)(Link::Scale)
-                ))
-                .help("use an integer minAvailable, or give the owner's type a scale subresource that works")
-                .breaks([pdb.consumer])
-                .only_if(pod_owner.pod.meta.meets(&pdb.meta))
+            .at(&pdb.allowance_at())
+            .about(About::Owner {
+                kind: owner.kind.clone(),
+                name: owner.name.clone(),
+            })
+            .effect(format!(
+                "{}, which blocks node drains",
+                (pdb.consumer.stops)(Link::Scale)
+            ))
+            .help(match owner.kind.is_built_in() {
+                true => format!(
+                    "narrow the selector so that it leaves out the pods of {owner}, or use an \
+                     integer minAvailable"
+                ),
+                false => "use an integer minAvailable, or give the owner's type a scale \
+                          subresource that works"
+                    .to_owned(),
+            })
+            .breaks([pdb.consumer])
+            .only_if(pod_owner.pod.meta.meets(&pdb.meta))
     };
     match TargetType::of(cx, &owner.kind, &pdb.meta) {
         TargetType::Other { scales: false } => Some(finding("has no scale subresource")),

@@ -4,7 +4,9 @@ use super::rule::Rule;
 use super::shared::missed_scale;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Complaint, Consumer, Denial, Link, Load, Meta, Reference, Severity};
+use crate::analysis::model::{
+    Consumer, Denial, Impact, Link, Load, Meta, Reference, Severity, one_line,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "rbac-scale-missing",
@@ -16,8 +18,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "A right on the type is not a right on its /scale",
     explanation: "A role that may update `shards` may not update `shards/scale` (note). With `--probe`, \
         and in `why`, the API server is asked whether the service account of the HPA controller, \
-        the disruption controller, KEDA or the VPA may use the /scale that it needs; a denial is \
-        an error. Otherwise an HPA whose conditions quote a denial gets a warning.",
+        the disruption controller, KEDA or each part of the VPA has the rights that it needs; a \
+        denial is an error. Otherwise an autoscaler whose conditions quote a denial gets a warning.",
     example: Example {
         command: CHECK,
         documents: &[CRD, ROLE],
@@ -49,16 +51,22 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .at(&rule.at)
             .link(None)
             .of_crd(&crd.meta.name)
-            .effect("its holders can edit the count in the object, and kubectl scale is forbidden to them")
+            .effect(
+                "its holders can edit the count in the object, and kubectl scale is forbidden to \
+                 them",
+            )
             .help(format!(
                 "add {plural}/scale to its resources if they are meant to scale"
             ))
-            .risks(consumers::all().filter(|consumer| consumer.account.is_none()))
+            .risks(consumers::all().filter(|consumer| consumer.accounts.is_empty()))
         }),
     );
-    let Some(cluster) = cx.cluster() else { return };
+    let denials = cx
+        .cluster()
+        .and_then(|cluster| cluster.denials.as_deref())
+        .unwrap_or_default();
     let denial = |consumer: &Consumer, user: &Meta, reference: &Reference| {
-        cluster.denials.iter().flatten().find(|denial| {
+        denials.iter().find(|denial| {
             (denial.consumer == consumer || Some(denial.consumer) == consumer.delegate)
                 && (
                     &denial.target.kind,
@@ -69,18 +77,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     };
     for target in &cx.targets {
         let autoscaler = target.autoscaler;
-        let quoted = target
-            .hpa
-            .into_iter()
-            .flat_map(|hpa| {
-                [
-                    (Complaint::CannotRead, Link::Scale),
-                    (Complaint::CannotWrite, Link::Writes),
-                ]
-                .map(|(complaint, link)| Some((hpa.status.complaining(complaint)?, link)))
-            })
-            .flatten()
-            .find(|(condition, _)| condition.is_denial());
+        let quoted = cx
+            .complaints(target)
+            .find(|(_, condition)| condition.is_denial());
         if let Some(denial) = denial(autoscaler.consumer, &autoscaler.meta, &autoscaler.target) {
             let finding = RULE
                 .on_target(target, denied(denial))
@@ -90,19 +89,33 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             } else {
                 Link::Writes
             };
-            findings.push(finding.effect(target.stops(link)).help(grant(denial)));
-        } else if let Some((condition, link)) = quoted.filter(|_| cluster.denials.is_none()) {
-            let finding = RULE
-                .on_target(target, format!("the HPA reports: {}", condition.message))
-                .level(Severity::Warning);
+            let effect = match denial.verb {
+                _ if denial.is_applier => "it recommends, and no pod ever gets the new requests",
+                "update" if denial.consumer.delegate.is_some() => {
+                    "it can neither wake nor idle the target"
+                }
+                _ => target.stops(link),
+            };
+            findings.push(finding.link(link).effect(effect).help(grant(denial)));
+        } else if let Some((holder, condition)) = quoted {
+            let finding = RULE.on_target(
+                target,
+                format!(
+                    "{} reports: {}",
+                    holder.consumer,
+                    one_line(&condition.message)
+                ),
+            );
             findings.push(
                 finding
-                    .effect(target.stops(link))
-                    .help("grant that right; `scan --probe` tells whether it is still missing"),
+                    .level(Severity::Warning)
+                    .impact(Impact::Fails)
+                    .effect(format!("it cannot use {}", autoscaler.target))
+                    .help("bind that account to a role with the right that is named"),
             );
         }
     }
-    if cluster.denials.as_ref().is_none_or(Vec::is_empty) {
+    if denials.is_empty() {
         return;
     }
     for pod_owner in cx.pod_owners.iter() {
@@ -126,14 +139,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 
 fn denied(denial: &Denial) -> String {
     format!(
-        "{} may not {} {}/scale",
-        denial.account, denial.verb, denial.plural
+        "{} may not {} {}",
+        denial.account, denial.verb, denial.resource
     )
 }
 
 fn grant(denial: &Denial) -> String {
     format!(
-        "bind it to a role with the verb {} on {}/scale in the group {:?}",
-        denial.verb, denial.plural, denial.target.kind.group
+        "bind it to a role with the verb {} on {} in the group {:?}",
+        denial.verb, denial.resource, denial.target.kind.group
     )
 }

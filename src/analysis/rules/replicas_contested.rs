@@ -2,22 +2,26 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Link, Role, Severity, Writer};
+use crate::analysis::context::{Context, ScaleTarget, Scaled};
+use crate::analysis::model::{
+    Capability, Event, Field, Finding, Impact, Link, Load, Meta, Object, Party, Role, ScalePath,
+    Severity, Writer, count_or_unset,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-contested",
     level: Severity::Note,
     levels: Some("note, or warning once the count was overwritten"),
     link: Some(Link::OtherWriters),
-    loads: &[],
+    loads: &[Load::Events],
     traits: &[],
     summary: "Something else writes the count that an autoscaler owns",
-    explanation: "A manifest that sets the count puts it back at each apply or sync (note). When \
-        managedFields shows that another manager wrote it after the HPA last scaled, it is a \
-        warning. Leave the field out of the manifest if it has a default, or tell the GitOps \
-        tool to ignore it; the help gives the rule for the real path, which is not always \
-        /spec/replicas.",
+    explanation: "A manifest that sets the count puts it back at each apply or sync (note). It is a \
+        warning when managedFields shows that another manager wrote the count after the HPA \
+        last scaled, or the HPA's events show it making one change over and over. A GitOps \
+        tool should ignore the field; the help gives the rule for the real path, which is \
+        not always /spec/replicas. An operator must keep the live value. `why` also says who \
+        would undo a change by hand.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, HPA],
@@ -27,6 +31,94 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
+/// What stands behind a field manager.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rival {
+    Person,
+    /// A tool that applies manifests.
+    GitOps,
+    /// It writes through `/scale`.
+    Autoscaler,
+    Operator,
+}
+
+impl Rival {
+    fn of(writer: &Writer, object: &Meta) -> Self {
+        const TOOLS: [&str; 13] = [
+            "apply",
+            "argocd",
+            "configsync",
+            "fleet",
+            "flux",
+            "gitops",
+            "helm",
+            "kapp",
+            "kustomize",
+            "pulumi",
+            "skaffold",
+            "spinnaker",
+            "terraform",
+        ];
+        let name = writer.manager.to_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        match writer {
+            _ if has(&["kubectl", "scalecheck", "k9s"]) && !writer.applies && !has(&["apply"]) => {
+                Self::Person
+            }
+            Writer {
+                through_scale: true,
+                ..
+            } => Self::Autoscaler,
+            _ if has(&TOOLS) && !has(&["operator"]) || has(&["kubectl"]) => Self::GitOps,
+            Writer { applies: true, .. }
+                if object.owner.is_none() && !has(&["operator", "controller", "manager"]) =>
+            {
+                Self::GitOps
+            }
+            _ => Self::Operator,
+        }
+    }
+
+    fn advise(self, finding: Finding, manager: &str, object: &Meta, path: &ScalePath) -> Finding {
+        match self {
+            Self::Person => finding.help("change the autoscaler's range, and not the count"),
+            Self::GitOps => finding.help(ignore_rule(manager, object, path)),
+            Self::Autoscaler => {
+                finding.help(format!("{manager} scales it too; keep one of the two"))
+            }
+            Self::Operator => {
+                let owner = object
+                    .owner
+                    .as_ref()
+                    .map(|owner| format!(" of {owner}"))
+                    .unwrap_or_default();
+                finding.help(format!("the operator{owner} must keep the live value of {path} while an autoscaler drives it, and not write its own")).fix_by(Party::Author)
+            }
+        }
+    }
+}
+
+fn ignore_rule(manager: &str, object: &Meta, path: &ScalePath) -> String {
+    let (group, kind, pointer) = (&object.kind.group, &object.kind.kind, path.pointer());
+    let argo = format!(
+        "Argo CD, with RespectIgnoreDifferences=true: ignoreDifferences: [{{group: {group:?}, \
+         kind: {kind}, jsonPointers: [{pointer}]}}]"
+    );
+    let flux = format!(
+        "A Flux HelmRelease: driftDetection.ignore: [{{paths: [{pointer}], target: {{kind: \
+         {kind}}}}}]"
+    );
+    let rule = match manager {
+        _ if manager.contains("argocd") => argo,
+        "helm-controller" => flux,
+        "helm" | "kustomize-controller" | "kubectl" | "kubectl-client-side-apply" => {
+            return format!("leave {path} out of the manifest");
+        }
+        _ => format!("{argo}. {flux}"),
+    };
+    format!("leave it out of the manifest if it has a default, or have GitOps ignore it. {rule}")
+}
+
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let writing = cx
         .targets
@@ -34,45 +126,223 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         .filter(|target| target.autoscaler.is_horizontal() && target.reaches());
     findings.extend(writing.filter_map(|target| {
         let scaled = target.scaled(cx)?;
-        let (meta, field) = (&scaled.object.meta, scaled.field(Role::Spec)?);
-        let path = &field.path;
-        let (severity, message) = match field.writers.iter().find(|writer| overwrote(target, writer)) {
-            Some(writer) => (Severity::Warning, format!("{} wrote {path} of {meta} after the HPA last scaled it", writer.manager)),
-            None if !meta.origin.is_stored() && field.value().is_some() => (Severity::Note, format!("the manifest of {meta} pins {path}")),
-            None if field.last_applied || field.writers.iter().any(|writer| writer.applies) => {
-                (Severity::Note, format!("the manifest last applied to {meta} pins {path}"))
-            }
-            None => return None,
-        };
-        let (group, kind, pointer) = (&meta.kind.group, &meta.kind.kind, path.pointer());
-        let help = format!(
-            "leave it out of the manifest if it has a default, or have GitOps ignore it. Argo CD, with \
-             RespectIgnoreDifferences=true: ignoreDifferences: [{{group: {group:?}, kind: {kind}, jsonPointers: [{pointer}]}}]. \
-             A Flux HelmRelease: driftDetection.ignore: [{{paths: [{pointer}], target: {{kind: {kind}}}}}]"
-        );
+        let field = scaled.field(Role::Spec)?;
+        let finding = overwritten(cx, target, scaled, field)
+            .or_else(|| pinned(target, &scaled.object.meta, field))?;
         Some(
-            RULE.on_target(target, message).level(severity)
+            finding
                 .at(&field.at)
                 .effect("each such write undoes the autoscaler's, and the count swings")
-                .help(help)
-                .breaks([])
                 .risks(consumers::horizontal()),
         )
     }));
+    findings.extend(
+        cx.asked_object()
+            .and_then(|object| undone_by_hand(cx, object)),
+    );
 }
 
-/// Whether a manager that is no autoscaler took the count after the HPA's last write.
-fn overwrote(target: &ScaleTarget<'_>, writer: &Writer) -> bool {
-    let Some(last_scale) = target.hpa.and_then(|hpa| hpa.status.last_scale_time) else {
-        return false;
+fn pinned(target: &ScaleTarget<'_>, meta: &Meta, field: &Field) -> Option<Finding> {
+    let (path, applier) = (
+        &field.path,
+        field.writers.iter().find(|writer| writer.applies),
+    );
+    let finding = |message| {
+        RULE.on_autoscaler(target, message)
+            .help(ignore_rule("", meta, path))
     };
-    if !writer.through_scale {
-        return writer.time.is_some_and(|time| time >= last_scale);
-    }
-    // Distributions give the HPA controller all sorts of names, and writes through /scale have no
-    // time. The HPA would have taken the field from an earlier writer, so a person came later.
-    ["kubectl", "scalecheck"]
+    Some(match applier {
+        Some(writer) => {
+            let finding = finding(format!(
+                "what {} last applied to {meta} pins {path}",
+                writer.manager
+            ));
+            Rival::of(writer, meta).advise(finding, &writer.manager, meta, path)
+        }
+        None if field.last_applied => {
+            finding(format!("the manifest last applied to {meta} pins {path}"))
+        }
+        None if !meta.origin.is_stored() && field.value().is_some() => {
+            finding(format!("the manifest of {meta} pins {path}"))
+        }
+        None => return None,
+    })
+}
+
+fn overwritten<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    scaled: Scaled<'a>,
+    field: &Field,
+) -> Option<Finding> {
+    let (status, meta, path) = (target.hpa?.status(), &scaled.object.meta, &field.path);
+    let (count, repeats) = (scaled.count(Role::Spec), repeats(cx, target));
+    let again = repeats.map(|(size, times)| {
+        format!("the HPA has had to scale {meta} to {size} again and again, {times} times")
+    });
+    let (message, writer, impact) = match rival(target, field) {
+        Some(writer) => {
+            let is_at_odds = status.desired_replicas != count;
+            let is_a_fight =
+                is_at_odds || repeats.is_some() || cx.is_within(120, status.last_scale_time);
+            let impact = match Rival::of(writer, meta) {
+                Rival::Person if repeats.is_none() => is_at_odds.then_some(Impact::Limits),
+                _ => Some(if is_a_fight {
+                    Impact::Fails
+                } else {
+                    Impact::Limits
+                }),
+            };
+            let asked = status
+                .desired_replicas
+                .filter(|_| is_at_odds)
+                .map(|it| format!(" to {it}"))
+                .unwrap_or_default();
+            let message = format!(
+                "{} wrote {} to {path} of {meta} after the HPA last scaled it{asked}",
+                writer.manager,
+                count_or_unset(count)
+            );
+            (message, Some(writer.clone()), impact)
+        }
+        // The HPA has the field just now, so the other can only be told by its last edit.
+        None => {
+            let editor = scaled.object.editor.as_deref().map(|name| Writer {
+                manager: name.to_owned(),
+                time: None,
+                through_scale: false,
+                applies: false,
+            });
+            let editor = editor.filter(|it| Rival::of(it, meta) != Rival::Person);
+            let suspect = editor
+                .as_ref()
+                .map(|it| format!("; the last to edit it was {}", it.manager))
+                .unwrap_or_default();
+            (
+                format!(
+                    "something keeps putting the count back: {}{suspect}",
+                    again?
+                ),
+                editor,
+                Some(Impact::Fails),
+            )
+        }
+    };
+    let finding = Finding {
+        impact,
+        ..RULE.on_autoscaler(target, message).level(Severity::Warning)
+    };
+    Some(match writer {
+        Some(writer) => Rival::of(&writer, meta).advise(finding, &writer.manager, meta, path),
+        None => finding.help(
+            "find the other writer, such as a second autoscaler or a GitOps tool, with `kubectl \
+             get --watch -o yaml --show-managed-fields`",
+        ),
+    })
+}
+
+/// The manager that took the count after the HPA's last write. That write would have taken the
+/// field from an earlier one.
+fn rival<'f>(target: &ScaleTarget<'_>, field: &'f Field) -> Option<&'f Writer> {
+    let status = target.hpa?.status();
+    let last_scale = status.last_scale_time?;
+    // Distributions give the HPA controller all sorts of names. It writes its status under the same.
+    let is_own = |writer: &Writer| {
+        let is_principal = target.autoscaler.consumer.delegate.is_some()
+            && writer
+                .manager
+                .starts_with(target.autoscaler.consumer.id.as_str());
+        let is_a_person = ["kubectl", "scalecheck"]
+            .iter()
+            .any(|it| writer.manager.starts_with(it));
+        writer.through_scale
+            && (is_principal
+                || status
+                    .manager
+                    .as_ref()
+                    .map_or(!is_a_person, |own| *own == writer.manager))
+    };
+    let is_later = |writer: &&Writer| {
+        writer
+            .time
+            .map_or(writer.through_scale, |time| time >= last_scale)
+    };
+    field
+        .writers
         .iter()
-        .any(|tool| writer.manager.starts_with(tool))
-        && writer.time.is_none_or(|time| time >= last_scale)
+        .find(is_later)
+        .filter(|_| !field.writers.iter().any(is_own))
+}
+
+/// A size that the HPA keeps scaling to, and how often it has. Between two such writes something
+/// took the count back, and if the HPA has no event for that, it was not the HPA.
+fn repeats<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<(&'a str, i64)> {
+    /// Events that are further apart may be what is left of a daily rise and fall.
+    const LONGEST_PAUSE: i64 = 600;
+    let hpa = target
+        .hpa
+        .filter(|_| !target.autoscaler.wakes_and_idles())?;
+    let rescales = || {
+        cx.events(&hpa.meta)
+            .iter()
+            .filter(|event| event.reason == "SuccessfulRescale")
+    };
+    let is_up = |event: &Event| {
+        event.message.contains("above target") || event.message.contains("below Spec.MinReplicas")
+    };
+    let event = rescales()
+        .max_by_key(|event| event.count)
+        .filter(|event| event.count >= 3)?;
+    let pause = (event.last?.as_second() - event.first?.as_second()) / (event.count - 1);
+    let goes_on = cx
+        .seconds_since(hpa.status().last_scale_time)
+        .is_none_or(|since| since <= 60.max(2 * pause));
+    let is_recent =
+        hpa.status().last_scale_time?.as_second() - event.last?.as_second() <= LONGEST_PAUSE;
+    let is_own_doing =
+        rescales().any(|other| is_up(other) != is_up(event) && other.last >= event.first);
+    let size = event
+        .message
+        .split_once("New size: ")?
+        .1
+        .split(';')
+        .next()?;
+    (pause < LONGEST_PAUSE && goes_on && is_recent && !is_own_doing).then_some((size, event.count))
+}
+
+/// Who would undo `kubectl scale` of an object that no autoscaler drives.
+fn undone_by_hand<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
+    let (scaled, meta) = (cx.scaled(object), &object.meta);
+    let field = scaled.field(Role::Spec).filter(|_| {
+        !cx.autoscalers_of(meta)
+            .any(|it| it.autoscaler.is_horizontal())
+    })?;
+    let (path, count) = (&field.path, scaled.count(Role::Spec)?);
+    let writer = field.writers.iter().find(|it| {
+        Rival::of(it, meta) != Rival::Person
+            && (it.applies || it.through_scale || meta.owner.is_some())
+    })?;
+    let help = match (meta.owner.as_deref(), Rival::of(writer, meta)) {
+        (_, Rival::Autoscaler) => format!("set the count in {}, or stop it first", writer.manager),
+        (_, Rival::GitOps) => format!(
+            "change the count in the manifest; or {}",
+            ignore_rule(&writer.manager, meta, path)
+        ),
+        (Some(owner), _) => format!("change the count in {owner}, which controls it"),
+        (None, _) => format!(
+            "find the setting from which {} takes the count",
+            writer.manager
+        ),
+    };
+    Some(
+        RULE.on_object(
+            scaled,
+            Role::Spec,
+            format!("{} keeps {path} at {count}", writer.manager),
+        )
+        .effect("kubectl scale prints \"scaled\", and that writer puts the count back")
+        .help(help)
+        .risks(consumers::needing(Capability::Write))
+        .impact(Impact::Limits),
+    )
 }

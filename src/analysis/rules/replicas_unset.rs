@@ -1,10 +1,10 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
-use super::shared::{check_objects, needed_by};
+use super::shared::{check_objects, has_lost_zero, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Link, Load, Role, ScaleRead, Severity};
+use crate::analysis::model::{Capability, Impact, Link, Load, Role, ScaleRead, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-unset",
@@ -30,7 +30,10 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let path = scaled.subresource?.working_path(Role::Spec)?;
-        if !scaled.lacks(Role::Spec) || matches!(scaled.read, Some(ScaleRead::Answered(_))) {
+        if !scaled.lacks(Role::Spec)
+            || matches!(scaled.read, Some(ScaleRead::Answered(_)))
+            || has_lost_zero(cx, scaled)
+        {
             return None;
         }
         let proof = if scaled.probe.is_some_and(|probe| probe.kept_any()) {
@@ -45,8 +48,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 format!("{path} is not set and has no default{proof}"),
             )
             .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
-            .help(format!("set {path}, or scale the object once by hand"))
-            .breaks(consumers::needing(Capability::Read));
+            .help(format!("set {path}, or have its CRD give it a default"))
+            .breaks(consumers::needing(Capability::Read))
+            .impact(Impact::Fails);
         Some(
             needed_by(finding, cx.dependent(scaled, Capability::Read))
                 .only_if(!cx.may_be_filled(scaled, Role::Spec)),

@@ -1,25 +1,24 @@
-use std::collections::HashMap;
-
 use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, by_owner};
-use crate::analysis::model::{Link, Load, Pod, Role, Severity, counted};
+use crate::analysis::context::{Context, by_owner, revisions};
+use crate::analysis::model::{Impact, Link, Load, Pod, Role, Severity, counted, listed, size};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-count-mismatch",
     level: Severity::Warning,
     levels: None,
     link: Some(Link::Pods),
-    loads: &[Load::Pods],
+    loads: &[Load::Pods, Load::Workloads, Load::Usage],
     traits: &[Trait::Transient, Trait::Intermittent],
     summary: "The selector matches more or fewer pods than the object has replicas",
     explanation: "The HPA multiplies the ratio of load to target by the number of selected pods, and \
         writes the result as the count. With three pods a replica it asks for three times too \
         many. Select exactly one pod a replica. This is checked only where an autoscaler that \
-        reads pods targets the object, the status has settled, and one revision runs.",
+        reads pods targets the object, and the status has settled. Pods of an old \
+        revision count once no pod has come or gone for half a minute.",
     example: Example {
         command: SCAN,
         documents: &[CRD, SHARD, POD, BACKUP_POD, HPA],
@@ -43,43 +42,58 @@ spec:
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
-        let (selector, mut pods) = cx.pods_in_use(scaled)?;
-        pods.retain(|pod| pod.is_active());
-        let current = scaled.count(Role::Status)?;
-        let settled = scaled.object.observed && scaled.count(Role::Spec) == Some(current);
-        if !settled
-            || pods.is_empty()
-            || i64::try_from(pods.len()) == Ok(current)
-            || is_rolling(cx, &pods)
+        let (selector, _) = cx.pods_in_use(scaled)?;
+        let replicas = cx.replicas(scaled.object)?;
+        let (current, pods) = (replicas.current?, &replicas.pods);
+        let settled = scaled.object.observed && replicas.desired == current;
+        // A dump may hold only some of the pods.
+        let is_whole = scaled.object.meta.origin.is_live() || replicas.matched() > current;
+        let is_explained = !replicas.foreign.is_empty() || replicas.discord(cx).is_some();
+        if !settled || !is_whole || is_explained || pods.is_empty() || replicas.matched() == current
         {
             return None;
         }
+        let (among, effect, help) = match revisions(cx, pods) {
+            Some(_) if !replicas.is_at_rest() => return None,
+            Some(revisions) => (
+                listed(revisions.iter().map(|(revision, pods)| {
+                    format!(
+                        "{} of the revision {revision}{}",
+                        pods.len(),
+                        load(cx, pods)
+                    )
+                })),
+                "an HPA averages over them all, so idle pods of an old revision hide the load on \
+                 the new",
+                "add the label with the hash of the current revision to the selector",
+            ),
+            None => (
+                by_owner(pods),
+                "an HPA works out the count from the number of selected pods, and so asks for the \
+                 wrong one",
+                "write a selector that matches exactly one pod of each replica",
+            ),
+        };
         let (replicas, matched) = (counted(current, "replica"), counted(pods.len(), "pod"));
         let message = format!(
-            "it reports {replicas}, and its selector {selector} matches {matched}: {}",
-            by_owner(&pods)
+            "it reports {replicas}, and its selector {selector} matches {matched}: {among}"
         );
+        let finding = RULE
+            .on_object(scaled, Role::Selector, message)
+            .effect(effect)
+            .help(help);
         Some(
-            RULE.on_object(scaled, Role::Selector, message)
-                .effect("an HPA works out the count from the number of selected pods, and so asks for the wrong one")
-                .help("write a selector that matches exactly one pod of each replica")
-                .risks(consumers::through_an_hpa()),
+            finding
+                .risks(consumers::through_an_hpa())
+                .impact(Impact::Limits),
         )
     });
 }
 
-/// Whether the pods of one workload come from two revisions. A ReplicaSet is itself one
-/// revision, so its pods count under whatever owns it.
-fn is_rolling<'a>(cx: &Context<'a>, pods: &[&'a Pod]) -> bool {
-    let mut revisions = HashMap::new();
-    pods.iter().any(|pod| {
-        let workload = cx
-            .owners(&pod.meta)
-            .into_iter()
-            .find(|owner| !owner.kind.is("apps", "ReplicaSet"));
-        *revisions
-            .entry(workload.map(ToString::to_string))
-            .or_insert(pod.revision())
-            != pod.revision()
-    })
+/// " at 220m of CPU each", where the pods' usage is known.
+fn load<'a>(cx: &Context<'a>, pods: &[&'a Pod]) -> String {
+    let total: Option<i128> = pods.iter().map(|pod| cx.usage(pod)?.of("cpu", None)).sum();
+    let each = total.and_then(|total| total.checked_div(size(pods.len()).into()));
+    each.map(|each| format!(" at {each}m of CPU each"))
+        .unwrap_or_default()
 }

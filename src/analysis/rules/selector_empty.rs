@@ -4,7 +4,7 @@ use super::rule::{Rule, Trait};
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Capability, Link, Load, Role, Severity};
+use crate::analysis::model::{Capability, Impact, Link, Load, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-empty",
@@ -42,12 +42,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let help = match (no_controller, by_controller) {
             (true, _) => {
                 format!(
-                    "see that the controller runs: it has written neither the current count nor {field}"
+                    "see that the controller runs: it has written neither the current count nor \
+                     {field}"
                 )
             }
             (_, true) => {
                 format!(
-                    "have the controller write its pods' selector to {field}, as a string such as app=web"
+                    "have the controller write its pods' selector to {field}, as a string such as \
+                     app=web"
                 )
             }
             _ => format!("set {field} to the pods' selector, as a string such as app=web"),
@@ -56,7 +58,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .on_object(scaled, Role::Selector, format!("{field} is empty"))
             .effect("an HPA gets InvalidSelector and never scales on a metric")
             .help(help)
-            .breaks(consumers::needing(Capability::Selector));
+            .breaks(consumers::needing(Capability::Selector))
+            .impact(Impact::Fails);
         Some(needed_by(finding, dependent).only_if(
             scaled.count(Role::Spec) != Some(0) && !cx.may_be_filled(scaled, Role::Selector),
         ))

@@ -3,8 +3,10 @@ use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Link, Load, Role, Severity, counted};
+use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::model::{
+    Capability, Complaint, Link, Load, Metric, Party, Role, Severity, counted,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-matches-nothing",
@@ -16,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "An object reports replicas, and its selector matches no pod",
     explanation: "The HPA finds no pod to measure and reports a failure to get metrics, which sends people \
         to the metrics server. Replicas are not always pods, so this is checked only in a \
-        cluster, and only where an autoscaler that reads pods targets the object.",
+        cluster or a dump, and only where an autoscaler that reads pods targets the object.",
     example: Example {
         command: SCAN,
         documents: &[CRD, SHARD, POD, HPA],
@@ -30,6 +32,34 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let (selector, _) = cx.pods_in_use(scaled).filter(|(_, pods)| pods.is_empty())?;
         let current = scaled.count(Role::Status).filter(|&count| count > 0)?;
+        let meta = &scaled.object.meta;
+        // A dump may just lack the pods, so there the controller has to agree.
+        let complains = |it: &ScaleTarget<'_>| {
+            [Complaint::NoMetric, Complaint::NoPods]
+                .iter()
+                .any(|&kind| cx.complaint(it, kind).is_some())
+        };
+        if !meta.origin.is_live() && !cx.autoscalers_of(meta).any(complains) {
+            return None;
+        }
+        let needs_no_pods = |it: &ScaleTarget<'_>| {
+            it.autoscaler.is_horizontal()
+                && !it.autoscaler.metrics.iter().any(Metric::is_of_each_pod)
+        };
+        if cx.pods.owned_by(meta).is_empty() && cx.autoscalers_of(meta).all(needs_no_pods) {
+            let message = format!(
+                "it reports {} and has no pod, and a target of the type Value is multiplied by \
+                 the number of ready pods",
+                counted(current, "replica")
+            );
+            return Some(
+                RULE.on_object(scaled, Role::Selector, message)
+                    .effect("an HPA fails with \"no pods returned by selector\"")
+                    .help("use a target of the type AverageValue, which needs no pods")
+                    .fix_by(Party::User)
+                    .breaks(consumers::through_an_hpa()),
+            );
+        }
         let help = match cx.pods.owned_by(&scaled.object.meta).first() {
             Some(pod) => {
                 let labels: Vec<String> = pod
@@ -43,7 +73,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     labels.join(",")
                 )
             }
-            None => "write the labels that its pods really carry; they must run in the object's namespace".to_owned(),
+            None => "write the labels that its pods really carry; they must run in the object's \
+                     namespace"
+                .to_owned(),
         };
         let message = format!(
             "it reports {}, and its selector {selector} matches no pod",

@@ -4,7 +4,7 @@ use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Link, Load, Phase, Pod, Remark, Role, Severity, counted};
+use crate::analysis::model::{Capability, Impact, Link, Load, Phase, Pod, Role, Severity, counted};
 
 pub(super) const RULE: Rule = Rule {
     id: "status-unwritten",
@@ -59,10 +59,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 Severity::Note,
                 format!("no controller has written {path} yet"),
             )
-            .help("this is no fault of the type: the count appears once a controller runs and writes it")
-            .remark(Remark::Aside(
-                "The current count reads 0 only because no controller has written the status.",
-            ))
+            .help(
+                "this is no fault of the type: the count appears once a controller runs and \
+                 writes it",
+            )
         } else {
             finding(
                 Severity::Warning,
@@ -72,6 +72,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 ),
             )
             .help(format!("have the controller write {path} through /status"))
+            .impact(Impact::Limits)
         })
     });
 }

@@ -2,7 +2,7 @@ use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Link, Remark, Role, Severity};
+use crate::analysis::model::{Impact, Link, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-at-zero",
@@ -39,16 +39,13 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .as_ref()
             .filter(|minimum| minimum.value > 0 && scaled.count(Role::Spec) == Some(0))?;
         Some(
-            RULE.on_target(
+            RULE.on_autoscaler(
                 target,
                 format!("{} has a desired count of 0", scaled.object.meta),
             )
             .effect("the HPA reports ScalingDisabled and does nothing")
             .help("scale the target to 1 or more to switch the HPA back on")
-            .remark(Remark::Cause(
-                "The HPA is idle because its target is at zero.",
-            ))
-            .only_if(false),
+            .impact(Impact::Limits),
         )
     }));
 }

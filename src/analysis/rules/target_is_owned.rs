@@ -1,8 +1,10 @@
 use super::Findings;
 use super::example::{CHECK, CRD, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::Rule;
-use crate::analysis::context::Context;
-use crate::analysis::model::{Link, Reference, Severity};
+use crate::analysis::context::{Context, ScaleTarget, TargetType};
+use crate::analysis::model::{
+    Field, Finding, Link, Object, Reference, Role, ScaleSubresource, Severity,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-is-owned",
@@ -14,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "An autoscaler targets a workload that a custom resource controls",
     explanation: "The operator is likely to put its own count back, and the two then fight. It is no fault \
         when that resource controls the autoscaler too. A VPA must target the topmost owner that \
-        has /scale, so adding scale to a CRD invalidates the VPAs on its child workloads.",
+        has /scale, so adding scale to a CRD invalidates the VPAs on its child workloads. The VPA \
+        looks no further than the first custom resource, and does not see one that is cluster-scoped.",
     example: Example {
         command: CHECK,
         documents: &[CRD, DEPLOYMENT, HPA],
@@ -34,56 +37,70 @@ const OWNED_BY_THE_SHARD: (&str, &str) = (
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let (autoscaler, object) = (target.autoscaler, target.object?);
-        let mut owners = cx.owners(&object.meta);
-        owners.retain(|owner| !owner.kind.is_built_in());
-        let scales = |owner: &&Reference| match cx.cluster() {
-            Some(_) => cx
-                .preferred(&owner.kind)
-                .is_some_and(|resource| resource.has_scale),
-            None => {
-                let copies = cx.copies(&owner.kind, &autoscaler.meta);
-                !copies.is_empty()
-                    && copies.iter().all(|copy| {
-                        copy.preferred()
-                            .is_some_and(|subresource| subresource.scales())
-                    })
-            }
+        let object = target.object.filter(|object| object.workload.is_some())?;
+        let finding = match target.autoscaler.consumer.below_top_owner {
+            Some(effect) => below_the_top(cx, target, object)?.effect(effect),
+            None => under_an_operator(cx, target, object)?,
         };
-        let scaling_owner = owners.iter().copied().find(scales);
-        let owner = scaling_owner.or(owners.first().copied())?;
-        let finding = |severity| {
-            RULE.on_target(target, format!("{} is controlled by {owner}", object.meta))
-                .level(severity)
-        };
-        let found = if let Some(effect) = scaling_owner.and(autoscaler.consumer.below_top_owner) {
-            finding(Severity::Error)
-                .link(Link::Target)
-                .effect(effect)
-                .help(format!("target {owner}"))
-        } else {
-            let shares_owner = cx
-                .owners(&autoscaler.meta)
-                .iter()
-                .any(|own| owners.iter().any(|owner| owner.same_object(own)));
-            if shares_owner || object.workload.is_none() {
-                return None;
-            }
-            let help = match scaling_owner {
-                Some(_) => format!("target {owner}, which has /scale"),
-                None => {
-                    format!(
-                        "see that the operator of {owner} leaves this workload to an autoscaler"
-                    )
-                }
-            };
-            let effect = "the operator may undo what the autoscaler does";
-            finding(Severity::Warning)
-                .effect(effect)
-                .help(help)
-                .breaks([])
-                .risks([autoscaler.consumer])
-        };
-        Some(found.only_if(object.meta.meets(&autoscaler.meta)))
+        Some(finding.only_if(object.meta.meets(&target.autoscaler.meta)))
     }));
+}
+
+fn below_the_top<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    object: &'a Object,
+) -> Option<Finding> {
+    let owner = cx.climb(&object.meta)?.top?;
+    let unset = cx
+        .resolve(owner, &object.meta)
+        .map(|it| cx.scaled(it))
+        .filter(|it| it.subresource.is_some() && it.lacks(Role::Spec));
+    let (also, help) = match unset.and_then(|it| it.field(Role::Spec)) {
+        Some(Field { path, .. }) => (
+            format!(", whose count {path} is not set"),
+            format!("set {path} in {owner}, and target {owner}"),
+        ),
+        None => (String::new(), format!("target {owner}")),
+    };
+    let finding = RULE.on_target(
+        target,
+        format!("{} is controlled by {owner}{also}", object.meta),
+    );
+    Some(finding.level(Severity::Error).link(Link::Target).help(help))
+}
+
+fn under_an_operator<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    object: &'a Object,
+) -> Option<Finding> {
+    let (meta, mut owners) = (&target.autoscaler.meta, cx.owners(&object.meta));
+    owners.retain(|owner| !owner.kind.is_built_in());
+    if cx
+        .owners(meta)
+        .iter()
+        .any(|own| owners.iter().any(|owner| owner.same_object(own)))
+    {
+        return None;
+    }
+    let scales = |owner: &&&Reference| match TargetType::of(cx, &owner.kind, meta) {
+        TargetType::Custom(copies) => copies
+            .iter()
+            .all(|it| it.crd.namespaced && it.preferred().is_some_and(ScaleSubresource::scales)),
+        other => matches!(other, TargetType::Other { scales: true }),
+    };
+    let (owner, help) = match (owners.iter().find(scales), owners.first()?) {
+        (Some(owner), _) => (owner, format!("target {owner}, which has /scale")),
+        (None, owner) => (
+            owner,
+            format!("see that the operator of {owner} leaves this workload to an autoscaler"),
+        ),
+    };
+    let finding = RULE.on_autoscaler(target, format!("{} is controlled by {owner}", object.meta));
+    Some(
+        finding
+            .effect("the operator may undo what the autoscaler does")
+            .help(help),
+    )
 }

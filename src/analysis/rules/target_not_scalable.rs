@@ -5,8 +5,8 @@ use super::shared::{check_version_used, version_used};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget, TargetType};
 use crate::analysis::model::{
-    Consumer, Fault, Finding, Link, Party, Role, ScaleSubresource, Service, Severity, Verdict,
-    VersionUsed,
+    Capability, Consumer, Fault, Finding, Impact, Link, Object, Party, Role, ScaleSubresource,
+    Service, Severity, Verdict, VersionUsed,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -20,7 +20,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "Scale clients ignore the version in the reference and use the served version of highest \
         priority, with no fallback. KEDA also needs the named version to be served. Kubernetes \
         reports a missing subresource as if the object were not found. It is also raised on a \
-        CRD with no scale for which the configuration names consumers.",
+        CRD with no scale for which the configuration names consumers, and for a VPA on a custom \
+        kind that is called like a built-in workload, as the VPA goes by the kind alone.",
     example: Example {
         command: CHECK,
         documents: &[CRD, HPA],
@@ -36,6 +37,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .iter()
             .filter_map(|target| of_autoscaler(cx, target)),
     );
+    findings.extend(cx.asked_object().and_then(|object| of_object(cx, object)));
     let crds = cx.definitions.iter().map(|definition| definition.crd);
     for crd in crds.filter(|crd| !crd.means_to_scale() && cx.expected.is_named(&crd.meta.name)) {
         let message =
@@ -51,15 +53,64 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     }
 }
 
-fn of_autoscaler(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<Finding> {
+/// Until an autoscaler needs it, a type with no /scale is a fault only to someone who asks.
+fn of_object<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
+    let meta = &object.meta;
+    let (scales, help) = match TargetType::of(cx, &meta.kind, meta) {
+        TargetType::Custom(copies) => (
+            copies
+                .iter()
+                .any(|copy| copy.preferred().is_some_and(ScaleSubresource::scales)),
+            "set the count in the object's own field; for kubectl scale and autoscalers, its CRD \
+             must declare subresources.scale",
+        ),
+        TargetType::Other { scales } => (
+            scales,
+            "ask about a workload or a custom resource that has one",
+        ),
+        TargetType::Missing | TargetType::Unchecked(_) => return None,
+    };
+    (!scales).then(|| {
+        RULE.finding(meta, format!("{} has no scale subresource", meta.kind))
+            .effect(
+                "kubectl scale and autoscalers report \"not found\", as if the object were missing",
+            )
+            .help(help)
+            .level(Severity::Warning)
+            .breaks(consumers::needing(Capability::Write))
+            .impact(Impact::Fails)
+    })
+}
+
+fn of_autoscaler<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
     let finding = |message| {
         RULE.on_target(target, message)
             .effect(target.stops(Link::Scale))
     };
+    let reference = &target.autoscaler.target;
+    if target.mistakes_kind() {
+        let (consumer, kind) = (target.autoscaler.consumer, &reference.kind);
+        let message = format!(
+            "{consumer} goes by the kind alone, and takes {kind} for the built-in {}",
+            kind.kind
+        );
+        return Some(finding(message).link(Link::Target).help(
+            "it cannot target this type under that name; target a built-in workload that has the \
+             pods, or set their requests by hand",
+        ));
+    }
+    // It can do with the workload below one that does not scale.
+    let child = target
+        .object
+        .and_then(|it| cx.children(&it.meta).next())
+        .filter(|_| !target.autoscaler.is_horizontal());
+    let instead = child.map(|child| format!("target {}, which {reference} controls", child.meta));
     if matches!(target.type_info, TargetType::Other { scales: false }) && !target.is_known_by_kind()
     {
         let message = format!("{} has no scale subresource", target.autoscaler.target.kind);
-        return Some(finding(message).help("target a workload or a custom resource that has one"));
+        return Some(finding(message).help(
+            instead.unwrap_or("target a workload or a custom resource that has one".to_owned()),
+        ));
     }
     let copies = target.type_info.copies();
     if let Some(message) = unserved(cx, target) {
@@ -83,15 +134,21 @@ fn of_autoscaler(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<Finding> 
         Link::Scale
     };
     check_version_used(target, |subresource| {
-        let (what, help) = obstacle(subresource, target.autoscaler.consumer)?;
+        let has_selector = target.selector(cx).is_some();
+        let (what, help) = obstacle(subresource, target.autoscaler.consumer, has_selector)?;
         let message = format!("{} {what}", version_used(target, subresource));
-        Some(finding(message).link(link).help(help).fix_by(Party::Author))
+        let finding = finding(message).link(link);
+        Some(match instead.clone().filter(|_| !subresource.scales()) {
+            Some(instead) => finding.help(instead),
+            None => finding.help(help).fix_by(Party::Author),
+        })
     })
 }
 
 fn obstacle(
     subresource: &ScaleSubresource<'_>,
     consumer: &Consumer,
+    has_selector: bool,
 ) -> Option<(&'static str, String)> {
     let (crd, version) = (&subresource.crd.meta.name, &subresource.version.name);
     if !subresource.scales() {
@@ -106,9 +163,11 @@ fn obstacle(
         ))
     } else if subresource.paths.status.fault(Role::Status) == Some(Fault::StatusRefused)
         && Fault::StatusRefused.service(consumer) == Service::No
+        && !has_selector
+        && subresource.fault(Role::Selector).is_none()
     {
         Some((
-            "cannot store a status, as its current count has the wrong type",
+            "gets no selector, as each status write that sets its current count is refused",
             format!("fix statusReplicasPath of {crd}"),
         ))
     } else {
@@ -126,6 +185,12 @@ fn unserved(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<String> {
         (TargetType::Custom(copies), _) => copies
             .iter()
             .any(|copy| copy.version(&reference.version).is_some()),
+        // It knows these two without asking what is served.
+        _ if reference.kind.is("apps", "Deployment")
+            || reference.kind.is("apps", "StatefulSet") =>
+        {
+            true
+        }
         (TargetType::Other { .. }, Some(cluster)) => cluster
             .discovery
             .versions_of(&reference.kind)

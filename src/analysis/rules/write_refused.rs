@@ -5,8 +5,8 @@ use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Proved, Scaled};
 use crate::analysis::model::{
-    Attempt, Capability, Complaint, Evidence, Finding, Link, Probe, Refusal, Role, Severity,
-    WriteOutcome,
+    Attempt, Capability, Complaint, Evidence, Finding, Impact, Link, Party, Probe, Refusal,
+    Severity, WriteOutcome, listed, one_line,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -20,8 +20,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "`--probe` tries the count plus 1, plus 2 and minus 1 in dry runs, within the schema's \
         bounds and above zero, and then the bounds of the object's autoscalers. It is refused \
         only if all the near counts are, or a bound is. A denial of the caller's own rights is \
-        \"not checked\". Without a probe, an HPA that reports FailedUpdateScale at the present \
-        count shows the same.",
+        \"not checked\". An HPA that reports FailedUpdateScale at the present count shows the \
+        same. `why --probe` on an object also tries two lower counts.",
     example: Example {
         command: PROBE,
         documents: &[CRD, SHARD],
@@ -36,19 +36,60 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
-        let finding = match scaled.probe.filter(|probe| probe.not_checked().is_none()) {
-            Some(probe) => RULE.on_write(cx, scaled, refusal(probe)?)?,
-            None => RULE
-                .on_write(cx, scaled, complaint(cx, scaled)?)?
-                .known_by(Evidence::Read),
+        let probe = scaled.probe.filter(|probe| probe.not_checked().is_none());
+        let finding = match (probe.and_then(refusal), complaint(cx, scaled)) {
+            (Some(message), _) => RULE.on_write(cx, scaled, message)?,
+            (None, Some(message)) => RULE.on_write(cx, scaled, message)?.known_by(Evidence::Read),
+            (None, None) => RULE
+                .on_write(cx, scaled, never_down(probe?)?)?
+                .level(Severity::Warning)
+                .impact(Impact::Limits),
         };
+        let (help, party) = advice(&finding.message);
         Some(
             finding
                 .effect("kubectl scale exits 1, and an HPA gets FailedUpdateScale")
-                .help("loosen the rule that is quoted, or keep the count within what it allows"),
+                .help(help)
+                .fix_by(party),
         )
     });
     findings.extend(cx.proved().filter_map(refused_in_sandbox));
+}
+
+/// A webhook that was written for the object fails on a `Scale`, whatever its count is.
+fn advice(refusal: &str) -> (&'static str, Party) {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| refusal.contains(phrase));
+    if says(&[
+        "Kind=Scale",
+        "unable to decode",
+        "v1.Scale",
+        "operation does not apply",
+    ]) {
+        (
+            "a write through /scale reaches the webhook as an autoscaling/v1 Scale; have it \
+             handle that, or take /scale out of its rules",
+            Party::Author,
+        )
+    } else if says(&["failed calling webhook"]) {
+        (
+            "see that the webhook's server runs and can be reached",
+            Party::User,
+        )
+    } else {
+        (
+            "loosen the rule that is quoted, or keep the count within what it allows",
+            Party::User,
+        )
+    }
+}
+
+fn never_down(probe: &Probe) -> Option<String> {
+    let refusals: Vec<_> = probe.lower.iter().map(refused).collect::<Option<_>>()?;
+    let (_, reason) = refusals.first()?;
+    Some(format!(
+        "a dry-run scale up is accepted, and one down (to {}) is refused: {reason}",
+        listed(refusals.iter().map(|(count, _)| count))
+    ))
 }
 
 fn refused_in_sandbox(proved: Proved<'_>) -> Option<Finding> {
@@ -92,14 +133,14 @@ fn refusal(probe: &Probe) -> Option<String> {
 
 /// What an HPA says of its last write, unless the count has moved since.
 fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
-    cx.cluster()?;
-    cx.autoscalers_of(&scaled.object.meta)
-        .filter_map(|target| target.hpa)
-        .find_map(|hpa| {
-            let condition = hpa.status.complaining(Complaint::CannotWrite)?;
-            let is_present = hpa.status.current_replicas == scaled.count(Role::Spec);
-            let is_passing = condition.message.contains("the object has been modified");
-            (is_present && !is_passing && !condition.is_denial())
-                .then(|| format!("{} reports: {}", hpa.meta, condition.message))
-        })
+    cx.autoscalers_of(&scaled.object.meta).find_map(|target| {
+        let condition = cx
+            .complaint(target, Complaint::CannotWrite)
+            .filter(|it| !it.is_denial())?;
+        Some(format!(
+            "{} reports: {}",
+            target.hpa?.meta,
+            one_line(&condition.message)
+        ))
+    })
 }

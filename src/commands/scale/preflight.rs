@@ -8,8 +8,8 @@ use report::Settings;
 use super::request::{Chosen, DryRun, Request, ScaleError};
 use crate::analysis::decode::WantedFields;
 use crate::analysis::model::{
-    Autoscaler, Bound, Bounds, Crd, Discovery, Inventory, Item, Listing, PathState, Resource, Role,
-    ScalePath, Severity, WriteOutcome,
+    Autoscaler, Bound, Bounds, Crd, Discovery, Extent, Inventory, Item, Listing, PathState,
+    Resource, Role, ScalePath, Severity, WriteOutcome,
 };
 use crate::analysis::{consumers, context, report};
 use crate::cluster::Connection;
@@ -101,7 +101,8 @@ impl<'a> Preflight<'a> {
             Err(error) => {
                 let gap = error.gap("get", "customresourcedefinitions", None).reason;
                 self.warn_once(format!(
-                    "could not verify which field of {} takes the count ({gap}); a dry run shows only whether it is kept",
+                    "could not verify which field of {} takes the count ({gap}); a dry run shows \
+                     only whether it is kept",
                     resource.name()
                 ));
                 return Ok(Known::default());
@@ -191,7 +192,8 @@ impl<'a> Preflight<'a> {
             match chosen.scale_client(self.connection).probe(count).await {
                 WriteOutcome::Dropped(0) => {
                     let cause = format!(
-                        "a dry run to {count} was accepted and dropped, so specReplicasPath of {} reaches no field",
+                        "a dry run to {count} was accepted and dropped, so specReplicasPath of {} \
+                         reaches no field",
                         chosen.resource.name()
                     );
                     return Err(ScaleError::BrokenPath(cause));
@@ -202,7 +204,8 @@ impl<'a> Preflight<'a> {
         }
         if replicas == 0 {
             self.warn_once(format!(
-                "{chosen}: could not verify that a count of 0 is kept, as no dry run above 0 went through"
+                "{chosen}: could not verify that a count of 0 is kept, as no dry run above 0 went \
+                 through"
             ));
         }
         Ok(())
@@ -223,25 +226,30 @@ impl<'a> Preflight<'a> {
             .unwrap_or_default();
         let own = all.iter().filter(|autoscaler| {
             autoscaler.target_key() == chosen.key
+                && autoscaler
+                    .pause()
+                    .is_none_or(|pause| pause.extent != Extent::Whole)
                 && !all.iter().any(|other| other.works_through(autoscaler))
         });
         for autoscaler in own {
-            let (name, end) = (&autoscaler.meta, |end: &Option<Bound>| {
-                end.as_ref().map(|end| end.value)
+            let (name, end) = (&autoscaler.meta, |end: Option<&Bound>| {
+                end.map(|end| end.value)
             });
             let (low, high) = (
-                end(&autoscaler.minimum).unwrap_or(0),
-                end(&autoscaler.maximum).unwrap_or(i64::MAX),
+                end(autoscaler.lowest()).unwrap_or(0),
+                end(autoscaler.maximum.as_ref()).unwrap_or(i64::MAX),
             );
             terminal::warn(if replicas == 0 && low > 0 && autoscaler.idles_at_zero() {
                 format!("{name} stays idle while {chosen} is at 0")
             } else if (low..=high).contains(&replicas) {
                 format!(
-                    "the autoscaler {name} drives {chosen}, and will undo this change when its metrics call for another count"
+                    "the autoscaler {name} drives {chosen}, and will undo this change when its \
+                     metrics call for another count"
                 )
             } else {
                 format!(
-                    "the autoscaler {name} keeps {chosen} between {low} and {high}, and will undo this change"
+                    "the autoscaler {name} keeps {chosen} between {low} and {high}, and will undo \
+                     this change"
                 )
             });
         }

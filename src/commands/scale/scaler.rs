@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::preflight::{Known, Preflight};
 use super::request::{Chosen, DryRun, Request, ScaleError};
 use super::wait;
-use crate::analysis::decode::Node;
-use crate::analysis::model::{Discovery, ScalePath, ScaleState};
+use crate::analysis::decode::{self, Node};
+use crate::analysis::model::{Discovery, Origin, ScalePath, ScaleState};
 use crate::cluster::{ApiError, Connection, ScaleClient};
 use crate::output::terminal;
 
@@ -72,6 +72,7 @@ impl<'a> Scaler<'a> {
         self.preflight
             .warn_of_autoscalers(chosen, request.replicas)
             .await;
+        warn_of_owner(chosen);
         if request.dry_run != DryRun::None {
             return Ok(with_count(
                 chosen.object.clone(),
@@ -141,7 +142,8 @@ impl<'a> Scaler<'a> {
             Ok(object) => object,
             Err(error) => {
                 terminal::warn(format_args!(
-                    "{chosen}: could not read the object back, so only the server's reply confirms the count: {error}"
+                    "{chosen}: could not read the object back, so only the server's reply \
+                     confirms the count: {error}"
                 ));
                 return Ok(None);
             }
@@ -166,6 +168,17 @@ impl<'a> Scaler<'a> {
             _ => {}
         }
         Ok(Some(object))
+    }
+}
+
+/// A controller keeps what it owns at the count that it works out itself.
+fn warn_of_owner(chosen: &Chosen) {
+    let meta = decode::meta(&chosen.object, chosen.key.kind.clone(), &Origin::Cluster);
+    if let Some(owner) = meta.and_then(|meta| meta.owner) {
+        terminal::warn(format_args!(
+            "{chosen} is controlled by {owner}, whose controller is likely to put the count back; \
+             change the count in {owner}"
+        ));
     }
 }
 

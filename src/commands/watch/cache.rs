@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
@@ -180,6 +181,7 @@ impl Cache {
             coverage.push((listing, gap.map_or(Ok(()), Err)));
         }
         inventory.cluster = Some(ClusterFacts {
+            time: Some(Timestamp::now()),
             discovery,
             coverage,
             ..ClusterFacts::default()

@@ -11,7 +11,7 @@ use super::cache::{Cache, View};
 use super::findings_cache::{FindingsCache, Round};
 use super::log::Log;
 use super::snapshot::Snapshot;
-use crate::analysis::model::{Inventory, Subject};
+use crate::analysis::model::{Inventory, Load, Subject};
 use crate::analysis::report;
 
 const SHORTEST_REST: Duration = Duration::from_millis(250);
@@ -99,11 +99,12 @@ fn borrowed(subject: &Subject) -> Named<'_> {
     (&subject.kind, subject.namespace.as_deref(), &subject.name)
 }
 
-/// The objects and autoscalers that exist.
+/// The objects and consumers that exist.
 fn subjects(inventory: &Inventory) -> HashSet<Named<'_>> {
-    let objects = inventory.objects.iter().map(|object| &object.meta);
-    let autoscalers = inventory.autoscalers.iter().map(|found| &found.meta);
-    (objects.chain(autoscalers))
+    let metas = inventory
+        .metas()
+        .filter(|meta| Load::of(&meta.kind) != Some(Load::Pods));
+    metas
         .map(|meta| (&*meta.kind.kind, meta.namespace.as_deref(), &*meta.name))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! A snapshot as metrics. The names and labels are part of the interface.
 
 use super::snapshot::Snapshot;
-use crate::analysis::model::Verdict;
+use crate::analysis::model::{RuleId, Verdict};
 use crate::cluster::Need;
 use crate::output::openmetrics::Page;
 
@@ -32,6 +32,20 @@ pub(super) fn render(snapshot: &Snapshot) -> String {
             ("severity", group.severity.as_str()),
             ("crd", &group.crd),
             ("namespace", &group.namespace),
+        ];
+        gauge.set(&labels, whole(*count));
+    }
+
+    let mut gauge = page.gauge(
+        "scalecheck_consumers",
+        "The number of autoscalers and PDBs in a state.",
+    );
+    for (group, count) in &snapshot.consumers {
+        let labels = [
+            ("kind", group.kind.as_str()),
+            ("namespace", &group.namespace),
+            ("state", group.state.as_str()),
+            ("cause", group.cause.as_ref().map_or("", RuleId::as_str)),
         ];
         gauge.set(&labels, whole(*count));
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::cache::View;
 use super::findings_cache::FindingsCache;
-use crate::analysis::model::{Report, RuleId, Severity, Verdict};
+use crate::analysis::model::{ConsumerRow, Report, RuleId, Severity, State, Verdict};
 use crate::cluster::Need;
 
 /// Longer than the health check takes to answer or fail. It is reached only when this process was held
@@ -22,6 +22,14 @@ pub(super) struct FindingGroup {
     pub(super) namespace: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ConsumerGroup {
+    pub(super) kind: String,
+    pub(super) namespace: String,
+    pub(super) state: State,
+    pub(super) cause: Option<RuleId>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Visibility {
     pub(super) need: Need,
@@ -34,6 +42,7 @@ pub(super) struct Snapshot {
     pub(super) verdicts: BTreeMap<(String, String), Verdict>,
     pub(super) findings: BTreeMap<FindingGroup, usize>,
     pub(super) settling: usize,
+    pub(super) consumers: BTreeMap<ConsumerGroup, usize>,
     pub(super) resources: BTreeMap<String, Visibility>,
     /// Why it is not ready; empty when it is.
     pub(super) obstacles: BTreeSet<String>,
@@ -49,6 +58,7 @@ impl Snapshot {
             verdicts: BTreeMap::new(),
             findings: BTreeMap::new(),
             settling: 0,
+            consumers: BTreeMap::new(),
             resources: BTreeMap::new(),
             obstacles: ["the cluster has not been read yet".to_owned()].into(),
             last_sync: None,
@@ -73,6 +83,19 @@ impl Snapshot {
             };
             *findings.entry(group).or_default() += 1;
         }
+        let mut consumers = BTreeMap::new();
+        for ConsumerRow {
+            subject, standing, ..
+        } in &report.consumers
+        {
+            let group = ConsumerGroup {
+                kind: subject.kind.clone(),
+                namespace: subject.namespace.clone().unwrap_or_default(),
+                state: standing.state,
+                cause: standing.cause.clone(),
+            };
+            *consumers.entry(group).or_default() += 1;
+        }
         let (mut resources, mut obstacles) = (BTreeMap::new(), BTreeSet::new());
         for source in &view.sources {
             let resource = resources.entry(source.resource.clone());
@@ -91,6 +114,7 @@ impl Snapshot {
                 .map(|row| ((row.crd.clone(), row.version.clone()), row.verdict))
                 .collect(),
             findings,
+            consumers,
             settling: findings_cache.settling(),
             resources,
             last_sync: (obstacles.is_empty().then_some(view.answered.time)).or(self.last_sync),

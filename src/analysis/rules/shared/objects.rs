@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::for_all;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Scaled};
-use crate::analysis::model::{Capability, Evidence, Finding, Meta, Party, Role, Severity};
+use crate::analysis::context::{Context, Replicas, Scaled};
+use crate::analysis::model::{
+    Capability, Complaint, Evidence, Finding, Impact, Meta, Party, Role, Severity, Signal,
+};
 use crate::analysis::rules::{Findings, Rule};
 
 /// Runs an object rule. A finding must hold under every copy of the CRD, and an object
@@ -100,7 +102,58 @@ impl Rule {
         Some(
             finding
                 .known_by(Evidence::DryRun)
-                .breaks(consumers::needing(Capability::Write)),
+                .breaks(consumers::needing(Capability::Write))
+                .impact(Impact::Fails),
         )
     }
+
+    /// A finding on what has come of an object's count. It bears on whoever writes that count.
+    pub(in crate::analysis::rules) fn on_replicas(
+        &self,
+        replicas: &Replicas<'_>,
+        message: String,
+    ) -> Finding {
+        self.on_object(replicas.scaled, Role::Spec, message)
+            .risks(consumers::needing(Capability::Write))
+    }
+}
+
+/// Whether an autoscaler saw the count at zero, and the object now has none or the default.
+pub(crate) fn has_lost_zero<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> bool {
+    let meta = &scaled.object.meta;
+    let Some((subresource, field)) = scaled
+        .subresource
+        .zip(scaled.field(Role::Spec))
+        .filter(|_| meta.origin.is_stored())
+    else {
+        return false;
+    };
+    let default = || {
+        subresource
+            .version
+            .schema
+            .default_at(&field.path, field.path.segments().len() - 1)
+    };
+    let is_defaulted = || {
+        scaled.count(Role::Spec) > Some(0)
+            && field.value() == default().as_ref()
+            && field
+                .writers
+                .iter()
+                .all(|writer| !writer.through_scale && !writer.applies)
+    };
+    cx.autoscalers_of(meta).any(|target| {
+        let autoscaler = target.autoscaler;
+        let saw_zero = target
+            .hpa
+            .is_some_and(|hpa| hpa.status().complaining(Complaint::AtZero).is_some())
+            || cx
+                .events(&autoscaler.meta)
+                .iter()
+                .any(|event| event.reason == "KEDAScaleTargetDeactivated");
+        let should_be_idle = autoscaler.wakes_and_idles()
+            && autoscaler.pause().is_none()
+            && autoscaler.status().signals(Signal::Inactive);
+        saw_zero && (scaled.lacks(Role::Spec) || should_be_idle && is_defaulted())
+    })
 }

@@ -5,8 +5,8 @@ use serde_json::json;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Additional, Change, Edit, Finding, Fix, Link, PathState, Reach, Remedy, Role, Safety,
-    ScalePath, ScaleSubresource, Schema, Suggestion, selector_fields, suggest,
+    About, Additional, Change, Edit, Finding, Fix, Impact, Link, PathState, Reach, Remedy, Role,
+    Safety, ScalePath, ScaleSubresource, Schema, Suggestion, selector_fields, suggest,
 };
 use crate::analysis::rules::{Findings, Rule};
 
@@ -33,6 +33,15 @@ pub(crate) fn check_paths(
                 .filter(counts)
                 .filter_map(|role| check(subresource, role, &subresource.paths[role])),
         );
+    }
+}
+
+/// Without the current count, scaling goes on from a wrong number.
+pub(crate) fn impact_of_losing(role: Role) -> Impact {
+    if role == Role::Status {
+        Impact::Limits
+    } else {
+        Impact::Fails
     }
 }
 
@@ -74,19 +83,25 @@ impl Rule {
             )),
             (None, []) => otherwise().unwrap_or_else(|| {
                 Remedy::ByHand(format!(
-                    "{key} must name a field of type {wanted} outside lists, and none suggests itself; add one"
+                    "{key} must name a field of type {wanted} outside lists, and none suggests \
+                     itself; add one"
                 ))
             }),
-            (None, [only]) => Remedy::ByHand(format!("{key} is left as it is; name {only} if that is the field, or add one of type {wanted}")),
-(None, fields) => {
+            (None, [only]) => Remedy::ByHand(format!(
+                "{key} is left as it is; name {only} if that is the field, or add one of type \
+                 {wanted}"
+            )),
+            (None, fields) => {
                 let fields = Vec::from_iter(fields.iter().map(ScalePath::as_str)).join(", ");
                 Remedy::ByHand(format!(
-                    "{key} is left as it is; choose among {fields}, or add a field of type {wanted}"
+                    "{key} is left as it is; choose among {fields}, or add a field of type \
+                     {wanted}"
                 ))
             }
         };
         let fault = subresource.paths[role].fault(role);
-        self.on_version(subresource, message)
+        let finding = self
+            .on_version(subresource, message)
             .at(&subresource
                 .version
                 .path(role)
@@ -96,7 +111,12 @@ impl Rule {
             .effect(effect(subresource, role))
             .help(help)
             .remedy(remedy)
-            .breaks(fault.into_iter().flat_map(consumers::hurt_by))
+            .breaks(fault.into_iter().flat_map(consumers::hurt_by));
+        finding.impact(if subresource.refused {
+            Impact::Fails
+        } else {
+            impact_of_losing(role)
+        })
     }
 }
 
@@ -111,23 +131,28 @@ pub(crate) fn effect(subresource: &ScaleSubresource<'_>, role: Role) -> &'static
         _ if !subresource.scales() => "the type has no /scale",
         _ if state.is_refused(role) => "the API server refuses the CRD",
         Role::Spec if refuses_writes => {
-            "the API server refuses every object that sets the count, and every write through /scale"
+            "the API server refuses every object that sets the count, and every write through \
+             /scale"
         }
         Role::Spec if *state != PathState::Absent => {
-            "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets FailedGetScale"
+            "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
+             FailedGetScale"
         }
         Role::Spec => "/scale gives no count",
         Role::Status if refuses_writes => {
-            "the API server refuses every status write that sets the field, so autoscalers get no status"
+            "the API server refuses every status write that sets the field, so autoscalers get no \
+             status"
         }
         Role::Status => {
-            "the current count always reads 0: kubectl scale --timeout never ends, and AverageValue targets misjudge the load"
+            "the current count always reads 0: kubectl scale --timeout never ends, and \
+             AverageValue targets misjudge the load"
         }
         Role::Selector if refuses_writes => {
             "the API server refuses every write that sets the field; an HPA gets InvalidSelector"
         }
         Role::Selector => {
-            "an HPA is listed as usual, gets InvalidSelector and never scales on a metric; KEDA and the VPA fail too"
+            "an HPA is listed as usual, gets InvalidSelector and never scales on a metric; KEDA \
+             and the VPA fail too"
         }
     }
 }

@@ -1,8 +1,8 @@
 //! For rules on consumers and their targets.
 
 use super::for_all;
-use crate::analysis::context::ScaleTarget;
-use crate::analysis::model::{Finding, ScaleSubresource};
+use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::model::{Autoscaler, Finding, ScaleSubresource, listed};
 use crate::analysis::rules::Rule;
 
 impl Rule {
@@ -22,6 +22,17 @@ impl Rule {
             .first()
             .map(|copy| copy.crd.meta.name.clone());
         Finding { crd, ..finding }.breaks([autoscaler.consumer])
+    }
+
+    /// The same for what depends on the moment, such as the load, so that `--for` makes no error of it.
+    pub(in crate::analysis::rules) fn on_autoscaler(
+        &self,
+        target: &ScaleTarget<'_>,
+        message: String,
+    ) -> Finding {
+        self.on_target(target, message)
+            .breaks([])
+            .risks([target.autoscaler.consumer])
     }
 }
 
@@ -46,5 +57,17 @@ pub(crate) fn version_used(target: &ScaleTarget<'_>, subresource: &ScaleSubresou
             "{} {used}, which is used in place of {},",
             reference.kind, reference.version
         )
+    }
+}
+
+/// What KEDA says of its triggers beside its conditions, to end a message with.
+pub(crate) fn trigger_errors<'a>(cx: &Context<'a>, autoscaler: &'a Autoscaler) -> String {
+    let event = cx
+        .warnings(&autoscaler.meta)
+        .find(|event| event.reason == "KEDAScalerFailed");
+    match (event, autoscaler.status().failing_triggers.as_slice()) {
+        (Some(event), _) => format!(" ({})", event.quoted()),
+        (None, []) => String::new(),
+        (None, failing) => format!(" (failing: {})", listed(failing)),
     }
 }

@@ -1,0 +1,223 @@
+//! What `kubectl drain` would meet on a node. Nothing is evicted to find out.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::analysis::consumers;
+use crate::analysis::context::{Context, Guard};
+use crate::analysis::model::{
+    ClusterFacts, Phase, Pod, Standing, State, Subject, counted, listed, size,
+};
+use crate::analysis::report::Standings;
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Outcome {
+    /// A drain leaves it where it is.
+    Stays,
+    Allowed,
+    /// It may go, once others of its PDB have been replaced.
+    Waits,
+    NeedsFlag,
+    Unknown,
+    Refused,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Eviction {
+    pub(crate) pod: Subject,
+    pub(crate) outcome: Outcome,
+    pub(crate) reason: String,
+    /// The PDBs that select it.
+    pub(crate) pdbs: Vec<Subject>,
+}
+
+fn guarded<'a>(
+    cx: &Context<'a>,
+    pod: &'a Pod,
+    guards: &[Guard<'a>],
+    node: &str,
+) -> (Outcome, String) {
+    let name = |guard: &Guard<'_>| guard.pdb.meta.subject().short();
+    let is_listed = |cluster: &ClusterFacts| {
+        let mut kinds = consumers::pdb::CONSUMER.kind.into_iter();
+        kinds.try_for_each(|kind| {
+            cluster.covers(&kind.group_kind(), pod.meta.namespace.as_deref(), None)
+        })
+    };
+    let seen = match cx.cluster() {
+        Some(cluster) => is_listed(cluster),
+        None if cx.inventory.pdbs.is_empty() => {
+            Err("the dump has no PDB, and the cluster may have some".to_owned())
+        }
+        None => Ok(()),
+    };
+    match (guards, seen) {
+        _ if pod.phase != Phase::Running => (
+            Outcome::Allowed,
+            "no PDB holds a pod that does not run".to_owned(),
+        ),
+        (_, Err(reason)) => (Outcome::Unknown, reason),
+        ([], _) => (Outcome::Allowed, "no PDB selects it".to_owned()),
+        ([guard], _) if guard.refusal()(pod) => {
+            let numbers = guard
+                .budget()
+                .map(|budget| format!(" ({budget})"))
+                .unwrap_or_default();
+            (
+                Outcome::Refused,
+                format!("{} allows no eviction{numbers}", name(guard)),
+            )
+        }
+        ([guard], _) if !pod.is_ready() => (
+            Outcome::Allowed,
+            format!("{} lets a pod go that is not ready", name(guard)),
+        ),
+        ([guard], _) => {
+            let here = guard
+                .selection
+                .active()
+                .filter(|it| it.is_ready() && it.node.as_deref() == Some(node))
+                .count();
+            let allowed = guard.budget().map_or(0, |budget| budget.allowed);
+            let outcome = if size(here) > allowed {
+                Outcome::Waits
+            } else {
+                Outcome::Allowed
+            };
+            (
+                outcome,
+                format!(
+                    "{} allows {} at a time, and has {} here",
+                    name(guard),
+                    counted(allowed, "eviction"),
+                    counted(here, "pod")
+                ),
+            )
+        }
+        _ => (
+            Outcome::Refused,
+            format!(
+                "{} select it, and the eviction API takes only one PDB",
+                listed(guards.iter().map(name))
+            ),
+        ),
+    }
+}
+
+fn eviction<'a>(cx: &Context<'a>, pod: &'a Pod, guards: &[Guard<'a>], node: &str) -> Eviction {
+    let guards = Vec::from_iter(
+        guards
+            .iter()
+            .copied()
+            .filter(|guard| guard.pdb.selects(pod)),
+    );
+    let (owner, is_active) = (pod.meta.owner.as_deref(), pod.is_active());
+    let said = |outcome, reason: &str| (outcome, reason.to_owned());
+    let (outcome, reason) = match guarded(cx, pod, &guards, node) {
+        _ if pod.is_mirror => said(Outcome::Stays, "it is a static pod"),
+        _ if is_active && owner.is_some_and(|it| it.kind.is("apps", "DaemonSet")) => said(
+            Outcome::Stays,
+            "it is a DaemonSet's, which takes --ignore-daemonsets",
+        ),
+        _ if pod.meta.deleting => said(
+            Outcome::Waits,
+            "it is being deleted, and the drain waits for its grace period and finalizers",
+        ),
+        (Outcome::Allowed | Outcome::Waits, _) if is_active && owner.is_none() => said(
+            Outcome::NeedsFlag,
+            "it has no owner to replace it, so the drain takes --force",
+        ),
+        (Outcome::Allowed | Outcome::Waits, _) if is_active && pod.has_empty_dir => said(
+            Outcome::NeedsFlag,
+            "it has an emptyDir, so the drain takes --delete-emptydir-data",
+        ),
+        by_pdbs => by_pdbs,
+    };
+    Eviction {
+        pod: pod.meta.subject(),
+        outcome,
+        reason,
+        pdbs: guards.iter().map(|it| it.pdb.meta.subject()).collect(),
+    }
+}
+
+/// Each pod of the node, the worst first. Each is judged as if it were the first to go.
+pub(super) fn evictions<'a>(cx: &'a Context<'a>, node: &str) -> Vec<Eviction> {
+    let guards = Vec::from_iter(cx.guards());
+    let pods = cx
+        .inventory
+        .pods
+        .iter()
+        .filter(|pod| pod.node.as_deref() == Some(node));
+    let mut evictions = Vec::from_iter(pods.map(|pod| eviction(cx, pod, &guards, node)));
+    evictions.sort_by(|a, b| {
+        (b.outcome, &a.pod.namespace, &a.pod).cmp(&(a.outcome, &b.pod.namespace, &b.pod))
+    });
+    evictions
+}
+
+/// The PDBs that refuse an eviction.
+pub(super) fn blockers<'a>(cx: &'a Context<'a>, evictions: &[Eviction]) -> Vec<Guard<'a>> {
+    let refused = evictions.iter().filter(|it| it.outcome == Outcome::Refused);
+    let names = HashSet::<&Subject>::from_iter(refused.flat_map(|it| &it.pdbs));
+    cx.guards()
+        .filter(|guard| names.contains(&guard.pdb.meta.subject()))
+        .collect()
+}
+
+pub(super) fn standing<'a>(
+    standings: &Standings<'a>,
+    evictions: &[Eviction],
+    blockers: &[Guard<'a>],
+) -> Standing {
+    let Some(worst) = evictions.first() else {
+        return Standing::ok("It has no pod, so nothing blocks its drain.");
+    };
+    let alike = evictions
+        .iter()
+        .filter(|it| it.outcome == worst.outcome)
+        .count();
+    let (share, first) = (
+        format!("{alike} of its {}", counted(evictions.len(), "pod")),
+        format!("For {}, {}.", worst.pod, worst.reason),
+    );
+    let limited = |answer: String| Standing {
+        state: State::Limited,
+        ..Standing::unknown(answer)
+    };
+    match worst.outcome {
+        Outcome::Stays | Outcome::Allowed => {
+            let staying = evictions
+                .iter()
+                .filter(|it| it.outcome == Outcome::Stays)
+                .count();
+            Standing::ok(format!(
+                "Nothing blocks its drain: {} can be evicted, and {staying} would stay.",
+                counted(evictions.len() - staying, "pod")
+            ))
+        }
+        Outcome::Waits => limited(format!("A drain has to wait for {share}. {first}")),
+        Outcome::NeedsFlag => limited(format!(
+            "kubectl drain stops at {share} unless it is given a flag. {first}"
+        )),
+        Outcome::Unknown => Standing::unknown(format!(
+            "Nothing shows whether {share} may be evicted. {first}"
+        )),
+        Outcome::Refused => {
+            let of_pdbs = blockers.iter().rev().map(|guard| standings.of_pdb(*guard));
+            let cause = of_pdbs.max_by_key(|it| it.state).unwrap_or_default();
+            Standing {
+                state: if cause.state == State::Limited {
+                    State::Limited
+                } else {
+                    State::Failing
+                },
+                cause: cause.cause,
+                answer: format!("A drain hangs, as {share} cannot be evicted. {first}").into(),
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! What a controller has recorded about an object.
+
+use jiff::Timestamp;
+
+use super::{Meta, one_line};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Event {
+    pub(crate) meta: Meta,
+    /// The kind and name of that object.
+    pub(crate) about: (String, String),
+    pub(crate) is_warning: bool,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+    /// How often it happened, from the first time to the last.
+    pub(crate) count: i64,
+    pub(crate) first: Option<Timestamp>,
+    pub(crate) last: Option<Timestamp>,
+}
+
+impl Event {
+    pub(crate) fn quoted(&self) -> String {
+        format!("{}: {}", self.reason, one_line(&self.message))
+    }
+}

@@ -1,0 +1,128 @@
+//! The state of each autoscaler and PDB. Findings say what fails or limits one. Where there is
+//! none, it is `ok` only if the evidence shows that it works.
+
+use super::evidence;
+use crate::analysis::context::{Context, Guard, ScaleTarget};
+use crate::analysis::model::{
+    CRD_KIND, ConsumerRow, Finding, Impact, Meta, Object, Standing, State, Subject, sentence,
+};
+use crate::analysis::rules::{Bearings, Borne};
+
+pub(crate) struct Standings<'a> {
+    cx: &'a Context<'a>,
+    pub(crate) bearings: Bearings<'a>,
+}
+
+/// A finding's message, where it follows the name of `subject`.
+fn clause(finding: &Finding, subject: &Subject) -> String {
+    let Finding {
+        subject: of,
+        message,
+        ..
+    } = finding;
+    let name = match of.kind.as_str() {
+        CRD_KIND => format!("the CRD {}", of.name),
+        kind => format!("{kind}/{}", of.name),
+    };
+    match message.strip_prefix("it ") {
+        _ if of == subject || finding.also.is_some() => message.clone(),
+        Some(rest) => format!("{name} {rest}"),
+        None => format!("in {name}, {message}"),
+    }
+}
+
+fn caused(borne: &Borne<'_>, meta: &Meta) -> Option<Standing> {
+    let (impact, finding) = borne.first()?;
+    Some(Standing {
+        state: if *impact == Impact::Fails {
+            State::Failing
+        } else {
+            State::Limited
+        },
+        cause: Some(finding.rule.clone()),
+        answer: format!(
+            "{} {}",
+            sentence(&clause(finding, &meta.subject())),
+            sentence(&finding.effect)
+        )
+        .into(),
+    })
+}
+
+impl<'a> Standings<'a> {
+    /// `findings` are at the rules' own levels: what the user sets aside is still so.
+    pub(crate) fn new(cx: &'a Context<'a>, findings: &'a [Finding]) -> Self {
+        Self {
+            cx,
+            bearings: Bearings::new(findings),
+        }
+    }
+
+    pub(crate) fn of_autoscaler(&self, target: &ScaleTarget<'a>) -> Standing {
+        caused(
+            &self.bearings.on_autoscaler(target),
+            &target.autoscaler.meta,
+        )
+        .unwrap_or_else(|| evidence::of_autoscaler(self.cx, target))
+    }
+
+    pub(crate) fn of_pdb(&self, guard: Guard<'a>) -> Standing {
+        caused(&self.bearings.on_pdb(guard), &guard.pdb.meta)
+            .unwrap_or_else(|| evidence::of_pdb(guard))
+    }
+
+    /// An object scales as well as the worst of its autoscalers does.
+    pub(crate) fn of_object(&self, object: &'a Object) -> Standing {
+        let of_autoscalers = self.cx.autoscalers_of(&object.meta).map(|target| {
+            let standing = self.of_autoscaler(target);
+            let answer = format!(
+                "For {}: {}",
+                target.autoscaler.meta.subject().short(),
+                standing.answer
+            );
+            (
+                target.autoscaler.is_horizontal(),
+                Standing {
+                    answer: answer.into(),
+                    ..standing
+                },
+            )
+        });
+        let through = of_autoscalers
+            .filter(|(moves_count, it)| *moves_count || it.cause.is_some())
+            .map(|(_, standing)| standing);
+        let own = caused(&self.bearings.on_object(self.cx, object), &object.meta);
+        let worst = through
+            .chain(own)
+            .max_by_key(|it| (it.cause.is_some(), it.state));
+        worst.unwrap_or_else(|| evidence::of_object(self.cx, object))
+    }
+
+    pub(super) fn rows(&self) -> Vec<ConsumerRow> {
+        let autoscalers = self.cx.targets.iter().map(|target| ConsumerRow {
+            subject: target.autoscaler.meta.subject(),
+            target: Some(target.autoscaler.target_key().subject()),
+            standing: self.of_autoscaler(target),
+            context: None,
+        });
+        let pdbs = self.cx.guards().map(|guard| {
+            let only = match guard.selection.workloads.as_slice() {
+                [only] => Some(only.meta.subject()),
+                _ => None,
+            };
+            let top = guard
+                .selection
+                .top
+                .map(|top| top.seen_from(&guard.pdb.meta).subject());
+            ConsumerRow {
+                subject: guard.pdb.meta.subject(),
+                target: top.or(only),
+                standing: self.of_pdb(guard),
+                context: None,
+            }
+        });
+        let mut rows = Vec::with_capacity(self.cx.targets.len() + self.cx.inventory.pdbs.len());
+        rows.extend(autoscalers.chain(pdbs));
+        rows
+    }
+}

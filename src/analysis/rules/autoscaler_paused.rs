@@ -1,0 +1,110 @@
+use super::Findings;
+use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
+use super::rule::Rule;
+use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::model::{Extent, Finding, Impact, Link, Role, Severity, UpdateMode, counted};
+
+pub(super) const RULE: Rule = Rule {
+    id: "autoscaler-paused",
+    level: Severity::Note,
+    levels: None,
+    link: Some(Link::Controller),
+    loads: &[],
+    traits: &[],
+    summary: "An autoscaler is paused, wholly or in one direction",
+    explanation: "KEDA is paused by the annotations `autoscaling.keda.sh/paused`, `paused-replicas`, \
+        `paused-scale-out` and `paused-scale-in`. Paused wholly, it deletes its HPA, and so \
+        needs no selector and stands in no other HPA's way. A VPA with `updateMode: Off` \
+        only recommends.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, SCALED_OBJECT],
+        setup: &[],
+        fault: (
+            "{name: a, namespace: demo}",
+            "{name: a, namespace: demo, annotations: {autoscaling.keda.sh/paused: 'true'}}",
+        ),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let finding = annotated(cx, target).or_else(|| switched_off(target))?;
+        Some(finding.impact(Impact::Limits))
+    }));
+}
+
+fn annotated<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let (pause, name) = (
+        target.autoscaler.options().pauses.first()?,
+        &target.autoscaler.target,
+    );
+    let count = target
+        .scaled(cx)
+        .filter(|it| it.object.meta.origin.is_stored())
+        .and_then(|it| it.count(Role::Spec));
+    let stays = count.map_or("keeps its count".to_owned(), |count| {
+        format!("stays at {}", counted(count, "replica"))
+    });
+    let (what, effect) = match pause.extent {
+        Extent::Whole => (
+            "it".to_owned(),
+            format!("{name} {stays}, whatever the triggers say"),
+        ),
+        Extent::At(count) => (
+            format!("it at {}", counted(count, "replica")),
+            format!("{name} is held there, whatever the triggers say"),
+        ),
+        Extent::One(way) => (
+            format!("scaling {}", way.word()),
+            match cx.decision(target) {
+                Some(decision) => {
+                    format!("{}, and {name} is at {}", decision.words(), decision.count)
+                }
+                None => format!("{name} is never scaled {}", way.word()),
+            },
+        ),
+        Extent::AtNoCount(_) => return None,
+    };
+    Some(
+        RULE.on_autoscaler(
+            target,
+            format!("the annotation {} pauses {what}", pause.annotation),
+        )
+        .at(&pause.at)
+        .effect(effect)
+        .help(format!(
+            "remove the annotation {} when the pause should end",
+            pause.annotation
+        )),
+    )
+}
+
+fn switched_off(target: &ScaleTarget<'_>) -> Option<Finding> {
+    let resizing = target.autoscaler.options().resizing.as_ref()?;
+    let sets_nothing = resizing
+        .policies
+        .iter()
+        .all(|(_, resources)| resources.is_empty())
+        && resizing
+            .policies
+            .iter()
+            .any(|(container, _)| container == "*");
+    let (switch, help) = match resizing.mode {
+        UpdateMode::Off => (
+            "updateMode is Off",
+            "set updatePolicy.updateMode to Recreate or Initial, unless it is meant only to advise",
+        ),
+        _ if sets_nothing => (
+            "its resourcePolicy is off for every container",
+            "give the containers to resize a policy with mode Auto",
+        ),
+        _ => return None,
+    };
+    Some(
+        RULE.on_autoscaler(target, switch.to_owned())
+            .effect("it changes no pod, whatever it recommends")
+            .help(help),
+    )
+}

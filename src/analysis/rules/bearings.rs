@@ -1,0 +1,151 @@
+//! Which findings bear on a consumer or an object: those on it, its target and that target's CRD.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use crate::analysis::consumers::kubectl;
+use crate::analysis::context::{Context, Guard, ScaleTarget};
+use crate::analysis::model::{
+    Capability, Definition, Finding, Impact, Link, Meta, Object, Severity,
+};
+
+/// A subject's kind, namespace and name, and the part of the input that it stands in.
+type Key<'f> = (&'f str, Option<&'f str>, &'f str, Option<&'f str>);
+
+/// No answer has room for more findings on one subject, or for those of more owners.
+const MOST: usize = 16;
+
+/// The findings that make something fail, or limit it.
+pub(crate) struct Bearings<'f>(HashMap<Key<'f>, Vec<&'f Finding>>);
+
+/// The finding that explains most comes first.
+pub(crate) type Borne<'f> = Vec<(Impact, &'f Finding)>;
+
+fn ranked<'f>(found: impl Iterator<Item = (Impact, &'f Finding)>) -> Borne<'f> {
+    let mut found = Vec::from_iter(found);
+    found.sort_by_key(|&(impact, finding)| {
+        let is_minor = impact == Impact::Limits && finding.severity == Severity::Note;
+        let is_symptom = super::has_trait(&finding.rule, super::Trait::Symptom);
+        (
+            Reverse(impact),
+            is_minor,
+            finding.link,
+            Reverse(finding.severity),
+            is_symptom,
+        )
+    });
+    found
+}
+
+/// Whether it only keeps `/scale` from giving a selector.
+pub(crate) fn is_about_the_selector(finding: &Finding) -> bool {
+    finding.link == Some(Link::Selector) && !finding.breaks.contains(&kubectl::CONSUMER.id)
+}
+
+impl<'f> Bearings<'f> {
+    pub(crate) fn new(findings: &'f [Finding]) -> Self {
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        for finding in findings.iter().filter(|finding| finding.impact.is_some()) {
+            for subject in std::iter::once(&finding.subject).chain(finding.also.as_deref()) {
+                let unit = finding.file.as_ref().map(|file| &*file.unit);
+                let list = index
+                    .entry((
+                        &*subject.kind,
+                        subject.namespace.as_deref(),
+                        &*subject.name,
+                        unit,
+                    ))
+                    .or_default();
+                if list.len() < MOST {
+                    list.push(finding);
+                }
+            }
+        }
+        Self(index)
+    }
+
+    fn on(&self, meta: &Meta) -> Borne<'f> {
+        let index: &HashMap<Key<'_>, Vec<&'f Finding>> = &self.0;
+        let found = index.get(&(
+            &*meta.kind.kind,
+            meta.namespace.as_deref(),
+            &*meta.name,
+            meta.origin.unit(),
+        ));
+        found
+            .into_iter()
+            .flatten()
+            .filter_map(|&finding| Some((finding.impact?, finding)))
+            .collect()
+    }
+
+    /// Those on an object, and on the version of its CRD that scale clients use.
+    fn on_scalable(&self, object: Option<&Object>, copies: &[&Definition<'_>]) -> Borne<'f> {
+        let crd = copies.first().map(|copy| &copy.crd.meta);
+        let mut found = object
+            .map(|object| self.on(&object.meta))
+            .unwrap_or_default();
+        found.retain(|(_, it)| {
+            it.crd
+                .as_ref()
+                .zip(crd)
+                .is_none_or(|(own, crd)| *own == crd.name)
+        });
+        let is_faulty =
+            |copy: &&Definition<'_>| copy.preferred().is_none_or(|it| !it.faults().is_empty());
+        if let Some(crd) = crd.filter(|_| copies.iter().all(is_faulty)) {
+            let used = copies
+                .first()
+                .and_then(|copy| copy.preferred())
+                .map(|it| &it.version.name);
+            found.extend(
+                self.on(crd)
+                    .into_iter()
+                    .filter(|(_, it)| it.version.is_none() || it.version.as_ref() == used),
+            );
+        }
+        found
+    }
+
+    pub(crate) fn on_autoscaler(&self, target: &ScaleTarget<'_>) -> Borne<'f> {
+        let autoscaler = target.autoscaler;
+        let mut below = self.on_scalable(target.object, target.type_info.copies());
+        below.retain(|(_, it)| {
+            it.touches(autoscaler.consumer)
+                && (autoscaler.needs(Capability::Selector) || !is_about_the_selector(it))
+        });
+        ranked(self.on(&autoscaler.meta).into_iter().chain(below))
+    }
+
+    pub(crate) fn on_pdb(&self, guard: Guard<'_>) -> Borne<'f> {
+        let owners = guard
+            .selection
+            .owners
+            .iter()
+            .take(MOST)
+            .filter(|_| guard.pdb.needs_scale().is_some());
+        let below = owners
+            .flat_map(|owner| self.on(&owner.meta))
+            .filter(|(_, it)| it.touches(guard.pdb.consumer));
+        ranked(self.on(&guard.pdb.meta).into_iter().chain(below))
+    }
+
+    /// With no selector an object still scales by hand, so that only limits it.
+    pub(crate) fn on_object(&self, cx: &Context<'_>, object: &Object) -> Borne<'f> {
+        let found = self.on_scalable(Some(object), &cx.copies(&object.meta.kind, &object.meta));
+        ranked(found.into_iter().map(|(impact, it)| {
+            (
+                if is_about_the_selector(it) {
+                    Impact::Limits
+                } else {
+                    impact
+                },
+                it,
+            )
+        }))
+    }
+}
+
+pub(crate) fn fails(borne: &Borne<'_>) -> bool {
+    borne.iter().any(|(impact, _)| *impact == Impact::Fails)
+}

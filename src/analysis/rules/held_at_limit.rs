@@ -1,0 +1,106 @@
+use super::Findings;
+use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
+use super::rule::{Rule, Trait};
+use crate::analysis::context::{Context, Decision, Hold, ScaleTarget};
+use crate::analysis::model::{
+    Direction, Finding, Impact, Link, Load, Recommendation, Severity, Signal,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "held-at-limit",
+    level: Severity::Note,
+    levels: None,
+    link: Some(Link::Count),
+    loads: &[Load::Pods, Load::Usage],
+    traits: &[Trait::Transient],
+    summary: "An HPA's metrics call for a count outside its range",
+    explanation: "It gives the count that the metrics call for, from the values in the HPA's status. \
+        At the maximum, each pod bears more than the target. At the minimum that is usually \
+        meant, and it is why the count falls no further. It also finds a VPA whose \
+        recommendation `maxAllowed` cuts down.",
+    example: Example {
+        command: CHECK,
+        documents: &[SAVED_DEPLOYMENT, SAVED_HPA],
+        setup: &[],
+        fault: ("averageUtilization: 80", "averageUtilization: 400"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(cx.targets.iter().filter_map(|target| {
+        let finding = held(cx, target).or_else(|| capped(target))?;
+        Some(finding.impact(Impact::Limits))
+    }));
+}
+
+fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let (autoscaler, status) = (target.autoscaler, target.hpa?.status());
+    let (way, cause) = match cx.decision(target).filter(Decision::is_confirmed) {
+        Some(decision) => match decision.hold? {
+            Hold::Range(way) => (way, decision.words()),
+            _ => return None,
+        },
+        None => {
+            let way = [Direction::Up, Direction::Down]
+                .into_iter()
+                .find(|&way| status.signals(Signal::OutOfRange(way)))?;
+            let is_current = status.vouches_for(Link::Scale) && status.vouches_for(Link::Metrics);
+            is_current.then_some((
+                way,
+                "the HPA reports that its metrics call for a count outside its range".to_owned(),
+            ))?
+        }
+    };
+    let (end, effect, (change, otherwise)) = match way {
+        Direction::Up => (
+            autoscaler.maximum.as_ref()?,
+            "each replica bears more than the target",
+            ("raise", "or lower the load on each replica"),
+        ),
+        // The delegate cannot go below 1. The way from there to zero is not its own.
+        Direction::Down
+            if autoscaler.wakes_and_idles()
+                && (autoscaler.minimum.as_ref()?.value == 0
+                    || !autoscaler.status().signals(Signal::Active)) =>
+        {
+            return None;
+        }
+        Direction::Down => (
+            autoscaler.minimum.as_ref()?,
+            "the replicas have less to do than the target",
+            ("lower", "unless that many are meant to run"),
+        ),
+    };
+
+    Some(
+        RULE.on_autoscaler(target, format!("{cause}, and {} is {}", end.key, end.value))
+            .at(&end.at)
+            .effect(format!(
+                "the count goes no further {}, and {effect}",
+                way.word()
+            ))
+            .help(format!("{change} {}, {otherwise}", end.key)),
+    )
+}
+
+fn capped(target: &ScaleTarget<'_>) -> Option<Finding> {
+    let mut recommendations = target.autoscaler.status().recommendations.iter();
+    let Recommendation {
+        container,
+        resource,
+        amount,
+        uncapped,
+    } = recommendations.find(|it| it.uncapped > it.amount)?;
+    let message = format!(
+        "the use of the container {container} calls for {} of {resource}, and maxAllowed holds it \
+         at {}",
+        uncapped.of(resource),
+        amount.of(resource)
+    );
+    Some(
+        RULE.on_autoscaler(target, message)
+            .effect("the container gets less than it needs")
+            .help(format!("raise maxAllowed.{resource} in its resourcePolicy")),
+    )
+}

@@ -1,0 +1,204 @@
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
+
+use super::Findings;
+use super::example::{CHECK, DEPLOYMENT, Example, PDB};
+use super::rule::{Rule, Trait};
+use crate::analysis::context::{Context, templates};
+use crate::analysis::model::{
+    Impact, Inventory, Labels, Link, Load, Meta, Requirement, Role, Selector, Severity, Test,
+    misspells,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "pdb-selects-nothing",
+    level: Severity::Warning,
+    levels: None,
+    link: Some(Link::Pods),
+    loads: &[Load::Pods, Load::Workloads],
+    traits: &[Trait::Transient],
+    summary: "A PDB's selector matches no pod",
+    explanation: "It guards nothing, so a drain takes all the pods at once. The finding names the \
+        label that is off, where one pod or template comes close. A selector that matches a \
+        workload at zero is no fault. In files the workload may be defined elsewhere, so \
+        only a near miss beside the PDB is reported: a misspelt key or value, or one label \
+        that the pods do not have.",
+    example: Example {
+        command: CHECK,
+        documents: &[DEPLOYMENT, PDB],
+        setup: &[(
+            "matchLabels: {app: a}}\n  min",
+            "matchLabels: {app: web}}\n  min",
+        )],
+        fault: ("{app: web}}\n  min", "{app: wbe}}\n  min"),
+    },
+    check,
+};
+
+/// A selector is held against no more of the pods and templates beside it than this.
+const MOST_PEERS: usize = 300;
+
+type Peer<'a> = (&'a Meta, &'a Labels);
+
+struct Peers<'a> {
+    by_place: HashMap<(Option<&'a str>, Option<&'a str>), Vec<Peer<'a>>>,
+    /// In whatever namespace and folder.
+    by_label: HashMap<(&'a str, &'a str), Vec<&'a Labels>>,
+}
+
+fn place(meta: &Meta) -> (Option<&str>, Option<&str>) {
+    (meta.namespace.as_deref(), meta.origin.unit())
+}
+
+impl<'a> Peers<'a> {
+    fn new(inventory: &'a Inventory) -> Self {
+        let mut peers = Self {
+            by_place: HashMap::new(),
+            by_label: HashMap::new(),
+        };
+        let pods = inventory.pods.iter().map(|pod| (&pod.meta, &pod.labels));
+        for (meta, labels) in templates(inventory)
+            .map(|it| (it.meta, it.labels))
+            .chain(pods)
+        {
+            peers
+                .by_place
+                .entry(place(meta))
+                .or_default()
+                .push((meta, labels));
+            for (key, value) in labels.iter().filter(|_| !meta.origin.is_stored()) {
+                peers.by_label.entry((key, value)).or_default().push(labels);
+            }
+        }
+        peers
+    }
+
+    fn has_a_manifest_for(&self, selector: &'a Selector) -> bool {
+        let lists = selector.fixed_labels().map(|label| {
+            self.by_label
+                .get(&label)
+                .map(Vec::as_slice)
+                .unwrap_or_default()
+        });
+        lists
+            .min_by_key(|list| list.len())
+            .is_none_or(|list| list.iter().any(|labels| selector.matches(labels)))
+    }
+}
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let peers = LazyCell::new(|| Peers::new(cx.inventory));
+    let empty = cx
+        .guards()
+        .filter(|it| it.selection.pods.is_empty() && it.selection.workloads.is_empty());
+    findings.extend(empty.filter_map(|guard| {
+        let (pdb, meta) = (guard.pdb, &guard.pdb.meta);
+        let is_stored = meta.origin.is_stored();
+        let finding = |message| {
+            RULE.on_pdb(pdb, message)
+                .at(&pdb.selector_at)
+                .effect("it guards nothing, so a drain may take all the pods at once")
+                .impact(Impact::Fails)
+        };
+        let Some(selector) = &pdb.selector else {
+            return is_stored.then(|| {
+                finding("it has no selector".to_owned())
+                    .help("select the labels of the pods that it should guard")
+            });
+        };
+        let is_owner_idle = meta
+            .owner
+            .as_deref()
+            .and_then(|owner| cx.resolve(owner, meta))
+            .is_some_and(|it| cx.scaled(it).count(Role::Spec) == Some(0));
+        if is_stored && !guard.knows_pods
+            || is_owner_idle
+            || !is_stored
+                && (peers.has_a_manifest_for(selector) || cx.may_be_patched(meta, "selector"))
+        {
+            return None;
+        }
+        let beside = peers
+            .by_place
+            .get(&place(meta))
+            .into_iter()
+            .flatten()
+            .take(MOST_PEERS);
+        let misses = beside.filter_map(|peer| near_miss(selector, *peer));
+        let message = format!("its selector {selector} matches no pod");
+        Some(
+            match misses
+                .min_by_key(|miss| !miss.is_slip)
+                .filter(|miss| miss.is_slip || is_stored)
+            {
+                Some(miss) => finding(format!("{message}: {}", miss.words)).help(miss.help),
+                None if is_stored => finding(message).help(
+                    "select the labels of the pods that it should guard, or delete it if they are \
+                     gone",
+                ),
+                None => return None,
+            },
+        )
+    }));
+}
+
+struct Miss {
+    words: String,
+    help: String,
+    /// False where the pods may just be those of another part of the same application.
+    is_slip: bool,
+}
+
+/// How a pod or template fails the selector, if only by one label.
+fn near_miss(selector: &Selector, (holder, labels): Peer<'_>) -> Option<Miss> {
+    let mut unmet = selector.0.iter().filter(|it| !it.is_met_by(labels));
+    let (
+        Some(Requirement {
+            key,
+            test: Test::In(values),
+        }),
+        None,
+    ) = (unmet.next(), unmet.next())
+    else {
+        return None;
+    };
+    let (wanted, meets_others) = (values.first()?, selector.0.len() > 1);
+    let is_close = |written: &str, real: &str| {
+        misspells(written, real)
+            || strsim::osa_distance(written, real) == 1 && is_anagram(written, real)
+    };
+    let (has, help, is_slip) = match (
+        labels.get(key),
+        labels
+            .iter()
+            .find(|(other, value)| *value == wanted && (is_close(key, other) || !meets_others)),
+    ) {
+        (Some(value), _) if meets_others || is_close(wanted, value) => (
+            format!("has {key}={value}"),
+            format!("did you mean {key}={value}?"),
+            is_close(wanted, value),
+        ),
+        (None, Some((other, _))) => (
+            format!("has {other}={wanted}"),
+            format!("did you mean {other}={wanted}?"),
+            true,
+        ),
+        (None, None) if meets_others => (
+            format!("has all of it but the label {key}"),
+            format!("take {key} out of the selector, or give the pods {key}={wanted}"),
+            true,
+        ),
+        _ => return None,
+    };
+    Some(Miss {
+        words: format!("{holder} {has}"),
+        help,
+        is_slip,
+    })
+}
+
+/// Two letters that have changed places are a slip even in a short word.
+fn is_anagram(one: &str, other: &str) -> bool {
+    let letters = |word: &str| word.chars().collect::<BTreeSet<_>>();
+    one.len() == other.len() && letters(one) == letters(other)
+}

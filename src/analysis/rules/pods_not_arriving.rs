@@ -1,0 +1,208 @@
+use super::Findings;
+use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
+use super::rule::{Rule, Trait};
+use crate::analysis::context::{Age, Context, GRACE, Replicas, count_of};
+use crate::analysis::model::{
+    Event, Impact, Link, Load, Object, Obstacle, Pod, Severity, counted, size,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "pods-not-arriving",
+    level: Severity::Warning,
+    levels: Some("warning, or note while pods may only be slow"),
+    link: Some(Link::Arrival),
+    loads: &[Load::Pods, Load::Workloads, Load::Events],
+    traits: &[Trait::Transient],
+    summary: "The count is stored, and its pods do not arrive",
+    explanation: "A quota or an admission rule refuses them, no node has room, or they crash or never \
+        become ready. It quotes the condition, the pod's status or the event that says so. A \
+        pod counts as never ready after ten minutes, or after half a minute if no other is \
+        ready. This is checked for objects that are autoscaled, and for the one that `why` \
+        is asked about. Only `why` reads events, which are all that a StatefulSet leaves of \
+        a refusal.",
+    example: Example {
+        command: CHECK,
+        documents: &[SAVED_DEPLOYMENT, SAVED_HPA],
+        setup: &[],
+        fault: (
+            "replicas: 3, readyReplicas: 3}",
+            "replicas: 2, readyReplicas: 2, conditions: [{type: ReplicaFailure, \
+            status: 'True', reason: FailedCreate, message: 'exceeded quota: pods'}]}",
+        ),
+    },
+    check,
+};
+
+/// A Deployment's default `progressDeadlineSeconds`.
+const DEADLINE: i64 = 600;
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(cx.followed().filter_map(|replicas| {
+        let of_children = replicas
+            .children
+            .iter()
+            .filter_map(|child| count_of(child))
+            .sum();
+        let wanted =
+            replicas
+                .desired
+                .max(of_children)
+                .max(if replicas.scaled.object.workload.is_some() {
+                    0
+                } else {
+                    replicas.matched()
+                });
+        let ready = replicas.ready().unwrap_or(0);
+        if ready >= wanted {
+            return None;
+        }
+        let (impact, cause, help) = refused(cx, &replicas)
+            .or_else(|| unready(cx, &replicas, ready))
+            .or_else(|| absent(&replicas))?;
+        let (desired, pods) = (
+            counted(replicas.desired, "replica"),
+            counted(ready, "ready pod"),
+        );
+        let effect = match impact {
+            Impact::Fails => "a higher count brings no more pods to work",
+            Impact::Limits => "fewer pods do the work than the count says",
+        };
+        let finding = RULE.on_replicas(
+            &replicas,
+            format!("it should have {desired} and has {pods}: {cause}"),
+        );
+        Some(finding.effect(effect).help(help).graded(impact))
+    }));
+}
+
+type Cause = (Impact, String, String);
+
+/// The workloads that have fewer pods than they should.
+fn short<'a>(replicas: &Replicas<'a>) -> impl Iterator<Item = &'a Object> {
+    let workloads =
+        std::iter::once(replicas.scaled.object).chain(replicas.children.iter().copied());
+    workloads.filter(|it| {
+        it.workload
+            .as_ref()
+            .and_then(|workload| workload.current)
+            .zip(count_of(it))
+            .is_some_and(|(has, wants)| has < wants)
+    })
+}
+
+fn refused<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Option<Cause> {
+    let of_workload = |workload: &'a Object| {
+        let event = || {
+            cx.warnings(&workload.meta)
+                .find(|event| event.reason == "FailedCreate")
+        };
+        workload
+            .complaint
+            .as_deref()
+            .map(str::to_owned)
+            .or_else(|| Some(event()?.quoted()))
+    };
+    // An operator that makes pods itself has its own reasons, and quotes the API server.
+    let own = replicas.scaled.object;
+    let of_operator = || {
+        let said = own.complaint.as_deref().map(str::to_owned).into_iter();
+        let mut said = said.chain(cx.warnings(&own.meta).map(Event::quoted));
+        said.find(|words| words.contains("is forbidden") || words.contains("exceeded quota"))
+    };
+    let words = short(replicas)
+        .find_map(of_workload)
+        .or_else(|| of_operator().filter(|_| replicas.matched() < replicas.desired))?;
+    let (cause, help) = if words.contains("quota") {
+        (
+            "a quota refuses new pods",
+            "raise the namespace's ResourceQuota, or have each pod ask for less",
+        )
+    } else {
+        (
+            "new pods are refused",
+            "correct what the API server names, in the pod template or in the rule that refuses it",
+        )
+    };
+    Some((Impact::Fails, format!("{cause} ({words})"), help.to_owned()))
+}
+
+fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<Cause> {
+    let has_lasted = |since| !cx.is_within(GRACE, since);
+    let unready = Vec::from_iter(replicas.pods.iter().copied().filter(|pod| !pod.is_ready()));
+    let is_stuck = |pod: &&Pod| match pod.obstacle.as_deref() {
+        Some(Obstacle::Unschedulable { since, .. }) => has_lasted(*since),
+        Some(Obstacle::Container { .. }) => true,
+        None => cx.seconds_since(pod.created.max(pod.readiness_since)) >= Some(DEADLINE),
+    };
+    let is_slow = |pod: &&Pod| has_lasted(pod.readiness_since.or(pod.created));
+    let stuck = Vec::from_iter(unready.iter().copied().filter(is_stuck));
+    let slow = Vec::from_iter(unready.iter().copied().filter(is_slow));
+    let pods = if stuck.is_empty() { &slow } else { &stuck };
+    let pod = *pods
+        .iter()
+        .min_by_key(|pod| (pod.obstacle.is_none(), &pod.meta.name))?;
+    let (is_fatal, help) = match pod.obstacle.as_deref() {
+        Some(Obstacle::Unschedulable { .. }) => (
+            true,
+            "add nodes that fit, or relax the pod's requests, affinity or volumes".to_owned(),
+        ),
+        // One bad pod among many does not keep new ones from coming.
+        obstacle => (
+            ready == 0 || size(stuck.len()) * 4 > ready,
+            match obstacle {
+                Some(Obstacle::Container { name, reason, .. })
+                    if !reason.contains("Image") && !reason.contains("Create") =>
+                {
+                    format!(
+                        "read why it ends, with `kubectl logs --previous {} -c {name}`",
+                        pod.meta.name
+                    )
+                }
+                Some(_) => {
+                    "correct the image, Secret or ConfigMap that the container waits for".to_owned()
+                }
+                None => format!(
+                    "if it is not just slow to start, see the probes and events of {}",
+                    pod.meta
+                ),
+            },
+        ),
+    };
+    let event = cx
+        .warnings(&pod.meta)
+        .next()
+        .filter(|_| pod.obstacle.is_none());
+    let event = event
+        .map(|event| format!(" ({})", event.quoted()))
+        .unwrap_or_default();
+    let among = match pods.len() {
+        1 => String::new(),
+        all => format!(", one of {all} such,"),
+    };
+    Some((
+        if is_fatal {
+            Impact::Fails
+        } else {
+            Impact::Limits
+        },
+        format!("{}{among} {}{event}", pod.meta, pod.ailment()),
+        help,
+    ))
+}
+
+fn absent(replicas: &Replicas<'_>) -> Option<Cause> {
+    let workload = short(replicas).next().filter(|_| replicas.is_at_rest())?;
+    let impact = if replicas.age == Age::Settled {
+        Impact::Fails
+    } else {
+        Impact::Limits
+    };
+    Some((
+        impact,
+        format!("{} has not created the rest", workload.meta),
+        format!(
+            "the events of {} say what refuses them; `scalecheck why` reads those",
+            workload.meta
+        ),
+    ))
+}

@@ -1,0 +1,63 @@
+use super::Findings;
+use super::example::{CHECK, CRD, Example, HPA, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED};
+use super::rule::{Rule, Trait};
+use crate::analysis::consumers;
+use crate::analysis::context::{Context, by_owner};
+use crate::analysis::model::{Impact, Link, Load, Party, Role, Severity, counted};
+
+pub(super) const RULE: Rule = Rule {
+    id: "selector-shared",
+    level: Severity::Warning,
+    levels: None,
+    link: Some(Link::Pods),
+    loads: &[Load::Pods, Load::Workloads],
+    traits: &[Trait::Transient],
+    summary: "An autoscaled object's selector also matches the pods of another",
+    explanation: "The HPA averages over every pod that the selector matches, whoever owns it, and \
+        multiplies by their number. For a custom resource, the other is a second object of \
+        its kind: the selector lacks the object's name. For a built-in workload it is \
+        anything else, such as a canary or a Job with the same labels.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, SHARD, POD, HPA],
+        setup: &[SHARD_IS_SAVED, POD_IS_SAVED],
+        fault: ("kind: Shard, name: a, uid", "kind: Shard, name: b, uid"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(
+        cx.followed()
+            .filter(|it| !it.foreign.is_empty())
+            .filter_map(|replicas| {
+                cx.autoscalers_of(replicas.meta())
+                    .find(|it| it.autoscaler.is_horizontal() && it.autoscaler.reads_pods())?;
+                let selector = replicas.scaled.selector().usable()?;
+                let (help, party) = match replicas.scaled.object.workload {
+                    Some(_) => (
+                        "give the other pods labels that this selector does not match",
+                        Party::User,
+                    ),
+                    None => (
+                        "put the object's own name into its selector and into its pods' labels",
+                        Party::Author,
+                    ),
+                };
+                let message = format!(
+                    "its selector {selector} matches {} beside {} of its own: {}",
+                    counted(replicas.foreign.len(), "pod"),
+                    replicas.matched(),
+                    by_owner(&replicas.foreign)
+                );
+                Some(
+                    RULE.on_object(replicas.scaled, Role::Selector, message)
+                        .effect("an HPA averages over them all, and so asks for the wrong count")
+                        .help(help)
+                        .fix_by(party)
+                        .risks(consumers::through_an_hpa())
+                        .impact(Impact::Limits),
+                )
+            }),
+    );
+}

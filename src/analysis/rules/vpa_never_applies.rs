@@ -1,0 +1,131 @@
+use super::Findings;
+use super::example::{CHECK, CRD, Example, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED, VPA};
+use super::rule::{Rule, Trait};
+use crate::analysis::context::{Climb, Context, ScaleTarget};
+use crate::analysis::model::{
+    Finding, Impact, Link, Load, Party, Resizing, Severity, UpdateMode, counted, size,
+};
+
+pub(super) const RULE: Rule = Rule {
+    id: "vpa-never-applies",
+    level: Severity::Warning,
+    levels: Some("warning, or note when it only waits for a second pod"),
+    link: Some(Link::Applied),
+    loads: &[Load::Pods],
+    traits: &[Trait::Transient],
+    summary: "A VPA recommends, and cannot tie the pods to its target",
+    explanation: "It recommends from the target's selector. To apply that, it climbs from each pod \
+        through its owners, and must end at the target. The climb stops at the first custom \
+        resource. So it never acts on pods with no owner, on those whose first custom owner \
+        has no /scale or is not the target, or when `targetRef` has the kind in lower case. \
+        Its updater also leaves alone a target with fewer pods than `minReplicas`, 2 by \
+        default.",
+    example: Example {
+        command: CHECK,
+        documents: &[CRD, SHARD, POD, VPA],
+        setup: &[SHARD_IS_SAVED, POD_IS_SAVED],
+        fault: ("controller: true", "controller: false"),
+    },
+    check,
+};
+
+fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(
+        cx.targets
+            .iter()
+            .filter(|it| it.reaches() || it.is_known_by_kind())
+            .filter_map(|target| {
+                let autoscaler = target.autoscaler;
+                let resizing = autoscaler
+                    .options()
+                    .resizing
+                    .as_ref()
+                    .filter(|it| it.mode != UpdateMode::Off)?;
+                let never = |message, help: String| {
+                    RULE.on_autoscaler(target, message)
+                        .effect("it recommends, and no pod ever gets the new requests")
+                        .help(help)
+                        .impact(Impact::Fails)
+                };
+                if autoscaler.has_lower_case_kind {
+                    let kind = &autoscaler.target.kind.kind;
+                    return Some(never(
+                        format!(
+                            "targetRef has the kind in lower case, and its pods name their owner \
+                             as {kind}"
+                        ),
+                        format!("write kind: {kind}"),
+                    ));
+                }
+                let meta = &target.object.filter(|it| it.meta.origin.is_stored())?.meta;
+                let mut pods = cx.pods.selected(meta, &target.selector(cx)?);
+                pods.retain(|pod| pod.is_active());
+                let climbs =
+                    Option::<Vec<_>>::from_iter(pods.iter().map(|pod| cx.climb(&pod.meta)))?;
+                if climbs
+                    .iter()
+                    .any(|climb| climb.top.is_some_and(|top| top.names(meta)))
+                {
+                    return too_few(target, resizing, size(pods.len()));
+                }
+                let (cause, help) = match *climbs.first()? {
+                    Climb { top: Some(top), .. } => {
+                        (format!("ends at {top}"), format!("target {top}"))
+                    }
+                    Climb {
+                        stopped_by: Some(owner),
+                        ..
+                    } => (
+                        format!("stops at {owner}, which has no /scale"),
+                        format!(
+                            "give {} a scale subresource with a selector, and target {owner}",
+                            owner.kind
+                        ),
+                    ),
+                    _ => (
+                        "finds no owner".to_owned(),
+                        format!("have the operator make {meta} the controlling owner of its pods"),
+                    ),
+                };
+                let finding = never(
+                    format!(
+                        "the VPA's climb from the pods of {meta} ({} in all) {cause}, and never \
+                         reaches the target",
+                        pods.len()
+                    ),
+                    help,
+                );
+                Some(finding.fix_by(if climbs.first()?.top.is_some() {
+                    Party::User
+                } else {
+                    Party::Author
+                }))
+            }),
+    );
+}
+
+fn too_few(target: &ScaleTarget<'_>, resizing: &Resizing, pods: i64) -> Option<Finding> {
+    let least = resizing.least_pods.unwrap_or(2);
+    let is_evicted =
+        resizing.mode == UpdateMode::Running && target.autoscaler.target.kind.group != "batch";
+    let given = if resizing.least_pods.is_some() {
+        ""
+    } else {
+        " by default"
+    };
+    (is_evicted && pods < least).then(|| {
+        RULE.on_autoscaler(
+            target,
+            format!(
+                "{} has {}, and the updater's minReplicas is {least}{given}",
+                target.autoscaler.target,
+                counted(pods, "pod")
+            ),
+        )
+        .effect("it evicts none, so a pod gets new requests only when something else replaces it")
+        .help(format!(
+            "set updatePolicy.minReplicas to {pods}, if a restart does no harm"
+        ))
+        .graded(Impact::Limits)
+    })
+}
