@@ -217,6 +217,7 @@ impl Scanner<'_> {
             let account = match self.account_of(role).await {
                 Ok(account) => account,
                 Err(reason) => {
+                    self.facts.unreviewed.push(consumer);
                     self.inventory
                         .not_checked
                         .push(NotChecked::new(format!("the rights of {consumer}"), reason));

@@ -30,6 +30,7 @@ mod sandbox;
 mod scale;
 mod scan;
 mod support;
+mod trials;
 mod unjudged;
 mod watch;
 mod why;

@@ -11,45 +11,6 @@ fn broken() -> String {
 }
 
 #[test]
-fn each_awkward_input_gets_its_answer_whether_it_is_named_or_found() {
-    let folder = std::path::Path::new("tests/fixtures/inputs");
-    for line in project_file("tests/fixtures/inputs/expected.tsv")
-        .lines()
-        .skip(1)
-    {
-        let [input, arguments, exit, finding, says, _] = Vec::from_iter(line.split('\t'))[..]
-        else {
-            panic!("{line}")
-        };
-        let path = folder.join(input).display().to_string();
-        let ways = match arguments.contains("{}") {
-            true => vec![arguments.replace("{}", &path)],
-            false => vec![
-                format!("{arguments} {path}"),
-                format!("{arguments} {path}/a.yaml"),
-            ],
-        };
-        for arguments in ways {
-            let ran = scalecheck().run(&arguments);
-            assert!(
-                exit.is_empty() || exit == ran.code.to_string(),
-                "{arguments}: {ran:?}"
-            );
-            let said = ran.out + &ran.err;
-            let heading = finding
-                .split_once(' ')
-                .map(|(level, rule)| format!("{level}[{rule}]"));
-            for phrase in says.split(" & ").chain(heading.as_deref()) {
-                let holds = phrase
-                    .strip_prefix('!')
-                    .map_or(said.contains(phrase), |absent| !said.contains(absent));
-                assert!(holds, "{arguments}: {phrase} in\n{said}");
-            }
-        }
-    }
-}
-
-#[test]
 fn a_named_input_with_no_kubernetes_object_is_refused() {
     let status = json!({"apiVersion": "v1", "kind": "Status", "code": 404}).to_string();
     for content in [

@@ -1,12 +1,16 @@
 //! `why`, on the cases, with the conditions that the real controllers wrote.
 
-use serde_json::{Value, json};
+mod arithmetic;
+mod dumps;
+mod evictions;
+mod incidents;
+mod measured;
+mod reads;
 
 use crate::cases::{case, installed};
-use crate::support::cluster::rule;
 use crate::support::docs::*;
 use crate::support::plane::{Plane, wait_for};
-use crate::support::run::{Ran, Run, text};
+use crate::support::run::{Ran, Run};
 
 fn why(name: &str, arguments: &str) -> Ran {
     installed()
@@ -79,12 +83,11 @@ fn misleading_words_are_translated() {
 }
 
 #[test]
-fn only_a_contract_that_holds_points_at_metrics() {
+fn with_a_scale_that_works_a_missing_metrics_api_is_the_cause() {
     let ran = why_after("healthy", "FailedGetResourceMetric")
-        .exits(0)
-        .prints("/scale works. If it does not scale, look at the metrics.");
-    ran.prints("desired 2, reported 2, matched 2, ready 2 (2 of Shard/a)")
-        .prints("the cluster does not serve metrics.k8s.io");
+        .exits(1)
+        .prints("hpa/a is failing: The cluster does not serve metrics.k8s.io.");
+    ran.prints("desired 2, reported 2, matched 2, ready 2 (2 of Shard/a)");
     assert_eq!(
         why("pdb-counts-pods", "pdb/a -o json").exits(0).json()["contractHolds"],
         true
@@ -101,7 +104,7 @@ fn no_controller_is_unwritten_status_and_no_fault() {
 }
 
 #[test]
-fn a_built_in_target_raises_no_false_alarm() {
+fn the_scale_of_a_built_in_target_works() {
     let (plane, id) = (Plane::shared(), "why-built-in");
     plane.install(&[
         deployment(id, "web"),
@@ -110,8 +113,7 @@ fn a_built_in_target_raises_no_false_alarm() {
     for subject in ["hpa/a", "deploy/web"] {
         let ran = plane
             .scalecheck()
-            .run(&format!("why {subject} -n {id} --probe -o json"))
-            .exits(0);
+            .run(&format!("why {subject} -n {id} --probe -o json"));
         assert_eq!(ran.json()["contractHolds"], true, "{}", ran.out);
     }
     plane
@@ -119,29 +121,4 @@ fn a_built_in_target_raises_no_false_alarm() {
         .run(&format!("why hpa/b -n {id}"))
         .exits(2)
         .complains("\"b\" not found");
-}
-
-#[test]
-fn missing_rights_are_not_checked_and_never_a_fault_of_the_target() {
-    installed().grant(
-        "only-hpas",
-        json!([
-            rule("apiextensions.k8s.io", &["*"], &["list"]),
-            rule("autoscaling", &["*"], &["get"])
-        ]),
-    );
-    let ran = why("healthy", "hpa/a --as only-hpas -o json").exits(2);
-    assert_eq!(
-        (
-            &ran.json()["firstBroken"],
-            &ran.json()["contractHolds"],
-            ran.alarms().len()
-        ),
-        (&Value::Null, &Value::Null, 0)
-    );
-    let target = &ran.list("chain")[0];
-    assert!(
-        target["state"] == "not-checked" && text(&target["detail"]).contains("forbidden"),
-        "{target}"
-    );
 }

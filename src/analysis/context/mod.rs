@@ -16,16 +16,16 @@ mod pods;
 mod proposal;
 mod proved;
 mod replicas;
+mod rivals;
 mod scaled;
 mod tally;
 mod targets;
 mod traces;
 
-use crate::analysis::model::Object;
 use std::ops::Deref;
 
 use crate::analysis::model::{
-    Capability, Definition, Inventory, Meta, Pod, Role, ScaleSubresource, Selector,
+    Capability, Definition, Inventory, Meta, Object, Pod, Role, ScaleSubresource, Selector,
 };
 use index::{Index, Name};
 use overlays::Overlays;

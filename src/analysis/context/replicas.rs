@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::index::Name;
 use super::{Context, Scaled};
-use crate::analysis::model::{Meta, Object, Pod, Reference, Role, Writer, counted, listed, size};
+use crate::analysis::model::{Meta, Object, Pod, Reference, Role, Writer, counted, size};
 
 /// For how many seconds controllers may trail a change before that says anything.
 pub(crate) const GRACE: i64 = 30;
@@ -237,6 +237,10 @@ impl<'a> Replicas<'a> {
                 counted(self.pods.len(), "pod") + if self.pods.len() == 1 { " is" } else { " are" }
             )
         });
-        listed(current.into_iter().chain(children).chain(pods))
+        let clauses = Vec::from_iter(current.into_iter().chain(children.take(3)).chain(pods));
+        match clauses.split_last() {
+            Some((last, rest @ [_, ..])) => format!("{}, and {last}", rest.join(", ")),
+            _ => clauses.concat(),
+        }
     }
 }

@@ -60,10 +60,14 @@ impl<'a> Scaled<'a> {
                 self.object.field(&role.usual_path())
             }
             // With no CRD, the usual field is taken for the count where /scale says the same.
-None if role == Role::Spec => self.object.field(&role.usual_path()).filter(|field| {
-    matches!(self.read, Some(ScaleRead::Answered(scale)) if field.value() == Some(&Scalar::Integer(scale.desired)))
-}),
-None => None, }
+            None => match self.read {
+                Some(ScaleRead::Answered(scale)) if role == Role::Spec => {
+                    let usual = self.object.field(&role.usual_path())?;
+                    (usual.value() == Some(&Scalar::Integer(scale.desired))).then_some(usual)
+                }
+                _ => None,
+            },
+        }
     }
 
     /// The value at a path. A manifest gets the schema's defaults; a stored object has them.

@@ -45,6 +45,7 @@ pub(super) fn steps<'a>(
                 .iter()
                 .filter(|(finding, _)| finding.link == Some(link)),
         );
+        let is_past_a_break = steps.iter().any(|step| step.state == LinkState::Broken);
         let is_blocked = steps
             .iter()
             .any(|step| step.state == LinkState::Broken && step.link < Link::OtherWriters);
@@ -52,17 +53,18 @@ pub(super) fn steps<'a>(
             link,
             Link::Writes | Link::Controller | Link::Operator | Link::Applied
         );
-        let (seen, detail) = match walk.observe(cx, link) {
-            _ if link == Link::Metrics && is_blocked => (
+        let observed = walk.observe(cx, link);
+        // Another writer may stop the HPA before its metrics, or may only undo what it does.
+        let is_stopped = is_past_a_break && matches!(observed, Some((LinkState::NotChecked, _)));
+        let (seen, detail) = match observed {
+            _ if link == Link::Metrics && (is_blocked || is_stopped) => (
                 LinkState::NotReached,
                 "metrics do not matter until the links above hold".to_owned(),
             ),
             None if here.is_empty() && (is_optional || link > Link::Metrics && is_blocked) => {
                 continue;
             }
-            None if steps.iter().any(|step| step.state == LinkState::Broken) => {
-                (LinkState::NotReached, String::new())
-            }
+            None if is_past_a_break => (LinkState::NotReached, String::new()),
             None => (LinkState::NotChecked, String::new()),
             Some(observed) => observed,
         };

@@ -181,7 +181,10 @@ pub(super) fn standing<'a>(
         .filter(|it| it.outcome == worst.outcome)
         .count();
     let (share, first) = (
-        format!("{alike} of its {}", counted(evictions.len(), "pod")),
+        match evictions.len() {
+            1 => "its one pod".to_owned(),
+            all => format!("{alike} of its {all} pods"),
+        },
         format!("For {}, {}.", worst.pod, worst.reason),
     );
     let limited = |answer: String| Standing {

@@ -122,7 +122,10 @@ impl Lacking {
 
     fn of_target(&mut self, cx: &Context<'_>, walk: &Walk<'_>) {
         let Some(target) = &walk.target else { return };
-        let name = target.kind.to_string().to_lowercase();
+        let name = match target.kind.is_workload() {
+            true => target.kind.kind.to_lowercase() + "s",
+            false => target.kind.to_string().to_lowercase(),
+        };
         match walk.scaled {
             None => {
                 self.add(target.subject(), "it is not in the dump", &[&name]);

@@ -268,10 +268,13 @@ fn fixes(findings: &[Finding], borne: &Borne<'_>, subject: &Subject) -> Vec<Advi
     let has_own = findings
         .iter()
         .any(|it| is_path_fault(it) && it.severity > Severity::Note);
+    // What merely limits it can wait until it works.
+    let worst = borne.first().map(|(impact, _)| *impact);
+    let is_behind_state = |it| rank(borne, it).is_some_and(|(_, impact)| Some(impact) == worst);
     let mut worth_fixing = Vec::from_iter(
         findings
             .iter()
-            .filter(|it| it.severity > Severity::Note || rank(borne, it).is_some()),
+            .filter(|it| it.severity > Severity::Note || is_behind_state(it)),
     );
     worth_fixing.sort_by_key(|it| rank(borne, it).map_or(usize::MAX, |(rank, _)| rank));
     let mut fixes = Vec::new();

@@ -89,7 +89,14 @@ impl<'a> Walk<'a> {
                     } else {
                         &condition.reason
                     };
-                    (state, format!("{} reports {word}", holder.meta))
+                    let has_no_pod = !condition.is_true()
+                        && self.replicas(cx).and_then(|it| it.ready()) == Some(0);
+                    let since = if has_no_pod {
+                        "; with no ready pod, that says nothing of the metrics API"
+                    } else {
+                        ""
+                    };
+                    (state, format!("{} reports {word}{since}", holder.meta))
                 }
                 None => (
                     LinkState::NotChecked,

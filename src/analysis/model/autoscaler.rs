@@ -149,6 +149,12 @@ impl AutoscalerStatus {
 }
 
 impl Autoscaler {
+    /// Whether its target looks like one with a custom `apiVersion`, and KEDA's default for `kind`.
+    pub(crate) fn has_default_kind(&self) -> bool {
+        let kind = &self.target.kind;
+        self.consumer.delegate.is_some() && kind.kind == "Deployment" && !kind.is_built_in()
+    }
+
     pub(crate) fn options(&self) -> &Options {
         static NONE: LazyLock<Options> = LazyLock::new(Options::default);
         self.options.as_deref().unwrap_or(&NONE)

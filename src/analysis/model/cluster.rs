@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Consumer, GroupKind, ObjectKey};
+use super::{Consumer, GroupKind, ObjectKey, Writer};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFacts {
@@ -20,8 +20,12 @@ pub(crate) struct ClusterFacts {
     /// By object and version.
     pub(crate) reads: HashMap<(ObjectKey, String), ScaleRead>,
     pub(crate) probes: HashMap<(ObjectKey, String), Probe>,
+    /// The other writers that were seen to take the count of an autoscaled object.
+    pub(crate) rivals: HashMap<ObjectKey, Writer>,
     /// `None` when the consumers' rights were not asked about.
     pub(crate) denials: Option<Vec<Denial>>,
+    /// The consumers of which an account was not found, and so not asked about.
+    pub(crate) unreviewed: Vec<&'static Consumer>,
 }
 
 /// The part of a cluster that the user asked about. The rest is read only to judge that part.

@@ -1,6 +1,6 @@
 //! What a horizontal autoscaler measures, and how fast it may act on it.
 
-use super::Quantity;
+use super::{Quantity, resource_title};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Metric {
@@ -73,11 +73,7 @@ impl Metric {
 
     /// What a sentence calls it.
     pub(crate) fn title(&self) -> String {
-        let name = if self.name == "cpu" {
-            "CPU"
-        } else {
-            &self.name
-        };
+        let name = resource_title(&self.name);
         match self.container() {
             Some(container) => format!("{name} of the container {container}"),
             None if self.is_resource() => name.to_owned(),

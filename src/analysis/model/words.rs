@@ -26,16 +26,12 @@ pub(crate) fn span(seconds: i64) -> String {
     }
 }
 
-/// A clause as a sentence. A field or a command that starts it keeps its spelling.
+/// A clause as a sentence. A field, an address or a command that starts it keeps its spelling.
 pub(crate) fn sentence(clause: &str) -> String {
-    const OPENERS: &str = "a all an and both each either every evictions in it its memory neither \
-                           new no none nothing one only pods reading strict such that the their \
-                           there they this until when with";
     let first = clause.split(' ').next().unwrap_or_default();
+    let is_a_word = first.bytes().all(|it| it.is_ascii_lowercase()) && first != "kubectl";
     match clause.split_at_checked(1) {
-        Some((initial, rest)) if OPENERS.split(' ').any(|word| word == first) => {
-            format!("{}{rest}.", initial.to_uppercase())
-        }
+        Some((initial, rest)) if is_a_word => format!("{}{rest}.", initial.to_uppercase()),
         _ => format!("{clause}."),
     }
 }
@@ -54,4 +50,9 @@ pub(crate) fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
 /// The length of a list, to compute with beside counts.
 pub(crate) fn size(length: usize) -> i64 {
     length.try_into().unwrap_or(i64::MAX)
+}
+
+/// What a sentence calls a resource of a container.
+pub(crate) fn resource_title(name: &str) -> &str {
+    if name == "cpu" { "CPU" } else { name }
 }

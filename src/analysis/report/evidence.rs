@@ -4,7 +4,8 @@
 use crate::analysis::context::{Age, Context, Guard, Replicas, ScaleTarget};
 use crate::analysis::model::{
     Account, Autoscaler, Condition, Link, Metric, Object, Pod, Probe, Recommendation, ResourceRule,
-    Role, ScaleRead, Signal, Standing, UpdateMode, count_or_unset, counted, listed, sentence,
+    Role, ScaleRead, Signal, Standing, UpdateMode, count_or_unset, counted, listed, resource_title,
+    sentence,
 };
 
 const MANIFEST: &str = "No fault was found, and a manifest does not show how it fares. Ask \
@@ -132,7 +133,7 @@ fn arrived(replicas: &Replicas<'_>) -> Result<String, String> {
                 counted(ready, "ready pod")
             ))
         }
-        (Some(current), None) if current == desired => Ok(format!("{name} reports its {count}")),
+        (Some(current), None) if current == desired => Ok(format!("{name} reports {count}")),
         (_, ready) => {
             let ready = ready
                 .filter(|_| replicas.pods.is_empty())
@@ -200,10 +201,13 @@ fn vertical<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Shown {
         ));
     }
     let of_container = |all: &[Recommendation]| {
-        let amounts = listed(
-            all.iter()
-                .map(|it| format!("{} of {}", it.amount.of(it.resource), it.resource)),
-        );
+        let amounts = listed(all.iter().map(|it| {
+            format!(
+                "{} of {}",
+                it.amount.of(it.resource),
+                resource_title(it.resource)
+            )
+        }));
         Some(format!(
             "{amounts} for the container {}",
             all.first()?.container
@@ -233,9 +237,18 @@ fn vertical<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Shown {
         Some(UpdateMode::Initial) => "as they are created",
         _ => "when their requests stray too far from that",
     };
+    // It needs a right on a custom type, and lacks that in silence.
+    let has_rights = name.kind.is_built_in()
+        || cx.cluster().is_some_and(|it| {
+            it.denials.is_some() && !it.unreviewed.contains(&autoscaler.consumer)
+        });
     match pods.iter().filter(is_tied).count() {
         0 => Err(format!(
             "{} No pod of {name} was read with its owners, so nothing shows whether they get that.",
+            sentence(&advice)
+        )),
+        _ if !has_rights => Err(format!(
+            "{} Pods get that only if its updater and admission controller may read /scale of {name}, which was not checked; `why --probe` on the cluster asks.",
             sentence(&advice)
         )),
         tied => Ok(vec![

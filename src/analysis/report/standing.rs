@@ -24,10 +24,11 @@ fn clause(finding: &Finding, subject: &Subject) -> String {
         CRD_KIND => format!("the CRD {}", of.name),
         kind => format!("{kind}/{}", of.name),
     };
-    match message.strip_prefix("it ") {
+    match message.split_once(' ') {
         _ if of == subject || finding.also.is_some() => message.clone(),
-        Some(rest) => format!("{name} {rest}"),
-        None => format!("in {name}, {message}"),
+        Some(("it", rest)) => format!("{name} {rest}"),
+        Some(("its", rest)) => format!("in {name}, the {rest}"),
+        _ => format!("in {name}, {message}"),
     }
 }
 

@@ -142,6 +142,9 @@ fn help(target: &ScaleTarget<'_>, condition: &Condition) -> String {
                  type; if this lasts, restart kube-controller-manager"
             )
         }
+        _ if is_unknown_to_it && target.autoscaler.has_default_kind() => {
+            format!("set kind; where it is left out, {consumer} takes it to be Deployment")
+        }
         _ if is_unknown_to_it => format!(
             "it looks for the kind {} in {}; give the target's own apiVersion and kind",
             reference.kind, reference.version

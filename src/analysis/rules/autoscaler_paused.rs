@@ -47,7 +47,19 @@ fn annotated<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
     let stays = count.map_or("keeps its count".to_owned(), |count| {
         format!("stays at {}", counted(count, "replica"))
     });
+    let has_company = || {
+        let mut all = target
+            .object
+            .into_iter()
+            .flat_map(|it| cx.autoscalers_of(&it.meta))
+            .take(8);
+        all.any(|it| it.autoscaler.is_horizontal() && it.autoscaler.pause().is_none())
+    };
     let (what, effect) = match pause.extent {
+        Extent::Whole if has_company() => (
+            "it".to_owned(),
+            format!("another autoscaler drives {name}, and the triggers play no part"),
+        ),
         Extent::Whole => (
             "it".to_owned(),
             format!("{name} {stays}, whatever the triggers say"),

@@ -27,6 +27,8 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
+const DEFAULT_OF: &str = "the default of ";
+
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
         check_version_used(target, |subresource| {
@@ -43,12 +45,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 }
                 _ => "the API server refuses that write, and the count stays where it is",
             };
-            Some(
-                RULE.on_target(target, message)
-                    .at(at)
-                    .effect(effect)
-                    .help(format!("change {source}, or widen the schema")),
-            )
+            Some(RULE.on_target(target, message).at(at).effect(effect).help(
+                match source.strip_prefix(DEFAULT_OF) {
+                    Some(key) => format!("set {key}, or widen the schema"),
+                    None => format!("change {source}, or widen the schema"),
+                },
+            ))
         })
     }));
 }
@@ -57,7 +59,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 fn forbidden<'a>(autoscaler: &'a Autoscaler, bounds: &Bounds) -> Option<(i64, String, &'a Place)> {
     let named = |end: &Bound| {
         if end.is_default && !autoscaler.meta.origin.is_live() {
-            format!("the default of {}", end.key)
+            format!("{DEFAULT_OF}{}", end.key)
         } else {
             end.key.to_owned()
         }

@@ -3,7 +3,7 @@ use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::{Context, Decision, Hold, ScaleTarget};
 use crate::analysis::model::{
-    Direction, Finding, Impact, Link, Load, Recommendation, Severity, Signal,
+    Direction, Finding, Impact, Link, Load, Recommendation, Severity, Signal, resource_title,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -93,9 +93,10 @@ fn capped(target: &ScaleTarget<'_>) -> Option<Finding> {
         uncapped,
     } = recommendations.find(|it| it.uncapped > it.amount)?;
     let message = format!(
-        "the use of the container {container} calls for {} of {resource}, and maxAllowed holds it \
+        "the use of the container {container} calls for {} of {}, and maxAllowed holds it \
          at {}",
         uncapped.of(resource),
+        resource_title(resource),
         amount.of(resource)
     );
     Some(

@@ -57,7 +57,7 @@ fn left_behind<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Finding {
         .or_else(|| Some(cx.warnings(&object.meta).next()?.quoted()));
     let said = said.map(|words| format!(" ({words})")).unwrap_or_default();
     let message = format!(
-        "its desired count is {}, while {}{said}",
+        "the desired count is {}, while {}{said}",
         replicas.desired,
         replicas.outcome()
     );

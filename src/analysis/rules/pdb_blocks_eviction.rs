@@ -39,7 +39,7 @@ pub(super) const RULE: Rule = Rule {
 /// For how many seconds a pod may be out while it is only being replaced.
 const REPLACING: i64 = 120;
 
-const RELAX: &str = "use maxUnavailable: 1, or run one more replica";
+const RELAX: &str = "use maxUnavailable: 1, or run more replicas";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     for selection in &cx.selections {
@@ -228,25 +228,23 @@ fn too_strict(guard: Guard<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)
     let resting = floor
         .filter(|(_, count)| *count == budget.expected)
         .and_then(|(it, _)| Some((&it.meta, it.minimum.as_ref()?.key)));
-    match (resting, operator) {
-        (Some((name, key)), _) => {
-            blocks(pdb, format!("{words}, while {name} rests at its minimum"))
-                .help(format!("use maxUnavailable: 1, or raise {key} of {name}"))
-        }
-        (None, Some(owner)) => blocks(pdb, words)
-            .effect(format!(
-                "it can never allow an eviction of these pods, and {DRAIN_HANGS}"
-            ))
-            .help(format!(
-                "if it guards a primary, have the operator of {owner} switch over to another node \
-                 first; otherwise relax it, in {owner} if the operator writes it"
-            )),
-        (None, None) => blocks(pdb, words)
-            .effect(format!(
-                "it can never allow an eviction of these pods, and {DRAIN_HANGS}"
-            ))
-            .help(RELAX),
+    if let Some((name, key)) = resting {
+        return blocks(pdb, format!("{words}, while {name} rests at its minimum"))
+            .help(format!("use maxUnavailable: 1, or raise {key} of {name}"));
     }
+    let help = match operator {
+        Some(owner) if budget.expected == 1 => format!(
+            "if it guards a primary, have the operator of {owner} switch over to another node \
+             first; otherwise relax it, in {owner} if the operator writes it"
+        ),
+        Some(owner) => format!("{RELAX}; set that in {owner} if its operator writes the PDB"),
+        None => RELAX.to_owned(),
+    };
+    blocks(pdb, words)
+        .effect(format!(
+            "it can never allow an eviction of these pods, and {DRAIN_HANGS}"
+        ))
+        .help(help)
 }
 
 fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a Pod]) -> Finding {

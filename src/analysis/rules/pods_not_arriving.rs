@@ -58,12 +58,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         }
         let (impact, cause, help) = refused(cx, &replicas)
             .or_else(|| unready(cx, &replicas, ready))
-            .or_else(|| absent(&replicas))?;
+            .or_else(|| absent(cx, &replicas))?;
         let (desired, pods) = (
             counted(replicas.desired, "replica"),
             counted(ready, "ready pod"),
         );
         let effect = match impact {
+            Impact::Fails if ready == 0 => {
+                "no pod does any work or can be measured, and a higher count does not help"
+            }
             Impact::Fails => "a higher count brings no more pods to work",
             Impact::Limits => "fewer pods do the work than the count says",
         };
@@ -154,8 +157,8 @@ fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<
                     if !reason.contains("Image") && !reason.contains("Create") =>
                 {
                     format!(
-                        "read why it ends, with `kubectl logs --previous {} -c {name}`",
-                        pod.meta.name
+                        "the log of the last run of the container {name} of {} says why it ends (kubectl logs --previous)",
+                        pod.meta
                     )
                 }
                 Some(_) => {
@@ -190,7 +193,7 @@ fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<
     ))
 }
 
-fn absent(replicas: &Replicas<'_>) -> Option<Cause> {
+fn absent(cx: &Context<'_>, replicas: &Replicas<'_>) -> Option<Cause> {
     let workload = short(replicas).next().filter(|_| replicas.is_at_rest())?;
     let impact = if replicas.age == Age::Settled {
         Impact::Fails
@@ -200,9 +203,15 @@ fn absent(replicas: &Replicas<'_>) -> Option<Cause> {
     Some((
         impact,
         format!("{} has not created the rest", workload.meta),
-        format!(
-            "the events of {} say what refuses them; `scalecheck why` reads those",
-            workload.meta
-        ),
+        match cx.inventory.asked.as_ref().and(cx.cluster()) {
+            Some(_) => format!(
+                "see that {} is not paused, and that kube-controller-manager runs",
+                workload.meta
+            ),
+            None => format!(
+                "the events of {} say what refuses them; `scalecheck why` reads those",
+                workload.meta
+            ),
+        },
     ))
 }

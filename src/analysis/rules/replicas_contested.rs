@@ -4,8 +4,8 @@ use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget, Scaled};
 use crate::analysis::model::{
-    Capability, Event, Field, Finding, Impact, Link, Load, Meta, Object, Party, Role, ScalePath,
-    Severity, Writer, count_or_unset,
+    Capability, Field, Finding, Impact, Link, Load, Meta, Object, Party, Role, ScalePath, Severity,
+    Writer, count_or_unset,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -176,12 +176,18 @@ fn overwritten<'a>(
     field: &Field,
 ) -> Option<Finding> {
     let (status, meta, path) = (target.hpa?.status(), &scaled.object.meta, &field.path);
-    let (count, repeats) = (scaled.count(Role::Spec), repeats(cx, target));
-    let again = repeats.map(|(size, times)| {
-        format!("the HPA has had to scale {meta} to {size} again and again, {times} times")
+    let (count, repeats) = (scaled.count(Role::Spec), cx.repeats(target));
+    let again = repeats.map(|it| {
+        format!(
+            "the HPA has had to scale {meta} to {} again and again, {} times",
+            it.size, it.times
+        )
     });
-    let (message, writer, impact) = match rival(target, field) {
-        Some(writer) => {
+    let sighted = cx
+        .cluster()
+        .and_then(|cluster| cluster.rivals.get(&meta.key()));
+    let (message, writer, impact) = match (target.rival(field), sighted) {
+        (Some(writer), _) => {
             let is_at_odds = status.desired_replicas != count;
             let is_a_fight =
                 is_at_odds || repeats.is_some() || cx.is_within(120, status.last_scale_time);
@@ -199,14 +205,23 @@ fn overwritten<'a>(
                 .map(|it| format!(" to {it}"))
                 .unwrap_or_default();
             let message = format!(
-                "{} wrote {} to {path} of {meta} after the HPA last scaled it{asked}",
+                "the field manager {} wrote {} to {path} of {meta} after the HPA last scaled \
+                 it{asked}",
                 writer.manager,
                 count_or_unset(count)
             );
             (message, Some(writer.clone()), impact)
         }
+        (None, Some(writer)) => (
+            format!(
+                "the field manager {} keeps putting {path} back: {}",
+                writer.manager, again?
+            ),
+            Some(writer.clone()),
+            Some(Impact::Fails),
+        ),
         // The HPA has the field just now, so the other can only be told by its last edit.
-        None => {
+        (None, None) => {
             let editor = scaled.object.editor.as_deref().map(|name| Writer {
                 manager: name.to_owned(),
                 time: None,
@@ -234,80 +249,16 @@ fn overwritten<'a>(
     };
     Some(match writer {
         Some(writer) => Rival::of(&writer, meta).advise(finding, &writer.manager, meta, path),
+        // It stops keeping track once the field has no manager.
+        None if field.writers.is_empty() => finding.help(
+            "find the other writer, such as a second autoscaler, in the audit log; the API server \
+ has recorded no field manager",
+        ),
         None => finding.help(
-            "find the other writer, such as a second autoscaler or a GitOps tool, with `kubectl \
-             get --watch -o yaml --show-managed-fields`",
+            "find the other writer, such as a second autoscaler or a GitOps tool, by watching the \
+ target's managedFields",
         ),
     })
-}
-
-/// The manager that took the count after the HPA's last write. That write would have taken the
-/// field from an earlier one.
-fn rival<'f>(target: &ScaleTarget<'_>, field: &'f Field) -> Option<&'f Writer> {
-    let status = target.hpa?.status();
-    let last_scale = status.last_scale_time?;
-    // Distributions give the HPA controller all sorts of names. It writes its status under the same.
-    let is_own = |writer: &Writer| {
-        let is_principal = target.autoscaler.consumer.delegate.is_some()
-            && writer
-                .manager
-                .starts_with(target.autoscaler.consumer.id.as_str());
-        let is_a_person = ["kubectl", "scalecheck"]
-            .iter()
-            .any(|it| writer.manager.starts_with(it));
-        writer.through_scale
-            && (is_principal
-                || status
-                    .manager
-                    .as_ref()
-                    .map_or(!is_a_person, |own| *own == writer.manager))
-    };
-    let is_later = |writer: &&Writer| {
-        writer
-            .time
-            .map_or(writer.through_scale, |time| time >= last_scale)
-    };
-    field
-        .writers
-        .iter()
-        .find(is_later)
-        .filter(|_| !field.writers.iter().any(is_own))
-}
-
-/// A size that the HPA keeps scaling to, and how often it has. Between two such writes something
-/// took the count back, and if the HPA has no event for that, it was not the HPA.
-fn repeats<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<(&'a str, i64)> {
-    /// Events that are further apart may be what is left of a daily rise and fall.
-    const LONGEST_PAUSE: i64 = 600;
-    let hpa = target
-        .hpa
-        .filter(|_| !target.autoscaler.wakes_and_idles())?;
-    let rescales = || {
-        cx.events(&hpa.meta)
-            .iter()
-            .filter(|event| event.reason == "SuccessfulRescale")
-    };
-    let is_up = |event: &Event| {
-        event.message.contains("above target") || event.message.contains("below Spec.MinReplicas")
-    };
-    let event = rescales()
-        .max_by_key(|event| event.count)
-        .filter(|event| event.count >= 3)?;
-    let pause = (event.last?.as_second() - event.first?.as_second()) / (event.count - 1);
-    let goes_on = cx
-        .seconds_since(hpa.status().last_scale_time)
-        .is_none_or(|since| since <= 60.max(2 * pause));
-    let is_recent =
-        hpa.status().last_scale_time?.as_second() - event.last?.as_second() <= LONGEST_PAUSE;
-    let is_own_doing =
-        rescales().any(|other| is_up(other) != is_up(event) && other.last >= event.first);
-    let size = event
-        .message
-        .split_once("New size: ")?
-        .1
-        .split(';')
-        .next()?;
-    (pause < LONGEST_PAUSE && goes_on && is_recent && !is_own_doing).then_some((size, event.count))
 }
 
 /// Who would undo `kubectl scale` of an object that no autoscaler drives.
@@ -338,7 +289,10 @@ fn undone_by_hand<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
         RULE.on_object(
             scaled,
             Role::Spec,
-            format!("{} keeps {path} at {count}", writer.manager),
+            format!(
+                "the field manager {} keeps {path} at {count}",
+                writer.manager
+            ),
         )
         .effect("kubectl scale prints \"scaled\", and that writer puts the count back")
         .help(help)

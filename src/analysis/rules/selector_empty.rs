@@ -56,7 +56,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let finding = RULE
             .on_object(scaled, Role::Selector, format!("{field} is empty"))
-            .effect("an HPA gets InvalidSelector and never scales on a metric")
+            .effect(
+                "an HPA gets InvalidSelector and never scales on a metric, and a VPA finds no pods",
+            )
             .help(help)
             .breaks(consumers::needing(Capability::Selector))
             .impact(Impact::Fails);

@@ -110,7 +110,22 @@ fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) ->
             strsim::osa_distance(&found.group, &kind.group),
         )
     });
+    let of_group = || {
+        let all = kinds
+            .values()
+            .flatten()
+            .filter(|(found, _)| found.group == kind.group && names_object(found));
+        all.map(|(found, _)| &found.kind).min()
+    };
+
     let help = match (built_in_group(&kind.kind), meant) {
+        _ if target.autoscaler.has_default_kind() => format!(
+            "set kind{}; where it is left out, {} takes it to be Deployment",
+            of_group()
+                .map(|kind| format!(" to {kind}"))
+                .unwrap_or_default(),
+            target.autoscaler.consumer
+        ),
         (Some(group), _) => format!(
             "did you mean apiVersion {}?",
             api_version(&GroupKind::new(group, ""), "v1")
@@ -120,7 +135,9 @@ fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) ->
             api_version(found, version),
             found.kind
         ),
-        _ => "give the target's own apiVersion, as GROUP/VERSION, and kind; and see that its CRD is installed".to_owned(),
+        _ => "give the target's own apiVersion, as GROUP/VERSION, and kind; and see that its \
+              CRD is installed"
+            .to_owned(),
     };
     (message, help)
 }

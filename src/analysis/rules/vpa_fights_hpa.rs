@@ -4,7 +4,9 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, VPA};
 use super::rule::Rule;
 use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Finding, Goal, Impact, Link, Load, Metric, Resizing, Severity};
+use crate::analysis::model::{
+    Finding, Goal, Impact, Link, Load, Metric, Resizing, Severity, resource_title,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "vpa-fights-hpa",
@@ -63,9 +65,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .on_autoscaler(
                     target,
                     format!(
-                        "{vpa} sets the {resource} requests of {name}, and {} scales it by their \
-                         utilization",
-                        hpa.meta
+                        "{vpa} sets the {} requests of {name}, and {} scales it by their utilization", resource_title(resource), hpa.meta
                     ),
                 )
                 .effect("each undoes the other, so neither the count nor the requests come to rest")

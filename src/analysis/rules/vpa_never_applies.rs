@@ -1,6 +1,7 @@
-use super::Findings;
+use super::bearings::fails;
 use super::example::{CHECK, CRD, Example, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED, VPA};
 use super::rule::{Rule, Trait};
+use super::{Bearings, Findings};
 use crate::analysis::context::{Climb, Context, ScaleTarget};
 use crate::analysis::model::{
     Finding, Impact, Link, Load, Party, Resizing, Severity, UpdateMode, counted, size,
@@ -12,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
     levels: Some("warning, or note when it only waits for a second pod"),
     link: Some(Link::Applied),
     loads: &[Load::Pods],
-    traits: &[Trait::Transient],
+    traits: &[Trait::Transient, Trait::LastResort],
     summary: "A VPA recommends, and cannot tie the pods to its target",
     explanation: "It recommends from the target's selector. To apply that, it climbs from each pod \
         through its owners, and must end at the target. The climb stops at the first custom \
@@ -30,78 +31,77 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    findings.extend(
-        cx.targets
-            .iter()
-            .filter(|it| it.reaches() || it.is_known_by_kind())
-            .filter_map(|target| {
-                let autoscaler = target.autoscaler;
-                let resizing = autoscaler
-                    .options()
-                    .resizing
-                    .as_ref()
-                    .filter(|it| it.mode != UpdateMode::Off)?;
-                let never = |message, help: String| {
-                    RULE.on_autoscaler(target, message)
-                        .effect("it recommends, and no pod ever gets the new requests")
-                        .help(help)
-                        .impact(Impact::Fails)
-                };
-                if autoscaler.has_lower_case_kind {
-                    let kind = &autoscaler.target.kind.kind;
-                    return Some(never(
-                        format!(
-                            "targetRef has the kind in lower case, and its pods name their owner \
+    let bearings = Bearings::new(&findings.all);
+    let recommending = cx.targets.iter().filter(|it| {
+        it.autoscaler.options().resizing.is_some()
+            && (it.reaches() || it.is_known_by_kind())
+            && !fails(&bearings.on_autoscaler(it))
+    });
+    let recommending = Vec::from_iter(recommending);
+    findings.extend(recommending.into_iter().filter_map(|target| {
+        let autoscaler = target.autoscaler;
+        let resizing = autoscaler
+            .options()
+            .resizing
+            .as_ref()
+            .filter(|it| it.mode != UpdateMode::Off)?;
+        let never = |message, help: String| {
+            RULE.on_autoscaler(target, message)
+                .effect("it recommends, and no pod ever gets the new requests")
+                .help(help)
+                .impact(Impact::Fails)
+        };
+        if autoscaler.has_lower_case_kind {
+            let kind = &autoscaler.target.kind.kind;
+            return Some(never(
+                format!(
+                    "targetRef has the kind in lower case, and its pods name their owner \
                              as {kind}"
-                        ),
-                        format!("write kind: {kind}"),
-                    ));
-                }
-                let meta = &target.object.filter(|it| it.meta.origin.is_stored())?.meta;
-                let mut pods = cx.pods.selected(meta, &target.selector(cx)?);
-                pods.retain(|pod| pod.is_active());
-                let climbs =
-                    Option::<Vec<_>>::from_iter(pods.iter().map(|pod| cx.climb(&pod.meta)))?;
-                if climbs
-                    .iter()
-                    .any(|climb| climb.top.is_some_and(|top| top.names(meta)))
-                {
-                    return too_few(target, resizing, size(pods.len()));
-                }
-                let (cause, help) = match *climbs.first()? {
-                    Climb { top: Some(top), .. } => {
-                        (format!("ends at {top}"), format!("target {top}"))
-                    }
-                    Climb {
-                        stopped_by: Some(owner),
-                        ..
-                    } => (
-                        format!("stops at {owner}, which has no /scale"),
-                        format!(
-                            "give {} a scale subresource with a selector, and target {owner}",
-                            owner.kind
-                        ),
-                    ),
-                    _ => (
-                        "finds no owner".to_owned(),
-                        format!("have the operator make {meta} the controlling owner of its pods"),
-                    ),
-                };
-                let finding = never(
-                    format!(
-                        "the VPA's climb from the pods of {meta} ({} in all) {cause}, and never \
+                ),
+                format!("write kind: {kind}"),
+            ));
+        }
+        let meta = &target.object.filter(|it| it.meta.origin.is_stored())?.meta;
+        let mut pods = cx.pods.selected(meta, &target.selector(cx)?);
+        pods.retain(|pod| pod.is_active());
+        let climbs = Option::<Vec<_>>::from_iter(pods.iter().map(|pod| cx.climb(&pod.meta)))?;
+        if climbs
+            .iter()
+            .any(|climb| climb.top.is_some_and(|top| top.names(meta)))
+        {
+            return too_few(target, resizing, size(pods.len()));
+        }
+        let (cause, help) = match *climbs.first()? {
+            Climb { top: Some(top), .. } => (format!("ends at {top}"), format!("target {top}")),
+            Climb {
+                stopped_by: Some(owner),
+                ..
+            } => (
+                format!("stops at {owner}, which has no /scale"),
+                format!(
+                    "give {} a scale subresource with a selector, and target {owner}",
+                    owner.kind
+                ),
+            ),
+            _ => (
+                "finds no owner".to_owned(),
+                format!("have the operator make {meta} the controlling owner of its pods"),
+            ),
+        };
+        let finding = never(
+            format!(
+                "the VPA's climb from the pods of {meta} ({} in all) {cause}, and never \
                          reaches the target",
-                        pods.len()
-                    ),
-                    help,
-                );
-                Some(finding.fix_by(if climbs.first()?.top.is_some() {
-                    Party::User
-                } else {
-                    Party::Author
-                }))
-            }),
-    );
+                pods.len()
+            ),
+            help,
+        );
+        Some(finding.fix_by(if climbs.first()?.top.is_some() {
+            Party::User
+        } else {
+            Party::Author
+        }))
+    }));
 }
 
 fn too_few(target: &ScaleTarget<'_>, resizing: &Resizing, pods: i64) -> Option<Finding> {

@@ -137,10 +137,16 @@ fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
         let condition = cx
             .complaint(target, Complaint::CannotWrite)
             .filter(|it| !it.is_denial())?;
-        Some(format!(
-            "{} reports: {}",
-            target.hpa?.meta,
-            one_line(&condition.message)
-        ))
+        let words = one_line(&condition.message);
+        let words =
+            words.trim_start_matches("the HPA controller was unable to update the target scale: ");
+        let hpa = &target.hpa?.meta;
+        Some(match cx.decision(target).filter(|it| it.next != it.count) {
+            Some(it) => format!(
+                "the write by {hpa} from {} to {} is refused: {words}",
+                it.count, it.next
+            ),
+            None => format!("the write by {hpa} is refused: {words}"),
+        })
     })
 }

@@ -2,6 +2,7 @@
 //! be read is said to be so.
 
 mod plan;
+mod rival;
 
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Expectations};
@@ -72,6 +73,7 @@ pub(crate) async fn inquire(
     progress.status("following the chain");
     while inquiry.ask_next().await {}
     inquiry.report_gaps(&resource);
+    inquiry.catch_rival(progress).await;
     Ok(inquiry.try_rights_and_writes(probe, progress).await)
 }
 
@@ -202,6 +204,8 @@ impl Inquiry<'_> {
         let of_node = self.asked.iter().find(|(ask, _)| matches!(ask, Ask::List(it, Some(Filter::Fields(_))) if it.namespace.is_none()));
         problems.extend(of_node.and_then(|(_, gap)| Some(gap.as_ref()?.reason.clone())));
         match unread(subject) {
+            // Its pods show that a node exists.
+            _ if subject.kind.is_node() && !inventory.pods.is_empty() => {}
             None if !self.seen.contains(subject) => {
                 let place = subject
                     .namespace
@@ -214,11 +218,8 @@ impl Inquiry<'_> {
                     subject.name
                 ));
             }
-            // Its pods show that a node exists.
-            Some(reason) if !subject.kind.is_node() || inventory.pods.is_empty() => {
-                problems.push(reason)
-            }
-            _ => {}
+            Some(reason) => problems.push(reason),
+            None => {}
         }
         let is_listed = |it: &Listing| {
             facts
@@ -253,6 +254,21 @@ impl Inquiry<'_> {
         self.inventory
             .problems
             .extend(problems.into_iter().map(Problem::new));
+    }
+
+    async fn catch_rival(&mut self, progress: &dyn Progress) {
+        let (definitions, expected) = (definitions(&self.inventory), Expectations::default());
+        let cx = Context::new(&self.inventory, &definitions, &expected);
+        let Some(target) = cx
+            .targets
+            .iter()
+            .find(|it| it.autoscaler.is_horizontal() && plan::concerns(it, &self.subject))
+        else {
+            return;
+        };
+        let caught = rival::catch(self.connection, &cx, target, progress).await;
+        drop(cx);
+        self.facts().rivals.extend(caught);
     }
 
     async fn try_rights_and_writes(mut self, probe: bool, progress: &dyn Progress) -> Inventory {

@@ -57,6 +57,14 @@ pub(super) fn next<'a>(
     plan.next
 }
 
+/// Whether the subject is this autoscaler, its HPA or its target.
+pub(super) fn concerns(target: &ScaleTarget<'_>, subject: &ObjectKey) -> bool {
+    let hpa = target.hpa.map(|hpa| hpa.meta.key());
+    target.autoscaler.meta.key() == *subject
+        || hpa.as_ref() == Some(subject)
+        || target.autoscaler.target_key() == *subject
+}
+
 impl<'a> Plan<'a> {
     /// Whether it has been answered already.
     fn ask(&mut self, ask: Ask) -> bool {
@@ -171,12 +179,8 @@ impl<'a> Plan<'a> {
         } else if is_listed {
             self.object(subject);
         }
-        let is_concerned = |it: &&ScaleTarget<'_>| {
-            is_subject(&it.autoscaler.meta)
-                || it.hpa.is_some_and(|hpa| is_subject(&hpa.meta))
-                || it.autoscaler.target_key() == *subject
-        };
-        for target in cx.targets.iter().filter(is_concerned) {
+
+        for target in cx.targets.iter().filter(|it| concerns(it, subject)) {
             self.autoscaler(target);
         }
         if let Some(guard) = cx.guards().find(|it| is_subject(&it.pdb.meta)) {

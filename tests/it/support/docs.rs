@@ -199,3 +199,16 @@ pub fn add_on(group: &str, version: &str, kind: &str) -> Value {
         .with("/spec/names", json!({"kind": kind, "plural": plural}))
         .with("/spec/versions", json!([{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": open()}}]))
 }
+
+/// The time that many seconds ago.
+pub fn ago(seconds: i64) -> String {
+    let time = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - seconds);
+    time.unwrap().to_string()
+}
+
+/// The status of a pod that started an hour ago, and has been ready or not for these seconds.
+pub fn running(is_ready: bool, since: i64) -> Value {
+    let status = if is_ready { "True" } else { "False" };
+    let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": ago(since)});
+    json!({"phase": "Running", "startTime": ago(3600), "conditions": [ready]})
+}

@@ -2,9 +2,11 @@ pub mod cluster;
 pub mod docs;
 pub mod front;
 pub mod plane;
+pub mod random;
 pub mod run;
 #[allow(dead_code, reason = "the benchmark uses the rest")]
 pub mod shapes;
+pub mod tls;
 pub mod webhook;
 
 use std::process::Command;

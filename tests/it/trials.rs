@@ -1,0 +1,79 @@
+//! Folders of inputs, each with an `expected.tsv` that has the answer a user needs.
+//!
+//! An empty cell is not checked. In `arguments`, `{}` is the input and `{name}` its stem. `says`
+//! has phrases joined by ` & `; one that starts with `!` must not appear.
+
+use std::collections::HashMap;
+
+use crate::support::run::{Run, project_file, text};
+use crate::support::scalecheck;
+
+fn hold(folder: &str) {
+    let table = project_file(&format!("tests/fixtures/{folder}/expected.tsv"));
+    let (heading, rows) = table.split_once('\n').unwrap();
+    for row in rows.lines() {
+        let cells = HashMap::<_, _>::from_iter(heading.split('\t').zip(row.split('\t')));
+        let cell = |column: &str| cells.get(column).copied().filter(|cell| !cell.is_empty());
+        let path = format!("tests/fixtures/{folder}/{}", cells["input"]);
+        let arguments =
+            cells["arguments"].replace("{name}", cells["input"].trim_end_matches(".yaml"));
+        let ways = match arguments.contains("{}") {
+            true => vec![arguments.replace("{}", &path)],
+            false => vec![
+                format!("{arguments} {path}"),
+                format!("{arguments} {path}/a.yaml"),
+            ],
+        };
+        for arguments in ways {
+            let ran = scalecheck().run(&arguments);
+            assert!(
+                cell("exit").is_none_or(|exit| exit == ran.code.to_string()),
+                "{arguments}: {ran:?}"
+            );
+            let said = ran.out + &ran.err;
+            let phrases = cell("says").into_iter().flat_map(|says| says.split(" & "));
+            for phrase in phrases {
+                let holds = phrase
+                    .strip_prefix('!')
+                    .map_or(said.contains(phrase), |absent| !said.contains(absent));
+                assert!(holds, "{arguments}: {phrase} in\n{said}");
+            }
+            let json = || scalecheck().run(&format!("{arguments} -o json"));
+            match cell("finding").map(|finding| finding.split_once(' ')) {
+                Some(Some((level, rule))) => assert!(
+                    json()
+                        .findings(rule)
+                        .iter()
+                        .any(|it| it["severity"] == level),
+                    "{arguments}:\n{said}"
+                ),
+                Some(None) => assert_eq!(json().alarms(), [""; 0], "{arguments}:\n{said}"),
+                None => {}
+            }
+            if let Some(state) = cell("state") {
+                let answer = json().json();
+                assert_eq!(
+                    (text(&answer["state"]), answer["cause"].as_str()),
+                    (state, cell("cause")),
+                    "{arguments}:\n{said}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn each_awkward_input_gets_its_answer_whether_it_is_named_or_found() {
+    hold("inputs");
+}
+
+#[test]
+fn faulty_consumers_in_files_are_told_from_their_look_alikes() {
+    hold("consumers");
+}
+
+/// The head of each file says what the controllers did.
+#[test]
+fn dumps_of_real_keda_and_vpa_controllers_get_the_state_that_they_were_in() {
+    hold("dumps");
+}

@@ -1,0 +1,146 @@
+//! A control plane whose real HPA controller gets its metrics from a stand-in for all three APIs.
+//!
+//! Its Shards refuse every change of their count, and say which one was asked for. So an HPA
+//! comes to the same decision at every sync, and its condition shows that decision.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::support::docs::*;
+use crate::support::plane::{Options, Plane, wait_for};
+use crate::support::run::{Ran, Run, text};
+use crate::support::tls;
+
+/// What `support::docs` makes the group of those Shards from.
+pub const GROUP: &str = "frozen";
+
+const APIS: [(&str, &str, &str); 3] = [
+    ("metrics.k8s.io", "v1beta1", "PodMetrics"),
+    ("custom.metrics.k8s.io", "v1beta2", "MetricValue"),
+    ("external.metrics.k8s.io", "v1beta1", "ExternalMetricValue"),
+];
+
+/// The samples of a namespace: by the name of their metric, and those of the pods under `pods`.
+static SAMPLES: LazyLock<Mutex<HashMap<(String, String), Vec<Value>>>> =
+    LazyLock::new(Mutex::default);
+
+pub static MEASURED: LazyLock<Plane> = LazyLock::new(|| {
+    let plane = Plane::start(Options::default());
+    let frozen =
+        json!([{"rule": "self == oldSelf", "messageExpression": "'asked for %d'.format([self])"}]);
+    let (port, _) = tls::serve(|request, _| respond(request));
+    let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1"});
+    plane.install(&[
+        crd(GROUP).under(SPEC, "properties/replicas/x-kubernetes-validations", frozen),
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "metrics", "namespace": "kube-system"}, "spec": spec}),
+    ]);
+    for (group, version, _) in APIS {
+        let service = json!({"namespace": "kube-system", "name": "metrics", "port": port});
+        let spec = json!({"group": group, "version": version, "groupPriorityMinimum": 100, "versionPriority": 100, "insecureSkipTLSVerify": true, "service": service});
+        let metadata = json!({"name": format!("{version}.{group}")});
+        plane.install(&[json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec})]);
+    }
+    wait_for("the metrics APIs to be discovered", || {
+        let listed = plane.kubectl().run("api-resources -o name");
+        (listed.code == 0 && listed.out.matches("metrics.k8s.io").count() == APIS.len())
+            .then_some(())
+    });
+    plane.restart_controllers();
+    plane
+});
+
+fn respond(request: &str) -> (u16, Value) {
+    let path = Vec::from_iter(request.split('?').next().unwrap().split('/').skip(2));
+    let api = APIS.iter().find(|(group, ..)| path.first() == Some(group));
+    let missing = |message| {
+        (
+            404,
+            json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 404, "reason": "NotFound", "message": message}),
+        )
+    };
+    let Some((group, version, kind)) = api else {
+        return missing("no such API".to_owned());
+    };
+    let api_version = format!("{group}/{version}");
+    let [_, _, "namespaces", namespace, .., name] = path[..] else {
+        let resource = json!({"name": "pods", "singularName": "", "namespaced": true, "kind": kind, "verbs": ["get", "list"]});
+        return (
+            200,
+            json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": api_version, "resources": [resource]}),
+        );
+    };
+    let samples = SAMPLES
+        .lock()
+        .unwrap()
+        .get(&(namespace.to_owned(), name.to_owned()))
+        .cloned();
+    if samples.is_none() && name != "pods" {
+        return missing(format!("the server could not find the metric {name}"));
+    }
+    (
+        200,
+        json!({"apiVersion": api_version, "kind": format!("{kind}List"), "metadata": {}, "items": samples.unwrap_or_default()}),
+    )
+}
+
+fn record(namespace: &str, name: &str, sample: Value) {
+    let sample = sample.with("/timestamp", ago(0));
+    SAMPLES
+        .lock()
+        .unwrap()
+        .entry((namespace.to_owned(), name.to_owned()))
+        .or_default()
+        .push(sample);
+}
+
+/// Has `metrics.k8s.io` give this usage for each container of the pod, in their order.
+pub fn record_usage(pod: &Value, usage: &[Value]) {
+    let containers = pod["spec"]["containers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(usage);
+    let containers = Value::from_iter(
+        containers.map(|(container, usage)| json!({"name": container["name"], "usage": usage})),
+    );
+    let metadata = pod["metadata"]
+        .clone()
+        .with("/ownerReferences", Value::Null);
+    record(
+        text(&pod["metadata"]["namespace"]),
+        "pods",
+        json!({"metadata": metadata, "window": "30s", "containers": containers}),
+    );
+}
+
+/// A custom metric of an object, or an external one.
+pub fn record_metric(of: &Value, name: &str, value: &str) {
+    let metadata = &of["metadata"];
+    let object = json!({"apiVersion": of["apiVersion"], "kind": of["kind"], "name": metadata["name"], "namespace": metadata["namespace"]});
+    let sample = json!({"describedObject": object, "metric": {"name": name}, "metricName": name, "value": value});
+    record(text(&metadata["namespace"]), name, sample);
+}
+
+/// Moves a document of `support::docs` that was made for `GROUP` to a namespace of its own.
+pub fn placed(document: Value, namespace: &str) -> Value {
+    document.with("/metadata/namespace", namespace)
+}
+
+/// Waits for the HPA's first whole sync, and gives the HPA as it is then stored.
+pub fn synced(hpa: &Value) -> Value {
+    wait_for("the HPA to sync", || {
+        MEASURED.condition(hpa, "ScalingActive")?;
+        Some(MEASURED.stored(hpa))
+    })
+}
+
+/// Stops the syncs of an HPA that has been judged.
+pub fn remove(hpa: &Value) {
+    MEASURED.request("DELETE", &crate::support::cluster::address(hpa), "", None);
+}
+
+pub fn why(arguments: &str) -> Ran {
+    MEASURED.scalecheck().run(&format!("why {arguments}"))
+}
