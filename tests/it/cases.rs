@@ -285,10 +285,10 @@ fn the_real_hpas_own_write_contests_nothing_and_a_later_one_does() {
             type_name("healthy")
         ))
         .exits(0);
-    assert!(text(&contested()[0]["message"]).starts_with("kubectl wrote"));
+    assert!(text(&contested()[0]["message"]).starts_with("the field manager kubectl wrote"));
     plane.merge(
         &format!("{}?fieldManager=gitops", address(&object)),
         json!({"spec": {"replicas": 5}}),
     );
-    assert!(text(&contested()[0]["message"]).starts_with("gitops wrote"));
+    assert!(text(&contested()[0]["message"]).starts_with("the field manager gitops wrote"));
 }

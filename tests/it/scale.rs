@@ -269,6 +269,22 @@ fn it_warns_of_an_autoscaler_and_of_a_dead_status_path() {
 }
 
 #[test]
+fn it_warns_that_an_owner_will_put_the_count_back() {
+    let (plane, id) = (Plane::shared(), "scale-owned");
+    let child = deployment(id, "child").with("/metadata/ownerReferences", owned_by(reference(id)));
+    plane.install(&[child, deployment(id, "free")]);
+    let scale = |name: &str| {
+        plane
+            .scalecheck()
+            .run(&format!("scale deployment/{name} -n {id} --replicas=0"))
+            .exits(0)
+    };
+    scale("child")
+        .complains("is controlled by Shard/a, whose controller is likely to put the count back");
+    assert_eq!(scale("free").err, "");
+}
+
+#[test]
 fn a_write_is_never_blindly_retried_over_someone_elses() {
     let (plane, id) = (Plane::shared(), "scale-races");
     plane.install(&[crd(id), shard(id)]);

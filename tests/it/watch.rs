@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 use self::shards::Shards;
 use self::watcher::{Watcher, findings, verdict};
-use crate::support::docs::{SPEC, With, crd, object, of_type, parse};
+use crate::support::cluster::collection;
+use crate::support::docs::{SPEC, With, crd, hpa, object, of_type, parse};
 use crate::support::plane::{Options, Plane};
 use crate::support::scalecheck;
 
@@ -104,6 +105,26 @@ fn a_new_object_with_no_status_is_a_finding_only_once_it_has_stayed_so() {
     hasty.wait_until_gone(&empty);
     patient.end(Signal::INT);
     assert_eq!(patient.log_of(" in fresh"), [""; 0]);
+}
+
+#[test]
+fn each_autoscaler_is_counted_under_its_state_and_cause() {
+    let shards = Shards::install(&QUIET, "states");
+    let watcher = Watcher::start(QUIET.scalecheck(), &["-n", "states"]);
+    let failing = |cause: &str| {
+        format!(
+            "scalecheck_consumers{{kind=\"HorizontalPodAutoscaler\",namespace=\"states\",state=\"failing\",cause={cause:?}}}"
+        )
+    };
+    for name in ["a", "b"] {
+        shards.autoscale(name);
+    }
+    watcher.wait_for(&failing("target-missing"), 2);
+    shards.create("a", Some("app!=a"));
+    watcher.wait_for(&failing("selector-invalid"), 1);
+    watcher.wait_for(&failing("target-missing"), 1);
+    QUIET.request("DELETE", &collection(&hpa("states")), "", None);
+    watcher.wait_until_gone("scalecheck_consumers");
 }
 
 #[test]

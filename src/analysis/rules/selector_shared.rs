@@ -44,10 +44,13 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                         Party::Author,
                     ),
                 };
+                let own = match replicas.matched() {
+                    0 => "and none".to_owned(),
+                    own => format!("beside {own}"),
+                };
                 let message = format!(
-                    "its selector {selector} matches {} beside {} of its own: {}",
+                    "its selector {selector} matches {} {own} of its own: {}",
                     counted(replicas.foreign.len(), "pod"),
-                    replicas.matched(),
                     by_owner(&replicas.foreign)
                 );
                 Some(

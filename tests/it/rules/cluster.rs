@@ -125,7 +125,8 @@ fn an_hpas_complaint_counts_only_while_the_present_state_bears_it_out() {
             .findings("write-refused")
             .len()
     };
-    assert_eq!((scan(""), scan("--probe")), (1, 0));
+    // A dry run under another account does not outvote the controller.
+    assert_eq!((scan(""), scan("--probe")), (1, 1));
     PLANE.merge(&address(&shard(id)), json!({"spec": {"replicas": 3}}));
     assert_eq!(scan(""), 0);
 }

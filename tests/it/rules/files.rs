@@ -145,7 +145,7 @@ pub const PAIRS: &[Pair] = &[
         let guard = cluster_wide("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
         vec![crd(id), guard.with("/webhooks", json!([{"rules": updates(id, &["shards", either(f, "*", "shards/*")])}]))]
     }),
-    ("metrics-unavailable", "note", |id, f| {
+    ("metrics-unavailable", "warning", |id, f| {
         let resources = either(f, json!({}), json!({"limits": {"cpu": 1}}));
         vec![deployment(id, "web").with("/spec/template/spec/containers/0/resources", resources), hpa(id).with(TARGET, to_deployment("web"))]
     }),

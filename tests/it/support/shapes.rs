@@ -32,7 +32,7 @@ fn on(autoscaler: Value, name: &str) -> Value {
     named(autoscaler, name).with("/spec/scaleTargetRef", to_deployment(name))
 }
 
-pub const SHAPES: [Shape; 9] = [
+pub const SHAPES: [Shape; 11] = [
     Shape {
         name: "Deployments with their HPAs",
         write: |tree, count| {
@@ -101,6 +101,31 @@ pub const SHAPES: [Shape; 9] = [
             })
         },
         finds: "pdb-owner-not-scalable",
+    },
+    Shape {
+        name: "Deployments with their PDBs",
+        write: |tree, count| {
+            one_stream(tree, count, |n| {
+                let name = format!("w{n}");
+                let spec = json!({"minAvailable": 2, "selector": {"matchLabels": {"app": name}}});
+                vec![workload(&name), named(pdb("a"), name).with("/spec", spec)]
+            })
+        },
+        finds: "pdb-blocks-eviction",
+    },
+    Shape {
+        name: "PDBs on one Deployment",
+        write: |tree, count| {
+            one_stream(tree, count, |n| {
+                let guarded = (n == 0).then(|| workload("a"));
+                Vec::from_iter(
+                    guarded
+                        .into_iter()
+                        .chain([named(pdb("a"), format!("p{n}"))]),
+                )
+            })
+        },
+        finds: "pdb-overlap",
     },
     Shape {
         name: "overlays of one name",

@@ -68,7 +68,8 @@ impl<'p> Shards<'p> {
     }
 
     pub fn autoscale(&self, name: &str) {
+        let hpa = hpa(self.id).with("/metadata/name", name);
         self.plane
-            .install(&[hpa(self.id).with("/spec/scaleTargetRef/name", name)]);
+            .install(&[hpa.with("/spec/scaleTargetRef/name", name)]);
     }
 }
