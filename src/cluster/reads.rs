@@ -13,6 +13,9 @@ use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead};
 /// How many objects of each version are read beside those that an autoscaler targets.
 const SAMPLE: usize = 5;
 
+/// How many of those that an autoscaler targets are read, so that requests do not grow with them.
+const AUTOSCALED_SAMPLE: usize = 50;
+
 impl Scanner<'_> {
     /// The autoscalers' targets that the scan is about.
     pub(super) fn autoscaled(&self) -> HashSet<ObjectKey> {
@@ -39,7 +42,9 @@ impl Scanner<'_> {
             .map(|resource| ((&resource.kind, &*resource.version), resource))
             .collect();
         let used = self.autoscaled();
-        let mut sampled: HashMap<&Resource, usize> = HashMap::new();
+        let defined: HashSet<&GroupKind> =
+            self.inventory.crds.iter().map(|crd| &crd.kind).collect();
+        let mut sampled: HashMap<(&Resource, bool), usize> = HashMap::new();
         let chosen = self.inventory.objects.iter().filter_map(|object| {
             let resource = *resources.get(&(&object.meta.kind, &*object.version))?;
             let key = object.meta.key();
@@ -48,12 +53,19 @@ impl Scanner<'_> {
                 self.scan.probe
                     && (used.contains(&key) || self.inventory.asked.as_ref() == Some(&key))
             } else {
-                used.contains(&key)
-                    || self.facts.in_focus(&key) && {
-                        let taken = sampled.entry(resource).or_default();
-                        *taken += 1;
-                        self.scan.read_all || *taken <= SAMPLE
-                    }
+                let is_used = used.contains(&key);
+                let limit = match is_used {
+                    _ if self.scan.read_all => usize::MAX,
+                    // With no CRD, nothing else says what their /scale holds.
+                    true if self.scan.probe || !defined.contains(&resource.kind) => usize::MAX,
+                    true => AUTOSCALED_SAMPLE,
+                    false => SAMPLE,
+                };
+                (is_used || self.facts.in_focus(&key)) && {
+                    let taken = sampled.entry((resource, is_used)).or_default();
+                    *taken += 1;
+                    *taken <= limit
+                }
             };
             wanted.then(|| (resource.clone(), object.clone()))
         });

@@ -62,7 +62,6 @@ impl Scan {
             inventory: Inventory::default(),
             facts: ClusterFacts {
                 discovery,
-
                 ..ClusterFacts::default()
             },
             seen: HashSet::new(),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use crate::cases::{case, installed};
-use crate::support::cluster::{address, rule};
+use crate::support::cluster::{address, collection, rule};
 use crate::support::docs::*;
 use crate::support::front::Front;
 use crate::support::plane::{Options, Plane, wait_for};
@@ -117,6 +117,30 @@ fn scale_is_read_in_each_served_version_and_rows_say_of_how_many() {
         .exits(2)
         .complains("did you mean deployments?")
         .prints(&type_name(id));
+}
+
+#[test]
+fn autoscaled_objects_beyond_the_sample_are_judged_from_their_list() {
+    let (plane, id) = (Plane::shared(), "sampled");
+    let objects = numbered(id, 53)
+        .into_iter()
+        .map(|object| object.with("/status/selector", "app!=a"));
+    let hpas = Vec::from_iter((0..53).map(|number| {
+        let name = format!("a{number}");
+        hpa(id)
+            .with("/metadata/name", &*name)
+            .with("/spec/scaleTargetRef/name", name)
+    }));
+    plane.install(&[vec![crd(id)], objects.collect(), hpas.clone()].concat());
+    for (flags, read) in [("", 50), ("--read-all", 53)] {
+        let ran = plane
+            .scalecheck()
+            .run(&format!("scan {} -n {id} -o json {flags}", type_name(id)));
+        assert_eq!(ran.list("types")[0]["objects"]["read"], read);
+        assert_eq!(ran.findings("selector-invalid").len(), 53);
+    }
+    // The controller would go on syncing them, and hold up the HPAs of other tests.
+    plane.request("DELETE", &collection(&hpas[0]), "", None);
 }
 
 #[test]
