@@ -106,6 +106,7 @@ fn resizing<'a, N: Node<'a>>(node: N) -> Resizing {
             .into_iter()
             .map(policy)
             .collect(),
+        created: node.time_at(&["metadata", "creationTimestamp"]),
     }
 }
 

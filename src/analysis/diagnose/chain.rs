@@ -81,11 +81,11 @@ pub(super) fn steps<'a>(
             Some(Severity::Note) if seen == LinkState::Ok || detail.is_empty() => LinkState::Note,
             _ => seen,
         };
-        let more = if link == Link::Metrics && state != LinkState::NotReached {
-            walk.workings(cx)
-        } else {
-            Vec::new()
-        };
+        let mut more = walk.workings(cx, link);
+        more.retain(|line| {
+            let is_said = here.iter().any(|(it, _)| it.message.contains(line));
+            state != LinkState::NotReached && !is_said
+        });
         let faults = here
             .iter()
             .map(|(finding, _)| format!("{} ({})", finding.message, finding.rule));

@@ -106,13 +106,19 @@ impl<'a> Walk<'a> {
         )
     }
 
-    /// One line for each metric that has a value.
-    pub(super) fn workings(&self, cx: &Context<'a>) -> Vec<String> {
-        let decision = self.driver().and_then(|target| cx.decision(target));
-        let proposals = decision
-            .iter()
-            .flat_map(|it| std::iter::once(&it.winner).chain(&it.others));
-        proposals.map(|proposal| proposal.working()).collect()
+    /// The arithmetic behind a link: a line for each metric that has a value, or that of the PDB.
+    pub(super) fn workings(&self, cx: &Context<'a>, link: Link) -> Vec<String> {
+        match (link, self.guard) {
+            (Link::Metrics, _) => {
+                let decision = self.driver().and_then(|target| cx.decision(target));
+                let proposals = decision
+                    .iter()
+                    .flat_map(|it| std::iter::once(&it.winner).chain(&it.others));
+                proposals.map(|proposal| proposal.working()).collect()
+            }
+            (Link::Budget, Some(guard)) => Vec::from_iter(guard.budget().map(|it| guard.words(it))),
+            _ => Vec::new(),
+        }
     }
 
     pub(super) fn controller(&self) -> Observed {
@@ -214,5 +220,5 @@ pub(super) fn budget(guard: Guard<'_>) -> Observed {
     } else {
         LinkState::Note
     };
-    Some((state, format!("{budget}: {}", guard.words(budget))))
+    Some((state, budget.to_string()))
 }

@@ -76,6 +76,8 @@ pub(crate) struct Resizing {
     pub(crate) least_pods: Option<i64>,
     /// The resources that it sets, by container or `*`. Of any other container it sets both.
     pub(crate) policies: Vec<(String, Vec<String>)>,
+    /// Of several on one target, the oldest is the one that counts.
+    pub(crate) created: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,10 +1,13 @@
+use std::collections::HashMap;
+
 use super::bearings::fails;
 use super::example::{CHECK, CRD, Example, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED, VPA};
 use super::rule::{Rule, Trait};
 use super::{Bearings, Findings};
 use crate::analysis::context::{Climb, Context, ScaleTarget};
 use crate::analysis::model::{
-    Finding, Impact, Link, Load, Party, Resizing, Severity, UpdateMode, counted, size,
+    Autoscaler, Finding, Impact, Link, Load, ObjectKey, Party, Resizing, Severity, UpdateMode,
+    counted, size,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -14,11 +17,12 @@ pub(super) const RULE: Rule = Rule {
     link: Some(Link::Applied),
     loads: &[Load::Pods],
     traits: &[Trait::Transient, Trait::LastResort],
-    summary: "A VPA recommends, and cannot tie the pods to its target",
+    summary: "A VPA recommends, and its pods never get the new requests",
     explanation: "It recommends from the target's selector. To apply that, it climbs from each pod \
         through its owners, and must end at the target. The climb stops at the first custom \
         resource. So it never acts on pods with no owner, on those whose first custom owner \
         has no /scale or is not the target, or when `targetRef` has the kind in lower case. \
+        Of several VPAs on one target that are not Off, only the oldest is applied. \
         Its updater also leaves alone a target with fewer pods than `minReplicas`, 2 by \
         default.",
     example: Example {
@@ -38,6 +42,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             && !fails(&bearings.on_autoscaler(it))
     });
     let recommending = Vec::from_iter(recommending);
+    let oldest = oldest(&recommending);
     findings.extend(recommending.into_iter().filter_map(|target| {
         let autoscaler = target.autoscaler;
         let resizing = autoscaler
@@ -59,6 +64,18 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                              as {kind}"
                 ),
                 format!("write kind: {kind}"),
+            ));
+        }
+        if let Some(first) = oldest.get(&place(autoscaler))
+            && !first.meta.is_variant_of(&autoscaler.meta)
+        {
+            return Some(never(
+                format!(
+                    "{} also targets {}, and the VPA applies only the older of two",
+                    first.meta, autoscaler.target
+                ),
+                "merge the two, with containerPolicies where they differ, or set updateMode: \"Off\" in one"
+                    .to_owned(),
             ));
         }
         let meta = &target.object.filter(|it| it.meta.origin.is_stored())?.meta;
@@ -102,6 +119,25 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             Party::Author
         }))
     }));
+}
+
+/// A target, and the part of the input in which autoscalers surely meet.
+type Place<'a> = (ObjectKey, Option<&'a str>);
+
+fn place(autoscaler: &Autoscaler) -> Place<'_> {
+    (autoscaler.target_key(), autoscaler.meta.origin.unit())
+}
+
+/// The one that is applied to each target. Names settle a tie, as they do for the VPA.
+fn oldest<'a>(targets: &[&ScaleTarget<'a>]) -> HashMap<Place<'a>, &'a Autoscaler> {
+    let applying = targets.iter().filter_map(|target| {
+        let resizing = target.autoscaler.options().resizing.as_ref()?;
+        (resizing.mode != UpdateMode::Off).then_some((resizing.created, target.autoscaler))
+    });
+    let mut applying = Vec::from_iter(applying);
+    applying.sort_by_key(|&(created, it)| (created.is_none(), created, &it.meta.name));
+    let youngest_first = applying.into_iter().rev();
+    youngest_first.map(|(_, it)| (place(it), it)).collect()
 }
 
 fn too_few(target: &ScaleTarget<'_>, resizing: &Resizing, pods: i64) -> Option<Finding> {

@@ -345,3 +345,25 @@ fn with_no_name_each_of_the_type_gets_a_row_the_worst_first() {
         .exits(2)
         .complains("only autoscalers and PDBs can be listed");
 }
+
+#[test]
+fn of_two_vpas_on_one_target_only_the_older_is_applied() {
+    let made = |name, age| {
+        saved(vpa(ID))
+            .with("/metadata/name", name)
+            .with("/metadata/creationTimestamp", ago(age))
+    };
+    let causes = |older: Value| {
+        let documents = [&healthy()[..4], &[made("a", 60), older]].concat();
+        ["a", "b"]
+            .map(|name| why(&format!("vpa/{name} -o json"), &documents).json()["cause"].take())
+    };
+    assert_eq!(
+        causes(made("b", 600)),
+        [json!("vpa-never-applies"), Value::Null]
+    );
+    assert_eq!(
+        causes(made("b", 600).with("/spec/updatePolicy/updateMode", "Off")),
+        [Value::Null, json!("autoscaler-paused")]
+    );
+}
