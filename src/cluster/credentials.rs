@@ -23,7 +23,7 @@ pub(super) struct Session {
 async fn client(config: Config, patience: Duration) -> Result<Client, String> {
     match tokio::time::timeout(
         patience,
-        tokio::task::spawn_blocking(|| Client::try_from(config)),
+        tokio::task::spawn_blocking(|| super::client::new(config)),
     )
     .await
     {

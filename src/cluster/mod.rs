@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod client;
 mod connect;
 mod credentials;
 mod discovery;
