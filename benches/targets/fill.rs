@@ -24,7 +24,7 @@ pub fn object(type_number: usize, number: usize) -> Value {
         .with("/spec/template", json!({"containers": [{"name": "main", "image": "none", "env": environment}]}))
 }
 
-fn in_parallel(work: Vec<Value>, act: impl Fn(&Value) + Sync) {
+pub fn in_parallel<T: Sync>(work: Vec<T>, act: impl Fn(&T) + Sync) {
     std::thread::scope(|threads| {
         for share in work.chunks(work.len().div_ceil(8).max(1)) {
             threads.spawn(|| share.iter().for_each(&act));
@@ -44,9 +44,8 @@ pub fn types(plane: &Plane, numbers: Range<usize>) {
 
 /// The objects of these numbers, of each of these types, with their status written.
 pub fn objects(plane: &Plane, types: Range<usize>, numbers: Range<usize>) {
-    let places = types.flat_map(|of| numbers.clone().map(move |number| json!([of, number])));
-    in_parallel(places.collect(), |place| {
-        let [of, number] = [0, 1].map(|index| place[index].as_u64().unwrap() as usize);
+    let places = types.flat_map(|of| numbers.clone().map(move |number| (of, number)));
+    in_parallel(places.collect(), |&(of, number)| {
         let object = object(of, number);
         assert_eq!(plane.post(&object).0, 201);
         let status = format!("{}/status", crate::support::cluster::address(&object));

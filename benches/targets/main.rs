@@ -1,6 +1,7 @@
 //! Measures the speed and memory targets, as ratios within one run.
 //!
-//! `cargo bench --bench targets [-- NAME...]`, where NAME is check, size, scan, prove or watch.
+//! `cargo bench --bench targets [-- NAME...]`, where NAME is check, size, scan, consumers,
+//! prove or watch.
 
 #![allow(
     clippy::unwrap_used,
@@ -11,6 +12,7 @@
 )]
 
 mod check;
+mod consumers;
 mod fill;
 mod measure;
 mod prove;
@@ -21,6 +23,9 @@ mod size;
 mod support;
 mod tree;
 mod watch;
+#[allow(dead_code)]
+#[path = "../../tests/it/watch/watcher.rs"]
+mod watcher;
 
 use std::process::ExitCode;
 
@@ -28,10 +33,11 @@ use measure::Targets;
 
 type Benchmark = (&'static str, fn(&mut Targets));
 
-const BENCHMARKS: [Benchmark; 5] = [
+const BENCHMARKS: [Benchmark; 6] = [
     ("check", check::run),
     ("size", size::run),
     ("scan", scan::run),
+    ("consumers", consumers::run),
     ("prove", prove::run),
     ("watch", watch::run),
 ];

@@ -6,19 +6,21 @@ use crate::support::docs::type_name;
 use crate::support::plane::{Options, Plane};
 use crate::support::run::Run;
 
-/// How many requests for custom resources the API server has answered.
-fn requests(plane: &Plane) -> f64 {
+/// How many requests the API server has answered, of those whose labels hold this text.
+pub fn requests(plane: &Plane, label: &str) -> f64 {
     let metrics = plane.fetch("/metrics").1;
-    let counters = metrics.as_str().unwrap().lines().filter(|line| {
-        line.starts_with("apiserver_request_total{") && line.contains(".example.com")
-    });
+    let counters = metrics
+        .as_str()
+        .unwrap()
+        .lines()
+        .filter(|line| line.starts_with("apiserver_request_total{") && line.contains(label));
     counters
         .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
         .sum()
 }
 
 fn requests_of_a_scan(plane: &Plane, types: usize) -> f64 {
-    let before = requests(plane);
+    let before = requests(plane, ".example.com");
     assert_eq!(
         plane
             .scalecheck()
@@ -27,7 +29,7 @@ fn requests_of_a_scan(plane: &Plane, types: usize) -> f64 {
             .verdicts(),
         vec!["v1 ok"; types]
     );
-    requests(plane) - before
+    requests(plane, ".example.com") - before
 }
 
 pub fn run(targets: &mut Targets) {

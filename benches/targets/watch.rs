@@ -1,27 +1,23 @@
 //! `watch` on a large cluster that never rests.
 
-#[allow(dead_code)]
-#[path = "../../tests/it/watch/watcher.rs"]
-mod watcher;
-
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use self::watcher::{Watcher, findings, verdict};
 use crate::fill;
 use crate::measure::Targets;
 use crate::support::cluster::address;
 use crate::support::docs::{SCALE, STATUS, With, crd, hpa, of_type, pod};
 use crate::support::plane::{Options, Plane};
+use crate::watcher::{Watcher, findings, verdict};
 
 const TYPES: usize = 200;
 const OBJECTS_OF_EACH: usize = 150;
 const CHURN: Duration = Duration::from_secs(600);
 
 /// A line of `/proc/PID/status`, in MiB.
-fn memory(watcher: &Watcher, key: &str) -> f64 {
+pub fn memory(watcher: &Watcher, key: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", watcher.child.id())).unwrap();
     let line = status.lines().find(|line| line.starts_with(key)).unwrap();
     let kibibytes: f64 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
