@@ -33,13 +33,14 @@ use measure::Targets;
 
 type Benchmark = (&'static str, fn(&mut Targets));
 
+/// `size` is last: it makes this process large, and the peak memory of a child starts from that.
 const BENCHMARKS: [Benchmark; 6] = [
     ("check", check::run),
-    ("size", size::run),
     ("scan", scan::run),
     ("consumers", consumers::run),
     ("prove", prove::run),
     ("watch", watch::run),
+    ("size", size::run),
 ];
 
 fn main() -> ExitCode {
