@@ -4,6 +4,7 @@ pub(crate) mod consumers;
 pub(crate) mod context;
 pub(crate) mod decode;
 pub(crate) mod diagnose;
+pub(crate) mod following;
 pub(crate) mod model;
 pub(crate) mod report;
 pub(crate) mod rules;

@@ -6,7 +6,7 @@ use super::exit::{Exit, Outcome, block_on};
 use super::flags::SandboxFlags;
 use crate::commands::lab::daemon::{self, Order, Started};
 use crate::commands::lab::tour::{self, Transcript};
-use crate::commands::lab::{self, Folder, Switch};
+use crate::commands::lab::{self, Contents, Folder, Switch, faults};
 use crate::output::terminal;
 use crate::sandbox::{Binaries, Millicores, Tool};
 
@@ -23,9 +23,11 @@ enum Command {
         #[command(flatten)]
         place: Place,
         #[command(flatten)]
+        emptiness: Emptiness,
+        #[command(flatten)]
         sandbox: SandboxFlags,
     },
-    /// Set the CPU load that the pods of each Shard share
+    /// Set the CPU load that the pods of each Shard, or other owner, share
     Load {
         /// An amount of CPU, such as 480m. The HPAs want one pod for each 80m
         cpu: Millicores,
@@ -51,13 +53,35 @@ enum Command {
         #[command(flatten)]
         place: Place,
     },
+    /// Run the Shard controller against a sandbox, with the fault that each group is named for
+    #[command(hide = true)]
+    Operator { kubeconfig: PathBuf },
     #[command(hide = true)]
     Serve {
         #[command(flatten)]
         place: Place,
         #[command(flatten)]
+        emptiness: Emptiness,
+        #[command(flatten)]
         sandbox: SandboxFlags,
     },
+}
+
+#[derive(clap::Args)]
+struct Emptiness {
+    /// Leave the examples out: only the control plane, a stand-in kubelet and the metrics API
+    #[arg(long)]
+    empty: bool,
+}
+
+impl Emptiness {
+    fn contents(&self) -> Contents {
+        if self.empty {
+            Contents::Empty
+        } else {
+            Contents::Examples
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -76,8 +100,12 @@ impl Place {
 pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
         match args.command {
-            Command::Up { place, sandbox } => {
-                return up(&place.folder()?, &sandbox.binaries()).await;
+            Command::Up {
+                place,
+                emptiness,
+                sandbox,
+            } => {
+                return up(&place.folder()?, &sandbox.binaries(), emptiness.contents()).await;
             }
             Command::Load { cpu, place } => {
                 daemon::order(&place.folder()?, Order::Load(cpu)).await?;
@@ -105,23 +133,26 @@ pub(super) fn run(args: Args) -> Outcome {
                     }
                 }
             }
-            Command::Serve { place, sandbox } => {
-                daemon::serve(&place.folder()?, &sandbox.binaries()).await
-            }
+            Command::Operator { kubeconfig } => faults::operate(&kubeconfig).await?,
+            Command::Serve {
+                place,
+                emptiness,
+                sandbox,
+            } => daemon::serve(&place.folder()?, &sandbox.binaries(), emptiness.contents()).await,
         }
         Ok(Exit::Clean)
     })
 }
 
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
-async fn up(folder: &Folder, binaries: &Binaries) -> Outcome {
+async fn up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Outcome {
     if !binaries.has_controller_manager().await? {
         terminal::warn(
             "these binaries have no kube-controller-manager, so the HPAs will do nothing",
         );
     }
     let kubectl = binaries.tool(Tool::Kubectl).await;
-    match daemon::up(folder, binaries).await? {
+    match daemon::up(folder, binaries, contents).await? {
         Started::Now => terminal::say(format_args!(
             "The lab is up, under a load of {}. `scalecheck lab down` removes it.",
             lab::STEADY_LOAD

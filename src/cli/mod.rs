@@ -40,7 +40,7 @@ enum Command {
     Scan(scan::Args),
     /// Say whether an autoscaler, PDB, workload or node drain works, and if not, why not
     Why(why::Args),
-    /// Run CRDs on a throwaway real control plane, or test a running operator
+    /// Run CRDs and their operator on a throwaway real control plane, or test a running operator
     Prove(prove::Args),
     /// kubectl scale that fails when nothing was scaled
     Scale(scale::Args),

@@ -162,6 +162,14 @@ impl Connection {
             .map(drop)
     }
 
+    /// With no grace period, and only while the name belongs to the object of this UID.
+    pub(crate) async fn delete_at_once(&self, path: &str, uid: &str) -> Result<(), ApiError> {
+        let options = serde_json::json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}});
+        self.write(Method::DELETE, JSON, path, &options)
+            .await
+            .map(drop)
+    }
+
     async fn write(
         &self,
         method: Method,

@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod changes;
 mod client;
 mod connect;
 mod credentials;
@@ -25,6 +26,7 @@ pub(crate) mod wait;
 mod watch;
 
 pub(crate) use api::{ApiError, FIELD_MANAGER, path};
+pub(crate) use changes::Changes;
 pub(crate) use connect::{Connection, describe};
 pub(crate) use discovery::{adopt, crd_resource};
 pub(crate) use inquiry::inquire;

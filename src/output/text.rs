@@ -65,18 +65,21 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
 }
 
 fn steps(row: &TypeRow, style: Style) -> String {
+    let is_timed = row.steps.iter().any(|step| step.seconds.is_some());
     let lines = row.steps.iter().map(|step| {
         let outcome = match step.outcome {
             StepOutcome::Passed => "passed",
             StepOutcome::Failed => "failed",
+            StepOutcome::NotShown => "not shown",
             StepOutcome::NotRun => "not run",
         };
-        vec![
-            String::new(),
-            outcome.to_owned(),
-            step.step.clone(),
-            step.detail.clone(),
-        ]
+        let time = is_timed.then(|| {
+            step.seconds
+                .map(|it| format!("{it:4.1} s"))
+                .unwrap_or_default()
+        });
+        let start = [String::new(), outcome.to_owned(), step.step.clone()];
+        Vec::from_iter(start.into_iter().chain(time).chain([step.detail.clone()]))
     });
     let place = row
         .location

@@ -41,10 +41,10 @@ impl Binaries {
         if self.release.is_some() {
             return Ok(None);
         }
-        let from = |variable| env::var_os(variable).filter(|value| !value.is_empty());
-        let from_environment = from("SCALECHECK_BINARIES").or_else(|| from("KUBEBUILDER_ASSETS"));
+        let named = from_environment("SCALECHECK_BINARIES")
+            .or_else(|| from_environment("KUBEBUILDER_ASSETS"));
         (self.folder.clone())
-            .or(from_environment.map(PathBuf::from))
+            .or(named.map(PathBuf::from))
             .map(|folder| std::path::absolute(folder).map_err(failed_to("find the binaries")))
             .transpose()
     }
@@ -74,6 +74,25 @@ impl Binaries {
         Ok(self.servers().await?.controller_manager.is_some())
     }
 
+    /// For a job that needs the controllers. envtest's folder has none, and its variable is often set
+    /// for other tests, so that one gives way to a download.
+    pub(crate) async fn with_controllers(&self) -> Result<Self, Error> {
+        let Some(folder) = self.folder()? else {
+            return Ok(self.clone());
+        };
+        match program(&folder, "kube-controller-manager") {
+            Err(_)
+                if self.folder.is_none() && from_environment("SCALECHECK_BINARIES").is_none() =>
+            {
+                Ok(Self {
+                    release: Some(Release::default()),
+                    ..self.clone()
+                })
+            }
+            found => found.map(|_| self.clone()),
+        }
+    }
+
     pub(crate) async fn tool(&self, tool: Tool) -> Result<PathBuf, Error> {
         let release = self.release.unwrap_or_default();
         let (name, package) = match tool {
@@ -101,6 +120,10 @@ impl Binaries {
             (None, None) => Vec::new(),
         }
     }
+}
+
+fn from_environment(variable: &str) -> Option<OsString> {
+    env::var_os(variable).filter(|value| !value.is_empty())
 }
 
 fn program(folder: &Path, name: &str) -> Result<PathBuf, Error> {

@@ -18,15 +18,17 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub(super) fn new(host: &str) -> Result<Self, Error> {
+    pub(super) fn new(hosts: &[&str]) -> Result<Self, Error> {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         (authority.distinguished_name).push(DnType::CommonName, "scalecheck sandbox authority");
         let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
 
-        let mut own = CertificateParams::new([host.to_owned()])?;
-        own.distinguished_name.push(DnType::CommonName, host);
+        let mut own =
+            CertificateParams::new(Vec::from_iter(hosts.iter().map(|&host| host.to_owned())))?;
+        own.distinguished_name
+            .push(DnType::CommonName, "scalecheck sandbox");
         // The API server shows the same certificate to etcd, as its client.
         own.extended_key_usages = vec![
             ExtendedKeyUsagePurpose::ServerAuth,

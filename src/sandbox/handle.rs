@@ -15,6 +15,21 @@ use super::{Binaries, Error, failed_to};
 use crate::cluster::Connection;
 use crate::cluster::wait::{self, Look};
 
+/// The controllers that turn an operator's children into pods, clean up after it, and autoscale.
+pub(crate) const CONTROLLERS: [&str; 11] = [
+    "horizontalpodautoscaling",
+    "disruption",
+    "deployment",
+    "replicaset",
+    "statefulset",
+    "daemonset",
+    "job",
+    "garbagecollector",
+    "namespace",
+    "serviceaccount",
+    "pvc-protection",
+];
+
 /// A running etcd and API server. They and their folder are gone once this is dropped.
 pub(crate) struct Sandbox {
     connection: Connection,
@@ -44,6 +59,15 @@ impl Sandbox {
 
     pub(crate) fn kubeconfig(&self) -> &Path {
         &self.access.kubeconfig
+    }
+
+    /// An operator's `TMPDIR`.
+    pub(super) fn operator_folder(&self) -> PathBuf {
+        self.access.folder.join("tmp")
+    }
+
+    pub(super) fn operator_kubeconfig(&self) -> &Path {
+        &self.access.operator_kubeconfig
     }
 
     /// A private folder that goes with the sandbox.

@@ -27,7 +27,8 @@ use tokio_rustls::server::TlsStream;
 use super::credentials::Identity;
 use super::pods::{Millicores, is_running};
 use super::{Error, Needed, failed_to, wait_for};
-use crate::analysis::model::{Listing, Resource};
+use crate::analysis::decode::{self, Node};
+use crate::analysis::model::{Listing, Resource, Selector};
 use crate::cluster::Connection;
 
 const GROUP_VERSION: &str = "metrics.k8s.io/v1beta1";
@@ -42,12 +43,14 @@ pub(crate) struct Metrics {
 struct Loads {
     everywhere: Millicores,
     by_namespace: HashMap<String, Millicores>,
+    /// What each pod uses that a selector matches, however many they are.
+    of_each: HashMap<Selector, Millicores>,
 }
 
 impl Metrics {
     /// Serves the API, and waits until the API server passes requests on to it.
     pub(crate) async fn start(connection: &Connection) -> Result<Self, Error> {
-        let identity = Identity::new("metrics.kube-system.svc")?;
+        let identity = Identity::new(&["metrics.kube-system.svc"])?;
         let listener = TlsListener::bind(&identity).await;
         let listener = listener.map_err(failed_to("serve the metrics API"))?;
         let port = listener.address.port();
@@ -72,6 +75,12 @@ impl Metrics {
     pub(crate) fn set_load_in(&self, namespace: &str, load: Millicores) {
         self.loads.send_modify(|loads| {
             loads.by_namespace.insert(namespace.to_owned(), load);
+        });
+    }
+
+    pub(crate) fn set_use_of_each(&self, pods: &Selector, cpu: Millicores) {
+        self.loads.send_modify(|loads| {
+            loads.of_each.insert(pods.clone(), cpu);
         });
     }
 }
@@ -180,7 +189,12 @@ async fn pod_metrics(
                 .and_then(|it| loads.by_namespace.get(it));
             let Millicores(load) = own.unwrap_or(&loads.everywhere);
             let sharers = sharers.get(&owner(pod)).unwrap_or(&1);
-            usage(pod, Millicores(load / sharers))
+            let labels = decode::labels(pod, &["metadata", "labels"]);
+            let fixed = loads.of_each.iter().find(|(pods, _)| pods.matches(&labels));
+            usage(
+                pod,
+                fixed.map_or(Millicores(load / sharers), |(_, cpu)| *cpu),
+            )
         });
     match &scope.name {
         Some(name) => (items.next().map(json))
@@ -200,18 +214,24 @@ fn owner(pod: &Value) -> &Value {
     &metadata["ownerReferences"].get(0).unwrap_or(metadata)["uid"]
 }
 
+/// The first container uses it all.
 fn usage(pod: &Value, cpu: Millicores) -> Value {
     let metadata = &pod["metadata"];
+    let amounts = std::iter::once(cpu).chain(std::iter::repeat(Millicores(0)));
+    let containers = pod
+        .items_at(&["spec", "containers"])
+        .into_iter()
+        .zip(amounts);
+    let containers = containers.map(|(container, cpu)| {
+        json!({"name": container["name"], "usage": {"cpu": cpu.to_string(), "memory": "0"}})
+    });
     json!({
         "kind": "PodMetrics",
         "apiVersion": GROUP_VERSION,
         "metadata": {"name": metadata["name"], "namespace": metadata["namespace"], "labels": metadata["labels"]},
         "timestamp": jiff::Timestamp::now(),
         "window": "1s",
-        "containers": [{
-            "name": pod["spec"]["containers"][0]["name"],
-            "usage": {"cpu": cpu.to_string(), "memory": "0"},
-        }],
+        "containers": Vec::from_iter(containers),
     })
 }
 

@@ -5,14 +5,19 @@
 //! input closes. The kernel closes that pipe however the parent ends.
 
 mod archive;
+mod audit;
 mod binaries;
 mod cache;
 mod checksums;
 mod credentials;
 mod error;
 mod folder;
+mod group;
 mod handle;
+mod kubelet;
+mod log;
 mod metrics;
+mod operator;
 mod pins;
 pub(crate) mod pods;
 mod process;
@@ -21,16 +26,22 @@ mod servers;
 mod setup;
 mod signals;
 pub(crate) mod supervisor;
+mod webhook_server;
 
+pub(crate) use audit::Requests;
 pub(crate) use binaries::{Binaries, Tool};
 pub(crate) use cache::DownloadProgress;
 pub(crate) use credentials::token;
 pub(crate) use error::{Error, Needed, failed_to};
 pub(crate) use folder::sweep;
-pub(crate) use handle::Sandbox;
+pub(crate) use handle::{CONTROLLERS, Sandbox};
+pub(crate) use kubelet::{Kubelet, NewPods};
+pub(crate) use log::{Log, Mark};
 pub(crate) use metrics::Metrics;
+pub(crate) use operator::Operator;
 pub(crate) use pins::{Pin, Release};
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
 pub(crate) use setup::{CRDS, WAIT_DEADLINE, install_crd, wait_for};
 pub(crate) use signals::Signals;
+pub(crate) use webhook_server::WebhookServer;

@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::analysis::decode::Node;
+
 const CONTAINER: &str = "main";
 
 /// The CPU that each pod asks for, of which an HPA's target is a share.
@@ -53,23 +55,77 @@ pub(crate) fn record(metadata: Value) -> Value {
     })
 }
 
-/// The patch of `/status` that a kubelet would send once the pod ran.
-pub(crate) fn running() -> Value {
-    let now = Timestamp::now();
-    json!({"status": {
-        "phase": "Running",
-        "startTime": now,
-        "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": now}],
-        "containerStatuses": [{
-            "name": CONTAINER,
-            "image": "never-pulled",
-            "ready": true,
-            "state": {"running": {"startedAt": now}},
-        }],
-    }})
+/// How far a pod that has started has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Unready,
+    Ready,
+    Ended,
 }
 
-pub(crate) fn is_running(pod: &Value) -> bool {
+impl Stage {
+    pub(crate) fn of(pod: &Value) -> Option<Self> {
+        let is_ready = pod
+            .condition("Ready")
+            .is_some_and(|it| it["status"] == "True");
+        match pod.text_at(&["status", "phase"])? {
+            "Running" if is_ready => Some(Self::Ready),
+            "Running" => Some(Self::Unready),
+            "Succeeded" | "Failed" => Some(Self::Ended),
+            _ => None,
+        }
+    }
+}
+
+/// The patch of `/status` that a kubelet would send. It fails if the pod has changed meanwhile.
+pub(crate) fn status(pod: &Value, stage: Stage) -> Value {
+    let (now, is_ready) = (json!(Timestamp::now()), stage == Stage::Ready);
+    let started = pod.at(&["status", "startTime"]).unwrap_or(&now);
+    let own = [
+        ("Initialized", true),
+        ("ContainersReady", is_ready),
+        ("Ready", is_ready),
+    ];
+    let mut conditions =
+        Vec::from_iter(pod.items_at(&["status", "conditions"]).into_iter().cloned());
+    conditions.retain(|condition| own.iter().all(|(kind, _)| condition["type"] != *kind));
+    conditions.extend(own.map(|(kind, holds)| {
+        json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now})
+    }));
+    let statuses = |key: &str| {
+        let status = |container: &Value| {
+            let runs = stage != Stage::Ended
+                && (key == "containers" || container["restartPolicy"] == "Always");
+            let state = match runs {
+                true => json!({"running": {"startedAt": started}}),
+                false => {
+                    json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": started, "finishedAt": now}})
+                }
+            };
+            json!({"name": container["name"], "image": container["image"], "ready": is_ready, "started": runs, "state": state})
+        };
+        Vec::from_iter(pod.items_at(&["spec", key]).into_iter().map(status))
+    };
+    json!({
+        "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
+        "status": {
+            "phase": if stage == Stage::Ended { "Succeeded" } else { "Running" },
+            "startTime": started,
+            "conditions": conditions,
+            "initContainerStatuses": statuses("initContainers"),
+            "containerStatuses": statuses("containers"),
+        },
+    })
+}
+
+pub(crate) fn is_of_a_job(pod: &Value) -> bool {
+    let owners = pod.items_at(&["metadata", "ownerReferences"]);
+    owners
+        .iter()
+        .any(|owner| owner["apiVersion"] == "batch/v1" && owner["kind"] == "Job")
+}
+
+pub(super) fn is_running(pod: &Value) -> bool {
     pod["status"]["phase"] == "Running"
 }
 

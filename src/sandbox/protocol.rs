@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Access {
     pub(super) folder: PathBuf,
     pub(super) kubeconfig: PathBuf,
+    /// With the same rights, for a user whose requests are recorded.
+    pub(super) operator_kubeconfig: PathBuf,
     pub(super) server: String,
     /// PEM.
     pub(super) authority: String,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use serde_json::json;
 
+use super::audit::{self, AUDIT_LOG, OPERATOR};
 use super::binaries::Servers;
 use super::credentials::{self, Identity};
 use super::folder::Folder;
@@ -87,7 +88,7 @@ impl ControlPlane {
     pub(super) async fn start_api_server(&mut self) -> Result<(), Error> {
         self.stop_api_server();
         let Ports { etcd, api, .. } = self.ports;
-        // No controller makes service accounts here, so their admission would refuse every pod.
+        // The admission of service accounts would refuse every pod whose account is not in the input.
         let flags = words(&format!(
             "--etcd-servers=https://127.0.0.1:{etcd}
              --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
@@ -96,6 +97,7 @@ impl ControlPlane {
              --endpoint-reconciler-type=none --service-cluster-ip-range=127.1.0.0/24
              --token-auth-file=tokens.csv --authorization-mode=RBAC
              --disable-admission-plugins=ServiceAccount
+             --audit-policy-file=audit.json --audit-log-path={AUDIT_LOG}
              --service-account-issuer=https://127.0.0.1
              --service-account-key-file=accounts.pub
              --service-account-signing-key-file=accounts.key"
@@ -176,7 +178,7 @@ fn words(flags: &str) -> Vec<String> {
 }
 
 fn write_credentials(folder: &Folder, port: u16) -> Result<Access, Error> {
-    let identity = Identity::new("127.0.0.1")?;
+    let identity = Identity::new(&["127.0.0.1"])?;
     let authority = identity.authority.pem();
     folder.write("ca.crt", &authority)?;
     folder.write("tls.crt", identity.certificate.pem())?;
@@ -184,27 +186,33 @@ fn write_credentials(folder: &Folder, port: u16) -> Result<Access, Error> {
     let accounts = rcgen::KeyPair::generate()?;
     folder.write("accounts.key", accounts.serialize_pem())?;
     folder.write("accounts.pub", accounts.public_key_pem())?;
-    let token = credentials::token()?;
+    let (token, of_operator) = (credentials::token()?, credentials::token()?);
     folder.write(
         "tokens.csv",
-        format!("{token},admin,admin,system:masters\n"),
+        format!("{token},admin,admin,system:masters\n{of_operator},{OPERATOR},{OPERATOR},system:masters\n"),
     )?;
+    folder.write("audit.json", audit::policy().to_string())?;
 
     let server = format!("https://127.0.0.1:{port}");
-    let kubeconfig = json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "sandbox",
-        "clusters": [{"name": "sandbox", "cluster": {
-            "server": server,
-            "certificate-authority-data": ByteString(authority.clone().into_bytes()),
-        }}],
-        "users": [{"name": "admin", "user": {"token": token}}],
-        "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "admin"}}],
-    });
+    let kubeconfig = |user: &str, token: &str| {
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "sandbox",
+            "clusters": [{"name": "sandbox", "cluster": {
+                "server": server,
+                "certificate-authority-data": ByteString(authority.clone().into_bytes()),
+            }}],
+            "users": [{"name": user, "user": {"token": token}}],
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": user}}],
+        });
+        format!("{kubeconfig:#}\n")
+    };
     Ok(Access {
         folder: folder.path().to_owned(),
-        kubeconfig: folder.write("kubeconfig", format!("{kubeconfig:#}\n"))?,
+        kubeconfig: folder.write("kubeconfig", kubeconfig("admin", &token))?,
+        operator_kubeconfig: folder
+            .write("operator.kubeconfig", kubeconfig(OPERATOR, &of_operator))?,
         server,
         authority,
         token,

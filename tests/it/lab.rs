@@ -137,6 +137,48 @@ fn a_lab_scales_under_the_load_that_is_set_and_goes_without_a_trace() {
 }
 
 #[test]
+fn an_empty_lab_runs_pods_completes_jobs_and_binds_claims() {
+    let lab = Lab::new();
+    lab.ok(&["up", "--empty"]);
+    assert_eq!(lab.kubectl("get crds -o name"), "");
+    assert!(
+        lab.complaint(&["controller", "on"])
+            .contains("this lab is empty")
+    );
+
+    let claim = lab.parent.path().join("claim.json");
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let object = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": spec});
+    fs::write(&claim, object.to_string()).unwrap();
+    lab.kubectl(&format!("create -f {}", claim.display()));
+    lab.kubectl("create deployment web --image=none --replicas=2");
+    lab.kubectl("create job once --image=none");
+    for awaited in [
+        "jsonpath={.status.phase}=Bound pvc/data",
+        "condition=Available deployment/web",
+        "condition=Complete job/once",
+    ] {
+        lab.kubectl(&format!("wait --timeout=2m --for={awaited}"));
+    }
+    assert!(
+        lab.kubectl("get pods -l app=web -o wide")
+            .contains("127.2.0.")
+    );
+    assert!(
+        lab.kubectl("get --raw /apis/metrics.k8s.io/v1beta1/pods")
+            .contains("web-")
+    );
+
+    lab.kubectl("delete deployment web");
+    wait_for("the pods to go", || {
+        lab.kubectl("get pods -l app=web -o name")
+            .is_empty()
+            .then_some(())
+    });
+}
+
+#[test]
 fn a_lab_that_is_killed_while_it_starts_leaves_nothing() {
     let lab = Lab::new();
     let mut up = lab.command(&["up"]).stdout(Stdio::null()).spawn().unwrap();

@@ -1,6 +1,8 @@
 //! `scalecheck prove PATH...`.
 
+mod launch;
 mod object;
+mod operator;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -98,7 +100,7 @@ fn a_sound_crd_passes_every_step_and_its_hpa_scales_on_the_metric() {
         row,
         "write-status",
         "passed",
-        "/scale has status.replicas = 2",
+        "/scale has status.replicas = 1",
     );
     assert_step(
         row,
@@ -204,6 +206,58 @@ fn a_count_that_may_never_change_is_a_warning_on_sound_paths() {
 }
 
 #[test]
+fn a_rule_against_scaling_down_breaks_the_hpa() {
+    let row = ALL.row("no-shrinking", "v1");
+    assert_step(row, "scale-down", "failed", "may not shrink");
+    assert_eq!(row["consumers"]["hpa"], "degraded");
+    let refusal = ALL.finding("no-shrinking", "write-refused").unwrap();
+    assert!(
+        refusal["breaks"]
+            .as_array()
+            .unwrap()
+            .contains(&"hpa".into())
+    );
+    assert_step(ALL.row("ok", "v1"), "scale-down", "passed", "from 2 to 1");
+}
+
+#[test]
+fn a_sample_with_no_count_is_read_before_it_is_written_to() {
+    let row = ALL.row("unset", "v1");
+    assert_step(row, "read-scale", "failed", "does not exist");
+    assert_eq!(row["verdict"], "ok");
+    assert_eq!(
+        ALL.finding("unset", "replicas-unset").unwrap()["severity"],
+        "warning"
+    );
+}
+
+#[test]
+fn whatever_has_a_failed_step_has_a_finding_that_breaks_the_hpa() {
+    let has_failed = |row: &&Value| {
+        row["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["outcome"] == "failed")
+    };
+    // That one's finding is made only where `--for` asks for an HPA.
+    let rows = ALL
+        .all("types")
+        .iter()
+        .filter(|row| !is_in(row, "cluster-scoped"));
+    for row in rows.filter(has_failed) {
+        let mut its = ALL
+            .all("findings")
+            .iter()
+            .filter(|it| it["location"]["file"] == row["location"]["file"]);
+        assert!(
+            its.any(|it| it["breaks"].as_array().unwrap().contains(&"hpa".into())),
+            "{row:#}"
+        );
+    }
+}
+
+#[test]
 fn a_near_miss_round_trips_and_is_broken_all_the_same() {
     let row = ALL.row("near-miss", "v1");
     assert_eq!(row["verdict"], "broken");
@@ -300,6 +354,7 @@ fn with_envtests_binaries_the_hpa_step_is_not_run() {
         "no kube-controller-manager",
     );
     assert_eq!(proof.all("notChecked").len(), 1);
+    assert_eq!(proof.row("ok", "v1")["consumers"]["hpa"], "unknown");
 }
 
 #[test]

@@ -143,6 +143,17 @@ pub(crate) struct Gap {
     pub(crate) denied: bool,
 }
 
+impl Listing {
+    /// Every object of a type, in every namespace.
+    pub(crate) fn all(resource: Resource) -> Self {
+        Self {
+            resource,
+            namespace: None,
+            name: None,
+        }
+    }
+}
+
 impl ClusterFacts {
     pub(crate) fn in_focus(&self, object: &ObjectKey) -> bool {
         self.focus.as_ref().is_none_or(|focus| {

@@ -21,6 +21,12 @@ pub(crate) enum ProofOutcome {
     /// The sandbox failed, which is a problem of the whole run.
     NoSandbox,
     Tried(Box<Observed>),
+    /// Its operator ran. What that did is in a [`LiveTest`](super::LiveTest).
+    Operated,
+    /// Its operator did not start or did not last, which is a problem of the whole run.
+    BrokenOff,
+    /// It was left out on purpose, for this reason.
+    Skipped(String),
 }
 
 /// What came of writing through a version's `/scale`, and of attaching an HPA.

@@ -1,5 +1,7 @@
 //! The record of what a proof did.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,6 +13,9 @@ pub(crate) struct ProofStep {
     pub(crate) outcome: StepOutcome,
     /// What was done and what the server answered.
     pub(crate) detail: String,
+    /// How long it took, where an operator was waited for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) seconds: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +23,8 @@ pub(crate) struct ProofStep {
 pub(crate) enum StepOutcome {
     Passed,
     Failed,
+    /// It ran, and showed neither that it works nor that it fails.
+    NotShown,
     #[default]
     NotRun,
 }
@@ -28,6 +35,7 @@ pub(crate) enum Step {
     Install,
     Relax,
     Create,
+    ReadScale,
     WriteScale,
     ReadBack,
     WriteStatus,
@@ -40,14 +48,26 @@ pub(crate) enum Step {
     Follow,
     Hold,
     Restore,
+    Start,
+    Settle,
+    Restart,
+    ScaleDown,
+    Autoscale,
+    ScaleFromZero,
+    Twin,
 }
 
 impl Step {
-    fn id(self) -> &'static str {
+    pub(crate) fn is_about_zero(self) -> bool {
+        matches!(self, Self::ScaleToZero | Self::ScaleFromZero)
+    }
+
+    pub(crate) fn id(self) -> &'static str {
         match self {
             Self::Install => "install",
             Self::Relax => "relax",
             Self::Create => "create",
+            Self::ReadScale => "read-scale",
             Self::WriteScale => "write-scale",
             Self::ReadBack => "read-back",
             Self::WriteStatus => "write-status",
@@ -60,6 +80,13 @@ impl Step {
             Self::Follow => "follow",
             Self::Hold => "hold",
             Self::Restore => "restore",
+            Self::Start => "start",
+            Self::Settle => "settle",
+            Self::Restart => "restart",
+            Self::ScaleDown => "scale-down",
+            Self::Autoscale => "autoscale",
+            Self::ScaleFromZero => "scale-from-zero",
+            Self::Twin => "twin",
         }
     }
 }
@@ -88,12 +115,41 @@ impl Steps {
         self.add(step, StepOutcome::NotRun, reason.into());
     }
 
+    pub(crate) fn not_shown(&mut self, step: Step, reason: impl Into<String>) {
+        self.add(step, StepOutcome::NotShown, reason.into());
+    }
+
+    /// Of the last step, to a tenth of a second.
+    pub(crate) fn took(&mut self, time: Duration) {
+        if let Some(last) = self.0.last_mut() {
+            last.seconds = Some((time.as_secs_f64() * 10.0).round() / 10.0);
+        }
+    }
+
+    /// Fails a step that passed only on a copy without value constraints.
+    pub(crate) fn overrule(&mut self, step: Step, detail: String) {
+        match self.0.iter_mut().find(|it| it.step == step.id()) {
+            Some(passed) => (passed.outcome, passed.detail) = (StepOutcome::Failed, detail),
+            None => self.failed(step, detail),
+        }
+    }
+
+    pub(crate) fn any_not_shown(&self) -> bool {
+        self.0.iter().any(|it| it.outcome == StepOutcome::NotShown)
+    }
+
+    pub(crate) fn outcome_of(&self, step: Step) -> Option<StepOutcome> {
+        let found = self.0.iter().find(|it| it.step == step.id());
+        found.map(|it| it.outcome)
+    }
+
     fn add(&mut self, step: Step, outcome: StepOutcome, detail: String) {
         let step = step.id().to_owned();
         self.0.push(ProofStep {
             step,
             outcome,
             detail,
+            seconds: None,
         });
     }
 }

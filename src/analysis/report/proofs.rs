@@ -4,8 +4,9 @@ use super::draft::Draft;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Proved};
 use crate::analysis::model::{
-    Capability, Fault, HpaOutcome, NotChecked, Problem, ProofOutcome, Refusal, Role,
-    ScaleSubresource, Service, Step, Steps, TypeRow, Verdict,
+    Capability, Evidence, Failure, Fault, Finding, HpaOutcome, LiveTest, NotChecked, Problem,
+    ProofOutcome, Refusal, Role, ScaleSubresource, Service, Severity, Step, StepOutcome, Steps,
+    TypeRow, Verdict,
 };
 
 pub(super) fn record(
@@ -14,14 +15,22 @@ pub(super) fn record(
     row: &mut TypeRow,
     draft: &mut Draft,
 ) {
-    let mut live_tests = cx.inventory.live_tests.iter();
-    if let Some(test) = live_tests.find(|test| test.crd == row.crd && test.version == row.version) {
-        row.steps.clone_from(&test.steps.0);
-    }
-    match cx.proof_of(subresource) {
-        None => {}
+    let is_its = |test: &&LiveTest| {
+        test.crd == subresource.crd.meta.name && test.version == subresource.version.name
+    };
+    let outcome = cx.proof_of(subresource);
+
+    match outcome {
+        None | Some(ProofOutcome::Operated) => {}
+        Some(ProofOutcome::Skipped(reason)) => {
+            if row.verdict != Verdict::Broken {
+                row.unconfirm(reason);
+            }
+            return;
+        }
         // Nothing was proved, so no prediction may stand as a success.
         Some(ProofOutcome::NoSandbox) => row.unconfirm("the sandbox did not run"),
+        Some(ProofOutcome::BrokenOff) => row.unconfirm("the run broke off"),
         Some(ProofOutcome::Unproved(reason)) => {
             row.unconfirm(reason);
             draft.problems.push(unproved(row, reason));
@@ -40,6 +49,71 @@ pub(super) fn record(
             row,
             draft,
         ),
+    }
+    for test in cx.inventory.live_tests.iter().filter(is_its) {
+        row.steps.extend_from_slice(&test.steps.0);
+        if matches!(outcome, Some(ProofOutcome::Operated)) {
+            withhold_unshown(test, row);
+        }
+        lower_for_failures(test, &draft.findings, row);
+    }
+}
+
+/// What no step showed gets no "yes".
+fn withhold_unshown(test: &LiveTest, row: &mut TypeRow) {
+    let has_failed = |(step, failure): &(Step, Failure)| failure.verdict(*step) > Verdict::Ok;
+    let is_unshown = |step| test.steps.outcome_of(step) == Some(StepOutcome::NotShown);
+    let unshown = [Step::Settle, Step::ScaleUp, Step::ScaleDown]
+        .into_iter()
+        .find(|&step| is_unshown(step));
+    if let Some(step) = unshown.filter(|_| !test.failures.iter().any(has_failed)) {
+        row.unconfirm(&format!("the step {} could not be shown", step.id()));
+    } else if unshown.is_some() {
+        row.consumers.unconfirm();
+    }
+    if test.steps.outcome_of(Step::Autoscale) != Some(StepOutcome::Passed) {
+        row.consumers
+            .limit(consumers::through_an_hpa(), Service::Unknown);
+    }
+}
+
+fn lower_for_failures(test: &LiveTest, findings: &[Finding], row: &mut TypeRow) {
+    let verdicts = test
+        .failures
+        .iter()
+        .map(|(step, failure)| failure.verdict(*step));
+    row.verdict = verdicts.fold(row.verdict, Ord::max);
+    let subject = test.object.subject();
+    let seen = findings.iter().filter(|it| {
+        it.evidence == Evidence::Write
+            && it.subject == subject
+            && it.crd.as_ref() == Some(&test.crd)
+            && it.version.as_ref() == Some(&test.version)
+    });
+    // It still scales between the counts above zero.
+    let is_only_zero = |it: &Finding| {
+        it.breaks
+            .iter()
+            .eq(consumers::needing(Capability::Zero).map(|it| &it.id))
+    };
+    // An object with no count says nothing of its type.
+    for finding in seen.filter(|it| it.rule.as_str() != "replicas-unset") {
+        let is_fatal = finding.severity == Severity::Error && !is_only_zero(finding);
+        let broken = consumers::all().filter(|it| finding.breaks.contains(&it.id));
+        row.consumers.limit(
+            broken,
+            if is_fatal {
+                Service::No
+            } else {
+                Service::Degraded
+            },
+        );
+        if finding.breaks.is_empty() {
+            row.consumers.limit(
+                consumers::all().filter(|it| finding.touches(it)),
+                Service::Degraded,
+            );
+        }
     }
 }
 
@@ -64,9 +138,12 @@ fn tried(proved: Proved<'_>, row: &mut TypeRow, draft: &mut Draft) {
         HpaOutcome::Works | HpaOutcome::Stuck => {}
         HpaOutcome::NotRun(_)
             if consumers::through_an_hpa().all(|it| support.of(it) == Service::No) => {}
-        HpaOutcome::NotRun(reason) => draft
-            .not_checked
-            .push(NotChecked::new("a real HPA", reason)),
+        HpaOutcome::NotRun(reason) => {
+            draft
+                .not_checked
+                .push(NotChecked::new("a real HPA", reason));
+            support.limit(consumers::through_an_hpa(), Service::Unknown);
+        }
         HpaOutcome::Undecided(reason) => {
             draft.problems.push(unproved(row, reason));
             support.limit(consumers::through_an_hpa(), Service::Unknown);

@@ -3,15 +3,17 @@ use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, trigger_errors};
 use super::{Bearings, Findings};
+use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget};
 use crate::analysis::model::{
-    Account, Autoscaler, Complaint, Condition, Finding, Impact, Link, Load, Role, Severity, Signal,
+    Account, Autoscaler, Complaint, Condition, Failure, Finding, Impact, Link, Load, Role,
+    Severity, Signal,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "autoscaler-not-ready",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or error for the HPA that `prove --operator` attaches"),
     link: Some(Link::Controller),
     loads: &[Load::Events],
     traits: &[Trait::Transient, Trait::LastResort],
@@ -60,6 +62,18 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     });
     let found = Vec::from_iter(of_autoscalers.chain(of_pdbs));
     findings.extend(found);
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::HpaStuck { .. }).then(|| {
+            finding
+                .level(Severity::Error)
+                .effect("an HPA is listed as usual, and does not scale it")
+                .help(format!(
+                    "the HPA's conditions say what stops it; {}",
+                    seen.if_slow()
+                ))
+                .breaks(consumers::through_an_hpa())
+        })
+    });
 }
 
 fn complaint<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {

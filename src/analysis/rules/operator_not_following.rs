@@ -1,10 +1,11 @@
 use super::Findings;
 use super::example::{CRD, Example, SHARD};
 use super::rule::{Rule, Trait};
+use super::shared::Seen;
 use crate::analysis::consumers;
 use crate::analysis::context::{Age, Context, Discord, Replicas};
 use crate::analysis::model::{
-    Capability, Evidence, Failure, Finding, Impact, Link, LiveTest, Load, Party, Role, Severity,
+    Capability, Failure, Finding, Impact, Link, Load, Party, Role, Severity, Step,
 };
 pub(super) const RULE: Rule = Rule {
     id: "operator-not-following",
@@ -14,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     loads: &[Load::Pods, Load::Workloads],
     traits: &[Trait::Transient],
     summary: "A running operator does not follow a write through /scale",
-    explanation: "`prove --object` scaled a real object, and its current count or its pods did not follow, or \
+    explanation: "`prove --operator` or `--object` scaled a real object, and its current count or its pods did not follow, or \
         something put the old count back. A count of zero that comes back as the default is a known form: a Go \
         field that is `int32` with `omitempty` loses the zero when the controller writes the object. Use `*int32`. \
         Without a write, it is raised when an autoscaled object, or the one that `why` is asked about, \
@@ -36,15 +37,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         cx.inventory.live_tests.is_empty() && it.discord(cx) == Some(Discord::NotFollowed)
     });
     findings.extend(behind.map(|replicas| left_behind(cx, &replicas)));
-    findings.extend(cx.inventory.live_tests.iter().filter_map(|test| {
-        let finding = report(test, test.failure.as_ref()?)
-            .of_crd(&test.crd)
-            .of_version(&test.version);
-        Some(Finding {
-            command: test.restore.clone(),
-            ..finding
-        })
-    }));
+    RULE.on_failures(cx, findings, not_followed);
 }
 
 fn left_behind<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Finding {
@@ -104,43 +97,68 @@ fn left_behind<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Finding {
         .graded(impact)
 }
 
-fn report(test: &LiveTest, failure: &Failure) -> Finding {
-    let finding = RULE.finding(&test.object, failure.to_string());
-    let finding = finding.known_by(Evidence::Write).fix_by(Party::Author);
-    let everyone = consumers::needing(Capability::Write);
-    let if_slow = format!(
-        "if it needs more than {} s, raise --timeout",
-        test.timeout.as_secs_f64()
-    );
-    match failure {
-        Failure::Reverted { wrote: 0, .. } => finding
-            .effect("it cannot be scaled to zero, by hand or by KEDA")
-            .help(
-                "a controller that writes the object drops a zero under omitempty, and the \
-                 default comes back; make the field a pointer (*int32) or an Option",
-            )
-            .breaks(consumers::needing(Capability::Zero)),
-        Failure::Reverted { .. } => finding
-            .effect(
-                "kubectl scale prints \"scaled\" and is undone; an autoscaler fights the other \
-                 writer",
-            )
-            .help(
-                "leave the count to whoever scales: the operator should not write it, and a \
-                 GitOps tool should ignore it",
-            )
-            .breaks(everyone),
-        Failure::CountBehind { .. } => finding
-            .effect("either nothing is scaled, or the current count does not say so")
-            .help(format!(
-                "see that the operator runs and writes the current count, zero included; {if_slow}"
-            ))
-            .breaks(everyone),
-        Failure::PodsBehind { .. } => finding
-            .effect("the current count does not describe the pods that an HPA measures")
-            .help(format!(
-                "count the pods, and do not copy the desired count; {if_slow}"
-            ))
-            .breaks(everyone),
+fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
+    let slow = |help: &str| format!("{help}; {}", seen.if_slow());
+    let (effect, help) = match (seen.failure, seen.step) {
+        (failure, _) if !failure.is_of_following() => return None,
+        (Failure::Reverted { wrote: 0, .. }, _) => (
+            "it cannot be scaled to zero, by hand or by KEDA",
+            "a controller that writes the object drops a zero under omitempty, and the default \
+             comes back; make the field a pointer (*int32) or an Option"
+                .to_owned(),
+        ),
+        (_, Step::Restart) => (
+            "each restart of the operator undoes a scale",
+            "have the operator read the count from the object when it starts, and never write it"
+                .to_owned(),
+        ),
+        (Failure::Reverted { .. }, _) => (
+            "kubectl scale prints \"scaled\" and is undone; an autoscaler fights the other writer",
+            "leave the count to whoever scales: the operator should not write it, and a GitOps \
+             tool should ignore it"
+                .to_owned(),
+        ),
+        (_, Step::ScaleToZero) => (
+            "it cannot be scaled to zero, or does not say that it was",
+            slow(
+                "have the operator pass a zero on and write it as the current count, or give the \
+                  count a minimum of 1",
+            ),
+        ),
+        (_, Step::ScaleFromZero) => (
+            "once at zero, it never comes back",
+            slow("see that the operator also acts on an object that has no pods"),
+        ),
+        (Failure::PodsBehind { .. }, _) => (
+            "the current count does not describe the pods that an HPA measures",
+            slow("have the pods follow the desired count, and count them for the current one"),
+        ),
+        _ => (
+            "either nothing is scaled, or the current count does not say so",
+            slow(
+                "see that the operator runs, follows the count both ways and writes the current count",
+            ),
+        ),
+    };
+    let lost = if seen.step.is_about_zero() {
+        Capability::Zero
+    } else {
+        Capability::Write
+    };
+    let mut finding = finding
+        .effect(effect)
+        .help(help)
+        .breaks(consumers::needing(lost));
+    if seen.step == Step::Restart {
+        finding.message += " after a restart of the operator";
+    } else if seen.step == Step::ScaleFromZero {
+        finding.message.insert_str(0, "after a scale to zero, ");
     }
+    // Any other consumer may find the object left at zero, or with a count that is out of date.
+    let is_left = seen.step.is_about_zero() && !matches!(seen.failure, Failure::Reverted { .. });
+    let others = consumers::needing(Capability::Write).filter(|it| is_left && !it.needs(lost));
+    Some(Finding {
+        command: seen.test.restore.clone(),
+        ..finding.risks(others)
+    })
 }

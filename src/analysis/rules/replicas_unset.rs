@@ -4,12 +4,14 @@ use super::rule::Rule;
 use super::shared::{check_objects, has_lost_zero, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Impact, Link, Load, Role, ScaleRead, Severity};
+use crate::analysis::model::{
+    Capability, Failure, Impact, Link, Load, Meta, Role, ScaleRead, Severity, Step,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-unset",
     level: Severity::Note,
-    levels: Some("note, or error when a consumer depends on it"),
+    levels: Some("note, warning when `prove` saw it, or error when a consumer depends on it"),
     link: Some(Link::Scale),
     loads: &[Load::Pods, Load::Admission],
     traits: &[],
@@ -26,6 +28,8 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
+
+const EFFECT: &str = "reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
@@ -47,7 +51,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 Role::Spec,
                 format!("{path} is not set and has no default{proof}"),
             )
-            .effect("reading /scale fails with \"Internal error\", and an HPA gets FailedGetScale")
+            .effect(EFFECT)
             .help(format!("set {path}, or have its CRD give it a default"))
             .breaks(consumers::needing(Capability::Read))
             .impact(Impact::Fails);
@@ -56,4 +60,29 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .only_if(!cx.may_be_filled(scaled, Role::Spec)),
         )
     });
+    RULE.on_failures(cx, findings, |seen, finding| match seen.failure {
+        // No webhook or overlay acts on a sample that is proved without its operator.
+        Failure::CountUnset(_)
+            if seen.step == Step::ReadScale && may_be_filled(cx, &seen.test.object) =>
+        {
+            None
+        }
+        Failure::CountUnset(path) => Some(
+            finding
+                .level(Severity::Warning)
+                .effect(EFFECT)
+                .help(format!("set {path}, or have its CRD give it a default"))
+                .breaks(consumers::needing(Capability::Read)),
+        ),
+        _ => None,
+    });
+}
+
+fn may_be_filled(cx: &Context<'_>, sample: &Meta) -> bool {
+    let mut its = cx
+        .inventory
+        .objects
+        .iter()
+        .filter(|it| it.meta.at == sample.at);
+    its.any(|it| cx.may_be_filled(cx.scaled(it), Role::Spec))
 }

@@ -4,7 +4,9 @@ use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, by_owner, revisions};
-use crate::analysis::model::{Impact, Link, Load, Pod, Role, Severity, counted, listed, size};
+use crate::analysis::model::{
+    Failure, Impact, Link, Load, Pod, Role, Severity, counted, listed, size,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-count-mismatch",
@@ -16,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "The selector matches more or fewer pods than the object has replicas",
     explanation: "The HPA multiplies the ratio of load to target by the number of selected pods, and \
         writes the result as the count. With three pods a replica it asks for three times too \
-        many. Select exactly one pod a replica. This is checked only where an autoscaler that \
+        many. Select exactly one pod a replica. Outside `prove` this is checked only where an autoscaler that \
         reads pods targets the object, and the status has settled. Pods of an old \
         revision count once no pod has come or gone for half a minute.",
     example: Example {
@@ -39,6 +41,11 @@ metadata:
 spec:
   containers: [{name: main, image: backup}]
 ";
+
+const EFFECT: &str =
+    "an HPA works out the count from the number of selected pods, and so asks for the wrong one";
+
+const HELP: &str = "write a selector that matches exactly one pod of each replica";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
@@ -67,12 +74,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                  the new",
                 "add the label with the hash of the current revision to the selector",
             ),
-            None => (
-                by_owner(pods),
-                "an HPA works out the count from the number of selected pods, and so asks for the \
-                 wrong one",
-                "write a selector that matches exactly one pod of each replica",
-            ),
+            None => (by_owner(pods), EFFECT, HELP),
         };
         let (replicas, matched) = (counted(current, "replica"), counted(pods.len(), "pod"));
         let message = format!(
@@ -87,6 +89,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .risks(consumers::through_an_hpa())
                 .impact(Impact::Limits),
         )
+    });
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::SelectsWrongNumber { .. }).then(|| {
+            finding
+                .effect(EFFECT)
+                .help(HELP)
+                .risks(consumers::through_an_hpa())
+        })
     });
 }
 

@@ -4,12 +4,12 @@ use super::rule::{Rule, Trait};
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Capability, Impact, Link, Load, Role, Severity};
+use crate::analysis::model::{Capability, Failure, Impact, Link, Load, Role, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-empty",
     level: Severity::Note,
-    levels: Some("note, or error when an autoscaler depends on it"),
+    levels: Some("note, or error when an autoscaler depends on it or `prove` saw its pods"),
     link: Some(Link::Selector),
     loads: &[Load::Admission],
     traits: &[Trait::Transient],
@@ -25,6 +25,9 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
+
+const EFFECT: &str =
+    "an HPA gets InvalidSelector and never scales on a metric, and a VPA finds no pods";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
@@ -56,14 +59,17 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let finding = RULE
             .on_object(scaled, Role::Selector, format!("{field} is empty"))
-            .effect(
-                "an HPA gets InvalidSelector and never scales on a metric, and a VPA finds no pods",
-            )
+            .effect(EFFECT)
             .help(help)
             .breaks(consumers::needing(Capability::Selector))
             .impact(Impact::Fails);
         Some(needed_by(finding, dependent).only_if(
             scaled.count(Role::Spec) != Some(0) && !cx.may_be_filled(scaled, Role::Selector),
         ))
+    });
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::SelectorEmpty { .. }).then(|| finding.level(Severity::Error).effect(EFFECT)
+            .help(format!("have the controller write its pods' selector to the field that labelSelectorPath names, as a string such as app=web; {}", seen.if_slow()))
+            .breaks(consumers::needing(Capability::Selector)))
     });
 }

@@ -4,7 +4,7 @@ use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Link, Role, SelectorError, Severity};
+use crate::analysis::model::{Failure, Finding, Link, Role, SelectorError, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-invalid",
@@ -31,20 +31,30 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let SelectorState::Invalid(text, error) = scaled.selector() else {
             return None;
         };
-        let help = match &error {
-            SelectorError::NotEqual { key, value } => format!("write {key} notin ({value})"),
-            SelectorError::Comparison => "list the values with `in (...)`".to_owned(),
-            _ => "write it as app=web,tier=db; in Go, metav1.FormatLabelSelector or labels.Set.String gives that form".to_owned(),
-        };
-        Some(
-            RULE.on_object(
-                scaled,
-                Role::Selector,
-                format!("the selector {text:?} {error}"),
-            )
-            .effect("an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write lands")
-            .help(help)
-            .breaks(consumers::all()),
-        )
+        let message = format!("the selector {text:?} {error}");
+        Some(explained(
+            RULE.on_object(scaled, Role::Selector, message),
+            &error,
+        ))
     });
+    RULE.on_failures(cx, findings, |seen, finding| match seen.failure {
+        Failure::SelectorInvalid { error, .. } => Some(explained(finding, error)),
+        _ => None,
+    });
+}
+
+fn explained(finding: Finding, error: &SelectorError) -> Finding {
+    let help = match error {
+        SelectorError::NotEqual { key, value } => format!("write {key} notin ({value})"),
+        SelectorError::Comparison => "list the values with `in (...)`".to_owned(),
+        _ => "write it as app=web,tier=db; in Go, metav1.FormatLabelSelector or labels.Set.String \
+              gives that form"
+            .to_owned(),
+    };
+    finding
+        .effect(
+            "an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write lands",
+        )
+        .help(help)
+        .breaks(consumers::all())
 }

@@ -5,7 +5,7 @@ use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget};
 use crate::analysis::model::{
-    Capability, Complaint, Link, Load, Metric, Party, Role, Severity, counted,
+    Capability, Complaint, Failure, Link, Load, Metric, Party, Role, Severity, counted,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -18,7 +18,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "An object reports replicas, and its selector matches no pod",
     explanation: "The HPA finds no pod to measure and reports a failure to get metrics, which sends people \
         to the metrics server. Replicas are not always pods, so this is checked only in a \
-        cluster or a dump, and only where an autoscaler that reads pods targets the object.",
+        cluster or a dump, and only where an autoscaler that reads pods targets the object. \
+        `prove` raises it for an object that owns pods.",
     example: Example {
         command: SCAN,
         documents: &[CRD, SHARD, POD, HPA],
@@ -27,6 +28,8 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
+
+const EFFECT: &str = "an HPA fails to get metrics, as if the metrics server were at fault";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
@@ -83,9 +86,17 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         );
         Some(
             RULE.on_object(scaled, Role::Selector, message)
-                .effect("an HPA fails to get metrics, as if the metrics server were at fault")
+                .effect(EFFECT)
                 .help(help)
                 .breaks(consumers::needing(Capability::Selector)),
         )
+    });
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::SelectsNothing { .. }).then(|| {
+            finding
+                .effect(EFFECT)
+                .help("write a selector that its pods match")
+                .breaks(consumers::needing(Capability::Selector))
+        })
     });
 }

@@ -3,12 +3,14 @@ use super::example::{CHECK, CRD, Example, HPA, POD, POD_IS_SAVED, SHARD, SHARD_I
 use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, by_owner};
-use crate::analysis::model::{Impact, Link, Load, Party, Role, Severity, counted};
+use crate::analysis::model::{
+    Capability, Failure, Impact, Link, Load, Party, Role, Severity, counted,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-shared",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or error when `prove` saw it"),
     link: Some(Link::Pods),
     loads: &[Load::Pods, Load::Workloads],
     traits: &[Trait::Transient],
@@ -26,6 +28,10 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
+const EFFECT: &str = "an HPA averages over them all, and so asks for the wrong count";
+
+const NAME_IT: &str = "put the object's own name into its selector and into its pods' labels";
+
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(
         cx.followed()
@@ -39,10 +45,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                         "give the other pods labels that this selector does not match",
                         Party::User,
                     ),
-                    None => (
-                        "put the object's own name into its selector and into its pods' labels",
-                        Party::Author,
-                    ),
+                    None => (NAME_IT, Party::Author),
                 };
                 let own = match replicas.matched() {
                     0 => "and none".to_owned(),
@@ -55,7 +58,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 );
                 Some(
                     RULE.on_object(replicas.scaled, Role::Selector, message)
-                        .effect("an HPA averages over them all, and so asks for the wrong count")
+                        .effect(EFFECT)
                         .help(help)
                         .fix_by(party)
                         .risks(consumers::through_an_hpa())
@@ -63,4 +66,13 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 )
             }),
     );
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::SelectsOthers { .. }).then(|| {
+            finding
+                .level(Severity::Error)
+                .effect(EFFECT)
+                .help(NAME_IT)
+                .breaks(consumers::needing(Capability::Selector))
+        })
+    });
 }

@@ -3,7 +3,9 @@ use super::example::{CHECK, CRD, Example, HPA, POD, POD_IS_SAVED, SHARD, SHARD_I
 use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Discord};
-use crate::analysis::model::{Capability, Impact, Link, Load, Party, Role, Severity, counted};
+use crate::analysis::model::{
+    Capability, Failure, Impact, Link, Load, Party, Role, Severity, counted,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "status-count-wrong",
@@ -17,7 +19,8 @@ pub(super) const RULE: Rule = Rule {
         `AverageValue` target on an External or Object metric, which is KEDA's default, \
         divides by that count, and within its tolerance asks for that count. With only the \
         ready pods there, the HPA scales down the pods that are still starting. This is \
-        checked for objects that are autoscaled, and for the one that `why` is asked about.",
+        checked for objects that are autoscaled, and for the one that `why` is asked about. \
+        `prove --operator` holds new pods unready to show it.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, POD, HPA],
@@ -26,6 +29,8 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
+
+const EFFECT: &str = "an HPA with an AverageValue target divides the load by the wrong number, and is drawn to that count";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.followed().filter_map(|replicas| {
@@ -47,10 +52,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         );
         Some(
             RULE.on_object(replicas.scaled, Role::Status, message)
-                .effect(
-                    "an HPA with an AverageValue target divides the load by the wrong number, and \
-                     is drawn to that count",
-                )
+                .effect(EFFECT)
                 .help(format!(
                     "have the controller write the number of all replicas to {path}, ready or not"
                 ))
@@ -59,4 +61,16 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .impact(Impact::Limits),
         )
     }));
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(
+            seen.failure,
+            Failure::CountsPods { .. } | Failure::CountsReady { .. }
+        )
+        .then(|| {
+            finding
+                .effect(EFFECT)
+                .help("have statusReplicasPath give the number of all replicas, ready or not")
+                .risks(consumers::needing(Capability::CurrentCount))
+        })
+    });
 }

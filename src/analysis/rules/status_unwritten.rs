@@ -4,12 +4,14 @@ use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Impact, Link, Load, Phase, Pod, Role, Severity, counted};
+use crate::analysis::model::{
+    Capability, Failure, Impact, Link, Load, Phase, Pod, Role, Severity, counted,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "status-unwritten",
     level: Severity::Note,
-    levels: Some("note, or warning once its pods run"),
+    levels: Some("note, warning once its pods run, or error when `prove` waited for it"),
     link: Some(Link::CurrentCount),
     loads: &[Load::Pods],
     traits: &[Trait::Transient],
@@ -26,6 +28,8 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
+
+const EFFECT: &str = "the current count reads 0, whatever the desired count is";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
@@ -51,7 +55,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = |severity, message| {
             RULE.on_object(scaled, Role::Status, message)
                 .level(severity)
-                .effect("the current count reads 0, whatever the desired count is")
+                .effect(EFFECT)
                 .risks(consumers::needing(Capability::Write))
         };
         Some(if running == 0 {
@@ -74,5 +78,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .help(format!("have the controller write {path} through /status"))
             .impact(Impact::Limits)
         })
+    });
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::CountUnwritten { .. }).then(|| finding.level(Severity::Error).effect(EFFECT)
+            .help(format!("have the controller write the field that statusReplicasPath names, through /status; {}", seen.if_slow()))
+            .breaks(consumers::needing(Capability::CurrentCount)))
     });
 }

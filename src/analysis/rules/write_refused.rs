@@ -5,8 +5,8 @@ use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, Proved, Scaled};
 use crate::analysis::model::{
-    Attempt, Capability, Complaint, Evidence, Finding, Impact, Link, Party, Probe, Refusal,
-    Severity, WriteOutcome, listed, one_line,
+    Attempt, Capability, Complaint, Evidence, Failure, Finding, Impact, Link, Party, Probe,
+    Refusal, Severity, WriteOutcome, listed, one_line,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -21,7 +21,8 @@ pub(super) const RULE: Rule = Rule {
         bounds and above zero, and then the bounds of the object's autoscalers. It is refused \
         only if all the near counts are, or a bound is. A denial of the caller's own rights is \
         \"not checked\". An HPA that reports FailedUpdateScale at the present count shows the \
-        same. `why --probe` on an object also tries two lower counts.",
+        same. `why --probe` on an object also tries two lower counts, and `prove` scales \
+        both ways.",
     example: Example {
         command: PROBE,
         documents: &[CRD, SHARD],
@@ -33,6 +34,8 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
+
+const EFFECT: &str = "kubectl scale exits 1, and an HPA gets FailedUpdateScale";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
@@ -46,14 +49,18 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .impact(Impact::Limits),
         };
         let (help, party) = advice(&finding.message);
-        Some(
-            finding
-                .effect("kubectl scale exits 1, and an HPA gets FailedUpdateScale")
-                .help(help)
-                .fix_by(party),
-        )
+        Some(finding.effect(EFFECT).help(help).fix_by(party))
     });
     findings.extend(cx.proved().filter_map(refused_in_sandbox));
+    RULE.on_failures(cx, findings, |seen, finding| match seen.failure {
+        Failure::Refused { reason, .. } => Some(
+            finding
+                .effect(EFFECT)
+                .help(advice(reason).0)
+                .breaks(consumers::needing(Capability::Write)),
+        ),
+        _ => None,
+    });
 }
 
 /// A webhook that was written for the object fails on a `Scale`, whatever its count is.
@@ -100,7 +107,7 @@ fn refused_in_sandbox(proved: Proved<'_>) -> Option<Finding> {
             .known_by(Evidence::Write)
             .effect("kubectl scale fails on such an object, and an HPA gets FailedUpdateScale")
             .help("if only some objects may scale, put a sample of one in the input")
-            .risks(consumers::needing(Capability::Write)),
+            .breaks(consumers::needing(Capability::Write)),
     )
 }
 
@@ -133,7 +140,9 @@ fn refusal(probe: &Probe) -> Option<String> {
 
 /// What an HPA says of its last write, unless the count has moved since.
 fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
-    cx.autoscalers_of(&scaled.object.meta).find_map(|target| {
+    // A manifest may have thousands of variants, each with an HPA, and none has been written to.
+    let meta = Some(&scaled.object.meta).filter(|meta| meta.origin.is_stored())?;
+    cx.autoscalers_of(meta).find_map(|target| {
         let condition = cx
             .complaint(target, Complaint::CannotWrite)
             .filter(|it| !it.is_denial())?;

@@ -15,7 +15,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::folder::{FORMAT_VERSION, Folder, Record, State};
-use super::{Error, Lab, Switch};
+use super::{Contents, Error, Lab, Switch};
 use crate::output::terminal;
 use crate::sandbox::{self, Binaries, Millicores, Signals, WAIT_DEADLINE, failed_to};
 
@@ -46,7 +46,11 @@ pub(crate) enum Started {
 }
 
 /// Leaves a lab running in `folder`.
-pub(crate) async fn up(folder: &Folder, binaries: &Binaries) -> Result<Started, Error> {
+pub(crate) async fn up(
+    folder: &Folder,
+    binaries: &Binaries,
+    contents: Contents,
+) -> Result<Started, Error> {
     match folder.state()? {
         State::Up(_) => return order(folder, Order::Check).await.map(|()| Started::Earlier),
         State::Dead => folder.clear()?,
@@ -57,6 +61,7 @@ pub(crate) async fn up(folder: &Folder, binaries: &Binaries) -> Result<Started, 
             .args(["lab", "serve", "--dir"])
             .arg(folder.path())
             .args(binaries.flags())
+            .args((contents == Contents::Empty).then_some("--empty"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // A pipe that it kept open would make `$(scalecheck lab up)` hang.
@@ -102,7 +107,7 @@ pub(crate) async fn order(folder: &Folder, order: Order) -> Result<(), Error> {
 }
 
 /// The lab's own process. Until it is told to stay, it ends with `lab up`.
-pub(crate) async fn serve(folder: &Folder, binaries: &Binaries) {
+pub(crate) async fn serve(folder: &Folder, binaries: &Binaries, contents: Contents) {
     // Out of the terminal's session, it outlives the terminal. Run by hand it may not leave.
     let _ = rustix::process::setsid();
     let abandoned = async {
@@ -113,7 +118,7 @@ pub(crate) async fn serve(folder: &Folder, binaries: &Binaries) {
     let run = async {
         let mut signals = Signals::take_over()?;
         tokio::select! {
-            outcome = keep_up(folder, binaries) => outcome,
+            outcome = keep_up(folder, binaries, contents) => outcome,
             () = abandoned => Ok(()),
             () = signals.next() => Ok(()),
         }
@@ -124,7 +129,7 @@ pub(crate) async fn serve(folder: &Folder, binaries: &Binaries) {
     }
 }
 
-async fn keep_up(folder: &Folder, binaries: &Binaries) -> Result<(), Error> {
+async fn keep_up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Result<(), Error> {
     let listen = async {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         Ok((listener.local_addr()?.port(), listener))
@@ -136,7 +141,7 @@ async fn keep_up(folder: &Folder, binaries: &Binaries) -> Result<(), Error> {
         token: sandbox::token()?,
     };
     let claim = folder.claim(&record)?;
-    let mut lab = Lab::start(binaries, folder.path()).await?;
+    let mut lab = Lab::start(binaries, folder.path(), contents).await?;
     claim.publish(lab.sandbox.kubeconfig())?;
     // If `lab up` has gone, its end of standard input says so.
     let _ = terminal::print(reply_line(Ok(())));
@@ -151,6 +156,12 @@ async fn keep_up(folder: &Folder, binaries: &Binaries) -> Result<(), Error> {
         };
         match order {
             Order::Load(load) => lab.set_load(load),
+            Order::Controller(_) if lab.contents == Contents::Empty => {
+                let _ = stream
+                    .write_all(reply_line(Err(Error::NoController)).as_bytes())
+                    .await;
+                continue;
+            }
             Order::Controller(switch) => lab.switch_controller(switch).await,
             Order::Check => {}
             Order::Down => {

@@ -4,6 +4,7 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::Error;
+use crate::analysis::decode::Node;
 use crate::cluster::Connection;
 use crate::sandbox::pods::CPU_REQUEST;
 use crate::sandbox::{self, Millicores, Needed};
@@ -73,13 +74,16 @@ async fn create_object(connection: &Connection, example: Example) -> Result<(), 
     (connection.create(&shards, &shard).await).needed_to("create a Shard")?;
 
     // An HPA that saw the first pod alone bear the whole load would scale up.
-    sandbox::wait_for(
-        connection,
-        "a Shard's pods",
-        &format!("{shards}/{name}"),
-        |shard| shard["status"]["replicas"] == REPLICAS,
-    )
-    .await?;
+    let is_filled = |shard: &Value| shard["status"]["replicas"] == REPLICAS;
+    let shard = format!("{shards}/{name}");
+    let shard = sandbox::wait_for(connection, "a Shard's pods", &shard, is_filled).await?;
+    let pods = "/api/v1/namespaces/default/pods?fieldSelector=status.phase=Running";
+    let is_its =
+        |pod: &&Value| pod["metadata"]["ownerReferences"][0]["uid"] == shard["metadata"]["uid"];
+    let all_run = |pods: &Value| {
+        pods.items_at(&["items"]).into_iter().filter(is_its).count() == REPLICAS as usize
+    };
+    sandbox::wait_for(connection, "a Shard's pods to run", pods, all_run).await?;
     let hpa = json!({
         "metadata": {"name": name},
         "spec": {

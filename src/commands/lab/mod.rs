@@ -2,6 +2,7 @@
 
 mod controller;
 pub(crate) mod daemon;
+pub(crate) mod faults;
 mod fixtures;
 mod folder;
 pub(crate) mod tour;
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::sandbox::{self, Binaries, Metrics, Millicores, Sandbox};
+use crate::sandbox::{self, Binaries, CONTROLLERS, Kubelet, Metrics, Millicores, Sandbox};
 
 pub(crate) use fixtures::STEADY_LOAD;
 pub(crate) use folder::Folder;
@@ -38,6 +39,8 @@ pub(crate) enum Error {
     },
     #[error("no lab is up in {}: start one with `scalecheck lab up`", .0.display())]
     NotUp(PathBuf),
+    #[error("this lab is empty, and has no Shard controller")]
+    NoController,
     #[error("another lab is starting in {}", .0.display())]
     Taken(PathBuf),
     /// An error of the lab's own process, as it worded it.
@@ -52,42 +55,47 @@ pub(crate) enum Switch {
     Off,
 }
 
-/// The garbage collector removes a deleted Shard's pods.
-const CONTROLLERS: [&str; 7] = [
-    "horizontalpodautoscaling",
-    "disruption",
-    "deployment",
-    "replicaset",
-    "statefulset",
-    "garbagecollector",
-    "namespace",
-];
+/// What a lab starts with, beside its node and its metrics API.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contents {
+    Examples,
+    Empty,
+}
 
 /// It ends when dropped.
 struct Lab {
+    contents: Contents,
     controller: Option<controller::Running>,
+    _kubelet: Kubelet,
     metrics: Metrics,
     sandbox: Sandbox,
 }
 
 impl Lab {
     /// Returns once every example has its pods.
-    async fn start(binaries: &Binaries, parent: &Path) -> Result<Self, Error> {
+    async fn start(binaries: &Binaries, parent: &Path, contents: Contents) -> Result<Self, Error> {
         let mut sandbox = Sandbox::start(binaries, parent).await?;
         let connection = sandbox.connection().clone();
         let metrics = Metrics::start(&connection).await?;
         metrics.set_load(STEADY_LOAD);
-        fixtures::install_definitions(&connection).await?;
+        let kubelet = Kubelet::start(&connection).await?;
+        if contents == Contents::Examples {
+            fixtures::install_definitions(&connection).await?;
+        }
         if binaries.has_controller_manager().await? {
             sandbox.start_controllers(&CONTROLLERS).await?;
         }
         let mut lab = Self {
+            contents,
             controller: None,
+            _kubelet: kubelet,
             metrics,
             sandbox,
         };
-        lab.switch_controller(Switch::On).await;
-        fixtures::create_objects(&connection).await?;
+        if contents == Contents::Examples {
+            lab.switch_controller(Switch::On).await;
+            fixtures::create_objects(&connection).await?;
+        }
         Ok(lab)
     }
 
@@ -105,7 +113,7 @@ impl Lab {
 
             self.controller = Some(controller::Running::start(
                 self.sandbox.connection(),
-                &groups,
+                groups.map(|group| (group, None)),
             ));
         }
     }
@@ -113,7 +121,7 @@ impl Lab {
 
 /// What `lab load` answers.
 pub(crate) fn load_set(load: Millicores) -> String {
-    format!("the pods of each Shard now share {load} of CPU")
+    format!("the pods of each owner now share {load} of CPU")
 }
 
 /// What `lab controller` answers.

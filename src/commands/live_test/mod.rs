@@ -2,22 +2,22 @@
 
 mod error;
 mod run;
-mod target;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+use super::follow::{Follower, Pace, Target};
 use super::scan;
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    Inventory, LiveTest, NotChecked, Problem, Report, Step, Steps, Verdict,
+    Discovery, Inventory, LiveTest, Meta, NotChecked, PerRole, Problem, Report, Step, Steps,
+    Verdict,
 };
 use crate::analysis::report::Settings;
 use crate::cluster::{self, ConnectOptions, Scan};
 use crate::output::terminal;
 use crate::sandbox::Signals;
 use error::Error;
-use run::{Run, Stop};
-use target::Target;
+use run::Run;
 
 pub(crate) use run::Plan;
 
@@ -66,7 +66,7 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
         crd,
         version: named.version.clone(),
         steps: Steps::default(),
-        failure: None,
+        failures: Vec::new(),
         timeout: request.plan.timeout,
         restore: None,
     };
@@ -75,11 +75,24 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
             connection: &connection,
 
             resource: &named,
-            meta: &meta.clone(),
-            paths: row.paths.clone(),
+            key: meta.key(),
+            paths: PerRole {
+                // The scan has said why no selector comes through.
+                selector: row
+                    .paths
+                    .selector
+                    .clone()
+                    .filter(|_| row.verdict == Verdict::Ok),
+                ..row.paths.clone()
+            },
         };
-        refuse_if_driven(&inventory, &target)?;
-        scale_and_watch(request, &target, &mut test, &mut inventory).await?;
+        refuse_if_driven(&inventory, meta, &target)?;
+        let discovery = inventory
+            .cluster
+            .as_ref()
+            .map(|facts| facts.discovery.clone())
+            .unwrap_or_default();
+        scale_and_watch(request, &target, &discovery, &mut test, &mut inventory).await?;
     } else {
         let reason = format!("the type is {}, so nothing was written", row.verdict);
         test.steps.not_run(Step::ScaleUp, reason);
@@ -92,47 +105,58 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
 async fn scale_and_watch(
     request: &Request<'_>,
     target: &Target<'_>,
+    discovery: &Discovery,
     test: &mut LiveTest,
     inventory: &mut Inventory,
 ) -> Result<(), Error> {
-    let first = target.look().await?;
+    let mut follower = Follower::new(target.clone(), discovery, Pace::Poll);
+    let (first, unlisted) = match follower.look().await {
+        Ok(first) => (first, None),
+        Err(error) => {
+            follower.do_without_pods();
+            (follower.look().await?, Some(error.to_string()))
+        }
+    };
     let original = first.desired.filter(|&count| count < i32::MAX.into());
     let original = original.ok_or_else(|| Error::NoCount(target.to_string()))?;
     // The current count would seem to follow without the operator doing a thing.
-    if first.current > original {
+    if let Some(current) = first.current.filter(|&current| current > original) {
         return Err(Error::Unsettled {
             object: target.to_string(),
             desired: original,
-            current: first.current,
+            current,
         });
-    }
-    let first_pods = pods_to_watch(target, &first).await;
-    if let Err(reason) = &first_pods {
-        inventory
-            .not_checked
-            .push(NotChecked::new("whether pods follow", reason));
     }
     ask(request, target, original).await?;
 
     let signals = Signals::take_over()?;
-    let mut run = Run::new(target, request.plan, signals, original, first_pods.ok());
-    match run.run().await {
-        Ok(()) => {}
-        Err(Stop::NotFollowing(failure)) => test.failure = Some(failure),
-        Err(Stop::Failed(error)) => inventory
+    let mut run = Run::new(follower, request.plan, signals, original);
+    let unproved = |error| Problem::new(format!("cannot prove {target}: {error}"));
+    inventory
+        .problems
+        .extend(run.run(&first).await.err().map(unproved));
+    match run.restore().await {
+        Ok(()) => inventory
             .problems
-            .push(Problem::new(format!("cannot prove {target}: {error}"))),
+            .extend(run.follow_back().await.err().map(unproved)),
+        Err(unrestored) => {
+            test.restore = Some(run.restore_command());
+            inventory.problems.push(Problem::new(unrestored));
+        }
     }
-    if let Err(unrestored) = run.restore().await {
-        test.restore = Some(target.scale_command(original));
-        inventory.problems.push(Problem::new(unrestored));
+    if !run.has_seen_pods() {
+        // Replicas are not always pods.
+        let reason =
+            unlisted.unwrap_or_else(|| "the object owns no pod, and selects none".to_owned());
+        inventory
+            .not_checked
+            .push(NotChecked::new("whether pods follow", reason));
     }
-    test.steps = run.steps;
+    (test.steps, test.failures) = (run.steps, run.failures);
     Ok(())
 }
 
-fn refuse_if_driven(inventory: &Inventory, target: &Target<'_>) -> Result<(), Error> {
-    let meta = target.meta;
+fn refuse_if_driven(inventory: &Inventory, meta: &Meta, target: &Target<'_>) -> Result<(), Error> {
     let mut horizontal = inventory
         .autoscalers
         .iter()
@@ -159,21 +183,10 @@ fn refuse_if_driven(inventory: &Inventory, target: &Target<'_>) -> Result<(), Er
         .map_err(Error::MaybeDriven)
 }
 
-/// The pods that the selector matches now. The error is why pods cannot show anything.
-async fn pods_to_watch(target: &Target<'_>, first: &target::State) -> Result<usize, String> {
-    match target.pods(&first.selector).await {
-        Ok(Some(pods @ 1..)) => Ok(pods),
-        // Replicas are not always pods.
-        Ok(Some(0)) => Err("the selector matched no pod at the start".to_owned()),
-        Ok(None) => Err("the object has no selector".to_owned()),
-        Err(error) => Err(error.to_string()),
-    }
-}
-
 async fn ask(request: &Request<'_>, target: &Target<'_>, original: i64) -> Result<(), Error> {
     let connection = target.connection;
     let place = target
-        .meta
+        .key
         .namespace
         .as_ref()
         .map(|name| format!(" in the namespace {name}"));

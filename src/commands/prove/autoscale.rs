@@ -135,13 +135,16 @@ impl Attempt<'_> {
             let name = format!("proof-{index}");
             let metadata =
                 json!({"name": name, "labels": {LABEL.0: LABEL.1}, "ownerReferences": [owner]});
-            (self
+            let pod = (self
                 .connection
                 .create(&collection, &pods::record(metadata))
                 .await)
                 .needed_to("create a pod")?;
             let status = format!("{collection}/{name}/status");
-            (self.connection.patch(&status, &pods::running()).await)
+            (self
+                .connection
+                .patch(&status, &pods::status(&pod, pods::Stage::Ready))
+                .await)
                 .needed_to("mark a pod as running")?;
         }
         Ok(())
@@ -189,7 +192,7 @@ fn is_lasting(condition: &Value) -> bool {
     condition["reason"] != "FailedGetResourceMetric" && !message.contains("no matches for kind")
 }
 
-fn conditions(hpa: &Value) -> String {
+pub(super) fn conditions(hpa: &Value) -> String {
     let describe = |condition: &Value| {
         let text = |key: &str| condition[key].as_str().unwrap_or_default();
         match (text("type"), text("status")) {

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::analysis::model::{Crd, Dialect};
+use crate::analysis::decode;
+use crate::analysis::model::{Crd, Dialect, Meta};
 use crate::files::WholeDocument;
 
 /// A CRD that declares scale, with the objects of its kind that the input has.
 pub(super) struct Candidate<'a> {
     pub(super) crd: &'a Arc<Crd>,
     pub(super) document: &'a Value,
-    samples: Vec<&'a WholeDocument>,
+    pub(super) samples: Vec<&'a WholeDocument>,
 }
 
 impl<'a> Candidate<'a> {
@@ -49,6 +50,18 @@ impl<'a> Candidate<'a> {
             }
             Dialect::V1 => None,
         }
+    }
+
+    /// What a finding on an object points at: its sample, or the CRD that it was made from.
+    pub(super) fn meta_of(&self, sample: Option<&WholeDocument>) -> Meta {
+        let decoded = sample.and_then(|it| {
+            let meta = decode::meta(&it.json, it.of.kind.clone(), &it.origin)?;
+            Some(Meta {
+                at: it.at.clone(),
+                ..meta
+            })
+        });
+        decoded.unwrap_or_else(|| self.crd.meta.clone())
     }
 
     pub(super) fn samples_of(&self, version: &str) -> Vec<&WholeDocument> {

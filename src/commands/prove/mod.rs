@@ -2,6 +2,7 @@
 
 mod autoscale;
 mod candidate;
+pub(crate) mod operator;
 mod round_trip;
 mod sample;
 mod test_crd;
@@ -14,7 +15,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::analysis::decode;
-use crate::analysis::model::{Inventory, Problem, Proof, ProofOutcome, Refusal, Report};
+use crate::analysis::model::{Inventory, LiveTest, Problem, Proof, ProofOutcome, Refusal, Report};
 use crate::analysis::report::{self, Settings};
 use crate::cluster::Connection;
 use crate::commands::check;
@@ -41,9 +42,10 @@ enum Outcome {
 pub(crate) async fn run(input: &Input, binaries: &Binaries, settings: &Settings) -> Report {
     let sources = Sources::gather(input);
     let mut inventory = check::load(&sources, &settings.expected);
-    let (proofs, failure) = observe(&inventory, &sources, binaries).await;
+    let mut tests = Vec::new();
+    let (proofs, failure) = observe(&inventory, &sources, binaries, &mut tests).await;
     inventory.problems.extend(unrendered(&inventory, &proofs));
-    inventory.proofs = proofs;
+    (inventory.proofs, inventory.live_tests) = (proofs, tests);
     inventory.problems.extend(failure.map(Problem::new));
     report::judge(&inventory, &settings.expected).finish(settings)
 }
@@ -82,6 +84,7 @@ async fn observe(
     inventory: &Inventory,
     sources: &Sources,
     binaries: &Binaries,
+    tests: &mut Vec<LiveTest>,
 ) -> (Vec<Proof>, Option<sandbox::Error>) {
     let crds: Vec<_> = inventory
         .crds
@@ -124,7 +127,10 @@ async fn observe(
                 subject.proof(match outcome {
                     Outcome::Refused(refusal) => ProofOutcome::Refused(refusal),
                     Outcome::Unproved(reason) => ProofOutcome::Unproved(reason),
-                    Outcome::Tried(trial) => ProofOutcome::Tried(subject.observed(*trial).into()),
+                    Outcome::Tried(trial) => {
+                        tests.extend(subject.live_tests(&trial));
+                        ProofOutcome::Tried(subject.observed(*trial).into())
+                    }
                 })
             }));
             (proofs, None)

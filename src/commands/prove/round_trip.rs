@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::sample;
 use super::test_object::{Opinion, TestObject, at};
-use crate::analysis::model::{PathOutcome, PerRole, Refusal, ScalePath, Step, Steps};
+use crate::analysis::model::{Failure, PathOutcome, PerRole, Refusal, ScalePath, Step, Steps};
 use crate::sandbox::Error;
 
 /// The label of the pods that the HPA step makes.
@@ -22,6 +22,7 @@ pub(super) struct RoundTrip {
     pub(super) outcomes: PerRole<PathOutcome>,
     /// The object is left at its low end.
     pub(super) range: Opinion<Range>,
+    pub(super) failures: Vec<(Step, Failure)>,
 }
 
 pub(super) struct Paths<'a> {
@@ -36,6 +37,7 @@ impl RoundTrip {
         Self {
             outcomes: PerRole::from_fn(|_| PathOutcome::Refused(refusal.clone())),
             range: Err(Refusal("there is no object".to_owned())),
+            failures: Vec::new(),
         }
     }
 }
@@ -53,7 +55,19 @@ pub(super) async fn run(
     steps: &mut Steps,
 ) -> Result<RoundTrip, Error> {
     let mut first = at(&test_object.read().await?, paths.spec).as_i64();
+    let unread = test_object.read_scale().await?.err();
     let counts = counts_near(first, test_object.schema_at(paths.spec));
+    let mut failures = Vec::new();
+    // Only the user's own sample can be to blame for having no count.
+    let is_unset = first.is_none() && test_object.sample.is_some();
+    match &unread {
+        Some(Refusal(reason)) if first.is_none() && !is_unset => steps.not_run(
+            Step::ReadScale,
+            format!("the object that was made has no count: {reason}"),
+        ),
+        Some(Refusal(reason)) => steps.failed(Step::ReadScale, format!("GET /scale: {reason}")),
+        None => steps.passed(Step::ReadScale, "GET /scale: 200 OK"),
+    }
     // A type that is either on or off has no second count above zero, so it starts from off.
     if counts.iter().eq(&first) && test_object.scale(0).await?.is_ok() {
         first = Some(0);
@@ -61,6 +75,13 @@ pub(super) async fn run(
     let spec = desired_count(test_object, paths.spec, first, &counts, steps).await?;
     // /scale cannot be read at all while the desired count is missing.
     let through_scale = matches!(spec, PathOutcome::CameBack);
+
+    if through_scale && is_unset && unread.is_some() {
+        failures.push((Step::ReadScale, Failure::CountUnset(paths.spec.clone())));
+    }
+    if through_scale {
+        failures.extend(other_way(test_object, paths.spec, first, &counts, steps).await?);
+    }
 
     let object = test_object.read().await?;
     let (desired, current) = (at(&object, paths.spec), at(&object, paths.status));
@@ -106,6 +127,7 @@ pub(super) async fn run(
             selector,
         },
         range,
+        failures,
     })
 }
 
@@ -171,6 +193,55 @@ async fn desired_count(
     steps.failed(Step::WriteScale, &refusal);
     steps.not_run(Step::ReadBack, "nothing was written");
     Ok(PathOutcome::Refused(Refusal(refusal)))
+}
+
+/// Scales down after a write that went up, or up after one that went down.
+async fn other_way(
+    test_object: &TestObject,
+    path: &ScalePath,
+    first: Option<i64>,
+    counts: &[i64],
+    steps: &mut Steps,
+) -> Result<Option<(Step, Failure)>, Error> {
+    let mut from = at(&test_object.read().await?, path)
+        .as_i64()
+        .unwrap_or_default();
+    let step = if Some(from) > first {
+        Step::ScaleDown
+    } else {
+        Step::ScaleUp
+    };
+    // The first write was of the lowest count, so there is none below it yet.
+    if step == Step::ScaleDown
+        && counts.first() == Some(&from)
+        && let Some(&next) = counts.get(1)
+        && test_object.scale(next).await?.is_ok()
+    {
+        from = next;
+    }
+    let mut others = Vec::from_iter(counts.iter().copied().filter(|&count| {
+        if step == Step::ScaleDown {
+            count < from
+        } else {
+            count > from
+        }
+    }));
+    others.sort_by_key(|count| count.abs_diff(from));
+    let mut refused = None;
+    for to in others {
+        match test_object.scale(to).await? {
+            Ok(_) => {
+                steps.passed(step, format!("PATCH /scale from {from} to {to}: 200 OK"));
+                return Ok(None);
+            }
+            Err(Refusal(reason)) => refused.get_or_insert(Failure::Refused { from, to, reason }),
+        };
+    }
+    match &refused {
+        Some(failure) => steps.failed(step, failure.to_string()),
+        None => steps.not_run(step, ONE_COUNT),
+    }
+    Ok(refused.map(|failure| (step, failure)))
 }
 
 pub(super) const ONE_COUNT: &str = "the schema allows no other count above zero";

@@ -19,6 +19,8 @@ pub(super) struct TestObject {
     copy: TestCrd,
     pub(super) namespace: String,
     pub(super) name: String,
+    /// Which of the samples that it was offered it is made of.
+    pub(super) sample: Option<usize>,
     resource: Resource,
 }
 
@@ -57,6 +59,7 @@ impl TestObject {
             resource,
             namespace: namespace.to_owned(),
             name: String::new(),
+            sample: None,
             copy,
         }
     }
@@ -123,6 +126,8 @@ impl TestObject {
                         .as_str()
                         .unwrap_or_default()
                         .into();
+                    self.sample = Some(refusals.len())
+                        .filter(|&index| index < samples.len().min(SAMPLES_TRIED));
                     let passed_over = match (samples.first(), refusals.first()) {
                         (Some(sample), Some(Refusal(why))) => {
                             format!("; {} got {why}", describe(sample))
@@ -213,7 +218,7 @@ impl TestObject {
     }
 }
 
-fn describe(sample: &WholeDocument) -> String {
+pub(super) fn describe(sample: &WholeDocument) -> String {
     match &sample.at {
         Some(at) => format!("the sample at {}:{}", at.file, at.line),
         None => "the sample".to_owned(),
@@ -227,7 +232,7 @@ pub(super) fn at<'o>(object: &'o Value, path: &ScalePath) -> &'o Value {
         .fold(object, |here, key| &here[key])
 }
 
-fn set(object: &mut Value, path: &ScalePath, value: Value) {
+pub(super) fn set(object: &mut Value, path: &ScalePath, value: Value) {
     let mut here = object;
     for key in path.segments() {
         if !here.is_object() {

@@ -1,5 +1,7 @@
 //! The trial of one served version: on a true copy, and on a relaxed one if need be.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::autoscale::Attempt;
@@ -8,8 +10,8 @@ use super::round_trip::{self, ONE_COUNT, Paths, RoundTrip};
 use super::test_crd::{Constraints, TestCrd, has_webhook, stored_as};
 use super::test_object::{Opinion, TestObject};
 use crate::analysis::model::{
-    Fault, HpaOutcome, Observed, PathOutcome, Proof, ProofOutcome, Refusal, Role, Step, Steps,
-    Version,
+    Failure, Fault, HpaOutcome, LiveTest, Meta, Observed, PathOutcome, Proof, ProofOutcome,
+    Refusal, Role, Step, Steps, Version,
 };
 use crate::cluster::Connection;
 use crate::sandbox::{self, Metrics, Needed};
@@ -30,6 +32,8 @@ pub(super) struct Trial {
     /// The refusal of every count, where only the relaxed copy could be scaled.
     pub(super) counts_refused: Option<Refusal>,
     pub(super) hpa: HpaOutcome,
+    /// What went wrong with the object, whatever its paths do.
+    pub(super) failures: Vec<(Meta, Step, Failure)>,
     /// `None` where a scale path keeps any object from being created.
     test_object: Option<TestObject>,
 }
@@ -48,6 +52,23 @@ impl Subject<'_> {
             version: self.version.name.clone(),
             outcome,
         }
+    }
+
+    pub(super) fn live_tests(&self, trial: &Trial) -> Vec<LiveTest> {
+        Vec::from_iter(
+            trial
+                .failures
+                .iter()
+                .map(|(object, step, failure)| LiveTest {
+                    object: object.clone(),
+                    crd: self.candidate.crd.meta.name.clone(),
+                    version: self.version.name.clone(),
+                    steps: Steps::default(),
+                    failures: vec![(*step, failure.clone())],
+                    timeout: Duration::ZERO,
+                    restore: None,
+                }),
+        )
     }
 
     pub(super) fn observed(&self, trial: Trial) -> Observed {
@@ -89,6 +110,16 @@ impl Subject<'_> {
                 Ok(strict)
             }
             (strict, Ok(mut relaxed)) => {
+                if let Some(strict) = strict.as_ref().filter(|it| !it.failures.is_empty()) {
+                    relaxed.failures.clone_from(&strict.failures);
+                    for (_, step, failure) in strict
+                        .failures
+                        .iter()
+                        .filter(|(_, step, _)| *step != Step::ReadScale)
+                    {
+                        relaxed.steps.overrule(*step, failure.to_string());
+                    }
+                }
                 if let (Some(PathOutcome::Refused(refusal)), PathOutcome::CameBack) = (
                     strict.map(|strict| strict.seen.outcomes.spec),
                     &relaxed.seen.outcomes.spec,
@@ -151,8 +182,23 @@ impl Subject<'_> {
                 return Ok(Err(Refusal(format!("creating an object: {reason}"))));
             }
         }
-        let seen = round_trip::run(&test_object, paths, &mut steps).await?;
-        Ok(Ok(Trial::new(steps, seen, Some(test_object))))
+        let mut seen = round_trip::run(&test_object, paths, &mut steps).await?;
+        let sample = test_object
+            .sample
+            .and_then(|index| samples.get(index).copied());
+        let failures = Vec::from_iter(seen.failures.drain(..).map(|(step, failure)| {
+            // A rule that refuses a count is the CRD's, whichever object showed it.
+            (
+                self.candidate
+                    .meta_of(sample.filter(|_| step == Step::ReadScale)),
+                step,
+                failure,
+            )
+        }));
+        Ok(Ok(Trial {
+            failures,
+            ..Trial::new(steps, seen, Some(test_object))
+        }))
     }
 
     pub(super) async fn try_hpa(
@@ -195,6 +241,7 @@ impl Trial {
             seen,
             counts_refused: None,
             hpa,
+            failures: Vec::new(),
             test_object,
         }
     }

@@ -294,6 +294,44 @@ fn a_current_count_that_is_only_copied_does_not_pass_for_pods() {
 }
 
 #[test]
+fn an_operator_that_never_scales_down_is_found_by_the_restore() {
+    let shard = Shard::create("live-grows");
+    let proof = shard.prove_under("--timeout 5s --hold 0s", |desired| {
+        if desired > 3 {
+            shard.report(desired);
+        }
+    });
+    proof.assert_lapse("scaled to 3, and the current count is still 4");
+    assert_eq!((proof.exit, shard.desired()), (Some(1), 3));
+    assert_eq!(proof.only_row()["verdict"], "broken");
+}
+
+#[test]
+fn a_selector_that_misses_the_objects_own_pods_is_found() {
+    let shard = Shard::create("live-selects-nothing");
+    let owner = json!({"apiVersion": format!("{GROUP}/v1"), "kind": "Shard", "name": "it", "uid": shard.read()["metadata"]["uid"]});
+    let pod = json!({
+        "metadata": {"name": "only", "labels": {"app": "it"}, "ownerReferences": [owner]},
+        "spec": {"containers": [{"name": "main", "image": "none"}]},
+    });
+    create(&PLANE, "/api/v1/namespaces/live-selects-nothing/pods", &pod);
+    shard.patch("/status", json!({"status": {"selector": "app=other"}}));
+    let proof = Proof::of(&mut shard.prove("--yes --timeout 1s"));
+    assert_step(
+        proof.only_row(),
+        "settle",
+        "failed",
+        "app=other matches no pod",
+    );
+    assert!(
+        proof
+            .all("findings")
+            .iter()
+            .any(|it| it["rule"] == "selector-matches-nothing")
+    );
+}
+
+#[test]
 fn a_signal_restores_the_count_even_when_it_comes_again_and_again() {
     let shard = Shard::create("live-interrupted");
     for signal in [Signal::INT, Signal::QUIT, Signal::HUP, Signal::TERM] {

@@ -1,6 +1,7 @@
 //! What several rules have in common. Nothing here knows a rule.
 
 mod copies;
+mod live;
 mod objects;
 mod paths;
 mod pdbs;
@@ -9,6 +10,7 @@ mod targets;
 mod versions;
 
 pub(super) use copies::for_all;
+pub(super) use live::Seen;
 pub(super) use objects::{check_objects, has_lost_zero, needed_by};
 pub(super) use paths::{
     check_paths, declaration, effect, impact_of_losing, link_of, needs_controller, set_path,

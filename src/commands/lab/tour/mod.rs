@@ -4,7 +4,7 @@ mod console;
 mod error;
 
 use super::fixtures::{STEADY_LOAD, load_for};
-use super::{Lab, Switch, controller_switched, load_set};
+use super::{Contents, Lab, Switch, controller_switched, load_set};
 use crate::output::terminal;
 use crate::sandbox::{Binaries, Millicores, Tool};
 use console::{Command, Console, command};
@@ -27,7 +27,7 @@ pub(crate) async fn run(binaries: &Binaries, transcript: Transcript) -> Result<(
     }
     let kubectl = binaries.tool(Tool::Kubectl).await?;
     terminal::say("starting a control plane for the tour");
-    let lab = Lab::start(binaries, &std::env::temp_dir()).await?;
+    let lab = Lab::start(binaries, &std::env::temp_dir(), Contents::Examples).await?;
     let console = Console::new(
         transcript,
         kubectl,

@@ -1,0 +1,55 @@
+//! Wakes a loop when something has changed, so that it need not poll.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use super::Connection;
+use crate::analysis::model::Listing;
+
+const WATCH_SECONDS: u64 = 300;
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+/// Changes come in bursts, and one look after a burst sees them all.
+const BURST: Duration = Duration::from_millis(30);
+
+/// It watches until dropped.
+pub(crate) struct Changes {
+    changed: Arc<Notify>,
+    _watches: JoinSet<()>,
+}
+
+impl Changes {
+    pub(crate) fn of(connection: &Connection, listings: impl IntoIterator<Item = Listing>) -> Self {
+        let changed = Arc::new(Notify::new());
+        let watches = listings
+            .into_iter()
+            .map(|listing| watch(connection.clone(), listing, changed.clone()));
+        Self {
+            _watches: watches.collect(),
+            changed,
+        }
+    }
+
+    /// Returns once something has changed since the last call, or after `patience`.
+    pub(crate) async fn next(&self, patience: Duration) {
+        if (tokio::time::timeout(patience, self.changed.notified()).await).is_ok() {
+            tokio::time::sleep(BURST).await;
+        }
+    }
+}
+
+/// While no watch stands, anything may have changed. So a watch that keeps failing is polling.
+async fn watch(connection: Connection, listing: Listing, changed: Arc<Notify>) {
+    loop {
+        let opened = connection.watch(&listing, "", WATCH_SECONDS).await;
+        changed.notify_one();
+        if let Ok(mut events) = opened {
+            while let Ok(Some(_)) = events.next().await {
+                changed.notify_one();
+            }
+        }
+        tokio::time::sleep(RETRY_AFTER).await;
+    }
+}

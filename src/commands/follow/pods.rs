@@ -1,0 +1,124 @@
+//! Finds the pods that an object owns, through any chain of owners, or selects.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::Target;
+use crate::analysis::decode::{self, Node, TypeMeta};
+use crate::analysis::following::{Owner, SeenPod};
+use crate::analysis::model::{Discovery, GroupKind, Resource, Selector};
+use crate::cluster::{self, ApiError};
+use crate::sandbox::pods::{Stage, is_of_a_job};
+
+#[derive(Clone)]
+struct Reference {
+    kind: GroupKind,
+    name: String,
+    uid: String,
+}
+
+pub(super) struct Pods<'a> {
+    discovery: &'a Discovery,
+    /// The owners of each owner that has been read, by its UID.
+    known: HashMap<String, Vec<Reference>>,
+}
+
+impl<'a> Pods<'a> {
+    pub(super) fn new(discovery: &'a Discovery) -> Self {
+        Self {
+            discovery,
+            known: HashMap::new(),
+        }
+    }
+
+    pub(super) async fn of(
+        &mut self,
+        target: &Target<'_>,
+        selector: &str,
+    ) -> Result<Vec<SeenPod>, ApiError> {
+        let selector = Selector::parse_for_scale(selector)
+            .ok()
+            .filter(|it| !it.is_empty());
+        let listing = target.beside(Resource::pods());
+        let listed = target.connection.list(&listing, &[], |pod| {
+            let (stage, labels) = (Stage::of(pod), decode::labels(pod, &["metadata", "labels"]));
+            let is_over =
+                stage == Some(Stage::Ended) || pod.at(&["metadata", "deletionTimestamp"]).is_some();
+            let seen = SeenPod {
+                name: pod.string_at(&["metadata", "name"]),
+                is_ready: stage == Some(Stage::Ready),
+                is_selected: selector.as_ref().is_some_and(|it| it.matches(&labels)),
+                labels,
+                owner: Owner::Unrelated,
+            };
+            // A Job that an operator runs beside the replicas comes and goes.
+            let is_chore = is_of_a_job(pod) && !seen.is_selected;
+            (!is_over && !is_chore)
+                .then(|| (seen, pod.string_at(&["metadata", "namespace"]), owners(pod)))
+        });
+        let mut pods = Vec::new();
+        for (mut pod, namespace, owners) in listed.await?.items {
+            pod.owner = self.climb(target, &namespace, owners).await;
+            if pod.is_selected || pod.owner == Owner::Itself {
+                pods.push(pod);
+            }
+        }
+        Ok(pods)
+    }
+
+    async fn climb(
+        &mut self,
+        target: &Target<'_>,
+        namespace: &str,
+        mut above: Vec<Reference>,
+    ) -> Owner {
+        let (mut found, mut visited) = (Owner::Unrelated, HashSet::new());
+        while let Some(owner) = above.pop() {
+            if owner.kind == target.key.kind && owner.name == target.key.name {
+                return Owner::Itself;
+            } else if owner.kind == target.key.kind {
+                found = Owner::Sibling(format!("{}/{}", owner.kind.kind, owner.name));
+            }
+            if visited.insert(owner.uid.clone()) {
+                above.extend(self.owners_of(target, namespace, &owner).await);
+            }
+        }
+        found
+    }
+
+    /// The chain ends at an owner that is gone, or may not be read.
+    async fn owners_of(
+        &mut self,
+        target: &Target<'_>,
+        namespace: &str,
+        owner: &Reference,
+    ) -> Vec<Reference> {
+        if let Some(known) = self.known.get(&owner.uid) {
+            return known.clone();
+        }
+        let Some(resource) = self.discovery.preferred(&owner.kind) else {
+            return Vec::new();
+        };
+        let address = cluster::path(resource, Some(namespace), Some(&owner.name));
+        let above = match target.connection.get::<Value>(&address).await {
+            Ok(object) => owners(&object),
+            Err(error) if matches!(error.code(), Some(403 | 404)) => Vec::new(),
+            Err(_) => return Vec::new(),
+        };
+        self.known.insert(owner.uid.clone(), above.clone());
+        above
+    }
+}
+
+fn owners(object: &Value) -> Vec<Reference> {
+    let reference = |owner: &Value| {
+        Some(Reference {
+            kind: TypeMeta::of(owner)?.kind,
+            name: owner.string_at(&["name"]),
+            uid: owner.string_at(&["uid"]),
+        })
+    };
+    let all = object.items_at(&["metadata", "ownerReferences"]);
+    all.into_iter().filter_map(reference).collect()
+}

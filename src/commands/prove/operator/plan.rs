@@ -1,0 +1,200 @@
+//! Sorts the input by what becomes of it in the sandbox.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::Value;
+
+use crate::analysis::consumers;
+use crate::analysis::decode::Node;
+use crate::analysis::model::{
+    Bounds, CRD_GROUP, CRD_KIND, Definition, GroupKind, PerRole, Proof, ProofOutcome, ScalePath,
+    Verdict,
+};
+use crate::commands::prove::candidate::Candidate;
+use crate::files::WholeDocument;
+
+/// A type that the operator is to scale, in the version that scale clients use.
+pub(super) struct Subject<'a> {
+    pub(super) candidate: &'a Candidate<'a>,
+    pub(super) version: &'a str,
+    /// Those that work.
+    pub(super) paths: PerRole<Option<ScalePath>>,
+    pub(super) bounds: Bounds,
+}
+
+pub(super) struct Plan<'a> {
+    pub(super) subjects: Vec<Subject<'a>>,
+    /// Of the versions that scale and are no subject.
+    pub(super) passed_over: Vec<Proof>,
+    /// One for each name.
+    pub(super) definitions: Vec<&'a Value>,
+    pub(super) webhook_configurations: Vec<&'a WholeDocument>,
+    pub(super) prerequisites: Vec<&'a WholeDocument>,
+    /// What would run the operator a second time, fight the steps or call a server that is not there.
+    pub(super) left_out: Vec<&'a WholeDocument>,
+}
+
+impl Subject<'_> {
+    pub(super) fn proof(&self, outcome: ProofOutcome) -> Proof {
+        Proof {
+            crd: self.candidate.crd.clone(),
+            version: self.version.to_owned(),
+            outcome,
+        }
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(candidates: &'a [Candidate<'a>], documents: &'a [WholeDocument]) -> Self {
+        let mut plan = Self {
+            subjects: Vec::new(),
+            passed_over: Vec::new(),
+            definitions: Vec::new(),
+            webhook_configurations: Vec::new(),
+            prerequisites: Vec::new(),
+            left_out: Vec::new(),
+        };
+        // A rendering has the conversion webhook that its base lacks.
+        let mut candidates = Vec::from_iter(candidates);
+        candidates.sort_by_key(|candidate| !candidate.crd.converts);
+        let mut names = HashSet::new();
+        for candidate in candidates {
+            let is_installed = candidate.why_not_installable().is_none()
+                && names.insert(candidate.crd.meta.name.as_str());
+            plan.definitions
+                .extend(is_installed.then_some(candidate.document));
+            plan.add_versions(candidate, is_installed);
+        }
+        for document in documents {
+            let kind = &document.of.kind;
+            if kind.is(CRD_GROUP, CRD_KIND) {
+                let is_whole =
+                    document.of.version == "v1" && document.json["spec"]["names"].is_object();
+                let is_new = is_whole && names.insert(name(&document.json));
+                plan.definitions.extend(is_new.then_some(&document.json));
+            } else if kind.group == "admissionregistration.k8s.io"
+                && kind.kind.ends_with("WebhookConfiguration")
+            {
+                plan.webhook_configurations.push(document);
+            } else if plan.is_unwanted(document) {
+                plan.left_out.push(document);
+            } else if plan
+                .subjects
+                .iter()
+                .all(|it| it.candidate.crd.kind != *kind)
+            {
+                plan.prerequisites.push(document);
+            }
+        }
+        plan
+    }
+
+    fn add_versions(&mut self, candidate: &'a Candidate<'a>, is_installed: bool) {
+        let definition = Definition::new(candidate.crd, &[]);
+        for subresource in definition.served().filter(|it| it.version.scale.is_some()) {
+            let subject = Subject {
+                candidate,
+                version: &subresource.version.name,
+                paths: PerRole::from_fn(|role| subresource.working_path(role).cloned()),
+                bounds: subresource.bounds().cloned().unwrap_or_default(),
+            };
+            let skipped = |reason: &str| ProofOutcome::Skipped(reason.to_owned());
+            let outcome = match candidate.why_not_installable() {
+                Some(reason) => ProofOutcome::Unproved(reason.to_owned()),
+                None if !is_installed => skipped("another copy of this CRD was installed"),
+                None if !subresource.is_preferred() => {
+                    skipped("the operator is proved through the version that scale clients prefer")
+                }
+                None if subresource.verdict() == Verdict::Broken => skipped("the type is broken"),
+                None => {
+                    self.subjects.push(subject);
+                    continue;
+                }
+            };
+            self.passed_over.push(subject.proof(outcome));
+        }
+    }
+
+    fn samples(&self) -> impl Iterator<Item = &'a WholeDocument> {
+        self.subjects
+            .iter()
+            .flat_map(|it| it.candidate.samples.iter().copied())
+    }
+
+    fn is_unwanted(&self, document: &WholeDocument) -> bool {
+        let kind = &document.of.kind;
+        // A sample may take its pod template from a workload.
+        let is_named = || {
+            self.samples()
+                .any(|sample| refers_to(&sample.json["spec"], kind, name(&document.json)))
+        };
+        consumers::horizontal_kinds().any(|it| it == *kind)
+            || kind.is("apiregistration.k8s.io", "APIService")
+            || (kind.is_workload() || kind.is("", "Pod")) && !is_named()
+    }
+
+    /// Where objects go that name no namespace.
+    pub(super) fn namespace(&self) -> &'a str {
+        self.samples()
+            .next()
+            .and_then(|it| namespace(&it.json))
+            .unwrap_or("default")
+    }
+
+    /// Where the operator's own Deployment would run.
+    fn own_namespace(&self) -> &'a str {
+        let deployment = self
+            .left_out
+            .iter()
+            .find(|it| it.of.kind.is("apps", "Deployment"));
+        deployment
+            .and_then(|it| namespace(&it.json))
+            .unwrap_or(self.namespace())
+    }
+
+    pub(super) fn namespaces(&self) -> BTreeSet<&'a str> {
+        let named = self.samples().chain(self.prerequisites.iter().copied());
+        named
+            .filter_map(|it| namespace(&it.json))
+            .chain([self.own_namespace()])
+            .collect()
+    }
+
+    /// What the operator's Deployment would tell it through the downward API.
+    pub(super) fn variables(&self) -> Vec<(String, String)> {
+        let is_shared = self
+            .samples()
+            .all(|it| namespace(&it.json).is_none_or(|it| it == self.namespace()));
+        let watched = if is_shared { self.namespace() } else { "" };
+        let own = [
+            "POD_NAMESPACE",
+            "OPERATOR_NAMESPACE",
+            "SYSTEM_NAMESPACE",
+            "MY_POD_NAMESPACE",
+            "NAMESPACE",
+        ];
+        let own = own.into_iter().map(|name| (name, self.own_namespace()));
+        let all = own.chain([("WATCH_NAMESPACE", watched), ("POD_NAME", "operator")]);
+        Vec::from_iter(all.map(|(name, value)| (name.to_owned(), value.to_owned())))
+    }
+}
+
+pub(super) fn name(object: &Value) -> &str {
+    object.text_at(&["metadata", "name"]).unwrap_or_default()
+}
+
+pub(super) fn namespace(object: &Value) -> Option<&str> {
+    object
+        .text_at(&["metadata", "namespace"])
+        .filter(|it| !it.is_empty())
+}
+
+fn refers_to(value: &Value, kind: &GroupKind, name: &str) -> bool {
+    let below = value
+        .entries()
+        .into_iter()
+        .map(|(_, it)| it)
+        .chain(value.items());
+    value["kind"] == kind.kind && value["name"] == name
+        || below.into_iter().any(|it| refers_to(it, kind, name))
+}

@@ -1,0 +1,120 @@
+//! The user's operator, as a command that runs against a sandbox.
+
+use std::ffi::OsString;
+use std::fs;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::process::Command;
+use tokio::sync::SetOnce;
+use tokio::task::JoinHandle;
+
+use super::group::Group;
+use super::{Error, Log, Sandbox, failed_to};
+
+/// The variables by which Kubernetes clients find a cluster, or credentials, without a kubeconfig.
+const CLUSTER_VARIABLES: [&str; 4] = ["KUBERNETES_", "K8S_AUTH_", "HELM_KUBE", "KUBE_CONFIG_"];
+
+/// It ends when dropped, with all that it has started.
+pub(crate) struct Operator {
+    command: Command,
+    running: Option<Running>,
+    exit: Arc<SetOnce<ExitStatus>>,
+}
+
+struct Running {
+    group: Group,
+    /// Ends once the shell has been waited for.
+    shell: JoinHandle<()>,
+    is_wanted: Arc<AtomicBool>,
+}
+
+impl Operator {
+    /// `line` is for the shell. It is not started yet.
+    pub(crate) fn new(
+        line: &str,
+        variables: impl IntoIterator<Item = (String, String)>,
+        sandbox: &Sandbox,
+        log: &Log,
+    ) -> Result<Self, Error> {
+        let temporary = sandbox.operator_folder();
+        fs::create_dir_all(&temporary).map_err(failed_to("make the operator's folder"))?;
+        let mut command = Command::new("/bin/sh");
+        for (name, _) in std::env::vars_os() {
+            let spelt = name.to_string_lossy();
+            if CLUSTER_VARIABLES
+                .iter()
+                .any(|start| spelt.starts_with(start))
+            {
+                command.env_remove(&name);
+            }
+        }
+        // Not every client knows that the way to loopback never leads through a proxy.
+        let direct = std::env::var_os("NO_PROXY").or_else(|| std::env::var_os("no_proxy"));
+        let direct = Vec::from_iter(direct.into_iter().chain(["127.0.0.1".into()]))
+            .join(&OsString::from(","));
+        command
+            .args(["-c", line])
+            .envs(variables)
+            .envs([("NO_PROXY", &direct), ("no_proxy", &direct)])
+            .env("KUBECONFIG", sandbox.operator_kubeconfig())
+            .env("TMPDIR", temporary)
+            .stdin(Stdio::null())
+            .stdout(log.writer()?)
+            .stderr(log.writer()?);
+        Ok(Self {
+            command,
+            running: None,
+            exit: Arc::default(),
+        })
+    }
+
+    pub(crate) fn start(&mut self) -> Result<(), Error> {
+        let group = Group::new().map_err(failed_to("start a shell"))?;
+        let command = self.command.process_group(group.id().as_raw_pid());
+        let mut child = command.spawn().map_err(failed_to("start the operator"))?;
+        let (exit, is_wanted) = (self.exit.clone(), Arc::new(AtomicBool::new(true)));
+        let was_wanted = is_wanted.clone();
+        let shell = tokio::spawn(async move {
+            if let Ok(status) = child.wait().await
+                && was_wanted.load(Ordering::SeqCst)
+            {
+                let _ = exit.set(status);
+            }
+        });
+        self.running = Some(Running {
+            group,
+            shell,
+            is_wanted,
+        });
+        Ok(())
+    }
+
+    /// Kills it, as the loss of its node would.
+    pub(crate) async fn stop(&mut self) {
+        if let Some(Running {
+            group,
+            shell,
+            is_wanted,
+        }) = self.running.take()
+        {
+            is_wanted.store(false, Ordering::SeqCst);
+            let _ = tokio::join!(group.end(), shell);
+        }
+    }
+
+    /// Ready once it has ended unasked.
+    pub(crate) fn exit(&self) -> impl Future<Output = ExitStatus> + use<> {
+        let exit = self.exit.clone();
+        async move { *exit.wait().await }
+    }
+
+    pub(crate) fn cpu_time(&self) -> Duration {
+        self.running
+            .as_ref()
+            .map(|it| it.group.cpu_time())
+            .unwrap_or_default()
+    }
+}
