@@ -26,6 +26,7 @@ pub fn serve_as(
     listener: TcpListener,
     respond: impl Fn(&str, Option<&Value>) -> (u16, Value) + Send + Sync + 'static,
 ) {
+    #[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config = rustls::ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
