@@ -1,4 +1,4 @@
-//! `prove` on one healthy CRD and on twenty, with the binaries cached by the warm-up round.
+//! `prove` on one healthy CRD, on twenty, and with a sound operator, with the binaries cached by the warm-up round.
 
 use crate::measure::{Targets, race};
 use crate::support::docs::{crd, stream};
@@ -39,4 +39,25 @@ pub fn run(targets: &mut Targets) {
         twenty.seconds / one.seconds,
         3.0,
     );
+
+    let mut operated = sandboxed();
+    let operator = format!(
+        "'{}' lab operator \"$KUBECONFIG\"",
+        env!("CARGO_BIN_EXE_scalecheck")
+    );
+    operated.args([
+        "prove",
+        "examples/ok.yaml",
+        "--strict",
+        "--operator",
+        &operator,
+    ]);
+    let [operated] = race(
+        3,
+        [(
+            "an operator",
+            operated.arg("--operator-log").arg(tree.path("log")),
+        )],
+    );
+    targets.at_most("a sound operator, seconds", operated.seconds, 30.0);
 }

@@ -41,7 +41,7 @@ enum Command {
     /// Say whether an autoscaler, PDB, workload or node drain works, and if not, why not
     Why(why::Args),
     /// Run CRDs and their operator on a throwaway real control plane, or test a running operator
-    Prove(prove::Args),
+    Prove(Box<prove::Args>),
     /// kubectl scale that fails when nothing was scaled
     Scale(scale::Args),
     /// Print the fix for faulty CRDs as a diff, or apply it
@@ -97,7 +97,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Role(args) => role::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Completions { shell } => completions(shell),
-        Command::Prove(args) => prove::run(args),
+        Command::Prove(args) => prove::run(*args),
         Command::Lab(args) => lab::run(args),
         Command::Sandbox(args) => sandbox::run(args),
     };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::{
-    Labels, Meta, ScalePath, SelectorError, Step, Steps, Verdict, count_or_unset, counted,
+    Labels, Meta, Place, ScalePath, SelectorError, Step, Steps, Verdict, count_or_unset, counted,
 };
 
 #[derive(Clone, Debug)]
@@ -12,6 +12,8 @@ pub(crate) struct LiveTest {
     /// The object, or its CRD where the object was made up.
     pub(crate) object: Meta,
     pub(crate) crd: String,
+    /// What tells that CRD from its copies in files.
+    pub(crate) crd_at: Place,
     pub(crate) version: String,
     pub(crate) steps: Steps,
     pub(crate) failures: Vec<(Step, Failure)>,

@@ -15,10 +15,10 @@ pub(super) fn record(
     row: &mut TypeRow,
     draft: &mut Draft,
 ) {
+    let (crd, outcome) = (&subresource.crd.meta, cx.proof_of(subresource));
     let is_its = |test: &&LiveTest| {
-        test.crd == subresource.crd.meta.name && test.version == subresource.version.name
+        test.crd == crd.name && test.crd_at == crd.at && test.version == subresource.version.name
     };
-    let outcome = cx.proof_of(subresource);
 
     match outcome {
         None | Some(ProofOutcome::Operated) => {}
@@ -83,6 +83,7 @@ fn lower_for_failures(test: &LiveTest, findings: &[Finding], row: &mut TypeRow) 
         .iter()
         .map(|(step, failure)| failure.verdict(*step));
     row.verdict = verdicts.fold(row.verdict, Ord::max);
+
     let subject = test.object.subject();
     let seen = findings.iter().filter(|it| {
         it.evidence == Evidence::Write
@@ -108,12 +109,6 @@ fn lower_for_failures(test: &LiveTest, findings: &[Finding], row: &mut TypeRow) 
                 Service::Degraded
             },
         );
-        if finding.breaks.is_empty() {
-            row.consumers.limit(
-                consumers::all().filter(|it| finding.touches(it)),
-                Service::Degraded,
-            );
-        }
     }
 }
 

@@ -95,7 +95,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             finding
                 .effect(EFFECT)
                 .help(HELP)
-                .risks(consumers::through_an_hpa())
+                .breaks(consumers::through_an_hpa())
         })
     });
 }

@@ -70,7 +70,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             finding
                 .effect(EFFECT)
                 .help("have statusReplicasPath give the number of all replicas, ready or not")
-                .risks(consumers::needing(Capability::CurrentCount))
+                .breaks(consumers::needing(Capability::CurrentCount))
         })
     });
 }

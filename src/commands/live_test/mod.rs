@@ -64,6 +64,7 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
     let mut test = LiveTest {
         object: meta.clone(),
         crd,
+        crd_at: None,
         version: named.version.clone(),
         steps: Steps::default(),
         failures: Vec::new(),

@@ -62,6 +62,7 @@ impl Subject<'_> {
                 .map(|(object, step, failure)| LiveTest {
                     object: object.clone(),
                     crd: self.candidate.crd.meta.name.clone(),
+                    crd_at: self.candidate.crd.meta.at.clone(),
                     version: self.version.name.clone(),
                     steps: Steps::default(),
                     failures: vec![(*step, failure.clone())],

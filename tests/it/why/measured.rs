@@ -22,9 +22,10 @@ const APIS: [(&str, &str, &str); 3] = [
     ("external.metrics.k8s.io", "v1beta1", "ExternalMetricValue"),
 ];
 
+type Samples = HashMap<(String, String), Vec<Value>>;
+
 /// The samples of a namespace: by the name of their metric, and those of the pods under `pods`.
-static SAMPLES: LazyLock<Mutex<HashMap<(String, String), Vec<Value>>>> =
-    LazyLock::new(Mutex::default);
+static SAMPLES: LazyLock<Mutex<Samples>> = LazyLock::new(Mutex::default);
 
 pub static MEASURED: LazyLock<Plane> = LazyLock::new(|| {
     let plane = Plane::start(Options::default());

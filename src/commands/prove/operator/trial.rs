@@ -66,6 +66,7 @@ impl<'a> Trial<'a> {
             test: LiveTest {
                 object: object.meta.clone(),
                 crd: subject.candidate.crd.meta.name.clone(),
+                crd_at: subject.candidate.crd.meta.at.clone(),
                 version: subject.version.to_owned(),
                 steps,
                 failures: Vec::new(),
