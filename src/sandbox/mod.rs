@@ -8,6 +8,7 @@ mod archive;
 mod audit;
 mod binaries;
 mod cache;
+mod census;
 mod checksums;
 mod credentials;
 mod error;

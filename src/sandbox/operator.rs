@@ -72,9 +72,8 @@ impl Operator {
     }
 
     pub(crate) fn start(&mut self) -> Result<(), Error> {
-        let group = Group::new().map_err(failed_to("start a shell"))?;
-        let command = self.command.process_group(group.id().as_raw_pid());
-        let mut child = command.spawn().map_err(failed_to("start the operator"))?;
+        let (group, mut child) =
+            Group::start(&mut self.command).map_err(failed_to("start the operator"))?;
         let (exit, is_wanted) = (self.exit.clone(), Arc::new(AtomicBool::new(true)));
         let was_wanted = is_wanted.clone();
         let shell = tokio::spawn(async move {
@@ -111,10 +110,11 @@ impl Operator {
         async move { *exit.wait().await }
     }
 
-    pub(crate) fn cpu_time(&self) -> Duration {
+    /// Notes which processes it has now, and gives the CPU time that they have used.
+    pub(crate) fn survey(&mut self) -> Duration {
         self.running
-            .as_ref()
-            .map(|it| it.group.cpu_time())
+            .as_mut()
+            .map(|it| it.group.survey())
             .unwrap_or_default()
     }
 }

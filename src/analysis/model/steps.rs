@@ -58,6 +58,9 @@ pub(crate) enum Step {
 }
 
 impl Step {
+    /// Without these, nothing shows that an operator scales at all.
+    pub(crate) const BASIC: [Self; 3] = [Self::Settle, Self::ScaleUp, Self::ScaleDown];
+
     pub(crate) fn is_about_zero(self) -> bool {
         matches!(self, Self::ScaleToZero | Self::ScaleFromZero)
     }

@@ -5,8 +5,8 @@ use crate::analysis::consumers;
 use crate::analysis::context::{Context, Proved};
 use crate::analysis::model::{
     Capability, Evidence, Failure, Fault, Finding, HpaOutcome, LiveTest, NotChecked, Problem,
-    ProofOutcome, Refusal, Role, ScaleSubresource, Service, Severity, Step, StepOutcome, Steps,
-    TypeRow, Verdict,
+    ProofOutcome, ProofStep, Refusal, Role, ScaleSubresource, Service, Severity, Step, StepOutcome,
+    Steps, TypeRow, Verdict,
 };
 
 pub(super) fn record(
@@ -62,12 +62,13 @@ pub(super) fn record(
 /// What no step showed gets no "yes".
 fn withhold_unshown(test: &LiveTest, row: &mut TypeRow) {
     let has_failed = |(step, failure): &(Step, Failure)| failure.verdict(*step) > Verdict::Ok;
-    let is_unshown = |step| test.steps.outcome_of(step) == Some(StepOutcome::NotShown);
-    let unshown = [Step::Settle, Step::ScaleUp, Step::ScaleDown]
-        .into_iter()
-        .find(|&step| is_unshown(step));
-    if let Some(step) = unshown.filter(|_| !test.failures.iter().any(has_failed)) {
-        row.unconfirm(&format!("the step {} could not be shown", step.id()));
+    let unshown = test.steps.0.iter().find(|it| {
+        it.outcome == StepOutcome::NotShown && Step::BASIC.iter().any(|step| step.id() == it.step)
+    });
+    if let Some(ProofStep { step, detail, .. }) =
+        unshown.filter(|_| !test.failures.iter().any(has_failed))
+    {
+        row.unconfirm(&format!("the step {step} could not be shown: {detail}"));
     } else if unshown.is_some() {
         row.consumers.unconfirm();
     }

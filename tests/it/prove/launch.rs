@@ -49,7 +49,7 @@ fn an_operator_that_exits_ends_the_run_with_its_last_words_and_takes_its_childre
     let proof = Proof::of(operate(&tree, line).env("KUBERNETES_SERVICE_HOST", "127.0.0.1"));
     assert_eq!(
         problem(&proof),
-        "the operator ended with exit status: 3. Its log ends: no flag in one, cleared"
+        "the operator ended (exit status: 3). Its log ends: no flag in one, cleared"
     );
     assert!(tree.read("log").contains("no flag"));
     wait_until_none_runs_in(&tree);
@@ -58,17 +58,18 @@ fn an_operator_that_exits_ends_the_run_with_its_last_words_and_takes_its_childre
 #[test]
 fn an_operator_that_never_connects_is_stopped() {
     let tree = one_type();
-    let proof = Proof::of(operate(&tree, "sleep 1000").args(["--start-timeout", "1s"]));
+    let proof =
+        Proof::of(operate(&tree, "timeout 1000 sleep 1000; true").args(["--start-timeout", "1s"]));
     assert!(problem(&proof).contains("It may be ignoring KUBECONFIG"));
     wait_until_none_runs_in(&tree);
 }
 
 #[test]
-fn a_kill_of_scalecheck_ends_an_operator_that_is_deaf_to_signals() {
+fn a_kill_of_scalecheck_ends_an_operator_that_is_deaf_to_signals_and_leads_its_own_group() {
     let tree = one_type();
     let mut command = operate(
         &tree,
-        "trap '' HUP INT TERM; sleep 1000 & touch started; wait",
+        "trap '' HUP INT TERM; sleep 1000 & exec timeout 1000 sh -c 'touch started; sleep 1000'",
     );
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     wait_for("the operator", || {

@@ -15,7 +15,7 @@ pub(super) enum Error {
         "port {0} is in use, so the webhooks would reach something else: end what listens there, or set --webhook-port and have the operator use that port"
     )]
     PortInUse(u16),
-    #[error("the operator ended with {0}")]
+    #[error("the operator ended ({0})")]
     Exited(ExitStatus),
     #[error(
         "nothing connected to the sandbox in {0} s, so the operator was stopped. It may be ignoring KUBECONFIG: have it read that variable, or pass --kubeconfig \"$KUBECONFIG\". If it is only slow, raise --start-timeout"

@@ -35,10 +35,11 @@ impl Launch<'_> {
         let (mut idle, mut said, mut last) = (Duration::ZERO, started, (started, Duration::ZERO));
         let look = async || {
             self.requests.catch_up()?;
+            let (passed, cpu) = (last.0.elapsed(), self.operator.survey());
             if self.types.iter().any(|it| self.requests.concern(it)) {
                 return Ok::<_, Error>(Look::Met(true));
             }
-            let (passed, cpu) = (last.0.elapsed(), self.operator.cpu_time());
+
             let is_busy = cpu.saturating_sub(last.1) > passed / 5;
             idle += if is_busy { Duration::ZERO } else { passed };
             last = (Instant::now(), cpu);

@@ -117,6 +117,7 @@ async fn operate(
         terminal::say(format_args!("  | {}", Log::excerpt(line)));
     }
     // A report is also read where standard error is not.
-    let last = lines.split_off(lines.len().saturating_sub(3)).join(" | ");
+    let last = lines.split_off(lines.len().saturating_sub(3));
+    let last = Vec::from_iter(last.iter().map(|line| line.trim())).join(" | ");
     error.map(|error| Problem::new(format!("{error}. Its log ends: {}", Log::excerpt(&last))))
 }

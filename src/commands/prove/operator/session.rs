@@ -252,12 +252,20 @@ impl<'a> Session<'a> {
         }
         let is_idle = |trial: &Trial<'_>| matches!(trial.error, Some(Error::Idle(_)));
         let are_all_idle = self.trials.iter().all(is_idle);
-        for trial in self.trials {
+        for mut trial in self.trials {
+            if let Some(step) = trial.taking {
+                trial
+                    .test
+                    .steps
+                    .not_shown(step, "the run broke off during this step");
+            }
             let outcome = match &trial.error {
                 // The input may hold the types of other operators too.
                 Some(Error::Idle(_)) if !are_all_idle => ProofOutcome::Operated,
                 Some(error) => ProofOutcome::Unproved(error.to_string()),
-                None if trial.test.steps.outcome_of(Step::Twin).is_none() => {
+                None if trial.taking.is_some()
+                    || trial.test.steps.outcome_of(Step::Twin).is_none() =>
+                {
                     ProofOutcome::BrokenOff
                 }
                 None => ProofOutcome::Operated,

@@ -43,6 +43,7 @@ pub(super) struct Trial<'a> {
     /// Why no further step is taken.
     pub(super) stopped: Option<&'static str>,
     pub(super) error: Option<Error>,
+    pub(super) taking: Option<Step>,
     /// Where the log stood when the present step began.
     mark: Mark,
 }
@@ -77,6 +78,7 @@ impl<'a> Trial<'a> {
             object,
             stopped: None,
             error: None,
+            taking: None,
             mark: Mark::default(),
         }
     }
@@ -91,15 +93,17 @@ impl<'a> Trial<'a> {
         if let Some(reason) = self.stopped {
             return self.test.steps.not_run(step, reason);
         }
+        self.taking = Some(step);
         let outcome = work(self).await;
+        self.taking = None;
         self.mark = self.scene.log.end();
         match outcome {
             Ok(Outcome::Passed(seen)) => self.test.steps.passed(step, seen),
             Ok(Outcome::Failed(lapses)) => self.fail(step, lapses),
             Ok(Outcome::NotShown(reason)) => {
                 let what = format!("the step {} of {}", step.id(), self.follower.target);
-                // The first says why, and the later ones follow from it.
-                if !self.test.steps.any_not_shown() {
+                // The first says why, and the later ones follow from it. The row speaks for a basic one.
+                if !self.test.steps.any_not_shown() && !Step::BASIC.contains(&step) {
                     self.not_checked.push(NotChecked::new(
                         what,
                         format!("it could not be shown: {reason}"),
@@ -135,14 +139,15 @@ impl<'a> Trial<'a> {
     ) -> Result<Outcome, Error> {
         let Followed { sight, lapses, .. } = followed;
         // An operator that writes the count has got far enough to write the selector too.
-        let is_stalled = lapses
+        let stall = lapses
             .iter()
-            .any(|it| it.is_an_absence() && !it.voids_the_selector());
-        if is_stalled && let Some(words) = self.obstacle().await? {
+            .find(|it| it.is_an_absence() && !it.voids_the_selector());
+        if let Some(stall) = stall
+            && let Some(words) = self.obstacle().await?
+        {
             self.stopped = Some("an earlier step could not be shown");
             return Ok(Outcome::NotShown(format!(
-                "{}. The operator may wait for something that does not run in a sandbox: {words}",
-                in_words(&lapses)
+                "{stall}. The operator may wait for something that does not run in a sandbox: {words}"
             )));
         }
         if !lapses.iter().any(Failure::is_of_following) {
