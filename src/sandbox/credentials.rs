@@ -4,7 +4,7 @@ use std::io;
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 
 use super::{Error, failed_to};
@@ -23,7 +23,7 @@ impl Identity {
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         (authority.distinguished_name).push(DnType::CommonName, "scalecheck sandbox authority");
-        let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let issuer = CertifiedIssuer::self_signed(authority, key()?)?;
 
         let mut own =
             CertificateParams::new(Vec::from_iter(hosts.iter().map(|&host| host.to_owned())))?;
@@ -34,13 +34,19 @@ impl Identity {
             ExtendedKeyUsagePurpose::ServerAuth,
             ExtendedKeyUsagePurpose::ClientAuth,
         ];
-        let key = KeyPair::generate()?;
+        let key = key()?;
         Ok(Self {
             certificate: own.signed_by(&key, &issuer)?,
             authority: AsRef::<rcgen::Certificate>::as_ref(&issuer).clone(),
             key,
         })
     }
+}
+
+/// The API server opens a connection to etcd for each type. On a larger curve, etcd's handshakes
+/// take longer than all the rest of a start.
+fn key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
 }
 
 pub(super) fn random() -> Result<u64, Error> {
