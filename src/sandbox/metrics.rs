@@ -43,8 +43,9 @@ pub(crate) struct Metrics {
 struct Loads {
     everywhere: Millicores,
     by_namespace: HashMap<String, Millicores>,
-    /// What each pod uses that a selector matches, however many they are.
-    of_each: HashMap<Selector, Millicores>,
+    /// What each pod uses that a selector matches in a namespace, however many they are. Where
+    /// several match it, the most.
+    of_each: HashMap<(String, Selector), Millicores>,
 }
 
 impl Metrics {
@@ -78,9 +79,11 @@ impl Metrics {
         });
     }
 
-    pub(crate) fn set_use_of_each(&self, pods: &Selector, cpu: Millicores) {
+    pub(crate) fn set_use_of_each(&self, namespace: &str, pods: &Selector, cpu: Millicores) {
         self.loads.send_modify(|loads| {
-            loads.of_each.insert(pods.clone(), cpu);
+            loads
+                .of_each
+                .insert((namespace.to_owned(), pods.clone()), cpu);
         });
     }
 }
@@ -190,11 +193,11 @@ async fn pod_metrics(
             let Millicores(load) = own.unwrap_or(&loads.everywhere);
             let sharers = sharers.get(&owner(pod)).unwrap_or(&1);
             let labels = decode::labels(pod, &["metadata", "labels"]);
-            let fixed = loads.of_each.iter().find(|(pods, _)| pods.matches(&labels));
-            usage(
-                pod,
-                fixed.map_or(Millicores(load / sharers), |(_, cpu)| *cpu),
-            )
+            let fixed = loads.of_each.iter().filter(|((namespace, pods), _)| {
+                pod["metadata"]["namespace"] == *namespace && pods.matches(&labels)
+            });
+            let most = fixed.map(|(_, Millicores(cpu))| *cpu).max();
+            usage(pod, Millicores(most.unwrap_or(load / sharers)))
         });
     match &scope.name {
         Some(name) => (items.next().map(json))

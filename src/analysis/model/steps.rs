@@ -129,7 +129,7 @@ impl Steps {
         }
     }
 
-    /// Fails a step that passed only on a copy without value constraints.
+    /// Fails a step in the light of a later one.
     pub(crate) fn overrule(&mut self, step: Step, detail: String) {
         match self.0.iter_mut().find(|it| it.step == step.id()) {
             Some(passed) => (passed.outcome, passed.detail) = (StepOutcome::Failed, detail),

@@ -76,6 +76,9 @@ pub(super) async fn run(
     // /scale cannot be read at all while the desired count is missing.
     let through_scale = matches!(spec, PathOutcome::CameBack);
 
+    if let Some(Refusal(reason)) = unread.as_ref().filter(|_| !through_scale) {
+        steps.overrule(Step::ReadScale, format!("GET /scale: {reason}"));
+    }
     if through_scale && is_unset && unread.is_some() {
         failures.push((Step::ReadScale, Failure::CountUnset(paths.spec.clone())));
     }

@@ -15,6 +15,7 @@ use crate::sandbox::{Millicores, Needed};
 
 /// An amount, and not a share: an operator's pods need not request any CPU.
 const TARGET: Millicores = Millicores(100);
+const IDLE: Millicores = Millicores(1);
 /// For a twin that has pods, and whose current count does not say so.
 const TIME_FOR_MORE_PODS: Duration = Duration::from_secs(3);
 
@@ -62,26 +63,31 @@ impl Trial<'_> {
             }
             (Err(outcome), _) => return Ok(outcome),
             _ if self.low == self.high => return Ok(Outcome::NotRun(ONE_COUNT.to_owned())),
-            (Ok(selector), Some(namespace)) => (selector, namespace),
+            (Ok(selector), Some(namespace)) => (selector, namespace.clone()),
         };
         let connection = target.connection;
         let hpas = format!("/apis/autoscaling/v2/namespaces/{namespace}/horizontalpodautoscalers");
         let hpa = format!("{hpas}/{}", target.resource.name());
         (connection.create(&hpas, &self.hpa()).await).needed_to("create an HPA")?;
-        let outcome = self.vary_the_load(&hpa, &selector).await;
+        let metrics = self.scene.metrics;
+        let set_load = |cpu| metrics.set_use_of_each(&namespace, &selector, cpu);
+        let outcome = self.vary_the_load(&hpa, set_load).await;
+        set_load(IDLE);
         connection.delete(&hpa).await.needed_to("delete an HPA")?;
         outcome
     }
 
-    async fn vary_the_load(&mut self, hpa: &str, selector: &Selector) -> Result<Outcome, Error> {
+    async fn vary_the_load(
+        &mut self,
+        hpa: &str,
+        set_load: impl Fn(Millicores),
+    ) -> Result<Outcome, Error> {
         let (low, high) = (self.low, self.high);
         let heavy = u32::try_from(high)
             .unwrap_or(u32::MAX)
             .saturating_mul(2 * TARGET.0);
-        for (load, from, to) in [(heavy, low, high), (1, high, low)] {
-            self.scene
-                .metrics
-                .set_use_of_each(selector, Millicores(load));
+        for (load, from, to) in [(Millicores(heavy), low, high), (IDLE, high, low)] {
+            set_load(load);
             let has_moved =
                 |_: &_, sight: &Sight| (sight.desired == Some(to)).then_some(Duration::ZERO);
             if !self
