@@ -115,8 +115,10 @@ fn a_lab_scales_under_the_load_that_is_set_and_goes_without_a_trace() {
     lab.wait_for_count("ok", 5);
     assert_eq!(lab.counts("nosel"), (json!(2), json!(2)));
     assert_eq!(lab.counts("broken"), (json!(2), json!(2)));
-    let usage = lab.kubectl("top pods --no-headers");
-    assert_eq!(usage.matches(" 80m ").count(), 5, "{usage}");
+    let usage = wait_for("the new pods to run and share the load", || {
+        Some(lab.kubectl("top pods --no-headers"))
+            .filter(|usage| usage.matches(" 80m ").count() == 5)
+    });
     assert_eq!(usage.matches(" 200m ").count(), 4, "{usage}");
 
     lab.ok(&["controller", "off"]);
