@@ -6,7 +6,7 @@ use crate::analysis::report::{self, Settings};
 use crate::files::{self, Input, Sources};
 
 pub(crate) fn run(input: &Input, settings: &Settings) -> Report {
-    judge(&Sources::gather(input), settings)
+    judge(&Sources::of_repository(input), settings)
 }
 
 pub(super) fn load(sources: &Sources, expected: &Expectations) -> Inventory {

@@ -21,7 +21,7 @@ enum Side {
 
 impl Side {
     fn open(input: &Input) -> Result<Self, Error> {
-        let sources = Sources::gather(input);
+        let sources = Sources::of_repository(input);
         match (sources.found.as_slice(), sources.problems.first()) {
             ([], Some(problem)) => return Err(Error::Unreadable(problem.clone())),
             ([only], None) if !input.paths.iter().any(|path| path.is_dir()) => {
@@ -39,7 +39,9 @@ impl Side {
 
     fn report(&self, settings: &Settings) -> Report {
         match self {
-            Self::Saved(report) => Draft::reopened(report).finish(settings),
+            Self::Saved(report) => Draft::reopened(report)
+                .held_to(&settings.expected)
+                .finish(settings),
             Self::Manifests(sources) => check::judge(sources, settings),
         }
     }
@@ -63,8 +65,10 @@ pub(crate) fn run(before: &Input, after: &Input, settings: &Settings) -> Result<
         .into_iter()
         .flat_map(|side| side.report(&lenient).types);
     lenient.expected.shown = rows.map(|row| row.crd).collect();
+    let earlier = before.report(&lenient);
+    lenient.expected.hold_to(&earlier);
     Ok(Reports {
-        before: before.report(&lenient),
+        before: earlier,
         after: after.report(&Settings {
             strict: settings.strict,
             ..lenient

@@ -44,7 +44,10 @@ async fn scan_one(
         Err(error) => return Draft::failed(Problem::new(error)),
     };
     match scan.run(&connection, progress).await {
-        Ok(inventory) => judged(&inventory, &connection, settings),
+        Ok(inventory) => {
+            let expected = settings.expected.in_context(cluster.context.as_deref());
+            with_patches(report::judge(&inventory, &expected), &connection)
+        }
         Err(error) => Draft::failed(Problem::new(error)),
     }
 }

@@ -12,12 +12,13 @@ use crate::analysis::model::{Consumer, Threshold, closest};
 use crate::analysis::report::{Ignore, KnownRule, Level, Settings};
 use crate::files::text;
 
-const FILE_NAME: &str = ".scalecheck.toml";
+pub(crate) const FILE_NAME: &str = ".scalecheck.toml";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Config {
     pub(crate) exclude: Vec<String>,
+    pub(crate) crds: Vec<PathBuf>,
     pub(crate) fail_on: Option<Threshold>,
     pub(crate) strict: bool,
     #[serde(rename = "for")]
@@ -25,7 +26,7 @@ pub(crate) struct Config {
     consumers: BTreeMap<String, Vec<KnownConsumer>>,
     rules: BTreeMap<KnownRule, Level>,
     ignore: Vec<Ignore>,
-    /// The folder that `exclude` is written for.
+    /// The folder that `exclude` and `crds` are written for.
     #[serde(skip)]
     pub(crate) folder: PathBuf,
 }
@@ -75,7 +76,7 @@ impl Config {
                 if folder.join(FILE_NAME).is_file() {
                     return Self::read(&folder.join(FILE_NAME));
                 }
-                if folder.join(".git").exists() {
+                if super::gitignore::is_repository(folder) {
                     break;
                 }
             }

@@ -4,13 +4,15 @@ use super::extract::{self, Found};
 use super::wants::Wants;
 use super::yaml::{self, Detail, YamlError};
 use super::{Source, template};
-use crate::analysis::model::{Item, PathState, Problem, Role};
+use crate::analysis::model::{Item, NotChecked, PathState, Problem, Purpose, Role};
 
 #[derive(Clone, Copy)]
 pub(super) struct Document<'a> {
     pub(super) source: &'a Source,
     pub(super) text: &'a str,
     pub(super) lines_before: usize,
+    /// Whether its file was only found, and has no CRD, autoscaler or PDB.
+    pub(super) is_bystander: bool,
 }
 
 /// What came of one document.
@@ -56,12 +58,15 @@ impl Document<'_> {
                 return self.as_template();
             }
             let placed = self.source.text(self.text, self.lines_before);
-            let problems = vec![Problem::at(placed.place(error.line, error.column), error)];
+            let is_excused = self.is_bystander && !error.is_limit();
+            let problem = Problem::at(placed.place(error.line, error.column), error);
+            let mut found = Found::default();
+            match is_excused {
+                true => found.not_checked.push(as_not_checked(self.source, problem)),
+                false => found.problems.push(problem),
+            }
             Reading {
-                found: Found {
-                    problems,
-                    ..Found::default()
-                },
+                found,
                 outcome: Outcome::Malformed,
                 more: false,
             }
@@ -92,6 +97,22 @@ impl Document<'_> {
             Outcome::NoObject
         };
         Ok(reading)
+    }
+}
+
+/// A problem that is to fail nothing.
+pub(super) fn as_not_checked(source: &Source, problem: Problem) -> NotChecked {
+    let what = problem
+        .location
+        .map_or(source.name.to_string(), |at| at.to_string());
+    NotChecked {
+        is_test_data: source.purpose() == Purpose::TestData,
+        ..NotChecked::new(
+            what,
+            problem
+                .message
+                .trim_start_matches(&format!("{}: ", source.name)),
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use super::wants::Wants;
 use super::yaml::Cursor;
 use crate::analysis;
 use crate::analysis::decode::{self, CrdError, Node, Shape, TypeMeta};
-use crate::analysis::model::{Fragment, Item, NotChecked, Problem};
+use crate::analysis::model::{Fragment, Item, NotChecked, Problem, Unrendered};
 
 /// The objects of a document: itself, or the members of a list or an OpenShift Template.
 pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)> {
@@ -66,6 +66,7 @@ pub(super) struct Found {
     pub(super) fragments: Vec<Fragment>,
     pub(super) not_checked: Vec<NotChecked>,
     pub(super) problems: Vec<Problem>,
+    pub(super) unrendered: Unrendered,
 }
 
 impl Found {
@@ -74,6 +75,7 @@ impl Found {
         self.fragments.extend(other.fragments);
         self.not_checked.extend(other.not_checked);
         self.problems.extend(other.problems);
+        self.unrendered += other.unrendered;
     }
 }
 
@@ -91,6 +93,7 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Found) -> boo
     for (node, of) in objects_in(root) {
         match of {
             Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
+            Some(_) if !node.origin().purpose().is_judged() => {}
             // `$patch` is a directive of strategic merge patches.
             Some(of) if wants.takes_object(&of) => {
                 if let Some(item) = analysis::item(node, &of, &wants.fields, node.origin())
@@ -118,7 +121,7 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found)
             if if scales {
                 wants.first
             } else {
-                wants.takes_group(&crd.kind.group)
+                wants.takes_crd(&crd.kind)
             } {
                 found.items.push(Item::Crd(Arc::new(crd)));
             }
@@ -130,7 +133,7 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found)
     let reason = match &incomplete {
         CrdError::Unrendered(_) => {
             format!(
-                "an unrendered template: {incomplete}; render it first, as with `scalecheck check --helm CHART`"
+                "an unrendered template: {incomplete}; render it first, with `scalecheck check --render` or `--helm CHART`"
             )
         }
         CrdError::Partial(_) => {

@@ -1,16 +1,21 @@
 //! Reads sources in rounds, in parallel, parsing only what may matter.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::document::{Document, Outcome, Reading};
+use super::document::{Document, Outcome, Reading, as_not_checked};
 use super::extract::Found;
 use super::sniff::{self, Contents};
 use super::wants::{Had, Wants};
-use super::{Limit, Source, Sources, kustomize, template, text};
-use crate::analysis::model::{FileCounts, Inventory, Item, Problem};
+use super::{Limit, Source, Sources, kustomize, markers, template, text};
+use crate::analysis::decode::well_known_crd;
+use crate::analysis::model::{
+    Crd, FileCounts, GroupKind, Inventory, Item, Problem, Purpose, WellKnown,
+};
 
 /// Larger files are read one at a time, so that no two are in memory together.
 const LARGE: usize = 16 << 20;
@@ -26,6 +31,8 @@ struct Progress<'s> {
     outcome: Outcome,
     /// Whether nothing in it can be taken as it stands. Not known until a document is wanted.
     is_template: Option<bool>,
+    /// Whether it may have a CRD, an autoscaler or a PDB.
+    concerns_scaling: bool,
 }
 
 struct Deferred {
@@ -54,15 +61,60 @@ struct Round<'a> {
 
 /// Fills an inventory. The CRDs in `named` are loaded even if nothing refers to them.
 pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
-    let mut had = Had::default();
-    in_rounds(sources, |inventory| Wants::next(inventory, named, &mut had))
+    let (mut had, mut is_first) = (Had::default(), true);
+    let mut inventory = in_rounds(sources, |inventory| {
+        if std::mem::take(&mut is_first) {
+            inventory.markers = markers::find(sources, &inventory.crds);
+            add_well_known(inventory);
+        }
+        Wants::next(inventory, named, &mut had)
+    });
+    let defined = defined_kinds(&inventory);
+    inventory.crds.retain(|crd| {
+        crd.meta.origin.purpose() != Purpose::WellKnown || !defined.contains(&crd.kind)
+    });
+    if !inventory.autoscalers.is_empty() {
+        inventory.builds = kustomize::Kustomizations::read(&sources.found).builds(&sources.found);
+    }
+    inventory
+}
+
+fn defined_kinds(inventory: &Inventory) -> HashSet<GroupKind> {
+    let counts = |crd: &&Arc<Crd>| {
+        !matches!(
+            crd.meta.origin.purpose(),
+            Purpose::WellKnown | Purpose::TestData
+        )
+    };
+    inventory
+        .crds
+        .iter()
+        .filter(counts)
+        .map(|crd| crd.kind.clone())
+        .collect()
+}
+
+/// Stands in for the CRDs that manifests of autoscalers need, until the input turns out to have them.
+fn add_well_known(inventory: &mut Inventory) {
+    let manifests = inventory
+        .autoscalers
+        .iter()
+        .filter(|it| !it.meta.origin.is_stored());
+    let targeted = BTreeSet::from_iter(manifests.map(|it| &it.target.kind));
+    let defined = defined_kinds(inventory);
+    let known = targeted
+        .into_iter()
+        .filter(|kind| !defined.contains(kind))
+        .filter_map(WellKnown::of);
+    let crds = Vec::from_iter(known.filter_map(well_known_crd));
+    inventory.extend(crds.into_iter().map(|crd| Item::Crd(crd.into())));
 }
 
 /// Every object in the sources, taken to be of one cluster.
 pub(crate) fn load_dump(sources: Sources) -> Inventory {
     let found = sources.found.into_iter().map(Source::in_dump).collect();
     let mut is_done = false;
-    let rest = |inventory: &Inventory| {
+    let rest = |inventory: &mut Inventory| {
         (!std::mem::replace(&mut is_done, true)).then(|| Wants::everything(inventory))
     };
     let mut inventory = in_rounds(&Sources { found, ..sources }, rest);
@@ -71,10 +123,17 @@ pub(crate) fn load_dump(sources: Sources) -> Inventory {
 }
 
 /// `later` says what each round after the first is to read.
-fn in_rounds(sources: &Sources, mut later: impl FnMut(&Inventory) -> Option<Wants>) -> Inventory {
+fn in_rounds(
+    sources: &Sources,
+    mut later: impl FnMut(&mut Inventory) -> Option<Wants>,
+) -> Inventory {
     let mut inventory = Inventory {
         problems: sources.problems.clone(),
         renderings: sources.renderings.clone(),
+        files: Some(FileCounts {
+            unrendered: sources.unrendered,
+            ..FileCounts::default()
+        }),
         ..Inventory::default()
     };
     let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
@@ -94,7 +153,7 @@ fn in_rounds(sources: &Sources, mut later: impl FnMut(&Inventory) -> Option<Want
                 ..Inventory::default()
             };
         }
-        next = match later(&inventory) {
+        next = match later(&mut inventory) {
             Some(wants) => Some((wants, Stage::Later)),
             None => (stage != Stage::Rest).then(|| (Wants::first(), Stage::Rest)),
         };
@@ -108,14 +167,19 @@ fn in_rounds(sources: &Sources, mut later: impl FnMut(&Inventory) -> Option<Want
             file.source.name
         ))
     }));
-    let checked = files
-        .iter()
-        .filter(|file| file.outcome == Outcome::Parsed)
-        .count();
-    inventory.files = Some(FileCounts {
-        checked,
-        skipped: sources.found.len() - checked,
-    });
+    inventory
+        .not_checked
+        .retain(|gap| !sources.of_failed_charts.contains(&gap.what));
+    inventory
+        .not_checked
+        .extend(sources.not_checked.iter().cloned());
+    let parsed = files.iter().filter(|file| file.outcome == Outcome::Parsed);
+    let (test_data, checked): (Vec<_>, Vec<_>) =
+        parsed.partition(|file| file.source.purpose() == Purpose::TestData);
+    if let Some(counts) = &mut inventory.files {
+        (counts.checked, counts.test_data) = (checked.len(), test_data.len());
+        counts.skipped = sources.found.len() - checked.len() - test_data.len();
+    }
     inventory
 }
 
@@ -146,6 +210,9 @@ impl Round<'_> {
             inventory.fragments.extend(found.fragments);
             inventory.not_checked.extend(found.not_checked);
             inventory.problems.extend(found.problems);
+            if let Some(counts) = &mut inventory.files {
+                counts.unrendered += found.unrendered;
+            }
         }
         inventory.extend(items.into_iter().flatten());
     }
@@ -185,6 +252,7 @@ impl<'s> Progress<'s> {
             deferred: Vec::new(),
             outcome: Outcome::Unread,
             is_template: None,
+            concerns_scaling: false,
         }
     }
 
@@ -198,17 +266,34 @@ impl<'s> Progress<'s> {
             return Some(Vec::new());
         }
         let bytes = self.source.read_up_to(most, buffer).transpose()?;
-        Some(
-            bytes
-                .and_then(|bytes| self.take(round, &text::decode(bytes)))
-                .unwrap_or_else(|problem| {
-                    (self.deferred, self.outcome) = (Vec::new(), Outcome::Malformed);
-                    vec![Found {
-                        problems: vec![problem],
-                        ..Found::default()
-                    }]
-                }),
-        )
+        let mut all = bytes
+            .and_then(|bytes| self.take(round, &text::decode(bytes)))
+            .unwrap_or_else(|problem| {
+                (self.deferred, self.outcome) = (Vec::new(), Outcome::Malformed);
+                vec![Found {
+                    problems: vec![problem],
+                    ..Found::default()
+                }]
+            });
+        let source = self.source;
+        for found in &mut all {
+            if !matches!(
+                source.purpose(),
+                Purpose::Deployed | Purpose::Sample | Purpose::Superseded
+            ) {
+                found.fragments.clear();
+            }
+            // Test data is often malformed on purpose, and a rendering may be one that nobody installs.
+            if source.purpose() == Purpose::TestData || source.is_rendering() && !source.named {
+                found.not_checked.extend(
+                    found
+                        .problems
+                        .drain(..)
+                        .map(|it| as_not_checked(source, it)),
+                );
+            }
+        }
+        Some(all)
     }
 
     fn take(&mut self, round: &Round<'_>, whole: &str) -> Result<Vec<Found>, Problem> {
@@ -231,6 +316,9 @@ impl<'s> Progress<'s> {
             } else {
                 round.wants.may_be_in(&document.contents, text.as_bytes())
             };
+            if round.stage == Stage::First {
+                self.concerns_scaling |= is_wanted || document.contents.defines.is_some();
+            }
             if is_wanted {
                 lines += text::count_lines(
                     bytes
@@ -244,6 +332,9 @@ impl<'s> Progress<'s> {
                         source: self.source,
                         text,
                         lines_before: lines,
+                        is_bystander: round.stage != Stage::First
+                            && !self.concerns_scaling
+                            && !self.source.named,
                     },
                 ));
             }

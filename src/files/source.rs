@@ -1,15 +1,16 @@
 //! One file or stream.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Limit;
-use super::text::ReadError;
+use super::text::{self, ReadError};
 use super::walk::Entry;
 use super::yaml::SourceText;
-use crate::analysis::model::{Origin, Problem, SourceFile};
+use crate::analysis::model::{Origin, Problem, Purpose, SourceFile};
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -29,14 +30,14 @@ enum Content {
 
 impl Source {
     pub(super) fn file(path: PathBuf, named: bool) -> Self {
-        Self::on_disk(&path, path.clone(), named)
+        Self::on_disk(&path, path.clone(), named, Purpose::Deployed)
     }
 
-    pub(super) fn walked(file: Entry) -> Self {
-        Self::on_disk(&file.shown, file.real, false)
+    pub(super) fn walked(file: Entry, purpose: Purpose) -> Self {
+        Self::on_disk(&file.shown, file.real, false, purpose)
     }
 
-    fn on_disk(shown: &Path, path: PathBuf, named: bool) -> Self {
+    fn on_disk(shown: &Path, path: PathBuf, named: bool, purpose: Purpose) -> Self {
         let shown = shown.strip_prefix(".").unwrap_or(shown);
         let name: Arc<str> = shown.to_string_lossy().into();
         let unit = shown.parent().unwrap_or(shown).to_string_lossy().into();
@@ -44,7 +45,8 @@ impl Source {
             origin: Origin::File(Arc::new(SourceFile {
                 name: name.clone(),
                 unit,
-                is_dump: false,
+                purpose,
+                ..SourceFile::default()
             })),
             name,
             content: Content::File(path),
@@ -61,11 +63,50 @@ impl Source {
         }
     }
 
-    pub(super) fn rendered(name: &str, bytes: Vec<u8>) -> Self {
+    pub(super) fn rendered(
+        name: &str,
+        bytes: Vec<u8>,
+        namespace: Option<&str>,
+        named: bool,
+    ) -> Self {
+        let file = SourceFile {
+            name: name.into(),
+            unit: name.into(),
+            namespace: namespace.map(Box::from),
+            ..SourceFile::default()
+        };
         Self {
-            origin: Origin::Rendering(SourceFile::alone(name)),
+            origin: Origin::Rendering(file.into()),
+            named,
             ..Self::memory(name, bytes)
         }
+    }
+
+    pub(crate) fn purpose(&self) -> Purpose {
+        self.origin.purpose()
+    }
+
+    pub(super) fn is_rendering(&self) -> bool {
+        self.origin.is_rendering()
+    }
+
+    pub(super) fn set_purpose(&mut self, purpose: Purpose) {
+        if let Origin::File(file) = &mut self.origin {
+            Arc::make_mut(file).purpose = purpose;
+        }
+    }
+
+    /// Where it is on disk, with no link on the way.
+    pub(super) fn real_path(&self) -> Option<Cow<'_, Path>> {
+        match self.named {
+            true => self.path()?.canonicalize().ok().map(Cow::Owned),
+            false => self.path().map(Cow::Borrowed),
+        }
+    }
+
+    /// Its whole text.
+    pub(super) fn to_text(&self) -> Result<String, Problem> {
+        Ok(text::decode(self.read(&mut Vec::new())?).into_owned())
     }
 
     /// As a part of one cluster's saved objects, whichever folder it is in.
@@ -74,6 +115,7 @@ impl Source {
             name: self.name.clone(),
             unit: Box::default(),
             is_dump: true,
+            ..SourceFile::default()
         };
         Self {
             origin: Origin::File(file.into()),

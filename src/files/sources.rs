@@ -1,12 +1,14 @@
 //! What to read: files, folders, standard input and renderings.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::render::{self, Release, Rendered};
 use super::text::{self, ReadError};
-use super::{Excludes, Rendering, Source, walk};
-use crate::analysis::model::{Problem, SourceMap};
+use super::{Excludes, Rendering, Source, markers, walk};
+use crate::analysis::model::{NotChecked, Problem, Purpose, SourceMap, Unrendered};
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +16,10 @@ pub(crate) struct Input {
     /// Files and folders; `-` is standard input.
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) renderings: Vec<Rendering>,
+    /// Renders the charts and kustomizations that are found, the charts as this release.
+    pub(crate) render: Option<Release>,
+    /// CRDs that are not judged themselves.
+    pub(crate) crds: Vec<PathBuf>,
     pub(crate) excludes: Excludes,
 }
 
@@ -21,60 +27,113 @@ pub(crate) struct Input {
 #[derive(Debug, Default)]
 pub(crate) struct Sources {
     pub(crate) found: Vec<Source>,
+    /// Go and Rust.
+    pub(crate) code: Vec<Source>,
+    /// The paths that were given. The code of their CRDs may lie above them.
+    pub(super) given: Vec<PathBuf>,
     pub(crate) problems: Vec<Problem>,
     pub(crate) renderings: Vec<SourceMap>,
+    pub(super) not_checked: Vec<NotChecked>,
+    /// What stands in the templates that no rendering turned on.
+    pub(super) unrendered: Unrendered,
+    /// The templates for which the failure of their chart speaks.
+    pub(super) of_failed_charts: HashSet<String>,
 }
 
 impl Sources {
+    /// Every file is taken as it is, whatever folder it is in.
     pub(crate) fn gather(input: &Input) -> Self {
-        let mut sources = Self::default();
+        Self::with_purposes(input, |_| Purpose::Deployed)
+    }
 
-        for path in &input.paths {
-            if path.as_os_str() == "-" {
-                sources.add_stream("<stdin>", Ok(io::stdin().lock()));
-                continue;
-            }
-            match path.metadata() {
-                Err(error) => sources
-                    .problems
-                    .push(Problem::new(format!("{}: {error}", path.display()))),
-                Ok(found) if found.is_dir() => match walk::folder(path, &input.excludes) {
-                    Ok(found) => {
-                        sources.problems.extend(found.problems);
-                        sources
-                            .found
-                            .extend(found.files.into_iter().map(Source::walked));
-                    }
-                    Err(error) => sources
-                        .problems
-                        .push(Problem::new(format!("{}: {error}", path.display()))),
-                },
-                Ok(_) if input.excludes.covers_file(path) => {}
-                Ok(found) if found.is_file() => {
-                    sources.found.push(Source::file(path.clone(), true))
-                }
-                Ok(_) => sources.add_stream(&path.to_string_lossy(), File::open(path)),
-            }
+    /// The same, with test data and samples told from the rest.
+    pub(crate) fn of_repository(input: &Input) -> Self {
+        Self::with_purposes(input, |purpose| purpose)
+    }
+
+    fn with_purposes(input: &Input, purpose: fn(Purpose) -> Purpose) -> Self {
+        let mut sources = Self::default();
+        for path in &input.crds {
+            sources.add(path, &Excludes::default(), |_| Purpose::Reference);
         }
-        if input.paths.len() > 1 {
-            let mut seen = std::collections::HashSet::new();
-            let real = |source: &Source| source.path()?.canonicalize().ok();
+        sources.code.clear();
+        sources
+            .found
+            .iter_mut()
+            .for_each(|it| it.set_purpose(Purpose::Reference));
+        for path in &input.paths {
+            sources.add(path, &input.excludes, purpose);
+        }
+        if input.paths.len() + input.crds.len() > 1 {
+            // What the user names is judged, although another path has it as test data.
             sources
                 .found
-                .retain(|source| real(source).is_none_or(|path| seen.insert(path)));
+                .sort_by_key(|it| it.purpose() == Purpose::TestData);
+            drop_repeats(&mut sources.found);
+            drop_repeats(&mut sources.code);
+        }
+        let rendered = input.renderings.iter().map(Rendering::input);
+        sources.given = input
+            .paths
+            .iter()
+            .cloned()
+            .chain(rendered.map(Path::to_owned))
+            .collect();
+        if let Some(release) = &input.render {
+            render::all_found(&mut sources, release);
         }
         for rendering in &input.renderings {
             match rendering.run() {
-                Ok(output) => {
-                    sources.renderings.push(rendering.source_map(&output));
-                    sources
-                        .found
-                        .push(Source::rendered(&rendering.name(), output));
-                }
+                Ok(rendered) => sources.add_rendered(rendered, true),
                 Err(error) => sources.problems.push(Problem::new(error)),
             }
         }
         sources
+    }
+
+    fn add(&mut self, path: &Path, excludes: &Excludes, purpose: fn(Purpose) -> Purpose) {
+        let problem = |error| Problem::new(format!("{}: {error}", path.display()));
+        if path.as_os_str() == "-" {
+            return self.add_stream("<stdin>", Ok(io::stdin().lock()));
+        }
+        match path.metadata() {
+            Err(error) => self.problems.push(problem(error)),
+            Ok(found) if found.is_dir() => match walk::folder(path, excludes) {
+                Ok(found) => {
+                    self.problems.extend(found.problems);
+                    for file in found.files {
+                        let purpose = purpose(file.layout.purpose);
+                        self.add_file(Source::walked(file, purpose));
+                    }
+                }
+                Err(error) => self.problems.push(problem(error)),
+            },
+            Ok(_) if excludes.covers_file(path) => {}
+            Ok(found) if found.is_file() => self.add_file(Source::file(path.to_owned(), true)),
+            Ok(_) => self.add_stream(&path.to_string_lossy(), File::open(path)),
+        }
+    }
+
+    fn add_file(&mut self, file: Source) {
+        match markers::is_code(Path::new(&*file.name)) {
+            true => self.code.push(file),
+            false => self.found.push(file),
+        }
+    }
+
+    pub(super) fn add_rendered(&mut self, rendered: Rendered, named: bool) {
+        let Rendered {
+            map,
+            output,
+            namespace,
+        } = rendered;
+        self.found.push(Source::rendered(
+            &map.rendering,
+            output,
+            namespace.as_deref(),
+            named,
+        ));
+        self.renderings.push(map);
     }
 
     fn add_stream(&mut self, name: &str, stream: io::Result<impl io::Read>) {
@@ -92,4 +151,13 @@ impl Sources {
             Ok(()) => self.found.push(Source::memory(name, bytes)),
         }
     }
+}
+
+fn drop_repeats(sources: &mut Vec<Source>) {
+    let mut seen = HashSet::new();
+    sources.retain(|source| {
+        source
+            .real_path()
+            .is_none_or(|path| seen.insert(path.into_owned()))
+    });
 }

@@ -8,11 +8,13 @@ use regex::{Captures, Regex};
 use super::extract::{Found, fragment};
 use super::yaml::{self, Detail, YamlError};
 use super::{Source, sniff, text};
-use crate::analysis::model::{Fragment, NotChecked};
+use crate::analysis::consumers;
+use crate::analysis::model::{Fragment, NotChecked, Unrendered};
 
 /// Those of Go templates and of Jinja.
 const OPENINGS: [&str; 3] = ["{{", "{%", "{#"];
-const HOW_TO_RENDER: &str = "an unrendered template; render it first, with `scalecheck check --helm CHART` or `helm template CHART | scalecheck check -`";
+const HOW_TO_RENDER: &str =
+    "an unrendered template; render it first, with `scalecheck check --render` or `--helm CHART`";
 
 /// Whether an action stands at the start of a line, where it keeps a document from parsing. Such
 /// an action may switch whole documents on and off, so nothing in the file can be taken as it stands.
@@ -44,6 +46,9 @@ pub(super) fn explains(text: &str, error: &YamlError) -> bool {
 
 /// A template's row if it declares scale, and else its line among what was not checked.
 pub(super) fn unjudged(source: &Source, text: &str, lines_before: usize) -> Found {
+    if !source.purpose().has_own_consumers() {
+        return Found::default();
+    }
     let fragments = fragments(source, text, lines_before);
     let gap = fragments
         .is_empty()
@@ -51,8 +56,28 @@ pub(super) fn unjudged(source: &Source, text: &str, lines_before: usize) -> Foun
     Found {
         fragments,
         not_checked: Vec::from_iter(gap),
+        // --render knows only charts.
+        unrendered: if source.name.contains("templates/") {
+            consumers_in(text)
+        } else {
+            Unrendered::default()
+        },
         ..Found::default()
     }
+}
+
+/// The autoscalers and PDBs that a template may make.
+pub(super) fn consumers_in(text: &str) -> Unrendered {
+    let mut counts = Unrendered::default();
+    let kinds = text.lines().filter_map(|line| line.strip_prefix("kind:"));
+    for kind in kinds.map(|kind| kind.trim().trim_matches(['"', '\''])) {
+        match consumers::kinds().find(|known| known.kind == kind) {
+            Some(known) if Some(known) == consumers::pdb::CONSUMER.kind => counts.pdbs += 1,
+            Some(_) => counts.autoscalers += 1,
+            None => {}
+        }
+    }
+    counts
 }
 
 /// What can be told of a template that declares scale: its name, and where it does.

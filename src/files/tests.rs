@@ -136,7 +136,9 @@ fn finding_the_relevant_documents_first_never_changes_a_verdict_or_finding() {
 
 #[test]
 fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
-    let on_files = rules::all().filter(|rule| rule.example.command.starts_with("check"));
+    let on_files = rules::all().filter(|rule| {
+        rule.example.command.starts_with("check") && rule.example.files().next().is_none()
+    });
     for rule in on_files {
         let found = vec![Source::memory("example", rule.example.faulty().into())];
         let mut inventory = load(
@@ -164,7 +166,10 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
                     });
                 }
                 Load::Roles => inventory.roles.clear(),
-                Load::Admission => inventory.admission_rules.clear(),
+                Load::Admission | Load::Mutation => inventory
+                    .admission_rules
+                    .retain(|it| Load::of(&it.meta.kind) != Some(unneeded)),
+                Load::Applications => inventory.applications.clear(),
             }
         }
         let findings = judge(inventory).findings;

@@ -1,4 +1,4 @@
-//! Finds the manifests in a folder. However many links lead to a folder, it is listed once.
+//! Finds the manifests and the code in a folder. However many links lead to a folder, it is listed once.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -11,8 +11,9 @@ use rayon::prelude::*;
 
 use super::excludes::Excludes;
 use super::gitignore::{IgnoreFiles, is_repository};
-use super::kustomize;
-use crate::analysis::model::Problem;
+use super::layout::{self, Layout};
+use super::{kustomize, markers};
+use crate::analysis::model::{Problem, Purpose};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -30,6 +31,7 @@ pub(super) struct Entry {
     pub(super) shown: PathBuf,
     /// Absolute, and with no link in it.
     pub(super) real: PathBuf,
+    pub(super) layout: Layout,
 }
 
 type Folder = (Entry, IgnoreFiles);
@@ -47,7 +49,7 @@ struct Listing {
     folders: [Vec<Folder>; 2],
 }
 
-/// The manifests below `root`. Whoever names a folder wants it read, so ignore files that would
+/// The manifests and the code below `root`. Whoever names a folder wants it read, so ignore files that would
 /// hide all that is in it, as `dist/*` does, do not count.
 pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
     let real = root.canonicalize()?;
@@ -59,6 +61,7 @@ pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
         let start = Entry {
             shown: root.to_owned(),
             real: real.clone(),
+            layout: Layout::at_start(&real),
         };
         Walk { root, excludes }.from((start, ignore_files))
     };
@@ -66,7 +69,10 @@ pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
         return Ok(walk(IgnoreFiles::default()));
     }
     Ok(match walk(ignore_files.clone()) {
-        found if found.files.is_empty() && EXTENSIONS.into_iter().any(hides) => {
+        found
+            if !found.files.iter().any(|it| is_manifest(&it.shown))
+                && EXTENSIONS.into_iter().any(hides) =>
+        {
             walk(IgnoreFiles::default())
         }
         found => found,
@@ -134,14 +140,21 @@ impl Walk<'_> {
             above.clone()
         };
         let mut listing = Listing::default();
+        let layout = folder
+            .layout
+            .listing(&folder.real, entries.iter().map(|(name, _)| &**name));
+        let folders = entries.iter().filter(|(_, kind)| kind.is_dir());
+        let has_environments = layout::has_environments(folders.map(|(name, _)| &**name));
+        let is_wanted_code =
+            |path: &Path| layout.purpose != Purpose::TestData && markers::is_code(path);
         for (name, own_type) in entries {
             let (shown, here) = (folder.shown.join(&name), folder.real.join(&name));
             // A link to nothing hides no manifest.
             let target = || Some((here.canonicalize().ok()?, here.metadata().ok()?.file_type()));
             let target = own_type.is_symlink().then(target).flatten();
             let kind = target.as_ref().map_or(own_type, |(_, kind)| *kind);
-            let is_wanted =
-                kind.is_dir() && name != ".git" || kind.is_file() && is_manifest(&shown);
+            let is_wanted = kind.is_dir() && name != ".git"
+                || kind.is_file() && (is_manifest(&shown) || is_wanted_code(&shown));
             if !is_wanted || ignore_files.ignore(&here, kind.is_dir()) {
                 continue;
             }
@@ -152,7 +165,15 @@ impl Walk<'_> {
             {
                 continue;
             }
-            let (entry, side) = (Entry { shown, real }, usize::from(own_type.is_symlink()));
+            let layout = layout.of(&folder.real, &name, kind.is_dir(), has_environments);
+            let (entry, side) = (
+                Entry {
+                    shown,
+                    real,
+                    layout,
+                },
+                usize::from(own_type.is_symlink()),
+            );
             if kind.is_dir() {
                 listing.folders[side].push((entry, ignore_files.clone()));
             } else {

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::sniff::{self, Contents, Names};
 use crate::analysis::consumers;
 use crate::analysis::decode::{TypeMeta, WantedFields};
-use crate::analysis::model::{ApiKind, GroupKind, Inventory, Load};
+use crate::analysis::model::{ApiKind, GroupKind, Inventory, Load, WELL_KNOWN};
 use crate::analysis::rules::loads;
 
 #[derive(Debug)]
@@ -23,6 +23,9 @@ pub(super) struct Wants {
     kind_names: HashMap<String, bool>,
     /// The groups whose CRDs are wanted although they do not scale.
     groups: BTreeSet<String>,
+    /// The kinds of the markers that name no group. Their CRDs are wanted in one round, whatever the group.
+    marked: BTreeSet<String>,
+    takes_marked: bool,
     /// A role or an admission rule matters only if it names one of these.
     plurals: HashSet<Box<[u8]>>,
     pub(super) fields: WantedFields,
@@ -32,6 +35,7 @@ pub(super) struct Wants {
 #[derive(Debug, Default)]
 pub(super) struct Had {
     kinds: BTreeSet<GroupKind>,
+    marked: bool,
     groups: BTreeSet<String>,
 }
 
@@ -56,6 +60,13 @@ impl Wants {
             kind_names,
             kinds,
             groups,
+            marked: inventory
+                .markers
+                .iter()
+                .filter(|it| it.group.is_none())
+                .map(|it| it.kind.clone())
+                .collect(),
+            takes_marked: false,
             plurals: inventory
                 .crds
                 .iter()
@@ -116,7 +127,7 @@ impl Wants {
             .any(|it| it.meta.origin.is_stored());
         let matters = |load: &Load| match load {
             _ if load.is_about_types() => !scalable.is_empty(),
-            Load::Workloads => has_saved || !inventory.pdbs.is_empty(),
+            Load::Applications => !inventory.autoscalers.is_empty(),
             Load::Events | Load::Usage => has_saved,
             _ => has_consumers,
         };
@@ -126,6 +137,10 @@ impl Wants {
                 .flat_map(Load::kinds)
                 .map(ApiKind::group_kind),
         );
+        let with_templates = WELL_KNOWN
+            .iter()
+            .filter(|known| known.has_template && has_consumers);
+        kinds.extend(with_templates.map(|known| known.kind.group_kind()));
         let mut groups: BTreeSet<String> = referred
             .into_iter()
             .filter(|kind| !kind.is_built_in())
@@ -136,6 +151,7 @@ impl Wants {
                 .iter()
                 .filter_map(|name| Some(name.split_once('.')?.1.to_owned())),
         );
+        groups.extend(inventory.markers.iter().filter_map(|it| it.group.clone()));
         // An object is judged by every copy of its CRD, also by one that does not scale.
         groups.extend(
             inventory
@@ -148,16 +164,23 @@ impl Wants {
 
         kinds.retain(|kind| had.kinds.insert(kind.clone()));
         groups.retain(|group| had.groups.insert(group.clone()));
-        (!kinds.is_empty() || !groups.is_empty())
-            .then(|| Self::new(false, kinds, groups, inventory))
+        let wants = Self::new(false, kinds, groups, inventory);
+        let takes_marked = !wants.marked.is_empty() && !std::mem::replace(&mut had.marked, true);
+        (!wants.kinds.is_empty() || !wants.groups.is_empty() || takes_marked).then_some(Self {
+            takes_marked,
+            ..wants
+        })
     }
 
     pub(super) fn takes_object(&self, of: &TypeMeta) -> bool {
         self.kinds.contains(&of.kind) || self.everything && !consumers::has_kind(&of.kind)
     }
 
-    pub(super) fn takes_group(&self, group: &str) -> bool {
-        self.everything || self.groups.contains(group)
+    pub(super) fn takes_crd(&self, kind: &GroupKind) -> bool {
+        match self.marked.contains(&kind.kind) {
+            true => self.takes_marked,
+            false => self.everything || self.groups.contains(&kind.group),
+        }
     }
 
     /// Whether a kind of this name is wanted, or its list, and whether only as a role or the like.
@@ -175,6 +198,7 @@ impl Wants {
     pub(super) fn may_want(&self, contents: &Contents) -> bool {
         self.everything
             || self.may_want_crds(contents)
+            || self.takes_marked && contents.defines.is_some()
             || contents
                 .kinds
                 .may_have(|name| self.kind_named(name).is_some())
@@ -205,6 +229,9 @@ impl Wants {
         self.everything
             || self.first && may_scale()
             || self.may_want_crds(contents)
+            || self.takes_marked
+                && contents.defines.is_some()
+                && self.marked.iter().any(|kind| sniff::contains(text, kind))
             || may_have_objects()
     }
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::yaml::{self, Detail};
+use super::yaml::{self, Cursor, Detail};
 use super::{Source, Sources, extract, kustomize, text};
 use crate::analysis::decode::{Node, TypeMeta};
 use crate::analysis::model::{Inventory, Origin, Place, Problem};
@@ -68,4 +68,22 @@ pub(crate) fn whole_documents(
         }
     }
     (documents, problems)
+}
+
+/// Visits each document of a source, and tells whether it could be read.
+pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, &str)) -> bool {
+    let mut buffer = Vec::new();
+    let Ok(bytes) = source.read(&mut buffer) else {
+        return false;
+    };
+    let text = text::decode(bytes);
+    let Ok(documents) = yaml::parse(&text, Detail::Whole) else {
+        return false;
+    };
+    let placed = source.text(&text, 0);
+    for document in &documents {
+        let root = document.root(&placed);
+        visit(root, text.get(root.bytes()).unwrap_or_default());
+    }
+    true
 }

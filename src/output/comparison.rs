@@ -33,10 +33,11 @@ fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
 }
 
 fn summary(comparison: &Comparison<'_>) -> String {
+    let shown = |all: &[&Finding]| all.iter().filter(|it| it.copy_of.is_none()).count();
     format!(
         "{} fixed, {} new, {}",
-        counted(comparison.fixed.len(), "finding"),
-        comparison.new.len(),
+        counted(shown(&comparison.fixed), "finding"),
+        shown(&comparison.new),
         counted(comparison.hazards.len(), "upgrade hazard")
     )
 }

@@ -1,8 +1,9 @@
 //! The parts of a finding that several formats print alike.
 
-use super::Report;
+use std::borrow::Cow;
+
 use super::terminal::plain;
-use crate::analysis::model::{Finding, Location};
+use crate::analysis::model::{Finding, listed};
 
 /// "shards.example.com v1" or "Shard/a in web", with the context in a fleet.
 pub(super) fn subject_of(finding: &Finding) -> String {
@@ -23,11 +24,26 @@ pub(super) fn subject_of(finding: &Finding) -> String {
 pub(super) const COMMAND: &str = "fix";
 
 /// The labelled parts of a finding that follow its message.
-pub(super) fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
-    let parts = [
-        ("effect", finding.effect.as_str()),
-        ("help", &finding.help),
-        (COMMAND, finding.command.as_deref().unwrap_or_default()),
+pub(super) fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
+    let made = finding.source.as_ref().and(finding.location.as_ref());
+    let copies = match &*finding.copies {
+        [] => String::new(),
+        files => format!("{} more, in {}", files.len(), listed(files)),
+    };
+    let parts: [(_, Cow<'_, str>); 5] = [
+        (
+            "seen at",
+            made.map(|at| format!("{}:{}", at.file, at.line))
+                .unwrap_or_default()
+                .into(),
+        ),
+        ("copies", copies.into()),
+        ("effect", finding.effect.as_str().into()),
+        ("help", finding.help.as_str().into()),
+        (
+            COMMAND,
+            finding.command.as_deref().unwrap_or_default().into(),
+        ),
     ];
     parts.into_iter().filter(|(_, text)| !text.is_empty())
 }
@@ -41,21 +57,4 @@ pub(super) fn paragraph(finding: &Finding) -> String {
         .map(|line| plain(&line).into_owned())
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-/// A place that tools can open, and words for where it really is. A line of a rendering is in no
-/// file, so the start of the file behind it stands in.
-pub(super) fn on_disk(report: &Report, at: &Location) -> (Location, String) {
-    match report.file_behind(at) {
-        None => (at.clone(), String::new()),
-        Some(file) => (
-            Location {
-                file: file.clone(),
-                line: 1,
-                column: 1,
-                excerpt: None,
-            },
-            format!("\nat: {}", plain(&at.to_string())),
-        ),
-    }
 }

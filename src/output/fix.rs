@@ -45,7 +45,7 @@ pub(crate) fn left(left: &Left) -> String {
     }
 }
 
-/// For an error that no edit of scalecheck's can put right.
+/// For a fault that no edit of scalecheck's can put right.
 pub(crate) fn beyond_reach(finding: &Finding) -> String {
     let Finding {
         message,
@@ -53,7 +53,12 @@ pub(crate) fn beyond_reach(finding: &Finding) -> String {
         rule,
         ..
     } = finding;
-    format!("{}: {message}; {help} [{rule}]", subject_of(finding))
+    let place = finding
+        .source
+        .as_ref()
+        .map(|at| format!("{}:{}: ", at.file, at.line))
+        .unwrap_or_default();
+    format!("{place}{}: {message}; {help} [{rule}]", subject_of(finding))
 }
 
 /// The change to a file as a unified diff.

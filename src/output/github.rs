@@ -1,6 +1,5 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use super::finding::on_disk;
 use super::{Style, paragraph, table};
 use crate::analysis::model::{Place, Report, Severity};
 use crate::output::terminal::plain;
@@ -15,21 +14,13 @@ fn property(text: &str) -> String {
     data(&plain(text)).replace(':', "%3A").replace(',', "%2C")
 }
 
-fn command(
-    report: &Report,
-    severity: Severity,
-    title: &str,
-    place: &Place,
-    message: &str,
-) -> String {
+fn command(severity: Severity, title: &str, place: &Place, message: &str) -> String {
     let level = if severity == Severity::Note {
         "notice"
     } else {
         severity.as_str()
     };
-    let (place, really): (Option<_>, Option<_>) =
-        place.as_ref().map(|at| on_disk(report, at)).unzip();
-    let place = place.map(|at| {
+    let place = place.as_ref().map(|at| {
         format!(
             "file={},line={},col={},",
             property(&at.file),
@@ -41,7 +32,7 @@ fn command(
         "::{level} {}title={}::{}\n",
         place.unwrap_or_default(),
         property(title),
-        data(&[message, &really.unwrap_or_default()].concat())
+        data(message)
     )
 }
 
@@ -52,31 +43,30 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .filter(move |finding| style.shows(finding));
     let findings = findings.map(|finding| {
         command(
-            report,
             finding.severity,
             finding.rule.as_str(),
-            &finding.location,
+            finding.shown_at(),
             &paragraph(finding),
         )
     });
     let problems = report.problems.iter().map(|problem| {
         command(
-            report,
             Severity::Error,
             "scalecheck",
             &problem.location,
             &plain(&problem.message),
         )
     });
-    let gaps = table::gaps(report).map(|(what, reason)| {
-        command(
-            report,
-            Severity::Note,
-            "not checked",
-            &None,
-            &plain(&format!("{what}: {reason}")),
-        )
-    });
+    let gaps = table::folded_gaps(report, style)
+        .into_iter()
+        .map(|(what, reason)| {
+            command(
+                Severity::Note,
+                "not checked",
+                &None,
+                &plain(&format!("{what}: {reason}")),
+            )
+        });
     findings
         .chain(problems)
         .chain(gaps)

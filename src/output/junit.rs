@@ -5,7 +5,6 @@ use std::hash::Hash;
 
 use quick_xml::escape::escape;
 
-use super::finding::on_disk;
 use super::{Style, paragraph, subject_of};
 use crate::analysis::model::{CRD_KIND, Finding, Place, Report, Verdict};
 use crate::output::terminal::plain;
@@ -52,8 +51,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
     };
 
     let rows = report
-        .types
-        .iter()
+        .judged_rows()
         .map(|row| row_key(&row.context, &row.location, &row.crd, &row.version));
     let mut of_rows: HashMap<_, Vec<&Finding>> = rows.map(|key| (key, Vec::new())).collect();
     let mut others = Vec::new();
@@ -75,7 +73,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
             .push(finding);
     }
     let mut cases = Vec::new();
-    for row in &report.types {
+    for row in report.judged_rows() {
         let own = of_rows
             .remove(&row_key(
                 &row.context,
@@ -94,7 +92,10 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
         cases.push(Case {
             class: &row.crd,
             name: format!("{} {}{context}", row.crd, row.version),
-            place: &row.location,
+            place: own
+                .first()
+                .filter(|it| it.source.is_some())
+                .map_or(&row.location, |it| it.shown_at()),
             outcome: own
                 .iter()
                 .find_map(|finding| failure(finding))
@@ -110,7 +111,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
             .map(|finding| Case {
                 class: finding.rule.as_str(),
                 name: subject_of(finding),
-                place: &finding.location,
+                place: finding.shown_at(),
                 outcome: failure(finding).unwrap_or(Outcome::Passed),
                 verdict: None,
                 findings: vec![finding],
@@ -159,7 +160,6 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         let place = case
             .place
             .as_ref()
-            .map(|at| on_disk(report, at).0)
             .map(|at| format!(r#" file="{}" line="{}""#, xml(&at.file), at.line))
             .unwrap_or_default();
         let described = |it: &&Finding| format!("{}[{}]: {}", it.severity, it.rule, paragraph(it));

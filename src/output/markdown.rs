@@ -52,7 +52,7 @@ pub(crate) fn grid(lines: &[Vec<String>]) -> String {
 
 pub(crate) fn item(finding: &Finding) -> String {
     let place = finding
-        .location
+        .shown_at()
         .as_ref()
         .map(|at| format!(" ({}:{})", at.file, at.line))
         .unwrap_or_default();
@@ -62,7 +62,7 @@ pub(crate) fn item(finding: &Finding) -> String {
         finding.message
     ));
     let details: String = details(finding)
-        .map(|(label, text)| format!("  - {label}: {}\n", escaped(text)))
+        .map(|(label, text)| format!("  - {label}: {}\n", escaped(&text)))
         .collect();
     // A saved report can name any rule.
     let rule = plain(finding.rule.as_str()).replace('`', "'");
@@ -81,19 +81,20 @@ pub(crate) fn section(
 
 pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
     let opening = format!("## scalecheck\n\n{}\n", table::summary(report));
-    let verdicts =
-        (!report.types.is_empty()).then(|| format!("\n{}", grid(&table::verdicts(&report.types))));
+    let verdicts = table::verdicts(report).map(|rows| format!("\n{}", grid(&rows)));
     let findings = report
         .findings
         .iter()
         .filter(move |finding| style.shows(finding))
         .map(item);
-    let gaps = table::gaps(report).map(|(what, reason)| {
-        format!(
-            "- **not checked** {}\n",
-            escaped(&format!("{what}: {reason}"))
-        )
-    });
+    let gaps = table::folded_gaps(report, style)
+        .into_iter()
+        .map(|(what, reason)| {
+            format!(
+                "- **not checked** {}\n",
+                escaped(&format!("{what}: {reason}"))
+            )
+        });
     let problems = report
         .problems
         .iter()

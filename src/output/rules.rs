@@ -1,5 +1,7 @@
 //! The rules, as a list and as the manual.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::{Style, layout};
@@ -13,7 +15,7 @@ pub(crate) fn as_json<'r>(asked: impl Iterator<Item = &'r Rule>) -> String {
             "level": rule.levels(),
             "summary": rule.summary,
             "explanation": rule.explanation,
-            "example": {"arguments": example.command, "faulty": example.faulty(), "fixed": example.fixed()},
+            "example": {"arguments": example.command, "faulty": example.faulty(), "fixed": example.fixed(), "files": BTreeMap::from_iter(example.files())},
         })
     });
     super::json(&Vec::from_iter(described))

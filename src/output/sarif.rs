@@ -4,7 +4,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::finding::on_disk;
 use super::{paragraph, subject_of, table};
 use crate::analysis::model::{Finding, Location, Report, Subject};
 use crate::analysis::rules;
@@ -51,18 +50,19 @@ fn in_a_cluster(finding: &Finding) -> Location {
     }
 }
 
-fn result(report: &Report, finding: &Finding) -> Value {
+fn result(finding: &Finding) -> Value {
     let logical = json!([{"name": finding.subject.name, "fullyQualifiedName": subject_of(finding), "kind": "resource"}]);
-    let (at, really) = match &finding.location {
-        Some(at) => on_disk(report, at),
-        None => (in_a_cluster(finding), String::new()),
-    };
+    let at = finding
+        .shown_at()
+        .as_deref()
+        .cloned()
+        .unwrap_or_else(|| in_a_cluster(finding));
     let suppression = finding.in_baseline.then_some("it is in the baseline");
     json!({
         "ruleId": finding.rule,
         "ruleIndex": rules::position(&finding.rule),
         "level": finding.severity,
-        "message": message(&(paragraph(finding) + &really)),
+        "message": message(&paragraph(finding)),
         "locations": [{"physicalLocation": physical(&at), "logicalLocations": logical}],
         "suppressions": Vec::from_iter(suppression.map(|reason| json!({"kind": "external", "justification": reason}))),
     })
@@ -77,7 +77,8 @@ impl Serialize for Results<'_> {
             self.0
                 .findings
                 .iter()
-                .map(|finding| result(self.0, finding)),
+                .filter(|finding| finding.copy_of.is_none())
+                .map(result),
         )
     }
 }
@@ -114,7 +115,7 @@ pub(super) fn log(report: &Report) -> Log<'_> {
         .map(|it| ("error", it))
         .chain(report.notices.iter().map(|it| ("warning", it)));
     let problems = problems.map(|(level, problem)| {
-        let locations = Vec::from_iter(problem.location.as_ref().map(|at| json!({"physicalLocation": physical(&on_disk(report, at).0)})));
+        let locations = Vec::from_iter(problem.location.as_ref().map(|at| json!({"physicalLocation": physical(at)})));
         json!({"level": level, "message": message(&plain(&problem.message)), "locations": locations})
     });
     let gaps = table::gaps(report).map(|(what, reason)| json!({"level": "note", "message": message(&plain(&format!("not checked: {what}: {reason}")))}));

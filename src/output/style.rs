@@ -14,10 +14,11 @@ pub(crate) struct Style {
 }
 
 impl Style {
-    /// Notes are only counted, unless they are asked for or fail the run.
+    /// Notes are only counted, unless they are asked for or fail the run. A copy is never shown.
     pub(super) fn shows(&self, finding: &Finding) -> bool {
-        self.verbose
-            || self.threshold.is_reached_by(finding)
-            || finding.severity > Severity::Note && !finding.in_baseline
+        finding.copy_of.is_none()
+            && (self.verbose
+                || self.threshold.is_reached_by(finding)
+                || finding.severity > Severity::Note && !finding.in_baseline)
     }
 }

@@ -1,16 +1,20 @@
 //! The cells of the verdict table and the summary line, which several formats share.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::standings;
-use crate::analysis::consumers;
-use crate::analysis::model::{ObjectCounts, Report, TypeRow, Verdict, counted};
+use super::{Style, standings};
+use crate::analysis::consumers::{self, kubectl};
+use crate::analysis::model::{
+    ObjectCounts, Report, Severity, TEST_DATA, TypeRow, Unrendered, Verdict, counted, listed,
+    reading_order,
+};
 
-/// A heading, then one line of cells for each row.
-pub(crate) fn verdicts(rows: &[TypeRow]) -> Vec<Vec<String>> {
+/// A heading, then one line of cells for each row that is no copy.
+pub(crate) fn verdicts(report: &Report) -> Option<Vec<Vec<String>>> {
+    let rows = Vec::from_iter(report.shown_rows());
     let mut lines = vec![Vec::new(); rows.len() + 1];
     let mut column = |heading: &str, cell: &dyn Fn(&TypeRow) -> String| {
-        let cells = std::iter::once(heading.to_uppercase()).chain(rows.iter().map(cell));
+        let cells = std::iter::once(heading.to_uppercase()).chain(rows.iter().copied().map(cell));
         lines
             .iter_mut()
             .zip(cells)
@@ -27,27 +31,40 @@ pub(crate) fn verdicts(rows: &[TypeRow]) -> Vec<Vec<String>> {
     column("verdict", &|row| row.verdict.to_string());
     for consumer in consumers::all() {
         if let Some(heading) = consumer.column {
-            column(heading, &|row| {
-                row.consumers.of(consumer).as_str().to_owned()
+            column(heading, &|row| match row.only_count {
+                Some(_) if *consumer == kubectl::CONSUMER => "PDB only".to_owned(),
+                _ => row.consumers.of(consumer).as_str().to_owned(),
             });
         }
     }
     if rows.iter().any(|row| row.objects.is_some()) {
         column("objects", &objects);
     }
+    let mut copies: HashMap<_, usize> = HashMap::new();
+    for row in report.types.iter().filter(|row| row.copy_of.is_some()) {
+        *copies
+            .entry((reading_order(&row.copy_of), &row.crd, &row.version))
+            .or_default() += 1;
+    }
     let mut seen = HashSet::new();
-    if !rows
-        .iter()
-        .all(|row| seen.insert((&row.context, &row.crd, &row.version)))
+    if !copies.is_empty()
+        || !rows
+            .iter()
+            .all(|row| seen.insert((&row.context, &row.crd, &row.version)))
     {
         column("file", &|row| {
             row.location
                 .as_ref()
-                .map(|at| format!("{}:{}", at.file, at.line))
+                .map(|at| {
+                    match copies.get(&(reading_order(&row.location), &row.crd, &row.version)) {
+                        Some(more) => format!("{}:{} (+{more})", at.file, at.line),
+                        None => format!("{}:{}", at.file, at.line),
+                    }
+                })
                 .unwrap_or_default()
         });
     }
-    lines
+    (!rows.is_empty()).then_some(lines)
 }
 
 fn objects(row: &TypeRow) -> String {
@@ -83,7 +100,7 @@ fn has_states(report: &Report) -> bool {
 
 /// What was not checked and why: rows first, then everything else.
 pub(super) fn gaps(report: &Report) -> impl Iterator<Item = (String, &str)> {
-    let rows = report.types.iter().filter_map(|row| {
+    let rows = report.shown_rows().filter_map(|row| {
         let place = row
             .location
             .as_ref()
@@ -102,6 +119,49 @@ pub(super) fn gaps(report: &Report) -> impl Iterator<Item = (String, &str)> {
     )
 }
 
+/// The same, where one line stands for many files with one reason.
+pub(super) fn folded_gaps(report: &Report, style: Style) -> Vec<(String, &str)> {
+    const MANY: usize = 4;
+    if style.verbose || report.summary.files.is_none() {
+        return gaps(report).collect();
+    }
+    let (mut groups, mut numbers) = (Vec::<(Vec<String>, &str)>::new(), HashMap::new());
+    for (what, reason) in gaps(report) {
+        let number = *numbers.entry(reason).or_insert(groups.len());
+        match groups.get_mut(number) {
+            Some((all, _)) => all.push(what),
+            None => groups.push((vec![what], reason)),
+        }
+    }
+    let lines = groups.into_iter().flat_map(|(all, reason)| {
+        let lines = if all.len() < MANY {
+            all
+        } else {
+            vec![listed(all)]
+        };
+        lines.into_iter().map(move |what| (what, reason))
+    });
+    lines.collect()
+}
+
+/// "2 autoscalers and 1 PDB in templates went unjudged; …"
+fn unrendered(
+    Unrendered {
+        autoscalers,
+        pdbs,
+        was_tried,
+    }: Unrendered,
+) -> Option<String> {
+    let counts = [(autoscalers, "autoscaler"), (pdbs, "PDB")].into_iter();
+    let counts = listed(
+        counts
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, noun)| counted(count, noun)),
+    );
+    let flag = if was_tried { "" } else { " (use --render)" };
+    (!counts.is_empty()).then(|| format!("{counts} in templates went unjudged{flag}"))
+}
+
 pub(super) fn summary(report: &Report) -> String {
     let counts = Verdict::ALL.map(|verdict| (report.count(verdict), verdict));
     let verdicts: Vec<String> = counts
@@ -110,12 +170,23 @@ pub(super) fn summary(report: &Report) -> String {
         .map(|(count, verdict)| format!("{count} {verdict}"))
         .collect();
     let (totals, unjudged) = (&report.summary, gaps(report).count());
+    let shown = || report.findings.iter().filter(|it| it.copy_of.is_none());
+    let at = |severity| {
+        counted(
+            shown().filter(|it| it.severity == severity).count(),
+            Severity::as_str(severity),
+        )
+    };
+    let in_baseline = shown().filter(|it| it.in_baseline).count();
     let mut parts = vec![
         match (report.has_judged_anything(), verdicts.is_empty()) {
             (true, false) => verdicts.join(", "),
             (true, true) => "no CRD with a scale subresource".to_owned(),
             (false, _)
-                if unjudged > 0 || !report.findings.is_empty() || !report.problems.is_empty() =>
+                if unjudged > 0
+                    || totals.files.is_some_and(|it| it.test_data > 0)
+                    || !report.findings.is_empty()
+                    || !report.problems.is_empty() =>
             {
                 "nothing was judged".to_owned()
             }
@@ -123,22 +194,23 @@ pub(super) fn summary(report: &Report) -> String {
                            no PDB was found"
                 .to_owned(),
         },
-        format!(
-            "{}, {}, {}",
-            counted(totals.errors, "error"),
-            counted(totals.warnings, "warning"),
-            counted(totals.notes, "note")
-        ),
+        [Severity::Error, Severity::Warning, Severity::Note]
+            .map(at)
+            .join(", "),
     ];
     parts.extend(has_states(report).then(|| standings::tally(&report.consumers)));
-    parts.extend(
-        (totals.in_baseline > 0).then(|| format!("{} in the baseline", totals.in_baseline)),
-    );
+    parts.extend((in_baseline > 0).then(|| format!("{in_baseline} in the baseline")));
+    parts.extend((totals.copies > 0).then(|| format!("{} more in copies", totals.copies)));
     parts.extend((totals.ignored > 0).then(|| format!("{} ignored", totals.ignored)));
     parts.extend((unjudged > 0).then(|| format!("{unjudged} not checked")));
+    parts.extend(totals.files.and_then(|files| unrendered(files.unrendered)));
     parts.extend(totals.files.map(|files| {
+        let aside = match files.test_data {
+            0 => String::new(),
+            count => format!(", {count} set aside as {TEST_DATA}"),
+        };
         format!(
-            "{} checked, {} skipped",
+            "{} checked{aside}, {} skipped",
             counted(files.checked, "file"),
             files.skipped
         )

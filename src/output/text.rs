@@ -6,7 +6,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::finding::COMMAND;
 use super::{Style, details, layout, subject_of, table};
-use crate::analysis::model::{CRD_KIND, Evidence, Finding, Report, Severity, StepOutcome, TypeRow};
+use crate::analysis::model::{
+    CRD_KIND, Evidence, Finding, Report, Severity, StepOutcome, TEST_DATA, TypeRow,
+};
 use crate::output::terminal::plain;
 
 /// From this many alike findings on, one stands for all.
@@ -23,8 +25,7 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .iter()
         .filter(|row| !row.steps.is_empty())
         .map(move |row| steps(row, style));
-    let table =
-        (!report.types.is_empty()).then(|| layout::columns(&table::verdicts(&report.types), style));
+    let table = table::verdicts(report).map(|rows| layout::columns(&rows, style));
     let states = table::consumers(report).map(|rows| layout::columns(&rows, style));
     let shown = findings(
         report
@@ -33,16 +34,24 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
             .filter(move |finding| style.shows(finding)),
         style,
     );
-    let gaps = table::gaps(report).map(|(what, reason)| format!("not checked: {what}: {reason}"));
+    let gaps = table::folded_gaps(report, style)
+        .into_iter()
+        .map(|(what, reason)| format!("not checked: {what}: {reason}"));
     let ignored = report
         .ignored
         .iter()
         .filter(|_| style.verbose)
         .map(|finding| {
             format!(
-                "ignored: {} on {}: {}",
+                "ignored: {} on {}{}: {}",
                 finding.rule,
                 subject_of(finding),
+                finding
+                    .location
+                    .as_ref()
+                    .filter(|_| finding.ignored_because.as_deref() == Some(TEST_DATA))
+                    .map(|at| format!(" ({}:{})", at.file, at.line))
+                    .unwrap_or_default(),
                 finding.ignored_because.as_deref().unwrap_or_default()
             )
         });
@@ -50,7 +59,10 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .chain(ignored)
         .map(|line| layout::paragraph(&line, style))
         .collect();
-    let hidden = report.findings.iter().any(|finding| !style.shows(finding));
+    let hidden = report
+        .findings
+        .iter()
+        .any(|finding| finding.copy_of.is_none() && !style.shows(finding));
     let summary = table::summary(report) + if hidden { " (-v shows all)" } else { "" };
     let blocks = proofs
         .chain(table)
@@ -143,7 +155,7 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
     .join("\n");
     let mut group = Group::with_title(level.primary_title(title).id(rule));
     let gutter = finding
-        .location
+        .shown_at()
         .as_ref()
         .map_or(0, |at| at.line.to_string().len());
     let note = |label: &'static str, text: &str| {
@@ -159,7 +171,7 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
     };
     // A label that does not fit beside its mark goes below.
     let mut here = None;
-    if let Some(at) = &finding.location {
+    if let Some(at) = finding.shown_at() {
         let whole_line = at.excerpt.as_ref().and_then(|excerpt| {
             let before = excerpt
                 .text
@@ -223,7 +235,7 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
             ),
         ));
     }
-    let group = group.elements(details(finding).map(|(label, text)| note(label, text)));
+    let group = group.elements(details(finding).map(|(label, text)| note(label, &text)));
     let renderer = if style.colour {
         Renderer::styled()
     } else {

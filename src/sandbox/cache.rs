@@ -9,8 +9,6 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use etcetera::BaseStrategy;
-
 use rattler_conda_types::{Channel, ChannelConfig};
 use reqwest::Url;
 use ring::digest;
@@ -126,14 +124,7 @@ fn root() -> Result<PathBuf, FetchError> {
     env::var_os(CACHE_VARIABLE)
         .filter(|folder| !folder.is_empty())
         .map(PathBuf::from)
-        .or_else(|| {
-            Some(
-                etcetera::base_strategy::choose_native_strategy()
-                    .ok()?
-                    .cache_dir()
-                    .join("scalecheck"),
-            )
-        })
+        .or_else(|| Some(dirs::cache_dir()?.join("scalecheck")))
         .and_then(|folder| std::path::absolute(folder).ok())
         .ok_or(FetchError::NoCache)
 }

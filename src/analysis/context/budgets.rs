@@ -41,7 +41,7 @@ pub(crate) fn templates(inventory: &Inventory) -> impl Iterator<Item = Labelled<
         .filter_map(|object| {
             Some(Labelled {
                 meta: &object.meta,
-                labels: &object.workload.as_ref()?.labels,
+                labels: &object.pods()?.labels,
                 value: &**object,
             })
         })

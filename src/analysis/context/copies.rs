@@ -19,7 +19,9 @@ impl<'a> CopyIndex<'a> {
         let mut groups: HashMap<_, Vec<&Definition<'_>>> = HashMap::new();
         for definition in definitions {
             let file = definition.crd.meta.origin.file_name();
-            for key in std::iter::once(None).chain(file.map(Some)) {
+            // Test data serves only what stands in its own file.
+            let for_all = (!definition.crd.meta.origin.is_test_data()).then_some(None);
+            for key in for_all.into_iter().chain(file.map(Some)) {
                 groups
                     .entry((&definition.crd.kind, key))
                     .or_default()

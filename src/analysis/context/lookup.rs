@@ -6,8 +6,12 @@ use std::sync::Arc;
 use super::copies::{Copies, CopiesKey, CopyIndex};
 use super::index::{FileIndex, Index, Name};
 use crate::analysis::model::{
-    ClusterFacts, Definition, GroupKind, Inventory, Meta, Object, Reference, Resource,
+    ClusterFacts, Crd, Definition, GroupKind, Inventory, Marker, Meta, Object, Reference, Resource,
+    Version,
 };
+
+/// No more variants of one object than this are searched through.
+const MOST_VARIANTS: usize = 100;
 
 /// Judges each CRD of an inventory, with the help of its objects.
 pub(crate) fn definitions(inventory: &Inventory) -> Vec<Definition<'_>> {
@@ -34,7 +38,7 @@ pub(crate) fn definitions(inventory: &Inventory) -> Vec<Definition<'_>> {
     for object in inventory
         .objects
         .iter()
-        .filter(|object| object.workload.is_none())
+        .filter(|object| object.workload.is_none() && !object.meta.origin.is_test_data())
         .filter(says_more)
     {
         by_kind.entry(&object.meta.kind).or_default().push(object);
@@ -134,12 +138,38 @@ impl<'a> Lookup<'a> {
                 .near(name)
                 .find(|object| object.version == preferred.version);
         }
+        // A rendering is a cluster of its own, and what is deployed never meets test data.
+        let may_meet = |object: &&Object| match &object.meta.origin {
+            other if other.is_rendering() || from.origin.is_rendering() => {
+                other.meets(&from.origin)
+            }
+            other => other.is_test_data() == from.origin.is_test_data(),
+        };
+        let elsewhere = self.objects.near(name).take(MOST_VARIANTS).filter(may_meet);
         let mut nearest_first = self
             .variants
             .near(name)
             .chain(self.objects.meeting(name))
-            .chain(self.objects.near(name));
+            .chain(elsewhere);
         nearest_first.next()
+    }
+
+    /// The variants of what a reference names, wherever they stand.
+    pub(crate) fn variants_of(
+        &self,
+        reference: &'a Reference,
+        from: &'a Meta,
+    ) -> impl Iterator<Item = &'a Object> {
+        self.objects
+            .near(Name::given(reference, from))
+            .take(MOST_VARIANTS)
+    }
+
+    /// The marker that a version is generated from.
+    pub(crate) fn marker_of(&self, crd: &Crd, version: &Version) -> Option<&'a Marker> {
+        let origin = &crd.meta.origin;
+        Marker::behind(&self.inventory.markers, crd, version)
+            .filter(|_| !origin.is_stored() && !origin.is_test_data())
     }
 
     /// Whether an object of this kind has the name that a reference gives, in whatever version.

@@ -10,6 +10,8 @@ mod expectations;
 mod index;
 mod labels;
 mod lookup;
+mod near_miss;
+mod neighbours;
 mod overlays;
 mod pdbs;
 mod pods;
@@ -36,9 +38,11 @@ pub(crate) use budgets::{Guard, Selection, templates};
 pub(crate) use climb::Climb;
 pub(crate) use copies::CopiesKey;
 pub(crate) use decision::{Decision, Hold};
-pub(crate) use expectations::Expectations;
+pub(crate) use expectations::{Earlier, Expectations};
 pub(crate) use labels::{LabelIndex, Labelled};
 pub(crate) use lookup::{Lookup, definitions};
+pub(crate) use near_miss::{NearMisses, Slip};
+pub(crate) use neighbours::Spot;
 pub(crate) use pdbs::PodOwner;
 pub(crate) use pods::{PodIndex, by_owner};
 pub(crate) use proved::Proved;
@@ -136,8 +140,8 @@ impl<'a> Context<'a> {
             .map(|group| group.filter_map(|index| self.targets.get(index)))
     }
 
-    /// Whether a field that a manifest leaves out may be set by a variant of it, a patch or a
-    /// mutating webhook.
+    /// Whether a field that a manifest leaves out may be set by a variant of it, a patch,
+    /// mutating admission, or a controller that is known to.
     pub(crate) fn may_be_filled(&self, scaled: Scaled<'a>, role: Role) -> bool {
         let meta = &scaled.object.meta;
         let Some((subresource, field)) = scaled

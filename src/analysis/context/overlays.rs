@@ -1,9 +1,9 @@
-//! What may set a field that a manifest leaves out: a variant of it, a patch or a mutating webhook.
+//! What may set a field that a manifest leaves out: a variant of it, a patch or mutating admission.
 
 use std::collections::{HashMap, HashSet};
 
 use super::index::{Index, Name};
-use crate::analysis::model::{Crd, Inventory, Meta, Object, ScalePath};
+use crate::analysis::model::{Crd, Inventory, Meta, Object, ScalePath, WellKnown};
 
 /// The kind and name of a patch's target, where they are known.
 type Target<'a> = (Option<&'a str>, Option<&'a str>);
@@ -38,17 +38,17 @@ impl<'a> Overlays<'a> {
                 .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
             words.map(|word| ((patch.kind.as_deref(), patch.name.as_deref()), word))
         });
-        let webhooks = inventory
+        let mutated = inventory
             .admission_rules
             .iter()
-            .filter(|it| it.meta.kind.kind == "MutatingWebhookConfiguration");
-        let mutated = webhooks.flat_map(|it| &it.rules).flat_map(|rule| {
-            rule.groups.iter().flat_map(|group| {
-                rule.resources
-                    .iter()
-                    .map(move |plural| (&**group, &**plural))
-            })
-        });
+            .flat_map(|it| &it.mutates)
+            .flat_map(|rule| {
+                rule.groups.iter().flat_map(|group| {
+                    rule.resources
+                        .iter()
+                        .map(move |plural| (&**group, &**plural))
+                })
+            });
         Self {
             setters: setters
                 .into_iter()
@@ -62,9 +62,11 @@ impl<'a> Overlays<'a> {
     pub(super) fn is_patched(&self, meta: &'a Meta, field: &'a str) -> bool {
         let (kind, name) = (Some(&*meta.kind.kind), Some(&*meta.name));
         let targets = [(kind, name), (kind, None), (None, name), (None, None)];
-        targets
-            .into_iter()
-            .any(|target| self.patched.contains(&(target, field)))
+        // A rendering has had its patches.
+        !meta.origin.is_rendering()
+            && targets
+                .into_iter()
+                .any(|target| self.patched.contains(&(target, field)))
     }
 
     pub(super) fn may_set(&self, object: &'a Object, crd: &'a Crd, path: &'a ScalePath) -> bool {
@@ -78,6 +80,7 @@ impl<'a> Overlays<'a> {
             || [&*crd.kind.group, "*"]
                 .into_iter()
                 .any(|group| self.mutated.contains(&(group, &crd.plural)))
-            || setters.any(|variant| !std::ptr::eq(variant, object))
+            || WellKnown::fills_count(&crd.kind)
+            || !meta.origin.is_rendering() && setters.any(|variant| !std::ptr::eq(variant, object))
     }
 }

@@ -56,7 +56,10 @@ impl<'a> Scaled<'a> {
     pub(crate) fn field(&self, role: Role) -> Option<&'a Field> {
         match self.subresource {
             Some(subresource) => self.object.field(subresource.working_path(role)?),
-            None if role == Role::Spec && self.object.meta.kind.is_scalable_workload() => {
+            None if role == Role::Spec
+                && (self.object.meta.kind.is_scalable_workload()
+                    || self.object.template.is_some()) =>
+            {
                 self.object.field(&role.usual_path())
             }
             // With no CRD, the usual field is taken for the count where /scale says the same.
@@ -134,7 +137,7 @@ impl<'a> Scaled<'a> {
     }
 
     pub(crate) fn selector(&self) -> SelectorState {
-        if let Some(workload) = &self.object.workload {
+        if let Some(workload) = self.object.pods() {
             return match (&workload.selector, self.read) {
                 (Some(selector), _) => SelectorState::Valid(selector.clone()),
                 (None, Some(ScaleRead::Answered(scale))) => SelectorState::of(&scale.selector),

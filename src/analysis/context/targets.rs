@@ -4,9 +4,12 @@ use super::copies::Copies;
 use super::delegates::Delegates;
 use super::lookup::Lookup;
 use super::scaled::Scaled;
+use crate::analysis::decode::is_placeholder;
 use crate::analysis::model::{
     Autoscaler, Definition, GroupKind, Link, Meta, Object, Role, Selector, Workloads,
 };
+
+const HAS_A_VARIABLE: &str = "its kind is a variable that has yet to be filled in";
 
 /// The kinds of the core group and of the groups that hold workloads.
 const BUILT_IN: [(&str, &str); 5] = [
@@ -75,9 +78,8 @@ impl<'a> TargetType<'a> {
                 (None, Some(reason)) => Self::Unchecked(reason.clone()),
                 (None, None) => Self::Missing,
             },
-            None if !kind.is_built_in()
-                || crate::analysis::decode::is_placeholder(&kind.to_string()) =>
-            {
+            None if is_placeholder(&kind.to_string()) => Self::Unchecked(HAS_A_VARIABLE.to_owned()),
+            None if !kind.is_built_in() => {
                 Self::Unchecked("its CRD is not in the input".to_owned())
             }
             None if built_in_group(&kind.kind) == Some(&kind.group) => Self::Other {
@@ -155,6 +157,14 @@ impl<'a> ScaleTarget<'a> {
         self.autoscaler.consumer.workloads == Workloads::ByKindAlone
             && !kind.is_built_in()
             && GroupKind::workload_called(&kind.kind).is_some()
+    }
+
+    /// Why nothing can be said of the target, if a variable stands for its kind.
+    pub(crate) fn variable(&self) -> Option<&str> {
+        match &self.type_info {
+            TargetType::Unchecked(reason) if reason == HAS_A_VARIABLE => Some(reason),
+            _ => None,
+        }
     }
 
     /// What the autoscaler's user sees when this link is broken.

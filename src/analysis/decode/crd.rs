@@ -108,6 +108,13 @@ pub(crate) fn crd<'a, N: Node<'a>>(
         prunes: !keeps_all.unwrap_or(dialect == Dialect::V1beta1),
 
         converts: spec.text_at(&["conversion", "strategy"]) == Some("Webhook"),
+        is_generated: node
+            .at(&[
+                "metadata",
+                "annotations",
+                "controller-gen.kubebuilder.io/version",
+            ])
+            .is_some(),
         versions: versions(spec, dialect)?,
     })
 }

@@ -2,8 +2,8 @@
 
 use super::Node;
 use crate::analysis::model::{
-    GroupKind, IgnoreAnnotation, Labels, Meta, Origin, Reference, Requirement, Selector, Test,
-    split_api_version,
+    GroupKind, IgnoreAnnotation, Labels, Load, Meta, Origin, Reference, Requirement, Selector,
+    Test, split_api_version,
 };
 
 pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) -> Option<Meta> {
@@ -27,12 +27,18 @@ pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) ->
     let is_stored = metadata.get("uid").is_some()
         || metadata.get("resourceVersion").is_some()
         || is_dump && node.get("status").is_some_and(|status| status.len() > 0);
+    let is_namespaced = || !Load::of(&kind).is_some_and(Load::is_about_types);
+    let of_release = origin
+        .file()
+        .and_then(|file| file.namespace.as_deref())
+        .filter(|_| is_namespaced());
     Some(Meta {
         kind,
         name: name.text()?.to_owned(),
         namespace: metadata
             .text_at(&["namespace"])
             .filter(|name| !name.is_empty())
+            .or(of_release)
             .map(str::to_owned),
         owner: controller.map(|owner| Box::new(reference(owner, "", ""))),
         origin: if is_stored {

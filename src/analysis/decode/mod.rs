@@ -1,6 +1,7 @@
 //! Kubernetes documents to the model. Files and clusters come through the same code.
 
 mod access;
+mod application;
 mod autoscaler;
 mod crd;
 mod event;
@@ -11,11 +12,13 @@ mod object;
 mod pod;
 mod schema;
 mod stray;
+mod well_known;
 
 use std::sync::Arc;
 
 use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 
+pub(crate) use application::{application_sources, application_spec};
 pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::{labels, meta, selector};
@@ -23,6 +26,7 @@ pub(crate) use metric::{annotated, behavior, metrics, readings};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};
+pub(crate) use well_known::well_known_crd;
 
 /// The `kind` and `apiVersion` of a document.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +63,10 @@ pub(super) fn item<'a>(
         Some(Load::Pods) => Item::Pod(Arc::new(pod::pod(node, meta))),
         Some(Load::Roles) => Item::Role(Arc::new(access::role(node, meta))),
         Some(Load::Admission) => Item::Admission(Arc::new(access::admission(node, meta))),
+        Some(Load::Mutation) => Item::Admission(Arc::new(access::mutation(node, meta))),
+        Some(Load::Applications) => {
+            Item::Application(Arc::new(application::application(node, meta)))
+        }
         Some(Load::Events) => Item::Event(Arc::new(event::event(node, meta))),
         Some(Load::Usage) => Item::Usage(Arc::new(pod::usage(node, meta))),
         Some(Load::Workloads | Load::LimitRanges) | None => {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{Node, Shape, meta, pod};
 use crate::analysis::model::{
-    Content, Crd, Field, GroupKind, Meta, Object, PathState, Role, Scalar, ScalePath, Workload,
-    Writer, misspells, one_line,
+    Content, Crd, Field, GroupKind, Meta, Object, PathState, Role, Scalar, ScalePath, WellKnown,
+    Workload, Writer, misspells, one_line,
 };
 
 /// The fields to keep of each kind's objects.
@@ -100,6 +100,16 @@ pub(super) fn object<'a, N: Node<'a>>(
             .kind
             .is_workload()
             .then(|| Box::new(workload(node, &meta.kind))),
+        template: (!meta.origin.is_stored()
+            && WellKnown::of(&meta.kind).is_some_and(|known| known.has_template)
+            && node.at(&["spec", "template"]).is_some())
+        .then(|| Box::new(workload(node, &meta.kind))),
+        takes_over: meta
+            .kind
+            .is("argoproj.io", "Rollout")
+            .then(|| node.at(&["spec", "workloadRef"]))
+            .flatten()
+            .map(|it| Box::new(meta::reference(it, "apps/v1", "Deployment"))),
         meta,
     }
 }

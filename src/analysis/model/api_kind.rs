@@ -40,10 +40,14 @@ pub(crate) enum Load {
     Roles,
     /// Admission webhooks and policies.
     Admission,
+    /// Mutating admission policies.
+    Mutation,
+    /// What Argo CD and Flux are told to sync.
+    Applications,
 }
 
 impl Load {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Pods,
         Self::Workloads,
         Self::Events,
@@ -51,6 +55,8 @@ impl Load {
         Self::LimitRanges,
         Self::Roles,
         Self::Admission,
+        Self::Mutation,
+        Self::Applications,
     ];
 
     pub(crate) fn of(kind: &GroupKind) -> Option<Self> {
@@ -92,8 +98,20 @@ impl Load {
                 "validatingwebhookconfigurations",
             ),
         ];
+        const MUTATION: &[ApiKind] = &[ApiKind::new(
+            ADMISSION,
+            "MutatingAdmissionPolicy",
+            "mutatingadmissionpolicies",
+        )];
+        const APPLICATIONS: &[ApiKind] = &[
+            ApiKind::new("argoproj.io", "Application", "applications"),
+            ApiKind::new("argoproj.io", "ApplicationSet", "applicationsets"),
+            ApiKind::new("helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases"),
+        ];
         match self {
             Self::Pods => PODS,
+            Self::Mutation => MUTATION,
+            Self::Applications => APPLICATIONS,
             Self::Workloads => WORKLOADS,
             Self::Events => EVENTS,
             Self::Usage => USAGE,
@@ -105,12 +123,15 @@ impl Load {
 
     /// Whether its objects speak of whole types. Otherwise they matter only near a consumer.
     pub(crate) fn is_about_types(self) -> bool {
-        matches!(self, Self::Roles | Self::Admission)
+        matches!(self, Self::Roles | Self::Admission | Self::Mutation)
     }
 
     /// Whether `scan` and `watch` list it. Events and usage are too many, so `why` reads those of
-    /// its subject. In a cluster the pods themselves show what a LimitRange did.
+    /// its subject. In a cluster the objects themselves show what a LimitRange, a mutation or a sync did.
     pub(crate) fn is_scanned(self) -> bool {
-        !matches!(self, Self::Events | Self::Usage | Self::LimitRanges)
+        !matches!(
+            self,
+            Self::Events | Self::Usage | Self::LimitRanges | Self::Mutation | Self::Applications
+        )
     }
 }

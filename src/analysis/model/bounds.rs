@@ -82,6 +82,14 @@ impl Bounds {
         Some(format!("only {}", listed.join(", ")))
     }
 
+    /// The count that it allows, if there is just one.
+    pub(crate) fn only_count(&self) -> Option<i64> {
+        match self.choices.as_deref() {
+            Some(&[only]) => Some(only),
+            _ => self.maximum.filter(|&most| self.minimum == Some(most)),
+        }
+    }
+
     pub(crate) fn allows(&self, count: i64) -> bool {
         self.objection(count).is_none()
     }

@@ -80,7 +80,7 @@ pub(crate) enum Account {
     Applier(&'static str, UpdateMode),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ConsumerId(Cow<'static, str>);
 
 impl ConsumerId {

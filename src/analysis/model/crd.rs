@@ -22,6 +22,8 @@ pub(crate) struct Crd {
     pub(crate) prunes: bool,
     /// Whether a webhook converts between versions; without one, fields keep their names.
     pub(crate) converts: bool,
+    /// Whether controller-gen has signed it.
+    pub(crate) is_generated: bool,
     pub(crate) versions: Vec<Version>,
 }
 

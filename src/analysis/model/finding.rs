@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Consumer, ConsumerId, GroupKind, Link, Meta, Place, Remedy, Role, RuleId, SourceFile, Subject,
+    CRD_KIND, Consumer, ConsumerId, GroupKind, Link, Location, Meta, Place, Remedy, Role, RuleId,
+    SourceFile, Subject,
 };
 
 #[derive(
@@ -148,6 +149,15 @@ pub(crate) struct Finding {
     pub(crate) help: String,
     pub(crate) subject: Subject,
     pub(crate) location: Place,
+    /// The marker, template or overlay behind that place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Place,
+    /// The place of the finding that is shown for it, if it is a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) copy_of: Place,
+    /// The files of its copies.
+    #[serde(skip)]
+    pub(crate) copies: Box<[Arc<str>]>,
     /// The CRD whose scaling it concerns.
     pub(crate) crd: Option<String>,
     pub(crate) version: Option<String>,
@@ -217,6 +227,9 @@ impl Finding {
             help: String::new(),
             subject: subject.subject(),
             location: subject.at.clone(),
+            source: None,
+            copy_of: None,
+            copies: Box::default(),
             crd: None,
             version: None,
             about: None,
@@ -247,6 +260,13 @@ impl Finding {
             self.location.clone_from(place);
         }
         self
+    }
+
+    pub(crate) fn edited_at(self, at: &Arc<Location>) -> Self {
+        Self {
+            source: Some(at.clone()),
+            ..self
+        }
     }
 
     pub(crate) fn label(self, label: impl Into<String>) -> Self {
@@ -344,6 +364,27 @@ impl Finding {
             risks: ids(consumers),
             ..self
         }
+    }
+
+    pub(crate) fn is_of_a_crd(&self) -> bool {
+        self.subject.kind == CRD_KIND || self.crd.as_ref() == Some(&self.subject.name)
+    }
+
+    /// Where it is edited.
+    pub(crate) fn shown_at(&self) -> &Place {
+        if self.source.is_some() {
+            &self.source
+        } else {
+            &self.location
+        }
+    }
+
+    /// Makes it a warning at most, whatever `--for` says: something that the input does not show
+    /// may put it right.
+    pub(crate) fn uncertain(mut self) -> Self {
+        self.severity = self.severity.min(Severity::Warning);
+        self.risks.append(&mut self.breaks);
+        self
     }
 
     pub(crate) fn is_about(&self, role: Role) -> bool {

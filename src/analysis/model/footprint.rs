@@ -16,7 +16,7 @@ impl Item {
                 .map(|version| OBJECT + schema(&version.schema))
                 .sum(),
             Self::Object(object) => {
-                let workload = object.workload.iter().map(|workload| {
+                let workload = object.pods().into_iter().map(|workload| {
                     labels(&workload.labels)
                         + selector(&workload.selector)
                         + containers(&workload.spec.containers)
@@ -24,6 +24,7 @@ impl Item {
                 object.fields.len() * 4 * SMALL + workload.sum::<usize>()
             }
             Self::Pod(pod) => labels(&pod.labels) + containers(&pod.spec.containers) + 4 * SMALL,
+            Self::Application(it) => (it.folders.len() + 4 * it.ignored.len()) * SMALL,
             Self::Event(event) => event.message.len(),
             Self::Usage(usage) => containers(&usage.containers),
             Self::Autoscaler(autoscaler) => {

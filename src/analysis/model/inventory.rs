@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind, LiveTest, Meta,
-    NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof, RuleSet, SourceMap, Usage,
+    Application, Autoscaler, Builds, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind,
+    LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof, RuleSet,
+    SourceMap, Usage,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -21,6 +22,7 @@ pub(crate) enum Item {
     Admission(Arc<RuleSet>),
     Event(Arc<Event>),
     Usage(Arc<Usage>),
+    Application(Arc<Application>),
 }
 
 impl Item {
@@ -33,6 +35,7 @@ impl Item {
             Self::Pdb(pdb) => &pdb.meta,
             Self::Event(event) => &event.meta,
             Self::Usage(usage) => &usage.meta,
+            Self::Application(application) => &application.meta,
             Self::Role(rules) | Self::Admission(rules) => &rules.meta,
         }
     }
@@ -61,6 +64,9 @@ pub(crate) struct Inventory {
     pub(crate) events: Vec<Arc<Event>>,
     pub(crate) usage: Vec<Arc<Usage>>,
     pub(crate) patched: Vec<Patched>,
+    pub(crate) builds: Builds,
+    pub(crate) applications: Vec<Arc<Application>>,
+    pub(crate) markers: Vec<Marker>,
     /// What `why` is asked about.
     pub(crate) asked: Option<ObjectKey>,
     /// What a cluster answered, if it is from one.
@@ -147,6 +153,7 @@ impl Extend<Item> for Inventory {
                 Item::Pdb(pdb) => self.pdbs.push(pdb),
                 Item::Event(event) => self.events.push(event),
                 Item::Usage(usage) => self.usage.push(usage),
+                Item::Application(application) => self.applications.push(application),
                 Item::Role(role) => self.roles.push(role),
                 Item::Admission(admission) => self.admission_rules.push(admission),
             }

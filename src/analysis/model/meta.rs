@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Place};
+use super::{CRD_GROUP, CRD_KIND, Origin, Place};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GroupKind {
@@ -163,6 +163,20 @@ impl IgnoreAnnotation {
 }
 
 impl Meta {
+    /// That of a CRD of which only the name is known.
+    pub(crate) fn of_crd(name: &str) -> Self {
+        Self {
+            kind: GroupKind::new(CRD_GROUP, CRD_KIND),
+            name: name.to_owned(),
+            namespace: None,
+            owner: None,
+            origin: Origin::File(Default::default()),
+            deleting: false,
+            ignores: Vec::new(),
+            at: None,
+        }
+    }
+
     pub(crate) fn subject(&self) -> Subject {
         self.key().subject()
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Labels, Meta, Place, PodSpec, ScalePath, Selector};
+use super::{Labels, Meta, Place, PodSpec, Reference, ScalePath, Selector};
 
 /// What stands at the end of a scale path.
 #[derive(Clone, Debug, PartialEq)]
@@ -108,9 +108,18 @@ pub(crate) struct Object {
     /// A condition of its own that reports a failure, in words.
     pub(crate) complaint: Option<Box<str>>,
     pub(crate) workload: Option<Box<Workload>>,
+    /// The same for the manifest of a well-known type that is laid out like a Deployment.
+    pub(crate) template: Option<Box<Workload>>,
+    /// The workload whose pods it runs in that one's place, as a Rollout's `workloadRef` says.
+    pub(crate) takes_over: Option<Box<Reference>>,
 }
 
 impl Object {
+    /// What it says of its pods.
+    pub(crate) fn pods(&self) -> Option<&Workload> {
+        self.workload.as_deref().or(self.template.as_deref())
+    }
+
     pub(crate) fn field(&self, path: &ScalePath) -> Option<&Field> {
         self.fields.iter().find(|field| field.path == *path)
     }

@@ -14,13 +14,44 @@ pub(crate) enum Origin {
     Sandbox,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SourceFile {
     pub(crate) name: Arc<str>,
     /// The folder, stream or rendering, whose documents are taken to meet in one cluster.
     pub(crate) unit: Box<str>,
     /// Whether the user calls it a dump, so that a status counts although the marks of the server are gone.
     pub(crate) is_dump: bool,
+    pub(crate) purpose: Purpose,
+    /// Where its objects go that name no namespace, as for a release of a chart.
+    pub(crate) namespace: Option<Box<str>>,
+}
+
+/// What a file is there for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    #[default]
+    Deployed,
+    /// An example in a source repository. It is judged, and no tool keeps applying it.
+    Sample,
+    /// Tests, documentation, past releases and vendored code. Its findings are set aside.
+    TestData,
+    /// A kustomization has rendered it, and the rendering has the last word on its objects.
+    Superseded,
+    /// It gives CRDs to hold consumers against, and is not judged itself.
+    Reference,
+    /// The same, from the table of well-known types. A cluster may have another release.
+    WellKnown,
+}
+
+impl Purpose {
+    pub(crate) fn is_judged(self) -> bool {
+        !matches!(self, Self::Reference | Self::WellKnown)
+    }
+
+    /// Whether the autoscalers and PDBs in it stand for themselves.
+    pub(crate) fn has_own_consumers(self) -> bool {
+        matches!(self, Self::Deployed | Self::Sample)
+    }
 }
 
 impl SourceFile {
@@ -29,7 +60,7 @@ impl SourceFile {
         Arc::new(Self {
             name: name.into(),
             unit: name.into(),
-            is_dump: false,
+            ..Self::default()
         })
     }
 }
@@ -43,6 +74,18 @@ impl Origin {
     /// Whether a cluster has held it, so that its status means something.
     pub(crate) fn is_stored(&self) -> bool {
         !matches!(self, Self::File(_) | Self::Rendering(_))
+    }
+
+    pub(crate) fn is_rendering(&self) -> bool {
+        matches!(self, Self::Rendering(_))
+    }
+
+    pub(crate) fn purpose(&self) -> Purpose {
+        self.file().map(|file| file.purpose).unwrap_or_default()
+    }
+
+    pub(crate) fn is_test_data(&self) -> bool {
+        self.purpose() == Purpose::TestData
     }
 
     /// The origin of a document from here that bears the marks of an API server.

@@ -34,6 +34,34 @@ pub(crate) struct Located<T> {
     pub(crate) at: Place,
 }
 
+impl Location {
+    /// The first character of a file.
+    pub(crate) fn start_of(file: Arc<str>) -> Self {
+        Self {
+            file,
+            line: 1,
+            column: 1,
+            excerpt: None,
+        }
+    }
+
+    /// The place of these bytes of a file's text.
+    pub(crate) fn within(file: &Arc<str>, text: &str, bytes: Range<usize>) -> Option<Self> {
+        let (before, rest) = text.split_at_checked(bytes.start)?;
+        let start = before.rsplit('\n').next()?;
+        let end = rest.split(['\n', '\r']).next()?;
+        Some(Self {
+            file: file.clone(),
+            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+            column: start.chars().count() + 1,
+            excerpt: Some(Excerpt {
+                text: [start, end].concat().into(),
+                marked: start.len()..start.len() + bytes.len().min(end.len()),
+            }),
+        })
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
@@ -81,22 +109,5 @@ impl KeyPath {
                 KeyStep::Index(index) => format!("/{index}"),
             })
             .collect()
-    }
-}
-
-/// The files on disk behind the lines of a rendering.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct SourceMap {
-    /// What locations call the rendering.
-    pub(crate) rendering: Arc<str>,
-    /// Each with the first line that comes of it, in order.
-    pub(crate) files: Vec<(usize, Arc<str>)>,
-}
-
-impl SourceMap {
-    pub(crate) fn file_behind(&self, at: &Location) -> Option<&Arc<str>> {
-        let begun = self.files.partition_point(|(line, _)| *line <= at.line);
-        let (_, file) = self.files.get(begun.checked_sub(1)?)?;
-        (at.file == self.rendering).then_some(file)
     }
 }

@@ -1,16 +1,15 @@
 //! The report that `check`, `scan` and `prove` share. Its JSON form is stored data.
 
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    ConsumerRow, Finding, Location, PerRole, Place, ProofStep, ScalePath, SourceMap, Support,
-    Verdict,
-};
+use super::{ConsumerRow, Finding, PerRole, Place, ProofStep, ScalePath, Support, Verdict};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
+
+/// The reason under which test data is set aside.
+pub(crate) const TEST_DATA: &str = "test data";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -28,8 +27,6 @@ pub(crate) struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) notices: Vec<Problem>,
     pub(crate) summary: Summary,
-    #[serde(skip)]
-    pub(crate) renderings: Vec<SourceMap>,
 }
 
 /// One served version of one CRD.
@@ -45,6 +42,15 @@ pub(crate) struct TypeRow {
     pub(crate) paths: PerRole<Option<ScalePath>>,
     /// Whether scale clients use this version.
     pub(crate) preferred: bool,
+    /// The one count that its schema allows, so that it scales only for PDBs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) only_count: Option<i64>,
+    /// The place of the row that is shown for it, if it is a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) copy_of: Place,
+    /// Why it is set aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ignored_because: Option<String>,
     /// Why the verdict is `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
@@ -86,6 +92,9 @@ impl TypeRow {
 pub(crate) struct NotChecked {
     pub(crate) what: String,
     pub(crate) reason: String,
+    /// Then not even a strict run fails for it.
+    #[serde(skip)]
+    pub(crate) is_test_data: bool,
 }
 
 impl NotChecked {
@@ -93,6 +102,7 @@ impl NotChecked {
         Self {
             what: what.to_string(),
             reason: reason.to_string(),
+            is_test_data: false,
         }
     }
 }
@@ -146,31 +156,62 @@ pub(crate) struct Summary {
     pub(crate) ignored: usize,
     /// Findings that the baseline has too; they are also counted by severity.
     pub(crate) in_baseline: usize,
+    /// Findings that are copies of others; they too are counted by severity.
+    pub(crate) copies: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) files: Option<FileCounts>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub(crate) struct FileCounts {
     pub(crate) checked: usize,
     /// Templates, and files that cannot concern scaling.
     pub(crate) skipped: usize,
+    /// Those that concern scaling, and are set aside.
+    pub(crate) test_data: usize,
+    /// What stands in templates that were not rendered.
+    pub(crate) unrendered: Unrendered,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Unrendered {
+    pub(crate) autoscalers: usize,
+    pub(crate) pdbs: usize,
+    /// Whether `--render` was given.
+    #[serde(skip)]
+    pub(crate) was_tried: bool,
+}
+
+impl std::ops::AddAssign for Unrendered {
+    fn add_assign(&mut self, other: Self) {
+        self.autoscalers += other.autoscalers;
+        self.pdbs += other.pdbs;
+    }
 }
 
 impl Report {
     pub(crate) fn has_judged_anything(&self) -> bool {
-        self.summary.consumers > 0 || self.types.iter().any(|row| row.verdict != Verdict::Unknown)
+        self.summary.consumers > 0
+            || self
+                .judged_rows()
+                .any(|row| row.verdict != Verdict::Unknown)
     }
 
-    /// The file on disk behind a place in a rendering.
-    pub(crate) fn file_behind(&self, at: &Location) -> Option<&Arc<str>> {
-        self.renderings.iter().find_map(|map| map.file_behind(at))
+    /// The rows that are neither copies nor set aside.
+    pub(crate) fn shown_rows(&self) -> impl Iterator<Item = &TypeRow> + Clone {
+        self.judged_rows().filter(|row| row.copy_of.is_none())
+    }
+
+    pub(crate) fn judged_rows(&self) -> impl Iterator<Item = &TypeRow> + Clone {
+        self.types
+            .iter()
+            .filter(|row| row.ignored_because.is_none())
     }
 
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
-        self.types
-            .iter()
+        self.shown_rows()
             .filter(|row| row.verdict == verdict)
             .count()
     }

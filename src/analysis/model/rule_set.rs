@@ -7,6 +7,8 @@ use super::{Meta, Place};
 pub(crate) struct RuleSet {
     pub(crate) meta: Meta,
     pub(crate) rules: Vec<ResourceRule>,
+    /// Those under which it may set a field, on creation too.
+    pub(crate) mutates: Vec<ResourceRule>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -250,6 +250,13 @@ impl<'a> ScaleSubresource<'a> {
         }
     }
 
+    /// A type whose schema allows one count has `/scale` only so that PDBs can count its pods.
+    pub(crate) fn only_count(&self) -> Option<i64> {
+        self.working_path(Role::Spec)
+            .and(self.bounds())?
+            .only_count()
+    }
+
     pub(crate) fn faults(&self) -> Vec<Fault> {
         let unreachable = (self.refused || !self.scales()).then_some(Fault::Unreachable);
         let of_paths = Role::ALL.into_iter().filter_map(|role| self.fault(role));

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{Capability, Consumer, ConsumerId, Fault};
 
 /// How well a type serves one consumer, from best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Service {
     Yes,
@@ -45,7 +47,7 @@ impl Fault {
 }
 
 /// The consumer columns of a report, in their order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "BTreeMap<ConsumerId, Saved>")]
 pub(crate) struct Support(Vec<(ConsumerId, Service)>);
 

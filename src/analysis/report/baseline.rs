@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::model::{Finding, Severity};
+use crate::analysis::model::{Finding, Severity, reading_order};
 
 /// For each of `findings`, whether `others` has it too, at least as severe. Twins count singly.
 pub(super) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
@@ -22,9 +22,38 @@ pub(super) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
         *as_severe.find(|(_, count)| **count > 0)?.1 -= 1;
         Some(())
     };
-    findings
-        .iter()
-        .map(claim)
-        .map(|claimed| claimed.is_some())
-        .collect()
+    let mut known = Vec::from_iter(findings.iter().map(claim).map(|claimed| claimed.is_some()));
+    fold(findings, others, &mut known);
+    known
+}
+
+/// A finding and its copies are known or new together. They are known if all are, or if the one
+/// that is shown was in the same file before: one more copy of an old fault is no news.
+fn fold(findings: &[Finding], others: &[Finding], known: &mut [bool]) {
+    let is_folded = |it: &Finding| it.copy_of.is_some() || !it.copies.is_empty();
+    if others.is_empty() || !findings.iter().any(is_folded) {
+        return;
+    }
+    let file = |it: &Finding| it.location.as_ref().map(|at| at.file.clone());
+    let before = BTreeMap::from_iter(
+        others
+            .iter()
+            .rev()
+            .map(|it| ((it.identity(), file(it)), it.severity)),
+    );
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (finding, known) in findings.iter().zip(known).filter(|(it, _)| is_folded(it)) {
+        let shown = reading_order(&finding.copy_of).or(reading_order(&finding.location));
+        groups
+            .entry((shown, &finding.rule, &finding.version))
+            .or_default()
+            .push((finding, known));
+    }
+    for group in groups.into_values() {
+        let is_known = group.iter().all(|(_, known)| **known)
+            || group.iter().any(|&(it, _)| {
+                it.copy_of.is_none() && before.get(&(it.identity(), file(it))) >= Some(&it.severity)
+            });
+        group.into_iter().for_each(|(_, known)| *known = is_known);
+    }
 }

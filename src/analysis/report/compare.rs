@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::baseline::also_in;
-use super::copies;
+
 use super::hazards::{DeadPaths, Hazard, Versions, dead_paths, hazards};
-use crate::analysis::model::{Finding, Report, SCHEMA_VERSION, TypeRow, Verdict, version_priority};
+use crate::analysis::model::{
+    Finding, Report, SCHEMA_VERSION, TypeRow, Verdict, paired, version_priority,
+};
 use crate::analysis::rules;
 
 #[derive(Debug, Serialize)]
@@ -39,7 +41,7 @@ type Rows<'r> = Vec<&'r TypeRow>;
 
 fn by_crd(report: &Report) -> BTreeMap<(Option<&str>, &str), Rows<'_>> {
     let mut crds: BTreeMap<_, Rows<'_>> = BTreeMap::new();
-    for row in &report.types {
+    for row in report.judged_rows() {
         crds.entry((row.context.as_deref(), row.crd.as_str()))
             .or_default()
             .push(row);
@@ -76,8 +78,7 @@ fn hazards_of_copies<'r>(
     is_saved: bool,
 ) -> Vec<Hazard<'r>> {
     let ((old_files, old), (new_files, new)) = (copies(old), copies(new));
-    let partners: HashMap<usize, usize> =
-        copies::paired(&old_files, &new_files).into_iter().collect();
+    let partners: HashMap<usize, usize> = paired(&old_files, &new_files).into_iter().collect();
     let none = Versions::new();
     let of_copy = |(index, (file, before)): (usize, (&'r str, &Versions<'r>))| {
         let (file, after) = match partners.get(&index) {

@@ -1,13 +1,15 @@
 //! What the rules found, before the user's settings make a report of it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::baseline::also_in;
+use super::copies;
 use super::settings::Settings;
+use crate::analysis::context::Expectations;
 use crate::analysis::model::{
-    ConsumerRow, FileCounts, Finding, Fix, NotChecked, Problem, Remedy, Report, SCHEMA_VERSION,
-    Severity, SourceMap, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,
+    ConsumerRow, FileCounts, Finding, Fix, Meta, NotChecked, Problem, Remedy, Report,
+    SCHEMA_VERSION, Severity, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,
 };
 use crate::analysis::rules;
 
@@ -22,7 +24,6 @@ pub(crate) struct Draft {
     pub(super) notices: Vec<Problem>,
     pub(super) consumers: usize,
     pub(super) files: Option<FileCounts>,
-    pub(super) renderings: Vec<SourceMap>,
 }
 
 impl Draft {
@@ -38,11 +39,19 @@ impl Draft {
     pub(crate) fn reopened(saved: &Report) -> Self {
         let findings = saved.findings.iter().chain(&saved.ignored).cloned();
         Self {
-            types: saved.types.clone(),
+            types: saved
+                .types
+                .iter()
+                .map(|row| TypeRow {
+                    copy_of: None,
+                    ..row.clone()
+                })
+                .collect(),
             rows: saved.consumers.clone(),
             findings: findings
                 .map(|finding| Finding {
                     in_baseline: false,
+                    copy_of: None,
                     ..finding
                 })
                 .collect(),
@@ -51,8 +60,46 @@ impl Draft {
             notices: saved.notices.clone(),
             consumers: saved.summary.consumers,
             files: saved.summary.files,
-            renderings: Vec::new(),
         }
+    }
+
+    /// Adds what the rows of a saved report have lost since an earlier one.
+    pub(crate) fn held_to(mut self, expected: &Expectations) -> Self {
+        let mut by_crd: BTreeMap<_, Vec<&TypeRow>> = BTreeMap::new();
+        for row in self
+            .types
+            .iter()
+            .filter(|it| it.verdict != Verdict::Unknown && it.ignored_because.is_none())
+        {
+            by_crd
+                .entry((&row.crd, &row.context))
+                .or_default()
+                .push(row);
+        }
+
+        let mut lost = Vec::new();
+        for ((name, context), rows) in by_crd {
+            let earlier = expected.earlier.get(name).into_iter().flatten();
+            let earlier = Vec::from_iter(earlier.filter(|it| it.context == *context).cloned());
+            let crd = Meta::of_crd(name);
+            let present = Vec::from_iter(rows.into_iter().map(|row| rules::Present {
+                crd: &crd,
+                version: &row.version,
+                at: row.location.clone(),
+                has_scale: row.verdict.declares_scale(),
+                has_selector_path: row.paths.selector.is_some(),
+            }));
+            let losses = rules::losses(&earlier, &present).into_iter();
+            lost.extend(losses.map(|it| Finding {
+                context: context.clone(),
+                ..it
+            }));
+        }
+        // The report may have been made against a baseline itself.
+        let known = also_in(&lost, &self.findings);
+        let new = lost.into_iter().zip(known).filter(|(_, known)| !known);
+        self.findings.extend(new.map(|(finding, _)| finding));
+        self
     }
 
     /// At the rules' own levels, whether or not an annotation sets them aside.
@@ -128,7 +175,6 @@ impl Draft {
             mut notices,
             consumers,
             files,
-            renderings,
         } = self;
         for finding in findings
             .iter_mut()
@@ -146,6 +192,7 @@ impl Draft {
         findings.dedup();
         let ignored =
             Vec::from_iter(findings.extract_if(.., |finding| finding.ignored_because.is_some()));
+        copies::fold_findings(&mut findings);
         let known = also_in(&findings, &settings.baseline);
         findings
             .iter_mut()
@@ -153,6 +200,7 @@ impl Draft {
             .for_each(|(finding, known)| finding.in_baseline = known);
 
         types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
+        copies::fold_rows(&mut types);
         rows.sort_unstable_by(|a, b| consumer_order(a).cmp(&consumer_order(b)));
         not_checked.sort();
         not_checked.dedup();
@@ -164,7 +212,12 @@ impl Draft {
             list.dedup();
         }
 
-        let versions = |verdict| types.iter().filter(|row| row.verdict == verdict).count();
+        let versions = |verdict| {
+            types
+                .iter()
+                .filter(|row| row.verdict == verdict && row.ignored_because.is_none())
+                .count()
+        };
         let at = |severity| {
             findings
                 .iter()
@@ -182,6 +235,7 @@ impl Draft {
             warnings: at(Severity::Warning),
             notes: at(Severity::Note),
             ignored: ignored.len(),
+            copies: findings.iter().filter(|it| it.copy_of.is_some()).count(),
             in_baseline: findings
                 .iter()
                 .filter(|finding| finding.in_baseline)
@@ -198,7 +252,6 @@ impl Draft {
             problems,
             notices,
             summary,
-            renderings,
         };
         if settings.strict && report.problems.is_empty() {
             report.problems.extend(super::strict::shortfall(&report));

@@ -11,6 +11,7 @@ mod hazards;
 mod proofs;
 mod rows;
 mod settings;
+mod sources;
 mod standing;
 mod strict;
 
@@ -19,8 +20,8 @@ pub(crate) use draft::Draft;
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
 pub(crate) use standing::Standings;
 
-use crate::analysis::context::{Context, Expectations, ScaleTarget, TargetType, definitions};
-use crate::analysis::model::{Inventory, Problem};
+use crate::analysis::context::{Context, Expectations, TargetType, definitions};
+use crate::analysis::model::{Inventory, Meta, NotChecked, Problem};
 use crate::analysis::rules::{self, Findings};
 
 /// Runs every rule.
@@ -30,19 +31,34 @@ pub(crate) fn judge(inventory: &Inventory, expected: &Expectations) -> Draft {
 
 pub(crate) fn judge_in(cx: &Context<'_>) -> Draft {
     let inventory = cx.inventory;
-    let found = rules::run(rules::all(), cx);
-    let is_judged =
-        |target: &&ScaleTarget<'_>| !matches!(target.type_info, TargetType::Unchecked(_));
+    let mut found = rules::run(rules::all(), cx);
+    let standings = Standings::new(cx, &found.all).rows();
+    sources::trace(cx, &mut found.all);
+    let counts = |meta: &Meta| meta.origin.purpose().has_own_consumers();
+    let targets = || cx.targets.iter().filter(|it| counts(&it.autoscaler.meta));
+    let judged = targets().filter(|it| !matches!(it.type_info, TargetType::Unchecked(_)));
+    let with_variables = targets().filter_map(|it| {
+        let meta = &it.autoscaler.meta;
+        Some(NotChecked::new(
+            format!("the target of {meta} in {}", meta.origin.file_name()?),
+            it.variable()?,
+        ))
+    });
     let mut draft = Draft {
         types: Vec::new(),
-        rows: Standings::new(cx, &found.all).rows(),
+        rows: standings,
         findings: found.all,
-        not_checked: inventory.not_checked.clone(),
+        not_checked: inventory
+            .not_checked
+            .iter()
+            .cloned()
+            .chain(with_variables)
+            .chain(sources::ungenerated(cx))
+            .collect(),
         problems: inventory.problems.clone(),
         notices: annotations::faulty_annotations(inventory),
-        consumers: cx.targets.iter().filter(is_judged).count() + inventory.pdbs.len(),
+        consumers: judged.count() + inventory.pdbs.iter().filter(|it| counts(&it.meta)).count(),
         files: inventory.files,
-        renderings: inventory.renderings.clone(),
     };
     if found.is_cut_short {
         draft.problems.push(Problem::new(format!(

@@ -7,7 +7,8 @@ use super::proofs;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, CopiesKey, Tally, TargetType, tally};
 use crate::analysis::model::{
-    Definition, GroupKind, Meta, PerRole, Place, ScaleSubresource, Service, TypeRow, Verdict,
+    Definition, GroupKind, Meta, PerRole, Place, ScaleSubresource, Service, TEST_DATA, TypeRow,
+    Verdict,
 };
 
 /// Adds the rows, and what a proof of one left undone.
@@ -15,8 +16,14 @@ pub(super) fn add(cx: &Context<'_>, draft: &mut Draft) {
     let tallies = cx.cluster().map(|cluster| tally(cx, cluster));
 
     let in_use = copies_in_use(cx);
-    for definition in cx.definitions {
-        let shown = cx.expected.shown.contains(&definition.crd.meta.name)
+    for definition in cx
+        .definitions
+        .iter()
+        .filter(|it| it.crd.meta.origin.purpose().is_judged())
+    {
+        let name = &definition.crd.meta.name;
+        let shown = cx.expected.shown.contains(name)
+            || cx.expected.earlier.contains_key(name)
             || definition
                 .served()
                 .any(|subresource| subresource.version.means_to_scale() || subresource.refused);
@@ -102,6 +109,13 @@ fn row_of(subresource: &ScaleSubresource<'_>) -> TypeRow {
         consumers: consumers::support_despite(&subresource.faults()),
         paths: PerRole::from_fn(|role| subresource.path(role).cloned()),
         preferred: subresource.is_preferred(),
+        only_count: subresource.only_count(),
+        ignored_because: subresource
+            .crd
+            .meta
+            .origin
+            .is_test_data()
+            .then(|| TEST_DATA.to_owned()),
         reason: None,
         ..unknown_row(
             &subresource.crd.meta.name,
@@ -121,11 +135,7 @@ fn unknown_row(crd: &str, version: &str, location: Place, reason: &str) -> TypeR
         consumers: consumers::all()
             .map(|consumer| (consumer.id.clone(), Service::Unknown))
             .collect(),
-        paths: PerRole::default(),
-        preferred: false,
         reason: Some(reason.to_owned()),
-        objects: None,
-        context: None,
-        steps: Vec::new(),
+        ..TypeRow::default()
     }
 }

@@ -100,28 +100,38 @@ impl<'a> Standings<'a> {
     }
 
     pub(super) fn rows(&self) -> Vec<ConsumerRow> {
-        let autoscalers = self.cx.targets.iter().map(|target| ConsumerRow {
-            subject: target.autoscaler.meta.subject(),
-            target: Some(target.autoscaler.target_key().subject()),
-            standing: self.of_autoscaler(target),
-            context: None,
-        });
-        let pdbs = self.cx.guards().map(|guard| {
-            let only = match guard.selection.workloads.as_slice() {
-                [only] => Some(only.meta.subject()),
-                _ => None,
-            };
-            let top = guard
-                .selection
-                .top
-                .map(|top| top.seen_from(&guard.pdb.meta).subject());
-            ConsumerRow {
-                subject: guard.pdb.meta.subject(),
-                target: top.or(only),
-                standing: self.of_pdb(guard),
+        let counts = |meta: &Meta| meta.origin.purpose().has_own_consumers();
+        let autoscalers = self
+            .cx
+            .targets
+            .iter()
+            .filter(|it| counts(&it.autoscaler.meta))
+            .map(|target| ConsumerRow {
+                subject: target.autoscaler.meta.subject(),
+                target: Some(target.autoscaler.target_key().subject()),
+                standing: self.of_autoscaler(target),
                 context: None,
-            }
-        });
+            });
+        let pdbs = self
+            .cx
+            .guards()
+            .filter(|it| counts(&it.pdb.meta))
+            .map(|guard| {
+                let only = match guard.selection.workloads.as_slice() {
+                    [only] => Some(only.meta.subject()),
+                    _ => None,
+                };
+                let top = guard
+                    .selection
+                    .top
+                    .map(|top| top.seen_from(&guard.pdb.meta).subject());
+                ConsumerRow {
+                    subject: guard.pdb.meta.subject(),
+                    target: top.or(only),
+                    standing: self.of_pdb(guard),
+                    context: None,
+                }
+            });
         let mut rows = Vec::with_capacity(self.cx.targets.len() + self.cx.inventory.pdbs.len());
         rows.extend(autoscalers.chain(pdbs));
         rows

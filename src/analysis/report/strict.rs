@@ -6,11 +6,14 @@ use crate::analysis::rules::{self, Trait};
 /// Why a strict run fails although it has no problem of its own.
 pub(super) fn shortfall(report: &Report) -> Option<Problem> {
     let rows = report
-        .types
-        .iter()
+        .shown_rows()
         .filter(|row| row.reason.is_some())
         .map(|row| row.crd.clone());
-    let gaps = report.not_checked.iter().map(|gap| gap.what.clone());
+    let gaps = report
+        .not_checked
+        .iter()
+        .filter(|gap| !gap.is_test_data)
+        .map(|gap| gap.what.clone());
     let findings = report
         .findings
         .iter()

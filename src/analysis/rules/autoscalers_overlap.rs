@@ -1,16 +1,19 @@
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, LabelIndex, Labelled, ScaleTarget};
-use crate::analysis::model::{Autoscaler, Finding, GroupKind, Link, Load, Severity};
+use crate::analysis::context::{Context, LabelIndex, Labelled, ScaleTarget, Spot};
+use crate::analysis::model::{
+    Autoscaler, Finding, GroupKind, Link, Load, Origin, Purpose, Severity, is_environment,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "autoscalers-overlap",
     level: Severity::Error,
-    levels: None,
+    levels: Some("error; in files, warning or note where the two may never meet"),
     link: Some(Link::OtherWriters),
     loads: &[Load::Pods],
     traits: &[Trait::Transient],
@@ -18,7 +21,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "The HPA controller stops both with AmbiguousSelector. The HPA that KEDA makes, or is \
         told to take over, is not a second one, and a paused ScaledObject has none. In \
         files, variants of one autoscaler never \
-        overlap, and two in different folders get a note, since they may never meet.",
+        overlap. Two in different folders are an error if one kustomization lists both, a warning \
+        if the folders are siblings that share one target, and otherwise a note.",
     example: Example {
         command: CHECK,
         documents: &[CRD, HPA, SECOND_HPA],
@@ -84,11 +88,74 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .iter()
             .flat_map(Rivals::iter);
         let others = others.filter(|other| !other.meta.is_variant_of(meta));
-        Some(report(
-            target,
-            others.min_by_key(|other| (!other.meta.meets(meta), &other.meta.name))?,
-        ))
+        let others = others.map(|other| (level(cx, target.autoscaler, other), other));
+        let (level, rival) =
+            others.min_by_key(|(level, other)| (Reverse(*level), &other.meta.name))?;
+        let finding = report(target, rival);
+        Some(match level {
+            Severity::Error => finding,
+            _ => {
+                let file = rival.meta.origin.file_name().unwrap_or_default();
+                let effect = format!("if this and {file} go to one cluster, {}", finding.effect);
+                finding
+                    .effect(effect)
+                    .uncertain()
+                    .only_if(level == Severity::Warning)
+            }
+        })
     }));
+}
+
+/// By how sure it is that the two meet.
+fn level<'a>(cx: &Context<'a>, own: &'a Autoscaler, rival: &'a Autoscaler) -> Severity {
+    let both = [own, rival];
+    let may_be_patched = |it: &&'a Autoscaler| {
+        ["scaleTargetRef", "delete", "namespace"]
+            .iter()
+            .any(|word| cx.may_be_patched(&it.meta, word))
+    };
+    if own.meta.meets(&rival.meta) {
+        return Severity::Error;
+    }
+    if both.iter().any(may_be_patched) {
+        return Severity::Note;
+    }
+    if cx.are_together(&own.meta, &rival.meta) {
+        return Severity::Error;
+    }
+    let has_target = |it: &'a Autoscaler| {
+        cx.variants_of(&it.target, &it.meta)
+            .any(|target| cx.are_together(&target.meta, &it.meta))
+    };
+    let is_one_app = |it: &&Autoscaler| {
+        let origin = &it.meta.origin;
+        origin.purpose() != Purpose::Sample
+            && !origin
+                .unit()
+                .and_then(|it| it.rsplit('/').next())
+                .is_some_and(is_environment)
+    };
+    let share_a_target = match both.map(has_target) {
+        [true, true] => false,
+        [false, false] => both.iter().all(|it| cx.builds_of(&it.meta).is_empty()),
+        _ => true,
+    };
+    let are_siblings = parent(own).is_some()
+        && parent(own) == parent(rival)
+        && own.meta.namespace == rival.meta.namespace;
+    match are_siblings && share_a_target && both.iter().all(is_one_app) {
+        true => Severity::Warning,
+        false => Severity::Note,
+    }
+}
+
+/// The folder above that of its manifest.
+fn parent(autoscaler: &Autoscaler) -> Option<&str> {
+    let Origin::File(file) = &autoscaler.meta.origin else {
+        return None;
+    };
+    let is_in_a_folder = !file.unit.is_empty() && *file.unit != *file.name;
+    is_in_a_folder.then(|| file.unit.rsplit_once('/').map_or("", |(above, _)| above))
 }
 
 fn over_targets<'a>(cx: &Context<'a>, contest: &mut Contest<'a>) {
@@ -97,33 +164,41 @@ fn over_targets<'a>(cx: &Context<'a>, contest: &mut Contest<'a>) {
         All,
         Namespace(Option<&'a str>),
         Meeting(Option<&'a str>, Option<&'a str>),
+        Siblings(Option<&'a str>, &'a str),
+        Build(Spot<'a>),
     }
+    // A rendering is a cluster of its own, and test data meets nothing else.
+    let stands_alone =
+        |it: &Autoscaler| it.meta.origin.is_rendering() || it.meta.origin.is_test_data();
     let places = |it: &'a Autoscaler| {
         let namespace = it.meta.namespace.as_deref();
-        [
-            Among::Meeting(namespace, it.meta.origin.unit()),
-            Among::Namespace(namespace),
-            Among::All,
-        ]
+        let siblings = parent(it).map(|above| Among::Siblings(namespace, above));
+        let wider = cx
+            .spots_of(&it.meta)
+            .map(Among::Build)
+            .chain(siblings)
+            .chain([Among::Namespace(namespace)]);
+        let meeting = Among::Meeting(namespace, it.meta.origin.unit());
+        std::iter::once(meeting).chain(wider.filter(move |_| !stands_alone(it)))
     };
     for group in cx.with_one_target() {
         let group = group.filter(writes).map(|target| target.autoscaler);
         let mut by_place: HashMap<_, Rivals<'_>> = HashMap::new();
         for autoscaler in group.clone() {
-            for place in places(autoscaler) {
+            for place in places(autoscaler).chain((!stands_alone(autoscaler)).then_some(Among::All))
+            {
                 by_place.entry(place).or_default().add([autoscaler]);
             }
         }
         for autoscaler in group {
-            let [meeting, namespace, all] = places(autoscaler);
             // A manifest with no namespace can be applied to any.
             let wider = autoscaler
                 .meta
                 .namespace
                 .as_ref()
-                .map_or(all, |_| Among::Namespace(None));
-            let rivals = [meeting, namespace, wider]
-                .into_iter()
+                .map_or(Among::All, |_| Among::Namespace(None));
+            let rivals = places(autoscaler)
+                .chain((!stands_alone(autoscaler)).then_some(wider))
                 .filter_map(|place| by_place.get(&place));
             contest
                 .entry(autoscaler)
@@ -151,7 +226,7 @@ fn over_pods<'a>(cx: &Context<'a>, contest: &mut Contest<'a>) {
             members.push(target.autoscaler);
         }
         // In files a pod template stands for its pods.
-        let workload = target.object.and_then(|object| object.workload.as_deref());
+        let workload = target.object.and_then(|object| object.pods());
         if let Some(labels) = workload
             .filter(|_| cx.cluster().is_none())
             .map(|it| &it.labels)
@@ -210,5 +285,4 @@ fn report(target: &ScaleTarget<'_>, rival: &Autoscaler) -> Finding {
             consumers::through_an_hpa()
                 .filter(|&kind| kind == own.consumer || kind == rival.consumer),
         )
-        .only_if(rival.meta.meets(&own.meta))
 }

@@ -16,7 +16,31 @@ pub(crate) struct Example {
 /// A text whose first occurrence is replaced, and what takes its place.
 pub(super) type Swap = (&'static str, &'static str);
 
+/// The other files that a command may name, with their text.
+const BESIDE: [(&str, &str); 2] = [
+    (
+        "shard_types.go",
+        "\
+package v1
+
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
+type Shard struct{}
+",
+    ),
+    (
+        "baseline.json",
+        r#"{"schemaVersion": 1, "types": [{"crd": "shards.demo.example.com", "version": "v1", "verdict": "ok"}]}"#,
+    ),
+];
+
 impl Example {
+    /// The files that it needs beside its documents.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        BESIDE
+            .into_iter()
+            .filter(|(name, _)| self.command.contains(name))
+    }
+
     /// The look-alike, on which the rule stays silent.
     pub(crate) fn fixed(&self) -> String {
         self.setup.iter().fold(self.documents.concat(), swapped)

@@ -6,8 +6,8 @@ use super::shared::trigger_errors;
 use super::{Bearings, Findings};
 use crate::analysis::context::{Context, Replicas, ScaleTarget};
 use crate::analysis::model::{
-    Complaint, Condition, Goal, Impact, Link, Load, Metric, Role, Severity, counted, listed,
-    one_line,
+    Complaint, Condition, Goal, Impact, Link, Load, Metric, Object, Role, Severity, counted,
+    listed, one_line,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -66,9 +66,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         .filter(|it| it.autoscaler.is_horizontal() && it.autoscaler.uses_metrics() && it.reaches());
     let found = measuring.filter_map(|target| {
         let complaint = cx.complaint(target, Complaint::NoMetric);
-        let scaled = target.scaled(cx);
-        let gets_that_far = scaled
-            .is_some_and(|it| it.count(Role::Spec) != Some(0) && it.selector().usable().is_some());
+        let is_running = target
+            .scaled(cx)
+            .is_some_and(|it| it.count(Role::Spec) != Some(0));
+        let gets_that_far = is_running
+            && with_the_pods(cx, target)
+                .is_some_and(|it| cx.scaled(it).selector().usable().is_some());
         if !gets_that_far && complaint.is_none() {
             return None;
         }
@@ -145,6 +148,19 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(found);
 }
 
+/// The target, or the manifest from which it takes its pod template.
+fn with_the_pods<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<&'a Object> {
+    let object = target.object?;
+    match object
+        .takes_over
+        .as_deref()
+        .filter(|_| !object.meta.origin.is_stored())
+    {
+        Some(workload) => cx.resolve(workload, &object.meta),
+        None => Some(object),
+    }
+}
+
 fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>, metric: &Metric) -> Option<Lack> {
     let (discovery, api) = (&cx.cluster()?.discovery, metric.api());
     let server = match target.autoscaler.consumer.delegate {
@@ -176,15 +192,16 @@ fn missing_request<'a>(
     defaulted: &HashSet<Option<&str>>,
 ) -> Option<Lack> {
     let (object, resource) = (
-        target.object.filter(|_| metric.is_resource())?,
+        with_the_pods(cx, target).filter(|_| metric.is_resource())?,
         &metric.name,
     );
     let meta = &object.meta;
-    let pods = cx.pods.selected(meta, &target.selector(cx)?);
+    let pods = cx
+        .pods
+        .selected(meta, &cx.scaled(object).selector().usable()?);
     // Admission may add requests and containers, so a pod has the last word over its template.
     let template = object
-        .workload
-        .as_ref()
+        .pods()
         .filter(|_| pods.is_empty() && !meta.origin.is_stored());
     let mut specs = pods
         .iter()
@@ -231,7 +248,7 @@ fn missing_request<'a>(
         })
     })?;
     Some(Lack {
-        is_certain: lack.is_certain && meta.meets(&target.autoscaler.meta),
+        is_certain: lack.is_certain && cx.are_together(meta, &target.autoscaler.meta),
         ..lack
     })
 }

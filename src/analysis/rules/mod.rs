@@ -9,6 +9,7 @@ mod shared;
 pub(crate) use bearings::{Bearings, Borne, is_about_the_selector};
 pub(crate) use findings::Findings;
 pub(crate) use rule::{Rule, Trait};
+pub(crate) use scale_removed::{Present, losses};
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -41,6 +42,8 @@ register! {
         replicas_optional,
         versions_disagree,
         crd_refused,
+marker_mismatch,
+scale_removed,
         objects_missing,
     ]
     OBJECTS "Objects": [

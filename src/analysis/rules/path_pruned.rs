@@ -10,7 +10,7 @@ use crate::analysis::model::{
 pub(super) const RULE: Rule = Rule {
     id: "path-pruned",
     level: Severity::Error,
-    levels: None,
+    levels: Some("error, or less for a value that nothing could use"),
     link: Some(Link::Scale),
     loads: &[],
     traits: &[Trait::DeadPath],

@@ -1,23 +1,26 @@
+use std::cell::LazyCell;
+
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget, Scaled};
 use crate::analysis::model::{
-    Capability, Field, Finding, Impact, Link, Load, Meta, Object, Party, Role, ScalePath, Severity,
-    Writer, count_or_unset,
+    Application, Capability, Field, Finding, Impact, Link, Load, Meta, Object, Party, Purpose,
+    Role, ScalePath, Severity, WellKnown, Writer, count_or_unset,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-contested",
     level: Severity::Note,
-    levels: Some("note, or warning once the count was overwritten"),
+    levels: Some("warning, or note where nothing shows that the count is put back"),
     link: Some(Link::OtherWriters),
-    loads: &[Load::Events],
+    loads: &[Load::Events, Load::Applications],
     traits: &[],
     summary: "Something else writes the count that an autoscaler owns",
-    explanation: "A manifest that sets the count puts it back at each apply or sync (note). It is a \
-        warning when managedFields shows that another manager wrote the count after the HPA \
+    explanation: "A manifest that sets the count puts it back at each apply or sync. That is a \
+        warning if the field may be left out and no Application or HelmRelease ignores it; in a \
+        sample it is a note. In a cluster it is a warning when managedFields shows that another manager wrote the count after the HPA \
         last scaled, or the HPA's events show it making one change over and over. A GitOps \
         tool should ignore the field; the help gives the rule for the real path, which is \
         not always /spec/replicas. An operator must keep the live value. `why` also says who \
@@ -120,6 +123,15 @@ fn ignore_rule(manager: &str, object: &Meta, path: &ScalePath) -> String {
 }
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let syncs = LazyCell::new(|| {
+        Vec::from_iter(
+            cx.inventory
+                .applications
+                .iter()
+                .map(|it| &**it)
+                .filter(|it| !it.ignored.is_empty()),
+        )
+    });
     let writing = cx
         .targets
         .iter()
@@ -128,7 +140,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let scaled = target.scaled(cx)?;
         let field = scaled.field(Role::Spec)?;
         let finding = overwritten(cx, target, scaled, field)
-            .or_else(|| pinned(target, &scaled.object.meta, field))?;
+            .or_else(|| pinned(target, &scaled.object.meta, field))
+            .or_else(|| in_a_manifest(cx, target, scaled, &syncs))?;
         Some(
             finding
                 .at(&field.at)
@@ -162,11 +175,63 @@ fn pinned(target: &ScaleTarget<'_>, meta: &Meta, field: &Field) -> Option<Findin
         None if field.last_applied => {
             finding(format!("the manifest last applied to {meta} pins {path}"))
         }
-        None if !meta.origin.is_stored() && field.value().is_some() => {
-            finding(format!("the manifest of {meta} pins {path}"))
-        }
+
         None => return None,
     })
+}
+
+/// `syncs` are the Applications that ignore any field.
+fn in_a_manifest<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    scaled: Scaled<'a>,
+    syncs: &[&Application],
+) -> Option<Finding> {
+    let (meta, field) = (&scaled.object.meta, scaled.field(Role::Spec)?);
+    let (path, count) = (
+        &field.path,
+        field.value().filter(|_| !meta.origin.is_stored())?,
+    );
+    let ignoring = syncs
+        .iter()
+        .filter(|it| it.ignores(meta, path) && cx.is_synced_by(meta, it));
+    let ignoring = ignoring.max_by_key(|it| it.respects_ignored);
+    if ignoring.is_some_and(|it| it.respects_ignored) {
+        return None;
+    }
+    let may_be_left_out = scaled.subresource.is_none_or(|it| {
+        WellKnown::fills_count(&meta.kind)
+            || it
+                .version
+                .schema
+                .default_at(path, path.segments().len() - 1)
+                .is_some()
+    });
+    let help = match ignoring {
+        Some(application) => format!(
+            "{} ignores the field only when it compares; add the sync option RespectIgnoreDifferences=true",
+            application.meta
+        ),
+        None if may_be_left_out => format!(
+            "leave {path} out of the manifest. The first apply without it may take the count to its default, until the autoscaler raises it"
+        ),
+        None => ignore_rule("", meta, path),
+    };
+    let is_put_back = (may_be_left_out || ignoring.is_some())
+        && meta.origin.purpose() != Purpose::Sample
+        && cx.are_together(meta, &target.autoscaler.meta)
+        && !cx.may_be_patched(meta, path.last())
+        && target.autoscaler.pause().is_none();
+    let to = count
+        .integer()
+        .map(|count| format!(" to {count}"))
+        .unwrap_or_default();
+    let finding = RULE.on_autoscaler(target, format!("the manifest of {meta} pins {path}{to}"));
+    Some(finding.help(help).level(if is_put_back {
+        Severity::Warning
+    } else {
+        Severity::Note
+    }))
 }
 
 fn overwritten<'a>(

@@ -11,15 +11,18 @@ use crate::analysis::model::{
 pub(super) const RULE: Rule = Rule {
     id: "replicas-unset",
     level: Severity::Note,
-    levels: Some("note, warning when `prove` saw it, or error when a consumer depends on it"),
+    levels: Some(
+        "note; warning when a manifest depends on it, or `prove` saw it; error when a consumer in a cluster does",
+    ),
     link: Some(Link::Scale),
-    loads: &[Load::Pods, Load::Admission],
+    loads: &[Load::Pods, Load::Admission, Load::Mutation],
     traits: &[],
     summary: "After defaulting, an object has no desired count",
     explanation: "Reading its /scale fails with \"Internal error occurred: the spec replicas field does \
         not exist\", the same words as for a typo in the path. A write through /scale works and \
-        fixes the object. A count of 0 is not unset. In files it stays a note when an overlay or a mutating \
-        webhook may set the count.",
+        fixes the object. A count of 0 is not unset. A file cannot show that no controller sets \
+        the count, so there it is a warning at most. It stays a note when an overlay, a mutating \
+        webhook or policy, or the controller of a well-known type may set it.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, HPA],
@@ -55,10 +58,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .help(format!("set {path}, or have its CRD give it a default"))
             .breaks(consumers::needing(Capability::Read))
             .impact(Impact::Fails);
-        Some(
-            needed_by(finding, cx.dependent(scaled, Capability::Read))
+        let finding = needed_by(finding, cx.dependent(scaled, Capability::Read));
+        Some(match scaled.object.meta.origin.is_stored() {
+            true => finding,
+            false => finding
+                .help(format!("unless its controller fills it in, set {path}, or have its CRD give it a default"))
+                .uncertain()
                 .only_if(!cx.may_be_filled(scaled, Role::Spec)),
-        )
+        })
     });
     RULE.on_failures(cx, findings, |seen, finding| match seen.failure {
         // No webhook or overlay acts on a sample that is proved without its operator.

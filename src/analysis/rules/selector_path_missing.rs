@@ -10,7 +10,7 @@ use crate::analysis::model::{
 pub(super) const RULE: Rule = Rule {
     id: "selector-path-missing",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or note if the type is cluster-scoped or allows only one count"),
     link: Some(Link::Selector),
     loads: &[],
     traits: &[],

@@ -1,9 +1,11 @@
+use std::collections::HashMap;
+
 use super::Findings;
 use super::example::{CHECK, CRD, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::Rule;
 use crate::analysis::context::{Context, ScaleTarget, TargetType};
 use crate::analysis::model::{
-    Field, Finding, Link, Object, Reference, Role, ScaleSubresource, Severity,
+    Field, Finding, Link, Meta, Object, Reference, Role, ScaleSubresource, Severity,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -17,7 +19,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "The operator is likely to put its own count back, and the two then fight. It is no fault \
         when that resource controls the autoscaler too. A VPA must target the topmost owner that \
         has /scale, so adding scale to a CRD invalidates the VPAs on its child workloads. The VPA \
-        looks no further than the first custom resource, and does not see one that is cluster-scoped.",
+        looks no further than the first custom resource, and does not see one that is cluster-scoped. \
+        A Rollout with a workloadRef takes the place of that Deployment, and is the one to target.",
     example: Example {
         command: CHECK,
         documents: &[CRD, DEPLOYMENT, HPA],
@@ -36,14 +39,32 @@ const OWNED_BY_THE_SHARD: (&str, &str) = (
 );
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let successors = HashMap::<_, _>::from_iter(cx.inventory.objects.iter().filter_map(|it| {
+        let workload = cx.resolve(it.takes_over.as_deref()?, &it.meta)?;
+        Some((std::ptr::from_ref(workload), &it.meta))
+    }));
     findings.extend(cx.targets.iter().filter_map(|target| {
         let object = target.object.filter(|object| object.workload.is_some())?;
+        if let Some(successor) = successors.get(&std::ptr::from_ref(object)) {
+            let is_certain = cx.are_together(successor, &target.autoscaler.meta);
+            return Some(taken_over(target, successor).only_if(is_certain));
+        }
         let finding = match target.autoscaler.consumer.below_top_owner {
             Some(effect) => below_the_top(cx, target, object)?.effect(effect),
             None => under_an_operator(cx, target, object)?,
         };
         Some(finding.only_if(object.meta.meets(&target.autoscaler.meta)))
     }));
+}
+
+fn taken_over(target: &ScaleTarget<'_>, successor: &Meta) -> Finding {
+    let message = format!(
+        "{successor} runs the pods of {} through its workloadRef",
+        target.autoscaler.target
+    );
+    RULE.on_autoscaler(target, message)
+        .effect(format!("the autoscaler acts on a workload that is meant to rest at zero, and not on the pods of {successor}"))
+        .help(format!("target {successor}"))
 }
 
 fn below_the_top<'a>(

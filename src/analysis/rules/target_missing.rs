@@ -4,20 +4,25 @@ use std::collections::{HashMap, HashSet};
 use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{Context, ScaleTarget, TargetType, built_in_group};
-use crate::analysis::model::{ClusterFacts, GroupKind, Link, Severity, closest};
+use crate::analysis::context::{
+    Context, NearMisses, ScaleTarget, Slip, TargetType, built_in_group,
+};
+use crate::analysis::model::{
+    ClusterFacts, Finding, GroupKind, Impact, Link, Load, Severity, closest,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-missing",
     level: Severity::Error,
-    levels: None,
+    levels: Some("error, or warning for a near miss in files"),
     link: Some(Link::Target),
-    loads: &[],
+    loads: &[Load::Workloads],
     traits: &[Trait::Transient],
     summary: "An autoscaler's target does not exist",
     explanation: "In a cluster, there is no such kind or no such object in the autoscaler's namespace. In \
-        files, the target may be defined elsewhere, so only a kind that a built-in group does \
-        not have is reported. An apiVersion that is empty or has no slash means the core group. \
+        files, the target may be defined elsewhere, so only two things are reported: a kind that a \
+        built-in group does not have, and a near miss. That is a workload beside the autoscaler, \
+        with no autoscaler of its own, whose name, kind or namespace is a little off. An apiVersion that is empty or has no slash means the core group. \
         KEDA defaults apiVersion to apps/v1 and kind to Deployment, each on its own.",
     example: Example {
         command: SCAN,
@@ -69,12 +74,14 @@ fn peers<'a>(cx: &Context<'a>) -> Peers<'a> {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let (kinds, peers) = (LazyCell::new(|| kinds(cx)), LazyCell::new(|| peers(cx)));
+    let neighbours = NearMisses::new(cx);
     findings.extend(cx.targets.iter().filter_map(|target| {
         let (message, help) = match target.type_info {
             TargetType::Missing if !target.is_known_by_kind() => no_kind(cx, target, &kinds),
-            TargetType::Missing | TargetType::Unchecked(_) => return None,
+            TargetType::Missing => return None,
+            TargetType::Unchecked(_) => return near_miss(target, &neighbours),
             _ if is_absent(cx, target) => no_object(target, &peers),
-            _ => return None,
+            _ => return near_miss(target, &neighbours),
         };
         Some(
             RULE.on_target(target, message)
@@ -82,6 +89,68 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .help(help),
         )
     }));
+}
+
+fn near_miss<'a>(target: &ScaleTarget<'a>, misses: &NearMisses<'_, 'a>) -> Option<Finding> {
+    let (reference, own) = (&target.autoscaler.target, &target.autoscaler.meta);
+    let (object, slip) = misses.of(target)?;
+    let meant = &object.meta;
+    let beside = if own.origin.is_rendering() {
+        "in this rendering"
+    } else {
+        "beside it"
+    };
+    let absent = format!("there is no {reference} {beside}");
+    let (message, help) = match slip {
+        Slip::Namespace => {
+            let [own, its] = [own, meant].map(|it| it.namespace.as_deref().unwrap_or_default());
+            (
+                format!("it is in the namespace {own}, and {reference} is in {its}"),
+                "put both in one namespace; an autoscaler looks only in its own".to_owned(),
+            )
+        }
+        Slip::Kind => (
+            format!(
+                "{absent}, but there is {}/{}",
+                if meant.kind.kind == reference.kind.kind {
+                    meant.kind.to_string()
+                } else {
+                    meant.kind.kind.clone()
+                },
+                meant.name
+            ),
+            format!(
+                "did you mean apiVersion {} and kind {}?",
+                format!("{}/{}", meant.kind.group, object.version).trim_start_matches('/'),
+                meant.kind.kind
+            ),
+        ),
+        Slip::Name => (
+            format!("{absent}, but there is {meant}"),
+            format!("did you mean {}?", meant.name),
+        ),
+        Slip::Renamed => (
+            format!(
+                "kustomize renames {reference} to {}, and not this reference to it",
+                meant.name
+            ),
+            format!(
+                "name {} here, or teach kustomize the field with a nameReference under `configurations`",
+                meant.name
+            ),
+        ),
+    };
+    let effect = format!(
+        "unless it is defined elsewhere, {}",
+        target.stops(Link::Scale)
+    );
+    Some(
+        RULE.on_target(target, message)
+            .effect(effect)
+            .help(help)
+            .impact(Impact::Fails)
+            .uncertain(),
+    )
 }
 
 fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) -> (String, String) {

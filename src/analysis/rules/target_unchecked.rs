@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
     traits: &[Trait::Unjudged],
     summary: "An autoscaler's target could not be checked",
     explanation: "Its CRD is not in the input, or the cluster would not show it. That is neither a fault \
-        nor a clean bill. Add the CRD to the paths that are checked, or grant the right that is \
+        nor a clean bill. Give the CRD with `--crds`, or grant the right that is \
         named.",
     example: Example {
         command: CHECK,
@@ -46,8 +46,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let help = if cx.cluster().is_some() {
             "`scalecheck role` prints the rights that a scan needs"
+        } else if target.variable().is_some() {
+            "check what is left after the variables are filled in"
         } else {
-            "check it together with its CRD"
+            "give its CRD with --crds PATH"
         };
         let finding = RULE.on_target(target, format!("{reference} was not checked: {reason}"));
         Some(

@@ -8,7 +8,7 @@ use crate::analysis::model::{Consumer, Link, ScaleSubresource, Service, Severity
 pub(super) const RULE: Rule = Rule {
     id: "versions-disagree",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or note when the version that clients use scales best"),
     link: Some(Link::Version),
     loads: &[],
     traits: &[],
@@ -68,6 +68,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         );
         Some(
             RULE.on_version(preferred, message)
+                .level(if consumers::all().any(|it| loses(&it)) {
+                    RULE.level
+                } else {
+                    Severity::Note
+                })
                 .at(&preferred.version.at)
                 .label("scale clients use this version")
                 .effect(format!(

@@ -97,7 +97,7 @@ fn containers<'a>(
     let of_pod = || Some(&cx.pods.owned_by(&target.object?.meta).first()?.spec);
     match target
         .object
-        .and_then(|it| it.workload.as_deref())
+        .and_then(|it| it.pods())
         .map(|it| &it.spec)
         .or_else(of_pod)
     {

@@ -1,15 +1,17 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example, SAVED_HPA, SHARD, SHARD_IS_SAVED};
 use super::rule::Rule;
-use super::shared::{check_objects, has_lost_zero};
+use super::shared::{check_objects, has_lost_zero, scaling};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Link, Load, Party, Role, Severity};
+use crate::analysis::model::{
+    Capability, Finding, Link, Load, Party, Role, Scalar, ScaleSubresource, Severity, StructField,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "zero-dropped",
     level: Severity::Error,
-    levels: None,
+    levels: Some("error, or warning from the Go source alone"),
     link: Some(Link::Scale),
     loads: &[Load::Events],
     traits: &[],
@@ -17,7 +19,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "A Go field that is `int32` with `omitempty` is left out at zero. The object then has \
         no count, so that /scale cannot be read and nothing wakes it again; or the schema's \
         default takes its place, so that it never stays idle. Use `*int32`. The evidence is \
-        an HPA that last saw the count at zero, or KEDA's event that it idled the target.",
+        an HPA that last saw the count at zero, or KEDA's event that it idled the target. \
+        In an operator's repository the field itself is reported, if its schema allows zero.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, SAVED_HPA],
@@ -39,7 +42,47 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
+fn in_the_source<'a>(cx: &Context<'a>, subresource: &ScaleSubresource<'a>) -> Option<Finding> {
+    const INTEGERS: [&str; 10] = [
+        "int", "int8", "int16", "int32", "int64", "uint", "uint8", "uint16", "uint32", "uint64",
+    ];
+    let (crd, version) = (subresource.crd, subresource.version);
+    let path = subresource.working_path(Role::Spec)?;
+    let field = cx.marker_of(crd, version)?.field_at(path)?;
+    let allows_zero = subresource.bounds().is_none_or(|bounds| bounds.allows(0));
+    if !field.omits_zero || !INTEGERS.contains(&&*field.type_name) || !allows_zero {
+        return None;
+    }
+    let outcome = match version.schema.default_at(path, path.segments().len() - 1) {
+        Some(Scalar::Integer(0)) => return None,
+        Some(default) => {
+            format!("the default of {default} takes its place, and it never stays at zero")
+        }
+        None => "the count is gone, /scale cannot be read, and no autoscaler wakes it".to_owned(),
+    };
+    let StructField {
+        name, type_name, ..
+    } = field;
+    Some(
+        RULE.on_version(
+            subresource,
+            format!("{path} is a plain {type_name} with omitempty, so Go leaves a count of 0 out"),
+        )
+        .level(Severity::Warning)
+        .at(&version.path(Role::Spec)?.at)
+        .edited_at(&field.at)
+        .effect(format!(
+            "when the operator or a webhook writes back an object at zero, {outcome}"
+        ))
+        .help(format!(
+            "make it a pointer, `{name} *{type_name}`, or give it a minimum of 1"
+        ))
+        .risks(consumers::needing(Capability::Write)),
+    )
+}
+
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(scaling(cx).filter_map(|subresource| in_the_source(cx, subresource)));
     check_objects(cx, findings, |scaled| {
         let path = scaled
             .subresource?

@@ -146,7 +146,10 @@ impl Reporting {
             .flat_map(|report| &report.notices)
             .for_each(terminal::warn);
         let mut judge = self.strictness.apply(self.judging.load(near)?);
-        judge.settings.baseline = baseline.map(|report| report.findings).unwrap_or_default();
+        if let Some(baseline) = baseline {
+            judge.settings.expected.hold_to(&baseline);
+            judge.settings.baseline = baseline.findings;
+        }
         Ok(Reporter {
             judge,
             format: self.output,

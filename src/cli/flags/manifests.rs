@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use crate::files::config::Config;
-use crate::files::{Excludes, Input, Rendering};
+use crate::files::{Excludes, Helm, Input, Release, Rendering};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Excluding {
@@ -24,8 +24,8 @@ impl Excluding {
         excludes.add(Some(&config.folder), &config.exclude)?;
         Ok(Input {
             paths,
-            renderings: Vec::new(),
             excludes,
+            ..Input::default()
         })
     }
 }
@@ -45,6 +45,9 @@ pub(crate) struct Manifests {
     /// A value for --helm (repeatable)
     #[arg(long, value_name = "KEY=VALUE", requires = "helm")]
     set: Vec<String>,
+    /// The name of the release, for a chart that is rendered
+    #[arg(long, value_name = "NAME")]
+    release_name: Option<String>,
     /// Render this folder with kustomize, or else kubectl (repeatable)
     #[arg(short, long, value_name = "DIR")]
     kustomize: Vec<PathBuf>,
@@ -64,10 +67,29 @@ impl Manifests {
     }
 
     pub(crate) fn input(&self, config: &Config) -> Result<Input, Box<dyn Error>> {
-        let charts = self.helm.iter().map(|chart| Rendering::Helm {
-            chart: chart.clone(),
-            values: self.values.clone(),
-            set: self.set.clone(),
+        self.input_in(None, config)
+    }
+
+    pub(crate) fn release(&self, namespace: Option<&str>) -> Release {
+        Release {
+            name: self.release_name.clone(),
+            namespace: namespace.map(str::to_owned),
+        }
+    }
+
+    /// With the charts rendered for this namespace.
+    pub(crate) fn input_in(
+        &self,
+        namespace: Option<&str>,
+        config: &Config,
+    ) -> Result<Input, Box<dyn Error>> {
+        let charts = self.helm.iter().map(|chart| {
+            Rendering::Helm(Helm {
+                chart: chart.clone(),
+                values: self.values.clone(),
+                set: self.set.clone(),
+                release: self.release(namespace),
+            })
         });
         let renderings = charts
             .chain(self.kustomize.iter().cloned().map(Rendering::Kustomize))

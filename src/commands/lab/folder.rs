@@ -11,7 +11,6 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
@@ -40,10 +39,7 @@ pub(crate) struct Folder(PathBuf);
 
 impl Folder {
     pub(crate) fn new(named: Option<PathBuf>) -> Result<Self, Error> {
-        let state = || {
-            let folders = etcetera::base_strategy::choose_native_strategy().ok()?;
-            Some(folders.state_dir().unwrap_or_else(|| folders.data_dir()))
-        };
+        let state = || dirs::state_dir().or_else(dirs::data_dir);
         let path = named.or_else(|| Some(state()?.join("scalecheck/lab")));
         let path = path.and_then(|path| std::path::absolute(path).ok());
         path.map(Self).ok_or(Error::NoFolder)

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::generator::Generator;
 use super::splice::{self, Obstacle};
 use crate::analysis::decode::{self, Node, TypeMeta};
+use crate::analysis::model::Generator;
 use crate::analysis::model::{Change, Crd, Edit};
 use crate::files::objects_in;
 use crate::files::yaml::{self, Cursor, Detail, SourceText, YamlError};

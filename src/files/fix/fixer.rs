@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::edit::{crd_in, edited, with_definitions};
 use super::generator;
+use super::marker::MarkerFix;
 use super::splice::Obstacle;
 use crate::analysis::context::{Context, Expectations, definitions};
 use crate::analysis::model::{
-    About, Crd, Definition, Finding, Fix, GroupKind, Inventory, Item, Object, Remedy, RuleId,
-    Safety, Subject, Verdict,
+    About, Crd, Definition, Finding, Fix, GroupKind, Inventory, Item, Marker, Object, Remedy,
+    RuleId, Safety, ScaleSubresource, Subject, TEST_DATA, Verdict,
 };
 use crate::analysis::{decode, rules};
 use crate::files::text;
@@ -22,13 +23,17 @@ pub(crate) struct Fixer<'a> {
     objects: HashMap<&'a GroupKind, Vec<&'a Arc<Object>>>,
     /// What the user has chosen to live with.
     ignored: HashSet<(&'a RuleId, &'a Subject, &'a Option<String>)>,
+    markers: &'a [Marker],
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct FixedText {
+pub(crate) struct FixedText<'m> {
     pub(crate) text: String,
     pub(crate) made: Vec<Fix>,
     pub(crate) left: Vec<Left>,
+    /// What follows for the source from the fixes that were made, and from all that could be.
+    pub(crate) of_markers: Vec<MarkerFix<'m>>,
+    pub(crate) of_markers_in_full: Vec<MarkerFix<'m>>,
 }
 
 /// What was not fixed, or must change elsewhere.
@@ -72,22 +77,49 @@ impl<'a> Fixer<'a> {
         ignored: &'a [Finding],
     ) -> Self {
         let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
-        for object in objects {
+        for object in objects.iter().filter(|it| !it.meta.origin.is_test_data()) {
             by_kind.entry(&object.meta.kind).or_default().push(object);
         }
         let ignored = ignored
             .iter()
+            .filter(|it| it.ignored_because.as_deref() != Some(TEST_DATA))
             .map(|it| (&it.rule, &it.subject, &it.version))
             .collect();
         Self {
             allow_unsafe,
             objects: by_kind,
             ignored,
+            markers: &[],
         }
     }
 
+    pub(crate) fn with_markers(self, markers: &'a [Marker]) -> Self {
+        Self { markers, ..self }
+    }
+
+    /// The one that the version is generated from as it stands.
+    fn marker(&self, of: &ScaleSubresource<'_>) -> Option<&'a Marker> {
+        let is_its = |it: &&Marker| {
+            it.is_of(&of.crd.kind)
+                && it.version == of.version.name
+                && it.difference(of.version).is_none()
+        };
+        self.markers
+            .iter()
+            .filter(|it| it.paths.is_some())
+            .find(is_its)
+    }
+
+    fn marker_fixes(&self, before: &Crd, after: &Crd) -> Vec<MarkerFix<'a>> {
+        let (before, after) = (self.judge(before), self.judge(after));
+        let versions = before.subresources.iter().zip(&after.subresources);
+        versions
+            .filter_map(|(old, new)| MarkerFix::new(self.marker(old)?, old, new))
+            .collect()
+    }
+
     /// Fixes every CRD of a file. A file with a document that does not parse is refused whole.
-    pub(crate) fn fix(&self, whole: &str) -> Result<FixedText, ParseError> {
+    pub(crate) fn fix(&self, whole: &str) -> Result<FixedText<'a>, ParseError> {
         let mut fixed = FixedText::default();
         let mut done = 0;
         for (range, lines_before) in text::numbered(whole.as_bytes()) {
@@ -166,7 +198,7 @@ impl<'a> Fixer<'a> {
         remedies.collect()
     }
 
-    fn fix_one(&self, text: String, nth: usize, all: &mut FixedText) -> String {
+    fn fix_one(&self, text: String, nth: usize, all: &mut FixedText<'a>) -> String {
         let Some((crd, generator)) = crd_in(&text, nth).filter(|(crd, _)| crd.means_to_scale())
         else {
             return text;
@@ -192,7 +224,11 @@ impl<'a> Fixer<'a> {
             &self.judge(&crd),
             &self.judge(&in_full.crd),
             generator,
+            |version| self.marker(version).is_some(),
         ));
+        all.of_markers.extend(self.marker_fixes(&crd, &fixed.crd));
+        all.of_markers_in_full
+            .extend(self.marker_fixes(&crd, &in_full.crd));
         all.left
             .extend(by_hand.into_iter().map(|(version, advice)| Left::ByHand {
                 crd: crd.meta.name.clone(),

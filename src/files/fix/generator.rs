@@ -1,15 +1,8 @@
 //! What an edit of the file cannot do: changes to the code that generates it.
 
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Definition, Role, ScalePath, ScaleSubresource};
+use crate::analysis::model::{Definition, Generator, Role, ScalePath, ScaleSubresource};
 use crate::files::yaml::Cursor;
-
-/// The tool that wrote a CRD, and would overwrite an edit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Generator {
-    ControllerGen,
-    KubeRs,
-}
 
 impl Generator {
     pub(super) fn of(crd: Cursor<'_>) -> Option<Self> {
@@ -40,35 +33,44 @@ impl Generator {
         }
     }
 
-    fn declaration(self, subresource: &ScaleSubresource<'_>) -> String {
-        let paths = |names: [&'static str; 3]| {
-            names
-                .into_iter()
-                .zip(Role::ALL)
-                .filter_map(|(name, role)| Some((name, subresource.path(role)?)))
-        };
+    pub(super) fn key(self, role: Role) -> &'static str {
+        match (self, role) {
+            (Self::ControllerGen, Role::Spec) => "specpath",
+            (Self::ControllerGen, Role::Status) => "statuspath",
+            (Self::ControllerGen, Role::Selector) => "selectorpath",
+            (Self::KubeRs, Role::Spec) => "spec_replicas_path",
+            (Self::KubeRs, Role::Status) => "status_replicas_path",
+            (Self::KubeRs, Role::Selector) => "label_selector_path",
+        }
+    }
+
+    pub(super) fn status_line(self) -> &'static str {
+        match self {
+            Self::ControllerGen => "// +kubebuilder:subresource:status",
+            Self::KubeRs => "#[kube(status = \"...\")]",
+        }
+    }
+
+    pub(super) fn declaration(self, subresource: &ScaleSubresource<'_>) -> String {
+        let paths = Role::ALL
+            .into_iter()
+            .filter_map(|role| Some((self.key(role), subresource.path(role)?)));
         match self {
             Self::ControllerGen => {
-                let paths = paths(["specpath", "statuspath", "selectorpath"])
-                    .map(|(name, path)| format!("{name}={path}"));
+                let paths = paths.map(|(name, path)| format!("{name}={path}"));
                 format!(
                     "// +kubebuilder:subresource:scale:{}",
                     paths.collect::<Vec<_>>().join(",")
                 )
             }
             Self::KubeRs => {
-                let paths = paths([
-                    "spec_replicas_path",
-                    "status_replicas_path",
-                    "label_selector_path",
-                ]);
                 let paths = paths.map(|(name, path)| format!("{name} = {:?}", path.as_str()));
                 format!("#[kube(scale({}))]", paths.collect::<Vec<_>>().join(", "))
             }
         }
     }
 
-    fn field(self, path: &ScalePath, role: Role) -> String {
+    pub(super) fn field(self, path: &ScalePath, role: Role) -> String {
         let (name, is_selector) = (path.last(), role == Role::Selector);
         match self {
             // A pointer, so that a count of 0 is not left out when the controller writes the object.
@@ -86,7 +88,7 @@ impl Generator {
         }
     }
 
-    fn selector_line(self, path: &ScalePath) -> String {
+    pub(super) fn selector_line(self, path: &ScalePath) -> String {
         match self {
             Self::ControllerGen => {
                 let fields: Vec<String> = path.segments().into_iter().map(exported).collect();
@@ -127,14 +129,21 @@ fn snake_case(name: &str) -> String {
         .collect()
 }
 
-/// What must change in the operator's code for the CRD to go from `before` to `after`.
+/// What must change in the operator's code for the CRD to go from `before` to `after`, in the
+/// versions whose marker was not found.
 pub(super) fn for_the_source(
     before: &Definition<'_>,
     after: &Definition<'_>,
     generator: Option<Generator>,
+    has_marker: impl Fn(&ScaleSubresource<'_>) -> bool,
 ) -> Vec<(String, String)> {
     let mut advice = Vec::new();
-    for (old, new) in before.subresources.iter().zip(&after.subresources) {
+    for (old, new) in before
+        .subresources
+        .iter()
+        .zip(&after.subresources)
+        .filter(|(old, _)| !has_marker(old))
+    {
         let fixed: Vec<(Role, &ScalePath)> = Role::ALL
             .into_iter()
             .filter(|&role| !old.paths[role].works())
@@ -175,11 +184,7 @@ pub(super) fn for_the_source(
             ))
         });
         if new.version.has_status && !old.version.has_status {
-            let line = if generator == Generator::KubeRs {
-                "#[kube(status = \"...\")]"
-            } else {
-                "// +kubebuilder:subresource:status"
-            };
+            let line = generator.status_line();
             say(format!(
                 "for the status subresource, write in the source: {line}"
             ));

@@ -4,10 +4,12 @@ mod edit;
 mod file;
 mod fixer;
 mod generator;
+mod marker;
 mod splice;
 
 pub(crate) use file::{FileError, Original};
 pub(crate) use fixer::{FixedText, Fixer, Left, ParseError};
+pub(crate) use marker::{MarkerFix, replaced};
 
 #[cfg(test)]
 mod tests;

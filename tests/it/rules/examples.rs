@@ -22,6 +22,8 @@ struct Case {
     is_faulty: bool,
     arguments: String,
     documents: String,
+    /// Those beside the documents, by name.
+    files: Value,
 }
 
 fn cases(in_a_file: bool) -> Vec<Case> {
@@ -40,6 +42,7 @@ fn cases(in_a_file: bool) -> Vec<Case> {
                 is_faulty: form == "faulty",
                 arguments: text(&example["arguments"]).replace("demo", &own) + " -v",
                 documents: text(&example[form]).replace("demo", &own),
+                files: example["files"].clone(),
             });
         }
     }
@@ -124,6 +127,9 @@ fn shard(documents: &[Value]) -> &Value {
 fn each_example_in_a_file_fires_and_its_fix_is_silent() {
     for case in cases(true) {
         let tree = Tree::new().with(FILE, &case.documents);
+        for (name, content) in case.files.as_object().unwrap() {
+            tree.write(name, text(content));
+        }
         case.judge(&sandboxed().current_dir(tree.path("")).run(&case.arguments));
     }
 }

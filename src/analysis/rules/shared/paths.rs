@@ -5,8 +5,9 @@ use serde_json::json;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Additional, Change, Edit, Finding, Fix, Impact, Link, PathState, Reach, Remedy, Role,
-    Safety, ScalePath, ScaleSubresource, Schema, Suggestion, selector_fields, suggest,
+    About, Additional, Change, Edit, Fault, Finding, Fix, Impact, Link, PathState, Reach, Remedy,
+    Role, Safety, ScalePath, ScaleSubresource, Schema, Severity, Suggestion, selector_fields,
+    suggest,
 };
 use crate::analysis::rules::{Findings, Rule};
 
@@ -112,11 +113,31 @@ impl Rule {
             .help(help)
             .remedy(remedy)
             .breaks(fault.into_iter().flat_map(consumers::hurt_by));
-        finding.impact(if subresource.refused {
+        let finding = finding.impact(if subresource.refused {
             Impact::Fails
         } else {
             impact_of_losing(role)
-        })
+        });
+        unless_unneeded(finding, subresource, fault)
+    }
+}
+
+/// Lowers a finding on a value that nothing could use.
+fn unless_unneeded(
+    finding: Finding,
+    subresource: &ScaleSubresource<'_>,
+    fault: Option<Fault>,
+) -> Finding {
+    match (fault, subresource.only_count()) {
+        (Some(Fault::NoSelector | Fault::StatusLost), Some(count)) => finding.level(Severity::Note).effect(format!(
+            "none for PDBs, which alone have a use for /scale of a type whose count is always {count}"
+        )),
+        (Some(Fault::NoSelector), _) if !subresource.crd.namespaced => {
+            // A path that leads nowhere is still a slip of its author's.
+            let level = subresource.path(Role::Selector).map_or(Severity::Note, |_| Severity::Warning);
+            finding.level(level).effect("none: autoscalers cannot reach a cluster-scoped type, with a selector or without")
+        }
+        _ => finding,
     }
 }
 

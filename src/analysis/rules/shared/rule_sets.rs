@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::analysis::context::Context;
-use crate::analysis::model::{Crd, ResourceRule, RuleSet};
+use crate::analysis::model::{Crd, Purpose, ResourceRule, RuleSet};
 
 /// Each role or guard that names a scalable type and leaves its `/scale` out, with the first rule
 /// that names it. `everything` is the wildcard that takes in subresources: `*` in a role, `*/*` in
@@ -16,7 +16,11 @@ pub(crate) fn missed_scale<'a>(
 ) -> impl Iterator<Item = (&'a RuleSet, &'a ResourceRule, &'a Crd)> {
     let mut by_plural: HashMap<&str, BTreeMap<&str, &Crd>> = HashMap::new();
     for crd in cx.definitions.iter().map(|definition| definition.crd) {
-        if crd.served().any(|version| version.scale.is_some()) {
+        let is_in_use = !matches!(
+            crd.meta.origin.purpose(),
+            Purpose::TestData | Purpose::WellKnown
+        );
+        if is_in_use && crd.served().any(|version| version.scale.is_some()) {
             by_plural
                 .entry(&crd.plural)
                 .or_default()

@@ -2,7 +2,7 @@
 
 use super::for_all;
 use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Autoscaler, Finding, ScaleSubresource, listed};
+use crate::analysis::model::{Autoscaler, Crd, Finding, Purpose, ScaleSubresource, listed};
 use crate::analysis::rules::Rule;
 
 impl Rule {
@@ -43,8 +43,28 @@ pub(crate) fn check_version_used<'a>(
 ) -> Option<Finding> {
     for_all(target.type_info.copies(), |copy| {
         let subresource = copy.preferred()?;
-        Some(check(subresource)?.of_version(&subresource.version.name))
+        let finding = check(subresource)?.of_version(&subresource.version.name);
+        Some(as_far_as_known(finding, copy.crd))
     })
+}
+
+/// The user's cluster may have another release of a well-known type.
+pub(crate) fn as_far_as_known(finding: Finding, crd: &Crd) -> Finding {
+    match crd
+        .meta
+        .origin
+        .file()
+        .filter(|it| it.purpose == Purpose::WellKnown)
+    {
+        None => finding,
+        Some(release) => Finding {
+            help: format!(
+                "{}; this is so in {}, and --crds gives the CRD that you run",
+                finding.help, release.name
+            ),
+            ..finding.uncertain()
+        },
+    }
 }
 
 /// Names the version that is used, and says so if the autoscaler names another.

@@ -3,19 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::extract::fragment;
-use super::yaml::{self, Cursor, Detail};
-use super::{Source, text};
+use super::{NAMES, is_kustomization};
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Fragment, Inventory, Patched, Place};
+use crate::analysis::model::{Fragment, Inventory, Patched, Place, Purpose};
+use crate::files::Source;
+use crate::files::extract::fragment;
+use crate::files::whole::with_documents;
+use crate::files::yaml::Cursor;
 
-pub(super) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-const HOW_TO_RENDER: &str = "a kustomize patch; check the result with `scalecheck check -k DIR`";
-
-pub(super) fn is_kustomization(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| NAMES.iter().any(|known| name == *known))
-}
+const HOW_TO_RENDER: &str =
+    "a kustomize patch; check the result with `scalecheck check --render` or `-k DIR`";
 
 /// What a kustomization says that a patch applies to.
 #[derive(Clone, Default)]
@@ -26,7 +23,7 @@ struct Target {
 
 /// Records the patches among `sources`, and returns the sources that are neither patches nor
 /// kustomizations.
-pub(super) fn set_patches_aside<'s>(
+pub(crate) fn set_patches_aside<'s>(
     sources: &'s [Source],
     inventory: &mut Inventory,
 ) -> Vec<&'s Source> {
@@ -55,7 +52,7 @@ pub(super) fn set_patches_aside<'s>(
         };
         // One that does not parse stays, to be reported like any other file.
         !with_documents(source, |root, text| {
-            record(root, text, target, &None, inventory)
+            record(root, text, target, &None, source.purpose(), inventory)
         })
     });
     // The same goes for a kustomization that the user named.
@@ -90,24 +87,6 @@ fn kustomizations_above(sources: &[&Source], known: &[&Source]) -> Vec<PathBuf> 
         .collect()
 }
 
-/// Visits each document of a source, and tells whether it could be read.
-fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, &str)) -> bool {
-    let mut buffer = Vec::new();
-    let Ok(bytes) = source.read(&mut buffer) else {
-        return false;
-    };
-    let text = text::decode(bytes);
-    let Ok(documents) = yaml::parse(&text, Detail::Lean) else {
-        return false;
-    };
-    let placed = source.text(&text, 0);
-    for document in &documents {
-        let root = document.root(&placed);
-        visit(root, text.get(root.bytes()).unwrap_or_default());
-    }
-    true
-}
-
 fn read_kustomization(
     source: &Source,
     root: Cursor<'_>,
@@ -137,7 +116,14 @@ fn read_kustomization(
         } else if let Some(inline) = entry.text_at(&["patch"]).or(entry.text()) {
             let inline = Source::memory(&source.name, inline.into());
             with_documents(&inline, |patch, text| {
-                record(patch, text, &target, &entry.place(), inventory)
+                record(
+                    patch,
+                    text,
+                    &target,
+                    &entry.place(),
+                    source.purpose(),
+                    inventory,
+                )
             });
         }
     }
@@ -156,6 +142,7 @@ fn record(
     text: &str,
     target: &Target,
     inline_at: &Place,
+    purpose: Purpose,
     inventory: &mut Inventory,
 ) {
     let own = |keys| patch.text_at(keys).map(str::to_owned);
@@ -166,7 +153,10 @@ fn record(
             target.name.clone().or_else(|| own(&["metadata", "name"])),
         ),
     };
-    if let Some(found) = fragment(patch, HOW_TO_RENDER) {
+    if purpose == Purpose::TestData {
+        return;
+    }
+    if let Some(found) = fragment(patch, HOW_TO_RENDER).filter(|_| purpose.has_own_consumers()) {
         inventory.fragments.push(Fragment {
             crd: name.clone(),
             at: inline_at.clone().or(found.at.clone()),

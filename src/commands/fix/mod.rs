@@ -1,10 +1,12 @@
 //! `fix`: shows the fixes of faulty CRDs as a diff, or writes them.
 
+mod markers;
+
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::check;
-use crate::analysis::model::{CRD_KIND, Finding, Problem, Report, Severity};
+use crate::analysis::model::{Finding, Problem, Report, Severity};
 use crate::analysis::report::{self, Settings};
 use crate::files::fix::{FileError, FixedText, Fixer, Original, ParseError};
 use crate::files::{Input, Source, Sources};
@@ -36,17 +38,13 @@ enum Error {
     Parse(#[from] ParseError),
 }
 
-fn is_of_a_crd(finding: &Finding) -> bool {
-    finding.subject.kind == CRD_KIND || finding.crd.as_ref() == Some(&finding.subject.name)
-}
-
 pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outcome {
-    let sources = Sources::gather(input);
+    let sources = Sources::of_repository(input);
     let inventory = check::load(&sources, &settings.expected);
     let draft = report::judge(&inventory, &settings.expected);
     // By the rules' own levels: a fault that --for makes a note can still be fixed.
     let faults = draft.findings().iter().filter(|finding| {
-        is_of_a_crd(finding)
+        finding.is_of_a_crd()
             && finding.severity > Severity::Note
             && finding.ignored_because.is_none()
     });
@@ -63,21 +61,45 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
     } = draft.finish(settings);
 
     notices.iter().for_each(terminal::warn);
-    let fixer = Fixer::new(options.allow_unsafe, &inventory.objects, &ignored);
+    let fixer = Fixer::new(options.allow_unsafe, &inventory.objects, &ignored)
+        .with_markers(&inventory.markers);
+    let file_of = |finding: &Finding| Some(finding.location.as_ref()?.file.clone());
+    let originals = HashSet::<_>::from_iter(
+        findings
+            .iter()
+            .filter(|it| it.copy_of.is_none() && it.remedy.is_some())
+            .filter_map(file_of),
+    );
+    let copies = HashSet::<_>::from_iter(
+        findings
+            .iter()
+            .filter(|it| it.copy_of.is_some())
+            .filter_map(file_of),
+    );
+    let is_a_copy =
+        |source: &Source| copies.contains(&source.name) && !originals.contains(&source.name);
+    let mut files = Vec::from_iter(
+        sources
+            .found
+            .iter()
+            .filter(|source| faulty.contains(&source.name)),
+    );
+    files.sort_by_key(|source| is_a_copy(source));
+    let mut of_markers = markers::Fixes::default();
     let given: HashSet<PathBuf> = input
         .paths
         .iter()
         .filter_map(|path| path.canonicalize().ok())
         .collect();
     let (mut made, mut is_damaged) = (0, false);
-    for source in sources
-        .found
-        .iter()
-        .filter(|source| faulty.contains(&source.name))
-    {
+    for source in files {
         match fix_file(source, &fixer, options.write.then_some(&given)) {
-            Ok((original, fixed)) => {
+            Ok((original, mut fixed)) => {
                 made += fixed.made.len();
+                of_markers.add(&fixed);
+                if is_a_copy(source) {
+                    fixed.left.clear();
+                }
                 problems.extend(show(source, &original, &fixed).err().map(Problem::new));
             }
             Err(error @ Error::File(FileError::Interrupted { .. })) => {
@@ -93,7 +115,10 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
             ))),
         }
     }
-    for row in &types {
+    let (edited, failures) = of_markers.make(&sources.code, options.write.then_some(&given));
+    made += edited;
+    problems.extend(failures);
+    for row in types.iter().filter(|row| row.copy_of.is_none()) {
         if let Some(reason) = &row.reason {
             terminal::say(format_args!("not checked: {}: {reason}", row.crd));
         }
@@ -101,7 +126,11 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
 
     // Otherwise the run would fail without a word.
     let has_no_remedy = |finding: &&Finding| {
-        is_of_a_crd(finding) && finding.severity == Severity::Error && finding.remedy.is_none()
+        let is_in_the_source = finding.severity == Severity::Warning && finding.source.is_some();
+        finding.is_of_a_crd()
+            && (finding.severity == Severity::Error || is_in_the_source)
+            && finding.remedy.is_none()
+            && finding.copy_of.is_none()
     };
     findings
         .iter()
@@ -126,36 +155,45 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
             findings = check::judge(&sources, settings).findings;
         }
     }
-    findings.retain(is_of_a_crd);
+    findings.retain(Finding::is_of_a_crd);
     Outcome { findings, problems }
 }
 
 /// Fixes the text of one file. With `write_within`, the real paths that the user gave, it writes it.
-fn fix_file(
+fn fix_file<'m>(
     source: &Source,
-    fixer: &Fixer<'_>,
+    fixer: &Fixer<'m>,
     write_within: Option<&HashSet<PathBuf>>,
-) -> Result<(Original, FixedText), Error> {
+) -> Result<(Original, FixedText<'m>), Error> {
     let original = Original::decode(source.read(&mut Vec::new()).map_err(Error::Unreadable)?)?;
     let fixed = fixer.fix(&original.text)?;
     if let Some(given) = write_within.filter(|_| !fixed.made.is_empty()) {
-        let real = source
-            .path()
-            .ok_or(Error::NoFile)?
-            .canonicalize()
-            .map_err(FileError::Io)?;
-        if !real.ancestors().any(|above| given.contains(above)) {
-            return Err(Error::Outside(real));
-        }
-        original.replace(&real, &fixed.text)?;
+        write(source, &original, &fixed.text, given)?;
     }
     Ok((original, fixed))
+}
+
+fn write(
+    source: &Source,
+    original: &Original,
+    text: &str,
+    given: &HashSet<PathBuf>,
+) -> Result<(), Error> {
+    let real = source
+        .path()
+        .ok_or(Error::NoFile)?
+        .canonicalize()
+        .map_err(FileError::Io)?;
+    if !real.ancestors().any(|above| given.contains(above)) {
+        return Err(Error::Outside(real));
+    }
+    Ok(original.replace(&real, text)?)
 }
 
 fn show(
     source: &Source,
     original: &Original,
-    fixed: &FixedText,
+    fixed: &FixedText<'_>,
 ) -> Result<(), terminal::OutputError> {
     let printed = if fixed.made.is_empty() {
         Ok(())

@@ -1,0 +1,134 @@
+//! Traces each finding to the place that is edited: a marker, a template or a base.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::analysis::context::Context;
+use crate::analysis::model::{About, Finding, Location, NotChecked, Purpose, TEST_DATA};
+
+fn purpose(finding: &Finding) -> Purpose {
+    finding
+        .file
+        .as_ref()
+        .map(|file| file.purpose)
+        .unwrap_or_default()
+}
+
+/// Sets `source`, sets test data aside, and drops what is said of files that are not judged.
+pub(super) fn trace(cx: &Context<'_>, findings: &mut Vec<Finding>) {
+    findings.retain(|it| purpose(it).is_judged());
+    let is_superseded = |it: &mut Finding| purpose(it) == Purpose::Superseded && !it.is_of_a_crd();
+    let of_bases = Vec::from_iter(findings.extract_if(.., is_superseded));
+    to_markers(cx, findings);
+    to_what_was_rendered(cx, findings, &of_bases);
+    for finding in findings
+        .iter_mut()
+        .filter(|it| purpose(it) == Purpose::TestData)
+    {
+        finding.ignored_because = Some(TEST_DATA.to_owned());
+    }
+}
+
+/// A marker that has changed since the CRD was generated is not where that CRD's fault lies.
+fn to_markers(cx: &Context<'_>, findings: &mut [Finding]) {
+    let versions = cx
+        .inventory
+        .crds
+        .iter()
+        .flat_map(|crd| crd.versions.iter().map(move |version| (crd, version)));
+    let markers = HashMap::<_, _>::from_iter(versions.filter_map(|(crd, version)| {
+        let marker = cx
+            .marker_of(crd, version)
+            .filter(|it| it.difference(version).is_none())?;
+        Some((
+            (
+                crd.meta.origin.file_name()?,
+                &*crd.meta.name,
+                &*version.name,
+            ),
+            marker,
+        ))
+    }));
+    for finding in findings
+        .iter_mut()
+        .filter(|it| it.source.is_none() && it.is_of_a_crd())
+    {
+        let key = finding.file.as_ref().zip(finding.version.as_deref());
+        let key = key.map(|(file, version)| (&*file.name, &*finding.subject.name, version));
+        let at = key
+            .and_then(|key| markers.get(&key))
+            .map(|marker| match finding.about {
+                Some(About::Path(role)) => marker.path(role).map_or(&marker.at, |path| &path.at),
+                _ => &marker.at,
+            });
+        finding.source = at.cloned();
+    }
+}
+
+/// A finding that a base has by itself is edited there, and any other in the overlay.
+fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[Finding]) {
+    let maps = HashMap::<_, _>::from_iter(
+        cx.inventory
+            .renderings
+            .iter()
+            .map(|map| (&map.rendering, map)),
+    );
+    let mut by_rule: HashMap<_, Vec<_>> = HashMap::new();
+    for base in of_bases {
+        by_rule
+            .entry((&base.rule, &base.subject.kind))
+            .or_default()
+            .push(base);
+    }
+    for finding in findings.iter_mut().filter(|it| it.source.is_none()) {
+        let Some((at, map)) = finding
+            .location
+            .as_ref()
+            .and_then(|at| Some((at, maps.get(&at.file)?)))
+        else {
+            continue;
+        };
+        let is_input = |at: &Arc<Location>| map.inputs.binary_search(&at.file).is_ok();
+        let alike = by_rule
+            .get(&(&finding.rule, &finding.subject.kind))
+            .into_iter()
+            .flatten();
+        let alike = alike.filter(|base| {
+            finding.subject.name.contains(&base.subject.name)
+                && base.location.as_ref().is_some_and(is_input)
+        });
+        let base = alike.max_by_key(|base| base.subject.name.len());
+        // An overlay that has changed the value is to blame for it.
+        let marked = |at: &Location| {
+            at.excerpt
+                .as_ref()
+                .and_then(|it| Some(it.text.get(it.marked.clone())?.to_owned()))
+        };
+        let base = base
+            .and_then(|base| base.location.clone())
+            .filter(|its| marked(its) == marked(at));
+        finding.source = base.or_else(|| Some(Arc::new(map.behind(at))));
+    }
+}
+
+/// The types that are marked to scale, and whose CRD is not in the input.
+pub(super) fn ungenerated<'a>(cx: &Context<'a>) -> impl Iterator<Item = NotChecked> + use<'a> {
+    let inventory = cx.inventory;
+    let kinds = HashSet::<_>::from_iter(inventory.crds.iter().map(|crd| &*crd.kind.kind));
+    let marked = inventory
+        .markers
+        .iter()
+        .filter(|it| it.is_given && it.paths.is_some());
+    // A template does not always show which kind it defines.
+    let alone =
+        marked.filter(move |it| inventory.fragments.is_empty() && !kinds.contains(&*it.kind));
+    alone.map(|it| {
+        NotChecked::new(
+            format!("{} {} ({}:{})", it.kind, it.version, it.at.file, it.at.line),
+            format!(
+                "it is marked to scale, and its CRD is not in the input; {}",
+                it.regenerate
+            ),
+        )
+    })
+}

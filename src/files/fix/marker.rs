@@ -1,0 +1,150 @@
+//! Carries the fix of a generated CRD over to its marker.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::analysis::model::{
+    Generator, Location, Marker, PerRole, Role, ScalePath, ScaleSubresource, Struct,
+};
+
+/// What must change in the source for a version to be generated as it is after a fix.
+#[derive(Clone, Debug)]
+pub(crate) struct MarkerFix<'m> {
+    pub(crate) marker: &'m Marker,
+    paths: PerRole<Option<ScalePath>>,
+    /// The whole marker, as it should be.
+    pub(crate) declaration: String,
+    /// The paths whose field is new.
+    fields: Vec<(Role, ScalePath)>,
+    /// The path that the controller has yet to write its selector to.
+    selector: Option<ScalePath>,
+    opens_status: bool,
+}
+
+/// A thing to do by hand, and where.
+pub(crate) type Step = (Arc<Location>, String);
+
+impl<'m> MarkerFix<'m> {
+    /// `None` if the source is right as it is.
+    pub(super) fn new(
+        marker: &'m Marker,
+        old: &ScaleSubresource<'_>,
+        new: &ScaleSubresource<'_>,
+    ) -> Option<Self> {
+        let fixed = |role| new.working_path(role).filter(|_| !old.paths[role].works());
+        let is_new = |path: &&ScalePath| {
+            old.version.schema.along(path).len() < new.version.schema.along(path).len()
+        };
+        let fix = Self {
+            marker,
+            paths: PerRole::from_fn(|role| new.path(role).cloned()),
+            declaration: marker.generator.declaration(new),
+            fields: Role::ALL
+                .into_iter()
+                .filter_map(|role| Some((role, fixed(role).filter(is_new)?.clone())))
+                .collect(),
+            selector: fixed(Role::Selector)
+                .filter(|path| path.is_under("status"))
+                .cloned(),
+            opens_status: new.version.has_status && !old.version.has_status,
+        };
+        (fix.changes_paths() || !fix.fields.is_empty() || fix.opens_status).then_some(fix)
+    }
+
+    pub(crate) fn changes_paths(&self) -> bool {
+        Role::ALL
+            .into_iter()
+            .any(|role| self.marker.path(role).map(|it| &it.path) != self.paths[role].as_ref())
+    }
+
+    /// The replacements in the text of the marker's file. `None` if that has changed since it was read.
+    pub(crate) fn edits(&self, text: &str) -> Option<Vec<(Range<usize>, String)>> {
+        let written = Role::ALL
+            .into_iter()
+            .filter_map(|role| self.marker.path(role));
+        let last = written.max_by_key(|it| it.bytes.end)?.bytes.clone();
+        let after = text.get(last.end..)?;
+        let quote = ["\\\"", "\"", "`"]
+            .into_iter()
+            .find(|it| after.starts_with(it))
+            .unwrap_or_default();
+        let is_json = text
+            .get(..last.start)?
+            .trim_end_matches(['"', '\\'])
+            .trim_end()
+            .ends_with(':');
+        let edit = |role: Role| {
+            let path = self.paths[role].as_ref()?;
+            let Some(old) = self.marker.path(role) else {
+                let argument = match self.marker.generator {
+                    Generator::ControllerGen => format!(
+                        ",{}={quote}{path}{quote}",
+                        Generator::ControllerGen.key(role)
+                    ),
+                    Generator::KubeRs if is_json => {
+                        format!(", {quote}{}{quote}:{quote}{path}{quote}", role.key())
+                    }
+                    Generator::KubeRs => format!(", {} = \"{path}\"", Generator::KubeRs.key(role)),
+                };
+                let end = last.end + quote.len();
+                return Some(Some((end..end, argument)));
+            };
+            let is_there = text.get(old.bytes.clone()) == Some(old.path.as_str());
+            (old.path != *path).then(|| is_there.then(|| (old.bytes.clone(), path.to_string())))
+        };
+        Role::ALL.into_iter().filter_map(edit).collect()
+    }
+
+    /// What only the author can do: add the fields, and fill them.
+    pub(crate) fn steps(&self) -> Vec<Step> {
+        let (marker, generator) = (self.marker, self.marker.generator);
+        let fields = self
+            .fields
+            .iter()
+            .filter(|(_, path)| marker.field_at(path).is_none())
+            .map(|(role, path)| {
+                let field = generator.field(path, *role);
+                match self.parent(path) {
+                    Some(parent) => (
+                        parent.end.clone(),
+                        format!("add to {}: {field}", parent.name),
+                    ),
+                    None => (marker.at.clone(), format!("declare {path} with: {field}")),
+                }
+            });
+        let selector = self.selector.iter().filter(|path| {
+            self.fields.iter().any(|(_, new)| new == *path) || marker.path(Role::Selector).is_none()
+        });
+        let selector = selector.map(|path| {
+            format!(
+                "have the controller fill the selector: {}",
+                generator.selector_line(path)
+            )
+        });
+        let status = self.opens_status.then(|| {
+            format!(
+                "for the status subresource, add: {}",
+                generator.status_line()
+            )
+        });
+        fields
+            .chain(selector.chain(status).map(|step| (marker.at.clone(), step)))
+            .collect()
+    }
+
+    fn parent(&self, path: &ScalePath) -> Option<&Struct> {
+        let keys = path.segments();
+        self.marker.fields_along(keys.split_last()?.1).1
+    }
+}
+
+/// The text with these replacements, none of which overlaps another.
+pub(crate) fn replaced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(bytes, _)| bytes.start);
+    let (mut made, mut done) = (String::new(), 0);
+    for (bytes, new) in edits {
+        made.extend([text.get(done..bytes.start).unwrap_or_default(), &new]);
+        done = bytes.end;
+    }
+    made + text.get(done..).unwrap_or_default()
+}

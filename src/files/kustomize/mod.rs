@@ -1,0 +1,16 @@
+//! Kustomizations: the patches that they name, and the trees that they form.
+
+mod patches;
+mod tree;
+
+use std::path::Path;
+
+pub(super) use patches::set_patches_aside;
+pub(super) use tree::{Kustomizations, Top};
+
+pub(super) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub(super) fn is_kustomization(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| NAMES.iter().any(|known| name == *known))
+}

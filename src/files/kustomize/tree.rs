@@ -1,0 +1,215 @@
+//! Which kustomization takes in which, and what the top ones make of each file.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{NAMES, is_kustomization};
+use crate::analysis::decode::{Node, TypeMeta};
+use crate::analysis::model::{Build, Builds, Purpose};
+use crate::files::Source;
+use crate::files::whole::with_documents;
+
+/// Kustomizations can form a ring, or list each other many times over.
+const MOST_VISITS: usize = 2000;
+/// No more of a file's builds than this are compared.
+const MOST_BUILDS: usize = 16;
+
+#[derive(Default)]
+struct Kustomization {
+    /// Whether `kustomize build` can start from it: it is no Component, nor Flux's kind of that name.
+    can_be_top: bool,
+    /// All of these are real paths.
+    files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+    patches: Vec<PathBuf>,
+    /// The first thing that it would fetch.
+    remote: Option<String>,
+    namespace: Option<Arc<str>>,
+    prefix: String,
+    suffix: String,
+}
+
+impl Kustomization {
+    fn read(source: &Source, folder: &Path) -> Self {
+        let mut read = Self {
+            can_be_top: true,
+            ..Self::default()
+        };
+        with_documents(source, |root, _| {
+            let is_of_flux =
+                TypeMeta::of(root).is_some_and(|it| it.kind.group.ends_with("fluxcd.io"));
+            read.can_be_top = !is_of_flux && root.text_at(&["kind"]) != Some("Component");
+            read.namespace = root.text_at(&["namespace"]).map(Arc::from);
+            (read.prefix, read.suffix) = (
+                root.string_at(&["namePrefix"]),
+                root.string_at(&["nameSuffix"]),
+            );
+            for entry in ["resources", "bases", "components"]
+                .iter()
+                .flat_map(|key| root.strings_at(&[key]))
+            {
+                match folder.join(&entry).canonicalize() {
+                    Ok(path) if path.is_dir() => read.folders.push(path),
+                    Ok(path) => read.files.push(path),
+                    Err(_) if is_remote(&entry) => read.remote = read.remote.take().or(Some(entry)),
+                    Err(_) => {}
+                }
+            }
+            let mut charts = root.items_at(&["helmCharts"]).into_iter();
+            read.remote = read
+                .remote
+                .take()
+                .or_else(|| charts.find_map(|it| it.text_at(&["repo"]).map(str::to_owned)));
+            let patches = ["patches", "patchesStrategicMerge", "patchesJson6902"]
+                .iter()
+                .flat_map(|key| root.items_at(&[key]));
+            for path in patches.filter_map(|entry| entry.text_at(&["path"]).or(entry.text())) {
+                match folder.join(path).canonicalize() {
+                    Ok(path) => read.patches.push(path),
+                    Err(_) if is_remote(path) && !path.contains('\n') => {
+                        read.remote = Some(path.to_owned())
+                    }
+                    Err(_) => {}
+                }
+            }
+        });
+        read
+    }
+}
+
+/// A URL, or what git would take for one.
+fn is_remote(entry: &str) -> bool {
+    let host = entry.split_once('/').map_or("", |(host, _)| host);
+    entry.contains("://") || entry.starts_with("git@") || host.trim_matches('.').contains('.')
+}
+
+pub(crate) struct Kustomizations<'s> {
+    /// By real folder, with those outside the input that it refers to.
+    all: HashMap<PathBuf, Kustomization>,
+    found: Vec<(&'s Source, PathBuf)>,
+}
+
+/// A kustomization that no other takes in.
+pub(crate) struct Top<'k> {
+    /// As it is shown.
+    pub(crate) folder: Arc<str>,
+    pub(crate) resources: Vec<(&'k Path, Build)>,
+    /// Its patches and kustomizations.
+    pub(crate) others: Vec<PathBuf>,
+    pub(crate) remote: Option<&'k str>,
+}
+
+impl<'s> Kustomizations<'s> {
+    pub(crate) fn read(sources: &'s [Source]) -> Self {
+        let is_in_use =
+            |it: &&Source| it.purpose().is_judged() && it.purpose() != Purpose::TestData;
+        let found = sources
+            .iter()
+            .filter(|it| is_kustomization(Path::new(&*it.name)))
+            .filter(is_in_use);
+        let found =
+            Vec::from_iter(found.filter_map(|it| Some((it, it.real_path()?.parent()?.to_owned()))));
+        let read = |(source, folder): &(&Source, PathBuf)| {
+            (folder.clone(), Kustomization::read(source, folder))
+        };
+        let mut all: HashMap<_, _> = found.par_iter().map(read).collect();
+        let mut pending = Vec::from_iter(all.values().flat_map(|it| it.folders.clone()));
+        while let Some(folder) = pending.pop() {
+            let file = || {
+                NAMES
+                    .iter()
+                    .map(|name| folder.join(name))
+                    .find(|it| it.is_file())
+            };
+            if !all.contains_key(&folder)
+                && let Some(file) = file()
+            {
+                let outside = Kustomization::read(&Source::file(file, false), &folder);
+                pending.extend(outside.folders.iter().cloned());
+                all.insert(folder, outside);
+            }
+        }
+        Self { all, found }
+    }
+
+    pub(crate) fn tops(&self) -> impl Iterator<Item = Top<'_>> {
+        let listed = HashSet::<_>::from_iter(
+            self.all
+                .iter()
+                .flat_map(|(own, it)| it.folders.iter().filter(move |it| *it != own)),
+        );
+        let is_top = move |folder: &PathBuf| {
+            !listed.contains(folder) && self.all.get(folder).is_some_and(|it| it.can_be_top)
+        };
+        let tops = self.found.iter().filter(move |(_, folder)| is_top(folder));
+        tops.map(|(source, folder)| {
+            let shown = Path::new(&*source.name).parent().unwrap_or(Path::new(""));
+            self.top(shown.to_string_lossy().into(), folder)
+        })
+    }
+
+    fn top(&self, shown: Arc<str>, folder: &Path) -> Top<'_> {
+        let start = Build {
+            top: shown.clone(),
+            namespace: None,
+            prefix: "".into(),
+            suffix: "".into(),
+        };
+        let mut top = Top {
+            folder: shown,
+            resources: Vec::new(),
+            others: Vec::new(),
+            remote: None,
+        };
+        let mut pending = vec![(folder, start)];
+        for _ in 0..MOST_VISITS {
+            let Some((folder, above)) = pending.pop() else {
+                break;
+            };
+            let Some(here) = self.all.get(folder) else {
+                continue;
+            };
+            let build = Build {
+                namespace: above.namespace.or(here.namespace.clone()),
+                prefix: [&above.prefix, &*here.prefix].concat().into(),
+                suffix: [&*here.suffix, &above.suffix].concat().into(),
+                top: above.top,
+            };
+            top.resources
+                .extend(here.files.iter().map(|file| (&**file, build.clone())));
+            top.others.extend(
+                here.patches
+                    .iter()
+                    .cloned()
+                    .chain(NAMES.map(|name| folder.join(name))),
+            );
+            top.remote = top.remote.or(here.remote.as_deref());
+            pending.extend(here.folders.iter().map(|below| (&**below, build.clone())));
+        }
+        top
+    }
+
+    pub(crate) fn builds(&self, sources: &[Source]) -> Builds {
+        let mut builds = Builds::new();
+        if self.found.is_empty() {
+            return builds;
+        }
+        let names = HashMap::<_, _>::from_iter(
+            sources
+                .iter()
+                .filter_map(|it| Some((it.real_path()?, &it.name))),
+        );
+        for (file, build) in self.tops().flat_map(|top| top.resources) {
+            let own = names
+                .get(file)
+                .map(|name| builds.entry(Arc::clone(name)).or_default());
+            if let Some(own) = own.filter(|own| own.len() < MOST_BUILDS) {
+                own.push(build);
+            }
+        }
+        builds
+    }
+}

@@ -1,0 +1,159 @@
+//! The values that turn a chart's autoscalers and PDBs on. Charts ship with them off.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::chart::Template;
+
+/// Each is turned on in a rendering of its own: few charts mean an HPA, KEDA and a VPA to act at once.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Feature {
+    Hpa,
+    Keda,
+    Vpa,
+    Pdb,
+    Crds,
+}
+
+impl Feature {
+    fn called(key: &str) -> Option<Self> {
+        let key = key.to_lowercase().replace(['-', '_'], "");
+        let has = |words: &[&str]| words.iter().any(|word| key.contains(word));
+        Some(match &*key {
+            _ if has(&["keda", "scaledobject"]) => Self::Keda,
+            _ if has(&["verticalpod", "verticalauto"]) || key.starts_with("vpa") => Self::Vpa,
+            _ if has(&["disruptionbudget"]) || key.starts_with("pdb") => Self::Pdb,
+            _ if has(&["horizontalpod"]) || key.ends_with("hpa") => Self::Hpa,
+            "autoscaling" | "autoscale" | "autoscaler" => Self::Hpa,
+            "crd" | "crds" | "installcrds" => Self::Crds,
+            _ => return None,
+        })
+    }
+}
+
+const VERBS: [&str; 4] = ["enabled", "enable", "create", "install"];
+/// No chart nests its switches more deeply.
+const DEEPEST: usize = 6;
+
+/// Every boolean of the values, by its keys.
+pub(super) type Flags = BTreeMap<Vec<String>, bool>;
+
+pub(super) fn add_flags(values: &Value, keys: &[String], flags: &mut Flags) {
+    for (key, value) in values.as_object().into_iter().flatten() {
+        // Any other key would need escapes for --set.
+        let is_plain = key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let keys = [keys, std::slice::from_ref(key)].concat();
+        match value.as_bool() {
+            _ if !is_plain || keys.len() > DEEPEST => {}
+            Some(is_on) => _ = flags.entry(keys).or_insert(is_on),
+            None => add_flags(value, &keys, flags),
+        }
+    }
+}
+
+/// Adds the switches that templates ask for and the values leave out.
+pub(super) fn add_unset(templates: &[Template], flags: &mut Flags) {
+    static ASKED: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u)\.Values\.([\w.]+\.enabled)\b").ok());
+    let own = templates
+        .iter()
+        .filter(|it| it.path.iter().filter(|step| *step == "templates").count() == 1);
+    for found in ASKED
+        .iter()
+        .flat_map(|asked| own.clone().flat_map(|it| asked.captures_iter(&it.text)))
+    {
+        let keys = Vec::from_iter(found[1].split('.').map(str::to_owned));
+        if feature(&keys).is_some() && !flags.keys().any(|known| known.ends_with(&keys)) {
+            flags.insert(keys, false);
+        }
+    }
+}
+
+fn feature(keys: &[String]) -> Option<Feature> {
+    match keys {
+        [.., name, verb] if VERBS.contains(&&**verb) => Feature::called(name),
+        [.., name] => Feature::called(name.trim_end_matches("Enabled")),
+        [] => None,
+    }
+}
+
+/// Whether `outer` is the `enabled` of a part that holds `inner`.
+fn encloses(outer: &[String], inner: &[String]) -> bool {
+    outer.split_last().is_some_and(|(verb, part)| {
+        verb == "enabled"
+            && !part.is_empty()
+            && inner.starts_with(part)
+            && inner.len() > outer.len()
+    })
+}
+
+/// For each feature that is off somewhere, the `KEY=VALUE` lists to try until one renders: first
+/// with the optional parts of the chart that it lies in, which may need more values, then without.
+pub(super) fn settings(flags: &Flags) -> Vec<Vec<Vec<String>>> {
+    let mut by_feature: BTreeMap<_, Vec<&[String]>> = BTreeMap::new();
+    for keys in flags.keys() {
+        if let Some(feature) = feature(keys) {
+            by_feature.entry(feature).or_default().push(keys);
+        }
+    }
+    let attempts = |(wanted, switches): (Feature, Vec<&[String]>)| {
+        let setting = |with_parts: bool| {
+            let changes = flags.iter().filter_map(|(keys, &is_on)| {
+                let is_around = switches.iter().any(|inner| encloses(keys, inner));
+                let should_be_on = match feature(keys) {
+                    Some(own) if own == wanted => true,
+                    Some(_) if is_around => true,
+                    Some(Feature::Hpa) if wanted == Feature::Keda => false,
+                    Some(Feature::Keda) if wanted == Feature::Hpa => false,
+                    _ => is_on || is_around && with_parts,
+                };
+                (should_be_on != is_on).then(|| format!("{}={should_be_on}", keys.join(".")))
+            });
+            Vec::from_iter(changes)
+        };
+        let mut attempts = vec![setting(true), setting(false)];
+        attempts.dedup();
+        attempts.retain(|it| it.iter().any(|pair| pair.ends_with("=true")));
+        attempts
+    };
+    by_feature
+        .into_iter()
+        .map(attempts)
+        .filter(|it| !it.is_empty())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn of(values: Value) -> Vec<Vec<Vec<String>>> {
+        let mut flags = Flags::new();
+        add_flags(&values, &[], &mut flags);
+        settings(&flags)
+    }
+
+    #[test]
+    fn keda_takes_the_place_of_an_hpa_that_is_on() {
+        let values = json!({"hpa": {"enabled": true}, "keda": {"enabled": false}});
+        assert_eq!(of(values), [[["hpa.enabled=false", "keda.enabled=true"]]]);
+    }
+
+    #[test]
+    fn a_switch_within_a_part_that_is_off_is_tried_with_that_part_first() {
+        let values =
+            json!({"worker": {"enabled": false, "pdb": {"create": false}}, "debug": false});
+        let expected = [
+            vec!["worker.enabled=true", "worker.pdb.create=true"],
+            vec!["worker.pdb.create=true"],
+        ];
+        assert_eq!(of(values), [expected]);
+    }
+}

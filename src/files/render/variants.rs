@@ -1,0 +1,295 @@
+//! Renders a chart that was found, with each set of values that it is likely to get.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use rayon::prelude::*;
+
+use super::chart::{self, Staged, Template};
+use super::program::{Cause, Program};
+use super::releases::Install;
+use super::{Helm, Release, Rendered, source_map, switches};
+use crate::analysis::model::{NotChecked, Unrendered, listed};
+use crate::files::{sniff, template};
+
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(super) struct Chart {
+    /// As it is shown.
+    pub(super) folder: PathBuf,
+    pub(super) real: PathBuf,
+    release: Release,
+    staged: Staged,
+    templates: Vec<Template>,
+    api_versions: Vec<String>,
+}
+
+/// One set of values.
+#[derive(Default)]
+pub(super) struct Variant {
+    /// What reports call it. Empty for the chart's own values.
+    label: String,
+    helm: Helm,
+    /// YAML that comes after the value files.
+    inline: Option<String>,
+}
+
+/// What has come of a chart so far.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) rendered: Vec<Rendered>,
+    pub(super) failures: Vec<NotChecked>,
+}
+
+impl Outcome {
+    pub(super) fn append(&mut self, other: Self) {
+        self.rendered.extend(other.rendered);
+        self.failures.extend(other.failures);
+    }
+}
+
+impl Chart {
+    /// `None` for a library, which renders nothing by itself.
+    pub(super) fn open(folder: &Path, real: &Path, asked: &Release) -> io::Result<Option<Self>> {
+        let head = chart::read_yaml(&real.join("Chart.yaml"));
+        if head["type"] == "library" {
+            return Ok(None);
+        }
+        let staged = Staged::new(folder)?;
+        let linked = staged
+            .linked
+            .iter()
+            .flat_map(|(_, folder)| chart::templates(folder));
+        let (templates, linked) = (chart::templates(folder), Vec::from_iter(linked));
+        // Most charts are installed under their own name. helm takes 53 characters, in lower case.
+        let own_name = head["name"].as_str().map(|name| {
+            name.to_lowercase()
+                .replace('_', "-")
+                .chars()
+                .take(53)
+                .collect()
+        });
+        Ok(Some(Self {
+            folder: folder.to_owned(),
+            real: real.to_owned(),
+            release: Release {
+                name: asked.name.clone().or(own_name),
+                namespace: asked.namespace.clone().or(Some("default".to_owned())),
+            },
+            api_versions: [
+                chart::api_versions(&templates),
+                chart::api_versions(&linked),
+            ]
+            .concat(),
+            staged,
+            templates,
+        }))
+    }
+
+    fn variant(&self, label: String, values: Vec<PathBuf>, set: Vec<String>) -> Variant {
+        let helm = Helm {
+            chart: self.folder.clone(),
+            values,
+            set,
+            release: self.release.clone(),
+        };
+        Variant {
+            label,
+            helm,
+            inline: None,
+        }
+    }
+
+    pub(super) fn as_installed(&self, install: &Install) -> Option<Variant> {
+        let mut values = install.value_files_for(&self.real)?;
+        values.retain(|file| !install.skips_missing_files || file.exists());
+        let mut variant = self.variant(
+            format!("the values of {}", install.by),
+            values,
+            install.set.clone(),
+        );
+        let (given, release) = (install.release.clone(), &mut variant.helm.release);
+        release.name = given.name.or(release.name.take());
+        release.namespace = given.namespace.or(release.namespace.take());
+        Some(Variant {
+            inline: install.values.clone(),
+            ..variant
+        })
+    }
+
+    /// With its own values, with its files of other values, and with each switch on.
+    pub(super) fn render_as_shipped(&self) -> Outcome {
+        let mut flags = switches::Flags::new();
+        switches::add_flags(
+            &chart::read_yaml(&self.real.join("values.yaml")),
+            &[],
+            &mut flags,
+        );
+        for subchart in entries(&self.real.join("charts")) {
+            let name = chart::read_yaml(&subchart.join("Chart.yaml"))["name"]
+                .as_str()
+                .map(str::to_owned);
+            switches::add_flags(
+                &chart::read_yaml(&subchart.join("values.yaml")),
+                name.as_slice(),
+                &mut flags,
+            );
+        }
+        switches::add_unset(&self.templates, &mut flags);
+        let switched = switches::settings(&flags).into_iter().map(|attempts| {
+            Vec::from_iter(
+                attempts
+                    .into_iter()
+                    .map(|set| self.variant(set.join(","), Vec::new(), set)),
+            )
+        });
+        let switched = Vec::from_iter(switched);
+        let concerns_scaling =
+            !switched.is_empty() || self.templates.iter().any(|it| concerns_scaling(&it.text));
+        let of_files = self.value_files().filter(|_| concerns_scaling).map(|file| {
+            let label = file
+                .strip_prefix(&self.folder)
+                .unwrap_or(&file)
+                .display()
+                .to_string();
+            vec![self.variant(label, vec![file], Vec::new())]
+        });
+        let mut outcome = self.render(vec![vec![self.variant(
+            String::new(),
+            Vec::new(),
+            Vec::new(),
+        )]]);
+        let mut others = self.render(switched.into_iter().chain(of_files).collect());
+        // What its own values lack, the others lack too.
+        others
+            .failures
+            .retain(|it| outcome.failures.iter().all(|own| own.reason != it.reason));
+        outcome.append(others);
+        outcome
+    }
+
+    /// `ci/*-values.yaml`, and such as `values-prod.yaml`.
+    fn value_files(&self) -> impl Iterator<Item = PathBuf> {
+        let files = entries(&self.folder.join("ci"))
+            .into_iter()
+            .chain(entries(&self.folder));
+        files.filter(|file| {
+            let is_yaml = file
+                .extension()
+                .is_some_and(|it| it == "yaml" || it == "yml");
+            let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+            is_yaml && stem.contains("values") && *file != self.folder.join("values.yaml")
+        })
+    }
+
+    /// Of each list, the first variant that renders counts.
+    pub(super) fn render(&self, lists: Vec<Vec<Variant>>) -> Outcome {
+        let first_that_renders = |variants: Vec<Variant>| {
+            let mut outcome = Outcome::default();
+            for variant in variants {
+                match self.run(&variant) {
+                    Ok(rendered) => {
+                        return Outcome {
+                            rendered: vec![rendered],
+                            failures: Vec::new(),
+                        };
+                    }
+                    Err(cause) => outcome.failures = vec![self.failure(&variant.label, &cause)],
+                }
+            }
+            outcome
+        };
+        let mut outcome = Outcome::default();
+        for one in lists
+            .into_par_iter()
+            .map(first_that_renders)
+            .collect::<Vec<_>>()
+        {
+            outcome.append(one);
+        }
+        outcome
+    }
+
+    fn failure(&self, label: &str, cause: &Cause) -> NotChecked {
+        let what = match label {
+            "" => self.folder.display().to_string(),
+            label => format!("{} with {label}", self.folder.display()),
+        };
+        match (cause, self.lacking()) {
+            (Cause::Failed { .. }, Some(lacking)) => {
+                NotChecked::new(what, format!("{lacking}; without that, {cause}"))
+            }
+            _ => NotChecked::new(what, cause),
+        }
+    }
+
+    /// The dependencies that it was rendered without, in words.
+    pub(super) fn lacking(&self) -> Option<String> {
+        let names = listed(&self.staged.left_out);
+        (!names.is_empty()).then(|| {
+            format!(
+                "it depends on {names}, which `helm dependency build` would fetch from the network"
+            )
+        })
+    }
+
+    fn run(&self, variant: &Variant) -> Result<Rendered, Cause> {
+        let mut helm = variant.helm.clone();
+        let mut inline = tempfile::NamedTempFile::new()?;
+        if let Some(values) = &variant.inline {
+            inline.write_all(values.as_bytes())?;
+            helm.values.push(inline.path().to_owned());
+        }
+        let chart = self.staged.path().unwrap_or(&self.real);
+        let output = Program::Helm.run(&helm.flags(&self.api_versions), chart, Some(PATIENCE))?;
+        let name = super::name(&self.folder, &variant.label);
+        Ok(Rendered {
+            map: source_map::of_chart(name, &self.folder, &self.staged.linked, &output),
+            output,
+            namespace: helm.release.namespace,
+        })
+    }
+
+    /// The templates that concern scaling, and of which none of these renderings has anything.
+    pub(super) fn still_off<'c>(
+        &'c self,
+        rendered: &[Rendered],
+    ) -> impl Iterator<Item = &'c Template> + use<'c> {
+        let sections = rendered
+            .iter()
+            .flat_map(|it| &it.map.sections)
+            .filter(|it| !it.kind.is_empty());
+        let used = HashSet::<_>::from_iter(
+            sections.filter_map(|it| Some(chart::tidied(Path::new(&*it.template.as_ref()?.0)))),
+        );
+        let is_a_helper = |it: &Template| {
+            it.path
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with('_'))
+        };
+        self.templates.iter().filter(move |it| {
+            !is_a_helper(it)
+                && concerns_scaling(&it.text)
+                && !used.contains(&chart::tidied(&it.path))
+        })
+    }
+}
+
+fn concerns_scaling(text: &str) -> bool {
+    template::consumers_in(text) != Unrendered::default() || sniff::has_scale_paths(text.as_bytes())
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut entries = Vec::from_iter(
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.path()),
+    );
+    entries.sort();
+    entries
+}
