@@ -16,6 +16,9 @@ inputs:
   baseline:
     description: A saved JSON report; only findings that it lacks fail the step
     default: ""
+  render:
+    description: true renders every chart and top kustomization, with the runner's helm and kustomize
+    default: ""
 runs:
   using: composite
   steps:
@@ -42,8 +45,10 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         STRICT: ${{ inputs.strict }}
         BASELINE: ${{ inputs.baseline }}
+        RENDER: ${{ inputs.render }}
       run: |
         arguments=(check ${FOR:+"--for=$FOR"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${STRICT:+"--strict=$STRICT"} ${BASELINE:+"--baseline=$BASELINE"})
+        if [[ $RENDER == true ]]; then arguments+=(--render); fi
         paths=()
         while IFS= read -r path; do
           if [[ -n $path ]]; then paths+=("$path"); fi

@@ -5,6 +5,7 @@ mod diff;
 mod exit;
 mod fix;
 mod flags;
+mod init;
 mod lab;
 mod policy;
 mod prove;
@@ -48,6 +49,8 @@ enum Command {
     Fix(fix::Args),
     /// Show two reports or two trees side by side
     Diff(diff::Args),
+    /// Write the configuration and the CI job that fit this repository
+    Init(init::Args),
     /// A cluster to learn on, and a guided tour of the faults
     Lab(lab::Args),
     /// Keep scanning, and serve Prometheus metrics
@@ -92,6 +95,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Scale(args) => scale::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Init(args) => init::run(args),
         Command::Watch(args) => watch::run(args),
         Command::Policy(args) => policy::run(args),
         Command::Role(args) => role::run(args),

@@ -27,7 +27,7 @@ pub(crate) use excludes::Excludes;
 pub(crate) use extract::objects_in;
 pub(crate) use limit::Limit;
 pub(crate) use load::{load, load_dump};
-pub(crate) use render::{Helm, Release, Rendering};
+pub(crate) use render::{Helm, Release, Renderers, Rendering};
 pub(crate) use source::Source;
 pub(crate) use sources::{Input, Sources};
 pub(crate) use walk::files_as_kubectl_finds;

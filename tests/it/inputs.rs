@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::docs::*;
-use crate::support::plane::tool;
+use crate::support::plane::path_with;
 use crate::support::run::{Ran, Run, Tree, check, project_file, text};
 
 fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -227,15 +227,6 @@ fn input_past_a_limit_is_refused_within_a_gibibyte() {
             .exits(2)
             .complains(limit);
     }
-}
-
-/// A folder with only these programs in it, to be the whole PATH.
-fn path_with(programs: &[&str]) -> Tree {
-    let folder = Tree::new();
-    programs
-        .iter()
-        .for_each(|program| symlink(tool(program), folder.path(program)).unwrap());
-    folder
 }
 
 #[test]

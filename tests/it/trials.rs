@@ -4,11 +4,13 @@
 //! has phrases joined by ` & `; one that starts with `!` must not appear.
 
 use std::collections::HashMap;
+use std::path::Path;
 
+use crate::support::plane::path_with;
 use crate::support::run::{Run, project_file, text};
-use crate::support::scalecheck;
 
 fn hold(folder: &str) {
+    let programs = path_with(&["helm", "kustomize"]);
     let table = project_file(&format!("tests/fixtures/{folder}/expected.tsv"));
     let (heading, rows) = table.split_once('\n').unwrap();
     for row in rows.lines() {
@@ -17,12 +19,22 @@ fn hold(folder: &str) {
         let path = format!("tests/fixtures/{folder}/{}", cells["input"]);
         let arguments =
             cells["arguments"].replace("{name}", cells["input"].trim_end_matches(".yaml"));
+        let is_a_repository = folder == "repositories" && !arguments.contains("{}");
         let ways = match arguments.contains("{}") {
             true => vec![arguments.replace("{}", &path)],
+            false if is_a_repository => vec![arguments],
             false => vec![
                 format!("{arguments} {path}"),
                 format!("{arguments} {path}/a.yaml"),
             ],
+        };
+        let scalecheck = || {
+            let mut command = crate::support::scalecheck();
+            if is_a_repository {
+                command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(&path));
+            }
+            command.env("PATH", programs.path(""));
+            command
         };
         for arguments in ways {
             let ran = scalecheck().run(&arguments);
@@ -76,4 +88,9 @@ fn faulty_consumers_in_files_are_told_from_their_look_alikes() {
 #[test]
 fn dumps_of_real_keda_and_vpa_controllers_get_the_state_that_they_were_in() {
     hold("dumps");
+}
+
+#[test]
+fn repositories_of_operators_and_of_gitops_get_their_answer_with_no_configuration() {
+    hold("repositories");
 }

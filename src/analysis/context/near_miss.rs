@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use super::{Context, ScaleTarget};
+use crate::analysis::consumers::hpa;
 use crate::analysis::decode::is_placeholder;
-use crate::analysis::model::{Build, Meta, Object, Reference, misspells};
+use crate::analysis::model::{Build, GroupKind, Meta, Object, Reference, misspells};
 
 /// A target is held against no more of the objects in one place than this.
 const MOST_PEERS: usize = 300;
@@ -79,18 +80,13 @@ impl<'c, 'a> NearMisses<'c, 'a> {
     pub(crate) fn of(&self, target: &ScaleTarget<'a>) -> Option<(&'a Object, Slip)> {
         let (cx, autoscaler) = (self.cx, target.autoscaler);
         let (reference, own) = (&autoscaler.target, &autoscaler.meta);
-        let may_change = || {
-            ["scaleTargetRef", "targetRef"]
-                .iter()
-                .any(|key| cx.may_be_patched(own, key))
-        };
         let is_beside = target
             .object
             .is_some_and(|it| it.meta.origin.meets(&own.origin));
         if own.origin.is_stored()
             || is_beside
             || is_placeholder(&reference.to_string())
-            || may_change()
+            || self.may_be_retargeted(own)
         {
             return None;
         }
@@ -132,6 +128,34 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         (!is_elsewhere).then_some((object, slip))
     }
 
+    fn may_be_retargeted(&self, own: &'a Meta) -> bool {
+        ["scaleTargetRef", "targetRef"]
+            .iter()
+            .any(|key| self.cx.may_be_patched(own, key))
+    }
+
+    /// The build that renames a manifest's target, and not its reference. Of the references of
+    /// autoscalers, kustomize knows only that of an HPA to a built-in workload.
+    pub(crate) fn stranded_by(&self, target: &ScaleTarget<'a>) -> Option<&'a Build> {
+        let (autoscaler, object) = (target.autoscaler, target.object?);
+        let (own, kind) = (&autoscaler.meta, &autoscaler.target.kind.kind);
+        let is_known = *autoscaler.consumer == hpa::CONSUMER
+            && GroupKind::SCALABLE.iter().any(|(_, known)| known == kind);
+        if is_known || !own.origin.purpose().has_own_consumers() || self.may_be_retargeted(own) {
+            return None;
+        }
+        self.cx.builds_of(&object.meta).iter().find(|build| {
+            let renames = !build.prefix.is_empty() || !build.suffix.is_empty();
+            renames
+                && !build.is_extended
+                && self
+                    .cx
+                    .builds_of(own)
+                    .iter()
+                    .any(|its| its.top == build.top)
+        })
+    }
+
     fn may_share_namespace(&self, own: &'a Meta, other: &'a Meta) -> bool {
         let is_open = |meta: &Meta| {
             meta.namespace.as_deref().is_some_and(is_placeholder)
@@ -166,12 +190,12 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         }
         let affixes = affixes(&meta.name, name);
         let is_renamed = affixes.is_some_and(|(prefix, suffix)| {
-            own.origin.is_rendering()
-                && own.name.starts_with(prefix)
+            own.name.starts_with(prefix)
                 && own.name.ends_with(suffix)
-                && self.cx.inventory.renderings.iter().any(|map| {
-                    Some(&*map.rendering) == own.origin.file_name() && !map.inputs.is_empty()
-                })
+                && self
+                    .cx
+                    .rendering_of(own)
+                    .is_some_and(|map| !map.inputs.is_empty())
         });
         if is_renamed {
             return Some(Slip::Renamed);

@@ -1,7 +1,7 @@
 //! Which manifests are deployed together, as far as folders and kustomizations show.
 
 use super::lookup::Lookup;
-use crate::analysis::model::{Application, Build, Meta};
+use crate::analysis::model::{Application, Build, Meta, SourceMap};
 
 /// Where one top kustomization puts an object. Objects with the same spot keep their relations.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,12 +28,23 @@ impl<'a> Lookup<'a> {
         })
     }
 
+    pub(crate) fn rendering_of(&self, meta: &Meta) -> Option<&'a SourceMap> {
+        let name = meta
+            .origin
+            .file_name()
+            .filter(|_| meta.origin.is_rendering())?;
+        self.inventory
+            .renderings
+            .iter()
+            .find(|map| *map.rendering == *name)
+    }
+
     pub(crate) fn is_synced_by(&self, meta: &Meta, application: &Application) -> bool {
         let origin = &meta.origin;
-        let mut renderings = self.inventory.renderings.iter();
-        let rendering = renderings
-            .find(|map| origin.is_rendering() && Some(&*map.rendering) == origin.file_name());
-        let own = rendering.map(|map| &*map.folder).or(origin.unit());
+        let own = self
+            .rendering_of(meta)
+            .map(|map| &*map.folder)
+            .or(origin.unit());
         let mut folders = self
             .builds_of(meta)
             .iter()

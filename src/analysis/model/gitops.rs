@@ -15,6 +15,8 @@ pub(crate) struct Build {
     /// What it puts before and after their names.
     pub(crate) prefix: Arc<str>,
     pub(crate) suffix: Arc<str>,
+    /// Whether it has replacements, transformers or the like, which may rewrite any field.
+    pub(crate) is_extended: bool,
 }
 
 /// By the name of the file.

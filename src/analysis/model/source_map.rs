@@ -16,6 +16,8 @@ pub(crate) struct SourceMap {
     pub(crate) inputs: Vec<Arc<str>>,
     /// The folder that was rendered.
     pub(crate) folder: Arc<str>,
+    /// Whether it has switches on that no values in the input turn on.
+    pub(crate) is_switched_on: bool,
 }
 
 /// One document of a chart's output.
@@ -28,13 +30,23 @@ pub(crate) struct Section {
 }
 
 impl SourceMap {
+    fn section_at(&self, at: &Location) -> Option<&Section> {
+        let begun = self.sections.partition_point(|it| it.first_line <= at.line);
+        self.sections.get(begun.checked_sub(1)?)
+    }
+
+    /// Whether the chart leaves this value, in the document at `at`, to whoever turns its switches on.
+    pub(crate) fn leaves_open(&self, at: &Location, value: &str) -> bool {
+        let template = self.section_at(at).and_then(|it| it.template.as_ref());
+        self.is_switched_on && template.is_some_and(|(_, text)| text.contains(&format!(".{value}")))
+    }
+
     /// Where a line of the rendering is edited.
     pub(crate) fn behind(&self, at: &Location) -> Location {
-        let begun = self.sections.partition_point(|it| it.first_line <= at.line);
-        let section = begun
-            .checked_sub(1)
-            .and_then(|last| self.sections.get(last));
-        match section.and_then(|it| Some((&it.kind, it.template.as_ref()?))) {
+        match self
+            .section_at(at)
+            .and_then(|it| Some((&it.kind, it.template.as_ref()?)))
+        {
             Some((kind, (file, text))) => {
                 line_like(at, kind, file, text).unwrap_or_else(|| Location::start_of(file.clone()))
             }

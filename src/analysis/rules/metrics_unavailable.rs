@@ -6,14 +6,16 @@ use super::shared::trigger_errors;
 use super::{Bearings, Findings};
 use crate::analysis::context::{Context, Replicas, ScaleTarget};
 use crate::analysis::model::{
-    Complaint, Condition, Goal, Impact, Link, Load, Metric, Object, Role, Severity, counted,
-    listed, one_line,
+    Amounts, Complaint, Condition, Goal, Impact, Link, Load, Metric, Object, Role, Severity,
+    counted, listed, one_line,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "metrics-unavailable",
     level: Severity::Warning,
-    levels: Some("warning, or note in files where a LimitRange or a patch may set the request"),
+    levels: Some(
+        "warning, or note in files where a LimitRange, a patch or the user of a chart may set the request",
+    ),
     link: Some(Link::Metrics),
     loads: &[Load::Pods, Load::LimitRanges, Load::Events],
     traits: &[Trait::Transient, Trait::Intermittent, Trait::LastResort],
@@ -237,13 +239,19 @@ fn missing_request<'a>(
                 container.name
             ),
         )?;
+        // Most charts leave all resources to their user, who is also the one to turn autoscaling on.
+        let is_left_open = container.amounts == Amounts::default()
+            && cx
+                .rendering_of(meta)
+                .zip(meta.at.as_ref())
+                .is_some_and(|(map, at)| map.leaves_open(at, "resources"));
         let has_defaults = match meta.namespace.as_deref() {
             None => !defaulted.is_empty(),
             own => defaulted.contains(&own) || defaulted.contains(&None),
         };
         Some(Lack {
             is_certain: holder.origin.is_stored()
-                || !has_defaults && !cx.may_be_patched(meta, "resources"),
+                || !has_defaults && !is_left_open && !cx.may_be_patched(meta, "resources"),
             ..lack
         })
     })?;

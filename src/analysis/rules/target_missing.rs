@@ -8,7 +8,8 @@ use crate::analysis::context::{
     Context, NearMisses, ScaleTarget, Slip, TargetType, built_in_group,
 };
 use crate::analysis::model::{
-    ClusterFacts, Finding, GroupKind, Impact, Link, Load, Severity, closest,
+    Build, ClusterFacts, Finding, GroupKind, Impact, Link, Load, Object, Reference, Severity,
+    closest,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -92,53 +93,27 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 }
 
 fn near_miss<'a>(target: &ScaleTarget<'a>, misses: &NearMisses<'_, 'a>) -> Option<Finding> {
-    let (reference, own) = (&target.autoscaler.target, &target.autoscaler.meta);
-    let (object, slip) = misses.of(target)?;
-    let meant = &object.meta;
-    let beside = if own.origin.is_rendering() {
-        "in this rendering"
-    } else {
-        "beside it"
-    };
-    let absent = format!("there is no {reference} {beside}");
-    let (message, help) = match slip {
-        Slip::Namespace => {
-            let [own, its] = [own, meant].map(|it| it.namespace.as_deref().unwrap_or_default());
-            (
-                format!("it is in the namespace {own}, and {reference} is in {its}"),
-                "put both in one namespace; an autoscaler looks only in its own".to_owned(),
+    let reference = &target.autoscaler.target;
+    let (message, help) = match misses.stranded_by(target) {
+        Some(Build {
+            top,
+            prefix,
+            suffix,
+            ..
+        }) => {
+            let by = format!(
+                "the kustomization in {}",
+                if top.is_empty() { "." } else { top }
+            );
+            renamed(
+                &by,
+                reference,
+                &format!("{prefix}{}{suffix}", reference.name),
             )
         }
-        Slip::Kind => (
-            format!(
-                "{absent}, but there is {}/{}",
-                if meant.kind.kind == reference.kind.kind {
-                    meant.kind.to_string()
-                } else {
-                    meant.kind.kind.clone()
-                },
-                meant.name
-            ),
-            format!(
-                "did you mean apiVersion {} and kind {}?",
-                format!("{}/{}", meant.kind.group, object.version).trim_start_matches('/'),
-                meant.kind.kind
-            ),
-        ),
-        Slip::Name => (
-            format!("{absent}, but there is {meant}"),
-            format!("did you mean {}?", meant.name),
-        ),
-        Slip::Renamed => (
-            format!(
-                "kustomize renames {reference} to {}, and not this reference to it",
-                meant.name
-            ),
-            format!(
-                "name {} here, or teach kustomize the field with a nameReference under `configurations`",
-                meant.name
-            ),
-        ),
+        None => misses
+            .of(target)
+            .map(|(object, slip)| slipped(target, object, slip))?,
     };
     let effect = format!(
         "unless it is defined elsewhere, {}",
@@ -151,6 +126,54 @@ fn near_miss<'a>(target: &ScaleTarget<'a>, misses: &NearMisses<'_, 'a>) -> Optio
             .impact(Impact::Fails)
             .uncertain(),
     )
+}
+
+fn renamed(by: &str, reference: &Reference, name: &str) -> (String, String) {
+    (
+        format!("{by} renames {reference} to {name}, and not the autoscaler's reference to it"),
+        format!(
+            "patch the reference to {name}, or teach kustomize the field with a nameReference under `configurations`"
+        ),
+    )
+}
+
+fn slipped(target: &ScaleTarget<'_>, object: &Object, slip: Slip) -> (String, String) {
+    let (reference, own, meant) = (
+        &target.autoscaler.target,
+        &target.autoscaler.meta,
+        &object.meta,
+    );
+    let beside = if own.origin.is_rendering() {
+        "in this rendering"
+    } else {
+        "beside it"
+    };
+    let but = |found: String| format!("there is no {reference} {beside}, but there is {found}");
+    match slip {
+        Slip::Renamed => renamed("kustomize", reference, &meant.name),
+        Slip::Name => (
+            but(meant.to_string()),
+            format!("did you mean {}?", meant.name),
+        ),
+        Slip::Kind => {
+            let api_version = format!("{}/{}", meant.kind.group, object.version);
+            let api_version = api_version.trim_start_matches('/');
+            (
+                but(format!("{meant} of {api_version}")),
+                format!(
+                    "did you mean apiVersion {api_version} and kind {}?",
+                    meant.kind.kind
+                ),
+            )
+        }
+        Slip::Namespace => {
+            let [own, its] = [own, meant].map(|it| it.namespace.as_deref().unwrap_or_default());
+            (
+                format!("it is in the namespace {own}, and {reference} is in {its}"),
+                "put both in one namespace; an autoscaler looks only in its own".to_owned(),
+            )
+        }
+    }
 }
 
 fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) -> (String, String) {

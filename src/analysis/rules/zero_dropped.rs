@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::Findings;
 use super::example::{CHECK, CRD, Example, SAVED_HPA, SHARD, SHARD_IS_SAVED};
 use super::rule::Rule;
@@ -6,12 +8,13 @@ use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     Capability, Finding, Link, Load, Party, Role, Scalar, ScaleSubresource, Severity, StructField,
+    listed,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "zero-dropped",
     level: Severity::Error,
-    levels: Some("error, or warning from the Go source alone"),
+    levels: Some("error; warning or note from the Go source alone"),
     link: Some(Link::Scale),
     loads: &[Load::Events],
     traits: &[],
@@ -20,7 +23,8 @@ pub(super) const RULE: Rule = Rule {
         no count, so that /scale cannot be read and nothing wakes it again; or the schema's \
         default takes its place, so that it never stays idle. Use `*int32`. The evidence is \
         an HPA that last saw the count at zero, or KEDA's event that it idled the target. \
-        In an operator's repository the field itself is reported, if its schema allows zero.",
+        In an operator's repository the field itself is reported, if its schema allows zero. \
+        Where four or more types with no default share the habit, one warning names them, and the rest are notes.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, SAVED_HPA],
@@ -42,6 +46,35 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
+fn default_of(subresource: &ScaleSubresource<'_>) -> Option<Scalar> {
+    let path = subresource.path(Role::Spec)?;
+    subresource
+        .version
+        .schema
+        .default_at(path, path.segments().len() - 1)
+}
+
+/// With no default the operator still reads a zero, and only `/scale` suffers. Where many types
+/// are written so, that is one decision of their author's: one warning names them all.
+fn once_for_a_habit(mut found: Vec<Finding>) -> Vec<Finding> {
+    const HABIT: usize = 4;
+    let types = BTreeSet::from_iter(found.iter().map(|it| it.subject.name.clone()));
+    if let Some(first) = types.first().filter(|_| types.len() >= HABIT) {
+        for finding in &mut found {
+            match finding.subject.name == *first {
+                true => {
+                    finding.help += &format!(
+                        "; so too in {}, which -v shows",
+                        listed(types.iter().skip(1))
+                    )
+                }
+                false => finding.severity = Severity::Note,
+            }
+        }
+    }
+    found
+}
+
 fn in_the_source<'a>(cx: &Context<'a>, subresource: &ScaleSubresource<'a>) -> Option<Finding> {
     const INTEGERS: [&str; 10] = [
         "int", "int8", "int16", "int32", "int64", "uint", "uint8", "uint16", "uint32", "uint64",
@@ -53,7 +86,7 @@ fn in_the_source<'a>(cx: &Context<'a>, subresource: &ScaleSubresource<'a>) -> Op
     if !field.omits_zero || !INTEGERS.contains(&&*field.type_name) || !allows_zero {
         return None;
     }
-    let outcome = match version.schema.default_at(path, path.segments().len() - 1) {
+    let outcome = match default_of(subresource) {
         Some(Scalar::Integer(0)) => return None,
         Some(default) => {
             format!("the default of {default} takes its place, and it never stays at zero")
@@ -82,7 +115,13 @@ fn in_the_source<'a>(cx: &Context<'a>, subresource: &ScaleSubresource<'a>) -> Op
 }
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    findings.extend(scaling(cx).filter_map(|subresource| in_the_source(cx, subresource)));
+    let found =
+        scaling(cx).filter_map(|it| Some((in_the_source(cx, it)?, default_of(it).is_some())));
+    let (defaulted, unset): (Vec<_>, Vec<_>) = found.partition(|(_, has_default)| *has_default);
+    findings.extend(defaulted.into_iter().map(|(finding, _)| finding));
+    findings.extend(once_for_a_habit(
+        unset.into_iter().map(|(finding, _)| finding).collect(),
+    ));
     check_objects(cx, findings, |scaled| {
         let path = scaled
             .subresource?

@@ -64,7 +64,9 @@ fn no_damage_to_a_manifest_makes_anything_panic() {
             let at = at.index(bytes.len());
             bytes.splice(at..bytes.len().min(at + length), splinter.bytes());
         }
-        let report = judge(&Sources { found: vec![Source::memory("damaged", bytes)], ..Sources::default() }, &Settings::default());
+        let mut sources = Sources::default();
+        sources.found.push(Source::memory("damaged", bytes));
+        let report = judge(&sources, &Settings::default());
         let mut shown = Vec::new();
         output::write(&mut shown, &report, Format::Text, Style { verbose: true, width: Some(80), ..Style::default() }).unwrap();
         let shown = String::from_utf8(shown).unwrap();

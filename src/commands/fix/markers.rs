@@ -72,7 +72,10 @@ impl<'m> Fixes<'m> {
                     .get(key)
                     .is_some_and(|it| it.declaration == fix.declaration);
             match is_done {
-                true => say(&fix.marker.at, "correct the marker"),
+                true => say(
+                    &fix.marker.at,
+                    &format!("the marker becomes: {}", fix.declaration),
+                ),
                 false if fix.changes_paths() => say(
                     &fix.marker.at,
                     &format!("write the marker as: {}", fix.declaration),

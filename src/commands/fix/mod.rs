@@ -138,7 +138,9 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
         .map(output::fix::beyond_reach)
         .for_each(terminal::say);
 
-    let is_judged = types.iter().any(|row| row.reason.is_none());
+    let is_judged = types
+        .iter()
+        .any(|row| row.reason.is_none() && row.ignored_because.is_none());
     let fixes = if made == 1 { "fix" } else { "fixes" };
     match (made, options.write) {
         (0, _) if is_damaged => {}

@@ -30,6 +30,7 @@ struct Kustomization {
     namespace: Option<Arc<str>>,
     prefix: String,
     suffix: String,
+    is_extended: bool,
 }
 
 impl Kustomization {
@@ -42,6 +43,15 @@ impl Kustomization {
             let is_of_flux =
                 TypeMeta::of(root).is_some_and(|it| it.kind.group.ends_with("fluxcd.io"));
             read.can_be_top = !is_of_flux && root.text_at(&["kind"]) != Some("Component");
+            read.is_extended = [
+                "configurations",
+                "crds",
+                "replacements",
+                "transformers",
+                "vars",
+            ]
+            .iter()
+            .any(|key| root.get(key).is_some());
             read.namespace = root.text_at(&["namespace"]).map(Arc::from);
             (read.prefix, read.suffix) = (
                 root.string_at(&["namePrefix"]),
@@ -157,6 +167,7 @@ impl<'s> Kustomizations<'s> {
             namespace: None,
             prefix: "".into(),
             suffix: "".into(),
+            is_extended: false,
         };
         let mut top = Top {
             folder: shown,
@@ -165,6 +176,7 @@ impl<'s> Kustomizations<'s> {
             remote: None,
         };
         let mut pending = vec![(folder, start)];
+        let mut is_extended = false;
         for _ in 0..MOST_VISITS {
             let Some((folder, above)) = pending.pop() else {
                 break;
@@ -177,6 +189,7 @@ impl<'s> Kustomizations<'s> {
                 prefix: [&above.prefix, &*here.prefix].concat().into(),
                 suffix: [&*here.suffix, &above.suffix].concat().into(),
                 top: above.top,
+                is_extended: false,
             };
             top.resources
                 .extend(here.files.iter().map(|file| (&**file, build.clone())));
@@ -186,9 +199,13 @@ impl<'s> Kustomizations<'s> {
                     .cloned()
                     .chain(NAMES.map(|name| folder.join(name))),
             );
+            is_extended |= here.is_extended;
             top.remote = top.remote.or(here.remote.as_deref());
             pending.extend(here.folders.iter().map(|below| (&**below, build.clone())));
         }
+        top.resources
+            .iter_mut()
+            .for_each(|(_, build)| build.is_extended = is_extended);
         top
     }
 

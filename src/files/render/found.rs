@@ -14,6 +14,22 @@ use crate::analysis::model::{NotChecked, Purpose};
 use crate::files::kustomize::{Kustomizations, Top};
 use crate::files::{Source, Sources, template};
 
+/// The programs that `--render` would run.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Renderers {
+    pub(crate) helm: bool,
+    pub(crate) kustomize: bool,
+}
+
+impl Renderers {
+    pub(crate) fn needed_for(sources: &Sources) -> Self {
+        Self {
+            helm: !chart_folders(&sources.found).is_empty(),
+            kustomize: Kustomizations::read(&sources.found).tops().next().is_some(),
+        }
+    }
+}
+
 /// Adds the renderings, and takes out what they stand for.
 pub(crate) fn all_found(sources: &mut Sources, release: &Release) {
     sources.unrendered.was_tried = true;

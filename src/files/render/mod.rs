@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use crate::analysis::model::SourceMap;
 use program::{Cause, Program};
 
+pub(crate) use found::Renderers;
 pub(super) use found::all_found;
 
 #[derive(Clone, Debug)]
@@ -88,7 +89,8 @@ impl Helm {
             .values
             .iter()
             .flat_map(|file| ["--values".into(), file.into()]);
-        std::iter::once("--include-crds".into())
+        ["--include-crds".into(), "--skip-tests".into()]
+            .into_iter()
             .chain(files)
             .chain(texts)
             .collect()

@@ -41,16 +41,17 @@ impl Install {
     }
 }
 
+pub(super) fn may_install(text: &str) -> bool {
+    ["argoproj.io/", "helm.toolkit.fluxcd.io/"]
+        .iter()
+        .any(|group| sniff::contains(text.as_bytes(), group))
+}
+
 pub(super) fn installs_in(source: &Source) -> Vec<Install> {
     let (mut buffer, mut installs) = (Vec::new(), Vec::new());
     let whole = text::decode(source.read(&mut buffer).unwrap_or_default());
     let pieces = text::documents(whole.as_bytes()).filter_map(|range| whole.get(range));
-    let may_install = |piece: &&str| {
-        ["argoproj.io/", "helm.toolkit.fluxcd.io/"]
-            .iter()
-            .any(|group| sniff::contains(piece.as_bytes(), group))
-    };
-    for piece in pieces.filter(may_install) {
+    for piece in pieces.filter(|it| may_install(it)) {
         let placed = source.text(piece, 0);
         for document in yaml::parse(piece, Detail::Whole).unwrap_or_default() {
             for (node, of) in extract::objects_in(document.root(&placed)) {

@@ -25,6 +25,7 @@ fn headed(rendering: String, folder: &Path, heads: &[&str]) -> SourceMap {
         sections: Vec::new(),
         inputs: Vec::new(),
         folder: shown(folder),
+        is_switched_on: false,
     }
 }
 

@@ -38,8 +38,17 @@ const VERBS: [&str; 4] = ["enabled", "enable", "create", "install"];
 /// No chart nests its switches more deeply.
 const DEEPEST: usize = 6;
 
-/// Every boolean of the values, by its keys.
-pub(super) type Flags = BTreeMap<Vec<String>, bool>;
+/// What stands under some keys of the values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Flag {
+    Bool(bool),
+    /// A PDB that is off until it is given something to allow.
+    EmptyPdb,
+    /// Charts make no PDB for a single replica, and none would be meant for one.
+    OneReplica,
+}
+
+pub(super) type Flags = BTreeMap<Vec<String>, Flag>;
 
 pub(super) fn add_flags(values: &Value, keys: &[String], flags: &mut Flags) {
     for (key, value) in values.as_object().into_iter().flatten() {
@@ -48,11 +57,23 @@ pub(super) fn add_flags(values: &Value, keys: &[String], flags: &mut Flags) {
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         let keys = [keys, std::slice::from_ref(key)].concat();
-        match value.as_bool() {
-            _ if !is_plain || keys.len() > DEEPEST => {}
-            Some(is_on) => _ = flags.entry(keys).or_insert(is_on),
-            None => add_flags(value, &keys, flags),
-        }
+        let flag = match value {
+            _ if !is_plain || keys.len() > DEEPEST => continue,
+            Value::Bool(is_on) => Flag::Bool(*is_on),
+            _ if value.as_object().is_some_and(|it| it.is_empty())
+                && Feature::called(key) == Some(Feature::Pdb) =>
+            {
+                Flag::EmptyPdb
+            }
+            _ if *value == 1 && ["replicas", "replicaCount", "minReplicas"].contains(&&**key) => {
+                Flag::OneReplica
+            }
+            _ => {
+                add_flags(value, &keys, flags);
+                continue;
+            }
+        };
+        flags.entry(keys).or_insert(flag);
     }
 }
 
@@ -69,7 +90,7 @@ pub(super) fn add_unset(templates: &[Template], flags: &mut Flags) {
     {
         let keys = Vec::from_iter(found[1].split('.').map(str::to_owned));
         if feature(&keys).is_some() && !flags.keys().any(|known| known.ends_with(&keys)) {
-            flags.insert(keys, false);
+            flags.insert(keys, Flag::Bool(false));
         }
     }
 }
@@ -103,7 +124,13 @@ pub(super) fn settings(flags: &Flags) -> Vec<Vec<Vec<String>>> {
     }
     let attempts = |(wanted, switches): (Feature, Vec<&[String]>)| {
         let setting = |with_parts: bool| {
-            let changes = flags.iter().filter_map(|(keys, &is_on)| {
+            let changes = flags.iter().filter_map(|(keys, &flag)| {
+                let is_on = match flag {
+                    Flag::Bool(is_on) => is_on,
+                    _ if wanted != Feature::Pdb => return None,
+                    Flag::EmptyPdb => return Some(format!("{}.maxUnavailable=1", keys.join("."))),
+                    Flag::OneReplica => return Some(format!("{}=2", keys.join("."))),
+                };
                 let is_around = switches.iter().any(|inner| encloses(keys, inner));
                 let should_be_on = match feature(keys) {
                     Some(own) if own == wanted => true,
@@ -118,7 +145,10 @@ pub(super) fn settings(flags: &Flags) -> Vec<Vec<Vec<String>>> {
         };
         let mut attempts = vec![setting(true), setting(false)];
         attempts.dedup();
-        attempts.retain(|it| it.iter().any(|pair| pair.ends_with("=true")));
+        attempts.retain(|it| {
+            it.iter()
+                .any(|pair| pair.ends_with("=true") || pair.ends_with(".maxUnavailable=1"))
+        });
         attempts
     };
     by_feature
@@ -144,6 +174,15 @@ mod tests {
     fn keda_takes_the_place_of_an_hpa_that_is_on() {
         let values = json!({"hpa": {"enabled": true}, "keda": {"enabled": false}});
         assert_eq!(of(values), [[["hpa.enabled=false", "keda.enabled=true"]]]);
+    }
+
+    #[test]
+    fn a_pdb_gets_something_to_allow_and_a_second_replica() {
+        let values = json!({"podDisruptionBudget": {}, "replicaCount": 1});
+        assert_eq!(
+            of(values),
+            [[["podDisruptionBudget.maxUnavailable=1", "replicaCount=2"]]]
+        );
     }
 
     #[test]

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 
 use super::chart::{self, Staged, Template};
 use super::program::{Cause, Program};
-use super::releases::Install;
+use super::releases::{Install, may_install};
 use super::{Helm, Release, Rendered, source_map, switches};
-use crate::analysis::model::{NotChecked, Unrendered, listed};
+use crate::analysis::model::{NotChecked, SourceMap, Unrendered, listed};
 use crate::files::{sniff, template};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,13 +28,13 @@ pub(super) struct Chart {
 }
 
 /// One set of values.
-#[derive(Default)]
 pub(super) struct Variant {
     /// What reports call it. Empty for the chart's own values.
     label: String,
     helm: Helm,
     /// YAML that comes after the value files.
     inline: Option<String>,
+    is_switched_on: bool,
 }
 
 /// What has come of a chart so far.
@@ -100,6 +100,7 @@ impl Chart {
             label,
             helm,
             inline: None,
+            is_switched_on: false,
         }
     }
 
@@ -140,16 +141,18 @@ impl Chart {
         }
         switches::add_unset(&self.templates, &mut flags);
         let switched = switches::settings(&flags).into_iter().map(|attempts| {
-            Vec::from_iter(
-                attempts
-                    .into_iter()
-                    .map(|set| self.variant(set.join(","), Vec::new(), set)),
-            )
+            Vec::from_iter(attempts.into_iter().map(|set| Variant {
+                is_switched_on: true,
+                ..self.variant(set.join(","), Vec::new(), set)
+            }))
         });
         let switched = Vec::from_iter(switched);
-        let concerns_scaling =
-            !switched.is_empty() || self.templates.iter().any(|it| concerns_scaling(&it.text));
-        let of_files = self.value_files().filter(|_| concerns_scaling).map(|file| {
+        let values_matter = !switched.is_empty()
+            || self
+                .templates
+                .iter()
+                .any(|it| concerns_scaling(&it.text) || may_install(&it.text));
+        let of_files = self.value_files().filter(|_| values_matter).map(|file| {
             let label = file
                 .strip_prefix(&self.folder)
                 .unwrap_or(&file)
@@ -247,7 +250,10 @@ impl Chart {
         let output = Program::Helm.run(&helm.flags(&self.api_versions), chart, Some(PATIENCE))?;
         let name = super::name(&self.folder, &variant.label);
         Ok(Rendered {
-            map: source_map::of_chart(name, &self.folder, &self.staged.linked, &output),
+            map: SourceMap {
+                is_switched_on: variant.is_switched_on,
+                ..source_map::of_chart(name, &self.folder, &self.staged.linked, &output)
+            },
             output,
             namespace: helm.release.namespace,
         })

@@ -1,6 +1,7 @@
 pub mod cluster;
 pub mod docs;
 pub mod front;
+pub mod operator;
 pub mod plane;
 pub mod random;
 pub mod run;

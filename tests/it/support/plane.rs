@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use super::run::Tree;
+
 const CONTROLLERS: [&str; 5] = [
     "horizontalpodautoscaling",
     "disruption",
@@ -230,6 +232,15 @@ pub fn tool(name: &str) -> PathBuf {
     let complaint = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "no {name}: {complaint}");
     String::from_utf8(output.stdout).unwrap().trim_end().into()
+}
+
+/// A folder with only these programs in it, to be the whole PATH.
+pub fn path_with(programs: &[&str]) -> Tree {
+    let folder = Tree::new();
+    for program in programs {
+        std::os::unix::fs::symlink(tool(program), folder.path(program)).unwrap();
+    }
+    folder
 }
 
 /// Polls until `look` finds something, and fails the test if it never does.

@@ -1,0 +1,24 @@
+//! `scalecheck init`
+
+use std::path::PathBuf;
+
+use super::exit::{Exit, Outcome};
+use crate::commands::init;
+use crate::output::terminal;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The root of the repository
+    #[arg(value_name = "DIR", default_value = ".")]
+    root: PathBuf,
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    let lines = init::run(&args.root)?;
+    terminal::print(String::from_iter(
+        lines
+            .iter()
+            .map(|line| format!("{}\n", terminal::plain(line))),
+    ))?;
+    Ok(Exit::Clean)
+}

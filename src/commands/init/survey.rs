@@ -1,0 +1,184 @@
+//! What kind of repository it is, and so which commands fit.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+
+use crate::analysis::consumers::hpa;
+use crate::analysis::model::{Report, Service, Severity, TypeRow, counted, listed};
+use crate::analysis::report::Settings;
+use crate::analysis::rules::{self, Trait};
+use crate::commands::check;
+use crate::files::{Input, Renderers, Sources};
+use crate::output::terminal::shell_line;
+
+pub(super) struct Survey {
+    types: usize,
+    consumers: usize,
+    pub(super) errors: usize,
+    /// The CRDs that serve an HPA in every version and copy.
+    pub(super) autoscalable: BTreeSet<String>,
+    pub(super) has_unknown_targets: bool,
+    pub(super) renderers: Renderers,
+    pub(super) operator: Option<Operator>,
+}
+
+pub(super) struct Operator {
+    pub(super) language: Language,
+    command: String,
+    /// Its CRDs, samples and webhooks.
+    inputs: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    Go,
+    Rust,
+}
+
+impl Survey {
+    pub(super) fn of(root: &Path) -> Self {
+        let sources = Sources::of_repository(&Input {
+            paths: vec![root.to_owned()],
+            ..Input::default()
+        });
+        let report = check::judge(&sources, &Settings::default());
+        let crds = |test: &dyn Fn(&TypeRow) -> bool| {
+            BTreeSet::from_iter(
+                report
+                    .judged_rows()
+                    .filter(|row| test(row))
+                    .map(|row| row.crd.clone()),
+            )
+        };
+        let scaling = crds(&|row| row.verdict.declares_scale());
+        let lacking =
+            crds(&|row| row.reason.is_none() && row.consumers.of(&hpa::CONSUMER) != Service::Yes);
+        let unrendered = report.summary.files.unwrap_or_default().unrendered;
+        let consumers = report.summary.consumers + unrendered.autoscalers + unrendered.pdbs;
+        let shown = || report.findings.iter().filter(|it| it.copy_of.is_none());
+        let has_more_to_show = consumers > 0 || report.shown_rows().any(|row| row.reason.is_some());
+        Self {
+            types: scaling.len(),
+            consumers,
+            errors: shown().filter(|it| it.severity == Severity::Error).count(),
+            autoscalable: &scaling - &lacking,
+            has_unknown_targets: shown().any(|it| rules::has_trait(&it.rule, Trait::Unjudged)),
+            renderers: if has_more_to_show {
+                Renderers::needed_for(&sources)
+            } else {
+                Renderers::default()
+            },
+            operator: Operator::of(root, &report),
+        }
+    }
+
+    pub(super) fn commands(&self) -> Vec<String> {
+        let render = (self.renderers != Renderers::default()).then_some("--render");
+        let check = shell_line(["scalecheck", "check"].into_iter().chain(render));
+        let prove = self.operator.iter().map(|it| {
+            let inputs = it.inputs.iter().map(String::as_str);
+            shell_line(
+                ["scalecheck", "prove"]
+                    .into_iter()
+                    .chain(inputs)
+                    .chain(["--operator", &it.command]),
+            )
+        });
+        std::iter::once(check).chain(prove).collect()
+    }
+}
+
+impl fmt::Display for Survey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let found = [
+            self.operator.as_ref().map(|_| "an operator".to_owned()),
+            (self.types > 0).then(|| format!("{} with /scale", counted(self.types, "CRD"))),
+            (self.consumers == 1).then(|| "1 autoscaler or PDB".to_owned()),
+            (self.consumers > 1).then(|| format!("{} autoscalers or PDBs", self.consumers)),
+        ];
+        match listed(found.into_iter().flatten()).as_str() {
+            "" => f.write_str("found nothing that concerns scaling yet"),
+            found => write!(f, "found {found}"),
+        }
+    }
+}
+
+impl Operator {
+    /// A repository that has both a program and a CRD that scales.
+    fn of(root: &Path, report: &Report) -> Option<Self> {
+        let (language, command) = match root.join("go.mod").is_file() {
+            true => (Language::Go, format!("go run {}", main_package(root)?)),
+            false => root
+                .join("Cargo.toml")
+                .is_file()
+                .then(|| (Language::Rust, "cargo run".to_owned()))?,
+        };
+        let rows = report
+            .shown_rows()
+            .filter(|row| row.verdict.declares_scale());
+        let homes = rows.filter_map(|row| {
+            let file = Path::new(&*row.location.as_ref()?.file);
+            let file = file.strip_prefix(root).unwrap_or(file);
+            // An operator needs all its CRDs, also those that do not scale.
+            let folder = file
+                .parent()
+                .filter(|it| it.to_string_lossy().contains("crd"));
+            Some(Path::new(".").join(folder.unwrap_or(file)))
+        });
+        let homes = BTreeSet::from_iter(homes);
+        let samples = ["config/samples", "examples", "samples"]
+            .into_iter()
+            .find(|it| root.join(it).is_dir());
+        let webhooks = Some("config/webhook/manifests.yaml").filter(|it| root.join(it).is_file());
+        let word = |path: &Path| {
+            let path = path.to_string_lossy();
+            // Without its dot, a name that starts with a dash would be a flag.
+            path.strip_prefix("./")
+                .filter(|it| !it.starts_with('-'))
+                .unwrap_or(&path)
+                .to_owned()
+        };
+        let inputs = homes
+            .iter()
+            .map(|it| word(it))
+            .chain(samples.into_iter().chain(webhooks).map(str::to_owned));
+        (!homes.is_empty()).then(|| Self {
+            language,
+            command,
+            inputs: inputs.collect(),
+        })
+    }
+}
+
+/// Where kubebuilder puts it, or else the program that is called most like an operator.
+fn main_package(root: &Path) -> Option<String> {
+    let has_main = |package: &String| root.join(package).join("main.go").is_file();
+    let entries = std::fs::read_dir(root.join("cmd"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let is_plain = |name: &String| {
+        name.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    let mut programs = Vec::from_iter(
+        entries
+            .filter_map(|it| it.file_name().into_string().ok())
+            .filter(is_plain),
+    );
+    programs.sort_by_key(|name| {
+        (
+            !["manager", "operator", "controller"]
+                .iter()
+                .any(|word| name.contains(word)),
+            name.len(),
+            name.clone(),
+        )
+    });
+    let usual = ["./cmd", "."].map(str::to_owned);
+    usual
+        .into_iter()
+        .chain(programs.iter().map(|name| format!("./cmd/{name}")))
+        .find(has_main)
+}
