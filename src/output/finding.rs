@@ -1,6 +1,7 @@
 //! The parts of a finding that several formats print alike.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::terminal::plain;
 use crate::analysis::model::{Finding, listed};
@@ -28,7 +29,11 @@ pub(super) fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, 
     let made = finding.source.as_ref().and(finding.location.as_ref());
     let copies = match &*finding.copies {
         [] => String::new(),
-        files => format!("{} more, in {}", files.len(), listed(files)),
+        files => format!(
+            "{} more, in {}",
+            files.len(),
+            listed(BTreeSet::from_iter(files))
+        ),
     };
     let parts: [(_, Cow<'_, str>); 5] = [
         (

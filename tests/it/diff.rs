@@ -56,7 +56,10 @@ fn upgrade_hazards_are_named() {
         (crd("a"), adding(version("v2")), &[]),
         (broken(), crd("a"), &[]),
     ] {
-        let hazards = diff(before, after, "-o json").exits(0).list("hazards");
+        let fails = expected == ["scale-removed"];
+        let hazards = diff(before, after, "-o json")
+            .exits(fails.into())
+            .list("hazards");
         assert_eq!(
             hazards
                 .iter()

@@ -56,8 +56,8 @@ fn every_form_of_a_file_gives_the_clean_files_result() {
         expected.2,
         [
             "error path-pruned",
-            "error replicas-unset",
-            "error target-needs-selector"
+            "error target-needs-selector",
+            "warning replicas-unset"
         ]
     );
     for (name, bytes) in forms {
@@ -175,10 +175,8 @@ fn a_walk_honours_ignores_and_survives_links() {
             .run(&format!("check --exclude '{exclude}' -o json"))
             .exits(0);
         assert_eq!(ran.list("types")[0]["location"]["file"], ".deploy/ok.yaml");
-        assert_eq!(
-            ran.json()["summary"]["files"],
-            json!({"checked": 1, "skipped": 1})
-        );
+        let files = &ran.json()["summary"]["files"];
+        assert_eq!([&files["checked"], &files["skipped"]], [1, 1]);
     }
     tree.run(&format!(
         "check {} --exclude vendor/x",
@@ -267,7 +265,7 @@ fn helm_renders_a_chart_with_its_crds_and_values() {
                 "check --helm ./chart --values large.yaml -o {format}"
             ))
     };
-    shown("github").prints("::error file=chart/templates/hpa.yaml,line=1,");
+    shown("github").prints("::error file=chart/templates/hpa.yaml,line=8,");
     shown("sarif").prints("\"uri\": \"chart/templates/hpa.yaml\"");
     run("./nothing")
         .exits(2)

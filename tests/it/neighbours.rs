@@ -75,29 +75,37 @@ fn two_autoscalers_in_sibling_folders_overlap_unless_the_folders_are_environment
 }
 
 #[test]
-fn a_pinned_count_is_contested_until_a_sync_respects_that_it_is_ignored() {
-    let synced = |more: Value| {
-        let application = json!({
-            "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "web"},
-            "spec": {
-                "source": {"path": "web"}, "syncPolicy": more,
-                "ignoreDifferences": [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}],
-            },
-        });
-        alarms(&[
-            (
+fn a_pinned_count_is_a_warning_until_its_application_ignores_it() {
+    let levels = |spec: Value| {
+        let application = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "web"}, "spec": spec});
+        let tree = Tree::new()
+            .with(
                 "web/a.yaml",
                 stream(&[
                     deployment("a", "web").with("/spec/replicas", 3),
                     hpa_on("web"),
                 ]),
-            ),
-            ("argo/web.yaml", stream(&[application])),
-        ])
+            )
+            .with("argo/web.yaml", stream(&[application]));
+        let found = tree.run("check -o json").findings("replicas-contested");
+        Vec::from_iter(found.iter().map(|it| it["severity"].clone()))
     };
-    assert_eq!(synced(json!({})), ["warning replicas-contested"]);
+    let plain = json!({"source": {"path": "web"}});
+    let ignoring = plain.clone().with(
+        "/ignoreDifferences",
+        json!([{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}]),
+    );
+    assert_eq!(levels(plain), ["warning"]);
     assert_eq!(
-        synced(json!({"syncOptions": ["RespectIgnoreDifferences=true"]})),
+        levels(ignoring.clone().with("/source/path", "other")),
+        ["warning"]
+    );
+    assert_eq!(levels(ignoring.clone()), ["note"]);
+    assert_eq!(
+        levels(ignoring.with(
+            "/syncPolicy/syncOptions",
+            json!(["RespectIgnoreDifferences=true"])
+        )),
         [""; 0]
     );
 }

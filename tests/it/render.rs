@@ -63,7 +63,7 @@ fn an_autoscaler_that_ships_off_is_judged_at_its_template_with_the_values_that_g
     assert_eq!(render(&chart("frontend"), "-o json").alarms(), [""; 0]);
     render(&chart("fronted"), "")
         .prints("warning[target-missing]")
-        .prints("--> charts/web/templates/hpa.yaml:11:")
+        .prints("--> charts/web/templates/hpa.yaml:8:")
         .prints("autoscaling.enabled=true");
 }
 

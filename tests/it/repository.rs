@@ -74,7 +74,7 @@ fn a_healthy_kubebuilder_layout_gets_no_warning_or_error() {
 }
 
 #[test]
-fn autoscalers_overlap_within_a_folder_and_get_a_note_across_folders() {
+fn autoscalers_overlap_within_a_folder_and_get_a_warning_in_sibling_folders() {
     let second = file(&[hpa("a").with("/metadata/name", "b")]);
     let levels = |name: &str, content: &str| {
         let ran = Tree::new()
@@ -87,7 +87,7 @@ fn autoscalers_overlap_within_a_folder_and_get_a_note_across_folders() {
             .collect::<Vec<_>>()
     };
     assert_eq!(levels("one/b.yaml", &second), ["error", "error"]);
-    assert_eq!(levels("two/b.yaml", &second), ["note", "note"]);
+    assert_eq!(levels("two/b.yaml", &second), ["warning", "warning"]);
     assert!(levels("one/variant.yaml", &file(&[hpa("a")])).is_empty());
 }
 

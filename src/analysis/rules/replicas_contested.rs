@@ -209,7 +209,7 @@ fn in_a_manifest<'a>(
     });
     let help = match ignoring {
         Some(application) => format!(
-            "{} ignores the field only when it compares; add the sync option RespectIgnoreDifferences=true",
+            "{} ignores the field when it compares, and a sync for another reason still resets it; add the sync option RespectIgnoreDifferences=true",
             application.meta
         ),
         None if may_be_left_out => format!(
@@ -217,7 +217,8 @@ fn in_a_manifest<'a>(
         ),
         None => ignore_rule("", meta, path),
     };
-    let is_put_back = (may_be_left_out || ignoring.is_some())
+    let is_put_back = may_be_left_out
+        && ignoring.is_none()
         && meta.origin.purpose() != Purpose::Sample
         && cx.are_together(meta, &target.autoscaler.meta)
         && !cx.may_be_patched(meta, path.last())

@@ -55,7 +55,7 @@ impl Survey {
         let lacking =
             crds(&|row| row.reason.is_none() && row.consumers.of(&hpa::CONSUMER) != Service::Yes);
         let unrendered = report.summary.files.unwrap_or_default().unrendered;
-        let consumers = report.summary.consumers + unrendered.autoscalers + unrendered.pdbs;
+        let consumers = report.consumers.len() + unrendered.autoscalers + unrendered.pdbs;
         let shown = || report.findings.iter().filter(|it| it.copy_of.is_none());
         let has_more_to_show = consumers > 0 || report.shown_rows().any(|row| row.reason.is_some());
         Self {

@@ -224,6 +224,10 @@ fn record(
         failures,
     }: Outcome,
 ) {
+    let why_off = match failures.is_empty() {
+        true => "no values that were tried turn it on; give some with --helm CHART --values FILE",
+        false => "it is in no rendering that worked",
+    };
     sources.not_checked.extend(failures);
     if rendered.is_empty() {
         return;
@@ -234,10 +238,9 @@ fn record(
     sources.not_checked.extend(lacking);
     for off in chart.still_off(&rendered) {
         sources.unrendered += template::consumers_in(&off.text);
-        sources.not_checked.push(NotChecked::new(
-            chart::tidied(&off.path).display(),
-            "no values that were tried turn it on; give some with --helm CHART --values FILE",
-        ));
+        sources
+            .not_checked
+            .push(NotChecked::new(chart::tidied(&off.path).display(), why_off));
     }
     let mut outputs = HashSet::new();
     let is_new = Vec::from_iter(

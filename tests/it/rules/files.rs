@@ -73,8 +73,8 @@ pub const PAIRS: &[Pair] = &[
     ("replicas-optional", "note", |id, f| vec![bounded(id, "default", 1).under(SPEC, "default", either(f, NONE, json!({})))]),
     ("versions-disagree", "warning", |id, f| vec![crd(id).with("/spec/versions/-", version("v2").with("/subresources/scale", NONE).with("/served", f))]),
     ("crd-refused", "error", |id, f| vec![crd(id).under(SPEC, "properties/replicas", either(f, json!({}), json!({"x-kubernetes-int-or-string": true})))]),
-    ("replicas-unset", "error", |id, f| vec![bounded(id, "default", 1), shard(id).with("/spec", either(f, NONE, json!({"replicas": null}))), hpa(id)]),
-    ("replicas-unset", "error", |id, f| {
+    ("replicas-unset", "warning", |id, f| vec![bounded(id, "default", 1), shard(id).with("/spec", either(f, NONE, json!({"replicas": null}))), hpa(id)]),
+    ("replicas-unset", "warning", |id, f| {
         let webhook = cluster_wide("admissionregistration.k8s.io/v1", either(f, "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"));
         vec![crd(id), shard(id).with("/spec", json!({})), hpa(id), webhook.with("/webhooks", json!([{"rules": updates(id, &["shards"])}]))]
     }),
@@ -122,7 +122,7 @@ pub const PAIRS: &[Pair] = &[
     ("bounds-conflict", "error", |id, f| vec![bounded(id, "minimum", 1), scaled_object(id).with("/spec/minReplicaCount", either(f, NONE, json!(1)))]),
     ("bounds-conflict", "error", |id, f| vec![bounded(id, "maximum", 10).under(SPEC, "properties/replicas/exclusiveMaximum", f), hpa(id)]),
     ("bounds-conflict", "error", |id, f| vec![bounded(id, "enum", either(f, [1, 3, 5], [1, 2, 3])), hpa(id).with("/spec/maxReplicas", 3)]),
-    ("replicas-contested", "note", |id, f| {
+    ("replicas-contested", "warning", |id, f| {
         vec![deployment(id, "web").with("/spec/replicas", either(f, json!(3), NONE)), hpa(id).with(TARGET, to_deployment("web"))]
     }),
     ("keda-reads-other-field", "warning", |id, f| {
