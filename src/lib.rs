@@ -7,6 +7,7 @@ mod cli;
 mod cluster;
 mod commands;
 mod files;
+mod os;
 mod output;
 mod sandbox;
 

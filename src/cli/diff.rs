@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::Outcome;
-use super::flags::Strictness;
-use super::flags::{Excluding, Judging, Listing};
+use super::flags::{Excluding, Judging, Listing, Strictness};
 use crate::analysis::report::Comparison;
 use crate::commands::diff;
 use crate::output::terminal;
@@ -28,7 +27,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Outcome {
-    let judge = args.strictness.apply(args.judging.load(Some(&args.after))?);
+    let mut judge = args.strictness.apply(args.judging.load(Some(&args.after))?);
+    judge.style.verbose |= matches!(args.output, Listing::Wide);
     let input = |path| args.excluding.input(vec![path], &judge.config);
     let diff::Reports {
         before,
@@ -42,7 +42,7 @@ pub(super) fn run(args: Args) -> Outcome {
         .chain(&after.notices)
         .for_each(terminal::warn);
     let result = match args.output {
-        Listing::Text => comparison::as_text(&compared, judge.style),
+        Listing::Text | Listing::Wide => comparison::as_text(&compared, judge.style),
         Listing::Json => output::json(&compared),
         Listing::Markdown => comparison::as_markdown(&compared, judge.style),
     };

@@ -1,17 +1,13 @@
 //! `scalecheck fix`
 
-use std::path::PathBuf;
-
 use super::exit::Outcome;
-use super::flags::Strictness;
-use super::flags::{Excluding, Judging};
+use super::flags::{Excluding, Judging, Paths, Strictness};
 use crate::commands::fix;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Files and folders; - is standard input
-    #[arg(value_name = "PATH", default_value = ".")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: Paths,
     /// Apply the fixes to the files
     #[arg(long)]
     write: bool,
@@ -27,11 +23,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Outcome {
-    let judge = args.strictness.apply(
-        args.judging
-            .load(args.paths.first().map(PathBuf::as_path))?,
-    );
-    let input = args.excluding.input(args.paths, &judge.config)?;
+    let judge = args
+        .strictness
+        .apply(args.judging.load(args.paths.first())?);
+    let input = args
+        .excluding
+        .input(args.paths.or_this_folder(), &judge.config)?;
     let options = fix::Options {
         write: args.write,
         allow_unsafe: args.allow_unsafe,

@@ -2,9 +2,11 @@
 
 mod check;
 mod diff;
+mod examples;
 mod exit;
 mod fix;
 mod flags;
+mod habits;
 mod init;
 mod lab;
 mod policy;
@@ -15,17 +17,18 @@ mod sandbox;
 mod scale;
 mod scan;
 mod values;
+mod version;
 mod watch;
 mod why;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::output::terminal;
 use exit::{Exit, Outcome};
 
-/// Finds out why `kubectl scale` or an HPA does nothing to a custom resource.
+/// Will this scale, and if not, why not? Checks CRDs, autoscalers and PDBs, in files or in a cluster.
 #[derive(Parser)]
 #[command(name = "scalecheck", version)]
 struct Cli {
@@ -35,9 +38,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Judge manifests
+    /// Find what will not scale, in manifests
     Check(check::Args),
-    /// Judge a cluster by asking it
+    /// Find what does not scale, in a cluster
     Scan(scan::Args),
     /// Say whether an autoscaler, PDB, workload or node drain works, and if not, why not
     Why(why::Args),
@@ -62,9 +65,16 @@ enum Command {
     /// List the rules, or explain one
     Rules(rules::Args),
     /// Print shell completions
+    #[command(alias = "completion")]
     Completions { shell: clap_complete::Shell },
+    /// Print the version
+    Version(version::Args),
     #[command(hide = true)]
     Sandbox(sandbox::Args),
+}
+
+fn command() -> clap::Command {
+    examples::add(Cli::command(), "")
 }
 
 pub(crate) fn main() -> ExitCode {
@@ -74,15 +84,15 @@ pub(crate) fn main() -> ExitCode {
         reason = "it is the provider that the Kubernetes client is built with"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let cli = match Cli::try_parse() {
+    let cli = command();
+    let words = habits::command_first(&cli, std::env::args_os().collect());
+    let parsed = cli
+        .try_get_matches_from(&words)
+        .and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = match parsed.map_err(|error| habits::advise(error, &words)) {
         Ok(cli) => cli,
         // As in kubectl, every failure of `scale` is 1.
-        Err(error)
-            if error.use_stderr()
-                && std::env::args_os()
-                    .nth(1)
-                    .is_some_and(|word| word == "scale") =>
-        {
+        Err(error) if error.use_stderr() && words.get(1).is_some_and(|word| word == "scale") => {
             let _ = error.print();
             return ExitCode::FAILURE;
         }
@@ -101,6 +111,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Role(args) => role::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Completions { shell } => completions(shell),
+        Command::Version(args) => version::run(args),
         Command::Prove(args) => prove::run(*args),
         Command::Lab(args) => lab::run(args),
         Command::Sandbox(args) => sandbox::run(args),

@@ -13,8 +13,9 @@ use crate::commands::live_test::{self, Plan, Request};
 use crate::commands::prove::{self, operator};
 
 /// What belongs to `prove PATH...` alone.
-const FOR_FILES: [&str; 6] = [
+const FOR_FILES: [&str; 7] = [
     "paths",
+    "filename",
     "helm",
     "kustomize",
     "exclude",

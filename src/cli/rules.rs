@@ -21,8 +21,8 @@ pub(super) fn run(args: Args) -> Outcome {
         ..Style::default()
     };
     terminal::print(match (args.output, args.id) {
-        (Listing::Text, None) => output::rules::list(style),
-        (Listing::Text, Some(rule)) => output::rules::as_text(rule, style),
+        (Listing::Text | Listing::Wide, None) => output::rules::list(style),
+        (Listing::Text | Listing::Wide, Some(rule)) => output::rules::as_text(rule, style),
         (Listing::Json, None) => output::rules::as_json(rules::all()),
         (Listing::Json, Some(rule)) => output::rules::as_json([rule].into_iter()),
         (Listing::Markdown, None) => output::rules::manual(),

@@ -30,12 +30,13 @@ enum Command {
         #[command(flatten)]
         sandbox: SandboxFlags,
     },
-    /// Print the path of a program of any conda-forge package, downloading it if need be
+    /// Print the path of a program of any archive, downloading it if need be
     Fetch {
         program: String,
-        /// The package's file name
-        file: String,
-        sha256: String,
+        /// The file name of a conda-forge package, or the URL of a gzipped tar
+        archive: String,
+        /// SHA-256 or SHA-512
+        checksum: String,
         #[command(flatten)]
         sandbox: SandboxFlags,
     },
@@ -66,15 +67,11 @@ pub(super) fn run(args: Args) -> Outcome {
         }),
         Command::Fetch {
             program,
-            file,
-            sha256,
+            archive,
+            checksum,
             sandbox,
         } => block_on(async {
-            let pin = Pin {
-                file,
-                sha256,
-                programs: vec![program.clone()],
-            };
+            let pin = Pin::of(&program, &archive, &checksum);
             terminal::print(format!(
                 "{}\n",
                 sandbox

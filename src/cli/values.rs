@@ -55,6 +55,7 @@ words!(Printed: Name "name", Json "json", Yaml "yaml");
 words!(Switch: On "on", Off "off");
 words! { Format:
     Text "text",
+    Wide "wide" "Text, with all that -v shows",
     Json "json",
     Sarif "sarif" "SARIF 2.1.0, for code scanning",
     Junit "junit",

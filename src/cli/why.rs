@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Outcome, block_on};
-use super::flags::{Judging, Listing, OneCluster};
+use super::flags::{Judging, Listing, OneCluster, Recursive};
 use crate::analysis::model::{State, Threshold};
 use crate::commands::why::{self, Answer, Question};
 use crate::output::{self, explanation, standings, terminal, ticket};
@@ -18,6 +18,8 @@ pub(super) struct Args {
     /// (repeatable)
     #[arg(short, long, value_name = "PATH", conflicts_with = "probe")]
     filename: Vec<PathBuf>,
+    #[command(flatten)]
+    _recursive: Recursive,
     /// List those of every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
@@ -34,7 +36,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Outcome {
-    let judge = args.judging.load(None)?;
+    let mut judge = args.judging.load(None)?;
+    judge.style.verbose |= matches!(args.output, Listing::Wide);
     let question = Question {
         words: args.target,
         files: args.filename,
@@ -46,7 +49,7 @@ pub(super) fn run(args: Args) -> Outcome {
         let (exit, is_failing) = match why::run(&question, &judge.settings).await? {
             Answer::One(answer) => {
                 let result = match args.output {
-                    Listing::Text => explanation::render(&answer, judge.style),
+                    Listing::Text | Listing::Wide => explanation::render(&answer, judge.style),
                     Listing::Json => output::json(&answer),
                     Listing::Markdown => ticket::render(&answer, judge.style),
                 };
@@ -58,7 +61,7 @@ pub(super) fn run(args: Args) -> Outcome {
             }
             Answer::Rows(report) => {
                 let result = match args.output {
-                    Listing::Text => standings::text(&report, judge.style),
+                    Listing::Text | Listing::Wide => standings::text(&report, judge.style),
                     Listing::Json => output::json(&report),
                     Listing::Markdown => standings::markdown(&report),
                 };

@@ -31,6 +31,7 @@ pub(crate) use style::Style;
 pub(crate) enum Format {
     #[default]
     Text,
+    Wide,
     Json,
     Sarif,
     Junit,
@@ -49,6 +50,13 @@ pub(crate) fn write(
         Format::Json => return write_json(out, report),
         Format::Sarif => return write_json(out, &sarif::log(report)),
         Format::Text => Box::new(text::render(report, style)),
+        Format::Wide => Box::new(text::render(
+            report,
+            Style {
+                verbose: true,
+                ..style
+            },
+        )),
         Format::Junit => Box::new(junit::render(report, style)),
         Format::Github => Box::new(github::render(report, style)),
         Format::Markdown => Box::new(markdown::render(report, style)),

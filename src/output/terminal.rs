@@ -42,7 +42,8 @@ pub(crate) fn print_patch(patch: &str) -> Result<(), OutputError> {
 
 /// Whether results may be coloured: on a terminal, and not under `NO_COLOR`.
 pub(crate) fn colour() -> bool {
-    anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+    // On Windows this also asks the console to read escapes, which an old one cannot.
+    anstream::AutoStream::auto(io::stdout()).current_choice() == anstream::ColorChoice::AlwaysAnsi
 }
 
 /// The width to wrap results to: `COLUMNS`, else the terminal's. A file or a pipe has none.
@@ -51,14 +52,7 @@ pub(crate) fn width() -> Option<usize> {
     let told = std::env::var("COLUMNS")
         .ok()
         .and_then(|columns| columns.parse().ok());
-    let measured = || {
-        Some(
-            rustix::termios::tcgetwinsize(io::stdout())
-                .ok()?
-                .ws_col
-                .into(),
-        )
-    };
+    let measured = || Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into());
     let is_known = |width: &usize| *width > 0;
     told.filter(is_known)
         .or_else(measured)

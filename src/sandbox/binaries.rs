@@ -4,10 +4,12 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::cache::OnDownload;
-
+use super::cache::{FetchError, OnDownload};
 use super::pins::{Package, Pin, Release};
+use super::platform::Platform;
 use super::{Error, cache, failed_to};
+
+const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Binaries {
@@ -38,6 +40,9 @@ pub(super) struct Servers {
 impl Binaries {
     /// A flag outranks the environment.
     fn folder(&self) -> Result<Option<PathBuf>, Error> {
+        if cfg!(windows) {
+            return Err(Error::Windows);
+        }
         if self.release.is_some() {
             return Ok(None);
         }
@@ -49,23 +54,23 @@ impl Binaries {
             .transpose()
     }
 
+    async fn fetch(&self, package: Package) -> Result<PathBuf, FetchError> {
+        cache::fetch(pin(package)?, self.on_download).await
+    }
+
     pub(super) async fn servers(&self) -> Result<Servers, Error> {
         let (etcd, kubernetes) = match self.folder()? {
             Some(folder) => (folder.clone(), folder),
             None => {
                 let release = self.release.unwrap_or_default();
-                let kubernetes =
-                    cache::fetch(Package::Servers(release).pin(), self.on_download).await?;
-                (
-                    cache::fetch(Package::Etcd.pin(), self.on_download).await?,
-                    kubernetes,
-                )
+                let kubernetes = self.fetch(Package::Servers(release)).await?;
+                (self.fetch(Package::Etcd(release)).await?, kubernetes)
             }
         };
         Ok(Servers {
             etcd: program(&etcd, "etcd")?,
             api_server: program(&kubernetes, "kube-apiserver")?,
-            controller_manager: program(&kubernetes, "kube-controller-manager").ok(),
+            controller_manager: program(&kubernetes, CONTROLLER_MANAGER).ok(),
         })
     }
 
@@ -77,38 +82,53 @@ impl Binaries {
     /// For a job that needs the controllers. envtest's folder has none, and its variable is often set
     /// for other tests, so that one gives way to a download.
     pub(crate) async fn with_controllers(&self) -> Result<Self, Error> {
-        let Some(folder) = self.folder()? else {
-            return Ok(self.clone());
+        let is_asked_for =
+            self.folder.is_some() || from_environment("SCALECHECK_BINARIES").is_some();
+        let release = match self.folder()?.map(|it| program(&it, CONTROLLER_MANAGER)) {
+            Some(Ok(_)) => return Ok(self.clone()),
+            Some(Err(error)) if is_asked_for => return Err(error),
+            Some(Err(_)) | None => self.release.unwrap_or_default(),
         };
-        match program(&folder, "kube-controller-manager") {
-            Err(_)
-                if self.folder.is_none() && from_environment("SCALECHECK_BINARIES").is_none() =>
-            {
-                Ok(Self {
-                    release: Some(Release::default()),
-                    ..self.clone()
-                })
-            }
-            found => found.map(|_| self.clone()),
+        if !pin(Package::Servers(release))?
+            .programs
+            .iter()
+            .any(|it| it == CONTROLLER_MANAGER)
+        {
+            return Err(Error::NoControllerManager {
+                release: release.names().0,
+            });
         }
+        Ok(Self {
+            release: Some(release),
+            ..self.clone()
+        })
     }
 
     pub(crate) async fn tool(&self, tool: Tool) -> Result<PathBuf, Error> {
         let release = self.release.unwrap_or_default();
         let (name, package) = match tool {
-            Tool::Etcd => ("etcd", Package::Etcd),
+            Tool::Etcd => ("etcd", Package::Etcd(release)),
             Tool::KubeApiserver => ("kube-apiserver", Package::Servers(release)),
-            Tool::KubeControllerManager => ("kube-controller-manager", Package::Servers(release)),
+            Tool::KubeControllerManager => (CONTROLLER_MANAGER, Package::Servers(release)),
             Tool::Kubectl => ("kubectl", Package::Kubectl(release)),
         };
-        self.program_of(package.pin(), name).await
+        match self.supplied(name)? {
+            Some(supplied) => Ok(supplied),
+            None => program(&self.fetch(package).await?, name),
+        }
+    }
+
+    fn supplied(&self, name: &str) -> Result<Option<PathBuf>, Error> {
+        Ok(self
+            .folder()?
+            .and_then(|folder| program(&folder, name).ok()))
     }
 
     /// A program of any package, from the user's folder if that has it.
     pub(crate) async fn program_of(&self, pin: Pin, name: &str) -> Result<PathBuf, Error> {
-        match self.folder()?.map(|folder| program(&folder, name)) {
-            Some(Ok(supplied)) => Ok(supplied),
-            _ => program(&cache::fetch(pin, self.on_download).await?, name),
+        match self.supplied(name)? {
+            Some(supplied) => Ok(supplied),
+            None => program(&cache::fetch(pin, self.on_download).await?, name),
         }
     }
 
@@ -120,6 +140,12 @@ impl Binaries {
             (None, None) => Vec::new(),
         }
     }
+}
+
+fn pin(package: Package) -> Result<Pin, FetchError> {
+    Platform::this()
+        .and_then(|platform| package.pin(platform))
+        .ok_or(FetchError::Platform)
 }
 
 fn from_environment(variable: &str) -> Option<OsString> {

@@ -15,14 +15,15 @@ use ring::digest;
 
 use super::archive;
 use super::checksums::{self, State};
-use super::pins::{PLATFORM, Pin};
+use super::pins::{Pin, Source};
+use super::platform::Platform;
 use crate::cluster::describe;
 
 const CACHE_VARIABLE: &str = "SCALECHECK_CACHE";
 const MIRROR_VARIABLE: &str = "SCALECHECK_CONDA_MIRROR";
 
-/// Several times the largest pinned archive; it keeps a wrong server from filling the disk.
-const LARGEST_ARCHIVE: u64 = 512 << 20;
+/// Well above the largest pinned archive; it keeps a wrong server from filling the disk.
+const LARGEST_ARCHIVE: u64 = 1 << 30;
 
 /// Takes the bytes that have come, and how many there will be.
 pub(crate) type DownloadProgress = Box<dyn Fn(u64, Option<u64>)>;
@@ -32,11 +33,11 @@ pub(super) type OnDownload = fn(&str) -> DownloadProgress;
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FetchError {
     #[error(
-        "no {program} is pinned for {} on {}",
+        "no download is pinned for {} on {}",
         env::consts::OS,
         env::consts::ARCH
     )]
-    Platform { program: String },
+    Platform,
     #[error("there is no cache folder: set HOME or {CACHE_VARIABLE}")]
     NoCache,
     #[error("{MIRROR_VARIABLE} is not the URL of a conda channel")]
@@ -57,14 +58,9 @@ pub(crate) enum FetchError {
 
 /// The folder that holds the package's programs, downloaded if need be.
 pub(super) async fn fetch(pin: Pin, on_download: OnDownload) -> Result<PathBuf, FetchError> {
-    let platform = PLATFORM.ok_or_else(|| FetchError::Platform {
-        program: pin.programs.join(" or "),
-    })?;
+    let platform = Platform::this().ok_or(FetchError::Platform)?.conda_name();
     let cache = root()?.join(platform);
-    let name = pin
-        .file
-        .trim_end_matches(".conda")
-        .trim_end_matches(".tar.bz2");
+    let name = pin.name();
     let folder = cache.join(name);
     match checksums::state(&folder, &pin.programs) {
         State::Whole => {}
@@ -130,6 +126,12 @@ fn root() -> Result<PathBuf, FetchError> {
 }
 
 fn address(pin: &Pin, platform: &str) -> Result<Url, FetchError> {
+    if let Source::Url(url) = &pin.source {
+        return Url::parse(url).map_err(|error| FetchError::Download {
+            file: pin.file.clone(),
+            cause: error.to_string(),
+        });
+    }
     let channel = match env::var(MIRROR_VARIABLE) {
         Ok(mirror) if !mirror.is_empty() => Url::parse(&mirror)
             .ok()
@@ -174,9 +176,9 @@ async fn download(
         .map_err(failed)?;
 
     let (mut done, total) = (0, response.content_length());
-    let mut sha256 = digest::Context::new(&digest::SHA256);
+    let mut sum = digest::Context::new(pin.algorithm());
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        sha256.update(&chunk);
+        sum.update(&chunk);
         into.write_all(&chunk).map_err(&store)?;
         done += chunk.len() as u64;
         progress(done, total);
@@ -184,9 +186,9 @@ async fn download(
             break;
         }
     }
-    let sha256 = sha256.finish();
-    let digits = sha256.as_ref().iter().map(|byte| format!("{byte:02x}"));
-    if digits.collect::<String>() != pin.sha256 {
+    let sum = sum.finish();
+    let digits = sum.as_ref().iter().map(|byte| format!("{byte:02x}"));
+    if digits.collect::<String>() != pin.checksum {
         return Err(FetchError::Checksum {
             file: pin.file.clone(),
         });

@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+
+use crate::os;
 
 const RECORD: &str = "checksums";
 
@@ -19,7 +20,7 @@ pub(super) enum State {
 /// A CRC finds damage, and takes a small part of the time that a control plane needs to start.
 fn line(folder: &Path, program: &str) -> io::Result<String> {
     let file = File::open(folder.join(program))?;
-    let runs = file.metadata()?.permissions().mode() & 0o111 != 0;
+    let runs = os::is_executable(&file.metadata()?);
     let mut sum = flate2::CrcWriter::new(io::sink());
     let length = io::copy(&mut BufReader::with_capacity(1 << 20, file), &mut sum)?;
     Ok(format!(

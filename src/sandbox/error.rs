@@ -1,5 +1,6 @@
 //! What can go wrong with a sandbox.
 
+use std::env::consts::{ARCH, OS};
 use std::io;
 use std::path::PathBuf;
 
@@ -19,6 +20,17 @@ pub(crate) enum Error {
     },
     #[error("{} holds no {name}. {}", folder.display(), HOW_TO_SUPPLY)]
     NotInFolder { folder: PathBuf, name: String },
+    #[error(
+        "this starts a control plane, which needs Linux, macOS or WSL. The commands that read files or ask a cluster work on Windows"
+    )]
+    Windows,
+    #[error(
+        "this needs kube-controller-manager, and no build of {release} is pinned for {} on {}. {}",
+        OS,
+        ARCH,
+        HOW_TO_SUPPLY
+    )]
+    NoControllerManager { release: &'static str },
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
     #[error("cannot make the sandbox's certificates: {0}")]

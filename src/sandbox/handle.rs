@@ -1,7 +1,6 @@
 //! The parent's side of a sandbox.
 
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -14,6 +13,7 @@ use super::protocol::{Access, Reply, Request};
 use super::{Binaries, Error, failed_to};
 use crate::cluster::Connection;
 use crate::cluster::wait::{self, Look};
+use crate::os;
 
 /// The controllers that turn an operator's children into pods, clean up after it, and autoscale.
 pub(crate) const CONTROLLERS: [&str; 11] = [
@@ -102,14 +102,14 @@ struct Supervisor {
 
 impl Supervisor {
     fn spawn(binaries: &Binaries, parent: &Path) -> io::Result<Self> {
-        let mut child = Command::new(std::env::current_exe()?)
+        let mut command = Command::new(std::env::current_exe()?);
+        // Out of the parent's group, it lives to clean up after a kill of that whole group.
+        let mut child = os::in_its_own_group(&mut command)
             .args(["sandbox", "serve", "--under"])
             .arg(std::path::absolute(parent)?)
             .args(binaries.flags())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            // Out of the parent's group, it lives to clean up after a kill of that whole group.
-            .process_group(0)
             .spawn()?;
         let (Some(requests), Some(replies)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(io::Error::other("it has no pipes"));

@@ -8,11 +8,13 @@ mod archive;
 mod audit;
 mod binaries;
 mod cache;
+#[cfg(unix)]
 mod census;
 mod checksums;
 mod credentials;
 mod error;
 mod folder;
+#[cfg_attr(windows, path = "no_group.rs")]
 mod group;
 mod handle;
 mod kubelet;
@@ -20,12 +22,13 @@ mod log;
 mod metrics;
 mod operator;
 mod pins;
+mod platform;
 pub(crate) mod pods;
 mod process;
 mod protocol;
 mod servers;
 mod setup;
-mod signals;
+
 pub(crate) mod supervisor;
 mod webhook_server;
 
@@ -44,5 +47,12 @@ pub(crate) use pins::{Pin, Release};
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
 pub(crate) use setup::{CRDS, WAIT_DEADLINE, install_crd, wait_for};
-pub(crate) use signals::Signals;
+
 pub(crate) use webhook_server::WebhookServer;
+
+use crate::os::{Ending, Signals};
+
+/// For a process that has to clean up before it ends.
+pub(crate) fn take_over_signals() -> Result<Signals, Error> {
+    Signals::listen(Ending::Any).map_err(failed_to("listen for signals"))
+}

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::process::{CommandExt, parent_id};
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use super::{Error, failed_to};
+use crate::os;
 
 /// Killed when dropped: nothing that a sandbox holds is worth a graceful end.
 pub(super) struct Process {
@@ -72,18 +72,7 @@ impl Drop for Process {
 }
 
 /// Becomes `program`, set to be killed when `parent` ends. Returns only on failure.
-///
-/// Asking for that between fork and exec would take `unsafe`; a process may ask for itself.
 pub(crate) fn exec_tied_to_parent(parent: u32, program: &Path, flags: &[OsString]) -> Error {
     let failed = failed_to(format!("run {}", program.display()));
-    #[cfg(target_os = "linux")]
-    if let Err(error) =
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))
-    {
-        return failed(error.into());
-    }
-    if parent_id() != parent {
-        return failed(io::Error::other("the supervisor has gone"));
-    }
-    failed(Command::new(program).args(flags).exec())
+    failed(os::exec_tied_to(parent, Command::new(program).args(flags)))
 }

@@ -9,11 +9,11 @@ use tokio::sync::mpsc;
 
 use super::protocol::{Reply, Request};
 use super::servers::ControlPlane;
-use super::{Binaries, Error, Signals};
+use super::{Binaries, Error, take_over_signals};
 
 /// Runs a control plane in a new folder under `parent`, and serves requests about it.
 pub(crate) async fn run(binaries: &Binaries, parent: &Path) -> Result<(), Error> {
-    let mut signals = Signals::take_over()?;
+    let mut signals = take_over_signals()?;
     let (sender, requests) = mpsc::unbounded_channel();
     let input_closed = async move {
         let mut lines = BufReader::new(tokio::io::stdin()).lines();

@@ -7,13 +7,14 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::support::run::project_file;
 
 /// From the top down. A module is in the layer with the longest matching name.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "cli",
     "commands",
     "output",
     "sandbox",
     "cluster",
     "files",
+    "os",
     "analysis",
     "analysis::diagnose",
     "analysis::report",
@@ -36,10 +37,11 @@ const PURE_CRATES: [&str; 7] = [
 ];
 const IMPURE_STD: [&str; 8] = ["env", "fs", "io", "net", "os", "path", "process", "thread"];
 /// Crates that one layer keeps to itself.
-const OWNED_CRATES: [(&str, &str); 3] = [
+const OWNED_CRATES: [(&str, &str); 4] = [
     ("clap", "cli"),
     ("clap_complete", "cli"),
     ("kube", "cluster"),
+    ("terminal_size", "output"),
 ];
 
 type Segments = Vec<String>;
@@ -108,7 +110,13 @@ fn paths(tokens: TokenStream, module: &[String], within: &[String], found: &mut 
 /// What the source of a module names and must not.
 fn breaches(module: &str, source: &str) -> Vec<String> {
     let manifest: toml::Table = project_file("Cargo.toml").parse().unwrap();
-    let crates = manifest["dependencies"].as_table().unwrap().keys();
+    let crates = [
+        &manifest["dependencies"],
+        &manifest["target"]["cfg(unix)"]["dependencies"],
+    ];
+    let crates = crates
+        .into_iter()
+        .flat_map(|it| it.as_table().unwrap().keys());
     let crates: Vec<String> = crates.map(|name| name.replace('-', "_")).collect();
 
     let module: Segments = module.split("::").map(str::to_owned).collect();

@@ -16,6 +16,7 @@ mod corpus;
 mod diff;
 mod fix;
 mod formats;
+mod habits;
 mod ignore_files;
 mod init;
 mod inputs;

@@ -169,6 +169,8 @@ impl Reporter {
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Listing {
     Text,
+    /// Text, with all that -v shows
+    Wide,
     Json,
     Markdown,
 }

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
+use super::Paths;
 use crate::files::config::Config;
 use crate::files::{Excludes, Helm, Input, Release, Rendering};
 
@@ -33,9 +34,8 @@ impl Excluding {
 /// Which manifests to read.
 #[derive(clap::Args, Debug)]
 pub(crate) struct Manifests {
-    /// Files and folders; - is standard input [default: .]
-    #[arg(value_name = "PATH")]
-    pub(crate) paths: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: Paths,
     /// Render this chart with helm, its crds/ included (repeatable)
     #[arg(long, value_name = "CHART")]
     helm: Vec<PathBuf>,
@@ -58,12 +58,8 @@ pub(crate) struct Manifests {
 impl Manifests {
     /// Where to look for the configuration file.
     pub(crate) fn first(&self) -> Option<&Path> {
-        self.paths
-            .iter()
-            .chain(&self.helm)
-            .chain(&self.kustomize)
-            .next()
-            .map(PathBuf::as_path)
+        let rendered = self.helm.first().or(self.kustomize.first());
+        self.paths.first().or(rendered.map(PathBuf::as_path))
     }
 
     pub(crate) fn input(&self, config: &Config) -> Result<Input, Box<dyn Error>> {
@@ -94,10 +90,9 @@ impl Manifests {
         let renderings = charts
             .chain(self.kustomize.iter().cloned().map(Rendering::Kustomize))
             .collect();
-        let paths = if self.first().is_none() {
-            vec![".".into()]
-        } else {
-            self.paths.clone()
+        let paths = match self.first() {
+            Some(_) => self.paths.given(),
+            None => self.paths.or_this_folder(),
         };
         Ok(Input {
             renderings,

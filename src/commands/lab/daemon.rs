@@ -16,8 +16,9 @@ use tokio::time::timeout;
 
 use super::folder::{FORMAT_VERSION, Folder, Record, State};
 use super::{Contents, Error, Lab, Switch};
+use crate::os;
 use crate::output::terminal;
-use crate::sandbox::{self, Binaries, Millicores, Signals, WAIT_DEADLINE, failed_to};
+use crate::sandbox::{self, Binaries, Millicores, WAIT_DEADLINE, failed_to};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -108,15 +109,14 @@ pub(crate) async fn order(folder: &Folder, order: Order) -> Result<(), Error> {
 
 /// The lab's own process. Until it is told to stay, it ends with `lab up`.
 pub(crate) async fn serve(folder: &Folder, binaries: &Binaries, contents: Contents) {
-    // Out of the terminal's session, it outlives the terminal. Run by hand it may not leave.
-    let _ = rustix::process::setsid();
+    os::leave_terminal();
     let abandoned = async {
         if read_line(tokio::io::stdin()).await == STAY {
             std::future::pending::<()>().await;
         }
     };
     let run = async {
-        let mut signals = Signals::take_over()?;
+        let mut signals = sandbox::take_over_signals()?;
         tokio::select! {
             outcome = keep_up(folder, binaries, contents) => outcome,
             () = abandoned => Ok(()),

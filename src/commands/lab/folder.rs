@@ -8,12 +8,12 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use crate::os;
 use crate::sandbox::{self, failed_to};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
@@ -91,9 +91,8 @@ impl Folder {
     /// Makes the folder this process's lab, until the claim is dropped.
     pub(super) fn claim(&self, record: &Record) -> Result<Claim, Error> {
         let failed = || failed_to(format!("write in {}", self.0.display()));
-        let created = DirBuilder::new()
+        let created = os::private_folder(&mut DirBuilder::new())
             .recursive(true)
-            .mode(0o700)
             .create(&self.0);
         created.map_err(failed())?;
         if self.record().exists() {
@@ -141,7 +140,10 @@ impl Claim {
         let to = self.folder.kubeconfig();
         let copy = || {
             let mut options = File::options();
-            let mut file = options.write(true).create_new(true).mode(0o600).open(&to)?;
+            let mut file = os::with_mode(&mut options, 0o600)
+                .write(true)
+                .create_new(true)
+                .open(&to)?;
             file.write_all(&fs::read(kubeconfig)?)
         };
         Ok(copy().map_err(failed_to(format!("write {}", to.display())))?)

@@ -15,7 +15,7 @@ use crate::analysis::model::{
 use crate::analysis::report::Settings;
 use crate::cluster::{self, ConnectOptions, Scan};
 use crate::output::terminal;
-use crate::sandbox::Signals;
+use crate::sandbox::take_over_signals;
 use error::Error;
 use run::Run;
 
@@ -130,7 +130,7 @@ async fn scale_and_watch(
     }
     ask(request, target, original).await?;
 
-    let signals = Signals::take_over()?;
+    let signals = take_over_signals()?;
     let mut run = Run::new(follower, request.plan, signals, original);
     let unproved = |error| Problem::new(format!("cannot prove {target}: {error}"));
     inventory

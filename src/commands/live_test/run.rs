@@ -6,8 +6,8 @@ use super::error::Error;
 use crate::analysis::following::Sight;
 use crate::analysis::model::{Failure, Resource, Step, Steps, count_or_unset};
 use crate::commands::follow::{Followed, Follower, Written, in_words};
+use crate::os::Signals;
 use crate::output::{kubectl, terminal};
-use crate::sandbox::Signals;
 
 /// Signals come in pairs: a closed terminal sends two, and so does an impatient hand.
 const DEAF_WHILE_RESTORING: Duration = Duration::from_secs(10);

@@ -17,8 +17,6 @@ mod snapshot;
 use std::io;
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{oneshot, watch};
 
 use self::cache::Cache;
@@ -28,6 +26,7 @@ use self::log::Log;
 use self::snapshot::Snapshot;
 use crate::analysis::report::Settings;
 use crate::cluster::{ConnectError, ConnectOptions};
+use crate::os::{self, Ending, Signals};
 
 /// Each thread has a heap of its own, so one for each core of a large node would cost memory.
 const THREADS: usize = 2;
@@ -58,18 +57,17 @@ pub(crate) enum WatchError {
 impl Watch {
     /// Runs until SIGTERM or SIGINT.
     pub(crate) fn run(self) -> Result<(), WatchError> {
-        allow_many_connections();
+        // Each watch takes a connection.
+        os::allow_many_open_files();
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(THREADS)
             .enable_all()
             .build()?;
         let outcome = runtime.block_on(async {
-            let mut terminate = signal(SignalKind::terminate())?;
-            let mut interrupt = signal(SignalKind::interrupt())?;
+            let mut signals = Signals::listen(Ending::Polite)?;
             tokio::select! {
                 outcome = self.serve() => outcome,
-                _ = terminate.recv() => Ok(()),
-                _ = interrupt.recv() => Ok(()),
+                () = signals.next() => Ok(()),
             }
         });
         // A credential plugin may still hang on a blocking thread.
@@ -112,15 +110,4 @@ impl Watch {
             _ = ended => Err(WatchError::EvaluatorEnded),
         }
     }
-}
-
-/// Each watch takes a connection, and the usual soft limit is 1024 open files.
-fn allow_many_connections() {
-    let limit = getrlimit(Resource::Nofile);
-    let raised = Rlimit {
-        current: limit.maximum,
-        ..limit
-    };
-    // If the limit stays and is reached, each informer that fails says so.
-    let _ = setrlimit(Resource::Nofile, raised);
 }

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use crate::os;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FileError {
     #[error("it is not valid {0}")]
@@ -81,15 +83,17 @@ impl Original {
         let mut beside = tempfile::Builder::new()
             .prefix(".scalecheck-")
             .tempfile_in(path.parent().unwrap_or(&path))?;
-        let (new, linked) = (self.encode(text), has_hard_links(&metadata));
+        let (new, linked) = (self.encode(text), os::has_hard_links(&metadata));
         beside.write_all(if linked { &self.bytes } else { &new })?;
-        keep_owner(beside.as_file(), &metadata);
+        os::keep_owner(beside.as_file(), &metadata);
         beside.as_file().set_permissions(metadata.permissions())?;
         beside.as_file().sync_all()?;
         if fs::read(&path)? != self.bytes {
             return Err(FileError::Changed);
         }
         if !linked {
+            // Windows does not replace a file that is open.
+            drop(in_place);
             return beside
                 .persist(&path)
                 .map(drop)
@@ -131,24 +135,3 @@ fn overwrite(file: &mut fs::File, old_length: usize, new: &[u8]) -> io::Result<(
     file.set_len(new.len() as u64)?;
     file.sync_all()
 }
-
-#[cfg(unix)]
-fn has_hard_links(metadata: &fs::Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::nlink(metadata) > 1
-}
-
-#[cfg(unix)]
-fn keep_owner(file: &fs::File, metadata: &fs::Metadata) {
-    use std::os::unix::fs::{MetadataExt, fchown};
-    // Only root may give a file away; anyone may keep a group that they are in.
-    let _ = fchown(file, Some(metadata.uid()), Some(metadata.gid()))
-        .or_else(|_| fchown(file, None, Some(metadata.gid())));
-}
-
-#[cfg(not(unix))]
-fn has_hard_links(_: &fs::Metadata) -> bool {
-    false
-}
-
-#[cfg(not(unix))]
-fn keep_owner(_: &fs::File, _: &fs::Metadata) {}

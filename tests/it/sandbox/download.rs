@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use crate::support::plane::{fetch, tool};
+use crate::support::plane::{fetch, sandboxed, tool};
 
 fn fetch_kustomize(cache: &Path) -> Command {
     let mut command = fetch("kustomize");
@@ -109,4 +109,61 @@ fn after_a_killed_download_three_at_once_share_one_and_damage_to_it_is_put_right
 fn the_pinned_helm_runs() {
     let version = Command::new(tool("helm")).arg("version").output().unwrap();
     assert!(String::from_utf8_lossy(&version.stdout).contains("4.2.0"));
+}
+
+/// The form of the archives that are pinned for Linux on Arm and for macOS.
+#[test]
+fn a_program_comes_out_of_a_gzipped_tar_whose_sha512_holds() {
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        Default::default(),
+    ));
+    for (path, content) in [
+        ("kubernetes/server/bin/kubectl.tar", "an image"),
+        ("kubernetes/server/bin/kubectl", "#!/bin/sh\necho runs"),
+    ] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        tar.append_data(&mut header, path, content.as_bytes())
+            .unwrap();
+    }
+    let archive = tar.into_inner().unwrap().finish().unwrap();
+    let sum = ring::digest::digest(&ring::digest::SHA512, &archive);
+    let sum = String::from_iter(sum.as_ref().iter().map(|byte| format!("{byte:02x}")));
+
+    let cache = tempfile::tempdir().unwrap();
+    let fetch = |sum: &str| {
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/server-v1.tar.gz", server.local_addr().unwrap());
+        let mut command = sandboxed();
+        command.args(["sandbox", "fetch", "kubectl", &url, sum]);
+        command
+            .env("SCALECHECK_CACHE", cache.path())
+            .env("NO_PROXY", "127.0.0.1");
+        command.env_remove("SCALECHECK_BINARIES");
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut stream, _) = server.accept().unwrap();
+        BufReader::new(&stream)
+            .lines()
+            .find(|line| line.as_ref().unwrap().is_empty());
+        write!(
+            stream,
+            "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n",
+            archive.len()
+        )
+        .unwrap();
+        stream.write_all(&archive).unwrap();
+        child.wait_with_output().unwrap()
+    };
+    assert_eq!(fetch(&"0".repeat(128)).status.code(), Some(2));
+    let program = String::from_utf8(fetch(&sum).stdout).unwrap();
+    assert!(program.ends_with("/server-v1/kubectl\n"), "{program}");
+    assert_eq!(
+        Command::new(program.trim()).output().unwrap().stdout,
+        b"runs\n"
+    );
 }

@@ -12,8 +12,7 @@ pub(crate) enum Error {
     Lab(#[from] lab::Error),
     #[error(transparent)]
     Output(#[from] terminal::OutputError),
-    #[error("the tour shows a real HPA, and these binaries have no kube-controller-manager")]
-    NoControllerManager,
+
     #[error("step {chapter} did not show what it claims: `{command}` should have given {claim}")]
     NotShown {
         chapter: usize,

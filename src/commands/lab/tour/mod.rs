@@ -22,9 +22,7 @@ spec:
 ";
 
 pub(crate) async fn run(binaries: &Binaries, transcript: Transcript) -> Result<(), Error> {
-    if !binaries.has_controller_manager().await? {
-        return Err(Error::NoControllerManager);
-    }
+    let binaries = &binaries.with_controllers().await?;
     let kubectl = binaries.tool(Tool::Kubectl).await?;
     terminal::say("starting a control plane for the tour");
     let lab = Lab::start(binaries, &std::env::temp_dir(), Contents::Examples).await?;

@@ -1,0 +1,103 @@
+//! Linux and macOS.
+
+use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::process::{CommandExt, parent_id};
+use std::process::Command;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::Ending;
+
+pub(crate) fn with_mode(options: &mut OpenOptions, mode: u32) -> &mut OpenOptions {
+    options.mode(mode)
+}
+
+pub(crate) fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
+    builder.mode(0o700)
+}
+
+pub(crate) fn private_temporary_folder(builder: &mut tempfile::Builder) {
+    builder.permissions(Permissions::from_mode(0o700));
+}
+
+pub(crate) fn is_executable(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o111 != 0
+}
+
+pub(crate) fn is_this_users(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw()
+}
+
+pub(crate) fn has_hard_links(metadata: &Metadata) -> bool {
+    metadata.nlink() > 1
+}
+
+pub(crate) fn keep_owner(file: &File, metadata: &Metadata) {
+    // Only root may give a file away; anyone may keep a group that they are in.
+    let _ = fchown(file, Some(metadata.uid()), Some(metadata.gid()))
+        .or_else(|_| fchown(file, None, Some(metadata.gid())));
+}
+
+/// Raises the soft limit, which is often 1024, to the hard one.
+pub(crate) fn allow_many_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let raised = Rlimit {
+        current: limit.maximum,
+        ..limit
+    };
+    // If the limit stays and is reached, whatever fails says so.
+    let _ = setrlimit(Resource::Nofile, raised);
+}
+
+pub(crate) fn in_its_own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+/// Lets this process outlive its terminal. One that leads a group may not, and stays.
+pub(crate) fn leave_terminal() {
+    let _ = rustix::process::setsid();
+}
+
+/// Becomes `command`, which Linux kills when `parent` ends. Returns only on failure.
+///
+/// Asking for that between fork and exec would take `unsafe`; a process may ask for itself.
+pub(crate) fn exec_tied_to(parent: u32, command: &mut Command) -> io::Error {
+    #[cfg(target_os = "linux")]
+    if let Err(error) =
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))
+    {
+        return error.into();
+    }
+    if parent_id() != parent {
+        return io::Error::other("the supervisor has gone");
+    }
+    command.exec()
+}
+
+pub(crate) struct Signals(Vec<Signal>);
+
+impl Signals {
+    /// From now on these no longer end the process.
+    pub(crate) fn listen(ending: Ending) -> io::Result<Self> {
+        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+        if let Ending::Any = ending {
+            kinds.extend([
+                SignalKind::quit(),
+                SignalKind::hangup(),
+                SignalKind::alarm(),
+                SignalKind::user_defined1(),
+                SignalKind::user_defined2(),
+            ]);
+        }
+        io::Result::from_iter(kinds.into_iter().map(signal)).map(Self)
+    }
+
+    /// Ready once one has come, also if it came before the call.
+    pub(crate) async fn next(&mut self) {
+        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv())))
+            .await;
+    }
+}
