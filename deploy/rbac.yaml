@@ -37,7 +37,7 @@ rules:
   resources: [clusterroles, roles]
   verbs: [list, watch]
 - apiGroups: [admissionregistration.k8s.io]
-  resources: [mutatingwebhookconfigurations, validatingadmissionpolicies, validatingwebhookconfigurations]
+  resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations, validatingadmissionpolicies, validatingwebhookconfigurations]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
