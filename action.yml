@@ -1,6 +1,9 @@
 name: scalecheck
-description: Check the scale subresource of CRDs, and the autoscalers that use it
+description: Find out whether CRDs, autoscalers and PDBs will scale, and if not, why not
 inputs:
+  command:
+    description: check reads the files; prove runs them on a throwaway control plane
+    default: check
   paths:
     description: Files and folders to check, one a line
     default: .
@@ -17,42 +20,63 @@ inputs:
     description: A saved JSON report; only findings that it lacks fail the step
     default: ""
   render:
-    description: true renders every chart and top kustomization, with the runner's helm and kustomize
+    description: For check. true renders every chart and top kustomization, with the runner's helm and kustomize
+    default: ""
+  operator:
+    description: For prove. The command that runs your operator, such as go run ./cmd
+    default: ""
+  release-url:
+    description: A mirror of the release's files. By default they come from this action's repository
     default: ""
 runs:
   using: composite
+  # Inputs come in through the environment, so that none is ever read as shell code.
   steps:
-    - id: source
+    - id: release
       shell: bash
-      run: |
-        cd "$GITHUB_ACTION_PATH"
-        echo "digest=$(find Cargo.* src examples -type f | sort | xargs cat | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
-    - id: cache
-      uses: actions/cache@v4
+      env:
+        RELEASE_URL: ${{ inputs.release-url }}
+        ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/install"'
+
+    # With no release it builds. The binary is saved at once, so a failed check keeps it.
+    - id: built
+      if: steps.release.outputs.installed != 'true'
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/scalecheck
-        key: scalecheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+        key: scalecheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.source }}
+    - id: build
+      if: steps.release.outputs.installed != 'true' && steps.built.outputs.cache-hit != 'true'
       shell: bash
-      run: |
-        rustup toolchain install stable --profile minimal --no-self-update
-        cargo +stable install --locked --path "$GITHUB_ACTION_PATH" --bin scalecheck --root "$RUNNER_TEMP/scalecheck"
-    - shell: bash
-      # Inputs come in through the environment, so that none is ever read as shell code.
+      run: '"$GITHUB_ACTION_PATH/packaging/action/build"'
+    - if: steps.build.outcome == 'success'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/scalecheck
+        key: scalecheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.source }}
+
+    - id: servers
+      if: inputs.command == 'prove'
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/scalecheck-servers
+        key: scalecheck-servers-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.pins }}
+    - id: run
+      shell: bash
       env:
+        COMMAND: ${{ inputs.command }}
         PATHS: ${{ inputs.paths }}
         FOR: ${{ inputs.for }}
         FAIL_ON: ${{ inputs.fail-on }}
         STRICT: ${{ inputs.strict }}
         BASELINE: ${{ inputs.baseline }}
         RENDER: ${{ inputs.render }}
-      run: |
-        arguments=(check ${FOR:+"--for=$FOR"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} ${STRICT:+"--strict=$STRICT"} ${BASELINE:+"--baseline=$BASELINE"})
-        if [[ $RENDER == true ]]; then arguments+=(--render); fi
-        paths=()
-        while IFS= read -r path; do
-          if [[ -n $path ]]; then paths+=("$path"); fi
-        done <<<"$PATHS"
-        scalecheck=$RUNNER_TEMP/scalecheck/bin/scalecheck
-        "$scalecheck" "${arguments[@]}" -o markdown -- "${paths[@]}" >>"$GITHUB_STEP_SUMMARY" 2>/dev/null || true
-        "$scalecheck" "${arguments[@]}" -o github -- "${paths[@]}"
+        OPERATOR: ${{ inputs.operator }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/run"'
+    # Also after a failure, which is when people run it again.
+    - if: always() && steps.run.outputs.downloaded == 'true' && steps.servers.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/scalecheck-servers
+        key: scalecheck-servers-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.pins }}

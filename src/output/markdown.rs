@@ -1,7 +1,7 @@
 //! The report as GitHub-flavoured Markdown, for a job summary or a comment.
 
 use super::{Style, details, subject_of, table};
-use crate::analysis::model::{Finding, Report};
+use crate::analysis::model::{Finding, Report, TypeRow};
 use crate::output::terminal::plain;
 
 /// Makes text inert: no markup, HTML, link, table cell, mention or emoji comes of it.
@@ -79,6 +79,23 @@ pub(crate) fn section(
     heading.into_iter().chain(items)
 }
 
+/// What `prove` did with one version.
+fn steps(row: &TypeRow) -> String {
+    let heading = ["Step", "Outcome", "Seen"].map(str::to_owned).into();
+    let lines = row.steps.iter().map(|step| {
+        vec![
+            step.step.clone(),
+            table::outcome(step.outcome).to_owned(),
+            step.detail.clone(),
+        ]
+    });
+    let title = escaped(&format!("{} {}", row.crd, row.version));
+    format!(
+        "\n### {title}\n\n{}",
+        grid(&Vec::from_iter(std::iter::once(heading).chain(lines)))
+    )
+}
+
 pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
     let opening = format!("## scalecheck\n\n{}\n", table::summary(report));
     let verdicts = table::verdicts(report).map(|rows| format!("\n{}", grid(&rows)));
@@ -105,4 +122,11 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .chain(section("Findings", findings))
         .chain(section("Not checked", gaps))
         .chain(section("Problems", problems))
+        .chain(
+            report
+                .types
+                .iter()
+                .filter(|row| !row.steps.is_empty())
+                .map(steps),
+        )
 }

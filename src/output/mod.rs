@@ -14,6 +14,7 @@ pub(crate) mod rules;
 mod sarif;
 pub(crate) mod standings;
 mod style;
+pub(crate) mod summary_file;
 mod table;
 pub(crate) mod terminal;
 mod text;

@@ -43,8 +43,14 @@ pub(super) fn tally(rows: &[ConsumerRow]) -> String {
     );
     match rows.len() {
         0 => "no autoscaler or PDB was found".to_owned(),
-        1 => format!("1 autoscaler or PDB ({})", counts.concat()),
-        all => format!("{all} autoscalers and PDBs ({})", counts.join(", ")),
+        all => format!("{} ({})", how_many(all), counts.join(", ")),
+    }
+}
+
+pub(crate) fn how_many(consumers: usize) -> String {
+    match consumers {
+        1 => "1 autoscaler or PDB".to_owned(),
+        _ => format!("{consumers} autoscalers and PDBs"),
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::{Style, standings};
 use crate::analysis::consumers::{self, kubectl};
 use crate::analysis::model::{
-    ObjectCounts, Report, Severity, TEST_DATA, TypeRow, Unrendered, Verdict, counted, listed,
-    reading_order,
+    ObjectCounts, Report, Severity, StepOutcome, TEST_DATA, TypeRow, Unrendered, Verdict, counted,
+    listed, reading_order,
 };
 
 /// A heading, then one line of cells for each row that is no copy.
@@ -198,7 +198,11 @@ pub(super) fn summary(report: &Report) -> String {
             .map(at)
             .join(", "),
     ];
-    parts.extend(has_states(report).then(|| standings::tally(&report.consumers)));
+    parts.extend(match (has_states(report), totals.consumers) {
+        (true, _) => Some(standings::tally(&report.consumers)),
+        (false, 0) => None,
+        (false, judged) => Some(standings::how_many(judged)),
+    });
     parts.extend((in_baseline > 0).then(|| format!("{in_baseline} in the baseline")));
     parts.extend((totals.copies > 0).then(|| format!("{} more in copies", totals.copies)));
     parts.extend((totals.ignored > 0).then(|| format!("{} ignored", totals.ignored)));
@@ -220,4 +224,13 @@ pub(super) fn summary(report: &Report) -> String {
             .then(|| format!("incomplete: {}", counted(report.problems.len(), "problem"))),
     );
     parts.join("; ")
+}
+
+pub(super) fn outcome(outcome: StepOutcome) -> &'static str {
+    match outcome {
+        StepOutcome::Passed => "passed",
+        StepOutcome::Failed => "failed",
+        StepOutcome::NotShown => "not shown",
+        StepOutcome::NotRun => "not run",
+    }
 }

@@ -6,9 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::finding::COMMAND;
 use super::{Style, details, layout, subject_of, table};
-use crate::analysis::model::{
-    CRD_KIND, Evidence, Finding, Report, Severity, StepOutcome, TEST_DATA, TypeRow,
-};
+use crate::analysis::model::{CRD_KIND, Evidence, Finding, Report, Severity, TEST_DATA, TypeRow};
 use crate::output::terminal::plain;
 
 /// From this many alike findings on, one stands for all.
@@ -79,12 +77,7 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
 fn steps(row: &TypeRow, style: Style) -> String {
     let is_timed = row.steps.iter().any(|step| step.seconds.is_some());
     let lines = row.steps.iter().map(|step| {
-        let outcome = match step.outcome {
-            StepOutcome::Passed => "passed",
-            StepOutcome::Failed => "failed",
-            StepOutcome::NotShown => "not shown",
-            StepOutcome::NotRun => "not run",
-        };
+        let outcome = table::outcome(step.outcome);
         let time = is_timed.then(|| {
             step.seconds
                 .map(|it| format!("{it:4.1} s"))

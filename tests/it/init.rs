@@ -65,3 +65,14 @@ fn nothing_is_overwritten() {
         .exits(2)
         .complains("nowhere is not a folder");
 }
+
+#[test]
+fn on_gitlab_an_operator_is_proved_in_an_image_that_has_glibc() {
+    let tree = operator(&generated(), go_types()).with(".gitlab-ci.yml", "stages: [test]\n");
+    tree.run("init").exits(0);
+    let job = &parse(&tree.read(".gitlab/scalecheck.yml"))[0]["scalecheck-prove"];
+    assert_eq!(job["image"], "rust");
+    let script = job["script"].as_array().unwrap();
+    assert!(text(&script[0]).contains("golang-go"));
+    assert!(text(script.last().unwrap()).starts_with("scalecheck prove "));
+}

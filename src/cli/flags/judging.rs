@@ -8,6 +8,7 @@ use crate::analysis::report::Settings;
 use crate::cli::exit::{Exit, Outcome};
 use crate::files::config::Config;
 use crate::files::saved_report;
+use crate::output::summary_file::Summary;
 use crate::output::{self, Format, Style, terminal};
 
 /// How findings are weighed.
@@ -119,6 +120,9 @@ pub(crate) struct Reporting {
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    /// Also append the report to this file as Markdown, such as $GITHUB_STEP_SUMMARY
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
     /// A saved JSON report; only findings that it lacks can fail the run
     #[arg(long, value_name = "REPORT")]
     baseline: Option<PathBuf>,
@@ -131,6 +135,7 @@ pub(crate) struct Reporting {
 pub(crate) struct Reporter {
     pub(crate) judge: Judge,
     format: Format,
+    summary: Option<Summary>,
 }
 
 impl Reporting {
@@ -153,6 +158,7 @@ impl Reporting {
         Ok(Reporter {
             judge,
             format: self.output,
+            summary: self.summary.as_deref().map(Summary::open).transpose()?,
         })
     }
 }
@@ -161,6 +167,9 @@ impl Reporter {
     pub(crate) fn print(&self, report: &Report) -> Outcome {
         terminal::print_with(|out| output::write(out, report, self.format, self.judge.style))?;
         report.notices.iter().for_each(terminal::warn);
+        if let Some(summary) = &self.summary {
+            summary.append(report, self.judge.style)?;
+        }
         self.judge.conclude("", &report.findings, &report.problems)
     }
 }

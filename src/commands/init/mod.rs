@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::analysis::model::counted;
 use crate::files::config;
-use ci::Ci;
+use ci::{Ci, Install};
 use survey::Survey;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +36,7 @@ pub(crate) fn run(root: &Path) -> Result<Vec<String>, Error> {
         Ok(is_new)
     };
     create(config::FILE_NAME, &configuration(&survey))?;
-    let has_new_job = create(ci.file(), &ci.job(&survey))?;
+    let has_new_job = create(ci.file(), &ci.job(&survey, Install::OF_THIS_BUILD))?;
     lines.push(String::new());
     lines.push(
         if has_new_job {
@@ -54,7 +54,7 @@ pub(crate) fn run(root: &Path) -> Result<Vec<String>, Error> {
     );
     if has_new_job {
         lines.push(String::new());
-        lines.extend(ci.left_to_do().iter().map(|step| (*step).to_owned()));
+        lines.extend(ci.left_to_do(Install::OF_THIS_BUILD).map(str::to_owned));
         if survey.operator.is_some() {
             lines.push(
                 "Try the prove step here first: the command that starts the operator is a guess."

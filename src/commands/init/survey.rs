@@ -73,19 +73,14 @@ impl Survey {
         }
     }
 
-    pub(super) fn commands(&self) -> Vec<String> {
+    pub(super) fn check(&self) -> String {
         let render = (self.renderers != Renderers::default()).then_some("--render");
-        let check = shell_line(["scalecheck", "check"].into_iter().chain(render));
-        let prove = self.operator.iter().map(|it| {
-            let inputs = it.inputs.iter().map(String::as_str);
-            shell_line(
-                ["scalecheck", "prove"]
-                    .into_iter()
-                    .chain(inputs)
-                    .chain(["--operator", &it.command]),
-            )
-        });
-        std::iter::once(check).chain(prove).collect()
+        shell_line(["scalecheck", "check"].into_iter().chain(render))
+    }
+
+    pub(super) fn commands(&self) -> Vec<String> {
+        let prove = self.operator.iter().flat_map(Operator::commands);
+        std::iter::once(self.check()).chain(prove).collect()
     }
 }
 
@@ -105,6 +100,17 @@ impl fmt::Display for Survey {
 }
 
 impl Operator {
+    pub(super) fn commands(&self) -> Vec<String> {
+        // Compiling is not the operator's time to start in.
+        let build = (self.language == Language::Rust).then(|| "cargo build".to_owned());
+        let inputs = self.inputs.iter().map(String::as_str);
+        let words = ["scalecheck", "prove"]
+            .into_iter()
+            .chain(inputs)
+            .chain(["--operator", &self.command]);
+        build.into_iter().chain([shell_line(words)]).collect()
+    }
+
     /// A repository that has both a program and a CRD that scales.
     fn of(root: &Path, report: &Report) -> Option<Self> {
         let (language, command) = match root.join("go.mod").is_file() {
