@@ -15,6 +15,19 @@ pub(crate) enum NameError {
     Missing,
 }
 
+impl NameError {
+    /// For a word that follows a type, where `kubectl get` would take an object's name.
+    pub(super) fn or_object_of(self, type_name: &str) -> Self {
+        match self {
+            Self::NoSuchType { name, hint } if hint.is_empty() => Self::NoSuchType {
+                hint: format!("; for an object, write {type_name}/{name}"),
+                name,
+            },
+            other => other,
+        }
+    }
+}
+
 /// `TYPE` or `TYPE/NAME`, before the type is looked up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Target {

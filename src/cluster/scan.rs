@@ -119,7 +119,17 @@ impl Scanner<'_> {
                         .collect();
                     self.scope.named.extend(named);
                 }
-                Err(error) => failures.push(error),
+                Err(error) => {
+                    let first = self.scan.targets.first().filter(|first| {
+                        first.name.is_none()
+                            && target.name.is_none()
+                            && !self.scope.named.is_empty()
+                    });
+                    failures.push(match first {
+                        Some(first) => error.or_object_of(&first.type_name),
+                        None => error,
+                    });
+                }
             }
         }
         if self.scope.named.is_empty() && !failures.is_empty() {

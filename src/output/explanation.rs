@@ -131,8 +131,17 @@ pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<Stri
         .evictions
         .iter()
         .filter(|it| style.verbose || it.outcome > Outcome::Allowed);
-    let mut rows = shown
-        .map(|it| {
+    // Pods that are held alike share a row, unless -v asks for each.
+    let mut groups: Vec<(_, usize)> = Vec::new();
+    for it in shown {
+        match groups.last_mut() {
+            Some((first, more)) if !style.verbose && it.is_held_like(*first) => *more += 1,
+            _ => groups.push((it, 0)),
+        }
+    }
+    let mut rows = groups
+        .into_iter()
+        .map(|(it, more)| {
             let outcome = match it.outcome {
                 Outcome::Stays => "stays",
                 Outcome::Allowed => "allowed",
@@ -143,7 +152,10 @@ pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<Stri
             };
             vec![
                 it.pod.namespace.clone().unwrap_or_default(),
-                it.pod.name.clone(),
+                match more {
+                    0 => it.pod.name.clone(),
+                    _ => format!("{} and {more} more", it.pod.name),
+                },
                 outcome.to_owned(),
                 it.reason.clone(),
             ]

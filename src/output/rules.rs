@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::{Style, layout};
+use super::{Style, layout, markdown};
 use crate::analysis::rules::{self, Rule};
 
 pub(crate) fn as_json<'r>(asked: impl Iterator<Item = &'r Rule>) -> String {
@@ -15,7 +15,7 @@ pub(crate) fn as_json<'r>(asked: impl Iterator<Item = &'r Rule>) -> String {
             "level": rule.levels(),
             "summary": rule.summary,
             "explanation": rule.explanation,
-            "example": {"arguments": example.command, "faulty": example.faulty(), "fixed": example.fixed(), "files": BTreeMap::from_iter(example.files())},
+            "example": {"arguments": example.command, "faulty": example.faulty(), "fixed": example.fixed(), "finds": example.finds, "effect": example.effect, "files": BTreeMap::from_iter(example.files())},
         })
     });
     super::json(&Vec::from_iter(described))
@@ -74,18 +74,32 @@ pub(crate) fn as_text(rule: &Rule, style: Style) -> String {
         raised_by(rule)
     );
     let lines = prose.lines().flat_map(|line| layout::lines(line, 0, style));
-    format!("{}\n\n{}", Vec::from_iter(lines).join("\n"), example(rule))
+    let happens = format!(
+        "With the fault it says: {}\nWhat happens: {}",
+        rule.example.finds, rule.example.effect
+    );
+    let happens = happens
+        .lines()
+        .flat_map(|line| layout::lines(line, 0, style));
+    format!(
+        "{}\n\n{}\n{}\n",
+        Vec::from_iter(lines).join("\n"),
+        example(rule),
+        Vec::from_iter(happens).join("\n")
+    )
 }
 
 pub(crate) fn as_markdown(rule: &Rule) -> String {
     let explanation = rule.explanation.replace("<unknown>", "`<unknown>`");
     format!(
-        "### {}\n\n{}. Level: {}.\n\n{explanation}\n\nWith `{}`:\n\n```diff\n{}```\n",
+        "### {}\n\n{}. Level: {}.\n\n{explanation}\n\n```diff\n{}```\n\n- **`{}` finds:** {}\n- **What happens:** {}\n",
         rule.id,
         rule.summary,
         rule.levels(),
+        example(rule),
         raised_by(rule),
-        example(rule)
+        markdown::escaped(rule.example.finds),
+        markdown::escaped(rule.example.effect)
     )
 }
 
@@ -102,7 +116,8 @@ pub(crate) fn manual() -> String {
          An error is certain: the definition contradicts itself, or something in the input depends on what fails. \
          A warning is a fault that nothing depends on yet, or a likely one. A note informs. \
          [`--for` and the configuration](configuration.md) change these levels.\n\n\
-         Each example shows a fault (`-`) and its fix (`+`). `scalecheck rules ID -o json` has the whole documents, \
+         Each example shows a fault (`-`) and its fix (`+`), and then what the fault leads to. \
+         [Concepts](concepts.md) defines the terms. `scalecheck rules ID -o json` has the whole documents, \
          and `scalecheck rules -o markdown` prints this page.\n{}",
         String::from_iter(groups)
     )

@@ -9,12 +9,6 @@ use crate::support::run::{Run, Tree, check, project_file};
 use crate::support::scalecheck;
 
 #[test]
-fn the_readme_shows_what_check_prints_for_the_examples() {
-    let ran = scalecheck().run("check examples").exits(1);
-    assert!(project_file("README.md").contains(&ran.out), "{}", ran.out);
-}
-
-#[test]
 fn the_json_report_keeps_its_shape() {
     insta::assert_snapshot!(
         scalecheck()

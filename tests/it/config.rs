@@ -54,7 +54,8 @@ fn the_example_in_the_manual_is_valid() {
         .split("```")
         .next()
         .unwrap();
-    assert_eq!(examples(example).run("check").err, "");
+    let tree = examples(example).with("platform/crds/ok.yaml", project_file("examples/ok.yaml"));
+    assert_eq!(tree.run("check").err, "");
 }
 
 #[test]

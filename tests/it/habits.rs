@@ -37,7 +37,8 @@ fn a_habit_gives_what_the_plain_form_gives() {
         assert_ne!(wanted.out, "", "{plain}: {}", wanted.err);
         assert_eq!((got.out, got.code), (wanted.out, wanted.code), "{habit}");
     }
-    assert_ne!(tree.run("check -o wide").out, tree.run("check").out);
+    tree.run("check --for pdb -o wide")
+        .prints("note[selector-path-missing]");
     assert_eq!(
         tree.run("version -o json").json()["version"],
         env!("CARGO_PKG_VERSION")

@@ -1,7 +1,5 @@
 //! `scalecheck lab`.
 
-mod tutorial;
-
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -18,7 +16,7 @@ pub struct Lab {
 }
 
 impl Lab {
-    fn new() -> Lab {
+    pub fn new() -> Lab {
         Lab {
             parent: tempfile::tempdir().unwrap(),
         }
@@ -30,7 +28,7 @@ impl Lab {
         lab
     }
 
-    fn folder(&self) -> PathBuf {
+    pub fn folder(&self) -> PathBuf {
         self.parent.path().join("my lab")
     }
 

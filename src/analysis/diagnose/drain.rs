@@ -34,6 +34,13 @@ pub(crate) struct Eviction {
     pub(crate) pdbs: Vec<Subject>,
 }
 
+impl Eviction {
+    pub(crate) fn is_held_like(&self, other: &Self) -> bool {
+        (&self.pod.namespace, &self.outcome, &self.reason)
+            == (&other.pod.namespace, &other.outcome, &other.reason)
+    }
+}
+
 fn guarded<'a>(
     cx: &Context<'a>,
     pod: &'a Pod,

@@ -22,6 +22,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, WEBHOOK],
         setup: &[],
         fault: ("[shards, shards/scale]", "[shards]"),
+        finds: "it sees updates of shards.demo.example.com, and not of shards/scale",
+        effect: "a count that it would refuse or change gets in through /scale",
     },
     check,
 };

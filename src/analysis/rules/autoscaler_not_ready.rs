@@ -30,6 +30,8 @@ pub(super) const RULE: Rule = Rule {
             "'True', reason: ValidMetricFound",
             "'False', reason: InvalidMetricSourceType",
         ),
+        finds: "the HPA reports ScalingActive=False InvalidMetricSourceType",
+        effect: "nothing scales Deployment/web",
     },
     check,
 };

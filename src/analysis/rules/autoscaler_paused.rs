@@ -24,6 +24,8 @@ pub(super) const RULE: Rule = Rule {
             "{name: a, namespace: demo}",
             "{name: a, namespace: demo, annotations: {autoscaling.keda.sh/paused: 'true'}}",
         ),
+        finds: "the annotation autoscaling.keda.sh/paused pauses it",
+        effect: "Shard/a keeps its count, whatever the triggers say",
     },
     check,
 };

@@ -28,6 +28,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, HPA, SECOND_HPA],
         setup: &[],
         fault: ("kind: Shard, name: b", "kind: Shard, name: a"),
+        finds: "HorizontalPodAutoscaler/second scales Shard/a too",
+        effect: "the HPA controller stops both with AmbiguousSelector",
     },
     check,
 };

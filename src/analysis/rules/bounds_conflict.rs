@@ -23,6 +23,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, HPA],
         setup: &[("default: 1", "default: 1, maximum: 10")],
         fault: ("maximum: 10", "maximum: 9"),
+        finds: "it may ask for 10, by maxReplicas, and .spec.replicas allows at most 9",
+        effect: "the API server refuses that write, and the count stays where it is",
     },
     check,
 };

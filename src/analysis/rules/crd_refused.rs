@@ -29,6 +29,8 @@ pub(super) const RULE: Rule = Rule {
             "          spec:\n            type: object\n",
             "          spec:\n",
         ),
+        finds: "the schema of .spec, on the way of specReplicasPath, has no type",
+        effect: "the API server refuses the CRD",
     },
     check,
 };

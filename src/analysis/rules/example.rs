@@ -11,6 +11,10 @@ pub(crate) struct Example {
     pub(super) setup: &'static [Swap],
     /// The one change that brings the finding about.
     pub(super) fault: Swap,
+    /// The message of the finding that the fault gives.
+    pub(crate) finds: &'static str,
+    /// The effect of that finding.
+    pub(crate) effect: &'static str,
 }
 
 /// A text whose first occurrence is replaced, and what takes its place.

@@ -23,6 +23,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[SAVED_DEPLOYMENT, SAVED_HPA],
         setup: &[],
         fault: ("averageUtilization: 80", "averageUtilization: 400"),
+        finds: "CPU is at 400% of requests against a target of 80%, which calls for 15 replicas, \
+            and maxReplicas is 3",
+        effect: "the count goes no further up, and each replica bears more than the target",
     },
     check,
 };

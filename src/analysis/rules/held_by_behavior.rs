@@ -23,6 +23,9 @@ pub(super) const RULE: Rule = Rule {
             "  maxReplicas: 3\n  behavior: {scaleDown: {selectPolicy: Disabled}}\n",
         )],
         fault: ("averageUtilization: 80", "averageUtilization: 20"),
+        finds: "CPU is at 20% of requests against a target of 80%, which calls for 1 replica, \
+            and behavior.scaleDown.selectPolicy is Disabled, which holds the count at 3",
+        effect: "it never scales down",
     },
     check,
 };

@@ -31,6 +31,8 @@ pub(super) const RULE: Rule = Rule {
             ),
         ],
         fault: ("copies: {type: integer}", "replicas: {type: integer}"),
+        finds: "the count is at .spec.size, and there is a .spec.replicas too",
+        effect: "KEDA 2.20 and later take .spec.replicas for the present count",
     },
     check,
 };

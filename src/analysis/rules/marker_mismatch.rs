@@ -20,6 +20,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[],
         fault: NO_SELECTOR_PATH,
+        finds: "for labelSelectorPath, the marker has .status.selector and the CRD has none",
+        effect: "clusters get what the CRD says, until it is generated again",
     },
     check,
 };

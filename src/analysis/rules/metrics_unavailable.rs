@@ -31,6 +31,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[DEPLOYMENT, HPA],
         setup: &[HPA_ON_DEPLOYMENT],
         fault: ("requests: {cpu: 100m}", "requests: {memory: 1Gi}"),
+        finds: "the container main of Deployment/web requests no cpu, and utilization is a share \
+            of requests",
+        effect: "the HPA has no number to act on, so the count stays where it is",
     },
     check,
 };

@@ -21,6 +21,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD],
         setup: &[],
         fault: (SHARD, ""),
+        finds: "there is no object whose /scale could be read",
+        effect: "the verdict rests on the definition alone",
     },
     check,
 };

@@ -26,6 +26,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, OPERATOR],
         setup: &[],
         fault: (OPERATOR, "# No operator acts on the count.\n"),
+        finds: "the count was scaled to 2, and the current count is still 1",
+        effect: "either nothing is scaled, or the current count does not say so",
     },
     check,
 };

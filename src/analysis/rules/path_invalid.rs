@@ -24,6 +24,8 @@ pub(super) const RULE: Rule = Rule {
             "specReplicasPath: .spec.replicas",
             "specReplicasPath: spec.replicas",
         ),
+        finds: "specReplicasPath is \"spec.replicas\", and must start with .spec.",
+        effect: "the API server refuses the CRD",
     },
     check,
 };

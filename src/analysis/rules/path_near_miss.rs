@@ -26,6 +26,9 @@ pub(super) const RULE: Rule = Rule {
             "specReplicasPath: .spec.replicas",
             "specReplicasPath: .spec.replica",
         ),
+        finds: "specReplicasPath is .spec.replica, and the schema declares .spec.replicas",
+        effect: "kubectl scale writes a field that no controller reads, and /scale then looks \
+            healthy",
     },
     check,
 };

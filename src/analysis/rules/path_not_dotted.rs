@@ -24,6 +24,10 @@ pub(super) const RULE: Rule = Rule {
             "specReplicasPath: .spec.replicas",
             "specReplicasPath: .spec.pools[0].replicas",
         ),
+        finds: "specReplicasPath \".spec.pools[0].replicas\" uses brackets, which the API server \
+            takes literally",
+        effect: "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
+            FailedGetScale",
     },
     check,
 };

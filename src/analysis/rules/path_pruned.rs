@@ -27,6 +27,9 @@ pub(super) const RULE: Rule = Rule {
             "specReplicasPath: .spec.replicas",
             "specReplicasPath: .spec.replica",
         ),
+        finds: "specReplicasPath names a field that the schema does not have: .spec.replica",
+        effect: "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
+            FailedGetScale",
     },
     check,
 };

@@ -23,6 +23,10 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[STORED_AS_V1BETA1],
         fault: ("{replicas: {type: integer}}}", "{size: {type: integer}}}"),
+        finds: "specReplicasPath names .spec.replicas, which the storage version v1beta1 does \
+            not have, and no webhook converts",
+        effect: "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
+            FailedGetScale",
     },
     check,
 };

@@ -25,6 +25,8 @@ pub(super) const RULE: Rule = Rule {
             "replicas: {type: integer, default: 1}",
             "image: {type: string}",
         ),
+        finds: "specReplicasPath names .spec.replicas, which is kept only as an unknown field",
+        effect: "a wrong name here would go unnoticed; only objects can confirm it",
     },
     check,
 };

@@ -23,6 +23,10 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[],
         fault: ("selector: {type: string}", "selector: {type: object}"),
+        finds: "labelSelectorPath names .status.selector, which is an object and must have type \
+            string",
+        effect: "the API server refuses every write that sets the field; an HPA gets \
+            InvalidSelector",
     },
     check,
 };

@@ -32,6 +32,10 @@ pub(super) const RULE: Rule = Rule {
             ("maxReplicas: 10", "minReplicas: 2\n  maxReplicas: 10"),
         ],
         fault: ("minAvailable: 1", "minAvailable: 2"),
+        finds: "at the minimum of HorizontalPodAutoscaler/a, minAvailable is 2 of 2 pods, so 2 \
+            must stay healthy",
+        effect: "while the count rests there it allows no eviction of its pods, and a drain of \
+            their nodes hangs",
     },
     check,
 };
@@ -39,7 +43,19 @@ pub(super) const RULE: Rule = Rule {
 /// For how many seconds a pod may be out while it is only being replaced.
 const REPLACING: i64 = 120;
 
-const RELAX: &str = "use maxUnavailable: 1, or run more replicas";
+/// More pods are no help where none may ever be missing.
+fn needs_every_pod(pdb: &Pdb) -> bool {
+    pdb.allowance
+        .as_ref()
+        .is_some_and(|it| it.value.is_nothing())
+}
+
+fn relax(pdb: &Pdb) -> &'static str {
+    match needs_every_pod(pdb) {
+        true => "use maxUnavailable: 1",
+        false => "use maxUnavailable: 1, or run more replicas",
+    }
+}
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     for selection in &cx.selections {
@@ -72,10 +88,7 @@ fn never(pdb: &Pdb) -> Option<Finding> {
         .as_ref()
         .filter(|it| it.value.is_nothing())?
         .value;
-    Some(
-        blocks(pdb, format!("{allowance}, so every pod must stay healthy"))
-            .help("use maxUnavailable: 1"),
-    )
+    Some(blocks(pdb, format!("{allowance}, so every pod must stay healthy")).help(relax(pdb)))
 }
 
 /// The fewest pods that the workloads run, and an autoscaler that takes them there.
@@ -133,7 +146,7 @@ fn at_floor(pdb: &Pdb, count: i64, autoscaler: Option<&Autoscaler>) -> Option<Fi
                 ))
                 .help(format!("use maxUnavailable: 1, or raise {key} of {name}"))
                 .impact(Impact::Limits),
-            None => blocks(pdb, sum).help(RELAX),
+            None => blocks(pdb, sum).help(relax(pdb)),
         },
     )
 }
@@ -226,7 +239,7 @@ fn too_strict(guard: Guard<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)
         .or(guard.selection.top)
         .filter(|it| !it.kind.is_built_in());
     let resting = floor
-        .filter(|(_, count)| *count == budget.expected)
+        .filter(|(_, count)| *count == budget.expected && !needs_every_pod(pdb))
         .and_then(|(it, _)| Some((&it.meta, it.minimum.as_ref()?.key)));
     if let Some((name, key)) = resting {
         return blocks(pdb, format!("{words}, while {name} rests at its minimum"))
@@ -237,8 +250,11 @@ fn too_strict(guard: Guard<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)
             "if it guards a primary, have the operator of {owner} switch over to another node \
              first; otherwise relax it, in {owner} if the operator writes it"
         ),
-        Some(owner) => format!("{RELAX}; set that in {owner} if its operator writes the PDB"),
-        None => RELAX.to_owned(),
+        Some(owner) => format!(
+            "{}; set that in {owner} if its operator writes the PDB",
+            relax(pdb)
+        ),
+        None => relax(pdb).to_owned(),
     };
     blocks(pdb, words)
         .effect(format!(

@@ -35,6 +35,9 @@ pub(super) const RULE: Rule = Rule {
             "spec: {replicas: 1}\nstatus: {replicas: 1,",
             "spec: {replicas: 3}\nstatus: {replicas: 3,",
         ),
+        finds: "maxUnavailable counts from the 3 replicas of Shard/a, and its selector takes 1 \
+            pod",
+        effect: "it allows 0 evictions, where maxUnavailable would allow 1 of those pods",
     },
     check,
 };

@@ -22,6 +22,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[DEPLOYMENT, PDB, SECOND_PDB],
         setup: &[PDB_ON_DEPLOYMENT],
         fault: ("{app: db}", "{app: web}"),
+        finds: "PodDisruptionBudget/b also selects the pods of Deployment/web",
+        effect: "the eviction API refuses pods with two PDBs, and a drain of their nodes hangs",
     },
     check,
 };

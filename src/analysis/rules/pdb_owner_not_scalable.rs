@@ -22,6 +22,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, POD, PDB],
         setup: &[NO_SCALE],
         fault: ("minAvailable: 1", "maxUnavailable: 1"),
+        finds: "maxUnavailable needs the desired count of Shard/a, which has no scale \
+            subresource",
+        effect: "the PDB reports SyncFailed and allows no eviction, which blocks node drains",
     },
     check,
 };

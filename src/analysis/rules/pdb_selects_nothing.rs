@@ -31,6 +31,8 @@ pub(super) const RULE: Rule = Rule {
             "matchLabels: {app: web}}\n  min",
         )],
         fault: ("{app: web}}\n  min", "{app: wbe}}\n  min"),
+        finds: "its selector app=wbe matches no pod: Deployment/web has app=web",
+        effect: "it guards nothing, so a drain may take all the pods at once",
     },
     check,
 };

@@ -29,6 +29,9 @@ pub(super) const RULE: Rule = Rule {
             "replicas: 2, readyReplicas: 2, conditions: [{type: ReplicaFailure, \
             status: 'True', reason: FailedCreate, message: 'exceeded quota: pods'}]}",
         ),
+        finds: "it should have 3 replicas and has 2 ready pods: a quota refuses new pods \
+            (ReplicaFailure=True FailedCreate: exceeded quota: pods)",
+        effect: "a higher count brings no more pods to work",
     },
     check,
 };

@@ -19,6 +19,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[STORED_AS_V1BETA1],
         fault: ("{replicas: {type: integer}}}", "{size: {type: integer}}}"),
+        finds: "check says ok (scale yes, HPA yes, VPA yes, PDB yes), and the control plane \
+            shows broken (scale no, HPA no, VPA no, PDB no)",
+        effect: "the row shows what was observed; do not rely on check for this version",
     },
     check,
 };

@@ -24,6 +24,8 @@ pub(super) const RULE: Rule = Rule {
             "  minReplicaCount: 5\n  maxReplicaCount: 8\n  triggers:",
         )],
         fault: ("maxReplicaCount: 8", "maxReplicaCount: 3"),
+        finds: "minReplicaCount is 5, and maxReplicaCount is 3",
+        effect: "KEDA refuses it, and nothing scales the target",
     },
     check,
 };

@@ -25,6 +25,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, ROLE],
         setup: &[],
         fault: ("[shards, shards/scale]", "[shards]"),
+        finds: "it may write shards.demo.example.com, and not shards/scale",
+        effect: "its holders can edit the count in the object, and kubectl scale is forbidden to \
+            them",
     },
     check,
 };

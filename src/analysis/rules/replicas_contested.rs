@@ -30,6 +30,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, HPA],
         setup: &[("spec: {replicas: 1}", "spec: {}")],
         fault: ("spec: {}", "spec: {replicas: 3}"),
+        finds: "the manifest of Shard/a pins .spec.replicas to 3",
+        effect: "each such write undoes the autoscaler's, and the count swings",
     },
     check,
 };

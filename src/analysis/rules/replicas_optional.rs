@@ -25,6 +25,8 @@ pub(super) const RULE: Rule = Rule {
             "replicas: {type: integer, default: 1}",
             "replicas: {type: integer}",
         ),
+        finds: "an object may leave .spec.replicas out",
+        effect: "reading /scale of such an object fails, and an HPA on it gets FailedGetScale",
     },
     check,
 };

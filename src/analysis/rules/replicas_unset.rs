@@ -28,6 +28,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, HPA],
         setup: &[(", default: 1", "")],
         fault: ("spec: {replicas: 1}", "spec: {}"),
+        finds: ".spec.replicas is not set and has no default",
+        effect: "HorizontalPodAutoscaler/a depends on it: reading /scale fails with \"Internal \
+            error\", and an HPA gets FailedGetScale",
     },
     check,
 };

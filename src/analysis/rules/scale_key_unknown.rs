@@ -25,6 +25,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[],
         fault: ("labelSelectorPath:", "selectorPath:"),
+        finds: "the key \"selectorPath\" is unknown",
+        effect: "an HPA is listed as usual, gets InvalidSelector and never scales on a metric; \
+            KEDA and the VPA fail too",
     },
     check,
 };

@@ -22,6 +22,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[],
         fault: NO_SCALE,
+        finds: "this version had a scale subresource, and now has none",
+        effect: "after an upgrade, kubectl scale and every autoscaler and PDB that uses /scale \
+            stop",
     },
     check,
 };

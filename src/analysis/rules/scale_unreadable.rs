@@ -27,6 +27,9 @@ pub(super) const RULE: Rule = Rule {
             "x-kubernetes-int-or-string: true, default",
         )],
         fault: ("spec: {replicas: 1}", "spec: {replicas: 50%}"),
+        finds: ".spec.replicas is the string \"50%\", and /scale needs a whole number from 0 up",
+        effect: "the API server refuses to store this value, and cannot serve /scale of an object \
+            that has it",
     },
     check,
 };

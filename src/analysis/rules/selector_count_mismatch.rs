@@ -26,6 +26,10 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, BACKUP_POD, HPA],
         setup: &[],
         fault: ("labels: {app: backup}", "labels: {app: a}"),
+        finds: "it reports 1 replica, and its selector app=a matches 2 pods: 1 of Shard/a, 1 \
+            with no owner",
+        effect: "an HPA works out the count from the number of selected pods, and so asks for the \
+            wrong one",
     },
     check,
 };

@@ -22,6 +22,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, HPA],
         setup: &[],
         fault: (", selector: app=a", ""),
+        finds: ".status.selector is empty",
+        effect: "HorizontalPodAutoscaler/a depends on it: an HPA gets InvalidSelector and never \
+            scales on a metric, and a VPA finds no pods",
     },
     check,
 };

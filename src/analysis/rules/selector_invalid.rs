@@ -22,6 +22,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD],
         setup: &[("selector: app=a", "selector: 'app=a,tier notin (db)'")],
         fault: ("tier notin (db)", "tier!=db"),
+        finds: "the selector \"app=a,tier!=db\" uses !=, which scale clients reject",
+        effect: "an HPA stops with FailedGetScale, and kubectl scale exits 1 although its write \
+            lands",
     },
     check,
 };

@@ -25,6 +25,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, HPA],
         setup: &[],
         fault: ("selector: app=a", "selector: app=shard"),
+        finds: "it reports 1 replica, and its selector app=shard matches no pod",
+        effect: "an HPA fails to get metrics, as if the metrics server were at fault",
     },
     check,
 };

@@ -25,6 +25,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[],
         fault: NO_SELECTOR_PATH,
+        finds: "scale has no labelSelectorPath",
+        effect: "an HPA is listed as usual, gets InvalidSelector and never scales on a metric; \
+            KEDA and the VPA fail too",
     },
     check,
 };

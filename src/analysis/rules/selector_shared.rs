@@ -24,6 +24,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, HPA],
         setup: &[SHARD_IS_SAVED, POD_IS_SAVED],
         fault: ("kind: Shard, name: a, uid", "kind: Shard, name: b, uid"),
+        finds: "its selector app=a matches 1 pod and none of its own: 1 of Shard/b",
+        effect: "an HPA averages over them all, and so asks for the wrong count",
     },
     check,
 };

@@ -26,6 +26,10 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, HPA],
         setup: &[SHARD_IS_SAVED, POD_IS_SAVED],
         fault: ("status: {replicas: 1,", "status: {replicas: 0,"),
+        finds: ".status.replicas is 0, which is the number of its ready pods, and it has 1 \
+            replica",
+        effect: "an HPA with an AverageValue target divides the load by the wrong number, and is \
+            drawn to that count",
     },
     check,
 };

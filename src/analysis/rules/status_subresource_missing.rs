@@ -24,6 +24,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[],
         fault: ("      status: {}\n", ""),
+        finds: "scale is declared without the status subresource",
+        effect: "/status answers 404; only a write to the whole object sets the current count and \
+            the selector",
     },
     check,
 };

@@ -25,6 +25,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD],
         setup: &[],
         fault: ("status: {replicas: 1, ", "status: {"),
+        finds: ".status.replicas is not written, although the object has 1 running pod",
+        effect: "the current count reads 0, whatever the desired count is",
     },
     check,
 };

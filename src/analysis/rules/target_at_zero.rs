@@ -20,6 +20,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, HPA],
         setup: &[],
         fault: ("spec: {replicas: 1}", "spec: {replicas: 0}"),
+        finds: "Shard/a has a desired count of 0",
+        effect: "the HPA reports ScalingDisabled and does nothing",
     },
     check,
 };

@@ -21,6 +21,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, HPA],
         setup: &[],
         fault: ("scope: Namespaced", "scope: Cluster"),
+        finds: "Shard.demo.example.com is cluster-scoped",
+        effect: "the HPA is listed as usual, gets FailedGetScale and never scales on a metric",
     },
     check,
 };

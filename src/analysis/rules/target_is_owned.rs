@@ -26,6 +26,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, DEPLOYMENT, HPA],
         setup: &[OWNED_BY_THE_SHARD],
         fault: HPA_ON_DEPLOYMENT,
+        finds: "Deployment/web is controlled by Shard/a",
+        effect: "the operator may undo what the autoscaler does",
     },
     check,
 };

@@ -30,6 +30,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, HPA],
         setup: &[],
         fault: ("name: a}", "name: b}"),
+        finds: "there is no Shard/b in the namespace demo",
+        effect: "the HPA is listed as usual, gets FailedGetScale and never scales on a metric",
     },
     check,
 };

@@ -22,6 +22,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, HPA],
         setup: &[],
         fault: NO_SELECTOR_PATH,
+        finds: "Shard.demo.example.com v1 has no selector in /scale",
+        effect: "the HPA is listed as usual, gets InvalidSelector and never scales on a metric",
     },
     check,
 };

@@ -27,6 +27,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, HPA],
         setup: &[],
         fault: NO_SCALE,
+        finds: "Shard.demo.example.com v1 has no scale subresource",
+        effect: "the HPA is listed as usual, gets FailedGetScale and never scales on a metric",
     },
     check,
 };

@@ -23,6 +23,8 @@ pub(super) const RULE: Rule = Rule {
             "demo.example.com/v1, kind: Shard",
             "other.example.com/v1, kind: Pool",
         ),
+        finds: "Pool/a was not checked: its CRD is not in the input",
+        effect: "it may or may not scale",
     },
     check,
 };

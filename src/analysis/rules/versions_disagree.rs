@@ -22,6 +22,8 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD],
         setup: &[WITH_V2],
         fault: ("served: false", "served: true"),
+        finds: "the served versions do not scale alike: v2 is noscale, v1 is ok",
+        effect: "autoscalers and PDBs use v2, whichever version they name",
     },
     check,
 };

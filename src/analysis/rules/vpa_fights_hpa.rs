@@ -28,6 +28,9 @@ pub(super) const RULE: Rule = Rule {
             "  resourcePolicy:\n    containerPolicies: [{containerName: '*', controlledResources: [memory]}]\n  updatePolicy:",
         )],
         fault: ("[memory]", "[cpu, memory]"),
+        finds: "VerticalPodAutoscaler/a sets the CPU requests of Shard/a, and \
+            HorizontalPodAutoscaler/a scales it by their utilization",
+        effect: "each undoes the other, so neither the count nor the requests come to rest",
     },
     check,
 };

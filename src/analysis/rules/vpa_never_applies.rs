@@ -30,6 +30,9 @@ pub(super) const RULE: Rule = Rule {
         documents: &[CRD, SHARD, POD, VPA],
         setup: &[SHARD_IS_SAVED, POD_IS_SAVED],
         fault: ("controller: true", "controller: false"),
+        finds: "the VPA's climb from the pods of Shard/a (1 in all) finds no owner, and never \
+            reaches the target",
+        effect: "it recommends, and no pod ever gets the new requests",
     },
     check,
 };

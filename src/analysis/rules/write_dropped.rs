@@ -28,6 +28,9 @@ pub(super) const RULE: Rule = Rule {
             ),
         ],
         fault: ("resources: [shards]", "resources: [shards, shards/scale]"),
+        finds: "a dry-run scale to 2 was accepted, and the count came back as 1",
+        effect: "kubectl scale prints \"scaled\" and exits 0, and the count is not the one asked \
+            for",
     },
     check,
 };

@@ -31,6 +31,9 @@ pub(super) const RULE: Rule = Rule {
             "x-kubernetes-validations: [{rule: self >= oldSelf}]",
         )],
         fault: ("self >= oldSelf", "self == oldSelf"),
+        finds: "every dry-run scale (to 2, 3) was refused: Shard.demo.example.com \"a\" is \
+            invalid: spec.replicas: Invalid value: \"integer\": failed rule: self == oldSelf",
+        effect: "kubectl scale exits 1, and an HPA gets FailedUpdateScale",
     },
     check,
 };

@@ -42,6 +42,8 @@ pub(super) const RULE: Rule = Rule {
             ),
         ],
         fault: ("spec: {replicas: 0}", "spec: {}"),
+        finds: ".spec.replicas was scaled to 0, and is gone",
+        effect: "reading /scale fails, so nothing wakes the target again",
     },
     check,
 };

@@ -24,6 +24,8 @@ struct Case {
     documents: String,
     /// Those beside the documents, by name.
     files: Value,
+    /// What the manual says that the fault leads to.
+    happens: [String; 2],
 }
 
 fn cases(in_a_file: bool) -> Vec<Case> {
@@ -43,6 +45,7 @@ fn cases(in_a_file: bool) -> Vec<Case> {
                 arguments: text(&example["arguments"]).replace("demo", &own) + " -v",
                 documents: text(&example[form]).replace("demo", &own),
                 files: example["files"].clone(),
+                happens: ["finds", "effect"].map(|key| text(&example[key]).replace("demo", &own)),
             });
         }
     }
@@ -67,6 +70,15 @@ impl Case {
             "{rule}:\n{printed}"
         );
         if self.is_faulty {
+            let [finds, effect] = &self.happens;
+            let says = [
+                format!("[{rule}]: {finds}\n"),
+                format!("= effect: {effect}\n"),
+            ];
+            assert!(
+                says.iter().all(|it| ran.out.contains(it)),
+                "{says:?}\n{printed}"
+            );
             insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
                 insta::assert_snapshot!(rule.as_str(), printed);
             });

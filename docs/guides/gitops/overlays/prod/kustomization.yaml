@@ -1,0 +1,4 @@
+namespace: shop
+resources: [../../base]
+patches:
+- path: sidecar.yaml
