@@ -11,6 +11,11 @@ mod os;
 mod output;
 mod sandbox;
 
+// musl's own allocator has one lock for all threads, and files are read in parallel.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {
     cli::main()
