@@ -16,7 +16,7 @@ pub(crate) enum Error {
 
 enum Side {
     Saved(Box<Report>),
-    Manifests(Sources),
+    Manifests(Box<Sources>),
 }
 
 impl Side {
@@ -34,7 +34,7 @@ impl Side {
             }
             _ => {}
         }
-        Ok(Self::Manifests(sources))
+        Ok(Self::Manifests(Box::new(sources)))
     }
 
     fn report(&self, settings: &Settings) -> Report {

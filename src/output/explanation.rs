@@ -2,7 +2,7 @@
 
 use super::terminal::plain;
 use super::{Style, layout};
-use crate::analysis::diagnose::{Explanation, LinkState, Outcome, Step};
+use crate::analysis::diagnose::{Eviction, Explanation, LinkState, Outcome, Step};
 use crate::analysis::model::Link;
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
@@ -132,10 +132,10 @@ pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<Stri
         .iter()
         .filter(|it| style.verbose || it.outcome > Outcome::Allowed);
     // Pods that are held alike share a row, unless -v asks for each.
-    let mut groups: Vec<(_, usize)> = Vec::new();
+    let mut groups: Vec<(&Eviction, usize)> = Vec::new();
     for it in shown {
         match groups.last_mut() {
-            Some((first, more)) if !style.verbose && it.is_held_like(*first) => *more += 1,
+            Some((first, more)) if !style.verbose && it.is_held_like(first) => *more += 1,
             _ => groups.push((it, 0)),
         }
     }

@@ -93,7 +93,8 @@ fn the_values_that_flux_or_argo_cd_install_a_chart_with_count_in_place_of_its_ow
             "spec": {"chart": {"spec": {"chart": "./charts/web", "sourceRef": {"kind": "GitRepository"}}}, "values": values},
         })
     };
-    let installers: [(fn(Value) -> Value, _); 2] = [
+    type Installer = fn(Value) -> Value;
+    let installers: [(Installer, _); 2] = [
         (release, "HelmRelease/shop"),
         (application, "Application/shop"),
     ];

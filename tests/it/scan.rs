@@ -120,6 +120,15 @@ fn scale_is_read_in_each_served_version_and_rows_say_of_how_many() {
 }
 
 #[test]
+fn a_name_after_a_type_is_shown_the_right_form() {
+    Plane::shared()
+        .scalecheck()
+        .run("scan pdb checkout -n empty")
+        .exits(2)
+        .complains("for an object, write pdb/checkout");
+}
+
+#[test]
 fn autoscaled_objects_beyond_the_sample_are_judged_from_their_list() {
     let (plane, id) = (Plane::shared(), "sampled");
     let objects = numbered(id, 53)

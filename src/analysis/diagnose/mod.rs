@@ -16,13 +16,12 @@ use crate::analysis::model::{
 use crate::analysis::report::{Draft, Settings, Standings};
 use crate::analysis::rules::{self, Borne, Trait};
 use conditions::Quote;
-use drain::Eviction;
 use outcome::Arithmetic;
 use serde::Serialize;
 use walk::Walk;
 
 pub(crate) use chain::{LinkState, Step};
-pub(crate) use drain::Outcome;
+pub(crate) use drain::{Eviction, Outcome};
 pub(crate) use dump::{Lacking, types_of_objects};
 
 #[derive(Debug, Default, Serialize)]

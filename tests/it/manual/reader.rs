@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 use crate::lab::Lab;
-use crate::support::plane::{tool, wait_for};
+use crate::support::plane::{DEADLINE, tool, wait_for};
 use crate::support::run::{Run, Tree, project_file};
 
 /// Each `$` line of the page's console blocks, with the answer that the page shows.
@@ -81,22 +82,18 @@ impl Reader {
         assert!(!exchanges.is_empty());
         let answers = exchanges.iter().map(|(line, shown)| {
             // A reader looks again while a controller catches up, and does not write again.
-            let is_read = [
-                "kubectl get",
-                "scalecheck scan",
-                "scalecheck why",
-                "kubectl apply --dry-run",
-            ]
-            .iter()
-            .any(|it| line.starts_with(it));
-            let mut last = None;
+            let is_read = ["kubectl get", "scalecheck scan", "scalecheck why"]
+                .iter()
+                .any(|it| line.starts_with(it));
+            let started = Instant::now();
             wait_for(line, || {
                 let answer = self.type_in(line);
-                if last.replace(answer.clone()).as_ref() != Some(&answer) {
-                    println!("$ {line}\n{answer}");
-                }
                 let is_shown = matches(shown, &answer);
-                assert!(is_shown || is_read, "the page shows:\n{shown}");
+                let may_catch_up = is_read && started.elapsed() < DEADLINE / 2;
+                assert!(
+                    is_shown || may_catch_up,
+                    "$ {line}\n{answer}\nThe page shows:\n{shown}"
+                );
                 is_shown.then_some(answer)
             })
         });

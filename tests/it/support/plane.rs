@@ -21,7 +21,7 @@ const CONTROLLERS: [&str; 5] = [
 ];
 
 /// Far above what anything takes on an idle machine.
-const DEADLINE: Duration = Duration::from_secs(180);
+pub const DEADLINE: Duration = Duration::from_secs(180);
 
 /// The default is the default release, with no controller manager.
 #[derive(Clone, Copy, Default)]
