@@ -11,6 +11,7 @@ use super::text::{self, ReadError};
 use super::walk::Entry;
 use super::yaml::SourceText;
 use crate::analysis::model::{Origin, Problem, Purpose, SourceFile};
+use crate::os::with_slashes;
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -39,8 +40,8 @@ impl Source {
 
     fn on_disk(shown: &Path, path: PathBuf, named: bool, purpose: Purpose) -> Self {
         let shown = shown.strip_prefix(".").unwrap_or(shown);
-        let name: Arc<str> = shown.to_string_lossy().into();
-        let unit = shown.parent().unwrap_or(shown).to_string_lossy().into();
+        let name: Arc<str> = with_slashes(shown).into();
+        let unit = with_slashes(shown.parent().unwrap_or(shown)).into();
         Self {
             origin: Origin::File(Arc::new(SourceFile {
                 name: name.clone(),

@@ -18,3 +18,9 @@ pub(crate) enum Ending {
     /// Also a closed terminal, and every other that can be caught.
     Any,
 }
+
+/// A path as reports name it. Rules, git and code scanning all take `/` between its parts.
+pub(crate) fn with_slashes(path: &std::path::Path) -> String {
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}

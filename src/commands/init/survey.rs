@@ -10,6 +10,7 @@ use crate::analysis::report::Settings;
 use crate::analysis::rules::{self, Trait};
 use crate::commands::check;
 use crate::files::{Input, Renderers, Sources};
+use crate::os::with_slashes;
 use crate::output::terminal::shell_line;
 
 pub(super) struct Survey {
@@ -138,7 +139,7 @@ impl Operator {
             .find(|it| root.join(it).is_dir());
         let webhooks = Some("config/webhook/manifests.yaml").filter(|it| root.join(it).is_file());
         let word = |path: &Path| {
-            let path = path.to_string_lossy();
+            let path = with_slashes(path);
             // Without its dot, a name that starts with a dash would be a flag.
             path.strip_prefix("./")
                 .filter(|it| !it.starts_with('-'))

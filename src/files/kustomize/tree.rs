@@ -11,6 +11,7 @@ use crate::analysis::decode::{Node, TypeMeta};
 use crate::analysis::model::{Build, Builds, Purpose};
 use crate::files::Source;
 use crate::files::whole::with_documents;
+use crate::os::with_slashes;
 
 /// Kustomizations can form a ring, or list each other many times over.
 const MOST_VISITS: usize = 2000;
@@ -157,7 +158,7 @@ impl<'s> Kustomizations<'s> {
         let tops = self.found.iter().filter(move |(_, folder)| is_top(folder));
         tops.map(|(source, folder)| {
             let shown = Path::new(&*source.name).parent().unwrap_or(Path::new(""));
-            self.top(shown.to_string_lossy().into(), folder)
+            self.top(with_slashes(shown).into(), folder)
         })
     }
 

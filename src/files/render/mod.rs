@@ -12,6 +12,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::model::SourceMap;
+use crate::os::with_slashes;
 use program::{Cause, Program};
 
 pub(crate) use found::Renderers;
@@ -66,8 +67,8 @@ impl std::fmt::Display for RenderError {
 /// What stands for the file name in reports; lines count within the program's output.
 fn name(input: &Path, values: &str) -> String {
     match values {
-        "" => format!("{} (rendered)", input.display()),
-        values => format!("{} (rendered with {values})", input.display()),
+        "" => format!("{} (rendered)", with_slashes(input)),
+        values => format!("{} (rendered with {values})", with_slashes(input)),
     }
 }
 

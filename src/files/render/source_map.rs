@@ -6,12 +6,10 @@ use std::sync::Arc;
 
 use crate::analysis::model::{Section, SourceMap};
 use crate::files::{Source, kustomize, text};
+use crate::os::with_slashes;
 
 fn shown(path: &Path) -> Arc<str> {
-    path.strip_prefix(".")
-        .unwrap_or(path)
-        .to_string_lossy()
-        .into()
+    with_slashes(path.strip_prefix(".").unwrap_or(path)).into()
 }
 
 fn headed(rendering: String, folder: &Path, heads: &[&str]) -> SourceMap {
