@@ -1,5 +1,6 @@
 //! `scalecheck lab`.
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, Outcome, block_on};
@@ -159,7 +160,10 @@ async fn up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Outcome
         )),
         Started::Earlier => terminal::say("The lab is up already, and is left as it is."),
     }
-    terminal::say("These lines point kubectl at it:");
+    // Under `eval` the shell takes the lines, and nobody sees them.
+    if std::io::stdout().is_terminal() {
+        terminal::say("These lines point kubectl at it:");
+    }
     let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
     terminal::print(format!(
         "export KUBECONFIG={}\n",

@@ -1,5 +1,6 @@
 #!/bin/sh
 # A whole controller, in shell so that the guide needs no Go. It keeps a Deployment for each Shard.
+# Start it through `scalecheck prove`, which points kubectl at a sandbox.
 
 reconcile() {
   namespace=$1 name=$2 uid=$3 desired=$4
