@@ -15,9 +15,10 @@ fail() {
   exit "$1"
 }
 
+# The message leaves out a mirror's user and password.
 download() {
   curl --fail --silent --show-error --location --retry 3 --output "$1" "$release/$1" ||
-    fail 3 "cannot download $release/$1"
+    fail 3 "cannot download $(printf '%s\n' "$release" | sed 's|^\([^/]*//\)\{0,1\}.*@|\1***@|')/$1"
 }
 
 checksum() {

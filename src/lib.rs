@@ -1,4 +1,4 @@
-//! The program behind the `scalecheck` and `kubectl-scalecheck` binaries.
+//! The program behind the `scalecheck` binary.
 //!
 //! Its interface is the command line and what it prints; the modules are private.
 

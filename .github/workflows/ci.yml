@@ -11,12 +11,17 @@ defaults:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 20
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update --component clippy,rustfmt
+      - uses: Swatinem/rust-cache@v2
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/scalecheck
+          key: control-plane-${{ hashFiles('src/sandbox/pins/**', 'tests/it/support/plane.rs', '.ci/run') }}
       - run: .ci/run
 
   compile:
@@ -30,6 +35,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
+      - uses: Swatinem/rust-cache@v2
       - run: cargo check --locked
         env:
           RUSTFLAGS: -D warnings
@@ -42,4 +48,7 @@ jobs:
           persist-credentials: false
           fetch-depth: 0
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
+      - uses: Swatinem/rust-cache@v2
+        with:
+          workspaces: . -> target/try-cargo-install
       - run: packaging/try-cargo-install

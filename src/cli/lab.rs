@@ -106,7 +106,9 @@ pub(super) fn run(args: Args) -> Outcome {
                 emptiness,
                 sandbox,
             } => {
-                return up(&place.folder()?, &sandbox.binaries(), emptiness.contents()).await;
+                let up =
+                    async { up(&place.folder()?, &sandbox.binaries(), emptiness.contents()).await };
+                return up.await.inspect_err(|_| fail_the_eval());
             }
             Command::Load { cpu, place } => {
                 daemon::order(&place.folder()?, Order::Load(cpu)).await?;
@@ -145,8 +147,24 @@ pub(super) fn run(args: Args) -> Outcome {
     })
 }
 
+/// For a `lab up` that has failed. `eval` of nothing would succeed, and leave kubectl on the user's
+/// own cluster. kubectl cannot open this path, and tries no other.
+pub(super) fn fail_the_eval() {
+    if !std::io::stdout().is_terminal() {
+        // The failure itself is reported next.
+        let _ = terminal::print("export KUBECONFIG=/dev/null/the-lab-did-not-start\nfalse\n");
+    }
+}
+
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
 async fn up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Outcome {
+    let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
+    let point_kubectl = format!("export KUBECONFIG={}\n", word(&folder.kubeconfig()));
+    let is_read_by_a_shell = !std::io::stdout().is_terminal();
+    // At once, so that kubectl leaves the user's own cluster even if this process is killed.
+    if is_read_by_a_shell {
+        terminal::print(&point_kubectl)?;
+    }
     if !binaries.has_controller_manager().await? {
         terminal::warn(
             "these binaries have no kube-controller-manager, so the HPAs will do nothing",
@@ -160,15 +178,10 @@ async fn up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Outcome
         )),
         Started::Earlier => terminal::say("The lab is up already, and is left as it is."),
     }
-    // Under `eval` the shell takes the lines, and nobody sees them.
-    if std::io::stdout().is_terminal() {
+    if !is_read_by_a_shell {
         terminal::say("These lines point kubectl at it:");
+        terminal::print(point_kubectl)?;
     }
-    let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
-    terminal::print(format!(
-        "export KUBECONFIG={}\n",
-        word(&folder.kubeconfig())
-    ))?;
     match kubectl.as_deref().map(Path::parent) {
         // Last on the path, it stands in only where the user has no kubectl.
         Ok(Some(tools)) => terminal::print(format!("export PATH=\"$PATH\":{}\n", word(tools)))?,

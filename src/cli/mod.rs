@@ -96,7 +96,12 @@ pub(crate) fn main() -> ExitCode {
             let _ = error.print();
             return ExitCode::FAILURE;
         }
-        Err(error) => error.exit(),
+        Err(error) => {
+            if error.use_stderr() && words.iter().skip(1).take(2).eq(["lab", "up"]) {
+                lab::fail_the_eval();
+            }
+            error.exit()
+        }
     };
     let outcome = match cli.command {
         Command::Check(args) => check::run(args),

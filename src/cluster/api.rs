@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use super::Connection;
 use super::connect::describe;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Gap, Resource, is_rbac_denial};
+use crate::analysis::model::{Gap, Resource, is_rbac_denial, masked};
 
 pub(super) const JSON: &str = "application/json";
 const MOST_TRIES: u32 = 10;
@@ -295,7 +295,7 @@ fn status(code: http::StatusCode, body: &[u8]) -> ApiError {
     let raw = || {
         format!(
             "{code}: {}",
-            String::from_utf8_lossy(body)
+            masked(&String::from_utf8_lossy(body))
                 .trim()
                 .chars()
                 .take(200)
@@ -305,7 +305,9 @@ fn status(code: http::StatusCode, body: &[u8]) -> ApiError {
     ApiError::Status {
         code: code.as_u16(),
         reason: status.string_at(&["reason"]),
-        message: status.text_at(&["message"]).map_or_else(raw, str::to_owned),
+        message: status
+            .text_at(&["message"])
+            .map_or_else(raw, |_| status.message()),
         resume: status.text_at(&["metadata", "continue"]).map(str::to_owned),
     }
 }

@@ -13,8 +13,9 @@ use tokio::sync::Semaphore;
 use super::credentials::Session;
 use super::kubeconfig::Choice;
 use super::options::{ConnectError, ConnectOptions};
+use super::plugin;
 use super::route::{Route, without_password};
-use crate::analysis::model::Origin;
+use crate::analysis::model::{Origin, masked};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough for a person to sign in through a credential plugin.
@@ -46,16 +47,19 @@ pub(crate) struct Connection {
 
 /// An error and its causes on one line, without the repeats that wrapping brings.
 pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
+    let causes = || std::iter::successors(Some(error), |error| (*error).source());
+    if let Some(failure) = causes().find_map(plugin::failure) {
+        return failure;
+    }
     let mut text = String::new();
-    for cause in
-        std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string)
-    {
+    for cause in causes().map(ToString::to_string) {
         if !text.contains(&cause) {
             text += if text.is_empty() { "" } else { ": " };
             text += &cause;
         }
     }
-    text.replace("ServiceError: ", "")
+    masked(&text)
+        .replace("ServiceError: ", "")
         .replace("client error (Connect): ", "")
 }
 

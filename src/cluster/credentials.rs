@@ -1,15 +1,21 @@
 //! A client that signs in again when the server no longer takes what a credential plugin gave.
 
+use std::sync::Once;
 use std::time::Duration;
 
+use kube::config::AuthInfo;
 use kube::{Client, Config};
+use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::connect::describe;
+use super::plugin;
 
 /// A plugin may ask a person, or a paid service, so one that has just run is not run again.
 const FRESH: Duration = Duration::from_secs(5);
+
+const BAD_TOKEN: &str = "the token holds a line break or another control character";
 
 pub(super) struct Session {
     config: Config,
@@ -19,15 +25,41 @@ pub(super) struct Session {
     current: Mutex<(Client, Instant)>,
 }
 
+/// A token that was pasted or saved with its line end is the token without it. A file that has one
+/// is read again only after a 401.
+fn trim_token(user: &mut AuthInfo) {
+    let of_file = || std::fs::read_to_string(user.token_file.as_ref()?).ok();
+    let token = user.token.as_ref().map(|it| it.expose_secret().to_owned());
+    if let Some(token) = token.or_else(of_file).filter(|it| it.trim() != it) {
+        user.token = Some(token.trim().into());
+    }
+}
+
+/// The client library panics on a token that is not fit for a header, and a plugin's token cannot
+/// be seen before that. The panic ends only its own thread, and is reported as [`BAD_TOKEN`].
+fn hush_panic_on_bad_token() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            let file = panic.location().map_or("", |at| at.file());
+            if !file.ends_with("add_authorization.rs") {
+                report(panic);
+            }
+        }));
+    });
+}
+
 /// Making a client runs the credential plugin, and blocks until it ends.
-async fn client(config: Config, patience: Duration) -> Result<Client, String> {
-    match tokio::time::timeout(
-        patience,
-        tokio::task::spawn_blocking(|| super::client::new(config)),
-    )
-    .await
-    {
-        Ok(Ok(made)) => made.map_err(|error| describe(&error)),
+async fn client(mut config: Config, patience: Duration) -> Result<Client, String> {
+    trim_token(&mut config.auth_info);
+    hush_panic_on_bad_token();
+    let making = tokio::task::spawn_blocking(|| super::client::new(config));
+    match tokio::time::timeout(patience, making).await {
+        Ok(Ok(made)) => made
+            .inspect_err(plugin::pass_on_complaint)
+            .map_err(|error| describe(&error)),
+        Ok(Err(error)) if error.is_panic() => Err(BAD_TOKEN.to_owned()),
         Ok(Err(error)) => Err(describe(&error)),
         Err(_) => Err(format!(
             "the credential plugin gave no answer within {patience:?}"

@@ -14,6 +14,7 @@ mod list;
 mod names;
 mod options;
 mod plan;
+mod plugin;
 mod probe;
 mod progress;
 mod proxy;

@@ -128,11 +128,11 @@ fn event(line: &[u8]) -> Result<(Change, Value), ApiError> {
 }
 
 fn refusal(code: u16, status: &Value) -> ApiError {
-    let message = status.text_at(&["message"]);
+    let message = status.get("message").map(|_| status.message());
     ApiError::Status {
         code,
         reason: status.string_at(&["reason"]),
-        message: message.map_or_else(|| format!("the server answered {code}"), str::to_owned),
+        message: message.unwrap_or_else(|| format!("the server answered {code}")),
         resume: None,
     }
 }

@@ -1,12 +1,14 @@
 //! Linux and macOS.
 
+use std::ffi::OsStr;
 use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::os::unix::process::{CommandExt, parent_id};
-use std::process::Command;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, kill_process_group, setrlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Ending;
@@ -99,5 +101,51 @@ impl Signals {
     pub(crate) async fn next(&mut self) {
         futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv())))
             .await;
+    }
+}
+
+pub(crate) fn link(to: &Path, at: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(to, at)
+}
+
+/// Kills a child, with the process group that it leads if it leads one.
+pub(crate) fn kill_with_its_group(child: &mut Child) {
+    // Each fails only where there is nothing to kill.
+    let _ = kill_process_group(Pid::from_child(child), rustix::process::Signal::KILL);
+    let _ = child.kill();
+}
+
+/// A shell that cleans up if this process ends while it is held. It waits for its standard input to
+/// close, which the kernel sees to however this process ends.
+pub(crate) struct Watchdog(Child);
+
+impl Watchdog {
+    pub(crate) fn killing(child: &Child) -> io::Result<Self> {
+        Self::start(r#"kill -s KILL -- "-$1" "$1""#, child.id().to_string())
+    }
+
+    pub(crate) fn removing(folder: &Path) -> io::Result<Self> {
+        Self::start(r#"command -p rm -rf -- "$1""#, folder)
+    }
+
+    fn start(cleanup: &str, argument: impl AsRef<OsStr>) -> io::Result<Self> {
+        let script = format!("trap '' HUP INT QUIT TERM; read -r _; {cleanup}");
+        let shell = Command::new("/bin/sh")
+            .args(["-c", &script, "sh"])
+            .arg(argument)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn();
+        shell.map(Self)
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // Both fail only when it has gone already.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Child, Command};
 
 use tokio::signal::windows::{self, CtrlBreak, CtrlC, CtrlClose};
 
@@ -66,5 +67,27 @@ impl Signals {
             _ = self.1.recv() => {}
             _ = self.2.recv() => {}
         }
+    }
+}
+
+pub(crate) fn link(_to: &Path, _at: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn kill_with_its_group(child: &mut Child) {
+    // It fails only where there is nothing to kill.
+    let _ = child.kill();
+}
+
+/// It does nothing here: Ctrl-C ends every process of a console, and the temporary folder is private.
+pub(crate) struct Watchdog;
+
+impl Watchdog {
+    pub(crate) fn killing(_: &Child) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub(crate) fn removing(_: &Path) -> io::Result<Self> {
+        Ok(Self)
     }
 }

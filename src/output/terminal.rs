@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::analysis::model::masked;
 use crate::cluster::Progress;
 use crate::sandbox::DownloadProgress;
 
@@ -63,7 +64,7 @@ pub(crate) fn width() -> Option<usize> {
 /// Writes one line of progress or advice to standard error.
 pub(crate) fn say(line: impl Display) {
     // There is nowhere left to report a failure of standard error.
-    let _ = writeln!(io::stderr(), "{}", plain(&line.to_string()));
+    let _ = writeln!(io::stderr(), "{}", plain(&masked(&line.to_string())));
 }
 
 pub(crate) fn warn(message: impl Display) {

@@ -1,12 +1,15 @@
 //! The report for a person at a terminal.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::finding::COMMAND;
 use super::{Style, details, layout, subject_of, table};
-use crate::analysis::model::{CRD_KIND, Evidence, Finding, Report, Severity, TEST_DATA, TypeRow};
+use crate::analysis::model::{
+    CRD_KIND, Evidence, Finding, Report, Severity, TEST_DATA, TypeRow, masked_in_place,
+};
 use crate::output::terminal::plain;
 
 /// From this many alike findings on, one stands for all.
@@ -166,18 +169,16 @@ fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
     let mut here = None;
     if let Some(at) = finding.shown_at() {
         let whole_line = at.excerpt.as_ref().and_then(|excerpt| {
-            let before = excerpt
-                .text
-                .get(..excerpt.marked.start)
-                .filter(|before| before.chars().count() + 1 == at.column)?;
-            Some([
-                before,
-                excerpt.text.get(excerpt.marked.clone())?,
-                excerpt.text.get(excerpt.marked.end..)?,
-            ])
+            let before = excerpt.text.get(..excerpt.marked.start)?;
+            if before.chars().count() + 1 != at.column {
+                return None;
+            }
+            let line = masked_in_place(&excerpt.text);
+            let Range { start, end } = excerpt.marked;
+            Some([line.get(..start)?, line.get(start..end)?, line.get(end..)?].map(str::to_owned))
         });
         // One character for one, so that the column stays true.
-        let safe = |part: &str| {
+        let safe = |part: String| {
             part.replace(
                 |c: char| c != '\t' && crate::output::terminal::is_active(c),
                 "\u{fffd}",

@@ -66,6 +66,11 @@ impl Sandbox {
         self.access.folder.join("tmp")
     }
 
+    /// An operator's `HOME`.
+    pub(super) fn operator_home(&self) -> PathBuf {
+        self.access.folder.join("home")
+    }
+
     pub(super) fn operator_kubeconfig(&self) -> &Path {
         &self.access.operator_kubeconfig
     }

@@ -5,6 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::{Error, failed_to};
+use crate::analysis::model::Secrets;
+use crate::os;
 
 /// How much of its end is ever read.
 const MOST_BYTES: u64 = 256 << 10;
@@ -13,6 +15,7 @@ const LONGEST_LINE: usize = 400;
 pub(crate) struct Log {
     path: PathBuf,
     file: File,
+    secrets: Secrets,
 }
 
 /// A point in a log.
@@ -20,12 +23,17 @@ pub(crate) struct Log {
 pub(crate) struct Mark(u64);
 
 impl Log {
-    /// With no name, a new file in the temporary folder, which only the user can read.
-    pub(crate) fn create(named: Option<&Path>) -> Result<Self, Error> {
+    /// With no name, a file in the temporary folder. Only the user can read one that is new.
+    /// `secrets` are masked in what is read back.
+    pub(crate) fn create(named: Option<&Path>, secrets: Secrets) -> Result<Self, Error> {
         let (file, path) = match named {
             Some(path) => {
-                let file =
-                    File::create(path).map_err(failed_to(format!("write {}", path.display())))?;
+                let file = os::with_mode(&mut File::options(), 0o600)
+                    .write(true)
+                    .create(true)
+                    .truncate(true)
+                    .open(path)
+                    .map_err(failed_to(format!("write {}", path.display())))?;
                 (file, path.to_owned())
             }
             None => {
@@ -37,7 +45,11 @@ impl Log {
                     .map_err(failed_to("make a file for the operator's log"))?
             }
         };
-        Ok(Self { path, file })
+        Ok(Self {
+            path,
+            file,
+            secrets,
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -64,8 +76,14 @@ impl Log {
             file.take(end.saturating_sub(start)).read_to_end(&mut bytes)
         });
         let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string();
+        let text = self.secrets.mask(&text);
         let lines = text.lines().filter(|line| !line.trim().is_empty());
         Vec::from_iter(lines.map(|line| line.trim_end().replace('\t', "  ")))
+    }
+
+    /// For what the operator says elsewhere.
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// A line, cut to what a message can hold. Its end is kept: errors wrap their causes.

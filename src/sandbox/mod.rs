@@ -17,6 +17,7 @@ mod folder;
 #[cfg_attr(windows, path = "no_group.rs")]
 mod group;
 mod handle;
+mod home;
 mod kubelet;
 mod log;
 mod metrics;
@@ -39,6 +40,7 @@ pub(crate) use credentials::token;
 pub(crate) use error::{Error, Needed, failed_to};
 pub(crate) use folder::sweep;
 pub(crate) use handle::{CONTROLLERS, Sandbox};
+pub(crate) use home::own_kubeconfig_in;
 pub(crate) use kubelet::{Kubelet, NewPods};
 pub(crate) use log::{Log, Mark};
 pub(crate) use metrics::Metrics;

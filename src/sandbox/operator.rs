@@ -12,7 +12,7 @@ use tokio::sync::SetOnce;
 use tokio::task::JoinHandle;
 
 use super::group::Group;
-use super::{Error, Log, Sandbox, failed_to};
+use super::{Error, Log, Sandbox, failed_to, home};
 
 /// The variables by which Kubernetes clients find a cluster, or credentials, without a kubeconfig.
 const CLUSTER_VARIABLES: [&str; 4] = ["KUBERNETES_", "K8S_AUTH_", "HELM_KUBE", "KUBE_CONFIG_"];
@@ -41,6 +41,8 @@ impl Operator {
     ) -> Result<Self, Error> {
         let temporary = sandbox.operator_folder();
         fs::create_dir_all(&temporary).map_err(failed_to("make the operator's folder"))?;
+        let at_home = home::make(&sandbox.operator_home(), sandbox.operator_kubeconfig())
+            .map_err(failed_to("make the operator's home folder"))?;
         let mut command = Command::new("/bin/sh");
         for (name, _) in std::env::vars_os() {
             let spelt = name.to_string_lossy();
@@ -58,6 +60,7 @@ impl Operator {
         command
             .args(["-c", line])
             .envs(variables)
+            .envs(at_home)
             .envs([("NO_PROXY", &direct), ("no_proxy", &direct)])
             .env("KUBECONFIG", sandbox.operator_kubeconfig())
             .env("TMPDIR", temporary)

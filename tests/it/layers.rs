@@ -26,10 +26,11 @@ const LAYERS: [&str; 15] = [
 ];
 
 /// The only crates that `analysis/` may use.
-const PURE_CRATES: [&str; 7] = [
+const PURE_CRATES: [&str; 8] = [
     "jiff",
     "memchr",
     "proptest",
+    "regex",
     "serde",
     "serde_json",
     "strsim",

@@ -1,4 +1,10 @@
-//! Who uses `/scale`. One file a consumer, and one line below.
+//! Who uses `/scale`. Each has a file, and a place in `register!` below.
+
+pub(crate) mod hpa;
+pub(crate) mod keda;
+pub(crate) mod kubectl;
+pub(crate) mod pdb;
+pub(crate) mod vpa;
 
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
@@ -7,9 +13,6 @@ use crate::analysis::model::{
 
 macro_rules! register {
     (commands: [$($command:ident,)*] controllers: [$($controller:ident,)*]) => {
-        $(pub(crate) mod $command;)*
-        $(pub(crate) mod $controller;)*
-
         /// In the order of a report's columns.
         pub(crate) static ALL: &[&Consumer] = &[$(&$command::CONSUMER,)* $(&$controller::CONSUMER,)*];
 

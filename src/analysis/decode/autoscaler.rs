@@ -89,7 +89,7 @@ pub(crate) fn conditions<'a>(nodes: Vec<impl Node<'a>>, consumer: &Consumer) -> 
             kind,
             status,
             reason,
-            message: node.string_at(&["message"]),
+            message: node.message(),
         }
     });
     conditions.collect()

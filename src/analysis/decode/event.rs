@@ -16,7 +16,7 @@ pub(super) fn event<'a>(node: impl Node<'a>, meta: Meta) -> Event {
         ),
         is_warning: node.text_at(&["type"]) == Some("Warning"),
         reason: node.string_at(&["reason"]),
-        message: node.string_at(&["message"]),
+        message: node.message(),
         count: node
             .count_at(&["series", "count"])
             .or(node.count_at(&["count"]))

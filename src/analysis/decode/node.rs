@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::analysis::model::{Located, Place, Quantity};
+use crate::analysis::model::{Located, Place, Quantity, masked};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Shape<'a> {
@@ -102,6 +102,11 @@ pub(crate) trait Node<'a>: Copy {
 
     fn string_at(self, keys: &[&str]) -> String {
         self.text_at(keys).unwrap_or_default().to_owned()
+    }
+
+    /// The `message` of a condition, an event or an error, which may quote anything.
+    fn message(self) -> String {
+        masked(self.text_at(&["message"]).unwrap_or_default()).into_owned()
     }
 
     fn items_at(self, keys: &[&str]) -> Vec<Self> {

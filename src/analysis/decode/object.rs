@@ -140,7 +140,7 @@ fn complaint<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Option<Box<str>> {
             .filter(|it| it.text_at(&["status"]) == Some(status))?;
         let (reason, message) = (
             condition.string_at(&["reason"]),
-            one_line(&condition.string_at(&["message"])),
+            one_line(&condition.message()),
         );
         Some(format!("{kind}={status} {reason}: {message}").into())
     })

@@ -43,10 +43,10 @@ fn unschedulable<'a>(pod: impl Node<'a>) -> Option<Obstacle> {
     let refusal = pod
         .condition("PodScheduled")
         .filter(|it| it.text_at(&["status"]) == Some("False"))?;
-    let message = refusal
-        .text_at(&["message"])
-        .or(refusal.text_at(&["reason"]))
-        .unwrap_or_default();
+    let message = match refusal.message() {
+        none if none.is_empty() => refusal.string_at(&["reason"]),
+        message => message,
+    };
     // What follows says only that no other pod could make way.
     let message = message.split(" preemption: ").next().unwrap_or_default();
     Some(Obstacle::Unschedulable {
@@ -83,7 +83,8 @@ fn stuck_container<'a, N: Node<'a>>(pod: N) -> Option<Obstacle> {
                 name: status.string_at(&["name"]),
                 reason: reason.to_owned(),
                 detail: last_end.unwrap_or_else(|| {
-                    one_line(&status.string_at(&["state", "waiting", "message"]))
+                    let waiting = status.at(&["state", "waiting"]);
+                    one_line(&waiting.map(Node::message).unwrap_or_default())
                 }),
             })
         })

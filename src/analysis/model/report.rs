@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConsumerRow, Finding, PerRole, Place, ProofStep, ScalePath, Support, Verdict};
+use super::{ConsumerRow, Finding, PerRole, Place, ProofStep, ScalePath, Support, Verdict, masked};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
@@ -101,7 +101,7 @@ impl NotChecked {
     pub(crate) fn new(what: impl fmt::Display, reason: impl fmt::Display) -> Self {
         Self {
             what: what.to_string(),
-            reason: reason.to_string(),
+            reason: masked(&reason.to_string()).into_owned(),
             is_test_data: false,
         }
     }
@@ -117,15 +117,12 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self {
-            message: message.to_string(),
-            location: None,
-        }
+        Self::at(None, message)
     }
 
     pub(crate) fn at(location: Place, message: impl fmt::Display) -> Self {
         Self {
-            message: message.to_string(),
+            message: masked(&message.to_string()).into_owned(),
             location,
         }
     }

@@ -1,10 +1,68 @@
-//! The rules. One file a rule, and one line below.
+//! The rules. Each has a file, and a place in one of the sections below.
 
 mod bearings;
 mod example;
 mod findings;
 mod rule;
 mod shared;
+
+mod admission_bypassed;
+mod autoscaler_not_ready;
+mod autoscaler_paused;
+mod autoscalers_overlap;
+mod bounds_conflict;
+mod crd_refused;
+mod held_at_limit;
+mod held_by_behavior;
+mod keda_reads_other_field;
+mod marker_mismatch;
+mod metrics_unavailable;
+mod objects_missing;
+mod operator_not_following;
+mod path_invalid;
+mod path_near_miss;
+mod path_not_dotted;
+mod path_pruned;
+mod path_pruned_in_storage;
+mod path_undeclared;
+mod path_wrong_type;
+mod pdb_blocks_eviction;
+mod pdb_counts_differ;
+mod pdb_overlap;
+mod pdb_owner_not_scalable;
+mod pdb_selects_nothing;
+mod pods_not_arriving;
+mod prove_disagrees;
+mod range_invalid;
+mod rbac_scale_missing;
+mod replicas_contested;
+mod replicas_optional;
+mod replicas_unset;
+mod scale_key_unknown;
+mod scale_removed;
+mod scale_unreadable;
+mod selector_count_mismatch;
+mod selector_empty;
+mod selector_invalid;
+mod selector_matches_nothing;
+mod selector_path_missing;
+mod selector_shared;
+mod status_count_wrong;
+mod status_subresource_missing;
+mod status_unwritten;
+mod target_at_zero;
+mod target_cluster_scoped;
+mod target_is_owned;
+mod target_missing;
+mod target_needs_selector;
+mod target_not_scalable;
+mod target_unchecked;
+mod versions_disagree;
+mod vpa_fights_hpa;
+mod vpa_never_applies;
+mod write_dropped;
+mod write_refused;
+mod zero_dropped;
 
 pub(crate) use bearings::{Bearings, Borne, is_about_the_selector};
 pub(crate) use findings::Findings;
@@ -17,85 +75,83 @@ use std::sync::LazyLock;
 use crate::analysis::context::Context;
 use crate::analysis::model::{Load, RuleId, closest};
 
-macro_rules! register {
-    ($($section:ident $title:literal: [$($rule:ident,)*])*) => {
-        $($(mod $rule;)*)*
-        $(pub(crate) const $section: &[Rule] = &[$($rule::RULE,)*];)*
+pub(crate) const DEFINITIONS: &[Rule] = &[
+    path_invalid::RULE,
+    path_not_dotted::RULE,
+    path_pruned::RULE,
+    path_pruned_in_storage::RULE,
+    path_wrong_type::RULE,
+    path_near_miss::RULE,
+    path_undeclared::RULE,
+    scale_key_unknown::RULE,
+    selector_path_missing::RULE,
+    status_subresource_missing::RULE,
+    replicas_optional::RULE,
+    versions_disagree::RULE,
+    crd_refused::RULE,
+    marker_mismatch::RULE,
+    scale_removed::RULE,
+    objects_missing::RULE,
+];
 
-        /// The rules under their headings in the manual.
-        pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[$(($title, $section),)*];
-    };
-}
+const OBJECTS: &[Rule] = &[
+    replicas_unset::RULE,
+    scale_unreadable::RULE,
+    status_unwritten::RULE,
+    selector_empty::RULE,
+    selector_invalid::RULE,
+    selector_matches_nothing::RULE,
+    selector_count_mismatch::RULE,
+    selector_shared::RULE,
+    status_count_wrong::RULE,
+    zero_dropped::RULE,
+    pods_not_arriving::RULE,
+    write_dropped::RULE,
+    write_refused::RULE,
+];
 
-register! {
-    DEFINITIONS "Definitions": [
-        path_invalid,
-        path_not_dotted,
-        path_pruned,
-        path_pruned_in_storage,
-        path_wrong_type,
-        path_near_miss,
-        path_undeclared,
-        scale_key_unknown,
-        selector_path_missing,
-        status_subresource_missing,
-        replicas_optional,
-        versions_disagree,
-        crd_refused,
-marker_mismatch,
-scale_removed,
-        objects_missing,
-    ]
-    OBJECTS "Objects": [
-        replicas_unset,
-        scale_unreadable,
-        status_unwritten,
-        selector_empty,
-        selector_invalid,
-        selector_matches_nothing,
-        selector_count_mismatch,
-        selector_shared,
-        status_count_wrong,
-        zero_dropped,
-        pods_not_arriving,
-        write_dropped,
-        write_refused,
-    ]
-    CONSUMERS "Consumers": [
-        target_missing,
-        target_unchecked,
-        target_not_scalable,
-        target_needs_selector,
-        target_cluster_scoped,
-        target_is_owned,
-        target_at_zero,
-        autoscalers_overlap,
-        bounds_conflict,
-        range_invalid,
-        replicas_contested,
-        keda_reads_other_field,
-        rbac_scale_missing,
-        admission_bypassed,
-        metrics_unavailable,
-        autoscaler_paused,
-        held_at_limit,
-        held_by_behavior,
-        vpa_fights_hpa,
-        vpa_never_applies,
-        autoscaler_not_ready,
-    ]
-    PDBS "PodDisruptionBudgets": [
-        pdb_owner_not_scalable,
-        pdb_blocks_eviction,
-        pdb_overlap,
-        pdb_selects_nothing,
-        pdb_counts_differ,
-    ]
-    PROOFS "Proofs": [
-        prove_disagrees,
-        operator_not_following,
-    ]
-}
+const CONSUMERS: &[Rule] = &[
+    target_missing::RULE,
+    target_unchecked::RULE,
+    target_not_scalable::RULE,
+    target_needs_selector::RULE,
+    target_cluster_scoped::RULE,
+    target_is_owned::RULE,
+    target_at_zero::RULE,
+    autoscalers_overlap::RULE,
+    bounds_conflict::RULE,
+    range_invalid::RULE,
+    replicas_contested::RULE,
+    keda_reads_other_field::RULE,
+    rbac_scale_missing::RULE,
+    admission_bypassed::RULE,
+    metrics_unavailable::RULE,
+    autoscaler_paused::RULE,
+    held_at_limit::RULE,
+    held_by_behavior::RULE,
+    vpa_fights_hpa::RULE,
+    vpa_never_applies::RULE,
+    autoscaler_not_ready::RULE,
+];
+
+const PDBS: &[Rule] = &[
+    pdb_owner_not_scalable::RULE,
+    pdb_blocks_eviction::RULE,
+    pdb_overlap::RULE,
+    pdb_selects_nothing::RULE,
+    pdb_counts_differ::RULE,
+];
+
+const PROOFS: &[Rule] = &[prove_disagrees::RULE, operator_not_following::RULE];
+
+/// The rules under their headings in the manual.
+pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[
+    ("Definitions", DEFINITIONS),
+    ("Objects", OBJECTS),
+    ("Consumers", CONSUMERS),
+    ("PodDisruptionBudgets", PDBS),
+    ("Proofs", PROOFS),
+];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> + Clone {
     SECTIONS.iter().flat_map(|(_, rules)| *rules)

@@ -83,6 +83,7 @@ impl Manifests {
             Rendering::Helm(Helm {
                 chart: chart.clone(),
                 values: self.values.clone(),
+                inline: None,
                 set: self.set.clone(),
                 release: self.release(namespace),
             })

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::round_trip::{LABEL, Range};
 use super::test_object::TestObject;
+use crate::analysis::decode::Node;
 use crate::analysis::model::{HpaOutcome, Step, Steps};
 use crate::cluster::Connection;
 use crate::sandbox::{Error, Metrics, Millicores, Needed, pods, wait_for};
@@ -198,7 +199,7 @@ pub(super) fn conditions(hpa: &Value) -> String {
         match (text("type"), text("status")) {
             // Its reason depends on which sync was seen, and a report must not.
             ("AbleToScale", "True") if is_active(hpa) => "AbleToScale=True".to_owned(),
-            (kind, "False") => format!("{kind}=False {} ({})", text("reason"), text("message")),
+            (kind, "False") => format!("{kind}=False {} ({})", text("reason"), condition.message()),
             (kind, status) => format!("{kind}={status} {}", text("reason")),
         }
     };

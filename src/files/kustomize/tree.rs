@@ -8,9 +8,10 @@ use rayon::prelude::*;
 
 use super::{NAMES, is_kustomization};
 use crate::analysis::decode::{Node, TypeMeta};
-use crate::analysis::model::{Build, Builds, Purpose};
+use crate::analysis::model::{Build, Builds, Purpose, is_environment};
 use crate::files::Source;
 use crate::files::whole::with_documents;
+use crate::files::yaml::Cursor;
 use crate::os::with_slashes;
 
 /// Kustomizations can form a ring, or list each other many times over.
@@ -32,6 +33,8 @@ struct Kustomization {
     prefix: String,
     suffix: String,
     is_extended: bool,
+    /// Whether it does more than list what it takes in.
+    makes_changes: bool,
 }
 
 impl Kustomization {
@@ -53,6 +56,8 @@ impl Kustomization {
             ]
             .iter()
             .any(|key| root.get(key).is_some());
+            let lists = ["apiVersion", "kind", "metadata", "resources", "bases"];
+            read.makes_changes = root.entries().iter().any(|(key, _)| !lists.contains(key));
             read.namespace = root.text_at(&["namespace"]).map(Arc::from);
             (read.prefix, read.suffix) = (
                 root.string_at(&["namePrefix"]),
@@ -74,6 +79,7 @@ impl Kustomization {
                 .remote
                 .take()
                 .or_else(|| charts.find_map(|it| it.text_at(&["repo"]).map(str::to_owned)));
+            read.remote = read.remote.take().or_else(|| other_remote(root));
             let patches = ["patches", "patchesStrategicMerge", "patchesJson6902"]
                 .iter()
                 .flat_map(|key| root.items_at(&[key]));
@@ -91,6 +97,25 @@ impl Kustomization {
     }
 }
 
+/// A URL in one of the other fields that kustomize loads files from.
+fn other_remote(root: Cursor<'_>) -> Option<String> {
+    let entries = |keys: &[&str]| Vec::from_iter(keys.iter().flat_map(|key| root.items_at(&[key])));
+    let plugins = entries(&["transformers", "generators", "validators"]);
+    let generated = entries(&["configMapGenerator", "secretGenerator"]).into_iter();
+    let generated = generated.flat_map(|it| {
+        let lists = [it.items_at(&["files"]), it.items_at(&["envs"])].concat();
+        lists.into_iter().chain(it.get("env"))
+    });
+    let files = entries(&["crds", "configurations", "replacements"]).into_iter();
+    let files = files.chain(root.get("openapi")).chain(generated);
+    let mut files = files.filter_map(|it| it.text_at(&["path"]).or(it.text()));
+    // A plugin may also be written in place, or be a base.
+    let mut plugins = plugins.into_iter().filter_map(Node::text);
+    let remote = files.find(|it| it.contains("://"));
+    let remote = remote.or_else(|| plugins.find(|it| !it.contains('\n') && is_remote(it)));
+    remote.map(str::to_owned)
+}
+
 /// A URL, or what git would take for one.
 fn is_remote(entry: &str) -> bool {
     let host = entry.split_once('/').map_or("", |(host, _)| host);
@@ -103,7 +128,7 @@ pub(crate) struct Kustomizations<'s> {
     found: Vec<(&'s Source, PathBuf)>,
 }
 
-/// A kustomization that no other takes in.
+/// A kustomization that a build starts from.
 pub(crate) struct Top<'k> {
     /// As it is shown.
     pub(crate) folder: Arc<str>,
@@ -146,20 +171,71 @@ impl<'s> Kustomizations<'s> {
         Self { all, found }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
+    /// Those that no other takes in.
     pub(crate) fn tops(&self) -> impl Iterator<Item = Top<'_>> {
-        let listed = HashSet::<_>::from_iter(
-            self.all
-                .iter()
-                .flat_map(|(own, it)| it.folders.iter().filter(move |it| *it != own)),
+        let listed = self.listed();
+        self.starting_at(move |folder, _| !listed.contains(folder))
+    }
+
+    /// The tops, and those that are deployed although another builds on them: an environment, an
+    /// overlay, or one of the `synced` folders. One that a top only lists is in that top's build.
+    pub(crate) fn deployed<'k>(&'k self, synced: &'k [PathBuf]) -> impl Iterator<Item = Top<'k>> {
+        const SHARED: [&str; 7] = [
+            "base", "bases", "common", "shared", "core", "template", "all",
+        ];
+        let listed = self.listed();
+        let below_a_top = self.all.iter();
+        let below_a_top = below_a_top.filter(|(folder, it)| {
+            !listed.contains(&***folder) && it.can_be_top && !it.makes_changes
+        });
+        let unchanged = HashSet::<_>::from_iter(
+            below_a_top
+                .flat_map(|(_, it)| &it.folders)
+                .map(PathBuf::as_path),
         );
-        let is_top = move |folder: &PathBuf| {
-            !listed.contains(folder) && self.all.get(folder).is_some_and(|it| it.can_be_top)
-        };
-        let tops = self.found.iter().filter(move |(_, folder)| is_top(folder));
-        tops.map(|(source, folder)| {
+        self.starting_at(move |folder, own| {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            let is_shared = name
+                .split(['-', '_', '.'])
+                .any(|word| SHARED.contains(&word));
+            let is_an_overlay = own.makes_changes && !own.folders.is_empty();
+            let is_deployed = synced.iter().any(|path| folder.ends_with(path))
+                || !is_shared && (is_environment(&name) || is_an_overlay);
+            !listed.contains(folder) || is_deployed && !unchanged.contains(folder)
+        })
+    }
+
+    /// The folders that another takes in.
+    fn listed(&self) -> HashSet<&Path> {
+        let all = self.all.iter();
+        let listed = all.flat_map(|(own, it)| it.folders.iter().filter(move |it| *it != own));
+        listed.map(PathBuf::as_path).collect()
+    }
+
+    fn starting_at(
+        &self,
+        is_a_start: impl Fn(&Path, &Kustomization) -> bool,
+    ) -> impl Iterator<Item = Top<'_>> {
+        let starts = self.found.iter().filter(move |(_, folder)| {
+            let own = self.all.get(folder);
+            own.is_some_and(|it| it.can_be_top && is_a_start(folder, it))
+        });
+        starts.map(|(source, folder)| {
             let shown = Path::new(&*source.name).parent().unwrap_or(Path::new(""));
             self.top(with_slashes(shown).into(), folder)
         })
+    }
+
+    /// The manifests that any of them takes in.
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &Path> {
+        self.all
+            .values()
+            .flat_map(|it| &it.files)
+            .map(PathBuf::as_path)
     }
 
     fn top(&self, shown: Arc<str>, folder: &Path) -> Top<'_> {

@@ -13,11 +13,12 @@ use tempfile::TempDir;
 use crate::analysis::decode::Node;
 use crate::files::Source;
 use crate::files::whole::with_documents;
+use crate::os::{self, Watchdog};
 
 /// Charts that depend on each other more deeply than this form a ring.
 const DEEPEST: usize = 6;
 
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let walk = WalkBuilder::new(folder)
         .standard_filters(false)
         .follow_links(true)
@@ -88,25 +89,48 @@ pub(super) fn api_versions(templates: &[Template]) -> Vec<String> {
 
 /// A YAML file that holds one document. `Null` if it cannot be read, which helm will report.
 pub(super) fn read_yaml(path: &Path) -> Value {
+    parse_yaml(&Source::file(path.to_owned(), false))
+}
+
+pub(super) fn parse_yaml(source: &Source) -> Value {
     let mut read = Value::Null;
-    with_documents(&Source::file(path.to_owned(), false), |root, _| {
-        read = root.to_json()
-    });
+    with_documents(source, |root, _| read = root.to_json());
     read
+}
+
+/// A temporary folder for the copies of charts, which hold their values. Only the user can enter
+/// it, and it goes however the run ends. It is made when it is first needed.
+#[derive(Default)]
+pub(super) struct Scratch(Option<(TempDir, Watchdog)>);
+
+impl Scratch {
+    fn new_folder(&mut self) -> io::Result<PathBuf> {
+        let (root, _) = match &mut self.0 {
+            Some(made) => made,
+            none => {
+                let mut builder = tempfile::Builder::new();
+                os::private_temporary_folder(&mut builder);
+                let root = builder.prefix("scalecheck-").tempdir()?;
+                let watchdog = Watchdog::removing(root.path())?;
+                none.insert((root, watchdog))
+            }
+        };
+        Ok(tempfile::tempdir_in(root)?.keep())
+    }
 }
 
 /// What helm is given for a chart. It refuses one whose dependencies are not in `charts/`, so a
 /// copy gets those that are in the repository, and does without the others.
 #[derive(Default)]
 pub(super) struct Staged {
-    copy: Option<TempDir>,
+    copy: Option<PathBuf>,
     /// Where each dependency stands in the copy, and its own folder.
     pub(super) linked: Vec<(PathBuf, PathBuf)>,
     pub(super) left_out: Vec<String>,
 }
 
 impl Staged {
-    pub(super) fn new(chart: &Path) -> io::Result<Self> {
+    pub(super) fn new(chart: &Path, scratch: &mut Scratch) -> io::Result<Self> {
         let mut staged = Self::default();
         let head = read_yaml(&chart.join("Chart.yaml"));
         if head
@@ -114,15 +138,15 @@ impl Staged {
             .iter()
             .any(|it| !is_present(chart, it))
         {
-            let copy = tempfile::Builder::new().prefix("scalecheck-").tempdir()?;
-            staged.copy(chart, copy.path(), Path::new(""))?;
+            let copy = scratch.new_folder()?;
+            staged.copy(chart, &copy, Path::new(""))?;
             staged.copy = Some(copy);
         }
         Ok(staged)
     }
 
     pub(super) fn path(&self) -> Option<&Path> {
-        self.copy.as_ref().map(TempDir::path)
+        self.copy.as_deref()
     }
 
     fn copy(&mut self, chart: &Path, root: &Path, within: &Path) -> io::Result<()> {

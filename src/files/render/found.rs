@@ -1,4 +1,4 @@
-//! `--render`: every chart and top kustomization among the sources.
+//! `--render`: every chart and deployed kustomization among the sources.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::program::{Cause, Program};
-use super::releases::{Install, installs_in};
+use super::chart::Scratch;
+use super::failure::{Failure, concerns_scaling};
+use super::program::{Blame, Cause};
+use super::releases::{Install, installs_in, synced_folders};
 use super::variants::{Chart, Outcome, PATIENCE};
 use super::{Release, Rendered, chart, source_map};
-use crate::analysis::model::{NotChecked, Purpose};
+use crate::analysis::model::{NotChecked, Problem, Purpose};
 use crate::files::kustomize::{Kustomizations, Top};
 use crate::files::{Source, Sources, template};
 
@@ -61,14 +63,17 @@ fn kustomizations(sources: &mut Sources) {
         let flags = ["--load-restrictor=LoadRestrictionsNone".into()];
         let output = match top.remote {
             Some(remote) => Err(Cause::Remote(remote.to_owned())),
-            None => Program::Kustomize.run(&flags, folder, Some(PATIENCE)),
+            None => super::kustomize(folder, &flags, Some(PATIENCE)),
         };
-        let output = output.map_err(|cause| NotChecked::new(folder.display(), cause))?;
-        let files = top
-            .resources
-            .iter()
-            .map(|(file, _)| *file)
-            .chain(top.others.iter().map(PathBuf::as_path));
+        let files = top.resources.iter().map(|(file, _)| *file);
+        let files = files.chain(top.others.iter().map(PathBuf::as_path));
+        let output = output.map_err(|cause| {
+            let hides = files.clone().any(|file| {
+                let text = Source::file(file.to_owned(), false).to_text();
+                text.is_ok_and(|text| concerns_scaling(&text))
+            });
+            (Failure::new(folder.display(), cause), hides)
+        })?;
         let inputs = files.filter_map(|file| names.get(file).map(|name| Arc::clone(name)));
         Ok(Rendered {
             map: source_map::of_kustomization(folder, inputs.collect()),
@@ -76,7 +81,10 @@ fn kustomizations(sources: &mut Sources) {
             namespace: None,
         })
     };
-    let built: Vec<Result<_, _>> = Vec::from_iter(all.tops())
+    let manifests = sources.found.par_iter();
+    let manifests = manifests.filter(|it| !all.is_empty() && it.purpose().has_own_consumers());
+    let synced: Vec<PathBuf> = manifests.flat_map_iter(synced_folders).collect();
+    let built: Vec<Result<_, _>> = Vec::from_iter(all.deployed(&synced))
         .into_par_iter()
         .map(build)
         .collect();
@@ -96,7 +104,7 @@ fn kustomizations(sources: &mut Sources) {
     for outcome in built {
         match outcome {
             Ok(rendered) => sources.add_rendered(rendered, false),
-            Err(failure) => sources.not_checked.push(failure),
+            Err((failure, hides)) => failure.record(sources, hides),
         }
     }
 }
@@ -122,13 +130,14 @@ fn chart_folders(sources: &[Source]) -> Vec<(PathBuf, PathBuf)> {
 }
 
 fn charts(sources: &mut Sources, release: &Release) {
-    let mut charts = Vec::new();
+    let (mut charts, mut scratch) = (Vec::new(), Scratch::default());
     for (folder, real) in chart_folders(&sources.found) {
-        match Chart::open(&folder, &real, release) {
+        match Chart::open(&folder, &real, release, &mut scratch) {
             Ok(chart) => charts.extend(chart),
-            Err(error) => sources
-                .not_checked
-                .push(NotChecked::new(folder.display(), error)),
+            Err(error) => sources.problems.push(Problem::new(format!(
+                "cannot copy {} to the temporary folder, to render it: {error}",
+                folder.display()
+            ))),
         }
     }
     if charts.is_empty() {
@@ -200,7 +209,13 @@ fn render(chart: &Chart, installs: &[Install]) -> Outcome {
         outcome.append(chart.render_as_shipped());
     } else if chart.still_off(&outcome.rendered).next().is_some() {
         let off = chart.still_off(&outcome.rendered).count();
-        let mut shipped = chart.render_as_shipped().rendered;
+        let Outcome {
+            rendered: mut shipped,
+            mut failures,
+        } = chart.render_as_shipped();
+        // Its own values need not be enough for it.
+        failures.retain(|it| it.cause.blame() != Blame::Elsewhere);
+        outcome.failures.extend(failures);
         shipped.retain(|it| {
             let also_off = HashSet::<_>::from_iter(
                 chart.still_off(std::slice::from_ref(it)).map(|it| &it.path),
@@ -228,7 +243,10 @@ fn record(
         true => "no values that were tried turn it on; give some with --helm CHART --values FILE",
         false => "it is in no rendering that worked",
     };
-    sources.not_checked.extend(failures);
+    for failure in failures {
+        let hides = chart.hides_scaling(&failure, &rendered);
+        failure.record(sources, hides);
+    }
     if rendered.is_empty() {
         return;
     }

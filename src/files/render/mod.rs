@@ -1,19 +1,23 @@
 //! Charts and kustomizations, rendered by the user's own programs.
 
 mod chart;
+mod failure;
 mod found;
 mod program;
 mod releases;
+mod schema;
 mod source_map;
 mod switches;
+mod values;
 mod variants;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::analysis::model::SourceMap;
+use crate::analysis::model::{Secrets, SourceMap};
 use crate::os::with_slashes;
-use program::{Cause, Program};
+use program::{Cause, Job, Program};
 
 pub(crate) use found::Renderers;
 pub(super) use found::all_found;
@@ -28,6 +32,8 @@ pub(crate) enum Rendering {
 pub(crate) struct Helm {
     pub(crate) chart: PathBuf,
     pub(crate) values: Vec<PathBuf>,
+    /// YAML that comes after the value files.
+    pub(crate) inline: Option<String>,
     pub(crate) set: Vec<String>,
     pub(crate) release: Release,
 }
@@ -56,7 +62,9 @@ impl std::fmt::Display for RenderError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let input = self.input.display();
         match &self.cause {
-            Cause::Failed { program, complaint } => {
+            Cause::Failed {
+                program, complaint, ..
+            } => {
                 write!(f, "{program} could not render {input}: {complaint}")
             }
             cause => write!(f, "cannot render {input}: {cause}"),
@@ -72,12 +80,19 @@ fn name(input: &Path, values: &str) -> String {
     }
 }
 
+/// What helm must be told about a chart, whatever its values are.
+struct Needs {
+    api_versions: Vec<String>,
+    /// Validating its values would reach the network.
+    skips_schema: bool,
+}
+
 impl Helm {
-    fn flags(&self, api_versions: &[String]) -> Vec<OsString> {
+    fn flags(&self, needs: &Needs) -> Vec<OsString> {
         let Release { name, namespace } = &self.release;
         let texts = [
             ("--set", &*self.set),
-            ("--api-versions", api_versions),
+            ("--api-versions", &needs.api_versions),
             ("--name-template", name.as_slice()),
             ("--namespace", namespace.as_slice()),
         ];
@@ -86,16 +101,46 @@ impl Helm {
                 .iter()
                 .map(move |value| format!("{flag}={value}").into())
         });
-        let files = self
-            .values
-            .iter()
-            .flat_map(|file| ["--values".into(), file.into()]);
-        ["--include-crds".into(), "--skip-tests".into()]
+        let files = self.values.iter().map(OsString::from);
+        let files = files.chain(self.inline.as_ref().map(|_| "-".into()));
+        ["--include-crds", "--skip-tests"]
             .into_iter()
-            .chain(files)
+            .chain(needs.skips_schema.then_some("--skip-schema-validation"))
+            .map(OsString::from)
+            .chain(files.flat_map(|file| ["--values".into(), file]))
             .chain(texts)
             .collect()
     }
+
+    /// `folder` is the chart, or a copy of it.
+    fn run(
+        &self,
+        folder: &Path,
+        needs: &Needs,
+        patience: Option<Duration>,
+    ) -> Result<Vec<u8>, Cause> {
+        Program::Helm.run(&Job {
+            flags: &self.flags(needs),
+            input: folder,
+            stdin: self.inline.as_deref().unwrap_or_default(),
+            patience,
+            secrets: &|| Secrets::from_iter(self.private_values()),
+        })
+    }
+}
+
+fn kustomize(
+    folder: &Path,
+    flags: &[OsString],
+    patience: Option<Duration>,
+) -> Result<Vec<u8>, Cause> {
+    Program::Kustomize.run(&Job {
+        flags,
+        input: folder,
+        stdin: "",
+        patience,
+        secrets: &Secrets::default,
+    })
 }
 
 impl Rendering {
@@ -105,7 +150,15 @@ impl Rendering {
         }
     }
 
-    /// What the user names may fetch what it needs, and take its time.
+    /// The values that it is given, and that no report may repeat.
+    pub(crate) fn private_values(&self) -> Vec<String> {
+        match self {
+            Self::Helm(helm) => helm.private_values(),
+            Self::Kustomize(_) => Vec::new(),
+        }
+    }
+
+    /// What the user names may fetch its bases or the chart itself, and take its time.
     pub(super) fn run(&self) -> Result<Rendered, RenderError> {
         let input = self.input();
         let failed = |cause| RenderError {
@@ -114,8 +167,11 @@ impl Rendering {
         };
         Ok(match self {
             Self::Helm(helm) => {
-                let flags = helm.flags(&chart::api_versions(&chart::templates(input)));
-                let output = Program::Helm.run(&flags, input, None).map_err(failed)?;
+                let needs = Needs {
+                    api_versions: chart::api_versions(&chart::templates(input)),
+                    skips_schema: schema::may_reach_out(input),
+                };
+                let output = helm.run(input, &needs, None).map_err(failed)?;
                 Rendered {
                     map: source_map::of_chart(name(input, ""), input, &[], &output),
                     output,
@@ -123,7 +179,7 @@ impl Rendering {
                 }
             }
             Self::Kustomize(_) => Rendered {
-                output: Program::Kustomize.run(&[], input, None).map_err(failed)?,
+                output: kustomize(input, &[], None).map_err(failed)?,
                 map: source_map::of_kustomization(input, Vec::new()),
                 namespace: None,
             },

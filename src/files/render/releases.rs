@@ -1,11 +1,11 @@
-//! The values with which Flux and Argo CD install the charts of a repository.
+//! What Flux and Argo CD deploy from a repository: its charts with their values, and its folders.
 
 use std::path::{Path, PathBuf};
 
 use super::Release;
 use super::chart::tidied;
 use crate::analysis::decode::{Node, application_sources, application_spec, is_placeholder};
-use crate::analysis::model::Load;
+use crate::analysis::model::{GroupKind, Load};
 use crate::files::yaml::{self, Cursor, Detail};
 use crate::files::{Source, extract, sniff, text};
 
@@ -47,22 +47,53 @@ pub(super) fn may_install(text: &str) -> bool {
         .any(|group| sniff::contains(text.as_bytes(), group))
 }
 
-pub(super) fn installs_in(source: &Source) -> Vec<Install> {
-    let (mut buffer, mut installs) = (Vec::new(), Vec::new());
+/// Visits the objects of the documents that `may_matter`.
+fn with_objects(
+    source: &Source,
+    may_matter: impl Fn(&str) -> bool,
+    mut visit: impl FnMut(Cursor<'_>, &GroupKind),
+) {
+    let mut buffer = Vec::new();
     let whole = text::decode(source.read(&mut buffer).unwrap_or_default());
     let pieces = text::documents(whole.as_bytes()).filter_map(|range| whole.get(range));
-    for piece in pieces.filter(|it| may_install(it)) {
+    for piece in pieces.filter(|it| may_matter(it)) {
         let placed = source.text(piece, 0);
         for document in yaml::parse(piece, Detail::Whole).unwrap_or_default() {
             for (node, of) in extract::objects_in(document.root(&placed)) {
-                match of.filter(|of| Load::of(&of.kind) == Some(Load::Applications)) {
-                    Some(of) if of.kind.kind == "HelmRelease" => installs.extend(of_flux(node)),
-                    Some(_) => installs.extend(of_argo(node)),
-                    None => {}
-                }
+                of.iter().for_each(|of| visit(node, &of.kind));
             }
         }
     }
+}
+
+/// The folders that Argo CD or Flux applies as they are, from the root of their repository.
+pub(super) fn synced_folders(source: &Source) -> Vec<PathBuf> {
+    const FLUX: &str = "kustomize.toolkit.fluxcd.io";
+    let mut folders = Vec::new();
+    let may_matter = |text: &str| may_install(text) || text.contains(FLUX);
+    with_objects(source, may_matter, |node, kind| {
+        let specs = match application_spec(node) {
+            _ if kind.is(FLUX, "Kustomization") => Vec::from_iter(node.get("spec")),
+            Some(spec) if kind.group == "argoproj.io" => application_sources(spec).collect(),
+            _ => Vec::new(),
+        };
+        let changes = ["patches", "components", "kustomize"];
+        let plain = specs
+            .into_iter()
+            .filter(|spec| changes.iter().all(|key| spec.get(key).is_none()));
+        folders.extend(plain.filter_map(|spec| Some(from_root(&given(spec, &["path"])?))));
+    });
+    folders.retain(|it| !it.as_os_str().is_empty());
+    folders
+}
+
+pub(super) fn installs_in(source: &Source) -> Vec<Install> {
+    let mut installs = Vec::new();
+    with_objects(source, may_install, |node, kind| match Load::of(kind) {
+        Some(Load::Applications) if kind.kind == "HelmRelease" => installs.extend(of_flux(node)),
+        Some(Load::Applications) => installs.extend(of_argo(node)),
+        _ => {}
+    });
     installs.retain(|it| {
         !it.value_files
             .iter()

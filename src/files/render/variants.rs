@@ -1,19 +1,19 @@
 //! Renders a chart that was found, with each set of values that it is likely to get.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use rayon::prelude::*;
 
-use super::chart::{self, Staged, Template};
-use super::program::{Cause, Program};
+use super::chart::{self, Scratch, Staged, Template};
+use super::failure::{Failure, concerns_scaling};
+use super::program::{Blame, Cause};
 use super::releases::{Install, may_install};
-use super::{Helm, Release, Rendered, source_map, switches};
-use crate::analysis::model::{NotChecked, SourceMap, Unrendered, listed};
-use crate::files::{sniff, template};
+use super::{Helm, Needs, Release, Rendered, schema, source_map, switches};
+use crate::analysis::model::{SourceMap, listed};
+use crate::os::with_slashes;
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -24,7 +24,7 @@ pub(super) struct Chart {
     release: Release,
     staged: Staged,
     templates: Vec<Template>,
-    api_versions: Vec<String>,
+    needs: Needs,
 }
 
 /// One set of values.
@@ -32,16 +32,24 @@ pub(super) struct Variant {
     /// What reports call it. Empty for the chart's own values.
     label: String,
     helm: Helm,
-    /// YAML that comes after the value files.
-    inline: Option<String>,
-    is_switched_on: bool,
+    values_from: ValuesFrom,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ValuesFrom {
+    /// Its `values.yaml`, or another file of its own.
+    Chart,
+    /// A HelmRelease or an Application.
+    Install,
+    /// A guess at what turns an autoscaler or a PDB on.
+    Switch,
 }
 
 /// What has come of a chart so far.
 #[derive(Default)]
 pub(super) struct Outcome {
     pub(super) rendered: Vec<Rendered>,
-    pub(super) failures: Vec<NotChecked>,
+    pub(super) failures: Vec<Failure>,
 }
 
 impl Outcome {
@@ -53,12 +61,17 @@ impl Outcome {
 
 impl Chart {
     /// `None` for a library, which renders nothing by itself.
-    pub(super) fn open(folder: &Path, real: &Path, asked: &Release) -> io::Result<Option<Self>> {
+    pub(super) fn open(
+        folder: &Path,
+        real: &Path,
+        asked: &Release,
+        scratch: &mut Scratch,
+    ) -> io::Result<Option<Self>> {
         let head = chart::read_yaml(&real.join("Chart.yaml"));
         if head["type"] == "library" {
             return Ok(None);
         }
-        let staged = Staged::new(folder)?;
+        let staged = Staged::new(folder, scratch)?;
         let linked = staged
             .linked
             .iter()
@@ -79,11 +92,14 @@ impl Chart {
                 name: asked.name.clone().or(own_name),
                 namespace: asked.namespace.clone().or(Some("default".to_owned())),
             },
-            api_versions: [
-                chart::api_versions(&templates),
-                chart::api_versions(&linked),
-            ]
-            .concat(),
+            needs: Needs {
+                api_versions: [
+                    chart::api_versions(&templates),
+                    chart::api_versions(&linked),
+                ]
+                .concat(),
+                skips_schema: schema::may_reach_out(staged.path().unwrap_or(real)),
+            },
             staged,
             templates,
         }))
@@ -93,14 +109,14 @@ impl Chart {
         let helm = Helm {
             chart: self.folder.clone(),
             values,
+            inline: None,
             set,
             release: self.release.clone(),
         };
         Variant {
             label,
             helm,
-            inline: None,
-            is_switched_on: false,
+            values_from: ValuesFrom::Chart,
         }
     }
 
@@ -115,8 +131,9 @@ impl Chart {
         let (given, release) = (install.release.clone(), &mut variant.helm.release);
         release.name = given.name.or(release.name.take());
         release.namespace = given.namespace.or(release.namespace.take());
+        variant.helm.inline.clone_from(&install.values);
         Some(Variant {
-            inline: install.values.clone(),
+            values_from: ValuesFrom::Install,
             ..variant
         })
     }
@@ -142,7 +159,7 @@ impl Chart {
         switches::add_unset(&self.templates, &mut flags);
         let switched = switches::settings(&flags).into_iter().map(|attempts| {
             Vec::from_iter(attempts.into_iter().map(|set| Variant {
-                is_switched_on: true,
+                values_from: ValuesFrom::Switch,
                 ..self.variant(set.join(","), Vec::new(), set)
             }))
         });
@@ -200,7 +217,7 @@ impl Chart {
                             failures: Vec::new(),
                         };
                     }
-                    Err(cause) => outcome.failures = vec![self.failure(&variant.label, &cause)],
+                    Err(cause) => outcome.failures = vec![self.failure(&variant, cause)],
                 }
             }
             outcome
@@ -216,17 +233,33 @@ impl Chart {
         outcome
     }
 
-    fn failure(&self, label: &str, cause: &Cause) -> NotChecked {
-        let what = match label {
+    fn failure(&self, variant: &Variant, cause: Cause) -> Failure {
+        let what = match &*variant.label {
             "" => self.folder.display().to_string(),
             label => format!("{} with {label}", self.folder.display()),
         };
-        match (cause, self.lacking()) {
-            (Cause::Failed { .. }, Some(lacking)) => {
-                NotChecked::new(what, format!("{lacking}; without that, {cause}"))
-            }
-            _ => NotChecked::new(what, cause),
+        let reason = match (cause.blame(), self.lacking()) {
+            (Blame::Elsewhere, Some(lacking)) => format!("{lacking}; without that, {cause}"),
+            _ => cause.to_string(),
+        };
+        Failure {
+            what,
+            reason,
+            cause,
+            is_installed: variant.values_from == ValuesFrom::Install,
         }
+    }
+
+    /// Whether a failure keeps something that concerns scaling from being judged. Where other
+    /// values work, only an install does, or a fault in a template that none of those turn on.
+    pub(super) fn hides_scaling(&self, failure: &Failure, rendered: &[Rendered]) -> bool {
+        if rendered.is_empty() || failure.is_installed {
+            return self.still_off(&[]).next().is_some();
+        }
+        self.still_off(rendered).any(|template| {
+            let within = template.path.strip_prefix(&self.folder);
+            within.is_ok_and(|it| failure.reason.contains(&with_slashes(it)))
+        })
     }
 
     /// The dependencies that it was rendered without, in words.
@@ -240,22 +273,16 @@ impl Chart {
     }
 
     fn run(&self, variant: &Variant) -> Result<Rendered, Cause> {
-        let mut helm = variant.helm.clone();
-        let mut inline = tempfile::NamedTempFile::new()?;
-        if let Some(values) = &variant.inline {
-            inline.write_all(values.as_bytes())?;
-            helm.values.push(inline.path().to_owned());
-        }
         let chart = self.staged.path().unwrap_or(&self.real);
-        let output = Program::Helm.run(&helm.flags(&self.api_versions), chart, Some(PATIENCE))?;
+        let output = variant.helm.run(chart, &self.needs, Some(PATIENCE))?;
         let name = super::name(&self.folder, &variant.label);
         Ok(Rendered {
             map: SourceMap {
-                is_switched_on: variant.is_switched_on,
+                is_switched_on: variant.values_from == ValuesFrom::Switch,
                 ..source_map::of_chart(name, &self.folder, &self.staged.linked, &output)
             },
             output,
-            namespace: helm.release.namespace,
+            namespace: variant.helm.release.namespace.clone(),
         })
     }
 
@@ -282,10 +309,6 @@ impl Chart {
                 && !used.contains(&chart::tidied(&it.path))
         })
     }
-}
-
-fn concerns_scaling(text: &str) -> bool {
-    template::consumers_in(text) != Unrendered::default() || sniff::has_scale_paths(text.as_bytes())
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

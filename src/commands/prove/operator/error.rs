@@ -1,5 +1,6 @@
 //! Why a proof of an operator did not run to its end.
 
+use std::path::PathBuf;
 use std::process::ExitStatus;
 
 use crate::cluster::ApiError;
@@ -15,10 +16,15 @@ pub(super) enum Error {
         "port {0} is in use, so the webhooks would reach something else: end what listens there, or set --webhook-port and have the operator use that port"
     )]
     PortInUse(u16),
+    #[error(
+        "the operator was not started: its command names {}, which leads to your own cluster. Put the command in single quotes, so that $KUBECONFIG and $HOME are those of the sandbox",
+        .0.display()
+    )]
+    OwnKubeconfig(PathBuf),
     #[error("the operator ended ({0})")]
     Exited(ExitStatus),
     #[error(
-        "nothing connected to the sandbox in {0} s, so the operator was stopped. It may be ignoring KUBECONFIG: have it read that variable, or pass --kubeconfig \"$KUBECONFIG\". If it is only slow, raise --start-timeout"
+        "nothing connected to the sandbox in {0} s, so the operator was stopped. It must read the file that KUBECONFIG names, or $HOME/.kube/config. If it is only slow, raise --start-timeout"
     )]
     NeverConnected(u64),
     #[error(

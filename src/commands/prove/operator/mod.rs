@@ -7,6 +7,7 @@ mod object;
 mod obstacle;
 mod plan;
 mod scaling;
+mod secrets;
 mod selecting;
 mod session;
 mod trial;
@@ -17,12 +18,12 @@ use std::time::Duration;
 
 use super::candidate::Candidate;
 use super::unrendered;
-use crate::analysis::model::{LiveTest, NotChecked, Problem, Proof, ProofOutcome, Report};
+use crate::analysis::model::{LiveTest, NotChecked, Problem, Proof, ProofOutcome, Report, Secrets};
 use crate::analysis::report::{self, Settings};
 use crate::commands::check;
 use crate::files::{self, Input, Sources};
 use crate::output::terminal;
-use crate::sandbox::{Binaries, Log, Mark};
+use crate::sandbox::{Binaries, Log, Mark, own_kubeconfig_in};
 use error::Error;
 use plan::Plan;
 
@@ -68,7 +69,10 @@ pub(crate) async fn run(
         ..Seen::default()
     };
     let problem = match plan.subjects.is_empty() {
-        false => operate(&plan, binaries, options, &mut seen).await,
+        false => {
+            let secrets = secrets::of(input, &documents);
+            operate(&plan, binaries, options, secrets, &mut seen).await
+        }
         true => {
             let reason = "the operator was not started: the input has no CRD whose /scale works";
             seen.not_checked
@@ -97,15 +101,20 @@ async fn operate(
     plan: &Plan<'_>,
     binaries: &Binaries,
     options: &Options,
+    secrets: Secrets,
     seen: &mut Seen,
 ) -> Option<Problem> {
-    let log = match Log::create(options.log.as_deref()) {
+    if let Some(path) = own_kubeconfig_in(&options.command) {
+        return Some(Problem::new(Error::OwnKubeconfig(path)));
+    }
+    let log = match Log::create(options.log.as_deref(), secrets) {
         Ok(log) => log,
         Err(error) => return Some(Problem::new(error)),
     };
     let error = session::run(plan, binaries, options, &log, seen)
         .await
         .err();
+    secrets::mask(seen, log.secrets());
     let mut lines = log.since(Mark::default());
     if lines.is_empty()
         || !(seen.needs_the_log || error.as_ref().is_some_and(Error::is_the_operators))

@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use crate::analysis::decode::Node;
-use crate::analysis::model::{GroupKind, Resource};
+use crate::analysis::model::{GroupKind, Resource, Secrets};
 use crate::cluster::ApiError;
 use crate::commands::follow::Target;
 use crate::sandbox::Log;
@@ -40,7 +40,11 @@ fn is_one(text: &str) -> bool {
 }
 
 /// In the operator's own words, from the object's status, its events or these lines of the log.
-pub(super) async fn find(target: &Target<'_>, log: &[String]) -> Result<Option<String>, ApiError> {
+pub(super) async fn find(
+    target: &Target<'_>,
+    log: &[String],
+    secrets: &Secrets,
+) -> Result<Option<String>, ApiError> {
     let object = target.read().await?;
     let events = target.beside(Resource::namespaced(
         GroupKind::new("", "Event"),
@@ -66,7 +70,7 @@ pub(super) async fn find(target: &Target<'_>, log: &[String]) -> Result<Option<S
         .chain(of_events)
         .chain(of_status)
         .rfind(|(_, text)| is_one(text));
-    Ok(found.map(|(place, text)| format!("{place} says {:?}", Log::excerpt(text))))
+    Ok(found.map(|(place, text)| format!("{place} says {:?}", Log::excerpt(&secrets.mask(text)))))
 }
 
 fn texts(value: &Value) -> Vec<&str> {

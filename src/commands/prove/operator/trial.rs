@@ -168,7 +168,7 @@ impl<'a> Trial<'a> {
     pub(super) async fn obstacle(&self) -> Result<Option<String>, Error> {
         let (target, mut lines) = (&self.follower.target, self.scene.log.since(self.mark));
         lines.retain(|line| !self.scene.has_several_subjects || line.contains(&target.key.name));
-        Ok(obstacle::find(target, &lines).await?)
+        Ok(obstacle::find(target, &lines, self.scene.log.secrets()).await?)
     }
 
     /// The first of `counts` that the schema allows and the server takes in a dry run. The error
