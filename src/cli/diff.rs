@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::Outcome;
-use super::flags::{Excluding, Judging, Listing, Strictness};
+use super::flags::{Excluding, Judging, Listing, Repository, Strictness};
 use crate::analysis::report::Comparison;
 use crate::commands::diff;
 use crate::output::terminal;
@@ -19,6 +19,11 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Listing,
     #[command(flatten)]
+    repository: Repository,
+    /// The name of the release, for a chart that is rendered
+    #[arg(long, value_name = "NAME")]
+    release_name: Option<String>,
+    #[command(flatten)]
     excluding: Excluding,
     #[command(flatten)]
     judging: Judging,
@@ -29,7 +34,11 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Outcome {
     let mut judge = args.strictness.apply(args.judging.load(Some(&args.after))?);
     judge.style.verbose |= matches!(args.output, Listing::Wide);
-    let input = |path| args.excluding.input(vec![path], &judge.config);
+    let (config, release_name) = (&judge.config, args.release_name.as_deref());
+    let input = |path| {
+        let input = args.excluding.input(vec![path], config);
+        input.map(|it| args.repository.complete(it, release_name, config))
+    };
     let diff::Reports {
         before,
         after,

@@ -8,7 +8,7 @@ use crate::output::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The root of the repository
+    /// The repository, or the folder of one project in it
     #[arg(value_name = "DIR", default_value = ".")]
     root: PathBuf,
 }

@@ -54,10 +54,11 @@ pub(super) fn run(args: Args) -> Outcome {
                     Listing::Markdown => ticket::render(&answer, judge.style),
                 };
                 answer.notices.iter().for_each(terminal::warn);
-                (
-                    judge.conclude(&result, &answer.findings, &answer.problems)?,
-                    answer.is_failing(),
-                )
+                let exit = judge.conclude(&result, &answer.findings, &answer.problems)?;
+                match answer.standing.state {
+                    State::Unknown => return Ok(Exit::Incomplete),
+                    _ => (exit, answer.is_failing()),
+                }
             }
             Answer::Rows(report) => {
                 let result = match args.output {

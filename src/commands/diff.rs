@@ -22,7 +22,8 @@ enum Side {
 impl Side {
     fn open(input: &Input) -> Result<Self, Error> {
         let sources = Sources::of_repository(input);
-        match (sources.found.as_slice(), sources.problems.first()) {
+        let own = Vec::from_iter(sources.found.iter().filter(|it| it.purpose().is_judged()));
+        match (own.as_slice(), sources.problems.first()) {
             ([], Some(problem)) => return Err(Error::Unreadable(problem.clone())),
             ([only], None) if !input.paths.iter().any(|path| path.is_dir()) => {
                 let mut buffer = Vec::new();

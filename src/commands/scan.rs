@@ -2,6 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 
+use crate::analysis::context::Expectations;
 use crate::analysis::model::{Inventory, Problem, Report};
 use crate::analysis::report::{self, Draft, Settings};
 use crate::cluster::{ConnectOptions, Connection, Progress, Scan};
@@ -46,14 +47,19 @@ async fn scan_one(
     match scan.run(&connection, progress).await {
         Ok(inventory) => {
             let expected = settings.expected.in_context(cluster.context.as_deref());
-            with_patches(report::judge(&inventory, &expected), &connection)
+            judged(&inventory, &connection, &expected)
         }
         Err(error) => Draft::failed(Problem::new(error)),
     }
 }
 
-pub(super) fn judged(inventory: &Inventory, connection: &Connection, settings: &Settings) -> Draft {
-    with_patches(report::judge(inventory, &settings.expected), connection)
+pub(super) fn judged(
+    inventory: &Inventory,
+    connection: &Connection,
+    expected: &Expectations,
+) -> Draft {
+    let draft = with_patches(report::judge(inventory, expected), connection);
+    inventory.cluster.iter().fold(draft, Draft::needing_reads)
 }
 
 /// Gives each fix the command that makes it in the cluster that was read.

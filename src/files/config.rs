@@ -18,7 +18,7 @@ pub(crate) const FILE_NAME: &str = ".scalecheck.toml";
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Config {
     pub(crate) exclude: Vec<String>,
-    pub(crate) crds: Vec<PathBuf>,
+    crds: Vec<PathBuf>,
     pub(crate) fail_on: Option<Threshold>,
     pub(crate) strict: bool,
     #[serde(rename = "for")]
@@ -109,6 +109,10 @@ impl Config {
             folder: folder.to_owned(),
             ..config
         })
+    }
+
+    pub(crate) fn crds(&self) -> impl Iterator<Item = PathBuf> {
+        self.crds.iter().map(|path| self.folder.join(path))
     }
 
     /// `consumers`, from the command line, take the place of `for`.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::kindless;
 use super::wants::Wants;
 use super::yaml::Cursor;
 use crate::analysis;
@@ -10,20 +11,17 @@ use crate::analysis::model::{Fragment, Item, NotChecked, Problem, Unrendered};
 
 /// The objects of a document: itself, or the members of a list or an OpenShift Template.
 pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)> {
-    let of = TypeMeta::of(root);
+    let type_of = |node| TypeMeta::of(node).or_else(|| kindless::type_of(node));
+    let of = type_of(root);
+    let has_types = |members: Vec<_>| members.into_iter().any(|it| type_of(it).is_some());
     let is_list = |of: &TypeMeta| of.kind.kind.ends_with("List") && root.entry("items").is_some();
     let members = match &of {
         Some(of) if is_list(of) => root.items_at(&["items"]),
         Some(of) if of.kind.kind == "Template" && root.entry("objects").is_some() => {
             root.items_at(&["objects"])
         }
-        None if root
-            .items()
-            .into_iter()
-            .any(|member| TypeMeta::of(member).is_some()) =>
-        {
-            root.items()
-        }
+        None if has_types(root.items()) => root.items(),
+        None if has_types(root.items_at(&["items"])) => root.items_at(&["items"]),
         _ => return vec![(root, of)],
     };
     // The members of a typed list, as the API server returns it, do not repeat their kind.
@@ -31,10 +29,12 @@ pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)
         of.kind.kind.truncate(of.kind.kind.len() - "List".len());
         of
     });
-    let objects = members.into_iter().flat_map(objects_in);
-    objects
-        .map(|(member, of)| (member, of.or_else(|| implied.clone())))
-        .collect()
+    let implied = implied.filter(|of| !of.kind.kind.is_empty());
+    let objects = members.into_iter().flat_map(|member| match &implied {
+        Some(of) if TypeMeta::of(member).is_none() => vec![(member, Some(of.clone()))],
+        _ => objects_in(member),
+    });
+    objects.collect()
 }
 
 /// What declares scale in a node that is no whole CRD.
@@ -83,7 +83,8 @@ impl Found {
 pub(super) fn has_objects(root: Cursor<'_>) -> bool {
     match TypeMeta::of(root) {
         Some(of) => !of.kind.is("", "Status"),
-        None => root.items().into_iter().any(has_objects),
+        None if root.shape() == Shape::List => root.items().into_iter().any(has_objects),
+        None => objects_in(root).iter().any(|(_, of)| of.is_some()),
     }
 }
 
@@ -133,7 +134,7 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found)
     let reason = match &incomplete {
         CrdError::Unrendered(_) => {
             format!(
-                "an unrendered template: {incomplete}; render it first, with `scalecheck check --render` or `--helm CHART`"
+                "an unrendered template: {incomplete}; render it first, with `--render` or `check --helm CHART`"
             )
         }
         CrdError::Partial(_) => {

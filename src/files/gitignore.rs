@@ -52,6 +52,6 @@ impl IgnoreFiles {
     }
 }
 
-pub(super) fn is_repository(folder: &Path) -> bool {
+pub(crate) fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
 }

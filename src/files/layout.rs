@@ -43,7 +43,7 @@ const BESIDE_CODE: [&str; 13] = [
     "kuttl",
 ];
 const SAMPLES: [&str; 5] = ["example", "examples", "sample", "samples", "demo"];
-/// What stands directly in one of these is deployed, whatever it is called.
+/// What stands directly in one of these is deployed, unless it is plainly test data.
 const OF_DEPLOYMENTS: [&str; 7] = [
     "overlays",
     "envs",
@@ -53,11 +53,60 @@ const OF_DEPLOYMENTS: [&str; 7] = [
     "apps",
     "stages",
 ];
+/// These hold applications, and often the tests of those too.
+const OF_APPLICATIONS: [&str; 15] = [
+    "argocd",
+    "chart",
+    "deploy",
+    "deployment",
+    "deployments",
+    "flux",
+    "gitops",
+    "helm",
+    "infra",
+    "infrastructure",
+    "k8s",
+    "kubernetes",
+    "kustomize",
+    "manifests",
+    "services",
+];
+/// Of the names that are set aside, those that an application may have.
+const OF_AN_APPLICATION: [&str; 7] = [
+    "doc",
+    "docs",
+    "documentation",
+    "site",
+    "website",
+    "snapshots",
+    "golden",
+];
+/// And those that a group of applications or an environment may have.
+const OF_A_GROUP: [&str; 4] = ["integration", "vendor", "thirdparty", "fixtures"];
+/// A folder with one of these is deployed as a whole.
+const HEADS: [&str; 3] = ["Chart.yaml", "kustomization.yaml", "kustomization.yml"];
+
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_', '.'], "")
+}
+
+fn is_of_tests(name: &str) -> bool {
+    name.split(['-', '_'])
+        .any(|word| ["e2e", "tests"].contains(&word))
+}
+
+fn holds_applications(name: &str) -> bool {
+    OF_DEPLOYMENTS.contains(&name) || OF_APPLICATIONS.contains(&name)
+}
 
 /// What is known of a folder from the way to it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Layout {
     is_source: bool,
+    /// Whether its folders are applications: `deploy`, or `deploy/prod`.
+    has_applications: bool,
+    /// For a site, which may have its own deployment in it: the purpose of the folder above.
+    around_site: Option<Purpose>,
     pub(super) purpose: Purpose,
 }
 
@@ -68,7 +117,10 @@ impl Layout {
             |folder: &Path| BUILD_FILES.iter().any(|name| folder.join(name).exists());
         Self {
             is_source: within_repository(folder).any(has_build_file),
-            purpose: Purpose::Deployed,
+            has_applications: holds_applications(
+                &folder.file_name().unwrap_or_default().to_string_lossy(),
+            ),
+            ..Self::default()
         }
     }
 
@@ -100,37 +152,64 @@ impl Layout {
             name.to_string_lossy(),
             folder.file_name().unwrap_or_default().to_string_lossy(),
         );
-        if self.purpose == Purpose::TestData || !is_dir && !self.is_source {
-            return self;
-        }
-        let plain = name.to_lowercase().replace(['-', '_', '.'], "");
-        let is_among = |names: &[&str]| is_dir && names.contains(&&*plain);
-        let is_of_tests = || {
-            is_dir
-                && name
-                    .split(['-', '_'])
-                    .any(|word| ["e2e", "tests"].contains(&word))
+        let within = |purpose| Self {
+            is_source: self.is_source,
+            has_applications: holds_applications(&name)
+                || self.has_applications && is_environment(&name),
+            around_site: None,
+            purpose,
         };
+        if self.purpose == Purpose::TestData || !is_dir && !self.is_source {
+            let is_its_deployment = |_: &Purpose| is_dir && holds_applications(&name);
+            return within(
+                self.around_site
+                    .filter(is_its_deployment)
+                    .unwrap_or(self.purpose),
+            );
+        }
+        let plain = plain(&name);
+        let is_among = |names: &[&str]| is_dir && names.contains(&&*plain);
         let is_a_release = has_version(&name)
             && (above.starts_with("release")
                 || is_dir
                     && name
                         .trim_start_matches('v')
                         .starts_with(|c: char| c.is_ascii_digit()));
-        let may_be_deployed =
-            has_environments && plain.starts_with("test") || OF_DEPLOYMENTS.contains(&&*above);
+        // `__snapshots__` is no name of an application.
+        let is_an_application = !name.starts_with('_')
+            && (self.has_applications && (is_among(&OF_AN_APPLICATION) || is_among(&OF_A_GROUP))
+                || is_among(&OF_AN_APPLICATION)
+                    && HEADS
+                        .iter()
+                        .any(|it| folder.join(&*name).join(it).is_file()));
+        let is_an_environment =
+            has_environments && (plain.starts_with("test") || plain == "integration");
+        let is_deployed = is_an_environment || OF_DEPLOYMENTS.contains(&&*above);
+        let is_beside_code = is_among(&BESIDE_CODE) || is_dir && is_of_tests(&name);
         let purpose = match self.is_source {
+            _ if is_an_application => self.purpose,
             _ if is_among(&TEST_DATA) => Purpose::TestData,
-            true if (is_among(&BESIDE_CODE) || is_of_tests()) && !may_be_deployed
-                || is_a_release =>
-            {
-                Purpose::TestData
-            }
+            true if is_beside_code && !is_deployed => Purpose::TestData,
+            true if is_a_release && (!is_deployed || above == "charts") => Purpose::TestData,
             true if is_among(&SAMPLES) => Purpose::Sample,
             _ => self.purpose,
         };
-        Self { purpose, ..self }
+        Self {
+            around_site: is_among(&["site", "website"]).then_some(self.purpose),
+            ..within(purpose)
+        }
     }
+}
+
+/// Whether a file that was set aside is there for users: in the documentation or a release, and in
+/// no tests or vendored code.
+pub(super) fn is_published(file: &str) -> bool {
+    let is_private = |step: &str| {
+        let name = plain(step);
+        let is_for_code = BESIDE_CODE.contains(&&*name) && !OF_AN_APPLICATION.contains(&&*name);
+        TEST_DATA.contains(&&*name) || is_for_code || is_of_tests(step)
+    };
+    !file.split('/').any(is_private)
 }
 
 pub(super) fn has_environments<'n>(mut folders: impl Iterator<Item = &'n OsStr>) -> bool {
@@ -138,7 +217,7 @@ pub(super) fn has_environments<'n>(mut folders: impl Iterator<Item = &'n OsStr>)
 }
 
 /// Whether it has a number such as 1.15.
-fn has_version(name: &str) -> bool {
+pub(super) fn has_version(name: &str) -> bool {
     let mut triples = name.as_bytes().windows(3);
     triples.any(|it| matches!(it, [b'0'..=b'9', b'.', b'0'..=b'9']))
 }

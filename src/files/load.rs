@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -11,7 +12,7 @@ use super::document::{Document, Outcome, Reading, as_not_checked};
 use super::extract::Found;
 use super::sniff::{self, Contents};
 use super::wants::{Had, Wants};
-use super::{Limit, Source, Sources, kustomize, markers, template, text};
+use super::{Limit, Source, Sources, kustomize, markers, template, test_data, text};
 use crate::analysis::decode::well_known_crd;
 use crate::analysis::model::{
     Crd, FileCounts, GroupKind, Inventory, Item, Problem, Purpose, WellKnown,
@@ -33,6 +34,8 @@ struct Progress<'s> {
     is_template: Option<bool>,
     /// Whether it may have a CRD, an autoscaler or a PDB.
     concerns_scaling: bool,
+    /// Whether it may have a CRD.
+    may_define: bool,
 }
 
 struct Deferred {
@@ -110,14 +113,13 @@ fn add_well_known(inventory: &mut Inventory) {
     inventory.extend(crds.into_iter().map(|crd| Item::Crd(crd.into())));
 }
 
-/// Every object in the sources, taken to be of one cluster.
-pub(crate) fn load_dump(sources: Sources) -> Inventory {
-    let found = sources.found.into_iter().map(Source::in_dump).collect();
+/// Every object in these files and folders, taken to be of one cluster.
+pub(crate) fn load_dump(paths: &[PathBuf]) -> Inventory {
     let mut is_done = false;
     let rest = |inventory: &mut Inventory| {
         (!std::mem::replace(&mut is_done, true)).then(|| Wants::everything(inventory))
     };
-    let mut inventory = in_rounds(&Sources { found, ..sources }, rest);
+    let mut inventory = in_rounds(&Sources::of_dump(paths), rest);
     inventory.drop_copies();
     inventory
 }
@@ -161,26 +163,45 @@ fn in_rounds(
     let empty = files
         .iter()
         .filter(|file| file.source.named && file.outcome <= Outcome::NoObject);
-    inventory.problems.extend(empty.map(|file| {
-        Problem::new(format!(
-            "{} holds no Kubernetes object; is it a manifest, and did its download succeed?",
-            file.source.name
-        ))
-    }));
+    inventory
+        .problems
+        .extend(empty.map(|file| no_object_in(file.source)));
     inventory
         .not_checked
         .retain(|gap| !sources.of_failed_charts.contains(&gap.what));
     inventory
         .not_checked
         .extend(sources.not_checked.iter().cloned());
-    let parsed = files.iter().filter(|file| file.outcome == Outcome::Parsed);
-    let (test_data, checked): (Vec<_>, Vec<_>) =
-        parsed.partition(|file| file.source.purpose() == Purpose::TestData);
+    let is_aside = |file: &Progress<'_>| file.source.purpose() == Purpose::TestData;
+    let deploys_a_crd = files.iter().any(|file| file.may_define && !is_aside(file));
+    let taken_back = test_data::take_back_only_crds(&mut inventory, deploys_a_crd);
+    let read = files.iter().filter(|file| file.outcome > Outcome::NoObject);
+    let (test_data, mut checked): (Vec<_>, Vec<_>) =
+        read.partition(|file| is_aside(file) && !taken_back.contains(&file.source.name));
+    checked.retain(|file| file.outcome == Outcome::Parsed);
     if let Some(counts) = &mut inventory.files {
         (counts.checked, counts.test_data) = (checked.len(), test_data.len());
         counts.skipped = sources.found.len() - checked.len() - test_data.len();
     }
     inventory
+}
+
+fn no_object_in(source: &Source) -> Problem {
+    let whole = source.to_text().unwrap_or_default();
+    let line = whole
+        .lines()
+        .position(|line| !text::is_blank(line.as_bytes()));
+    match line.filter(|_| source.is_dump()) {
+        Some(line) => Problem::at(
+            source.text(&whole, 0).place(line + 1, 1),
+            "this is no Kubernetes object: it has no apiVersion and kind. A dump is what `kubectl \
+             get` prints with -o yaml or -o json",
+        ),
+        None => Problem::new(format!(
+            "{} holds no Kubernetes object; is it a manifest, and did its download succeed?",
+            source.name
+        )),
+    }
 }
 
 impl Round<'_> {
@@ -253,6 +274,7 @@ impl<'s> Progress<'s> {
             outcome: Outcome::Unread,
             is_template: None,
             concerns_scaling: false,
+            may_define: false,
         }
     }
 
@@ -300,7 +322,12 @@ impl<'s> Progress<'s> {
         let bytes = whole.as_bytes();
         if round.stage == Stage::First {
             self.size = bytes.len();
-            self.deferred = documents(bytes).map_err(|limit| self.problem(limit))?;
+            let deferred = match self.source.is_dump() {
+                true => documents(bytes, text::saved_documents(bytes)),
+                false => documents(bytes, text::documents(bytes)),
+            };
+            self.deferred = deferred.map_err(|limit| self.problem(limit))?;
+            self.may_define = self.deferred.iter().any(|it| it.contents.defines.is_some());
             round
                 .kept
                 .fetch_add(self.deferred.len() * DEFERRED, Ordering::Relaxed);
@@ -379,9 +406,11 @@ impl<'s> Progress<'s> {
     }
 }
 
-fn documents(bytes: &[u8]) -> Result<Vec<Deferred>, Limit> {
-    let pieces =
-        text::documents(bytes).filter_map(|range| Some((bytes.get(range.clone())?, range)));
+fn documents(
+    bytes: &[u8],
+    ranges: impl Iterator<Item = Range<usize>>,
+) -> Result<Vec<Deferred>, Limit> {
+    let pieces = ranges.filter_map(|range| Some((bytes.get(range.clone())?, range)));
     let pieces = pieces.filter(|(text, _)| !text::is_blank(text));
     let documents: Vec<Deferred> = pieces
         .map(|(text, range)| Deferred {

@@ -1,11 +1,13 @@
 //! Files: manifests to an inventory, the configuration, saved reports, and edits.
 
+mod appended;
 pub(crate) mod config;
 mod document;
 mod excludes;
 mod extract;
 pub(crate) mod fix;
 mod gitignore;
+mod kindless;
 mod kustomize;
 mod layout;
 mod limit;
@@ -17,6 +19,7 @@ mod sniff;
 mod source;
 mod sources;
 mod template;
+mod test_data;
 pub(crate) mod text;
 mod walk;
 mod wants;
@@ -25,13 +28,14 @@ pub(crate) mod yaml;
 
 pub(crate) use excludes::Excludes;
 pub(crate) use extract::objects_in;
+pub(crate) use gitignore::is_repository;
 pub(crate) use limit::Limit;
 pub(crate) use load::{load, load_dump};
 pub(crate) use render::{Helm, Release, Renderers, Rendering};
 pub(crate) use source::Source;
 pub(crate) use sources::{Input, Sources};
 pub(crate) use walk::files_as_kubectl_finds;
-pub(crate) use whole::{WholeDocument, whole_documents};
+pub(crate) use whole::{WholeDocument, as_json, whole_documents};
 
 #[cfg(test)]
 pub(crate) mod tests;

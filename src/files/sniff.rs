@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
+use super::kindless;
 use crate::analysis::decode::names_a_path_key;
 use crate::analysis::model::CRD_KIND;
 
@@ -85,6 +86,18 @@ impl Names {
         }
     }
 
+    fn and(self, more: &[&str]) -> Self {
+        match self {
+            Self::Among(names) => Self::Among(
+                names
+                    .into_iter()
+                    .chain(more.iter().map(|&it| it.into()))
+                    .collect(),
+            ),
+            Self::Any => self,
+        }
+    }
+
     fn one(name: &str) -> Self {
         Self::Among([name.into()].into())
     }
@@ -145,10 +158,14 @@ pub(super) fn contents(text: &[u8]) -> Contents {
             kinds: Names::one(kind),
             defines: None,
         },
-        _ => Contents {
-            kinds: Names::under("kind", text),
-            defines: contains(text, "ResourceDefinition").then(groups),
-        },
+        _ => {
+            let unnamed = Vec::from_iter(kindless::possible_in(text));
+            let may_define = unnamed.contains(&CRD_KIND) || contains(text, "ResourceDefinition");
+            Contents {
+                kinds: Names::under("kind", text).and(&unnamed),
+                defines: may_define.then(groups),
+            }
+        }
     }
 }
 

@@ -30,7 +30,7 @@ enum Content {
 }
 
 impl Source {
-    pub(super) fn file(path: PathBuf, named: bool) -> Self {
+    pub(crate) fn file(path: PathBuf, named: bool) -> Self {
         Self::on_disk(&path, path.clone(), named, Purpose::Deployed)
     }
 
@@ -85,6 +85,10 @@ impl Source {
 
     pub(crate) fn purpose(&self) -> Purpose {
         self.origin.purpose()
+    }
+
+    pub(super) fn is_dump(&self) -> bool {
+        self.origin.file().is_some_and(|file| file.is_dump)
     }
 
     pub(super) fn is_rendering(&self) -> bool {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::render::{self, Release, Rendered};
 use super::text::{self, ReadError};
-use super::{Excludes, Rendering, Source, markers, walk};
+use super::{Excludes, Rendering, Source, markers, test_data, walk};
 use crate::analysis::model::{NotChecked, Problem, Purpose, SourceMap, Unrendered};
 
 /// What the user asked for.
@@ -38,6 +38,8 @@ pub(crate) struct Sources {
     pub(super) unrendered: Unrendered,
     /// The templates for which the failure of their chart speaks.
     pub(super) of_failed_charts: HashSet<String>,
+    /// Whether a rendering failed because of this machine, and so may work on another.
+    pub(crate) has_failed_tool: bool,
 }
 
 impl Sources {
@@ -51,10 +53,26 @@ impl Sources {
         Self::with_purposes(input, |purpose| purpose)
     }
 
+    /// The files of a dump.
+    pub(super) fn of_dump(paths: &[PathBuf]) -> Self {
+        let mut sources = Self::default();
+        for path in paths {
+            let before = sources.found.len() + sources.problems.len();
+            sources.add(path, None, |_| Purpose::Deployed);
+            if before == sources.found.len() + sources.problems.len() {
+                let problem = format!("{} holds no .yaml, .yml or .json file", path.display());
+                sources.problems.push(Problem::new(problem));
+            }
+        }
+        drop_repeats(&mut sources.found);
+        sources.found = sources.found.into_iter().map(Source::in_dump).collect();
+        sources
+    }
+
     fn with_purposes(input: &Input, purpose: fn(Purpose) -> Purpose) -> Self {
         let mut sources = Self::default();
         for path in &input.crds {
-            sources.add(path, &Excludes::default(), |_| Purpose::Reference);
+            sources.add(path, Some(&Excludes::default()), |_| Purpose::Reference);
         }
         sources.code.clear();
         sources
@@ -62,7 +80,7 @@ impl Sources {
             .iter_mut()
             .for_each(|it| it.set_purpose(Purpose::Reference));
         for path in &input.paths {
-            sources.add(path, &input.excludes, purpose);
+            sources.add(path, Some(&input.excludes), purpose);
         }
         if input.paths.len() + input.crds.len() > 1 {
             // What the user names is judged, although another path has it as test data.
@@ -72,6 +90,7 @@ impl Sources {
             drop_repeats(&mut sources.found);
             drop_repeats(&mut sources.code);
         }
+        test_data::take_back_resources(&mut sources.found);
         let rendered = input.renderings.iter().map(Rendering::input);
         sources.given = input
             .paths
@@ -91,14 +110,17 @@ impl Sources {
         sources
     }
 
-    fn add(&mut self, path: &Path, excludes: &Excludes, purpose: fn(Purpose) -> Purpose) {
+    /// With no `excludes`, not even an ignore file leaves anything out.
+    fn add(&mut self, path: &Path, excludes: Option<&Excludes>, purpose: fn(Purpose) -> Purpose) {
         let problem = |error| Problem::new(format!("{}: {error}", path.display()));
         if path.as_os_str() == "-" {
             return self.add_stream("<stdin>", Ok(io::stdin().lock()));
         }
+        let walk =
+            || excludes.map_or_else(|| walk::whole_folder(path), |it| walk::folder(path, it));
         match path.metadata() {
             Err(error) => self.problems.push(problem(error)),
-            Ok(found) if found.is_dir() => match walk::folder(path, excludes) {
+            Ok(found) if found.is_dir() => match walk() {
                 Ok(found) => {
                     self.problems.extend(found.problems);
                     for file in found.files {
@@ -108,7 +130,7 @@ impl Sources {
                 }
                 Err(error) => self.problems.push(problem(error)),
             },
-            Ok(_) if excludes.covers_file(path) => {}
+            Ok(_) if excludes.is_some_and(|it| it.covers_file(path)) => {}
             Ok(found) if found.is_file() => self.add_file(Source::file(path.to_owned(), true)),
             Ok(_) => self.add_stream(&path.to_string_lossy(), File::open(path)),
         }

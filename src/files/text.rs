@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use encoding_rs::UTF_8;
 use memchr::memmem;
 
-use super::Limit;
+use super::{Limit, appended};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ReadError {
@@ -37,10 +37,37 @@ pub(crate) fn count_lines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }
 
-/// Cuts a stream before each `---` line, as kubectl does, so that one bad document spoils no other.
+/// Cuts a stream into its documents. Where saved objects were appended, each is one.
+pub(crate) fn documents(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
+    cut(bytes, appended::looks_saved)
+}
+
+/// The same for what the user calls a dump, whether or not it looks like one.
+pub(super) fn saved_documents(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
+    cut(bytes, |_| true)
+}
+
+fn cut(bytes: &[u8], is_saved: fn(&[u8]) -> bool) -> impl Iterator<Item = Range<usize>> + '_ {
+    let of = |range: &Range<usize>| bytes.get(range.clone()).unwrap_or_default();
+    let after = |start| move |it: Range<usize>| start + it.start..start + it.end;
+    let parts = appended::outside_logs(bytes).into_iter();
+    let pieces = parts.flat_map(move |part| between_dashes(of(&part)).map(after(part.start)));
+    let objects = pieces.flat_map(move |piece| {
+        let several = is_saved(of(&piece)).then(|| appended::objects(of(&piece)));
+        let whole = several.is_none().then(|| piece.clone());
+        several
+            .into_iter()
+            .flatten()
+            .map(after(piece.start))
+            .chain(whole)
+    });
+    objects.filter(|it| !it.is_empty())
+}
+
+/// Cuts before each `---` line, as kubectl does, so that one bad document spoils no other.
 /// What a parser would trip over is left between the pieces: a `---#` line, and the byte order mark
 /// of a file that was joined on.
-pub(crate) fn documents(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
+fn between_dashes(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
     static DASHES: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("---"));
     let gaps = DASHES.find_iter(bytes).filter_map(|at| gap_at(bytes, at));
     let gaps = gaps.chain(std::iter::once(bytes.len()..bytes.len()));

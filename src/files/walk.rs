@@ -63,7 +63,12 @@ pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
             real: real.clone(),
             layout: Layout::at_start(&real),
         };
-        Walk { root, excludes }.from((start, ignore_files))
+        Walk {
+            root,
+            excludes,
+            heeds_ignore_files: true,
+        }
+        .from((start, ignore_files))
     };
     if hides("yaml") {
         return Ok(walk(IgnoreFiles::default()));
@@ -79,9 +84,25 @@ pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
     })
 }
 
+/// The same with no ignore file heeded. People keep their dumps out of git.
+pub(super) fn whole_folder(root: &Path) -> io::Result<Found> {
+    let start = Entry {
+        shown: root.to_owned(),
+        real: root.canonicalize()?,
+        layout: Layout::default(),
+    };
+    let walk = Walk {
+        root,
+        excludes: &Excludes::default(),
+        heeds_ignore_files: false,
+    };
+    Ok(walk.from((start, IgnoreFiles::default())))
+}
+
 struct Walk<'a> {
     root: &'a Path,
     excludes: &'a Excludes,
+    heeds_ignore_files: bool,
 }
 
 impl Walk<'_> {
@@ -132,7 +153,8 @@ impl Walk<'_> {
         });
         let mut entries: Vec<(OsString, FileType)> = entries.collect::<io::Result<_>>()?;
         entries.sort_by(|a, b| a.0.cmp(&b.0));
-        let has_own = folder.shown != self.root
+        let has_own = self.heeds_ignore_files
+            && folder.shown != self.root
             && entries.iter().any(|(name, _)| IgnoreFiles::come_with(name));
         let ignore_files = if has_own {
             above.clone().and_those_of(&folder.real)

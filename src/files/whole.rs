@@ -87,3 +87,10 @@ pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, 
     }
     true
 }
+
+/// The last document of a source. Null if it cannot be read.
+pub(crate) fn as_json(source: &Source) -> Value {
+    let mut read = Value::Null;
+    with_documents(source, |root, _| read = root.to_json());
+    read
+}

@@ -1,8 +1,8 @@
 //! Before beside after, as text and as Markdown.
 
-use super::{Style, layout, markdown, subject_of, text};
+use super::{Style, layout, markdown, subject_of, table, text};
 use crate::analysis::model::{Finding, Verdict, counted};
-use crate::analysis::report::Comparison;
+use crate::analysis::report::{Comparison, Side};
 
 /// A heading, then one line of cells for each version.
 fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
@@ -34,12 +34,34 @@ fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
 
 fn summary(comparison: &Comparison<'_>) -> String {
     let shown = |all: &[&Finding]| all.iter().filter(|it| it.copy_of.is_none()).count();
-    format!(
-        "{} fixed, {} new, {}",
-        counted(shown(&comparison.fixed), "finding"),
-        shown(&comparison.new),
-        counted(comparison.hazards.len(), "upgrade hazard")
-    )
+    let changes = match comparison
+        .sides
+        .iter()
+        .any(|(_, it)| it.has_judged_anything() || !it.findings.is_empty())
+    {
+        true => format!(
+            "{} fixed, {} new, {}",
+            counted(shown(&comparison.fixed), "finding"),
+            shown(&comparison.new),
+            counted(comparison.hazards.len(), "upgrade hazard")
+        ),
+        false => "nothing was compared".to_owned(),
+    };
+    match comparison.left_out.len() {
+        0 => changes,
+        count => format!("{changes}; {count} left out"),
+    }
+}
+
+fn left_out_lines(comparison: &Comparison<'_>, style: Style) -> impl Iterator<Item = String> {
+    comparison.sides.iter().flat_map(move |(side, report)| {
+        let side = match side {
+            Side::Before => "before",
+            Side::After => "after",
+        };
+        let gaps = table::folded_gaps(report, style).into_iter();
+        gaps.map(move |(what, reason)| format!("{what} ({side}): {reason}"))
+    })
 }
 
 fn hazard_lines(comparison: &Comparison<'_>) -> impl Iterator<Item = String> {
@@ -100,6 +122,11 @@ pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
             .map(|line| layout::paragraph(&format!("upgrade hazard: {line}"), style))
             .collect(),
     );
+    blocks.push(
+        left_out_lines(comparison, style)
+            .map(|line| layout::paragraph(&format!("left out: {line}"), style))
+            .collect(),
+    );
     blocks.push(summary(comparison) + "\n");
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
@@ -118,6 +145,8 @@ pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
     };
     let hazards =
         hazard_lines(comparison).map(|line| format!("- **hazard** {}\n", markdown::escaped(&line)));
+    let left_out =
+        left_out_lines(comparison, style).map(|line| format!("- {}\n", markdown::escaped(&line)));
     format!(
         "## scalecheck diff\n\n{}\n\n{}",
         summary(comparison),
@@ -126,4 +155,5 @@ pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
         + &listed("New", &comparison.new)
         + &listed("No longer checked", &comparison.not_checked)
         + &String::from_iter(markdown::section("Upgrade hazards", hazards))
+        + &String::from_iter(markdown::section("Left out", left_out))
 }

@@ -6,7 +6,7 @@ use crate::analysis::diagnose::{Eviction, Explanation, LinkState, Outcome, Step}
 use crate::analysis::model::Link;
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
-    if explanation.is_empty() {
+    if !explanation.is_found {
         return String::new();
     }
     let fixes = explanation.fixes.iter().zip(1..).flat_map(|(fix, number)| {

@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{paragraph, subject_of, table};
+use super::{paragraph, subject_of};
 use crate::analysis::model::{Finding, Location, Report, Subject};
 use crate::analysis::rules;
 use crate::output::terminal::plain;
@@ -118,7 +118,7 @@ pub(super) fn log(report: &Report) -> Log<'_> {
         let locations = Vec::from_iter(problem.location.as_ref().map(|at| json!({"physicalLocation": physical(at)})));
         json!({"level": level, "message": message(&plain(&problem.message)), "locations": locations})
     });
-    let gaps = table::gaps(report).map(|(what, reason)| json!({"level": "note", "message": message(&plain(&format!("not checked: {what}: {reason}")))}));
+    let gaps = report.gaps().map(|(what, reason)| json!({"level": "note", "message": message(&plain(&format!("not checked: {what}: {reason}")))}));
     let run = Run {
         tool: json!({"driver": {"name": "scalecheck", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}}),
         invocations: [json!({

@@ -98,35 +98,14 @@ fn has_states(report: &Report) -> bool {
     report.summary.files.is_none() && !report.consumers.is_empty()
 }
 
-/// What was not checked and why: rows first, then everything else.
-pub(super) fn gaps(report: &Report) -> impl Iterator<Item = (String, &str)> {
-    let rows = report.shown_rows().filter_map(|row| {
-        let place = row
-            .location
-            .as_ref()
-            .map(|at| format!(" ({}:{})", at.file, at.line))
-            .unwrap_or_default();
-        Some((
-            format!("{} {}", row.crd, row.version).trim_end().to_owned() + &place,
-            row.reason.as_deref()?,
-        ))
-    });
-    rows.chain(
-        report
-            .not_checked
-            .iter()
-            .map(|gap| (gap.what.clone(), gap.reason.as_str())),
-    )
-}
-
-/// The same, where one line stands for many files with one reason.
+/// What was not checked and why. One line stands for many files with one reason.
 pub(super) fn folded_gaps(report: &Report, style: Style) -> Vec<(String, &str)> {
     const MANY: usize = 4;
     if style.verbose || report.summary.files.is_none() {
-        return gaps(report).collect();
+        return report.gaps().collect();
     }
     let (mut groups, mut numbers) = (Vec::<(Vec<String>, &str)>::new(), HashMap::new());
-    for (what, reason) in gaps(report) {
+    for (what, reason) in report.gaps() {
         let number = *numbers.entry(reason).or_insert(groups.len());
         match groups.get_mut(number) {
             Some((all, _)) => all.push(what),
@@ -169,7 +148,7 @@ pub(super) fn summary(report: &Report) -> String {
         .filter(|(count, _)| *count > 0)
         .map(|(count, verdict)| format!("{count} {verdict}"))
         .collect();
-    let (totals, unjudged) = (&report.summary, gaps(report).count());
+    let (totals, unjudged) = (&report.summary, report.gaps().count());
     let shown = || report.findings.iter().filter(|it| it.copy_of.is_none());
     let at = |severity| {
         counted(

@@ -1,10 +1,12 @@
 //! The failures that an autoscaler's own controller reports. One is stale only on evidence.
 
 use super::{Context, ScaleTarget};
-use crate::analysis::model::{Autoscaler, Complaint, Condition, Role};
+use crate::analysis::model::{Autoscaler, Complaint, Condition, Goal, Pod, Role, ScaleRead};
 
 /// The HPA controller syncs every 15 s, so within these seconds it has seen any change.
 const SEEN_WITHIN: i64 = 60;
+/// One such sync, and a little more. After it, a status that stayed as it was is of the new spec.
+const ONE_SYNC: i64 = 20;
 
 impl<'a> ScaleTarget<'a> {
     /// Its own, then those of its delegate. Each comes with its holder.
@@ -24,6 +26,26 @@ impl<'a> ScaleTarget<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// Whether its status was written for an earlier spec.
+    pub(crate) fn is_behind(&self, autoscaler: &Autoscaler) -> bool {
+        let status = autoscaler.status();
+        match status.is_observed {
+            Some(is_observed) => !is_observed,
+            None => !status.conditions.is_empty() && self.is_within(ONE_SYNC, status.edited),
+        }
+    }
+
+    /// Whether it has pods, and each has every request that the HPA's metrics need.
+    fn has_requests(&self, target: &ScaleTarget<'a>, hpa: &Autoscaler) -> bool {
+        let pods = target
+            .selector(self)
+            .map(|it| self.pods.selected(&hpa.meta, &it));
+        let shares = || hpa.metrics.iter().filter(|it| it.goal == Goal::Utilization);
+        let has_them =
+            |pod: &&Pod| shares().all(|it| pod.spec.request(&it.name, it.container()) > Some(0));
+        pods.is_some_and(|pods| !pods.is_empty() && pods.iter().all(has_them))
+    }
+
     pub(crate) fn is_stale(
         &self,
         target: &ScaleTarget<'a>,
@@ -31,6 +53,9 @@ impl<'a> Context<'a> {
         condition: &Condition,
     ) -> bool {
         let (status, meaning) = (holder.status(), condition.meaning);
+        if self.is_behind(holder) {
+            return true;
+        }
         // A sync of the HPA that ends early leaves its later conditions as they were.
         let is_of_hpa =
             target.hpa.is_some_and(|hpa| std::ptr::eq(hpa, holder)) && meaning.question.is_some();
@@ -55,7 +80,15 @@ impl<'a> Context<'a> {
         match meaning.complaint {
             Some(Complaint::NoSelector) => is_news && scaled.selector().usable().is_some(),
             Some(Complaint::CannotRead) => {
+                let has_appeared = self.is_within(SEEN_WITHIN, scaled.object.created)
+                    && matches!(scaled.read, Some(ScaleRead::Answered(_)));
                 is_news && count.is_some() && condition.message.contains("spec replicas field")
+                    || has_appeared && condition.message.contains("not found")
+            }
+            Some(Complaint::NoMetric) => {
+                is_news
+                    && condition.message.contains("missing request")
+                    && self.has_requests(target, holder)
             }
             Some(Complaint::AtZero) => count > Some(0),
             // It tries again after a conflict, and a refusal was of a change from another count.

@@ -8,7 +8,7 @@ use super::proposal::{Proposal, Snapshot};
 use super::{Context, ScaleTarget};
 use crate::analysis::model::{
     Autoscaler, Behavior, Complaint, Direction, Link, RatePolicy, Role, SelectPolicy, Signal,
-    listed,
+    listed, size,
 };
 
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ impl<'a> Context<'a> {
             hpa.status().vouches_for(Link::Metrics) && target.autoscaler.uses_metrics()
         })?;
         let status = hpa.status();
-        if status.complaining(Complaint::CannotRead).is_some() {
+        if status.complaining(Complaint::CannotRead).is_some() || self.is_behind(hpa) {
             return None;
         }
         let count = status.current_replicas.unwrap_or(0);
@@ -158,22 +158,30 @@ impl<'a> Context<'a> {
         let pods = target
             .selector(self)
             .map(|selector| self.pods.selected(&hpa.meta, &selector));
-        let reported = target
-            .scaled(self)
-            .and_then(|scaled| scaled.replica_count(Role::Status));
-        let now = Snapshot {
-            reported: reported.unwrap_or(count),
-            pods: pods.as_deref().filter(|pods| !pods.is_empty()),
+        let (mut pods, scaled) = (pods.unwrap_or_default(), target.scaled(self));
+        let count_at = |role| scaled.and_then(|scaled| scaled.replica_count(role));
+        let decide = |seen| Decision::new(self, hpa, seen);
+        if status.rescale().is_none() && count_at(Role::Spec).is_none_or(|now| now == count) {
+            return decide(Snapshot {
+                reported: count_at(Role::Status).unwrap_or(count),
+                pods: Some(&*pods).filter(|pods| !pods.is_empty()),
+                ..bare
+            });
+        }
+        // The count has moved, and the values are of the pods that were there before.
+        let scaled_at = status.rescale().and(status.last_scale_time);
+        let (all, is_timed) = (pods.len(), scaled_at.is_some());
+        pods.retain(|pod| !is_timed || pod.created < scaled_at);
+        let of_earlier = Snapshot {
+            pods: Some(&pods),
             ..bare
         };
-        // After a write, the pods of now are no longer those that it saw.
-        let before = || {
-            Decision::new(self, hpa, bare)
-                .filter(|it| status.rescale().is_some() && it.is_confirmed())
+        let in_order = match size(pods.len()) == count {
+            true => [Some(of_earlier), Some(bare)],
+            // A replica need not be one pod.
+            false => [Some(bare), (is_timed && all > 0).then_some(of_earlier)],
         };
-        match Decision::new(self, hpa, now) {
-            Some(decision) if decision.is_confirmed() => Some(decision),
-            other => before().or(other),
-        }
+        let decisions = in_order.into_iter().flatten().filter_map(decide);
+        decisions.min_by_key(|it| !it.is_confirmed())
     }
 }

@@ -23,6 +23,7 @@ mod scaled;
 mod tally;
 mod targets;
 mod traces;
+mod unscaled;
 
 use std::ops::Deref;
 
@@ -50,6 +51,7 @@ pub(crate) use replicas::{Age, Discord, GRACE, Replicas, count_of, revisions};
 pub(crate) use scaled::{Scaled, SelectorState};
 pub(crate) use tally::{Tally, tally};
 pub(crate) use targets::{ScaleTarget, TargetType, built_in_group};
+pub(crate) use unscaled::Unscaled;
 
 pub(crate) struct Context<'a> {
     lookup: Lookup<'a>,

@@ -1,19 +1,71 @@
 //! The traces of another writer of a count that an HPA drives.
 
+use std::collections::BTreeMap;
+
 use super::{Context, ScaleTarget};
-use crate::analysis::model::{Event, Field, Writer};
+use crate::analysis::model::{Direction, Event, Field, Rescale, Writer};
 
 /// Events that are more seconds apart may be what is left of a daily rise and fall.
 const LONGEST_PAUSE: i64 = 600;
 
+/// Only so many of the latest are compared.
+const MOST_EVENTS: usize = 200;
+/// Fewer writes of one count are no pattern.
+const FEWEST_REPEATS: i64 = 3;
+/// A recorder sends only a burst of an object's events, and then one in five minutes. Past this
+/// count, an event may have happened far more often than it says.
+const MAY_BE_THROTTLED: i64 = 5;
+
 /// One change that an HPA makes over and over.
 #[derive(Clone, Copy)]
-pub(crate) struct Repeats<'a> {
+pub(crate) struct Repeats {
     /// The count that it scales to.
-    pub(crate) size: &'a str,
+    pub(crate) size: i64,
     pub(crate) times: i64,
     /// The seconds from one time to the next.
     pub(crate) pause: i64,
+    /// The second of the last time.
+    last: i64,
+}
+
+type Rescaled<'a> = (&'a Event, Rescale);
+
+fn total(counts: impl Iterator<Item = i64>) -> i64 {
+    counts.fold(0, |sum, count| sum.saturating_add(count.max(0)))
+}
+
+impl Repeats {
+    /// `alike` are the events of one size. Between two such writes something took the count back,
+    /// and if the HPA has no event for that, it was not the HPA.
+    fn of(size: i64, alike: &[Rescaled<'_>], all: &[Rescaled<'_>]) -> Option<Self> {
+        let times = total(alike.iter().map(|(event, _)| event.count));
+        let first = alike.iter().filter_map(|(event, _)| event.first).min()?;
+        let last = alike.iter().filter_map(|(event, _)| event.last).max()?;
+        let (_, usual) = alike.iter().max_by_key(|(event, _)| event.count)?;
+        let back = match usual.direction {
+            Some(Direction::Down) => Direction::Up,
+            _ => Direction::Down,
+        };
+        let since = || all.iter().filter(|(event, _)| event.last >= Some(first));
+        let own = since().filter(|(_, it)| {
+            !it.is_combined
+                && it.direction == Some(back)
+                && Direction::between(size, it.size) == Some(back)
+        });
+        let own = total(own.map(|(event, _)| event.count));
+        let unseen = total(
+            since()
+                .filter(|(_, it)| it.is_combined)
+                .map(|(event, _)| event.count),
+        );
+        let unexplained = (times - own).saturating_sub(unseen);
+        (unexplained >= FEWEST_REPEATS && own < MAY_BE_THROTTLED).then(|| Self {
+            size,
+            times,
+            pause: (last.as_second() - first.as_second()) / (times - 1),
+            last: last.as_second(),
+        })
+    }
 }
 
 impl ScaleTarget<'_> {
@@ -47,38 +99,34 @@ impl ScaleTarget<'_> {
 }
 
 impl<'a> Context<'a> {
-    /// Between two such writes something took the count back, and if the HPA has no event for
-    /// that, it was not the HPA.
-    pub(crate) fn repeats(&self, target: &ScaleTarget<'a>) -> Option<Repeats<'a>> {
+    /// The change that its HPA has had to make most often, of those that it still makes.
+    pub(crate) fn repeats(&self, target: &ScaleTarget<'a>) -> Option<Repeats> {
         let hpa = target
             .hpa
             .filter(|_| !target.autoscaler.wakes_and_idles())?;
-        let rescales = || {
-            self.events(&hpa.meta)
-                .iter()
-                .filter(|event| event.reason == "SuccessfulRescale")
+        let last_scale = hpa.status().last_scale_time?;
+        let events = self.events(&hpa.meta).iter();
+        let all = Vec::from_iter(
+            events
+                .filter_map(|&event| Some((event, event.rescale?)))
+                .take(MOST_EVENTS),
+        );
+        let mut by_size: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &(event, rescale) in all.iter().filter(|(_, it)| !it.is_combined) {
+            by_size
+                .entry(rescale.size)
+                .or_default()
+                .push((event, rescale));
+        }
+        let goes_on = |it: &Repeats| {
+            let since = self.seconds_since(Some(last_scale));
+            it.pause < LONGEST_PAUSE
+                && since.is_none_or(|since| since <= 60.max(2 * it.pause))
+                && last_scale.as_second() - it.last <= LONGEST_PAUSE
         };
-        let is_up = |event: &Event| {
-            event.message.contains("above target")
-                || event.message.contains("below Spec.MinReplicas")
-        };
-        let event = rescales()
-            .max_by_key(|event| event.count)
-            .filter(|event| event.count >= 3)?;
-        let (last, last_scale) = (event.last?.as_second(), hpa.status().last_scale_time);
-        let pause = (last - event.first?.as_second()) / (event.count - 1);
-        let goes_on = self
-            .seconds_since(last_scale)
-            .is_none_or(|since| since <= 60.max(2 * pause));
-        let is_recent = last_scale?.as_second() - last <= LONGEST_PAUSE;
-        let is_own_doing =
-            rescales().any(|other| is_up(other) != is_up(event) && other.last >= event.first);
-        let (_, size) = event.message.split_once("New size: ")?;
-        let repeats = Repeats {
-            size: size.split(';').next()?,
-            times: event.count,
-            pause,
-        };
-        (pause < LONGEST_PAUSE && goes_on && is_recent && !is_own_doing).then_some(repeats)
+        let repeats = by_size
+            .iter()
+            .filter_map(|(&size, alike)| Repeats::of(size, alike, &all));
+        repeats.filter(goes_on).max_by_key(|it| it.times)
     }
 }

@@ -46,15 +46,34 @@ pub(crate) fn autoscaler<'a>(
 }
 
 fn status<'a>(node: impl Node<'a>, consumer: &Consumer) -> AutoscalerStatus {
-    let mut managers = node.items_at(&["metadata", "managedFields"]).into_iter();
-    let manager = managers.find(|entry| entry.text_at(&["subresource"]) == Some("status"));
-
+    let managers = node.items_at(&["metadata", "managedFields"]).into_iter();
+    let (of_status, of_spec): (Vec<_>, Vec<_>) =
+        managers.partition(|entry| entry.text_at(&["subresource"]) == Some("status"));
+    let written = of_status
+        .iter()
+        .filter_map(|it| it.time_at(&["time"]))
+        .max();
+    let edits = of_spec
+        .iter()
+        .filter(|it| it.at(&["fieldsV1", "f:spec"]).is_some());
+    let edited = edits.filter_map(|it| it.time_at(&["time"])).max();
+    let created = node.time_at(&["metadata", "creationTimestamp"]);
+    let reports = node
+        .items_at(&["status", "conditions"])
+        .into_iter()
+        .chain(node.get("status"));
+    let observed = reports
+        .filter_map(|it| it.count_at(&["observedGeneration"]))
+        .max();
+    let generations = observed.zip(node.count_at(&["metadata", "generation"]));
     AutoscalerStatus {
         conditions: conditions(node.items_at(&["status", "conditions"]), consumer),
         last_scale_time: node.time_at(&["status", "lastScaleTime"]),
         current_replicas: node.count_at(&["status", "currentReplicas"]),
         desired_replicas: node.count_at(&["status", "desiredReplicas"]),
-        manager: manager.map(|entry| entry.string_at(&["manager"])),
+        manager: of_status.first().map(|entry| entry.string_at(&["manager"])),
+        is_observed: generations.map(|(observed, present)| observed >= present),
+        edited: edited.filter(|_| edited > created && edited >= written),
         ..AutoscalerStatus::default()
     }
 }

@@ -32,7 +32,15 @@ pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) ->
         .file()
         .and_then(|file| file.namespace.as_deref())
         .filter(|_| is_namespaced());
+    let version = || metadata.text_at(&["resourceVersion"])?.parse().ok();
+    let count = |key| metadata.get(key)?.integer()?.try_into().ok();
+    let revision = origin.file().and_then(|_| {
+        version()
+            .or(count("resourceVersion"))
+            .or(count("generation"))
+    });
     Some(Meta {
+        revision: revision.unwrap_or(0),
         kind,
         name: name.text()?.to_owned(),
         namespace: metadata

@@ -135,11 +135,11 @@ fn eviction<'a>(cx: &Context<'a>, pod: &'a Pod, guards: &[Guard<'a>], node: &str
         ),
         (Outcome::Allowed | Outcome::Waits, _) if is_active && owner.is_none() => said(
             Outcome::NeedsFlag,
-            "it has no owner to replace it, so the drain takes --force",
+            "it has no owner to replace it, so the drain takes --force, and then it is gone for good",
         ),
         (Outcome::Allowed | Outcome::Waits, _) if is_active && pod.has_empty_dir => said(
             Outcome::NeedsFlag,
-            "it has an emptyDir, so the drain takes --delete-emptydir-data",
+            "it has an emptyDir, so the drain takes --delete-emptydir-data, and then that data is lost",
         ),
         by_pdbs => by_pdbs,
     };
@@ -176,12 +176,18 @@ pub(super) fn blockers<'a>(cx: &'a Context<'a>, evictions: &[Eviction]) -> Vec<G
 }
 
 pub(super) fn standing<'a>(
+    cx: &Context<'a>,
     standings: &Standings<'a>,
     evictions: &[Eviction],
     blockers: &[Guard<'a>],
 ) -> Standing {
     let Some(worst) = evictions.first() else {
-        return Standing::ok("It has no pod, so nothing blocks its drain.");
+        return match cx.cluster() {
+            Some(_) => Standing::ok("It has no pod, so nothing blocks its drain."),
+            None => Standing::unknown(
+                "The dump has none of its pods, so nothing shows what a drain would meet.",
+            ),
+        };
     };
     let alike = evictions
         .iter()

@@ -26,6 +26,8 @@ const BUILT_IN: [(&str, &str, &str, &str); 12] = [
     ("policy", "PodDisruptionBudget", "v1", "pdb"),
 ];
 
+const POD_TYPES: [&str; 4] = ["pods", "replicasets", "deployments", "statefulsets"];
+
 /// The types of a dump, but for what its CRDs say. With no CRD, a custom type is taken to scale.
 pub(crate) fn types_of_objects(inventory: &Inventory) -> Discovery {
     let resource = |kind: GroupKind, version: &str, namespaced| Resource {
@@ -78,6 +80,16 @@ impl Lacking {
         if subject.kind.is_node() && cx.inventory.pdbs.is_empty() {
             lacking.add("PDBs", "the dump has none", &["poddisruptionbudgets"]);
         }
+        let is_on_it = |pod: &Arc<Pod>| pod.node.as_deref() == Some(&subject.name);
+        if subject.kind.is_node() && !cx.inventory.pods.iter().any(is_on_it) {
+            lacking.add("its pods", "the dump has none", &POD_TYPES);
+        }
+        if cx
+            .asked_object()
+            .is_some_and(|it| cx.unscaled(it).is_some())
+        {
+            return lacking;
+        }
         for walk in Walk::all(cx, discovery, subject) {
             let Some(holder) = walk
                 .guard
@@ -99,11 +111,7 @@ impl Lacking {
                 })
             };
             if pods().next().is_none() {
-                lacking.add(
-                    "pods",
-                    "the dump has none",
-                    &["pods", "replicasets", "deployments", "statefulsets"],
-                );
+                lacking.add("pods", "the dump has none", &POD_TYPES);
             } else if pods().any(has_no_revision) {
                 lacking.add(
                     "the pods' owners",

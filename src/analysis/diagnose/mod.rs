@@ -8,12 +8,12 @@ mod facts;
 mod outcome;
 mod walk;
 
-use crate::analysis::context::Context;
+use crate::analysis::context::{Context, Unscaled};
 use crate::analysis::model::{
     Budget, CRD_KIND, Capability, Discovery, Finding, Impact, Link, NotChecked, ObjectKey, Party,
     Problem, Report, RuleId, SCHEMA_VERSION, Severity, Standing, State, Subject, sentence,
 };
-use crate::analysis::report::{Draft, Settings, Standings};
+use crate::analysis::report::{Draft, FailedReads, Settings, Standings};
 use crate::analysis::rules::{self, Borne, Trait};
 use conditions::Quote;
 use outcome::Arithmetic;
@@ -56,6 +56,9 @@ pub(crate) struct Explanation {
     pub(crate) problems: Vec<Problem>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) notices: Vec<Problem>,
+    /// Whether the subject was there to be explained.
+    #[serde(skip)]
+    pub(crate) is_found: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -118,7 +121,7 @@ pub(crate) fn explain<'a>(
     subject: &ObjectKey,
 ) -> Explanation {
     let unweighed = draft.findings().to_vec();
-    let (standings, report) = (Standings::new(cx, &unweighed), draft.finish(settings));
+    let (standings, mut report) = (Standings::new(cx, &unweighed), draft.finish(settings));
     // What fails does so whether or not its finding is ignored.
     let ignored = report
         .ignored
@@ -136,16 +139,21 @@ pub(crate) fn explain<'a>(
         ),
         ..Explanation::default()
     };
-    let walks = if subject.kind.is_node() {
+    let unscaled = cx.asked_object().and_then(|object| cx.unscaled(object));
+    let walks = if subject.kind.is_node() || unscaled.is_some() {
         Vec::new()
     } else {
         Walk::all(cx, discovery, subject)
     };
     let mut borne = Borne::new();
-    if subject.kind.is_node() && report.problems.is_empty() {
+    let is_a_node = subject.kind.is_node() && report.problems.is_empty();
+    explanation.is_found = is_a_node || unscaled.is_some() || !walks.is_empty();
+    if let Some(unscaled) = unscaled {
+        explanation.standing = Standing::unknown(nothing_to_scale(unscaled, subject));
+    } else if is_a_node {
         explanation.evictions = drain::evictions(cx, &subject.name);
         let blockers = drain::blockers(cx, &explanation.evictions);
-        explanation.standing = drain::standing(&standings, &explanation.evictions, &blockers);
+        explanation.standing = drain::standing(cx, &standings, &explanation.evictions, &blockers);
         borne.extend(
             blockers
                 .iter()
@@ -171,7 +179,37 @@ pub(crate) fn explain<'a>(
     for walk in &walks {
         explanation.follow(cx, walk, &weighed, &borne);
     }
+    if let Some(cluster) = cx.cluster().filter(|_| unscaled.is_none()) {
+        let target = walks
+            .first()
+            .and_then(|it| Some(it.target.as_ref()?.subject()));
+        let (state, subject) = (explanation.standing.state, &explanation.subject);
+        for problem in FailedReads::of(cluster).behind(state, subject, target.as_ref()) {
+            report.not_checked.retain(|it| it.reason != problem.message);
+            if !report.problems.contains(&problem) {
+                report.problems.push(problem);
+            }
+        }
+    }
     explanation.conclude(&borne, report)
+}
+
+fn nothing_to_scale(unscaled: Unscaled, subject: &ObjectKey) -> String {
+    let kind = &subject.kind.kind;
+    match unscaled {
+        Unscaled::ByDemand => format!(
+            "A {kind} with no count grows and shrinks by demand, as it is meant to. That does not go \
+             through /scale, so nothing here shows how it fares."
+        ),
+        Unscaled::NoCount if subject.kind.is("", "Namespace") => format!(
+            "A Namespace has no count to scale. For what is in it, ask `why hpa,pdb -n {}`.",
+            subject.name
+        ),
+        Unscaled::NoCount => format!(
+            "The type {kind} has no count to scale, and no autoscaler targets this object. Ask \
+             about an autoscaler, a PDB, a node, or a workload that has replicas."
+        ),
+    }
 }
 
 /// Where a finding stands among those behind the state, and what it does.
@@ -246,11 +284,6 @@ impl Explanation {
             notices: report.notices,
             ..self
         }
-    }
-
-    /// Whether the subject was not there to be explained.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.chain.is_empty() && self.evictions.is_empty() && self.standing.state == State::Unknown
     }
 
     pub(crate) fn is_failing(&self) -> bool {

@@ -101,6 +101,10 @@ impl Resizing {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct AutoscalerStatus {
     pub(crate) conditions: Vec<Condition>,
+    /// Whether it is of the present generation of the spec, where it says.
+    pub(crate) is_observed: Option<bool>,
+    /// When the spec was changed, if no status has been written since.
+    pub(crate) edited: Option<Timestamp>,
     pub(crate) last_scale_time: Option<Timestamp>,
     /// The count that it found at its last sync, and the one that it left.
     pub(crate) current_replicas: Option<i64>,

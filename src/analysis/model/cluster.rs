@@ -161,6 +161,20 @@ impl ClusterFacts {
         })
     }
 
+    /// Why the objects of `kind` in `namespace` are not known, if they were asked for.
+    pub(crate) fn failure(&self, kind: &GroupKind, namespace: Option<&str>) -> Option<&Gap> {
+        let mut lists = self.coverage.iter().filter(|(listing, _)| {
+            let is_there = listing
+                .namespace
+                .as_deref()
+                .zip(namespace)
+                .is_none_or(|(a, b)| a == b);
+            listing.resource.kind == *kind && listing.name.is_none() && is_there
+        });
+        let gap = lists.find_map(|(_, outcome)| outcome.as_ref().err());
+        gap.filter(|_| self.covers(kind, namespace, None).is_err())
+    }
+
     /// Whether the objects of `kind` in `namespace`, or the one called `name`, are all known.
     pub(crate) fn covers(
         &self,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Meta, one_line};
+use super::{Direction, Meta, one_line};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Event {
@@ -16,6 +16,17 @@ pub(crate) struct Event {
     pub(crate) count: i64,
     pub(crate) first: Option<Timestamp>,
     pub(crate) last: Option<Timestamp>,
+    pub(crate) rescale: Option<Rescale>,
+}
+
+/// An HPA's word that it has written a count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rescale {
+    pub(crate) size: i64,
+    /// `None` where it gives no reason.
+    pub(crate) direction: Option<Direction>,
+    /// Whether the event stands for rescales to many sizes, of which this is the last.
+    pub(crate) is_combined: bool,
 }
 
 impl Event {

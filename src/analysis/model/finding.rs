@@ -57,7 +57,9 @@ impl Threshold {
             Self::Note => Severity::Note,
             Self::Never => return false,
         };
-        finding.severity >= lowest && !finding.in_baseline && finding.ignored_because.is_none()
+        (finding.severity >= lowest || finding.is_fatal)
+            && !finding.in_baseline
+            && finding.ignored_because.is_none()
     }
 }
 
@@ -193,6 +195,9 @@ pub(crate) struct Finding {
     /// An error that breaks a consumer makes it fail, unless this says otherwise.
     #[serde(skip)]
     pub(crate) impact: Option<Impact>,
+    /// Whether a consumer in a cluster or a dump fails by it. Then it fails the run at any level.
+    #[serde(skip)]
+    pub(crate) is_fatal: bool,
     /// A second autoscaler that it bears on.
     #[serde(skip)]
     pub(crate) also: Option<Box<Subject>>,
@@ -249,6 +254,7 @@ impl Finding {
             link: None,
             remedy: None,
             impact: None,
+            is_fatal: false,
             also: None,
             file: subject.origin.file().cloned(),
         }

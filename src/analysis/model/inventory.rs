@@ -81,20 +81,31 @@ pub(crate) struct Inventory {
 }
 
 impl Inventory {
-    /// Takes its objects for those of one cluster, where each exists once. The last copy counts.
+    /// Takes its objects for those of one cluster, where each exists once. The newest copy counts,
+    /// and of equals the last.
     pub(crate) fn drop_copies(&mut self) {
-        fn keep_last<T>(all: &mut Vec<Arc<T>>, meta: impl Fn(&T) -> &Meta) {
-            let mut seen = HashSet::new();
-            all.reverse();
-            all.retain(|it| seen.insert(meta(it).key()));
-            all.reverse();
+        fn keep_newest<T>(all: &mut Vec<Arc<T>>, meta: impl Fn(&T) -> &Meta) {
+            let mut newest = HashMap::new();
+            for (index, copy) in all.iter().map(|it| meta(it)).enumerate() {
+                let known = newest.entry(copy.key()).or_insert((copy.revision, index));
+                *known = (copy.revision, index).max(*known);
+            }
+            let kept = HashSet::<_>::from_iter(newest.into_values().map(|(_, index)| index));
+            let mut indexes = 0..;
+            all.retain(|_| indexes.next().is_some_and(|index| kept.contains(&index)));
         }
-        keep_last(&mut self.crds, |it| &it.meta);
-        keep_last(&mut self.objects, |it| &it.meta);
-        keep_last(&mut self.pods, |it| &it.meta);
-        keep_last(&mut self.autoscalers, |it| &it.meta);
-        keep_last(&mut self.pdbs, |it| &it.meta);
-        keep_last(&mut self.events, |it| &it.meta);
+        keep_newest(&mut self.crds, |it| &it.meta);
+        keep_newest(&mut self.objects, |it| &it.meta);
+        keep_newest(&mut self.pods, |it| &it.meta);
+        keep_newest(&mut self.autoscalers, |it| &it.meta);
+        keep_newest(&mut self.pdbs, |it| &it.meta);
+        keep_newest(&mut self.events, |it| &it.meta);
+        keep_newest(&mut self.roles, |it| &it.meta);
+        keep_newest(&mut self.admission_rules, |it| &it.meta);
+        keep_newest(&mut self.applications, |it| &it.meta);
+        // A sample has a time, and no revision.
+        self.usage.sort_by_key(|it| it.since);
+        keep_newest(&mut self.usage, |it| &it.meta);
     }
 
     /// The metadata of its objects, pods and consumers.

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Crd, GroupKind, Location, PerRole, Role, ScalePath, Version};
+use super::{
+    Crd, GroupKind, Location, PerRole, Role, ScalePath, ScaleSubresource, Version, misspells,
+};
 
 /// The tool that writes a CRD, and would overwrite an edit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +89,36 @@ impl Marker {
     }
 
     pub(crate) fn path(&self, role: Role) -> Option<&MarkedPath> {
+        self.argument(role).filter(|it| !it.bytes.is_empty())
+    }
+
+    /// The same, also where it is left empty.
+    pub(crate) fn argument(&self, role: Role) -> Option<&MarkedPath> {
         self.paths.as_ref()?[role].as_ref()
+    }
+
+    /// Whether the CRD was corrected without it: wherever they differ, the CRD has a path that
+    /// works, and it has none or one that leads nowhere.
+    pub(crate) fn trails(&self, crd: &ScaleSubresource<'_>) -> bool {
+        let is_right_or_mended = |role| match (self.path(role), crd.working_path(role)) {
+            (own, _) if own.map(|it| &it.path) == crd.path(role) => true,
+            (_, None) => false,
+            (None, Some(_)) => true,
+            // The field may be newer than the CRD.
+            (Some(own), Some(_)) if self.field_at(&own.path).is_some() => false,
+            (Some(own), Some(right)) => {
+                self.parent_of(&own.path).is_some() || misspells(own.path.as_str(), right.as_str())
+            }
+        };
+        self.paths.is_some()
+            && self.difference(crd.version).is_some()
+            && Role::ALL.into_iter().all(is_right_or_mended)
+    }
+
+    /// The struct that the last field of a path belongs in.
+    pub(crate) fn parent_of(&self, path: &ScalePath) -> Option<&Struct> {
+        let keys = path.segments();
+        self.fields_along(keys.split_last()?.1).1
     }
 
     /// The first path that the version has otherwise.

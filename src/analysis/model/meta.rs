@@ -145,6 +145,8 @@ pub(crate) struct Meta {
     pub(crate) owner: Option<Box<Reference>>,
     pub(crate) origin: Origin,
     pub(crate) deleting: bool,
+    /// In a file, its `resourceVersion`, or else its `generation`. Of two copies the newer has more.
+    pub(crate) revision: u64,
     pub(crate) ignores: Vec<IgnoreAnnotation>,
     pub(crate) at: Place,
 }
@@ -172,6 +174,7 @@ impl Meta {
             owner: None,
             origin: Origin::File(Default::default()),
             deleting: false,
+            revision: 0,
             ignores: Vec::new(),
             at: None,
         }

@@ -201,6 +201,26 @@ impl Report {
         self.judged_rows().filter(|row| row.copy_of.is_none())
     }
 
+    /// What was not checked and why: rows first, then everything else.
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = (String, &str)> {
+        let rows = self.shown_rows().filter_map(|row| {
+            let place = row
+                .location
+                .as_ref()
+                .map(|at| format!(" ({}:{})", at.file, at.line))
+                .unwrap_or_default();
+            Some((
+                format!("{} {}", row.crd, row.version).trim_end().to_owned() + &place,
+                row.reason.as_deref()?,
+            ))
+        });
+        rows.chain(
+            self.not_checked
+                .iter()
+                .map(|gap| (gap.what.clone(), gap.reason.as_str())),
+        )
+    }
+
     pub(crate) fn judged_rows(&self) -> impl Iterator<Item = &TypeRow> + Clone {
         self.types
             .iter()

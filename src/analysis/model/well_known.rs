@@ -25,6 +25,8 @@ pub(crate) enum Unset {
     Defaulted,
     /// Its controller or webhook sets the count.
     Filled,
+    /// Its controller then goes by demand, and the count cannot be set later.
+    ByDemand,
 }
 
 const USUAL: WellKnown = WellKnown {
@@ -142,7 +144,7 @@ pub(crate) const WELL_KNOWN: &[WellKnown] = &[
         kind: ApiKind::new("karpenter.sh", "NodePool", "nodepools"),
         namespaced: false,
         paths: &[".spec.replicas", ".status.nodes"],
-        unset: Unset::Stays,
+        unset: Unset::ByDemand,
         minimum: Some(0),
         release: "Karpenter v1.14.1",
         ..USUAL
@@ -152,6 +154,10 @@ pub(crate) const WELL_KNOWN: &[WellKnown] = &[
 impl WellKnown {
     pub(crate) fn of(kind: &GroupKind) -> Option<&'static Self> {
         WELL_KNOWN.iter().find(|known| known.kind.is(kind))
+    }
+
+    pub(crate) fn may_go_by_demand(kind: &GroupKind) -> bool {
+        Self::of(kind).is_some_and(|known| known.unset == Unset::ByDemand)
     }
 
     pub(crate) fn fills_count(kind: &GroupKind) -> bool {

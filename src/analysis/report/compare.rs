@@ -23,6 +23,24 @@ pub(crate) struct Comparison<'r> {
     /// Findings that are gone only because their type could not be judged afterwards.
     pub(crate) not_checked: Vec<&'r Finding>,
     pub(crate) hazards: Vec<Hazard<'r>>,
+    /// What was not judged on a side, and so not compared.
+    pub(crate) left_out: Vec<LeftOut<'r>>,
+    #[serde(skip)]
+    pub(crate) sides: [(Side, &'r Report); 2],
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Side {
+    Before,
+    After,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct LeftOut<'r> {
+    side: Side,
+    what: String,
+    reason: &'r str,
 }
 
 /// One version on both sides. A side is `None` when it has no row for the version.
@@ -144,6 +162,9 @@ impl<'r> Comparison<'r> {
             .chain(&after.ignored)
             .map(Finding::identity)
             .collect();
+        let has_more_gaps = after.gaps().count() > before.gaps().count();
+        let subjects = after.consumers.iter().map(|it| &it.subject);
+        let judged = BTreeSet::from_iter(subjects);
         let is_unjudged = |finding: &&Finding| {
             if !is_saved && rules::position(&finding.rule).is_none() {
                 return true;
@@ -152,7 +173,8 @@ impl<'r> Comparison<'r> {
                 .crd
                 .as_deref()
                 .and_then(|crd| new.get(&(finding.context.as_deref(), crd)));
-            rows.map_or(!after.problems.is_empty(), |rows| {
+            let may_be_hidden = has_more_gaps && !judged.contains(&finding.subject);
+            rows.map_or(!after.problems.is_empty() || may_be_hidden, |rows| {
                 rows.iter().all(|row| row.verdict == Verdict::Unknown)
             })
         };
@@ -165,8 +187,16 @@ impl<'r> Comparison<'r> {
             .filter(|(_, known)| !known)
             .map(|(finding, _)| finding)
             .collect();
+        let sides = [(Side::Before, before), (Side::After, after)];
+        let left_out = sides.iter().flat_map(|&(side, report)| {
+            report
+                .gaps()
+                .map(move |(what, reason)| LeftOut { side, what, reason })
+        });
         Self {
             schema_version: SCHEMA_VERSION,
+            left_out: left_out.collect(),
+            sides,
             types,
             fixed,
             new,

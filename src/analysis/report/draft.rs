@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::baseline::also_in;
-use super::copies;
 use super::settings::Settings;
+use super::{FailedReads, copies};
 use crate::analysis::context::Expectations;
 use crate::analysis::model::{
-    ConsumerRow, FileCounts, Finding, Fix, Meta, NotChecked, Problem, Remedy, Report,
+    ClusterFacts, ConsumerRow, FileCounts, Finding, Fix, Meta, NotChecked, Problem, Remedy, Report,
     SCHEMA_VERSION, Severity, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,
 };
 use crate::analysis::rules;
@@ -114,6 +114,16 @@ impl Draft {
                 finding.command = command(fix);
             }
         }
+        self
+    }
+
+    /// Makes a problem of each read that failed although the state of a row rests on it.
+    pub(crate) fn needing_reads(mut self, cluster: &ClusterFacts) -> Self {
+        let failed = FailedReads::of(cluster);
+        let behind = |row: &ConsumerRow| {
+            failed.behind(row.standing.state, &row.subject, row.target.as_ref())
+        };
+        self.problems.extend(self.rows.iter().flat_map(behind));
         self
     }
 

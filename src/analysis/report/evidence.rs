@@ -1,11 +1,12 @@
 //! What shows that something works, where no rule has found fault with it. Whatever is missing
 //! from that makes it `unknown`.
 
+use crate::analysis::consumers;
 use crate::analysis::context::{Age, Context, Guard, Replicas, ScaleTarget};
 use crate::analysis::model::{
-    Account, Autoscaler, Condition, Link, Metric, Object, Pod, Probe, Recommendation, ResourceRule,
-    Role, ScaleRead, Signal, Standing, UpdateMode, count_or_unset, counted, listed, resource_title,
-    sentence,
+    Account, ApiKind, Autoscaler, Condition, Link, Metric, Object, Pod, Probe, Recommendation,
+    ResourceRule, Role, ScaleRead, Signal, Standing, UpdateMode, count_or_unset, counted, listed,
+    resource_title, sentence,
 };
 
 const MANIFEST: &str = "No fault was found, and a manifest does not show how it fares. Ask \
@@ -27,6 +28,12 @@ pub(super) fn of_autoscaler<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> S
     let autoscaler = target.autoscaler;
     if !autoscaler.meta.origin.is_stored() {
         return Standing::unknown(MANIFEST);
+    }
+    if cx.is_behind(autoscaler) || target.hpa.is_some_and(|hpa| cx.is_behind(hpa)) {
+        return Standing::unknown(
+            "Its spec has changed since its controller last reported on it. Ask again after the next \
+             sync, in 15 s; if this lasts, see that the controller runs.",
+        );
     }
     let is_overtaken = |(holder, it): &(&Autoscaler, &Condition)| {
         it.meaning.complaint.is_some()
@@ -299,6 +306,17 @@ pub(super) fn of_pdb(guard: Guard<'_>) -> Standing {
 pub(super) fn of_object<'a>(cx: &Context<'a>, object: &'a Object) -> Standing {
     if !object.meta.origin.is_stored() {
         return Standing::unknown(MANIFEST);
+    }
+    let mut kinds = consumers::horizontal().filter_map(|it| it.kind);
+    let unread = |kind: ApiKind| {
+        cx.cluster()?
+            .failure(&kind.group_kind(), object.meta.namespace.as_deref())
+    };
+    if let Some(gap) = kinds.find_map(unread) {
+        return Standing::unknown(format!(
+            "Nothing shows whether an autoscaler drives it: {}.",
+            gap.reason
+        ));
     }
     let scaled = cx.scaled(object);
     let is_tried = scaled.probe.is_some_and(Probe::kept_any);

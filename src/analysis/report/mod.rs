@@ -9,14 +9,16 @@ mod evidence;
 mod focus;
 mod hazards;
 mod proofs;
+mod reads;
 mod rows;
 mod settings;
 mod sources;
 mod standing;
 mod strict;
 
-pub(crate) use compare::Comparison;
+pub(crate) use compare::{Comparison, Side};
 pub(crate) use draft::Draft;
+pub(crate) use reads::FailedReads;
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
 pub(crate) use standing::Standings;
 
@@ -32,7 +34,11 @@ pub(crate) fn judge(inventory: &Inventory, expected: &Expectations) -> Draft {
 pub(crate) fn judge_in(cx: &Context<'_>) -> Draft {
     let inventory = cx.inventory;
     let mut found = rules::run(rules::all(), cx);
-    let standings = Standings::new(cx, &found.all).rows();
+    let standings = Standings::new(cx, &found.all);
+    let (fatal, standings) = (standings.fatal(), standings.rows());
+    for finding in &mut found.all {
+        finding.is_fatal = fatal.contains(&std::ptr::from_ref(finding));
+    }
     sources::trace(cx, &mut found.all);
     let counts = |meta: &Meta| meta.origin.purpose().has_own_consumers();
     let targets = || cx.targets.iter().filter(|it| counts(&it.autoscaler.meta));

@@ -92,9 +92,11 @@ impl Settings {
             && names_consumers
             && !served.iter().any(|consumer| finding.touches(consumer))
         {
-            finding.severity = Severity::Note;
+            (finding.severity, finding.is_fatal) = (Severity::Note, false);
         }
-        match self.levels.get(&KnownRule(finding.rule.clone())) {
+        let level = self.levels.get(&KnownRule(finding.rule.clone()));
+        finding.is_fatal &= level.is_none();
+        match level {
             Some(Level::Error) => finding.severity = Severity::Error,
             Some(Level::Warning) => finding.severity = Severity::Warning,
             Some(Level::Note) => finding.severity = Severity::Note,

@@ -1,6 +1,8 @@
 //! The state of each autoscaler and PDB. Findings say what fails or limits one. Where there is
 //! none, it is `ok` only if the evidence shows that it works.
 
+use std::collections::HashSet;
+
 use super::evidence;
 use crate::analysis::context::{Context, Guard, ScaleTarget};
 use crate::analysis::model::{
@@ -97,6 +99,24 @@ impl<'a> Standings<'a> {
             .chain(own)
             .max_by_key(|it| (it.cause.is_some(), it.state));
         worst.unwrap_or_else(|| evidence::of_object(self.cx, object))
+    }
+
+    /// The findings that make a consumer in a cluster or a dump fail.
+    pub(super) fn fatal(&self) -> HashSet<*const Finding> {
+        let counts =
+            |meta: &Meta| meta.origin.is_stored() && meta.origin.purpose().has_own_consumers();
+        let autoscalers = self
+            .cx
+            .targets
+            .iter()
+            .filter(|it| counts(&it.autoscaler.meta));
+        let pdbs = self.cx.guards().filter(|it| counts(&it.pdb.meta));
+        let borne = autoscalers.flat_map(|it| self.bearings.on_autoscaler(it));
+        let borne = borne.chain(pdbs.flat_map(|it| self.bearings.on_pdb(it)));
+        let fatal = borne.filter(|(impact, _)| *impact == Impact::Fails);
+        fatal
+            .map(|(_, finding)| std::ptr::from_ref(finding))
+            .collect()
     }
 
     pub(super) fn rows(&self) -> Vec<ConsumerRow> {

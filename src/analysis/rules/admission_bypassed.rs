@@ -40,7 +40,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .of_crd(&crd.meta.name)
             .effect("a count that it would refuse or change gets in through /scale")
             .help(format!(
-                "guard {plural}/scale too, or put the limit in the CRD's schema"
+                "put the limit in the CRD's schema, or guard {plural}/scale too. That sends an autoscaling/v1 Scale, and a guard that cannot read one refuses every scale"
             ))
             .fix_by(Party::Author)
         },

@@ -1,7 +1,7 @@
 use super::bearings::fails;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
-use super::shared::{DRAIN_HANGS, trigger_errors};
+use super::shared::{DRAIN_HANGS, change_of, trigger_errors};
 use super::{Bearings, Findings};
 use crate::analysis::consumers;
 use crate::analysis::context::{Context, ScaleTarget};
@@ -55,10 +55,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .effect(format!(
                     "it allows no eviction of its pods, and {DRAIN_HANGS}"
                 ))
-                .help(
-                    "see that the owner of each of its pods exists and has a /scale that works, \
-                     or use an integer minAvailable",
-                )
+                .help(format!(
+                    "see that the owner of each of its pods exists and has a /scale that works; failing that, {}",
+                    change_of(guard.pdb, "use an integer minAvailable")
+                ))
                 .impact(Impact::Fails),
         )
     });

@@ -108,7 +108,7 @@ fn switched_off(target: &ScaleTarget<'_>) -> Option<Finding> {
     let (switch, help) = match resizing.mode {
         UpdateMode::Off => (
             "updateMode is Off",
-            "set updatePolicy.updateMode to Recreate or Initial, unless it is meant only to advise",
+            "unless it is meant only to advise, set updatePolicy.updateMode to Initial, which resizes new pods, or to Recreate, which evicts running ones",
         ),
         _ if sets_nothing => (
             "its resourcePolicy is off for every container",

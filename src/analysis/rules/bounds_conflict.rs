@@ -49,8 +49,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             };
             Some(RULE.on_target(target, message).at(at).effect(effect).help(
                 match source.strip_prefix(DEFAULT_OF) {
-                    Some(key) => format!("set {key}, or widen the schema"),
-                    None => format!("change {source}, or widen the schema"),
+                    Some(key) => format!("set {key} within that; a wider schema is right only if the operator can run such a count"),
+                    None => format!("keep {source} within that; a wider schema is right only if the operator can run such a count"),
                 },
             ))
         })

@@ -3,7 +3,8 @@ use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::{Context, Decision, Hold, ScaleTarget};
 use crate::analysis::model::{
-    Direction, Finding, Impact, Link, Load, Recommendation, Severity, Signal, resource_title,
+    Direction, Finding, Impact, Link, Load, Recommendation, ScaleSubresource, Severity, Signal,
+    resource_title,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -38,7 +39,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 }
 
 fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
-    let (autoscaler, status) = (target.autoscaler, target.hpa?.status());
+    let (autoscaler, hpa) = (target.autoscaler, target.hpa?);
+    let status = hpa.status();
     let (way, cause) = match cx.decision(target).filter(Decision::is_confirmed) {
         Some(decision) => match decision.hold? {
             Hold::Range(way) => (way, decision.words()),
@@ -48,19 +50,27 @@ fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
             let way = [Direction::Up, Direction::Down]
                 .into_iter()
                 .find(|&way| status.signals(Signal::OutOfRange(way)))?;
-            let is_current = status.vouches_for(Link::Scale) && status.vouches_for(Link::Metrics);
+            let end = match way {
+                Direction::Up => hpa.maximum.as_ref(),
+                Direction::Down => hpa.minimum.as_ref(),
+            };
+            let is_current = status.vouches_for(Link::Scale)
+                && status.vouches_for(Link::Metrics)
+                && status.desired_replicas == Some(end?.value)
+                && !cx.is_behind(hpa);
             is_current.then_some((
                 way,
                 "the HPA reports that its metrics call for a count outside its range".to_owned(),
             ))?
         }
     };
-    let (end, effect, (change, otherwise)) = match way {
-        Direction::Up => (
-            autoscaler.maximum.as_ref()?,
-            "each replica bears more than the target",
-            ("raise", "or lower the load on each replica"),
-        ),
+    let (end, effect, help) = match way {
+        Direction::Up => {
+            let end = autoscaler.maximum.as_ref()?;
+            let raise = || format!("raise {}, or lower the load on each replica", end.key);
+            let help = before_raising(cx, target, end.value).unwrap_or_else(raise);
+            (end, "each replica bears more than the target", help)
+        }
         // The delegate cannot go below 1. The way from there to zero is not its own.
         Direction::Down
             if autoscaler.wakes_and_idles()
@@ -71,8 +81,11 @@ fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
         }
         Direction::Down => (
             autoscaler.minimum.as_ref()?,
-            "the replicas have less to do than the target",
-            ("lower", "unless that many are meant to run"),
+            "the metric stays below its target",
+            "nothing, if that many are meant to run. Before you let fewer run, see that the metric \
+             shows the real load: a container that is at its limit, or waits on something else, can \
+             look idle"
+                .to_owned(),
         ),
     };
 
@@ -83,8 +96,42 @@ fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
                 "the count goes no further {}, and {effect}",
                 way.word()
             ))
-            .help(format!("{change} {}, {otherwise}", end.key)),
+            .help(help),
     )
+}
+
+/// What to do instead, where a higher maximum would not help, or would do harm.
+fn before_raising<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, maximum: i64) -> Option<String> {
+    let replicas = cx.replicas(target.object?)?;
+    let (name, is_custom) = (replicas.meta(), replicas.scaled.object.workload.is_none());
+    let has_surplus = is_custom
+        && replicas.current == Some(replicas.desired)
+        && replicas.matched() > replicas.desired;
+    let bounds = replicas
+        .scaled
+        .subresource
+        .and_then(ScaleSubresource::bounds);
+    if target.autoscaler.reads_pods() && (!replicas.foreign.is_empty() || has_surplus) {
+        Some(format!(
+            "first have the selector of {name} match one pod of each of its replicas, and no other: \
+             the count that is called for rests on pods that more replicas do not relieve"
+        ))
+    } else if let Some(most) = bounds
+        .and_then(|it| it.maximum)
+        .filter(|&most| most <= maximum)
+    {
+        Some(format!(
+            "lower the load on each replica: the schema of {name} allows at most {most}"
+        ))
+    } else {
+        let ready = replicas
+            .ready()
+            .filter(|&ready| ready < replicas.desired && replicas.is_at_rest())?;
+        Some(format!(
+            "first bring up the pods that are missing: {ready} of {} are ready",
+            replicas.desired
+        ))
+    }
 }
 
 fn capped(target: &ScaleTarget<'_>) -> Option<Finding> {
@@ -105,6 +152,6 @@ fn capped(target: &ScaleTarget<'_>) -> Option<Finding> {
     Some(
         RULE.on_autoscaler(target, message)
             .effect("the container gets less than it needs")
-            .help(format!("raise maxAllowed.{resource} in its resourcePolicy")),
+            .help(format!("raise maxAllowed.{resource} in its resourcePolicy, as far as a node has room: a pod that fits none stays Pending")),
     )
 }

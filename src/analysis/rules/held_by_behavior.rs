@@ -76,7 +76,7 @@ fn window(decision: &Decision<'_>, way: Direction) -> (String, String, String) {
             way.word(),
             span(seconds)
         ),
-        format!("wait, or lower {key}"),
+        format!("wait. A shorter {key} acts sooner, and lets the count swing with each spike"),
     )
 }
 
@@ -103,7 +103,7 @@ fn rate(way: Direction, policy: Option<RatePolicy>) -> (String, String, String) 
         holder,
         "it gets there in steps".to_owned(),
         format!(
-            "wait, or allow larger steps in behavior.{}.policies",
+            "wait; or allow larger steps in behavior.{}.policies, if what the pods depend on can bear them",
             way.key()
         ),
     )

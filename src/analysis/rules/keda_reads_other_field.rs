@@ -67,7 +67,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     "KEDA 2.20 and later take {literal} for the present count"
                 ))
                 .help(format!(
-                    "leave {literal} unset on the target, or rename that field"
+                    "drive it with a plain HPA, which reads /scale alone; or have its CRD give {literal} another name. To remove the field changes what it sets"
                 ))
                 .fix_by(Party::Author);
             exists.then(|| match harm(cx, target) {

@@ -70,7 +70,7 @@ fn mismatch(subresource: &ScaleSubresource<'_>, marker: &Marker) -> Option<Findi
             .edited_at(at.map_or(&marker.at, |path| &path.at))
             .effect("clusters get what the CRD says, until it is generated again")
             .help(format!(
-                "if the source is right, {}; otherwise correct the marker first",
+                "if the source is right, {}; otherwise correct the marker first, or that undoes what the CRD has",
                 marker.regenerate
             )),
     )

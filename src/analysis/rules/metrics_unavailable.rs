@@ -128,7 +128,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let lack = lack.or_else(|| {
             let message = format!(
                 "its status has no value for {}",
-                unread.first().filter(|_| is_active)?.title()
+                unread
+                    .first()
+                    .filter(|_| is_active && !cx.is_behind(hpa))?
+                    .title()
             );
             Lack::new(message, "the events of the HPA have the error")
         })?;

@@ -3,10 +3,11 @@ use std::cell::LazyCell;
 use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT, PDB, PDB_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
-use super::shared::DRAIN_HANGS;
+use super::shared::{DRAIN_HANGS, change_of};
 use crate::analysis::context::{Context, Guard, Selection, count_of};
 use crate::analysis::model::{
-    Autoscaler, Budget, Finding, Impact, Link, Load, Pdb, Pod, Role, Severity, counted, size,
+    Autoscaler, Budget, Finding, GroupKind, Impact, Link, Load, Meta, Pdb, Pod, Reference, Role,
+    Severity, WellKnown, counted, size,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -47,13 +48,63 @@ const REPLACING: i64 = 120;
 fn needs_every_pod(pdb: &Pdb) -> bool {
     pdb.allowance
         .as_ref()
-        .is_some_and(|it| it.value.is_nothing())
+        .is_none_or(|it| it.value.is_nothing())
 }
 
-fn relax(pdb: &Pdb) -> &'static str {
-    match needs_every_pod(pdb) {
-        true => "use maxUnavailable: 1",
-        false => "use maxUnavailable: 1, or run more replicas",
+/// How to let a drain through, for a PDB over `count` pods that an autoscaler may hold at its minimum.
+fn relax(
+    pdb: &Pdb,
+    selection: &Selection<'_>,
+    count: Option<i64>,
+    autoscaler: Option<&Autoscaler>,
+) -> String {
+    const MOVE: &str = "have that operator move the pod, by a switchover or its own steps for node \
+                        maintenance";
+    if let Some(owner) = &pdb.meta.owner {
+        return format!(
+            "the operator of {owner} wrote this PDB, and may guard data with it, so leave it in \
+             place: {MOVE}"
+        );
+    }
+    let more = match autoscaler.and_then(|it| Some((&it.meta, it.minimum.as_ref()?.key))) {
+        Some((name, key)) => format!("raise {key} of {name}"),
+        None => "run more replicas".to_owned(),
+    };
+    // maxUnavailable allows nothing where an owner has no count.
+    let has_count = |kind: &GroupKind| kind.is_scalable_workload() || WellKnown::of(kind).is_some();
+    let has_counts = selection
+        .workloads
+        .iter()
+        .all(|it| has_count(&it.meta.kind))
+        && selection.active().all(|pod| {
+            let owner = pod.meta.owner.as_deref();
+            owner.is_some_and(|it| has_count(&it.kind) || pdb.needs_scale().is_some())
+        });
+    let allow = match count {
+        _ if has_counts => "use maxUnavailable: 1".to_owned(),
+        Some(count) => format!("use minAvailable: {}", count - 1),
+        None => "use an integer minAvailable below the number of its pods".to_owned(),
+    };
+    let help = match (count, needs_every_pod(pdb)) {
+        (Some(1), true) => format!(
+            "{more}, and then {allow}. With one replica, that alone means an outage at each drain"
+        ),
+        (Some(1), false) => format!(
+            "{more}. To allow an eviction of the only replica means an outage at each drain"
+        ),
+        (None, _) => format!("{allow}, with 2 or more replicas: with one, each drain is an outage"),
+        (_, true) => allow,
+        (_, false) => format!("{allow}, or {more}"),
+    };
+    // Not every operator marks its PDBs as its own.
+    let is_an_operator = |top: &&Reference| {
+        !top.kind.is_built_in() && !WellKnown::of(&top.kind).is_some_and(|it| it.has_template)
+    };
+    match selection.top.filter(is_an_operator) {
+        Some(top) => format!(
+            "if the operator of {top} wrote this PDB, it may guard data: {MOVE}. If you wrote it, {help}"
+        ),
+        None => help,
     }
 }
 
@@ -64,7 +115,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .pdbs
             .iter()
             .filter(|pdb| !pdb.meta.origin.is_stored());
-        findings.extend(manifests.filter_map(|pdb| of_manifest(cx, pdb, &floor)));
+        findings.extend(manifests.filter_map(|pdb| of_manifest(cx, pdb, selection, &floor)));
     }
     findings.extend(
         cx.guards()
@@ -82,13 +133,19 @@ fn blocks(pdb: &Pdb, message: String) -> Finding {
 }
 
 /// A PDB that allows nothing, however many pods there are.
-fn never(pdb: &Pdb) -> Option<Finding> {
+fn never(pdb: &Pdb, selection: &Selection<'_>, floor: Option<&Floor<'_>>) -> Option<Finding> {
     let allowance = pdb
         .allowance
         .as_ref()
         .filter(|it| it.value.is_nothing())?
         .value;
-    Some(blocks(pdb, format!("{allowance}, so every pod must stay healthy")).help(relax(pdb)))
+    let help = relax(
+        pdb,
+        selection,
+        floor.map(|it| it.count),
+        floor.and_then(|it| it.autoscaler),
+    );
+    Some(blocks(pdb, format!("{allowance}, so every pod must stay healthy")).help(help))
 }
 
 /// The fewest pods that the workloads run, and an autoscaler that takes them there.
@@ -102,6 +159,13 @@ fn floor_of(autoscaler: &Autoscaler) -> Option<i64> {
     Some(autoscaler.minimum.as_ref()?.value.clamp(1, i32::MAX.into()))
 }
 
+/// A rendering is a cluster of its own, and what is deployed never meets test data.
+fn may_drive(autoscaler: &Autoscaler, workload: &Meta) -> bool {
+    let (own, other) = (&autoscaler.meta.origin, &workload.origin);
+    let is_set_aside = !own.purpose().has_own_consumers() && own.purpose() != other.purpose();
+    own.meets(other) || !(own.is_rendering() && other.is_rendering() || is_set_aside)
+}
+
 fn floor_in_files<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<Floor<'a>> {
     let mut floor = Floor {
         count: 0,
@@ -112,7 +176,7 @@ fn floor_in_files<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<Flo
         let mut autoscalers = cx
             .autoscalers_of(&workload.meta)
             .map(|it| it.autoscaler)
-            .filter(|it| it.is_horizontal())
+            .filter(|it| it.is_horizontal() && may_drive(it, &workload.meta))
             .take(8)
             .peekable();
         let is_autoscaled = autoscalers.peek().is_some();
@@ -130,34 +194,43 @@ fn floor_in_files<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<Flo
     (floor.count > 0 && selection.pods.is_empty()).then_some(floor)
 }
 
-fn at_floor(pdb: &Pdb, count: i64, autoscaler: Option<&Autoscaler>) -> Option<Finding> {
+fn at_floor(
+    pdb: &Pdb,
+    selection: &Selection<'_>,
+    count: i64,
+    autoscaler: Option<&Autoscaler>,
+) -> Option<Finding> {
     let budget = pdb.budget(count, count).filter(|it| it.allowed == 0)?;
     let sum = format!(
         "{}, so {} must stay healthy",
         pdb.allowance.as_ref()?.value.applied_to(count),
         budget.needed
     );
-    Some(
-        match autoscaler.and_then(|it| Some((&it.meta, it.minimum.as_ref()?.key))) {
-            Some((name, key)) => blocks(pdb, format!("at the minimum of {name}, {sum}"))
-                .effect(format!(
-                    "while the count rests there it allows no eviction of its pods, and \
-                     {DRAIN_HANGS}"
-                ))
-                .help(format!("use maxUnavailable: 1, or raise {key} of {name}"))
-                .impact(Impact::Limits),
-            None => blocks(pdb, sum).help(relax(pdb)),
-        },
-    )
+    let finding = match autoscaler {
+        Some(it) => blocks(pdb, format!("at the minimum of {}, {sum}", it.meta))
+            .effect(format!(
+                "while the count rests there it allows no eviction of its pods, and {DRAIN_HANGS}"
+            ))
+            .impact(Impact::Limits),
+        None => blocks(pdb, sum),
+    };
+    Some(finding.help(relax(pdb, selection, Some(count), autoscaler)))
 }
 
-fn of_manifest<'a>(cx: &Context<'a>, pdb: &'a Pdb, floor: &Option<Floor<'a>>) -> Option<Finding> {
+fn of_manifest<'a>(
+    cx: &Context<'a>,
+    pdb: &'a Pdb,
+    selection: &Selection<'a>,
+    floor: &Option<Floor<'a>>,
+) -> Option<Finding> {
     let is_final = !["minAvailable", "maxUnavailable"]
         .iter()
         .any(|key| cx.may_be_patched(&pdb.meta, key));
-    let finding = never(pdb).or_else(|| {
+    let finding = never(pdb, selection, floor.as_ref()).or_else(|| {
         let floor = floor.as_ref()?;
-        Some(at_floor(pdb, floor.count, floor.autoscaler)?.only_if(!floor.may_be_patched))
+        Some(
+            at_floor(pdb, selection, floor.count, floor.autoscaler)?.only_if(!floor.may_be_patched),
+        )
     })?;
     Some(finding.only_if(is_final))
 }
@@ -165,7 +238,7 @@ fn of_manifest<'a>(cx: &Context<'a>, pdb: &'a Pdb, floor: &Option<Floor<'a>>) ->
 fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
     let (pdb, selection) = (guard.pdb, guard.selection);
     let Some(budget) = guard.budget() else {
-        return never(pdb);
+        return never(pdb, selection, None);
     };
     let pods = Vec::from_iter(selection.active().filter(|_| guard.knows_pods));
     if pods.is_empty() && (guard.knows_pods || budget.expected == 0 && budget.healthy == 0) {
@@ -197,10 +270,17 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
             );
         }
         Budget { allowed: 1.., .. } => {
-            return floor.and_then(|(autoscaler, count)| at_floor(pdb, count, Some(autoscaler)));
+            return floor
+                .and_then(|(autoscaler, count)| at_floor(pdb, selection, count, Some(autoscaler)));
         }
         _ if pdb.allowance.is_none() => {
-            blocks(pdb, guard.words(budget)).help("set maxUnavailable: 1")
+            let help = relax(
+                pdb,
+                selection,
+                Some(size(pods.len())).filter(|&it| it > 0),
+                None,
+            );
+            blocks(pdb, guard.words(budget)).help(help)
         }
         Budget {
             expected: 0,
@@ -214,7 +294,7 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
                     + if pods.len() == 1 { " has" } else { " have" }
             );
             blocks(pdb, message)
-                .help("use an integer minAvailable, which counts the pods themselves")
+                .help(change_of(pdb, "use an integer minAvailable, which counts the pods themselves. A pod with no owner does not come back after an eviction"))
         }
         _ if budget.needed >= possible => too_strict(guard, budget, floor),
         _ => unhealthy(cx, guard, budget, &pods),
@@ -232,35 +312,21 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
 
 fn too_strict(guard: Guard<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)>) -> Finding {
     let (pdb, words) = (guard.pdb, guard.words(budget));
-    let operator = pdb
-        .meta
-        .owner
-        .as_deref()
-        .or(guard.selection.top)
-        .filter(|it| !it.kind.is_built_in());
     let resting = floor
-        .filter(|(_, count)| *count == budget.expected && !needs_every_pod(pdb))
-        .and_then(|(it, _)| Some((&it.meta, it.minimum.as_ref()?.key)));
-    if let Some((name, key)) = resting {
-        return blocks(pdb, format!("{words}, while {name} rests at its minimum"))
-            .help(format!("use maxUnavailable: 1, or raise {key} of {name}"));
-    }
-    let help = match operator {
-        Some(owner) if budget.expected == 1 => format!(
-            "if it guards a primary, have the operator of {owner} switch over to another node \
-             first; otherwise relax it, in {owner} if the operator writes it"
+        .filter(|(_, count)| *count == budget.expected)
+        .map(|(it, _)| it);
+    let count = Some(budget.expected).filter(|&it| it > 0);
+    let help = relax(pdb, guard.selection, count, resting);
+    let finding = match resting.filter(|_| !needs_every_pod(pdb)) {
+        Some(it) => blocks(
+            pdb,
+            format!("{words}, while {} rests at its minimum", it.meta),
         ),
-        Some(owner) => format!(
-            "{}; set that in {owner} if its operator writes the PDB",
-            relax(pdb)
-        ),
-        None => relax(pdb).to_owned(),
-    };
-    blocks(pdb, words)
-        .effect(format!(
+        None => blocks(pdb, words).effect(format!(
             "it can never allow an eviction of these pods, and {DRAIN_HANGS}"
-        ))
-        .help(help)
+        )),
+    };
+    finding.help(help)
 }
 
 fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a Pod]) -> Finding {
@@ -285,11 +351,15 @@ fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a
     };
     let refuses = guard.refusal();
     let (effect, help) = match unready.iter().any(|pod| refuses(pod)) {
+        true if pdb.meta.owner.is_some() => (
+            "not even the unhealthy pods may be evicted",
+            format!("fix {}", pod.meta),
+        ),
         true => (
             "not even the unhealthy pods may be evicted",
             format!(
                 "fix {}, or set unhealthyPodEvictionPolicy: AlwaysAllow so that unhealthy pods \
-                 may go",
+                 may go, if they hold no data that is not also elsewhere",
                 pod.meta
             ),
         ),

@@ -3,6 +3,7 @@ use super::example::{
     CHECK, CRD, Example, PDB, POD, POD_IS_READY, POD_IS_SAVED, SHARD, SHARD_IS_SAVED,
 };
 use super::rule::{Rule, Trait};
+use super::shared::change_of;
 use crate::analysis::context::{Age, Context, revisions};
 use crate::analysis::model::{Impact, Link, Load, Object, Severity, counted, listed, size};
 
@@ -82,10 +83,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         Some(
             RULE.on_pdb(pdb, message)
                 .effect(effect + " of those pods")
-                .help(format!(
-                    "use minAvailable: {}, which counts the pods themselves",
+                .help(change_of(pdb, format_args!(
+                    "use minAvailable: {}, which counts the pods themselves, and change it along with their number",
                     meant.needed
-                ))
+                )))
                 .impact(if budget.allowed == 0 {
                     Impact::Fails
                 } else {

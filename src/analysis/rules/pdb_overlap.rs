@@ -88,12 +88,30 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     .effect(format!(
                         "the eviction API refuses pods with two PDBs, and {DRAIN_HANGS}"
                     ))
-                    .help("keep one of the two, or give them selectors that do not overlap")
+                    .help(help(&pdb.meta, rival))
                     .risks([])
                     .breaks([pdb.consumer])
                     .impact(Impact::Fails),
             )
         }));
+    }
+}
+
+/// What an operator wrote may guard data, and it would write it again.
+fn help(own: &Meta, rival: &Meta) -> String {
+    match (&own.owner, &rival.owner) {
+        (Some(owner), None) => format!(
+            "the operator of {owner} writes {own}, so take these pods out of the selector of {rival}"
+        ),
+        (None, Some(owner)) => format!(
+            "the operator of {owner} writes {rival}, so take these pods out of the selector of {own}"
+        ),
+        (Some(owner), Some(_)) => {
+            format!("operators write both; see whether a setting of {owner} leaves its PDB out")
+        }
+        (None, None) => {
+            "keep the stricter of the two, or give them selectors that do not overlap".to_owned()
+        }
     }
 }
 

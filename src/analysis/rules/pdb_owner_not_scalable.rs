@@ -1,7 +1,7 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example, NO_SCALE, PDB, POD};
 use super::rule::Rule;
-use super::shared::for_all;
+use super::shared::{change_of, for_all};
 use crate::analysis::context::{Context, PodOwner, TargetType};
 use crate::analysis::model::{About, Fault, Finding, Link, Load, Severity};
 
@@ -37,9 +37,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {
     let (pdb, owner) = (pod_owner.pdb, pod_owner.reference);
     let form = pdb.needs_scale()?;
-    let finding = |what: &str| {
-        let message = format!("{form} needs the desired count of {owner}, which {what}");
-        RULE.finding(&pdb.meta, message)
+    let finding =
+        |what: &str| {
+            let message = format!("{form} needs the desired count of {owner}, which {what}");
+            RULE.finding(&pdb.meta, message)
             .at(&pdb.allowance_at())
             .about(About::Owner {
                 kind: owner.kind.clone(),
@@ -49,7 +50,7 @@ fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {
                 "{}, which blocks node drains",
                 (pdb.consumer.stops)(Link::Scale)
             ))
-            .help(match owner.kind.is_built_in() {
+            .help(change_of(pdb, match owner.kind.is_built_in() {
                 true => format!(
                     "narrow the selector so that it leaves out the pods of {owner}, or use an \
                      integer minAvailable"
@@ -57,10 +58,10 @@ fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {
                 false => "use an integer minAvailable, or give the owner's type a scale \
                           subresource that works"
                     .to_owned(),
-            })
+            }))
             .breaks([pdb.consumer])
             .only_if(pod_owner.pod.meta.meets(&pdb.meta))
-    };
+        };
     match TargetType::of(cx, &owner.kind, &pdb.meta) {
         TargetType::Other { scales: false } => Some(finding("has no scale subresource")),
         TargetType::Custom(copies) => for_all(copies.iter(), |copy| {

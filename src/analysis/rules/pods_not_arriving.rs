@@ -121,7 +121,7 @@ fn refused<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Option<Cause> {
     let (cause, help) = if words.contains("quota") {
         (
             "a quota refuses new pods",
-            "raise the namespace's ResourceQuota, or have each pod ask for less",
+            "raise the namespace's ResourceQuota, or free some of it. A smaller request also fits, and makes an HPA on utilization ask for more pods",
         )
     } else {
         (
@@ -150,7 +150,7 @@ fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<
     let (is_fatal, help) = match pod.obstacle.as_deref() {
         Some(Obstacle::Unschedulable { .. }) => (
             true,
-            "add nodes that fit, or relax the pod's requests, affinity or volumes".to_owned(),
+            "add nodes that fit; change the pod's requests, affinity or volumes only if it does not need them".to_owned(),
         ),
         // One bad pod among many does not keep new ones from coming.
         obstacle => (

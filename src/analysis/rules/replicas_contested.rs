@@ -117,11 +117,21 @@ fn ignore_rule(manager: &str, object: &Meta, path: &ScalePath) -> String {
         _ if manager.contains("argocd") => argo,
         "helm-controller" => flux,
         "helm" | "kustomize-controller" | "kubectl" | "kubectl-client-side-apply" => {
-            return format!("leave {path} out of the manifest");
+            return leave_out(path);
         }
         _ => format!("{argo}. {flux}"),
     };
-    format!("leave it out of the manifest if it has a default, or have GitOps ignore it. {rule}")
+    format!(
+        "have GitOps ignore it; or leave it out of the manifest if it has a default, to which the \
+         count may then fall once. {rule}"
+    )
+}
+
+fn leave_out(path: &ScalePath) -> String {
+    format!(
+        "leave {path} out of the manifest. The first apply without it may take the count to its \
+         default, until the autoscaler raises it, so do that at a quiet hour"
+    )
 }
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
@@ -214,9 +224,7 @@ fn in_a_manifest<'a>(
             "{} ignores the field when it compares, and a sync for another reason still resets it; add the sync option RespectIgnoreDifferences=true",
             application.meta
         ),
-        None if may_be_left_out => format!(
-            "leave {path} out of the manifest. The first apply without it may take the count to its default, until the autoscaler raises it"
-        ),
+        None if may_be_left_out => leave_out(path),
         None => ignore_rule("", meta, path),
     };
     let is_put_back = may_be_left_out
@@ -344,8 +352,8 @@ fn undone_by_hand<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
     let help = match (meta.owner.as_deref(), Rival::of(writer, meta)) {
         (_, Rival::Autoscaler) => format!("set the count in {}, or stop it first", writer.manager),
         (_, Rival::GitOps) => format!(
-            "change the count in the manifest; or {}",
-            ignore_rule(&writer.manager, meta, path)
+            "change the count in the manifest that {} applies",
+            writer.manager
         ),
         (Some(owner), _) => format!("change the count in {owner}, which controls it"),
         (None, _) => format!(

@@ -4,7 +4,7 @@ use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, PathState, Role, Severity};
+use crate::analysis::model::{Capability, PathState, Role, Severity, WellKnown};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-optional",
@@ -35,6 +35,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(
         scaling(cx)
             .filter(|subresource| subresource.paths.spec == PathState::Sound)
+            .filter(|subresource| !WellKnown::may_go_by_demand(&subresource.crd.kind))
             .filter_map(|subresource| {
                 let path = subresource
                     .version
@@ -47,7 +48,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     )
                     .at(&path.at)
                     .effect("reading /scale of such an object fails, and an HPA on it gets FailedGetScale")
-                    .help("give the count a default, and make each of its parents required or default to {}")
+                    .help("give the count a default, and make each of its parents required or default to {}. Stored objects with no count get it too, so choose the count that they run now")
                     .risks(consumers::needing(Capability::Read)),
                 )
             }),

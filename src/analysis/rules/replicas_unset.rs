@@ -5,7 +5,8 @@ use super::shared::{check_objects, has_lost_zero, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Meta, Role, ScaleRead, Severity, Step,
+    Capability, Failure, Impact, Link, Load, Meta, Role, ScalePath, ScaleRead, Severity, Step,
+    WellKnown,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -22,7 +23,7 @@ pub(super) const RULE: Rule = Rule {
         not exist\", the same words as for a typo in the path. A write through /scale works and \
         fixes the object. A count of 0 is not unset. A file cannot show that no controller sets \
         the count, so there it is a warning at most. It stays a note when an overlay, a mutating \
-        webhook or policy, or the controller of a well-known type may set it.",
+        webhook or policy, or the controller of a well-known type may set it. A Karpenter NodePool with no count is meant so.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, HPA],
@@ -43,6 +44,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         if !scaled.lacks(Role::Spec)
             || matches!(scaled.read, Some(ScaleRead::Answered(_)))
             || has_lost_zero(cx, scaled)
+            || WellKnown::may_go_by_demand(&scaled.object.meta.kind)
         {
             return None;
         }
@@ -58,7 +60,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 format!("{path} is not set and has no default{proof}"),
             )
             .effect(EFFECT)
-            .help(format!("set {path}, or have its CRD give it a default"))
+            .help(set_it(path, scaled.replica_count(Role::Status)))
             .breaks(consumers::needing(Capability::Read))
             .impact(Impact::Fails);
         let finding = needed_by(finding, cx.dependent(scaled, Capability::Read));
@@ -77,6 +79,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         {
             None
         }
+        Failure::CountUnset(_) if WellKnown::may_go_by_demand(&seen.test.object.kind) => None,
         Failure::CountUnset(path) => Some(
             finding
                 .level(Severity::Warning)
@@ -86,6 +89,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         ),
         _ => None,
     });
+}
+
+/// Any other count would add or remove pods. A default would do that to every such object.
+fn set_it(path: &ScalePath, current: Option<i64>) -> String {
+    let current = current.filter(|&it| it > 0);
+    let count = current.map_or(String::new(), |it| format!("{it}, "));
+    format!(
+        "set {path} to {count}the count that it runs now, unless its operator takes an unset count as a mode of its own"
+    )
 }
 
 fn may_be_filled(cx: &Context<'_>, sample: &Meta) -> bool {

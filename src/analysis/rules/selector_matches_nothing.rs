@@ -60,7 +60,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             return Some(
                 RULE.on_object(scaled, Role::Selector, message)
                     .effect("an HPA fails with \"no pods returned by selector\"")
-                    .help("use a target of the type AverageValue, which needs no pods")
+                    .help("use a target of the type AverageValue, which needs no pods. Its number is for one replica, so work it out anew")
                     .fix_by(Party::User)
                     .breaks(consumers::through_an_hpa()),
             );

@@ -44,7 +44,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 let selector = replicas.scaled.selector().usable()?;
                 let (help, party) = match replicas.scaled.object.workload {
                     Some(_) => (
-                        "give the other pods labels that this selector does not match",
+                        "give the other pods labels that this selector does not match. A workload's selector cannot be edited, so bring up their replacement before you delete it, and see that their Service follows",
                         Party::User,
                     ),
                     None => (NAME_IT, Party::Author),

@@ -46,7 +46,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 format!("{} has a desired count of 0", scaled.object.meta),
             )
             .effect("the HPA reports ScalingDisabled and does nothing")
-            .help("scale the target to 1 or more to switch the HPA back on")
+            .help("unless it was stopped on purpose, scale the target to 1 or more to switch the HPA back on")
             .impact(Impact::Limits),
         )
     }));

@@ -27,7 +27,8 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-const HELP: &str = "make the type namespaced, or autoscale a namespaced workload in its place";
+const HELP: &str = "autoscale a namespaced workload in its place, or add a namespaced type. The scope of an \
+    installed CRD cannot change, and to delete the CRD deletes all its objects";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(

@@ -82,7 +82,7 @@ fn below_the_top<'a>(
     let (also, help) = match unset.and_then(|it| it.field(Role::Spec)) {
         Some(Field { path, .. }) => (
             format!(", whose count {path} is not set"),
-            format!("set {path} in {owner}, and target {owner}"),
+            format!("set {path} in {owner} to the count that it runs now, and target {owner}"),
         ),
         None => (String::new(), format!("target {owner}")),
     };

@@ -39,7 +39,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .iter()
             .filter_map(|target| of_autoscaler(cx, target)),
     );
-    findings.extend(cx.asked_object().and_then(|object| of_object(cx, object)));
+    findings.extend(
+        cx.asked_object()
+            .filter(|it| cx.unscaled(it).is_none())
+            .and_then(|it| of_object(cx, it)),
+    );
     let crds = cx.definitions.iter().map(|definition| definition.crd);
     for crd in crds.filter(|crd| !crd.means_to_scale() && cx.expected.is_named(&crd.meta.name)) {
         let message =

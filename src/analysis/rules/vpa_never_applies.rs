@@ -163,7 +163,7 @@ fn too_few(target: &ScaleTarget<'_>, resizing: &Resizing, pods: i64) -> Option<F
         )
         .effect("it evicts none, so a pod gets new requests only when something else replaces it")
         .help(format!(
-            "set updatePolicy.minReplicas to {pods}, if a restart does no harm"
+            "run {least} or more replicas; or set updatePolicy.minReplicas to {pods}, if it may be short of a pod at each resize. With one pod that is an outage"
         ))
         .graded(Impact::Limits)
     })

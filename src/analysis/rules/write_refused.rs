@@ -77,7 +77,7 @@ fn advice(refusal: &str) -> (&'static str, Party) {
     ]) {
         (
             "a write through /scale reaches the webhook as an autoscaling/v1 Scale; have it \
-             handle that, or take /scale out of its rules",
+             handle that. With /scale out of its rules, it checks no such write",
             Party::Author,
         )
     } else if says(&["failed calling webhook"]) {
@@ -87,7 +87,7 @@ fn advice(refusal: &str) -> (&'static str, Party) {
         )
     } else {
         (
-            "loosen the rule that is quoted, or keep the count within what it allows",
+            "keep the count within what the quoted rule allows; ask whoever wrote the rule before you loosen it",
             Party::User,
         )
     }

@@ -47,7 +47,7 @@ pub(crate) struct Manifests {
     set: Vec<String>,
     /// The name of the release, for a chart that is rendered
     #[arg(long, value_name = "NAME")]
-    release_name: Option<String>,
+    pub(crate) release_name: Option<String>,
     /// Render this folder with kustomize, or else kubectl (repeatable)
     #[arg(short, long, value_name = "DIR")]
     kustomize: Vec<PathBuf>,
@@ -66,7 +66,7 @@ impl Manifests {
         self.input_in(None, config)
     }
 
-    pub(crate) fn release(&self, namespace: Option<&str>) -> Release {
+    fn release(&self, namespace: Option<&str>) -> Release {
         Release {
             name: self.release_name.clone(),
             namespace: namespace.map(str::to_owned),
@@ -99,5 +99,38 @@ impl Manifests {
             renderings,
             ..self.excluding.input(paths, config)?
         })
+    }
+}
+
+/// How a repository is judged.
+#[derive(clap::Args, Debug)]
+pub(crate) struct Repository {
+    /// Render every chart and deployed kustomization that is found, with your helm and kustomize
+    #[arg(long)]
+    render: bool,
+    /// The namespace of the release, for a chart that is rendered
+    #[arg(short, long)]
+    pub(crate) namespace: Option<String>,
+    /// CRDs that are kept elsewhere: autoscalers are held against them, and they are not judged (repeatable)
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
+}
+
+impl Repository {
+    pub(crate) fn complete(
+        &self,
+        input: Input,
+        release_name: Option<&str>,
+        config: &Config,
+    ) -> Input {
+        let release = Release {
+            name: release_name.map(str::to_owned),
+            namespace: self.namespace.clone(),
+        };
+        Input {
+            render: self.render.then_some(release),
+            crds: config.crds().chain(self.crds.iter().cloned()).collect(),
+            ..input
+        }
     }
 }

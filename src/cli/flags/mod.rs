@@ -8,6 +8,6 @@ mod sandbox;
 
 pub(super) use cluster::{Access, OneCluster, duration, selector};
 pub(super) use judging::{ConfigFile, Judging, Listing, Reporting, Serving, Strictness};
-pub(super) use manifests::{Excluding, Manifests};
+pub(super) use manifests::{Excluding, Manifests, Repository};
 pub(super) use paths::{Paths, Recursive};
 pub(super) use sandbox::SandboxFlags;

@@ -109,7 +109,9 @@ impl Inquiry<'_> {
 
     fn take(&mut self, ask: &Ask, answer: Result<Answer, Gap>) -> Option<Gap> {
         // The pods that a subject's selector takes are all that its rules look at.
-        if let Ask::List(listing, None | Some(Filter::Labels(_))) = ask {
+        if let Ask::List(listing, filter) = ask
+            && (answer.is_err() || !matches!(filter, Some(Filter::Fields(_))))
+        {
             let outcome = answer.as_ref().map(drop).map_err(Gap::clone);
             self.facts().coverage.push((listing.clone(), outcome));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::Error;
-use crate::analysis::model::{Location, Problem};
+use crate::analysis::model::{Location, Problem, Role};
 use crate::files::Source;
 use crate::files::fix::{FileError, FixedText, MarkerFix, Original, replaced};
 use crate::output::{self, terminal};
@@ -34,6 +34,22 @@ impl<'m> Fixes<'m> {
                     .or_insert_with(|| fix.clone());
             }
         }
+    }
+
+    /// Whether the marker at this place gets new paths.
+    pub(super) fn rewrites(&self, at: &Location) -> bool {
+        let mut markers = self
+            .made
+            .values()
+            .filter(|it| it.changes_paths())
+            .map(|it| it.marker);
+        markers.any(|marker| {
+            let paths = Role::ALL.into_iter().filter_map(|role| marker.path(role));
+            paths
+                .map(|it| &it.at)
+                .chain([&marker.at])
+                .any(|it| **it == *at)
+        })
     }
 
     /// Edits the markers in `code`, and says what is left to the author. Returns how many it edited.

@@ -126,7 +126,11 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
 
     // Otherwise the run would fail without a word.
     let has_no_remedy = |finding: &&Finding| {
-        let is_in_the_source = finding.severity == Severity::Warning && finding.source.is_some();
+        let is_in_the_source = finding.severity == Severity::Warning
+            && finding
+                .source
+                .as_ref()
+                .is_some_and(|at| !of_markers.rewrites(at));
         finding.is_of_a_crd()
             && (finding.severity == Severity::Error || is_in_the_source)
             && finding.remedy.is_none()

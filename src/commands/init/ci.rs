@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::survey::{Language, Operator, Survey};
+use super::survey::{Language, Survey};
+use crate::files::{Source, as_json};
 use crate::output::terminal::shell_word;
 
 /// How the job gets scalecheck: the way that this binary came.
@@ -32,10 +33,10 @@ impl Install {
     }
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum Ci {
     GitHub,
-    GitLab,
+    /// With the stage for its jobs, where that is not the default.
+    GitLab(Option<String>),
 }
 
 /// As a YAML scalar, quoted only where it must be.
@@ -49,48 +50,94 @@ fn scalar(command: &str) -> String {
     }
 }
 
+/// A job with no stage goes into `test`, and GitLab refuses a pipeline that lacks the stage of a job.
+fn stage(pipeline: &Value) -> Option<String> {
+    let stages = &pipeline["stages"];
+    match Vec::from_iter(
+        stages
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str),
+    )
+    .as_slice()
+    {
+        listed if listed.contains(&"test") => None,
+        [first, ..] => Some((*first).to_owned()),
+        [] if pipeline.is_object() && stages.is_null() && pipeline["include"].is_null() => None,
+        // Another file may list the stages. This one is in every pipeline.
+        [] => Some(".pre".to_owned()),
+    }
+}
+
 impl Ci {
     pub(super) fn of(root: &Path) -> Self {
-        match root.join(".gitlab-ci.yml").exists() && !root.join(".github/workflows").exists() {
-            true => Self::GitLab,
+        let pipeline = root.join(".gitlab-ci.yml");
+        match pipeline.exists() && !root.join(".github/workflows").exists() {
+            true => Self::GitLab(stage(&as_json(&Source::file(pipeline, true)))),
             false => Self::GitHub,
         }
     }
 
-    pub(super) fn file(self) -> &'static str {
-        match self {
-            Self::GitHub => ".github/workflows/scalecheck.yml",
-            Self::GitLab => ".gitlab/scalecheck.yml",
-        }
+    /// From the root of the repository.
+    pub(super) fn file(&self, survey: &Survey) -> String {
+        let folder = match self {
+            Self::GitHub => ".github/workflows",
+            Self::GitLab(_) => ".gitlab",
+        };
+        format!("{folder}/{}.yml", name(survey))
     }
 
-    pub(super) fn left_to_do(self, install: Install) -> impl Iterator<Item = &'static str> {
-        let include = matches!(self, Self::GitLab)
-            .then_some("Add `include: [.gitlab/scalecheck.yml]` to .gitlab-ci.yml.");
-        let variable = matches!(install, Install::FromSource).then_some(
-            "Set the CI variable SCALECHECK_REPOSITORY to the git URL that you installed scalecheck from.",
-        );
+    pub(super) fn left_to_do(
+        &self,
+        survey: &Survey,
+        install: Install,
+    ) -> impl Iterator<Item = String> {
+        let include = matches!(self, Self::GitLab(_)).then(|| {
+            format!(
+                "Add `{}` to the list under `include:` in .gitlab-ci.yml.",
+                self.file(survey)
+            )
+        });
+        let variable = matches!(install, Install::FromSource).then(|| {
+            "Set the CI variable SCALECHECK_REPOSITORY to the git URL that you installed scalecheck from.".to_owned()
+        });
         include.into_iter().chain(variable)
     }
 
-    pub(super) fn job(self, survey: &Survey, install: Install) -> String {
+    pub(super) fn job(&self, survey: &Survey, install: Install) -> String {
         match self {
             Self::GitHub => github(survey, install),
-            Self::GitLab => gitlab(survey, install),
+            Self::GitLab(stage) => gitlab(survey, install, stage.as_deref()),
         }
     }
 }
 
+/// Each folder of a repository gets a job of its own.
+fn name(survey: &Survey) -> String {
+    let words = survey
+        .below
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|it| !it.is_empty());
+    Vec::from_iter(std::iter::once("scalecheck").chain(words)).join("-")
+}
+
 fn github(survey: &Survey, install: Install) -> String {
     let language = survey.operator.as_ref().map(|it| it.language);
-    let commands = std::iter::once(survey.check() + " -o github")
-        .chain(survey.operator.iter().flat_map(Operator::commands));
+    let commands = std::iter::once(survey.check() + " -o github").chain(survey.prove());
     let go = match language {
-        Some(Language::Go) => {
-            "      - uses: actions/setup-go@v6\n        with:\n          go-version-file: go.mod\n"
-        }
-        _ => "",
+        Some(Language::Go) => format!(
+            "      - uses: actions/setup-go@v6\n        with:\n          go-version-file: {}\n",
+            match survey.below.as_str() {
+                "" => "go.mod".to_owned(),
+                below => Value::from(format!("{below}/go.mod"))
+                    .to_string()
+                    .replace("${{", "$ {{"),
+            }
+        ),
+        _ => String::new(),
     };
+    let name = name(survey);
     let version = env!("CARGO_PKG_VERSION");
     let command = install.command();
     let install = match install {
@@ -128,7 +175,7 @@ fn github(survey: &Survey, install: Install) -> String {
     let steps = String::from_iter(steps);
     format!(
         "\
-name: scalecheck
+name: {name}
 on: [push, pull_request]
 permissions:
   contents: read
@@ -141,11 +188,19 @@ jobs:
     )
 }
 
-fn gitlab(survey: &Survey, install: Install) -> String {
+fn gitlab(survey: &Survey, install: Install, stage: Option<&str>) -> String {
+    let is_plain = |name: &str| {
+        name.chars()
+            .all(|c| c.is_ascii_alphabetic() || ".-_".contains(c))
+    };
+    let stage = stage.map_or(String::new(), |name| match is_plain(name) {
+        true => format!("  stage: {name}\n"),
+        false => format!("  stage: {}\n", Value::from(name)),
+    });
     let job = |name: &str, image: &str, setup: Option<String>, commands: Vec<String>| {
         let script = setup.into_iter().chain([install.command()]).chain(commands);
         let script = String::from_iter(script.map(|it| format!("    - {}\n", scalar(&it))));
-        format!("{name}:\n  image: {image}\n  script:\n{script}")
+        format!("{name}:\n{stage}  image: {image}\n  script:\n{script}")
     };
 
     let (image, to_install) = match install {
@@ -159,7 +214,7 @@ fn gitlab(survey: &Survey, install: Install) -> String {
         ""
     };
     let setup = format!("apk add {to_install}{helm}{kustomize}");
-    let check = job("scalecheck", image, Some(setup), vec![survey.check()]);
+    let check = job(&name(survey), image, Some(setup), vec![survey.check()]);
 
     // The servers of the sandbox need glibc, which Alpine lacks.
     let prove = survey.operator.as_ref().map(|operator| {
@@ -171,7 +226,7 @@ fn gitlab(survey: &Survey, install: Install) -> String {
                 Some("apt-get update && apt-get install -y golang-go".to_owned()),
             ),
         };
-        job("scalecheck-prove", image, setup, operator.commands())
+        job(&(name(survey) + "-prove"), image, setup, survey.prove())
     });
     check + &prove.unwrap_or_default()
 }
@@ -184,12 +239,16 @@ mod tests {
     fn a_released_binary_installs_its_own_release_and_needs_no_rust() {
         let root = tempfile::tempdir().unwrap();
         let install = Install::FromRelease("https://example.com/releases/download/v1.2.3");
-        for ci in [Ci::GitHub, Ci::GitLab] {
-            let job = ci.job(&Survey::of(root.path()), install);
+        let survey = Survey::of(root.path(), String::new());
+        for ci in [Ci::GitHub, Ci::GitLab(None)] {
+            let job = ci.job(&survey, install);
             serde_saphyr::from_str::<Value>(&job).unwrap();
             assert!(job.contains("https://example.com/releases/download/v1.2.3/install.sh |"));
             assert!(!job.contains("cargo") && !job.contains("rust"), "{job}");
-            assert!(ci.left_to_do(install).all(|it| !it.contains("variable")));
+            assert!(
+                ci.left_to_do(&survey, install)
+                    .all(|it| !it.contains("variable"))
+            );
         }
     }
 }

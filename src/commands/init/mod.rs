@@ -1,14 +1,15 @@
 //! `init`: writes the configuration and the CI step that fit a repository.
 
 mod ci;
+mod forecast;
 mod survey;
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::analysis::model::counted;
-use crate::files::config;
+use crate::files::{config, is_repository};
+use crate::os::with_slashes;
 use ci::{Ci, Install};
 use survey::Survey;
 
@@ -21,22 +22,38 @@ pub(crate) enum Error {
 }
 
 /// Returns what it did, and what is left to do, as lines for the user.
-pub(crate) fn run(root: &Path) -> Result<Vec<String>, Error> {
-    if !root.is_dir() {
-        return Err(Error::NoFolder(root.to_owned()));
-    }
-    let (survey, ci) = (Survey::of(root), Ci::of(root));
+pub(crate) fn run(folder: &Path) -> Result<Vec<String>, Error> {
+    let real = folder.canonicalize().ok().filter(|it| it.is_dir());
+    let real = real.ok_or_else(|| Error::NoFolder(folder.to_owned()))?;
+    // CI finds its files only at the root.
+    let root = real
+        .ancestors()
+        .find(|it| is_repository(it))
+        .unwrap_or(&real);
+    let below = real.strip_prefix(root).unwrap_or(Path::new(""));
+    let up = "../".repeat(below.components().count());
+    let (survey, ci) = (Survey::of(folder, with_slashes(below)), Ci::of(root));
     let mut lines = vec![survey.to_string()];
     let mut create = |name: &str, text: &str| {
-        let is_new = create(&root.join(name), text)?;
+        let is_new = create(&folder.join(name), text)?;
         lines.push(match is_new {
             true => format!("wrote {name}"),
             false => format!("{name} exists, and is left as it is"),
         });
         Ok(is_new)
     };
-    create(config::FILE_NAME, &configuration(&survey))?;
-    let has_new_job = create(ci.file(), &ci.job(&survey, Install::OF_THIS_BUILD))?;
+    // A second one would take the place of one further up.
+    let above = config::Config::find(Some(folder)).ok().map(|it| it.folder);
+    let above = above.filter(|it| *it != real && it.starts_with(root) && real.starts_with(it));
+    let steps = above.and_then(|it| Some(real.strip_prefix(it).ok()?.components().count()));
+    create(
+        &("../".repeat(steps.unwrap_or(0)) + config::FILE_NAME),
+        &configuration(&survey),
+    )?;
+    let has_new_job = create(
+        &(up + &ci.file(&survey)),
+        &ci.job(&survey, Install::OF_THIS_BUILD),
+    )?;
     lines.push(String::new());
     lines.push(
         if has_new_job {
@@ -54,7 +71,7 @@ pub(crate) fn run(root: &Path) -> Result<Vec<String>, Error> {
     );
     if has_new_job {
         lines.push(String::new());
-        lines.extend(ci.left_to_do(Install::OF_THIS_BUILD).map(str::to_owned));
+        lines.extend(ci.left_to_do(&survey, Install::OF_THIS_BUILD));
         if survey.operator.is_some() {
             lines.push(
                 "Try the prove step here first: the command that starts the operator is a guess."
@@ -62,12 +79,7 @@ pub(crate) fn run(root: &Path) -> Result<Vec<String>, Error> {
             );
         }
     }
-    if survey.errors > 0 {
-        lines.push(format!(
-            "`scalecheck check` finds {} today, so the job will fail. `scalecheck fix` or --baseline gets you started.",
-            counted(survey.errors, "error")
-        ));
-    }
+    lines.extend(forecast::of(folder, &survey));
     Ok(lines)
 }
 
@@ -77,7 +89,16 @@ fn create(path: &Path, text: &str) -> Result<bool, Error> {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         match OpenOptions::new().write(true).create_new(true).open(path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            file => file?.write_all(text.as_bytes()).map(|()| true),
+            file => {
+                let mut file = file?;
+                let written = file
+                    .write_all(text.as_bytes())
+                    .and_then(|()| file.sync_all());
+                // The next run would keep a file that is cut short. The write's error says more.
+                written
+                    .map(|()| true)
+                    .inspect_err(|_| drop(fs::remove_file(path)))
+            }
         }
     };
     write().map_err(|source| Error::Unwritable {

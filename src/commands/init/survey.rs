@@ -5,18 +5,20 @@ use std::fmt;
 use std::path::Path;
 
 use crate::analysis::consumers::hpa;
-use crate::analysis::model::{Report, Service, Severity, TypeRow, counted, listed};
+use crate::analysis::model::{Report, Service, TypeRow, counted, listed};
 use crate::analysis::report::Settings;
 use crate::analysis::rules::{self, Trait};
 use crate::commands::check;
-use crate::files::{Input, Renderers, Sources};
+use crate::files::config::Config;
+use crate::files::{Excludes, Input, Renderers, Sources};
 use crate::os::with_slashes;
 use crate::output::terminal::shell_line;
 
 pub(super) struct Survey {
     types: usize,
     consumers: usize,
-    pub(super) errors: usize,
+    /// The way to it from the root of its repository, where CI starts. Empty for that root.
+    pub(super) below: String,
     /// The CRDs that serve an HPA in every version and copy.
     pub(super) autoscalable: BTreeSet<String>,
     pub(super) has_unknown_targets: bool,
@@ -38,11 +40,10 @@ pub(super) enum Language {
 }
 
 impl Survey {
-    pub(super) fn of(root: &Path) -> Self {
-        let sources = Sources::of_repository(&Input {
-            paths: vec![root.to_owned()],
-            ..Input::default()
-        });
+    pub(super) fn of(root: &Path, below: String) -> Self {
+        // The forecast says what is wrong with a configuration.
+        let config = Config::find(Some(root)).unwrap_or_default();
+        let sources = Sources::of_repository(&input(root, &config).unwrap_or_default());
         let report = check::judge(&sources, &Settings::default());
         let crds = |test: &dyn Fn(&TypeRow) -> bool| {
             BTreeSet::from_iter(
@@ -62,7 +63,7 @@ impl Survey {
         Self {
             types: scaling.len(),
             consumers,
-            errors: shown().filter(|it| it.severity == Severity::Error).count(),
+            below,
             autoscalable: &scaling - &lacking,
             has_unknown_targets: shown().any(|it| rules::has_trait(&it.rule, Trait::Unjudged)),
             renderers: if has_more_to_show {
@@ -74,15 +75,58 @@ impl Survey {
         }
     }
 
+    pub(super) fn renders(&self) -> bool {
+        self.renderers != Renderers::default()
+    }
+
+    /// As a word that cannot pass for a flag.
+    pub(super) fn folder(&self) -> Option<String> {
+        let dot = if self.below.starts_with('-') {
+            "./"
+        } else {
+            ""
+        };
+        (!self.below.is_empty()).then(|| format!("{dot}{}", self.below))
+    }
+
+    /// It runs at the root, so that annotations name files as the repository does.
     pub(super) fn check(&self) -> String {
-        let render = (self.renderers != Renderers::default()).then_some("--render");
-        shell_line(["scalecheck", "check"].into_iter().chain(render))
+        let (folder, render) = (self.folder(), self.renders().then_some("--render"));
+        shell_line(
+            ["scalecheck", "check"]
+                .into_iter()
+                .chain(folder.as_deref())
+                .chain(render),
+        )
+    }
+
+    pub(super) fn prove(&self) -> Vec<String> {
+        let commands = self.operator.iter().flat_map(Operator::commands);
+        let enter = self.folder().map(|it| shell_line(["cd", &it]));
+        let within = |command| match &enter {
+            Some(enter) => format!("({enter} && {command})"),
+            None => command,
+        };
+        commands.map(within).collect()
     }
 
     pub(super) fn commands(&self) -> Vec<String> {
-        let prove = self.operator.iter().flat_map(Operator::commands);
-        std::iter::once(self.check()).chain(prove).collect()
+        std::iter::once(self.check()).chain(self.prove()).collect()
     }
+}
+
+/// What `check` reads of a folder under this configuration.
+pub(super) fn input(folder: &Path, config: &Config) -> Result<Input, String> {
+    let mut excludes = Excludes::default();
+    excludes
+        .add(Some(&config.folder), &config.exclude)
+        .map_err(|it| it.to_string())?;
+    Ok(Input {
+        paths: vec![folder.to_owned()],
+        crds: config.crds().collect(),
+        excludes,
+        ..Input::default()
+    })
 }
 
 impl fmt::Display for Survey {
@@ -101,7 +145,7 @@ impl fmt::Display for Survey {
 }
 
 impl Operator {
-    pub(super) fn commands(&self) -> Vec<String> {
+    fn commands(&self) -> Vec<String> {
         // Compiling is not the operator's time to start in.
         let build = (self.language == Language::Rust).then(|| "cargo build".to_owned());
         let inputs = self.inputs.iter().map(String::as_str);

@@ -43,8 +43,9 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
         return Err(Error::NotScalable(named.name()));
     }
 
-    let judge =
-        |inventory: &Inventory| scan::judged(inventory, &connection, settings).finish(settings);
+    let judge = |inventory: &Inventory| {
+        scan::judged(inventory, &connection, &settings.expected).finish(settings)
+    };
     let scanned = judge(&inventory);
     let crd = named.name();
     let row = scanned

@@ -178,6 +178,7 @@ mod tests {
                 owner: None,
                 origin: Origin::Cluster,
                 deleting: false,
+                revision: 0,
                 ignores: Vec::new(),
                 at: None,
             };

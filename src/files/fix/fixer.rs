@@ -97,12 +97,12 @@ impl<'a> Fixer<'a> {
         Self { markers, ..self }
     }
 
-    /// The one that the version is generated from as it stands.
+    /// The one that the version is generated from, or was until it was corrected.
     fn marker(&self, of: &ScaleSubresource<'_>) -> Option<&'a Marker> {
         let is_its = |it: &&Marker| {
             it.is_of(&of.crd.kind)
                 && it.version == of.version.name
-                && it.difference(of.version).is_none()
+                && (it.difference(of.version).is_none() || it.trails(of))
         };
         self.markers
             .iter()
@@ -129,8 +129,12 @@ impl<'a> Fixer<'a> {
                 let crds = found
                     .iter()
                     .map(|(node, of)| decode::crd(*node, of, node.origin()));
-                let has_remedy =
-                    crds.map(|crd| crd.is_ok_and(|crd| !self.remedies(&Arc::new(crd)).is_empty()));
+                let has_remedy = crds.map(|crd| {
+                    crd.is_ok_and(|crd| {
+                        !self.marker_fixes(&crd, &crd).is_empty()
+                            || !self.remedies(&Arc::new(crd)).is_empty()
+                    })
+                });
                 Vec::from_iter(
                     has_remedy
                         .zip(0..)

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::analysis::model::{
-    Generator, Location, Marker, PerRole, Role, ScalePath, ScaleSubresource, Struct,
+    Generator, Location, Marker, PerRole, Role, ScalePath, ScaleSubresource,
 };
 
 /// What must change in the source for a version to be generated as it is after a fix.
@@ -31,9 +31,15 @@ impl<'m> MarkerFix<'m> {
         old: &ScaleSubresource<'_>,
         new: &ScaleSubresource<'_>,
     ) -> Option<Self> {
-        let fixed = |role| new.working_path(role).filter(|_| !old.paths[role].works());
+        let is_marked =
+            |role, path: &ScalePath| marker.path(role).is_some_and(|it| it.path == *path);
+        let fixed = |role| {
+            let path = new.working_path(role)?;
+            (!old.paths[role].works() || !is_marked(role, path)).then_some(path)
+        };
         let is_new = |path: &&ScalePath| {
             old.version.schema.along(path).len() < new.version.schema.along(path).len()
+                || marker.parent_of(path).is_some() && marker.field_at(path).is_none()
         };
         let fix = Self {
             marker,
@@ -61,7 +67,7 @@ impl<'m> MarkerFix<'m> {
     pub(crate) fn edits(&self, text: &str) -> Option<Vec<(Range<usize>, String)>> {
         let written = Role::ALL
             .into_iter()
-            .filter_map(|role| self.marker.path(role));
+            .filter_map(|role| self.marker.argument(role));
         let last = written.max_by_key(|it| it.bytes.end)?.bytes.clone();
         let after = text.get(last.end..)?;
         let quote = ["\\\"", "\"", "`"]
@@ -75,7 +81,7 @@ impl<'m> MarkerFix<'m> {
             .ends_with(':');
         let edit = |role: Role| {
             let path = self.paths[role].as_ref()?;
-            let Some(old) = self.marker.path(role) else {
+            let Some(old) = self.marker.argument(role) else {
                 let argument = match self.marker.generator {
                     Generator::ControllerGen => format!(
                         ",{}={quote}{path}{quote}",
@@ -104,7 +110,7 @@ impl<'m> MarkerFix<'m> {
             .filter(|(_, path)| marker.field_at(path).is_none())
             .map(|(role, path)| {
                 let field = generator.field(path, *role);
-                match self.parent(path) {
+                match marker.parent_of(path) {
                     Some(parent) => (
                         parent.end.clone(),
                         format!("add to {}: {field}", parent.name),
@@ -130,11 +136,6 @@ impl<'m> MarkerFix<'m> {
         fields
             .chain(selector.chain(status).map(|step| (marker.at.clone(), step)))
             .collect()
-    }
-
-    fn parent(&self, path: &ScalePath) -> Option<&Struct> {
-        let keys = path.segments();
-        self.marker.fields_along(keys.split_last()?.1).1
     }
 }
 

@@ -200,7 +200,7 @@ impl<'a> File<'a> {
             version: String::new(),
             kind: self.text(name).to_owned(),
             at: self.place(scale.unwrap_or(name))?,
-            paths: scale.map(|it| super::paths(self.name, self.text, it.byte_range())),
+            paths: scale.map(|it| super::paths(self.name, self.text, it.byte_range(), |_| true)),
             structs: Arc::default(),
             regenerate: String::new(),
             is_given: true,

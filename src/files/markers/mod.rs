@@ -138,15 +138,28 @@ fn text_of(source: &Source) -> Option<String> {
 }
 
 /// The paths among the arguments of a marker or an attribute, which stand at `arguments` in a
-/// file's text. Older releases of kube-rs take them as JSON in a string.
-fn paths(file: &Arc<str>, text: &str, arguments: Range<usize>) -> PerRole<Option<MarkedPath>> {
+/// file's text. Older releases of kube-rs take them as JSON in a string. `is_code` is false for a
+/// byte in a comment among them.
+fn paths(
+    file: &Arc<str>,
+    text: &str,
+    arguments: Range<usize>,
+    is_code: impl Fn(usize) -> bool,
+) -> PerRole<Option<MarkedPath>> {
     static ARGUMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let key = r"(spec|status|selector|label_?[sS]elector)(?:_?[rR]eplicas)?_?[pP]ath";
-        Regex::new(&format!(r#"{key}\\?"?\s*[=:]\s*\\?["`]?([^\s,"`\\]+)"#)).ok()
+        Regex::new(&format!(
+            r#"{key}\\?"?\s*[=:](?:\s*\\?["`]|[ \t]*)([^\s,"`\\]*)"#
+        ))
+        .ok()
     });
     let written = text.get(arguments.clone()).unwrap_or_default();
     PerRole::from_fn(|role| {
-        let mut all = ARGUMENT.as_ref()?.captures_iter(written);
+        let all = ARGUMENT.as_ref()?.captures_iter(written);
+        let mut all = all.filter(|it| {
+            it.get(0)
+                .is_some_and(|it| is_code(arguments.start + it.start()))
+        });
         let value = all
             .find(|found| match &found[1] {
                 "spec" => role == Role::Spec,

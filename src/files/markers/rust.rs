@@ -19,6 +19,8 @@ struct Attributes {
     version: Option<String>,
     kind: Option<String>,
     scale: Option<Range<usize>>,
+    /// The words and strings of that argument. What lies between them may be a comment.
+    tokens: Vec<Range<usize>>,
 }
 
 pub(super) fn markers(source: &Source) -> Vec<Marker> {
@@ -61,7 +63,12 @@ impl Attributes {
                 "version" => self.version = text(),
                 "kind" => self.kind = text(),
                 "scale" => {
-                    self.scale = Some(key.span().byte_range().start..value.span().byte_range().end)
+                    self.scale = Some(key.span().byte_range().start..value.span().byte_range().end);
+                    let tokens = match value {
+                        TokenTree::Group(group) => Vec::from_iter(group.stream()),
+                        _ => vec![value.clone()],
+                    };
+                    self.tokens = tokens.iter().map(|it| it.span().byte_range()).collect();
                 }
                 _ => {}
             }
@@ -76,7 +83,9 @@ impl Attributes {
             version: self.version?,
             kind: self.kind?,
             at: Location::within(file, text, scale.clone())?.into(),
-            paths: Some(super::paths(file, text, scale)),
+            paths: Some(super::paths(file, text, scale, |at| {
+                self.tokens.iter().any(|it| it.contains(&at))
+            })),
             structs: Arc::default(),
             regenerate: "regenerate the CRD with the program that prints `crd()`".to_owned(),
             is_given: true,

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::analysis::decode::Node;
 use crate::files::Source;
-use crate::files::whole::with_documents;
+use crate::files::as_json;
 use crate::os::{self, Watchdog};
 
 /// Charts that depend on each other more deeply than this form a ring.
@@ -89,13 +89,7 @@ pub(super) fn api_versions(templates: &[Template]) -> Vec<String> {
 
 /// A YAML file that holds one document. `Null` if it cannot be read, which helm will report.
 pub(super) fn read_yaml(path: &Path) -> Value {
-    parse_yaml(&Source::file(path.to_owned(), false))
-}
-
-pub(super) fn parse_yaml(source: &Source) -> Value {
-    let mut read = Value::Null;
-    with_documents(source, |root, _| read = root.to_json());
-    read
+    as_json(&Source::file(path.to_owned(), false))
 }
 
 /// A temporary folder for the copies of charts, which hold their values. Only the user can enter

@@ -27,6 +27,7 @@ impl Failure {
     /// something that concerns scaling. What a repository cannot show is only listed.
     pub(super) fn record(self, sources: &mut Sources, hides: bool) {
         let Self { what, reason, .. } = self;
+        sources.has_failed_tool |= self.cause.blame() == Blame::Tool;
         match (self.cause.blame(), hides) {
             _ if matches!(self.cause, Cause::NotInstalled(_)) => {
                 sources.problems.push(Problem::new(format!(

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Helm, chart};
 use crate::analysis::model::names_a_secret;
-use crate::files::Source;
+use crate::files::{Source, as_json};
 
 /// A value, and whether its key says that it is a secret.
 type Leaf = (String, bool);
@@ -43,7 +43,7 @@ impl Helm {
 
 fn leaves_of(yaml: &str) -> Vec<Leaf> {
     let mut leaves = Vec::new();
-    match chart::parse_yaml(&Source::memory("", yaml.into())) {
+    match as_json(&Source::memory("", yaml.into())) {
         values @ Value::Object(_) => collect(&values, false, &mut leaves),
         // helm quotes what it cannot parse, such as a password that starts with a star.
         _ => leaves.extend(yaml.lines().map(|line| {

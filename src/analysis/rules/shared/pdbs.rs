@@ -1,5 +1,7 @@
 //! For rules on PDBs.
 
+use std::fmt;
+
 use crate::analysis::model::{Finding, Pdb};
 use crate::analysis::rules::Rule;
 
@@ -11,5 +13,16 @@ impl Rule {
         self.finding(&pdb.meta, message)
             .at(&pdb.allowance_at())
             .risks([pdb.consumer])
+    }
+}
+
+/// The help for a change to a PDB, which an operator that wrote the PDB would undo.
+pub(crate) fn change_of(pdb: &Pdb, change: impl fmt::Display) -> String {
+    match &pdb.meta.owner {
+        Some(owner) => format!(
+            "the operator of {owner} writes this PDB and would undo an edit, so it is for that \
+             operator's settings or its author to {change}"
+        ),
+        None => change.to_string(),
     }
 }
