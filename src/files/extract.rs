@@ -134,7 +134,7 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found)
     let reason = match &incomplete {
         CrdError::Unrendered(_) => {
             format!(
-                "an unrendered template: {incomplete}; render it first, with `--render` or `check --helm CHART`"
+                "an unrendered template: {incomplete}; render it first, with `--render` or `scalecheck check --helm CHART`"
             )
         }
         CrdError::Partial(_) => {

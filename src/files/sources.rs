@@ -9,6 +9,7 @@ use super::render::{self, Release, Rendered};
 use super::text::{self, ReadError};
 use super::{Excludes, Rendering, Source, markers, test_data, walk};
 use crate::analysis::model::{NotChecked, Problem, Purpose, SourceMap, Unrendered};
+use crate::os;
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]
@@ -45,12 +46,16 @@ pub(crate) struct Sources {
 impl Sources {
     /// Every file is taken as it is, whatever folder it is in.
     pub(crate) fn gather(input: &Input) -> Self {
-        Self::with_purposes(input, |_| Purpose::Deployed)
+        Self::with_purposes(input, |_| Purpose::Deployed).and_rendered(input)
     }
 
     /// The same, with test data and samples told from the rest.
     pub(crate) fn of_repository(input: &Input) -> Self {
-        Self::with_purposes(input, |purpose| purpose)
+        let sources = Self::with_purposes(input, |purpose| purpose);
+        match input.render.is_none() && input.renderings.is_empty() {
+            true => sources,
+            false => os::deferring_signals(|| sources.and_rendered(input)),
+        }
     }
 
     /// The files of a dump.
@@ -98,16 +103,20 @@ impl Sources {
             .cloned()
             .chain(rendered.map(Path::to_owned))
             .collect();
+        sources
+    }
+
+    fn and_rendered(mut self, input: &Input) -> Self {
         if let Some(release) = &input.render {
-            render::all_found(&mut sources, release);
+            render::all_found(&mut self, release);
         }
         for rendering in &input.renderings {
             match rendering.run() {
-                Ok(rendered) => sources.add_rendered(rendered, true),
-                Err(error) => sources.problems.push(Problem::new(error)),
+                Ok(rendered) => self.add_rendered(rendered, true),
+                Err(error) => self.problems.push(Problem::new(error)),
             }
         }
-        sources
+        self
     }
 
     /// With no `excludes`, not even an ignore file leaves anything out.

@@ -14,7 +14,7 @@ use crate::analysis::model::{Fragment, NotChecked, Unrendered};
 /// Those of Go templates and of Jinja.
 const OPENINGS: [&str; 3] = ["{{", "{%", "{#"];
 const HOW_TO_RENDER: &str =
-    "an unrendered template; render it first, with `--render` or `check --helm CHART`";
+    "an unrendered template; render it first, with `--render` or `scalecheck check --helm CHART`";
 
 /// Whether an action stands at the start of a line, where it keeps a document from parsing. Such
 /// an action may switch whole documents on and off, so nothing in the file can be taken as it stands.

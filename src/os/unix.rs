@@ -7,8 +7,13 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::os::unix::process::{CommandExt, parent_id};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, kill_process_group, setrlimit};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use signal_hook::low_level::emulate_default_handler;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Ending;
@@ -148,4 +153,33 @@ impl Drop for Watchdog {
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
+}
+
+/// The signal that has come during [`deferring_signals`], or 0.
+static DEFERRED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// Ctrl-C or a plain kill ends the process only once `work` has returned, so that it can clean up.
+/// It should ask [`is_interrupted`] often. No [`Signals`] work after this.
+pub(crate) fn deferring_signals<T>(work: impl FnOnce() -> T) -> T {
+    static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+        let is_idle = Arc::new(AtomicBool::new(true));
+        for signal in [SIGINT, SIGTERM] {
+            // If it fails, the signal ends the process at once, and a watchdog cleans up.
+            let _ = flag::register_conditional_default(signal, is_idle.clone())
+                .and_then(|_| flag::register_usize(signal, DEFERRED.clone(), signal as usize));
+        }
+        is_idle
+    });
+    IS_IDLE.store(false, Ordering::SeqCst);
+    let outcome = work();
+    IS_IDLE.store(true, Ordering::SeqCst);
+    if let Ok(signal @ 1..) = DEFERRED.load(Ordering::SeqCst).try_into() {
+        // It fails only for a signal that does not exist.
+        let _ = emulate_default_handler(signal);
+    }
+    outcome
+}
+
+pub(crate) fn is_interrupted() -> bool {
+    DEFERRED.load(Ordering::SeqCst) != 0
 }

@@ -91,3 +91,11 @@ impl Watchdog {
         Ok(Self)
     }
 }
+
+pub(crate) fn deferring_signals<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+pub(crate) fn is_interrupted() -> bool {
+    false
+}

@@ -78,11 +78,11 @@ impl Lacking {
     ) -> Self {
         let mut lacking = Self::default();
         if subject.kind.is_node() && cx.inventory.pdbs.is_empty() {
-            lacking.add("PDBs", "the dump has none", &["poddisruptionbudgets"]);
+            lacking.add("PDBs", "none were saved", &["poddisruptionbudgets"]);
         }
         let is_on_it = |pod: &Arc<Pod>| pod.node.as_deref() == Some(&subject.name);
         if subject.kind.is_node() && !cx.inventory.pods.iter().any(is_on_it) {
-            lacking.add("its pods", "the dump has none", &POD_TYPES);
+            lacking.add("its pods", "none were saved", &POD_TYPES);
         }
         if cx
             .asked_object()
@@ -111,7 +111,7 @@ impl Lacking {
                 })
             };
             if pods().next().is_none() {
-                lacking.add("pods", "the dump has none", &POD_TYPES);
+                lacking.add("pods", "none were saved", &POD_TYPES);
             } else if pods().any(has_no_revision) {
                 lacking.add(
                     "the pods' owners",
@@ -172,7 +172,7 @@ impl Lacking {
             );
         }
         if cx.inventory.events.is_empty() && walk.consumer.is_none_or(Consumer::is_horizontal) {
-            self.add("events", "the dump has none", &["events"]);
+            self.add("events", "none were saved", &["events"]);
         }
     }
 }

@@ -82,7 +82,7 @@ fn relax(
         });
     let allow = match count {
         _ if has_counts => "use maxUnavailable: 1".to_owned(),
-        Some(count) => format!("use minAvailable: {}", count - 1),
+        Some(count) => format!("use minAvailable: {}", (count - 1).max(1)),
         None => "use an integer minAvailable below the number of its pods".to_owned(),
     };
     let help = match (count, needs_every_pod(pdb)) {

@@ -111,6 +111,7 @@ fn output_of(
     stdin: &str,
     patience: Option<Duration>,
 ) -> Result<Output, Cause> {
+    unless_interrupted()?;
     if patience.is_some() {
         os::in_its_own_group(command);
     }
@@ -124,6 +125,13 @@ fn output_of(
         // The first failure is the one to report.
         let _ = child.wait();
     })
+}
+
+fn unless_interrupted() -> io::Result<()> {
+    match os::is_interrupted() {
+        true => Err(io::ErrorKind::Interrupted.into()),
+        false => Ok(()),
+    }
 }
 
 fn wait(child: &mut Child, stdin: String, patience: Option<Duration>) -> Result<Output, Cause> {
@@ -153,6 +161,7 @@ fn wait(child: &mut Child, stdin: String, patience: Option<Duration>) -> Result<
                 stderr,
             });
         }
+        unless_interrupted()?;
         if let Some(patience) = patience.filter(|&most| start.elapsed() > most) {
             return Err(Cause::TimedOut(patience));
         }
