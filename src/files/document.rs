@@ -6,6 +6,9 @@ use super::yaml::{self, Detail, YamlError};
 use super::{Source, template};
 use crate::analysis::model::{Item, NotChecked, PathState, Problem, Purpose, Role};
 
+pub(super) const WHAT_A_DUMP_IS: &str =
+    "A dump is what `kubectl get` prints with -o yaml or -o json";
+
 #[derive(Clone, Copy)]
 pub(super) struct Document<'a> {
     pub(super) source: &'a Source,
@@ -59,7 +62,13 @@ impl Document<'_> {
             }
             let placed = self.source.text(self.text, self.lines_before);
             let is_excused = self.is_bystander && !error.is_limit();
-            let problem = Problem::at(placed.place(error.line, error.column), error);
+            let problem = match self.prose_up_to(error.line) {
+                Some(line) => Problem::at(
+                    placed.place(line, 1),
+                    format!("this line is neither YAML nor JSON. {WHAT_A_DUMP_IS}, with no text around it"),
+                ),
+                None => Problem::at(placed.place(error.line, error.column), error),
+            };
             let mut found = Found::default();
             match is_excused {
                 true => found.not_checked.push(as_not_checked(self.source, problem)),
@@ -71,6 +80,20 @@ impl Document<'_> {
                 more: false,
             }
         })
+    }
+
+    /// In a dump, the first line that was pasted along with it: a greeting, a prompt or a fence.
+    /// The parser trips only further down.
+    fn prose_up_to(self, last: usize) -> Option<usize> {
+        let is_prose = |line: &str| {
+            let key = line.split_once(':').map(|(key, _)| key);
+            !line.is_empty()
+                && !line.starts_with([' ', '\t', '#', '-', '{', '}', '[', ']'])
+                && key.is_none_or(|key| key.contains(' '))
+        };
+        let line = self.text.lines().take(last).position(is_prose);
+        line.filter(|_| self.source.is_dump())
+            .map(|index| index + 1)
     }
 
     pub(super) fn as_template(self) -> Reading {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::document::{Document, Outcome, Reading, as_not_checked};
+use super::document::{Document, Outcome, Reading, WHAT_A_DUMP_IS, as_not_checked};
 use super::extract::Found;
 use super::sniff::{self, Contents};
 use super::wants::{Had, Wants};
@@ -194,8 +194,9 @@ fn no_object_in(source: &Source) -> Problem {
     match line.filter(|_| source.is_dump()) {
         Some(line) => Problem::at(
             source.text(&whole, 0).place(line + 1, 1),
-            "this is no Kubernetes object: it has no apiVersion and kind. A dump is what `kubectl \
-             get` prints with -o yaml or -o json",
+            format!(
+                "this is no Kubernetes object: it has no apiVersion and kind. {WHAT_A_DUMP_IS}"
+            ),
         ),
         None => Problem::new(format!(
             "{} holds no Kubernetes object; is it a manifest, and did its download succeed?",

@@ -86,19 +86,69 @@ fn a_kubeconfig_error_never_leads_to_another_cluster() {
     );
 }
 
+/// A kubeconfig whose credential plugin is this script, with `$CREDENTIAL` an answer for the token.
+fn with_plugin(script: &str, token: &str) -> Value {
+    let version = "client.authentication.k8s.io/v1";
+    let credential =
+        json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}});
+    let variables = json!([{"name": "CREDENTIAL", "value": credential.to_string()}]);
+    let exec = json!({"apiVersion": version, "command": "sh", "args": ["-c", script], "env": variables, "interactiveMode": "Never"});
+    real().with("/users/0/user", json!({"exec": exec}))
+}
+
+const PRINT: &str = r#"printf '%s\n' "$CREDENTIAL""#;
+
+fn real_token() -> String {
+    text(&real()["users"][0]["user"]["token"]).to_owned()
+}
+
 #[test]
 fn an_exec_plugin_supplies_the_token() {
-    let token = real()["users"][0]["user"]["token"].clone();
-    let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}});
-    let plugin = |script: String| {
-        let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"});
-        real().with("/users/0/user", json!({"exec": exec}))
-    };
-    scan(&plugin(format!("echo '{credential}'")), "").exits(0);
+    scan(&with_plugin(PRINT, &real_token()), "").exits(0);
     fails(
-        scan(&plugin("exit 3".to_owned()), ""),
+        scan(&with_plugin("exit 3", ""), ""),
         "cannot get credentials",
     );
+}
+
+#[test]
+fn the_token_of_a_plugin_that_fails_is_in_no_report() {
+    for script in [
+        format!("{PRINT}; exit 1"),
+        format!("{PRINT}; {PRINT} >&2; exit 1"),
+        format!("{PRINT} | cut -d : -f 5"),
+        format!("echo Welcome; {PRINT}"),
+    ] {
+        let twin = json!({"name": "twin", "context": {"cluster": "sandbox", "user": "admin"}});
+        let config = with_plugin(&script, "hunter2-4711").with("/contexts/-", twin);
+        for flags in ["", "--all-contexts -o json"] {
+            let ran = scan(&config, flags).exits(2).complains("credential plugin");
+            let said = ran.out + &ran.err;
+            assert!(!said.contains("4711"), "{script}: {said}");
+        }
+    }
+}
+
+#[test]
+fn a_token_is_taken_without_its_line_end_and_one_with_a_break_in_it_is_one_message() {
+    let token = real_token();
+    for end in ["\r", "\r\n", "\n"] {
+        let token = format!("{token}{end}");
+        let file = Tree::new().with("token", &token);
+        for user in [
+            json!({"token": token}),
+            json!({"tokenFile": file.path("token")}),
+        ] {
+            scan(&real().with("/users/0/user", user), "").exits(0);
+        }
+        scan(&real(), &format!("--token '{token}'")).exits(0);
+    }
+    for config in [
+        real().with("/users/0/user/token", "a\rb"),
+        with_plugin(PRINT, "a\r"),
+    ] {
+        fails(scan(&config, ""), "control character");
+    }
 }
 
 #[test]

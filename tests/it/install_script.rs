@@ -1,8 +1,10 @@
 //! The install script, and the action's use of it, on a release that holds the built binary.
 
 use std::fs;
+use std::net::TcpListener;
 use std::process::Command;
 
+use crate::support::front::answer;
 use crate::support::run::{Ran, Run, Tree};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -101,4 +103,42 @@ fn the_action_annotates_and_adds_to_the_summary_and_keeps_inputs_as_text() {
         .exits(2)
         .prints("needs command: prove");
     shell(&tree, &format!("COMMAND=scale {run}")).exits(2);
+    for value in ["yes", "1", "ture"] {
+        shell(&tree, &format!("COMMAND=check RENDER={value} {run}"))
+            .exits(2)
+            .prints("true or false");
+    }
+}
+
+#[test]
+fn the_password_of_a_mirror_is_not_printed() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            answer(stream, |_, _, _| (404, serde_json::Value::Null));
+        }
+    });
+    for user in ["ann:hunter2", "hunter2", "ann:a%40hunter2"] {
+        let url = format!("http://{user}@{host}/v1");
+        let script =
+            format!(r#"no_proxy='*' SCALECHECK_RELEASE_URL={url} sh "$ROOT/packaging/install.sh""#);
+        let ran = shell(&Tree::new(), &script)
+            .exits(3)
+            .complains(&format!("@{host}/v1"));
+        assert!(!(ran.out + &ran.err).contains("hunter2"));
+    }
+}
+
+#[test]
+fn the_plugin_that_cargo_builds_runs_the_program_beside_it() {
+    let tree = Tree::new();
+    let plugin = env!("CARGO_BIN_EXE_kubectl-scalecheck");
+    shell(&tree, &format!("ln -s '{plugin}' link; ./link rules"))
+        .exits(0)
+        .prints("path-pruned");
+    shell(&tree, r#"./link check "$ROOT/examples/broken.yaml""#).exits(1);
+    shell(&tree, &format!("cp '{plugin}' alone; ./alone rules"))
+        .exits(2)
+        .complains("in the same folder");
 }

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::sandbox::{is_empty, processes_in};
 use crate::support::plane::{self, sandboxed, wait_for};
+use crate::support::run::{Run, Tree};
 
 /// A folder for a lab, which is taken down however the test ends.
 pub struct Lab {
@@ -198,6 +199,33 @@ fn a_folder_with_the_users_own_files_is_left_alone() {
     assert!(lab.complaint(&["up"]).contains("holds other files"));
     lab.ok(&["down"]);
     assert_eq!(fs::read_to_string(lab.kubeconfig()).unwrap(), "mine");
+}
+
+#[test]
+fn a_lab_that_does_not_start_fails_the_eval_and_takes_kubectl_off_the_users_cluster() {
+    let tree = Tree::new()
+        .with("taken/notes.txt", "")
+        .with("empty/.keep", "");
+    for (folder, flags) in [
+        ("taken", ""),
+        ("lab", "--binaries empty"),
+        ("lab", "--no-such-flag"),
+        ("/dev/null/lab", ""),
+    ] {
+        let ran = Command::new("sh")
+            .args([
+                "-c",
+                r#"eval "$("$0" lab up $1)" || echo failed; echo "$KUBECONFIG""#,
+            ])
+            .args([env!("CARGO_BIN_EXE_scalecheck"), flags])
+            .current_dir(tree.path(""))
+            .envs([("SCALECHECK_LAB", folder), ("KUBECONFIG", "the-users-own")])
+            .run("");
+        assert_eq!(
+            ran.out, "failed\n/dev/null/the-lab-did-not-start\n",
+            "{folder} {flags}"
+        );
+    }
 }
 
 #[test]

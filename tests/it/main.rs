@@ -36,6 +36,7 @@ mod rules;
 mod sandbox;
 mod scale;
 mod scan;
+mod secrets;
 mod signal;
 mod support;
 mod trials;

@@ -162,3 +162,81 @@ fn the_attribute_of_kube_rs_is_found_and_fixed_in_both_its_forms() {
         assert_eq!(tree.read("src/crd.rs"), sound);
     }
 }
+
+#[test]
+fn a_rust_argument_in_a_comment_is_none() {
+    let selector = r#"label_selector_path = ".status.selector""#;
+    for comment in [
+        format!("// {selector},"),
+        format!("/* {selector} */"),
+        format!("/* a /* b */ {selector} */"),
+    ] {
+        let source = format!(
+            "#[derive(CustomResource)]\n#[kube(group = \"a.example.com\", version = \"v1\", kind = \"Shard\")]\n\
+             #[kube(scale(\n    spec_replicas_path = \".spec.replicas\",\n    status_replicas_path = \".status.replicas\",\n    {comment}\n))]\n\
+             pub struct ShardSpec {{ replicas: i32 }}\n"
+        );
+        let tree = Tree::new()
+            .with("Cargo.toml", "")
+            .with("src/crd.rs", source)
+            .with(
+                "crd.yaml",
+                stream(&[crd("a").under(SCALE, "labelSelectorPath", Value::Null)]),
+            );
+        assert_eq!(
+            tree.run("check -o json").alarms(),
+            ["warning selector-path-missing"]
+        );
+        tree.run("fix --write").exits(0);
+        let fixed = tree.read("src/crd.rs");
+        assert!(
+            fixed.contains(&comment) && fixed.matches(selector).count() == 2,
+            "{fixed}"
+        );
+        assert_eq!(tree.run("check -o json").alarms(), [""; 0]);
+    }
+}
+
+#[test]
+fn an_empty_selector_path_is_filled_and_not_doubled() {
+    let nosel = generated().under(SCALE, "labelSelectorPath", Value::Null);
+    let marker = |arguments: &str| {
+        go_types().replace(
+            MARKER,
+            &format!("// +kubebuilder:subresource:scale:{arguments}\n"),
+        )
+    };
+    let counts = "specpath=.spec.replicas,statuspath=.status.replicas";
+    for arguments in [
+        format!("{counts},selectorpath=PATH"),
+        format!("{counts},selectorpath=\"PATH\""),
+        format!("selectorpath=PATH,{counts}"),
+    ] {
+        let tree = operator(&nosel, marker(&arguments.replace("PATH", "")));
+        tree.run("fix --write").exits(0);
+        assert_eq!(
+            tree.read(TYPES),
+            marker(&arguments.replace("PATH", ".status.selector"))
+        );
+    }
+}
+
+#[test]
+fn fix_brings_along_a_marker_whose_crd_was_fixed_alone() {
+    for types in [
+        misspelt().1,
+        go_types().replace(",selectorpath=.status.selector", ""),
+    ] {
+        let tree = operator(&generated(), types);
+        tree.run("fix --write").exits(0);
+        assert_eq!(tree.read(TYPES), go_types());
+        assert_eq!(tree.read(BASE), stream(&[generated()]));
+    }
+    // Here the source is ahead of the CRD.
+    let renamed = go_types()
+        .replace("=.spec.replicas", "=.spec.size")
+        .replace("json:\"replicas,omitempty\"", "json:\"size,omitempty\"");
+    let tree = operator(&generated(), &renamed);
+    tree.run("fix --write");
+    assert_eq!(tree.read(TYPES), renamed);
+}

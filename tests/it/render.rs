@@ -1,5 +1,8 @@
 //! `check --render`, with the real helm and kustomize.
 
+mod failures;
+mod privacy;
+
 use serde_json::{Value, json};
 
 use crate::support::docs::*;
@@ -170,9 +173,6 @@ fn what_cannot_be_rendered_is_not_checked_and_the_rest_go_on() {
         );
     }
     render(&tree, "--strict").exits(2);
-    with_programs(&tree, &[], "--render")
-        .exits(0)
-        .prints("helm is not on PATH");
 }
 
 #[test]
@@ -198,4 +198,90 @@ fn each_overlay_is_a_cluster_of_its_own_and_its_fault_is_shown_in_the_overlay() 
     render(&tree, "")
         .prints("warning[target-missing]")
         .prints("--> two/");
+}
+
+#[test]
+fn an_overlay_that_another_builds_on_is_rendered_if_it_is_deployed() {
+    let range = |minimum: i64| {
+        let patch = json!([{"op": "replace", "path": "/spec/minReplicas", "value": minimum}]);
+        format!("patches: [{{target: {{name: a}}, patch: '{patch}'}}]\n")
+    };
+    let layers = |middle: &str| {
+        let hpa = hpa("a").with("/spec/scaleTargetRef", to_deployment("web"));
+        Tree::new()
+            .with("base/kustomization.yaml", "resources: [a.yaml]\n")
+            .with("base/a.yaml", stream(&[deployment("a", "web"), hpa]))
+            .with(
+                &format!("{middle}/kustomization.yaml"),
+                format!("resources: [../base]\n{}", range(20)),
+            )
+            .with(
+                "top/kustomization.yaml",
+                format!("resources: [../{middle}]\n{}", range(2)),
+            )
+    };
+    for middle in ["prod", "frankfurt"] {
+        render(&layers(middle), "")
+            .exits(1)
+            .prints("error[range-invalid]");
+    }
+    render(&layers("common"), "").exits(0);
+    let synced = json!({
+        "apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization",
+        "metadata": {"name": "a"}, "spec": {"path": "./common"},
+    });
+    render(&layers("common").with("flux.yaml", stream(&[synced])), "").exits(1);
+}
+
+#[test]
+fn an_hpa_of_another_rendering_does_not_hide_a_pdb_that_blocks() {
+    let workload = deployment("a", "frontend").with("/spec/replicas", 2);
+    let pdb = pdb("a").with(
+        "/spec",
+        json!({"minAvailable": 2, "selector": workload["spec"]["selector"]}),
+    );
+    let unplaced = [workload, pdb].map(|it| it.with("/metadata/namespace", Value::Null));
+    let tree = chart("frontend")
+        .with("charts/web/templates/web.yaml", stream(&unplaced))
+        .with(
+            "charts/web/templates/hpa.yaml",
+            HPA.replace("  maxReplicas", "  minReplicas: 3\n  maxReplicas"),
+        );
+    render(&tree, "")
+        .prints("warning[pdb-blocks-eviction]")
+        .prints("2 of 2");
+}
+
+#[test]
+fn two_charts_are_compared_as_they_render_or_else_are_said_to_be_left_out() {
+    let tree = with_chart(chart("frontend"), "next", "fronted");
+    let programs = path_with(&["helm"]);
+    let diff = |arguments: &str| {
+        tree.scalecheck()
+            .env("PATH", programs.path(""))
+            .run(&format!("diff {arguments} --fail-on warning"))
+    };
+    let unrendered = diff("charts/web charts/next").prints("--render");
+    assert!(
+        !unrendered
+            .prints("nothing was compared")
+            .out
+            .contains("0 new")
+    );
+    let left_out = diff("charts/web charts/next -o json").list("leftOut");
+    assert_eq!(
+        Vec::from_iter(left_out.iter().map(|it| text(&it["side"]))),
+        ["before", "after"]
+    );
+
+    let flags = "--render --release-name shop";
+    diff(&format!("charts/web charts/next {flags}"))
+        .exits(1)
+        .prints("0 findings fixed, 1 new");
+    diff(&format!("charts/next charts/web {flags}"))
+        .exits(0)
+        .prints("1 finding fixed, 0 new");
+    diff(&format!("charts/next charts/next {flags}"))
+        .exits(0)
+        .prints("0 findings fixed, 0 new");
 }

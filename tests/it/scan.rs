@@ -287,7 +287,8 @@ fn a_type_that_may_not_be_read_is_unknown_with_the_right_that_is_missing() {
     let ran = plane
         .scalecheck()
         .run(&format!("scan {} -n {id} --as no-extras", type_name(id)));
-    ran.exits(0)
+    // Its HPA has no metrics API.
+    ran.exits(1)
         .prints("not checked: pods: forbidden: the right to list pods");
 }
 
@@ -320,7 +321,8 @@ fn a_whole_cluster_is_scanned_with_the_documented_role_despite_dead_servers() {
     });
     plane.grant("reader", parse(documented)[0]["rules"].clone());
     let scan = || plane.scalecheck().run("scan -A --as reader -o json");
-    let healthy = scan().exits(0);
+    // Its HPAs have no metrics API.
+    let healthy = scan().exits(1);
     assert_eq!(
         (healthy.verdicts(), healthy.list("notChecked")),
         (vec!["v1 ok".to_owned()], vec![])

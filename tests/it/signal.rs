@@ -54,7 +54,10 @@ fn a_copy_with_a_fault_of_its_own_is_shown() {
 fn test_data_is_set_aside_in_a_source_tree_and_judged_when_named() {
     for folder in ["test/e2e", "docs", "pkg/testdata", "releases/v1.2.0"] {
         let file = format!("{folder}/crd.yaml");
-        let tree = Tree::new().with("go.mod", "").with(&file, broken());
+        let tree = Tree::new()
+            .with("go.mod", "")
+            .with(BASE, stream(&[crd("a")]))
+            .with(&file, broken());
         let ran = tree.run("check -o json").exits(0);
         assert_eq!(
             ran.list("ignored")[0]["ignoredBecause"],
@@ -77,6 +80,70 @@ fn a_folder_called_test_may_be_an_environment() {
     Tree::new()
         .with("go.mod", "")
         .with("deploy/overlays/test/crd.yaml", broken())
+        .run("check")
+        .exits(1);
+}
+
+#[test]
+fn what_is_deployed_is_judged_whatever_its_folder_is_called() {
+    let refused = stream(&[hpa("a").with("/spec/minReplicas", 20)]);
+    let with_it_in = |folder: &str| {
+        Tree::new()
+            .with("go.mod", "")
+            .with(&format!("{folder}/hpa.yaml"), &refused)
+    };
+    for folder in [
+        "deploy/website",
+        "k8s/prod/docs",
+        "apps/site",
+        "website/deploy",
+        "manifests/vendor",
+    ] {
+        with_it_in(folder).run("check").exits(1);
+    }
+    with_it_in("vendor/web")
+        .with(
+            "prod/kustomization.yaml",
+            "resources: [../vendor/web/hpa.yaml]\n",
+        )
+        .run("check")
+        .exits(1);
+    for folder in ["website", "deploy/testdata", "test/deploy"] {
+        with_it_in(folder).run("check").exits(0).prints("test data");
+    }
+    let template = format!("{{{{- if .Values.on }}}}\n{refused}{{{{- end }}}}\n");
+    let tree = Tree::new()
+        .with("go.mod", "")
+        .with("test/chart/templates/hpa.yaml", template);
+    tree.run("check").exits(0).prints("test data");
+}
+
+#[test]
+fn an_operators_only_crd_is_judged_wherever_it_is_published() {
+    let source = || Tree::new().with("go.mod", "");
+    for file in ["docs/install/crd.yaml", "releases/v1.2.0/crd.yaml"] {
+        source().with(file, broken()).run("check").exits(1);
+    }
+    let releases = |old: String, new: String| {
+        source()
+            .with("releases/v1.9.0/crd.yaml", old)
+            .with("releases/v1.10.0/crd.yaml", new)
+            .run("check")
+    };
+    releases(broken(), stream(&[crd("a")]))
+        .exits(0)
+        .prints("1 ok");
+    releases(stream(&[crd("a")]), broken()).exits(1);
+    source()
+        .with("test/crds/a.yaml", broken())
+        .run("check")
+        .exits(0);
+    source()
+        .with("test/crds/a.yaml", broken())
+        .with(
+            TYPES,
+            go_types().replace("=.spec.replicas", "=.spec.replica"),
+        )
         .run("check")
         .exits(1);
 }

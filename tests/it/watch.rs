@@ -17,13 +17,13 @@ use serde_json::{Value, json};
 use self::shards::Shards;
 use self::watcher::{Watcher, findings, verdict};
 use crate::support::cluster::collection;
-use crate::support::docs::{SPEC, With, crd, hpa, object, of_type, parse};
-use crate::support::plane::{Options, Plane};
+use crate::support::docs::{SPEC, With, crd, hpa, object, of_type, parse, pod};
+use crate::support::plane::{Options, Plane, wait_for};
 use crate::support::scalecheck;
 
 /// For tests that keep to a group and a namespace of their own. With no controllers and no types
 /// of other tests, nothing else changes what is found.
-static QUIET: LazyLock<Plane> = LazyLock::new(|| Plane::start(Options::default()));
+pub static QUIET: LazyLock<Plane> = LazyLock::new(|| Plane::start(Options::default()));
 
 #[test]
 fn the_metrics_and_the_log_follow_a_crd_that_comes_breaks_is_mended_and_goes() {
@@ -52,6 +52,24 @@ fn the_metrics_and_the_log_follow_a_crd_that_comes_breaks_is_mended_and_goes() {
     assert_eq!(log.len(), 2, "{log:?}");
     assert!(log[0].starts_with(&format!("found {subject}")), "{log:?}");
     assert!(log[1].starts_with(&format!("cleared {subject}")), "{log:?}");
+}
+
+#[test]
+fn a_password_that_a_condition_quotes_is_not_logged() {
+    let failure = json!({"type": "ScalingActive", "status": "False", "reason": "SomethingNew", "message": crate::secrets::QUOTED});
+    let shards = Shards::install(&QUIET, "masked");
+    shards.create("a", Some("app=a"));
+    QUIET.install(&[
+        pod("masked", 0),
+        pod("masked", 1),
+        hpa("masked").with(
+            "/status",
+            json!({"desiredReplicas": 1, "conditions": [failure]}),
+        ),
+    ]);
+    let watcher = Watcher::start(QUIET.scalecheck(), &["-n", "masked"]);
+    let line = wait_for("the finding", || watcher.log_of("db.example").pop());
+    assert!(!line.contains("hunter2"), "{line}");
 }
 
 #[test]

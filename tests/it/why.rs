@@ -1,11 +1,14 @@
 //! `why`, on the cases, with the conditions that the real controllers wrote.
 
+mod advice;
 mod arithmetic;
 mod dumps;
 mod evictions;
+mod history;
 mod incidents;
 mod measured;
 mod reads;
+mod saving;
 
 use crate::cases::{case, installed};
 use crate::support::docs::*;
@@ -98,7 +101,11 @@ fn with_a_scale_that_works_a_missing_metrics_api_is_the_cause() {
 fn no_controller_is_unwritten_status_and_no_fault() {
     let name = "no-controller-yet";
     assert_eq!(case(name).of_kind("Shard").count(), 1);
-    let ran = why(name, &format!("{}/a --fail-on warning", type_name(name))).exits(0);
+    let ran = why(name, &format!("{}/a --fail-on warning", type_name(name))).exits(2);
+    assert!(
+        ran.err.is_empty() && !ran.out.contains("warning"),
+        "{ran:?}"
+    );
     ran.prints("desired 2 and current 0")
         .prints("only because no controller has written the status");
 }

@@ -192,8 +192,12 @@ fn blame(error: &str) -> Blame {
         "cannot allocate memory",
         "permission denied",
     ];
-    const OF_PARSING: [&str; 8] = [
+    const OF_PARSING: [&str; 12] = [
         "parse error",
+        "unable to parse",
+        "error unmarshaling JSON",
+        "missing metadata.name",
+        "missing kind",
         "error converting YAML",
         "yaml: line ",
         "cannot load Chart.yaml",

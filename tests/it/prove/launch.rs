@@ -14,7 +14,8 @@ use super::operator::{OPERATOR, definition, sample};
 use super::{Proof, assert_step, prove};
 use crate::sandbox::processes_in;
 use crate::support::docs::stream;
-use crate::support::plane::{tool, wait_for};
+use crate::support::front::kubeconfig;
+use crate::support::plane::{path_with, tool, wait_for};
 use crate::support::run::Tree;
 use crate::support::tls;
 
@@ -60,7 +61,7 @@ fn an_operator_that_never_connects_is_stopped() {
     let tree = one_type();
     let proof =
         Proof::of(operate(&tree, "timeout 1000 sleep 1000; true").args(["--start-timeout", "1s"]));
-    assert!(problem(&proof).contains("It may be ignoring KUBECONFIG"));
+    assert!(problem(&proof).contains("It must read the file that KUBECONFIG names"));
     wait_until_none_runs_in(&tree);
 }
 
@@ -78,6 +79,88 @@ fn a_kill_of_scalecheck_ends_an_operator_that_is_deaf_to_signals_and_leads_its_o
     child.kill().unwrap();
     child.wait().unwrap();
     wait_until_none_runs_in(&tree);
+}
+
+#[test]
+fn the_kubeconfig_in_its_home_leads_to_the_sandbox_and_the_rest_of_that_home_is_the_users() {
+    let (tree, listener) = (one_type(), TcpListener::bind("127.0.0.1:0").unwrap());
+    listener.set_nonblocking(true).unwrap();
+    let server = format!("http://{}", listener.local_addr().unwrap());
+    let own = kubeconfig(json!({"server": server}), json!({})).to_string();
+    let home = Tree::new()
+        .with(".kube/config", &own)
+        .with(".kube/prod", &own)
+        .with(".pyenv/version", "3.14");
+    let line = r#"set -e; unset KUBECONFIG
+        "$KUBECTL" get crd -o name; ls ~/.kube/prod || cat ~/.pyenv/version
+        mkdir -p "$GOPATH"; touch "$GOPATH/module" ~/.pyenv/new; exit 3"#;
+    let proof = Proof::of(
+        operate(&tree, line)
+            .env("XDG_CACHE_HOME", dirs::cache_dir().unwrap())
+            .env("HOME", home.path(""))
+            .env("KUBECTL", tool("kubectl"))
+            .env_remove("GOPATH"),
+    );
+    assert!(
+        problem(&proof).contains("exit status: 3"),
+        "{:#}",
+        proof.report
+    );
+    let log = tree.read("log");
+    assert!(
+        log.contains("shards.one.example.com") && log.ends_with("3.14"),
+        "{log}"
+    );
+    assert!(listener.accept().is_err());
+    assert_eq!(home.read(".kube/config"), own);
+    assert!(home.path("go/module").exists() && home.path(".pyenv/new").exists());
+}
+
+#[test]
+fn a_command_that_spells_out_the_users_own_kubeconfig_is_not_run() {
+    let tree = one_type().with("prod.conf", "");
+    for path in [tree.path(".kube/config"), tree.path("prod.conf")] {
+        let line = format!("touch started; true --kubeconfig={}", path.display());
+        let proof = Proof::of(
+            operate(&tree, &line)
+                .env("HOME", tree.path(""))
+                .env("KUBECONFIG", tree.path("prod.conf")),
+        );
+        assert!(problem(&proof).contains("single quotes"));
+        assert!(!tree.path("started").exists());
+    }
+}
+
+#[test]
+fn the_secrets_of_the_input_are_masked_in_what_the_report_quotes_of_the_log() {
+    let secret = json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"},
+        "stringData": {"a": "hunter2-one"}, "data": {"b": ByteString("hunter2-two".into())},
+    });
+    let tree = one_type();
+    tree.write("chart/templates/a.yaml", stream(&[secret]));
+    tree.write(
+        "chart/Chart.yaml",
+        "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+    );
+    tree.write(
+        "words",
+        "tried hunter2-one, hunter2-two and hunter2-three at redis://:hunter2-four@db\n",
+    );
+    let programs = path_with(&["helm"]);
+    let proof = Proof::of(
+        operate(&tree, "cat words; exit 1")
+            .args(["--helm", "chart", "--set", "licence=hunter2-three"])
+            .env(
+                "PATH",
+                format!("{}:/usr/bin:/bin", programs.path("").display()),
+            ),
+    );
+    assert!(
+        problem(&proof).ends_with("tried ***, *** and *** at redis://:***@db"),
+        "{:#}",
+        proof.report
+    );
 }
 
 #[test]

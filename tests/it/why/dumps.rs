@@ -7,18 +7,18 @@ use crate::support::docs::*;
 use crate::support::run::{Ran, Run, Tree, text};
 use crate::support::scalecheck;
 
-const ID: &str = "saved";
+pub const ID: &str = "saved";
 
-fn saved(document: Value) -> Value {
+pub fn saved(document: Value) -> Value {
     document.with("/metadata/uid", "of-the-owner")
 }
 
-fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
+pub fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
     json!({"type": kind, "status": status, "reason": reason, "message": message})
 }
 
 /// An HPA that has synced at this count, with the CPU at its target of 80%.
-fn settled(count: i64) -> Value {
+pub fn settled(count: i64) -> Value {
     let current = json!({"averageUtilization": 80, "averageValue": "80m"});
     saved(hpa(ID)).with(
         "/status",
@@ -32,7 +32,7 @@ fn settled(count: i64) -> Value {
 }
 
 /// The CRD, the Shard, its two pods and its HPA.
-fn healthy() -> [Value; 5] {
+pub fn healthy() -> [Value; 5] {
     let ready = |number| saved(pod(ID, number)).with("/status", running(true, 3500));
     [
         saved(crd(ID)),
@@ -43,16 +43,21 @@ fn healthy() -> [Value; 5] {
     ]
 }
 
-fn why(arguments: &str, documents: &[Value]) -> Ran {
+pub fn why(arguments: &str, documents: &[Value]) -> Ran {
     scalecheck().feed(&format!("why {arguments} -f -"), stream(documents))
 }
 
 #[track_caller]
-fn assert_answer(documents: &[Value], expected: &str, says: &str) {
+pub fn assert_answer(documents: &[Value], expected: &str, says: &str) {
     let ran = why("hpa/a -o json", documents);
     assert_eq!(verdict(&ran.json()), expected, "{}", ran.out);
     assert!(text(&ran.json()["answer"]).contains(says), "{}", ran.out);
-    assert_eq!(ran.code, i32::from(expected.starts_with("failing")));
+    let code = match expected.split(' ').next() {
+        Some("failing") => 1,
+        Some("unknown") => 2,
+        _ => 0,
+    };
+    ran.exits(code);
 }
 
 #[test]
@@ -366,4 +371,63 @@ fn of_two_vpas_on_one_target_only_the_older_is_applied() {
         causes(made("b", 600).with("/spec/updatePolicy/updateMode", "Off")),
         [Value::Null, json!("autoscaler-paused")]
     );
+}
+
+#[test]
+fn a_consumer_that_fails_in_a_dump_fails_a_check_whatever_the_level_of_its_finding() {
+    let [crd, shard, first, second, hpa] = healthy();
+    let reason = "FailedGetResourceMetric";
+    let blind = condition("ScalingActive", "False", reason, "no metrics returned");
+    let hpa = hpa.with("/status/conditions", json!([blind]));
+    let tree = Tree::new().with("a.yaml", stream(&[crd, shard, first, second, hpa]));
+    let ran = tree.run("check -o json").exits(1);
+    assert_eq!(ran.alarms(), ["warning metrics-unavailable"]);
+    tree.write("baseline.txt", ran.out);
+    tree.run("check --baseline baseline.txt").exits(0);
+    tree.run("check --fail-on never").exits(0);
+    tree.write(
+        ".scalecheck.toml",
+        "[rules]\nmetrics-unavailable = \"warning\"\n",
+    );
+    tree.run("check").exits(0);
+}
+
+#[test]
+fn what_is_not_meant_to_scale_is_not_failing() {
+    let named = |api_version: &str, kind: &str| {
+        saved(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}))
+    };
+    let agent = saved(deployment(ID, "a")).with("/kind", "DaemonSet");
+    let pool = named("karpenter.sh/v1", "NodePool").with("/spec/limits/cpu", 100);
+    for (subject, document, says) in [
+        ("namespace/a", named("v1", "Namespace"), "why hpa,pdb -n a"),
+        ("configmap/a", named("v1", "ConfigMap"), "no count to scale"),
+        ("daemonset/a", agent.clone(), "no count to scale"),
+        ("nodepool/a", pool, "by demand"),
+    ] {
+        let ran = why(&format!("{subject} -o json"), &[document]).exits(2);
+        assert_eq!(verdict(&ran.json()), "unknown");
+        assert!(ran.prints(says).list("mends").is_empty());
+    }
+    let target = to_deployment("a").with("/kind", "DaemonSet");
+    why(
+        "daemonset/a",
+        &[agent, settled(2).with("/spec/scaleTargetRef", target)],
+    )
+    .exits(1);
+}
+
+#[test]
+fn a_node_is_not_free_to_drain_because_its_pods_were_not_saved() {
+    let node = saved(json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}}));
+    let elsewhere = healthy()[2].clone().with("/spec/nodeName", "b");
+    for others in [
+        vec![],
+        vec![saved(pdb(ID))],
+        vec![saved(pdb(ID)), elsewhere],
+    ] {
+        why("node/a", &[vec![node.clone()], others].concat())
+            .exits(2)
+            .prints("none of its pods");
+    }
 }

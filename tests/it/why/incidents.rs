@@ -14,7 +14,7 @@ fn utilization(resource: &str) -> Value {
     json!({"type": "Resource", "resource": {"name": resource, "target": {"type": "Utilization", "averageUtilization": 80}}})
 }
 
-fn external(name: &str) -> Value {
+pub fn external(name: &str) -> Value {
     json!({"type": "External", "external": {"metric": {"name": name}, "target": {"type": "AverageValue", "averageValue": "10"}}})
 }
 

@@ -7,7 +7,7 @@ use crate::cases::installed;
 use crate::support::cluster::rule;
 use crate::support::docs::*;
 use crate::support::front::Front;
-use crate::support::plane::wait_for;
+use crate::support::plane::{Plane, wait_for};
 use crate::support::run::{Run, text};
 
 #[test]
@@ -130,11 +130,47 @@ fn missing_rights_are_not_checked_and_never_a_fault_of_the_target() {
     assert!(
         ran.alarms()
             .iter()
-            .all(|it| it == "warning metrics-unavailable")
+            .all(|it| it == "warning metrics-unavailable"),
+        "{}",
+        ran.out
     );
     let target = &ran.list("chain")[0];
     assert!(
         target["state"] == "not-checked" && text(&target["detail"]).contains("forbidden"),
         "{target}"
     );
+}
+
+#[test]
+fn a_read_that_fails_leaves_the_job_undone() {
+    let (plane, id) = (Plane::shared(), "why-unread");
+    let on_node = pod(id, 0).with("/spec/nodeName", id);
+    let lenient = pdb(id)
+        .with("/spec/maxUnavailable", Value::Null)
+        .with("/spec/minAvailable", 0);
+    plane.install(&[crd(id), shard(id), on_node, pod(id, 1), lenient.clone()]);
+    wait_for("the PDB to sync", || {
+        plane.condition(&lenient, "DisruptionAllowed")
+    });
+    let (node, object) = (format!("why node/{id}"), format!("why {}/a", type_name(id)));
+    for (command, resource) in [
+        (&*node, "/poddisruptionbudgets?"),
+        (&node, "/pods?"),
+        ("why pdb/a", "/pods?"),
+        ("why pdb", "/poddisruptionbudgets?"),
+        (&object, "/horizontalpodautoscalers?"),
+        ("scan pdb", "/pods?"),
+    ] {
+        let command = format!("{command} -n {id}");
+        plane.scalecheck().run(&command).exits(0);
+        let front = Front::new(plane, move |request| {
+            let status = json!({"kind": "Status", "code": 500, "message": "etcd is down"});
+            request.contains(resource).then_some((500, status))
+        });
+        front
+            .scalecheck()
+            .run(&command)
+            .exits(2)
+            .complains("etcd is down");
+    }
 }
