@@ -20,7 +20,7 @@ inputs:
     description: A saved JSON report; only findings that it lacks fail the step
     default: ""
   render:
-    description: For check. true renders every chart and top kustomization, with the runner's helm and kustomize
+    description: For check. true renders every chart and deployed kustomization, with the runner's helm and kustomize
     default: ""
   operator:
     description: For prove. The command that runs your operator, such as go run ./cmd

@@ -67,7 +67,7 @@ fn a_password_that_a_condition_quotes_is_not_logged() {
             json!({"desiredReplicas": 1, "conditions": [failure]}),
         ),
     ]);
-    let watcher = Watcher::start(QUIET.scalecheck(), &["-n", "masked"]);
+    let watcher = Watcher::start(QUIET.scalecheck(), &["-n", "masked", "--settle", "1s"]);
     let line = wait_for("the finding", || watcher.log_of("db.example").pop());
     assert!(!line.contains("hunter2"), "{line}");
 }

@@ -88,13 +88,21 @@ fn what_does_not_parse_fails_the_run_if_it_holds_an_autoscaler() {
         fs::remove_file(tree.path("charts/web/templates/hpa.yaml")).unwrap();
         render(&tree, "").exits(0).prints("not checked");
     }
-    let overlay = Tree::new()
-        .with(
-            "prod/kustomization.yaml",
-            "resources: [a.yaml]\npatchs: []\n",
-        )
-        .with("prod/a.yaml", stream(&[hpa("a")]));
-    render(&overlay, "")
-        .exits(2)
-        .complains("cannot render prod");
+    for (more, patch) in [
+        ("patchs: []", ""),
+        ("patches: [{target: {name: a}, patch: '[oops'}]", ""),
+        ("patches: [{path: b.yaml}]", "a: [\n"),
+        ("patches: [{path: b.yaml}]", "spec: {}\n"),
+    ] {
+        let overlay = Tree::new()
+            .with(
+                "prod/kustomization.yaml",
+                format!("resources: [a.yaml]\n{more}\n"),
+            )
+            .with("prod/a.yaml", stream(&[hpa("a")]))
+            .with("prod/b.yaml", patch);
+        render(&overlay, "")
+            .exits(2)
+            .complains("cannot render prod");
+    }
 }
