@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use self::shards::Shards;
 use self::watcher::{Watcher, findings, verdict};
 use crate::support::cluster::collection;
-use crate::support::docs::{SPEC, With, crd, hpa, object, of_type, parse, pod};
+use crate::support::docs::{SPEC, With, ago, crd, hpa, object, of_type, parse, pdb, pod};
 use crate::support::plane::{Options, Plane, wait_for};
 use crate::support::scalecheck;
 
@@ -56,15 +56,15 @@ fn the_metrics_and_the_log_follow_a_crd_that_comes_breaks_is_mended_and_goes() {
 
 #[test]
 fn a_password_that_a_condition_quotes_is_not_logged() {
-    let failure = json!({"type": "ScalingActive", "status": "False", "reason": "SomethingNew", "message": crate::secrets::QUOTED});
+    let failure = json!({"type": "DisruptionAllowed", "status": "False", "reason": "SyncFailed", "message": crate::secrets::QUOTED, "lastTransitionTime": ago(60)});
     let shards = Shards::install(&QUIET, "masked");
     shards.create("a", Some("app=a"));
     QUIET.install(&[
         pod("masked", 0),
         pod("masked", 1),
-        hpa("masked").with(
+        pdb("masked").with(
             "/status",
-            json!({"desiredReplicas": 1, "conditions": [failure]}),
+            json!({"observedGeneration": 1, "conditions": [failure]}),
         ),
     ]);
     let watcher = Watcher::start(QUIET.scalecheck(), &["-n", "masked", "--settle", "1s"]);

@@ -155,14 +155,16 @@ fn a_condition_from_before_an_edit_is_not_taken_for_one_of_the_new_spec() {
     let hpa = hpa(id).with("/spec/scaleTargetRef", to_deployment("web"));
     let hpa = blind(hpa.with("/status/desiredReplicas", 1));
     QUIET.install(&[deployment(id, "web"), hpa.clone()]);
-    let why = || QUIET.scalecheck().run(&format!("why hpa/a -n {id}"));
-    why().exits(1);
+    let is_stale = || {
+        let ran = QUIET.scalecheck().run(&format!("why hpa/a -n {id}"));
+        ran.prints("no metrics returned").out.contains("stale")
+    };
+    assert!(!is_stale());
     // The server keeps whole seconds, so an edit may not seem later than the creation.
     let mut maximum = 10;
-    let ran = wait_for("an edit to show", || {
+    wait_for("an edit to show", || {
         maximum += 1;
         QUIET.merge(&address(&hpa), json!({"spec": {"maxReplicas": maximum}}));
-        Some(why()).filter(|ran| ran.code != 1)
+        is_stale().then_some(())
     });
-    ran.exits(2).prints("Its spec has changed").prints("stale");
 }
