@@ -23,9 +23,10 @@ fn why(name: &str, arguments: &str) -> Ran {
 
 /// `why` on a case's HPA, once the controller has written this reason and knows the type.
 fn why_after(name: &str, reason: &str) -> Ran {
+    let condition = format!("=False {reason}:");
     wait_for(reason, || {
         Some(why(name, "hpa/a"))
-            .filter(|ran| ran.out.contains(reason) && !ran.out.contains("stale:"))
+            .filter(|ran| ran.out.contains(&condition) && !ran.out.contains("no matches for kind"))
     })
 }
 

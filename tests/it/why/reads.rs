@@ -122,6 +122,7 @@ fn missing_rights_are_not_checked_and_never_a_fault_of_the_target() {
             rule("autoscaling", &["*"], &["get"])
         ]),
     );
+    super::why_after("healthy", "FailedGetResourceMetric");
     let ran = installed()
         .scalecheck()
         .run("why hpa/a -n healthy --as only-hpas -o json")
