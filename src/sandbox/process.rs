@@ -34,6 +34,7 @@ impl Process {
                 .current_dir(folder)
                 // Proxies, ETCD_* and in-cluster settings would all reach the server.
                 .env_clear()
+                .envs(std::env::var_os("GOGC").map(|percent| ("GOGC", percent)))
                 .stdin(Stdio::null())
                 .stdout(output.try_clone()?)
                 .stderr(output)
