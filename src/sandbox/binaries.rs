@@ -35,6 +35,8 @@ pub(super) struct Servers {
     pub(super) api_server: PathBuf,
     /// envtest's folders have none.
     pub(super) controller_manager: Option<PathBuf>,
+    /// Those of a user's folder may be of any release, with other feature gates.
+    pub(super) are_pinned: bool,
 }
 
 impl Binaries {
@@ -59,7 +61,9 @@ impl Binaries {
     }
 
     pub(super) async fn servers(&self) -> Result<Servers, Error> {
-        let (etcd, kubernetes) = match self.folder()? {
+        let folder = self.folder()?;
+        let are_pinned = folder.is_none();
+        let (etcd, kubernetes) = match folder {
             Some(folder) => (folder.clone(), folder),
             None => {
                 let release = self.release.unwrap_or_default();
@@ -71,6 +75,7 @@ impl Binaries {
             etcd: program(&etcd, "etcd")?,
             api_server: program(&kubernetes, "kube-apiserver")?,
             controller_manager: program(&kubernetes, CONTROLLER_MANAGER).ok(),
+            are_pinned,
         })
     }
 

@@ -89,7 +89,7 @@ impl ControlPlane {
         self.stop_api_server();
         let Ports { etcd, api, .. } = self.ports;
         // The admission of service accounts would refuse every pod whose account is not in the input.
-        let flags = words(&format!(
+        let mut flags = words(&format!(
             "--etcd-servers=https://127.0.0.1:{etcd}
              --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
              --tls-cert-file=tls.crt --tls-private-key-file=tls.key --cert-dir=certs
@@ -102,6 +102,10 @@ impl ControlPlane {
              --service-account-key-file=accounts.pub
              --service-account-signing-key-file=accounts.key"
         ));
+        if self.programs.are_pinned {
+            // With it, etcd 3.4.16 makes each watch fail that does not start from a list's version.
+            flags.push("--feature-gates=WatchList=false".to_owned());
+        }
         let program = &self.programs.api_server;
         let mut server = Process::start("kube-apiserver", program, &flags, self.folder.path())?;
 

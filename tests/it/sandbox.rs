@@ -84,6 +84,18 @@ fn the_shared_plane_runs_controllers() {
 }
 
 #[test]
+fn a_watch_needs_no_list_before_it() {
+    for version in ["", "0"] {
+        let watch = format!(
+            "/api/v1/namespaces?watch=true&allowWatchBookmarks=true&resourceVersion={version}\
+             &fieldSelector=metadata.name=default&timeoutSeconds=2"
+        );
+        let events = stdout(Plane::shared().kubectl().args(["get", "--raw", &watch]));
+        assert!(events.starts_with(r#"{"type":"ADDED""#), "{events}");
+    }
+}
+
+#[test]
 fn a_restarted_api_server_keeps_its_address_and_data() {
     let plane = Plane::start(Options::default());
     let maps = "/api/v1/namespaces/default/configmaps";
