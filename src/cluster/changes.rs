@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
@@ -22,10 +23,19 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(crate) fn of(connection: &Connection, listings: impl IntoIterator<Item = Listing>) -> Self {
+        Self::among(connection, listings, |_| true)
+    }
+
+    /// Those of the objects that `matters` picks.
+    pub(crate) fn among(
+        connection: &Connection,
+        listings: impl IntoIterator<Item = Listing>,
+        matters: impl Fn(&Value) -> bool + Clone + Send + 'static,
+    ) -> Self {
         let changed = Arc::new(Notify::new());
         let watches = listings
             .into_iter()
-            .map(|listing| watch(connection.clone(), listing, changed.clone()));
+            .map(|it| watch(connection.clone(), it, matters.clone(), changed.clone()));
         Self {
             _watches: watches.collect(),
             changed,
@@ -41,13 +51,20 @@ impl Changes {
 }
 
 /// While no watch stands, anything may have changed. So a watch that keeps failing is polling.
-async fn watch(connection: Connection, listing: Listing, changed: Arc<Notify>) {
+async fn watch(
+    connection: Connection,
+    listing: Listing,
+    matters: impl Fn(&Value) -> bool,
+    changed: Arc<Notify>,
+) {
     loop {
         let opened = connection.watch(&listing, "", WATCH_SECONDS).await;
         changed.notify_one();
         if let Ok(mut events) = opened {
-            while let Ok(Some(_)) = events.next().await {
-                changed.notify_one();
+            while let Ok(Some((_, object))) = events.next().await {
+                if matters(&object) {
+                    changed.notify_one();
+                }
             }
         }
         tokio::time::sleep(RETRY_AFTER).await;

@@ -145,7 +145,13 @@ impl Controller {
     }
 
     async fn run(self, mut stop: watch::Receiver<()>) {
-        let changes = Changes::of(&self.connection, [self.shards.clone(), self.pods.clone()]);
+        // A Shard of its group, or a pod that one owns.
+        let own = self.shards.resource.api_version();
+        let watched = [self.shards.clone(), self.pods.clone()];
+        let changes = Changes::among(&self.connection, watched, move |object| {
+            let owners = object.items_at(&["metadata", "ownerReferences"]);
+            object["apiVersion"] == own || owners.iter().any(|it| it["apiVersion"] == own)
+        });
         let mut is_starting = true;
         loop {
             let shards = self
