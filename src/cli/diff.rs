@@ -55,6 +55,13 @@ pub(super) fn run(args: Args) -> Outcome {
         Listing::Json => output::json(&compared),
         Listing::Markdown => comparison::as_markdown(&compared, judge.style),
     };
-    let problems = [&*before.problems, &after.problems].concat();
+    let mut problems = before.problems.clone();
+    problems.extend(
+        after
+            .problems
+            .iter()
+            .filter(|it| !before.problems.contains(it))
+            .cloned(),
+    );
     judge.conclude(&result, compared.new.iter().copied(), &problems)
 }

@@ -284,4 +284,17 @@ fn two_charts_are_compared_as_they_render_or_else_are_said_to_be_left_out() {
     diff(&format!("charts/next charts/next {flags}"))
         .exits(0)
         .prints("0 findings fixed, 0 new");
+
+    let without_helm = tree
+        .scalecheck()
+        .env("PATH", "")
+        .run("diff charts/web charts/next --render");
+    assert_eq!(
+        without_helm
+            .exits(2)
+            .err
+            .matches("helm is not on PATH")
+            .count(),
+        1
+    );
 }

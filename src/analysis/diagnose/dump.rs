@@ -11,9 +11,12 @@ use crate::analysis::model::{
 };
 
 /// The types that have a short name, or that a dump need not have an object of to be asked about.
-const BUILT_IN: [(&str, &str, &str, &str); 12] = [
+const BUILT_IN: [(&str, &str, &str, &str); 15] = [
+    ("", "ConfigMap", "v1", "cm"),
+    ("", "Namespace", "v1", "ns"),
     ("", "Node", "v1", "no"),
     ("", "ReplicationController", "v1", "rc"),
+    ("", "Service", "v1", "svc"),
     ("apps", "DaemonSet", "v1", "ds"),
     ("apps", "Deployment", "v1", "deploy"),
     ("apps", "ReplicaSet", "v1", "rs"),
@@ -37,7 +40,11 @@ pub(crate) fn types_of_objects(inventory: &Inventory) -> Discovery {
     };
     let mut resources = Vec::from_iter(BUILT_IN.map(|(group, kind, version, short)| Resource {
         short_names: vec![short.to_owned()],
-        ..resource(GroupKind::new(group, kind), version, kind != "Node")
+        ..resource(
+            GroupKind::new(group, kind),
+            version,
+            !matches!(kind, "Namespace" | "Node"),
+        )
     }));
     let defined = inventory.crds.iter().map(|crd| crd.kind.clone());
     let mut known =

@@ -21,6 +21,16 @@ fn load(question: &Question) -> (Inventory, Discovery) {
     (inventory, discovery)
 }
 
+/// No server has been asked.
+fn of_dump(error: Error) -> Error {
+    match error {
+        Error::Name(cluster::NameError::NoSuchType { name, hint }) => {
+            Error::NoSuchTypeInDump { name, hint }
+        }
+        other => other,
+    }
+}
+
 pub(super) fn explain(
     question: &Question,
     type_name: &str,
@@ -30,7 +40,7 @@ pub(super) fn explain(
     let (mut inventory, discovery) = load(question);
     let resource = match cluster::resolve(&discovery, type_name, &terminal::spinner()) {
         Ok(resource) => resource,
-        Err(error) => return Err(unread(&inventory).map_or(error.into(), Error::Unread)),
+        Err(error) => return Err(unread(&inventory).map_or(of_dump(error.into()), Error::Unread)),
     };
     let (unread, mut names) = (unread(&inventory), FreeNames::beside(&question.files));
     let wanted = question
@@ -180,7 +190,7 @@ pub(super) fn rows(
     settings: &Settings,
 ) -> Result<Report, Error> {
     let (inventory, discovery) = load(question);
-    let types = listable(&discovery, targets)?;
+    let types = listable(&discovery, targets).map_err(of_dump)?;
     let namespace = question
         .cluster
         .namespace

@@ -28,6 +28,8 @@ pub(crate) enum Error {
     NotListable(String),
     #[error("the dump has {subject} in the namespaces {namespaces}; choose one with -n")]
     Ambiguous { subject: String, namespaces: String },
+    #[error("the dump has no type {name:?}{hint}")]
+    NoSuchTypeInDump { name: String, hint: String },
     #[error("{0}")]
     Unread(Problem),
     #[error("-A lists; to explain one object, give its namespace with -n")]

@@ -393,6 +393,15 @@ fn a_consumer_that_fails_in_a_dump_fails_a_check_whatever_the_level_of_its_findi
 }
 
 #[test]
+fn a_type_that_a_dump_lacks_is_not_blamed_on_a_server() {
+    for subject in ["widget/a", "widgets"] {
+        why(subject, &[saved(deployment(ID, "a"))])
+            .exits(2)
+            .complains("the dump has no type \"widget");
+    }
+}
+
+#[test]
 fn what_is_not_meant_to_scale_is_not_failing() {
     let named = |api_version: &str, kind: &str| {
         saved(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}))
@@ -401,6 +410,8 @@ fn what_is_not_meant_to_scale_is_not_failing() {
     let pool = named("karpenter.sh/v1", "NodePool").with("/spec/limits/cpu", 100);
     for (subject, document, says) in [
         ("namespace/a", named("v1", "Namespace"), "why hpa,pdb -n a"),
+        ("ns/a", named("v1", "Namespace"), "why hpa,pdb -n a"),
+        ("svc/a", named("v1", "Service"), "no count to scale"),
         ("configmap/a", named("v1", "ConfigMap"), "no count to scale"),
         ("daemonset/a", agent.clone(), "no count to scale"),
         ("nodepool/a", pool, "by demand"),
