@@ -71,8 +71,8 @@ impl Plane {
             .tls_certs_only([authority])
             .no_proxy()
             .timeout(DEADLINE)
-            // A kept connection would be dead after `stop_api_server`.
-            .pool_max_idle_per_host(0);
+            // Well before the server closes it.
+            .pool_idle_timeout(Duration::from_secs(10));
         let plane = Plane {
             supervisor: Mutex::new(supervisor),
             folder: text("folder").into(),
@@ -252,6 +252,8 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(started.elapsed() < DEADLINE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(100));
+        // Quick looks would take the cores from the work that is waited for.
+        let pause = started.elapsed() / 3;
+        std::thread::sleep(pause.clamp(Duration::from_millis(100), Duration::from_secs(2)));
     }
 }
