@@ -1,13 +1,22 @@
 //! From documents to a report. Nothing here does I/O.
 
+pub(crate) mod answer;
+pub(crate) mod autoscaler;
 pub(crate) mod consumers;
 pub(crate) mod context;
+pub(crate) mod crd;
 pub(crate) mod decode;
-pub(crate) mod diagnose;
-pub(crate) mod following;
+pub(crate) mod hpa;
+pub(crate) mod keda;
+pub(crate) mod kubectl;
+pub(crate) mod lookup;
+pub(crate) mod manifests;
 pub(crate) mod model;
+pub(crate) mod pdb;
 pub(crate) mod report;
 pub(crate) mod rules;
+pub(crate) mod vpa;
+pub(crate) mod workload;
 
 use decode::{Node, TypeMeta, WantedFields};
 use model::{Item, Origin};

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::exit::{Exit, Outcome, block_on};
 use super::flags::{Judging, Listing, OneCluster, Recursive};
 use crate::analysis::model::{State, Threshold};
-use crate::commands::why::{self, Answer, Question};
-use crate::output::{self, explanation, standings, terminal, ticket};
+use crate::commands::why::{self, Question, Reply};
+use crate::output::{self, explanation, states, terminal, ticket};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -47,7 +47,7 @@ pub(super) fn run(args: Args) -> Outcome {
     };
     block_on(async {
         let (exit, is_failing) = match why::run(&question, &judge.settings).await? {
-            Answer::One(answer) => {
+            Reply::One(answer) => {
                 let result = match args.output {
                     Listing::Text | Listing::Wide => explanation::render(&answer, judge.style),
                     Listing::Json => output::json(&answer),
@@ -60,11 +60,11 @@ pub(super) fn run(args: Args) -> Outcome {
                     _ => (exit, answer.is_failing()),
                 }
             }
-            Answer::Rows(report) => {
+            Reply::Rows(report) => {
                 let result = match args.output {
-                    Listing::Text | Listing::Wide => standings::text(&report, judge.style),
+                    Listing::Text | Listing::Wide => states::text(&report, judge.style),
                     Listing::Json => output::json(&report),
-                    Listing::Markdown => standings::markdown(&report),
+                    Listing::Markdown => states::markdown(&report),
                 };
                 report.notices.iter().for_each(terminal::warn);
                 let is_failing = report

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    ApiKind, Discovery, Focus, Gap, GroupKind, Inventory, Listing, Load, Meta, Resource, Role,
+    ApiKind, Discovery, Focus, Gap, GroupKind, Inventory, Listing, Load, Meta, Resource, ScalePath,
 };
 use crate::analysis::rules::loads;
 
@@ -215,7 +215,7 @@ fn namespaces_with_pods_of_note(inventory: &Inventory) -> BTreeSet<&str> {
     for crd in &inventory.crds {
         status_paths.entry(&crd.kind).or_default().extend(
             crd.served()
-                .filter_map(|version| version.path(Role::Status)),
+                .filter_map(|version| version.path(ScalePath::Status)),
         );
     }
     let unwritten = inventory.objects.iter().filter(|object| {

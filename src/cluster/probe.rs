@@ -7,8 +7,9 @@ use futures_util::{StreamExt, stream};
 use super::connect::CONCURRENT_REQUESTS;
 use super::scanner::Scanner;
 use super::{Connection, ScaleClient};
+use crate::analysis::crd::Definition;
 use crate::analysis::model::{
-    Attempt, Bounds, Definition, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
+    Attempt, Bounds, NotChecked, ObjectKey, Probe, Resource, ScaleRead, WriteOutcome,
 };
 
 /// The counts to try on one object.

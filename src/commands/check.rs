@@ -1,6 +1,6 @@
 //! `check`: judges manifests.
 
-use crate::analysis::context::Expectations;
+use crate::analysis::crd::Expectations;
 use crate::analysis::model::{Inventory, Report};
 use crate::analysis::report::{self, Settings};
 use crate::files::{self, Input, Sources};

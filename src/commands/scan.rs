@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 
-use crate::analysis::context::Expectations;
+use crate::analysis::crd::Expectations;
 use crate::analysis::model::{Inventory, Problem, Report};
 use crate::analysis::report::{self, Draft, Settings};
 use crate::cluster::{ConnectOptions, Connection, Progress, Scan};

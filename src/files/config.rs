@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::analysis::consumers;
-use crate::analysis::context::Expectations;
+use crate::analysis::crd::Expectations;
 use crate::analysis::model::{Consumer, Threshold, closest};
 use crate::analysis::report::{Ignore, KnownRule, Level, Settings};
 use crate::files::text;

@@ -4,7 +4,8 @@ use super::extract::{self, Found};
 use super::wants::Wants;
 use super::yaml::{self, Detail, YamlError};
 use super::{Source, template};
-use crate::analysis::model::{Item, NotChecked, PathState, Problem, Purpose, Role};
+use crate::analysis::crd::PathState;
+use crate::analysis::model::{Item, NotChecked, Problem, Purpose, ScalePath};
 
 pub(super) const WHAT_A_DUMP_IS: &str =
     "A dump is what `kubectl get` prints with -o yaml or -o json";
@@ -150,12 +151,12 @@ fn depth_needed(item: &Item, detail: Detail) -> Option<u8> {
     let paths = crd
         .versions
         .iter()
-        .flat_map(|version| Role::ALL.map(|role| (version, role)));
-    let depths = paths.filter_map(|(version, role)| {
-        let path = &version.path(role)?.value;
+        .flat_map(|version| ScalePath::ALL.map(|scale_path| (version, scale_path)));
+    let depths = paths.filter_map(|(version, scale_path)| {
+        let path = &version.path(scale_path)?.value;
         Some(match u8::try_from(path.segments().len()).unwrap_or(ALL) {
             length if length > kept && !path.is_under("status") => length,
-            _ if PathState::of(crd, version, role) == PathState::Sound => kept,
+            _ if PathState::of(crd, version, scale_path) == PathState::Sound => kept,
             _ => ALL,
         })
     });

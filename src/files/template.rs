@@ -72,7 +72,7 @@ pub(super) fn consumers_in(text: &str) -> Unrendered {
     let kinds = text.lines().filter_map(|line| line.strip_prefix("kind:"));
     for kind in kinds.map(|kind| kind.trim().trim_matches(['"', '\''])) {
         match consumers::kinds().find(|known| known.kind == kind) {
-            Some(known) if Some(known) == consumers::pdb::CONSUMER.kind => counts.pdbs += 1,
+            Some(known) if Some(known) == crate::analysis::pdb::CONSUMER.kind => counts.pdbs += 1,
             Some(_) => counts.autoscalers += 1,
             None => {}
         }

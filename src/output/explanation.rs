@@ -2,7 +2,7 @@
 
 use super::terminal::plain;
 use super::{Style, layout};
-use crate::analysis::diagnose::{Eviction, Explanation, LinkState, Outcome, Step};
+use crate::analysis::answer::{Eviction, Explanation, LinkState, Outcome, Step};
 use crate::analysis::model::Link;
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {

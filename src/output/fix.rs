@@ -17,7 +17,12 @@ fn summary(fix: &Fix) -> String {
         .map(|edit| match (&edit.change, &edit.key) {
             (Change::Set(Value::String(value)), key) => format!("set {key} to {value}"),
             (Change::Set(value), key) => format!("add `{key}: {value}`"),
-            (Change::Declare { path, role, .. }, _) => format!("declare {path} for {}", role.key()),
+            (
+                Change::Declare {
+                    path, scale_path, ..
+                },
+                _,
+            ) => format!("declare {path} for {}", scale_path.key()),
             (Change::Rename(name), key) => format!("rename {key} to {name}"),
         });
     let edit = edit.unwrap_or_default();

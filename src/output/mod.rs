@@ -12,7 +12,7 @@ mod markdown;
 pub(crate) mod openmetrics;
 pub(crate) mod rules;
 mod sarif;
-pub(crate) mod standings;
+pub(crate) mod states;
 mod style;
 pub(crate) mod summary_file;
 mod table;

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Style, standings};
-use crate::analysis::consumers::{self, kubectl};
+use super::{Style, states};
+use crate::analysis::consumers;
+use crate::analysis::kubectl;
 use crate::analysis::model::{
     ObjectCounts, Report, Severity, StepOutcome, TEST_DATA, TypeRow, Unrendered, Verdict, counted,
     listed, reading_order,
@@ -91,7 +92,7 @@ fn objects(row: &TypeRow) -> String {
 
 /// The rows of autoscalers and PDBs, under a heading. Those of manifests would say only `unknown`.
 pub(super) fn consumers(report: &Report) -> Option<Vec<Vec<String>>> {
-    has_states(report).then(|| standings::cells(&report.consumers))
+    has_states(report).then(|| states::cells(&report.consumers))
 }
 
 fn has_states(report: &Report) -> bool {
@@ -178,9 +179,9 @@ pub(super) fn summary(report: &Report) -> String {
             .join(", "),
     ];
     parts.extend(match (has_states(report), totals.consumers) {
-        (true, _) => Some(standings::tally(&report.consumers)),
+        (true, _) => Some(states::tally(&report.consumers)),
         (false, 0) => None,
-        (false, judged) => Some(standings::how_many(judged)),
+        (false, judged) => Some(states::how_many(judged)),
     });
     parts.extend((in_baseline > 0).then(|| format!("{in_baseline} in the baseline")));
     parts.extend((totals.copies > 0).then(|| format!("{} more in copies", totals.copies)));

@@ -4,7 +4,7 @@ use super::Style;
 use super::explanation::{STALE, evictions, said_of, shown_steps, state_of};
 use super::markdown::{escaped, grid, section};
 use super::terminal::plain;
-use crate::analysis::diagnose::Explanation;
+use crate::analysis::answer::Explanation;
 
 /// The fence is longer than any run of backticks in the command.
 fn code(command: &str, indent: &str) -> String {

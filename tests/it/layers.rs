@@ -6,23 +6,21 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::support::run::project_file;
 
-/// From the top down. A module is in the layer with the longest matching name.
-const LAYERS: [&str; 15] = [
-    "cli",
-    "commands",
-    "output",
-    "sandbox",
-    "cluster",
-    "files",
-    "os",
-    "analysis",
-    "analysis::diagnose",
-    "analysis::report",
-    "analysis::rules",
-    "analysis::context",
-    "analysis::consumers",
-    "analysis::decode",
-    "analysis::model",
+/// From the top down. A module is in the layer with the longest matching name. The folders for
+/// things in Kubernetes are one layer, as an HPA knows its pods and a PDB its autoscaler.
+const LAYERS: [&[&str]; 12] = [
+    &["cli"],
+    &["commands"],
+    &["output"],
+    &["sandbox"],
+    &["cluster"],
+    &["files"],
+    &["os"],
+    &["analysis::answer"],
+    &["analysis::report"],
+    &["analysis::rules"],
+    &["analysis"],
+    &["analysis::model"],
 ];
 
 /// The only crates that `analysis/` may use.
@@ -49,9 +47,10 @@ type Segments = Vec<String>;
 
 fn layer_of(module: &[String]) -> Option<usize> {
     let name = module.join("::") + "::";
-    LAYERS
-        .iter()
-        .rposition(|layer| name.starts_with(&format!("{layer}::")))
+    let layers = LAYERS.iter().enumerate();
+    let named = layers.flat_map(|(index, layer)| layer.iter().map(move |module| (index, module)));
+    let matching = named.filter(|(_, module)| name.starts_with(&format!("{module}::")));
+    Some(matching.max_by_key(|(_, module)| module.len())?.0)
 }
 
 /// Every path in the tokens, be it in a `use`, an attribute or the body of a macro. `super` is

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Node, Shape, TypeMeta, meta, schema, stray};
 use crate::analysis::model::{
-    CRD_GROUP, CRD_KIND, Crd, Dialect, GroupKind, KeyPath, Located, Meta, Origin, PerRole, Place,
-    Role, Scale, ScalePath, Schema, Version,
+    CRD_GROUP, CRD_KIND, Crd, Dialect, FieldPath, GroupKind, KeyPath, Located, Meta, Origin,
+    PerPath, Place, Scale, ScalePath, Schema, Version,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -237,9 +237,9 @@ fn placeholder_on_the_way<'a, N: Node<'a>>(root: N, scale: &Scale) -> Option<&'a
         let parts = [Some(node), node.get("properties"), node.get("type")];
         parts.into_iter().flatten().find_map(Node::placeholder)
     };
-    Role::ALL
+    ScalePath::ALL
         .into_iter()
-        .filter_map(|role| scale.paths[role].as_ref())
+        .filter_map(|scale_path| scale.paths[scale_path].as_ref())
         .find_map(|path| {
             let below = path.value.segments().into_iter().scan(root, |here, key| {
                 *here = here.at(&["properties", key])?;
@@ -250,17 +250,17 @@ fn placeholder_on_the_way<'a, N: Node<'a>>(root: N, scale: &Scale) -> Option<&'a
 }
 
 fn scale<'a, N: Node<'a>>(node: N) -> Result<Scale, CrdError> {
-    let path = |role: Role| -> Result<Option<Located<ScalePath>>, CrdError> {
-        let Some(value) = node.get(role.key()) else {
+    let path = |scale_path: ScalePath| -> Result<Option<Located<FieldPath>>, CrdError> {
+        let Some(value) = node.get(scale_path.key()) else {
             return Ok(None);
         };
-        let written = text(Some(value), role.key())?;
-        Ok((!written.is_empty()).then(|| value.located(ScalePath::new(written))))
+        let written = text(Some(value), scale_path.key())?;
+        Ok((!written.is_empty()).then(|| value.located(FieldPath::new(written))))
     };
-    let paths = PerRole {
-        spec: path(Role::Spec)?,
-        status: path(Role::Status)?,
-        selector: path(Role::Selector)?,
+    let paths = PerPath {
+        spec: path(ScalePath::Spec)?,
+        status: path(ScalePath::Status)?,
+        selector: path(ScalePath::Selector)?,
     };
     Ok(Scale {
         at: node.key_place(),

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Node, Shape, meta, pod};
+use crate::analysis::crd::PathState;
 use crate::analysis::model::{
-    Content, Crd, Field, GroupKind, Meta, Object, PathState, Role, Scalar, ScalePath, WellKnown,
+    Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Scalar, ScalePath, WellKnown,
     Workload, Writer, misspells, one_line,
 };
 
@@ -21,16 +22,16 @@ pub(crate) struct WantedFields {
 
 #[derive(Clone, Debug, PartialEq)]
 struct Wanted {
-    path: ScalePath,
-    role: Role,
+    path: FieldPath,
+    scale_path: ScalePath,
     undeclared: bool,
 }
 
 impl WantedFields {
     pub(crate) fn of(crds: &[Arc<Crd>]) -> Self {
         let literal = vec![Wanted {
-            path: Role::Spec.usual_path(),
-            role: Role::Spec,
+            path: ScalePath::Spec.usual_path(),
+            scale_path: ScalePath::Spec,
             undeclared: false,
         }];
         let mut by_kind = HashMap::new();
@@ -38,20 +39,20 @@ impl WantedFields {
             let fields: &mut Vec<Wanted> = by_kind
                 .entry(crd.kind.clone())
                 .or_insert_with(|| literal.clone());
-            for (version, role) in crd
+            for (version, scale_path) in crd
                 .versions
                 .iter()
-                .flat_map(|version| Role::ALL.map(|role| (version, role)))
+                .flat_map(|version| ScalePath::ALL.map(|scale_path| (version, scale_path)))
             {
-                let Some(path) = version.path(role) else {
+                let Some(path) = version.path(scale_path) else {
                     continue;
                 };
-                let undeclared = PathState::of(crd, version, role) == PathState::Undeclared;
+                let undeclared = PathState::of(crd, version, scale_path) == PathState::Undeclared;
                 match fields.iter_mut().find(|wanted| wanted.path == path.value) {
                     Some(wanted) => wanted.undeclared |= undeclared,
                     None => fields.push(Wanted {
                         path: path.value.clone(),
-                        role,
+                        scale_path,
                         undeclared,
                     }),
                 }
@@ -174,7 +175,7 @@ fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> 
         } else {
             Vec::new()
         },
-        writers: if wanted.role == Role::Spec {
+        writers: if wanted.scale_path == ScalePath::Spec {
             writers(node, &segments)
         } else {
             Vec::new()
@@ -196,7 +197,7 @@ fn scalar<'a>(node: impl Node<'a>) -> Scalar {
     }
 }
 
-fn lookalikes<'a, N: Node<'a>>(node: N, wanted: &Wanted) -> Vec<ScalePath> {
+fn lookalikes<'a, N: Node<'a>>(node: N, wanted: &Wanted) -> Vec<FieldPath> {
     let mut reached = vec![(Vec::new(), node)];
     for written in wanted.path.segments() {
         let descend = |(trail, here): (Vec<&'a str>, N)| {
@@ -209,7 +210,7 @@ fn lookalikes<'a, N: Node<'a>>(node: N, wanted: &Wanted) -> Vec<ScalePath> {
         reached = reached.into_iter().flat_map(descend).collect();
     }
     let fits = |value: N| {
-        if wanted.role == Role::Selector {
+        if wanted.scale_path == ScalePath::Selector {
             value.text().is_some()
         } else {
             value.integer().is_some()
@@ -218,7 +219,7 @@ fn lookalikes<'a, N: Node<'a>>(node: N, wanted: &Wanted) -> Vec<ScalePath> {
     let paths = reached
         .into_iter()
         .filter(|(_, value)| fits(*value))
-        .map(|(trail, _)| ScalePath::from_segments(&trail));
+        .map(|(trail, _)| FieldPath::from_segments(&trail));
     paths.filter(|path| *path != wanted.path).collect()
 }
 

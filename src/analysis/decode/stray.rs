@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::{Node, Shape};
-use crate::analysis::model::{Intent, KeyPath, KnownKey, Role, StrayKey, closest, misspells};
+use crate::analysis::model::{Intent, KeyPath, KnownKey, ScalePath, StrayKey, closest, misspells};
 
 /// Whether the text holds one of the three path keys or a usual misspelling of one. The search
 /// for relevant documents asks this too, so nothing that is found here is passed over there.
@@ -23,12 +23,14 @@ pub(crate) fn names_a_path_key(text: &[u8]) -> bool {
 }
 
 fn is_path_entry<'a>(key: &str, value: impl Node<'a>) -> bool {
-    names_a_path_key(key.as_bytes()) && value.text().is_some() && role_of(key).is_some()
+    names_a_path_key(key.as_bytes()) && value.text().is_some() && scale_path_of(key).is_some()
 }
 
-fn role_of(key: &str) -> Option<Role> {
-    let name = closest(key, Role::ALL.map(Role::key))?;
-    Role::ALL.into_iter().find(|role| role.key() == name)
+fn scale_path_of(key: &str) -> Option<ScalePath> {
+    let name = closest(key, ScalePath::ALL.map(ScalePath::key))?;
+    ScalePath::ALL
+        .into_iter()
+        .find(|scale_path| scale_path.key() == name)
 }
 
 /// Whether the node is a block of scale paths, or has one within `depth` levels.
@@ -114,7 +116,7 @@ fn stray<'a>(key: &str, value: impl Node<'a>, parent: &KeyPath, intent: Intent) 
 /// An entry that belongs under `subresources`, or is that block, where neither is known.
 fn misplaced<'a>(key: &str, value: impl Node<'a>, parent: &KeyPath) -> Option<StrayKey> {
     let known = if is_path_entry(key, value) {
-        KnownKey::Path(role_of(key)?)
+        KnownKey::Path(scale_path_of(key)?)
     } else if holds_paths(value, 0) {
         KnownKey::Scale
     } else if holds_paths(value, 1) {
@@ -166,16 +168,21 @@ fn in_subresources<'a>(node: impl Node<'a>, parent: &KeyPath, found: &mut Vec<St
 
 fn in_scale<'a>(node: impl Node<'a>, parent: &KeyPath, found: &mut Vec<StrayKey>) {
     for (key, value) in node.entries() {
-        if Role::ALL.iter().any(|role| role.key() == key) {
+        if ScalePath::ALL
+            .iter()
+            .any(|scale_path| scale_path.key() == key)
+        {
             continue;
         }
         let names_selector = key
             .to_lowercase()
             .contains("selector")
-            .then_some(Role::Selector);
-        let intent = match role_of(key).or(names_selector) {
-            Some(role) if node.entry(role.key()).is_none() && value.text().is_some() => {
-                Intent::Misspelt(KnownKey::Path(role))
+            .then_some(ScalePath::Selector);
+        let intent = match scale_path_of(key).or(names_selector) {
+            Some(scale_path)
+                if node.entry(scale_path.key()).is_none() && value.text().is_some() =>
+            {
+                Intent::Misspelt(KnownKey::Path(scale_path))
             }
             _ if key == "status" && matches!(value.shape(), Shape::Map | Shape::Null) => {
                 Intent::Misplaced(KnownKey::Status)

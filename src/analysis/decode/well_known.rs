@@ -6,23 +6,23 @@ use serde_json::{Value, json};
 
 use super::TypeMeta;
 use crate::analysis::model::{
-    CRD_KIND, Crd, Origin, Purpose, Role, ScalePath, SourceFile, Unset, WellKnown,
+    CRD_KIND, Crd, FieldPath, Origin, Purpose, ScalePath, SourceFile, Unset, WellKnown,
 };
 
 /// It declares the fields of its scale paths, and no others.
 pub(crate) fn well_known_crd(known: &WellKnown) -> Option<Crd> {
     let (mut scale, mut schema) = (json!({}), json!({"type": "object", "required": ["spec"]}));
-    for (role, path) in Role::ALL.into_iter().zip(known.paths) {
-        scale[role.key()] = json!(path);
-        let field = ScalePath::new(path)
+    for (scale_path, path) in ScalePath::ALL.into_iter().zip(known.paths) {
+        scale[scale_path.key()] = json!(path);
+        let field = FieldPath::new(path)
             .segments()
             .into_iter()
             .fold(&mut schema, |parent, key| {
                 parent["type"] = json!("object");
                 &mut parent["properties"][key]
             });
-        field["type"] = json!(role.field_type());
-        if role == Role::Spec {
+        field["type"] = json!(scale_path.field_type());
+        if scale_path == ScalePath::Spec {
             field["minimum"] = json!(known.minimum);
             field["default"] = json!((known.unset == Unset::Defaulted).then_some(1));
         }
@@ -59,7 +59,8 @@ pub(crate) fn well_known_crd(known: &WellKnown) -> Option<Crd> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::model::{Definition, WELL_KNOWN};
+    use crate::analysis::crd::Definition;
+    use crate::analysis::model::WELL_KNOWN;
 
     #[test]
     fn every_path_of_a_well_known_type_works() {
@@ -67,10 +68,10 @@ mod tests {
             let crd = well_known_crd(known).unwrap();
             let definition = Definition::new(&crd, &[]);
             let preferred = definition.preferred().unwrap();
-            let working = Role::ALL
+            let working = ScalePath::ALL
                 .into_iter()
-                .filter_map(|role| preferred.working_path(role));
-            assert_eq!(Vec::from_iter(working.map(ScalePath::as_str)), known.paths);
+                .filter_map(|scale_path| preferred.working_path(scale_path));
+            assert_eq!(Vec::from_iter(working.map(FieldPath::as_str)), known.paths);
         }
     }
 }

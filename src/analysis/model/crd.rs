@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    GroupKind, KeyPath, Located, Meta, PerRole, Place, Role, ScalePath, Schema, version_priority,
+    FieldPath, GroupKind, KeyPath, Located, Meta, PerPath, Place, ScalePath, Schema,
+    version_priority,
 };
 
 pub(crate) const CRD_GROUP: &str = "apiextensions.k8s.io";
@@ -57,7 +58,7 @@ pub(crate) struct Version {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Scale {
     pub(crate) at: Place,
-    pub(crate) paths: PerRole<Option<Located<ScalePath>>>,
+    pub(crate) paths: PerPath<Option<Located<FieldPath>>>,
 }
 
 /// A key in or around `scale:` that the API server does not know there, and drops.
@@ -83,7 +84,7 @@ pub(crate) enum KnownKey {
     Subresources,
     Scale,
     Status,
-    Path(Role),
+    Path(ScalePath),
 }
 
 impl KnownKey {
@@ -92,7 +93,7 @@ impl KnownKey {
             Self::Subresources => "subresources",
             Self::Scale => "scale",
             Self::Status => "status",
-            Self::Path(role) => role.key(),
+            Self::Path(scale_path) => scale_path.key(),
         }
     }
 }
@@ -107,8 +108,8 @@ impl StrayKey {
 }
 
 impl Version {
-    pub(crate) fn path(&self, role: Role) -> Option<&Located<ScalePath>> {
-        self.scale.as_ref()?.paths[role].as_ref()
+    pub(crate) fn path(&self, scale_path: ScalePath) -> Option<&Located<FieldPath>> {
+        self.scale.as_ref()?.paths[scale_path].as_ref()
     }
 
     /// Whether its author meant it to scale.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CRD_KIND, Consumer, ConsumerId, GroupKind, Link, Location, Meta, Place, Remedy, Role, RuleId,
-    SourceFile, Subject,
+    CRD_KIND, Consumer, ConsumerId, GroupKind, Link, Location, Meta, Place, Remedy, RuleId,
+    ScalePath, SourceFile, Subject,
 };
 
 #[derive(
@@ -100,7 +100,7 @@ impl fmt::Display for Party {
 pub(crate) enum About {
     /// A key as it is written.
     Key(String),
-    Path(Role),
+    Path(ScalePath),
     /// One of the owners of a PDB's pods.
     Owner {
         kind: GroupKind,
@@ -112,7 +112,7 @@ impl About {
     pub(crate) fn text(&self) -> Cow<'_, str> {
         match self {
             Self::Key(key) => key.into(),
-            Self::Path(role) => role.key().into(),
+            Self::Path(scale_path) => scale_path.key().into(),
             Self::Owner { kind, name } => format!("{kind}/{name}").into(),
         }
     }
@@ -126,8 +126,11 @@ impl From<About> for String {
 
 impl From<String> for About {
     fn from(text: String) -> Self {
-        if let Some(role) = Role::ALL.into_iter().find(|role| role.key() == text) {
-            return Self::Path(role);
+        if let Some(scale_path) = ScalePath::ALL
+            .into_iter()
+            .find(|scale_path| scale_path.key() == text)
+        {
+            return Self::Path(scale_path);
         }
         let Some((kind, name)) = text.split_once('/') else {
             return Self::Key(text);
@@ -393,8 +396,8 @@ impl Finding {
         self
     }
 
-    pub(crate) fn is_about(&self, role: Role) -> bool {
-        self.about == Some(About::Path(role))
+    pub(crate) fn is_about(&self, scale_path: ScalePath) -> bool {
+        self.about == Some(About::Path(scale_path))
     }
 
     /// Whether it breaks the consumer, or may.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{KeyPath, Role, ScalePath, ScaleSubresource};
+use super::{FieldPath, KeyPath, ScalePath};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Remedy {
@@ -43,22 +43,10 @@ pub(crate) enum Change {
     /// Sets the piece of schema that declares the field of a scale path.
     Declare {
         schema: Value,
-        path: ScalePath,
-        role: Role,
+        path: FieldPath,
+        scale_path: ScalePath,
     },
     Rename(&'static str),
-}
-
-impl Fix {
-    pub(crate) fn new(of: &ScaleSubresource<'_>, edits: Vec<Edit>, safety: Safety) -> Self {
-        Self {
-            crd: of.crd.meta.name.clone(),
-            version: of.version.name.clone(),
-            version_index: of.crd.version_index(&of.version.name).unwrap_or_default(),
-            edits,
-            safety,
-        }
-    }
 }
 
 impl Safety {

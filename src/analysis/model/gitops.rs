@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Meta, ScalePath};
+use super::{FieldPath, Meta};
 
 /// How one top kustomization takes a file in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +45,7 @@ pub(crate) struct IgnoredFields {
 }
 
 impl Application {
-    pub(crate) fn ignores(&self, object: &Meta, path: &ScalePath) -> bool {
+    pub(crate) fn ignores(&self, object: &Meta, path: &FieldPath) -> bool {
         let fits = |wanted: &Option<String>, real: &str| {
             wanted
                 .as_ref()

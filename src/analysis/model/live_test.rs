@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::{
-    Labels, Meta, Place, ScalePath, SelectorError, Step, Steps, Verdict, count_or_unset, counted,
+    FieldPath, Labels, Meta, Place, SelectorError, Step, Steps, Verdict, count_or_unset, counted,
 };
 
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ pub(crate) enum Failure {
         pods: i64,
         desired: i64,
     },
-    CountUnset(ScalePath),
+    CountUnset(FieldPath),
     Refused {
         from: i64,
         to: i64,

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{
-    Crd, GroupKind, Location, PerRole, Role, ScalePath, ScaleSubresource, Version, misspells,
-};
+use super::{Crd, FieldPath, GroupKind, Location, PerPath, ScalePath, Version};
 
 /// The tool that writes a CRD, and would overwrite an edit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +25,7 @@ pub(crate) struct Marker {
     /// The marker, or the name of a type that has none.
     pub(crate) at: Arc<Location>,
     /// `None` for a type with no marker.
-    pub(crate) paths: Option<PerRole<Option<MarkedPath>>>,
+    pub(crate) paths: Option<PerPath<Option<MarkedPath>>>,
     /// Those of its Go package.
     pub(crate) structs: Arc<Structs>,
     /// "run `make manifests`"
@@ -38,7 +36,7 @@ pub(crate) struct Marker {
 
 #[derive(Clone, Debug)]
 pub(crate) struct MarkedPath {
-    pub(crate) path: ScalePath,
+    pub(crate) path: FieldPath,
     pub(crate) at: Arc<Location>,
     /// Within its file.
     pub(crate) bytes: Range<usize>,
@@ -88,43 +86,25 @@ impl Marker {
         own.max_by_key(|it| (it.group.is_some(), nearness(it), it.paths.is_some()))
     }
 
-    pub(crate) fn path(&self, role: Role) -> Option<&MarkedPath> {
-        self.argument(role).filter(|it| !it.bytes.is_empty())
+    pub(crate) fn path(&self, scale_path: ScalePath) -> Option<&MarkedPath> {
+        self.argument(scale_path).filter(|it| !it.bytes.is_empty())
     }
 
     /// The same, also where it is left empty.
-    pub(crate) fn argument(&self, role: Role) -> Option<&MarkedPath> {
-        self.paths.as_ref()?[role].as_ref()
-    }
-
-    /// Whether the CRD was corrected without it: wherever they differ, the CRD has a path that
-    /// works, and it has none or one that leads nowhere.
-    pub(crate) fn trails(&self, crd: &ScaleSubresource<'_>) -> bool {
-        let is_right_or_mended = |role| match (self.path(role), crd.working_path(role)) {
-            (own, _) if own.map(|it| &it.path) == crd.path(role) => true,
-            (_, None) => false,
-            (None, Some(_)) => true,
-            // The field may be newer than the CRD.
-            (Some(own), Some(_)) if self.field_at(&own.path).is_some() => false,
-            (Some(own), Some(right)) => {
-                self.parent_of(&own.path).is_some() || misspells(own.path.as_str(), right.as_str())
-            }
-        };
-        self.paths.is_some()
-            && self.difference(crd.version).is_some()
-            && Role::ALL.into_iter().all(is_right_or_mended)
+    pub(crate) fn argument(&self, scale_path: ScalePath) -> Option<&MarkedPath> {
+        self.paths.as_ref()?[scale_path].as_ref()
     }
 
     /// The struct that the last field of a path belongs in.
-    pub(crate) fn parent_of(&self, path: &ScalePath) -> Option<&Struct> {
+    pub(crate) fn parent_of(&self, path: &FieldPath) -> Option<&Struct> {
         let keys = path.segments();
         self.fields_along(keys.split_last()?.1).1
     }
 
     /// The first path that the version has otherwise.
-    pub(crate) fn difference(&self, version: &Version) -> Option<Role> {
-        Role::ALL.into_iter().find(|&role| {
-            self.path(role).map(|it| &it.path) != version.path(role).map(|it| &it.value)
+    pub(crate) fn difference(&self, version: &Version) -> Option<ScalePath> {
+        ScalePath::ALL.into_iter().find(|&scale_path| {
+            self.path(scale_path).map(|it| &it.path) != version.path(scale_path).map(|it| &it.value)
         })
     }
 
@@ -140,7 +120,7 @@ impl Marker {
         (fields, here)
     }
 
-    pub(crate) fn field_at(&self, path: &ScalePath) -> Option<&StructField> {
+    pub(crate) fn field_at(&self, path: &FieldPath) -> Option<&StructField> {
         let keys = path.segments();
         let (mut fields, _) = self.fields_along(&keys);
         (fields.len() == keys.len()).then(|| fields.pop())?

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Labels, Meta, Place, PodSpec, Reference, ScalePath, Selector};
+use super::{FieldPath, Labels, Meta, Place, PodSpec, Reference, Selector};
 
 /// What stands at the end of a scale path.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,10 +50,10 @@ impl fmt::Display for Scalar {
 /// What one object holds at one path.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Field {
-    pub(crate) path: ScalePath,
+    pub(crate) path: FieldPath,
     pub(crate) content: Content,
     /// The object's fields that the path misspells; looked for only where the schema is silent.
-    pub(crate) lookalikes: Vec<ScalePath>,
+    pub(crate) lookalikes: Vec<FieldPath>,
     /// The field managers that own it; looked for only on the desired count.
     pub(crate) writers: Vec<Writer>,
     /// Whether the manifest last given to `kubectl apply` sets it.
@@ -120,7 +120,7 @@ impl Object {
         self.workload.as_deref().or(self.template.as_deref())
     }
 
-    pub(crate) fn field(&self, path: &ScalePath) -> Option<&Field> {
+    pub(crate) fn field(&self, path: &FieldPath) -> Option<&Field> {
         self.fields.iter().find(|field| field.path == *path)
     }
 }

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 /// Which of the three paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Role {
+pub(crate) enum ScalePath {
     Spec,
     Status,
     Selector,
 }
 
-impl Role {
+impl ScalePath {
     pub(crate) const ALL: [Self; 3] = [Self::Spec, Self::Status, Self::Selector];
 
     /// Its key under `scale:`.
@@ -36,8 +36,8 @@ impl Role {
     }
 
     /// The path that most types use.
-    pub(crate) fn usual_path(self) -> ScalePath {
-        ScalePath::new(match self {
+    pub(crate) fn usual_path(self) -> FieldPath {
+        FieldPath::new(match self {
             Self::Spec => ".spec.replicas",
             Self::Status => ".status.replicas",
             Self::Selector => ".status.selector",
@@ -56,7 +56,7 @@ impl Role {
 /// One value for each of the three paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "T: Deserialize<'de> + Default"))]
-pub(crate) struct PerRole<T> {
+pub(crate) struct PerPath<T> {
     #[serde(rename = "specReplicasPath")]
     pub(crate) spec: T,
     #[serde(rename = "statusReplicasPath")]
@@ -65,31 +65,31 @@ pub(crate) struct PerRole<T> {
     pub(crate) selector: T,
 }
 
-impl<T> PerRole<T> {
-    pub(crate) fn from_fn(mut make: impl FnMut(Role) -> T) -> Self {
+impl<T> PerPath<T> {
+    pub(crate) fn from_fn(mut make: impl FnMut(ScalePath) -> T) -> Self {
         Self {
-            spec: make(Role::Spec),
-            status: make(Role::Status),
-            selector: make(Role::Selector),
+            spec: make(ScalePath::Spec),
+            status: make(ScalePath::Status),
+            selector: make(ScalePath::Selector),
         }
     }
 }
 
-impl<T> Index<Role> for PerRole<T> {
+impl<T> Index<ScalePath> for PerPath<T> {
     type Output = T;
 
-    fn index(&self, role: Role) -> &T {
-        match role {
-            Role::Spec => &self.spec,
-            Role::Status => &self.status,
-            Role::Selector => &self.selector,
+    fn index(&self, scale_path: ScalePath) -> &T {
+        match scale_path {
+            ScalePath::Spec => &self.spec,
+            ScalePath::Status => &self.status,
+            ScalePath::Selector => &self.selector,
         }
     }
 }
 
 /// A path as written. The API server splits it at dots and takes each piece as a literal key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct ScalePath(Arc<str>);
+pub(crate) struct FieldPath(Arc<str>);
 
 /// A way to write a path that looks like JSONPath and that the API server takes literally.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +101,7 @@ pub(crate) enum Notation {
     WhiteSpace,
 }
 
-impl ScalePath {
+impl FieldPath {
     pub(crate) fn new(text: &str) -> Self {
         Self(text.into())
     }
@@ -142,8 +142,8 @@ impl ScalePath {
     }
 
     /// The only thing that the API server checks.
-    pub(crate) fn is_accepted_as(&self, role: Role) -> bool {
-        role.roots().iter().any(|root| self.is_under(root))
+    pub(crate) fn is_accepted_as(&self, scale_path: ScalePath) -> bool {
+        scale_path.roots().iter().any(|root| self.is_under(root))
     }
 
     pub(crate) fn odd_notation(&self) -> Option<Notation> {
@@ -181,7 +181,7 @@ impl ScalePath {
     }
 }
 
-impl fmt::Display for ScalePath {
+impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }

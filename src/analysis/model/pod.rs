@@ -140,7 +140,7 @@ impl Pod {
     }
 
     /// What is wrong with one that is not ready, to follow its name.
-    pub(crate) fn ailment(&self) -> String {
+    pub(crate) fn reason(&self) -> String {
         match self.obstacle.as_deref() {
             Some(Obstacle::Unschedulable { message, .. }) => {
                 format!("cannot be scheduled: {message}")

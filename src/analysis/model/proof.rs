@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Crd, Fault, PerRole, Role, Steps};
+use super::{Crd, Fault, PerPath, ScalePath, Steps};
 
 /// Of one served version.
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub(crate) enum ProofOutcome {
 #[derive(Clone, Debug)]
 pub(crate) struct Observed {
     pub(crate) steps: Steps,
-    pub(crate) paths: PerRole<PathOutcome>,
+    pub(crate) paths: PerPath<PathOutcome>,
     /// The refusal of every count, where only a copy without value constraints could be scaled.
     pub(crate) counts_refused: Option<Refusal>,
     pub(crate) hpa: HpaOutcome,
@@ -55,13 +55,13 @@ pub(crate) enum PathOutcome {
 }
 
 impl PathOutcome {
-    pub(crate) fn fault(&self, role: Role) -> Option<Fault> {
-        match (self, role) {
+    pub(crate) fn fault(&self, scale_path: ScalePath) -> Option<Fault> {
+        match (self, scale_path) {
             (Self::CameBack, _) => None,
-            (_, Role::Spec) => Some(Fault::Unreachable),
+            (_, ScalePath::Spec) => Some(Fault::Unreachable),
             (Self::Refused(_), _) => Some(Fault::StatusRefused),
-            (Self::Lost, Role::Status) => Some(Fault::StatusLost),
-            (Self::Lost, Role::Selector) => Some(Fault::NoSelector),
+            (Self::Lost, ScalePath::Status) => Some(Fault::StatusLost),
+            (Self::Lost, ScalePath::Selector) => Some(Fault::NoSelector),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConsumerRow, Finding, PerRole, Place, ProofStep, ScalePath, Support, Verdict, masked};
+use super::{ConsumerRow, FieldPath, Finding, PerPath, Place, ProofStep, Support, Verdict, masked};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
@@ -39,7 +39,7 @@ pub(crate) struct TypeRow {
     pub(crate) verdict: Verdict,
     pub(crate) location: Place,
     pub(crate) consumers: Support,
-    pub(crate) paths: PerRole<Option<ScalePath>>,
+    pub(crate) paths: PerPath<Option<FieldPath>>,
     /// Whether scale clients use this version.
     pub(crate) preferred: bool,
     /// The one count that its schema allows, so that it scales only for PDBs.

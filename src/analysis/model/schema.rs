@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::Bounds;
-use super::{Role, Scalar, ScalePath};
+use super::{FieldPath, Scalar, ScalePath};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum SchemaType {
@@ -25,12 +25,12 @@ pub(crate) enum SchemaType {
 }
 
 impl SchemaType {
-    /// Whether a field of this type can hold what `role` carries.
-    pub(crate) fn carries(self, role: Role) -> bool {
+    /// Whether a field of this type can hold what `scale_path` carries.
+    pub(crate) fn carries(self, scale_path: ScalePath) -> bool {
         match self {
             Self::Any | Self::IntOrString => true,
-            Self::Integer | Self::Number => role != Role::Selector,
-            Self::String => role == Role::Selector,
+            Self::Integer | Self::Number => scale_path != ScalePath::Selector,
+            Self::String => scale_path == ScalePath::Selector,
             Self::Object | Self::Array | Self::Boolean | Self::Unknown => false,
         }
     }
@@ -148,7 +148,7 @@ impl Schema {
     }
 
     /// Follows `path` from the root. `prunes` is false for legacy CRDs, which keep everything.
-    pub(crate) fn walk(&self, path: &ScalePath, prunes: bool) -> Reach<'_> {
+    pub(crate) fn walk(&self, path: &FieldPath, prunes: bool) -> Reach<'_> {
         let segments = path.segments();
         let mut here = self;
         for (segment, key) in segments.iter().enumerate() {
@@ -176,7 +176,7 @@ impl Schema {
     }
 
     /// The schemas of the path's segments, as far as they are declared.
-    pub(crate) fn along<'s>(&'s self, path: &ScalePath) -> Vec<&'s Self> {
+    pub(crate) fn along<'s>(&'s self, path: &FieldPath) -> Vec<&'s Self> {
         let descend = |here: &mut &'s Self, key: &str| {
             *here = here.child(key)?;
             Some(*here)
@@ -185,7 +185,7 @@ impl Schema {
     }
 
     /// What defaulting puts at `path` in an object that has only its first `present` segments.
-    pub(crate) fn default_at(&self, path: &ScalePath, present: usize) -> Option<Scalar> {
+    pub(crate) fn default_at(&self, path: &FieldPath, present: usize) -> Option<Scalar> {
         let schemas = self.along(path);
         let mut value: Option<&Value> = None;
         for (index, key) in path.segments().into_iter().enumerate().skip(present) {
@@ -203,7 +203,7 @@ impl Schema {
     }
 
     /// Whether the API server stores an object that has nothing at `path`.
-    pub(crate) fn may_omit(&self, path: &ScalePath) -> bool {
+    pub(crate) fn may_omit(&self, path: &FieldPath) -> bool {
         let schemas = self.along(path);
         (0..path.segments().len()).any(|present| {
             let optional = schemas.get(present).is_none_or(|schema| !schema.required);

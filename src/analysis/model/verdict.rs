@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Role;
+use super::ScalePath;
 
 /// What goes wrong with `/scale`, whatever the cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +21,11 @@ pub(crate) enum Fault {
 
 impl Fault {
     /// What follows when the value at a path is dropped.
-    pub(crate) fn of_losing(role: Role) -> Self {
-        match role {
-            Role::Spec => Self::Unreachable,
-            Role::Status => Self::StatusLost,
-            Role::Selector => Self::NoSelector,
+    pub(crate) fn of_losing(scale_path: ScalePath) -> Self {
+        match scale_path {
+            ScalePath::Spec => Self::Unreachable,
+            ScalePath::Status => Self::StatusLost,
+            ScalePath::Selector => Self::NoSelector,
         }
     }
 }

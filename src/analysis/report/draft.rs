@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::baseline::also_in;
 use super::settings::Settings;
 use super::{FailedReads, copies};
-use crate::analysis::context::Expectations;
+use crate::analysis::crd::Expectations;
 use crate::analysis::model::{
     ClusterFacts, ConsumerRow, FileCounts, Finding, Fix, Meta, NotChecked, Problem, Remedy, Report,
     SCHEMA_VERSION, Severity, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,

@@ -1,13 +1,16 @@
 //! What shows that something works, where no rule has found fault with it. Whatever is missing
 //! from that makes it `unknown`.
 
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
-use crate::analysis::context::{Age, Context, Guard, Replicas, ScaleTarget};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Account, ApiKind, Autoscaler, Condition, Link, Metric, Object, Pod, Probe, Recommendation,
-    ResourceRule, Role, ScaleRead, Signal, Standing, UpdateMode, count_or_unset, counted, listed,
-    resource_title, sentence,
+    Account, Answer, ApiKind, Autoscaler, Condition, Link, Metric, Object, Pod, Probe,
+    Recommendation, ResourceRule, ScalePath, ScaleRead, Signal, UpdateMode, count_or_unset,
+    counted, listed, resource_title, sentence,
 };
+use crate::analysis::pdb::PdbPods;
+use crate::analysis::workload::{Age, Replicas};
 
 const MANIFEST: &str = "No fault was found, and a manifest does not show how it fares. Ask \
                         `scalecheck why` on the cluster.";
@@ -15,22 +18,22 @@ const MANIFEST: &str = "No fault was found, and a manifest does not show how it 
 /// The clauses that show it to work, or the answer that says what is missing.
 type Shown = Result<Vec<String>, String>;
 
-fn standing(shown: Shown) -> Standing {
+fn standing(shown: Shown) -> Answer {
     match shown {
         Ok(clauses) => {
-            Standing::ok(Vec::from_iter(clauses.iter().map(|clause| sentence(clause))).join(" "))
+            Answer::ok(Vec::from_iter(clauses.iter().map(|clause| sentence(clause))).join(" "))
         }
-        Err(answer) => Standing::unknown(answer),
+        Err(answer) => Answer::unknown(answer),
     }
 }
 
-pub(super) fn of_autoscaler<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Standing {
+pub(super) fn of_autoscaler<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Answer {
     let autoscaler = target.autoscaler;
     if !autoscaler.meta.origin.is_stored() {
-        return Standing::unknown(MANIFEST);
+        return Answer::unknown(MANIFEST);
     }
     if cx.is_behind(autoscaler) || target.hpa.is_some_and(|hpa| cx.is_behind(hpa)) {
-        return Standing::unknown(
+        return Answer::unknown(
             "Its spec has changed since its controller last reported on it. Ask again after the next \
              sync, in 15 s; if this lasts, see that the controller runs.",
         );
@@ -125,7 +128,7 @@ fn arrived(replicas: &Replicas<'_>) -> Result<String, String> {
     let is_workload = replicas.scaled.object.workload.is_some();
     let has_all_ready = |ready| ready >= desired && (is_workload || ready == replicas.matched());
     match (replicas.current, replicas.ready()) {
-        _ if replicas.scaled.lacks(Role::Status) && desired > 0 => Err(format!(
+        _ if replicas.scaled.lacks(ScalePath::Status) && desired > 0 => Err(format!(
             "The current count of {name} reads 0 only because no controller has written the \
              status. See that its operator runs."
         )),
@@ -268,9 +271,9 @@ fn vertical<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Shown {
     }
 }
 
-pub(super) fn of_pdb(guard: Guard<'_>) -> Standing {
+pub(super) fn of_pdb(guard: PdbPods<'_>) -> Answer {
     if !guard.pdb.meta.origin.is_stored() {
-        return Standing::unknown(MANIFEST);
+        return Answer::unknown(MANIFEST);
     }
     standing(match (guard.budget(), guard.pdb.reported) {
         (Some(budget), Some(reported))
@@ -303,9 +306,9 @@ pub(super) fn of_pdb(guard: Guard<'_>) -> Standing {
 }
 
 /// For one that no autoscaler drives.
-pub(super) fn of_object<'a>(cx: &Context<'a>, object: &'a Object) -> Standing {
+pub(super) fn of_object<'a>(cx: &Context<'a>, object: &'a Object) -> Answer {
     if !object.meta.origin.is_stored() {
-        return Standing::unknown(MANIFEST);
+        return Answer::unknown(MANIFEST);
     }
     let mut kinds = consumers::horizontal().filter_map(|it| it.kind);
     let unread = |kind: ApiKind| {
@@ -313,7 +316,7 @@ pub(super) fn of_object<'a>(cx: &Context<'a>, object: &'a Object) -> Standing {
             .failure(&kind.group_kind(), object.meta.namespace.as_deref())
     };
     if let Some(gap) = kinds.find_map(unread) {
-        return Standing::unknown(format!(
+        return Answer::unknown(format!(
             "Nothing shows whether an autoscaler drives it: {}.",
             gap.reason
         ));

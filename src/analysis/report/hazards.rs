@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    About, Consumer, Report, Role, Service, TypeRow, Verdict, version_priority,
+    About, Consumer, Report, ScalePath, Service, TypeRow, Verdict, version_priority,
 };
 use crate::analysis::rules::{self, Trait};
 
@@ -36,15 +36,17 @@ fn scales(row: &TypeRow) -> bool {
 
 /// The paths that named no field at all, so that nothing can depend on where they led. Each is a
 /// CRD, a version and a role.
-pub(super) type DeadPaths<'r> = HashSet<(&'r str, &'r str, Role)>;
+pub(super) type DeadPaths<'r> = HashSet<(&'r str, &'r str, ScalePath)>;
 
 pub(super) fn dead_paths(report: &Report) -> DeadPaths<'_> {
     let findings = report.findings.iter().chain(&report.ignored);
     let dead = findings.filter(|finding| rules::has_trait(&finding.rule, Trait::DeadPath));
     dead.filter_map(|finding| match finding.about {
-        Some(About::Path(role)) => {
-            Some((&*finding.subject.name, finding.version.as_deref()?, role))
-        }
+        Some(About::Path(scale_path)) => Some((
+            &*finding.subject.name,
+            finding.version.as_deref()?,
+            scale_path,
+        )),
         _ => None,
     })
     .collect()
@@ -85,17 +87,17 @@ pub(super) fn hazards<'r>(
     for old in before.values().copied().filter(|old| scales(old)) {
         match after.get(old.version.as_str()) {
             Some(new) if scales(new) => {
-                for role in Role::ALL {
-                    if let (Some(from), Some(to)) = (&old.paths[role], &new.paths[role])
+                for scale_path in ScalePath::ALL {
+                    if let (Some(from), Some(to)) = (&old.paths[scale_path], &new.paths[scale_path])
                         && from != to
-                        && !dead.contains(&(&old.crd, &old.version, role))
+                        && !dead.contains(&(&old.crd, &old.version, scale_path))
                     {
                         add(
                             HazardKind::PathMoved,
                             old,
                             format!(
                                 "{} moves from {from} to {to}; stored objects, the controller and GitOps ignore rules must follow",
-                                role.key()
+                                scale_path.key()
                             ),
                         );
                     }

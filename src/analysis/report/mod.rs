@@ -22,7 +22,10 @@ pub(crate) use reads::FailedReads;
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
 pub(crate) use standing::Standings;
 
-use crate::analysis::context::{Context, Expectations, TargetType, definitions};
+use crate::analysis::autoscaler::TargetType;
+use crate::analysis::context::Context;
+use crate::analysis::crd::Expectations;
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{Inventory, Meta, NotChecked, Problem};
 use crate::analysis::rules::{self, Findings};
 

@@ -2,11 +2,12 @@
 
 use super::draft::Draft;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Proved};
+use crate::analysis::context::Context;
+use crate::analysis::crd::{Proved, ScaleSubresource};
 use crate::analysis::model::{
     Capability, Evidence, Failure, Fault, Finding, HpaOutcome, LiveTest, NotChecked, Problem,
-    ProofOutcome, ProofStep, Refusal, Role, ScaleSubresource, Service, Severity, Step, StepOutcome,
-    Steps, TypeRow, Verdict,
+    ProofOutcome, ProofStep, Refusal, ScalePath, Service, Severity, Step, StepOutcome, Steps,
+    TypeRow, Verdict,
 };
 
 pub(super) fn record(
@@ -120,9 +121,9 @@ fn unproved(row: &TypeRow, reason: &str) -> Problem {
 
 fn tried(proved: Proved<'_>, row: &mut TypeRow, draft: &mut Draft) {
     let (mut steps, mut support) = (proved.observed.steps.clone(), proved.support());
-    for path in Role::ALL
+    for path in ScalePath::ALL
         .into_iter()
-        .filter_map(|role| proved.hidden_fault(role))
+        .filter_map(|scale_path| proved.hidden_fault(scale_path))
     {
         steps.failed(
             Step::Compare,

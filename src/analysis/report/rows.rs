@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use super::draft::Draft;
 use super::proofs;
+use crate::analysis::autoscaler::TargetType;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, CopiesKey, Tally, TargetType, tally};
+use crate::analysis::context::Context;
+use crate::analysis::crd::{CopiesKey, Definition, ScaleSubresource, Tally, tally};
 use crate::analysis::model::{
-    Definition, GroupKind, Meta, PerRole, Place, ScaleSubresource, Service, TEST_DATA, TypeRow,
-    Verdict,
+    GroupKind, Meta, PerPath, Place, Service, TEST_DATA, TypeRow, Verdict,
 };
 
 /// Adds the rows, and what a proof of one left undone.
@@ -107,7 +108,7 @@ fn row_of(subresource: &ScaleSubresource<'_>) -> TypeRow {
     TypeRow {
         verdict: subresource.verdict(),
         consumers: consumers::support_despite(&subresource.faults()),
-        paths: PerRole::from_fn(|role| subresource.path(role).cloned()),
+        paths: PerPath::from_fn(|scale_path| subresource.path(scale_path).cloned()),
         preferred: subresource.is_preferred(),
         only_count: subresource.only_count(),
         ignored_because: subresource

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::analysis::context::Expectations;
+use crate::analysis::crd::Expectations;
 use crate::analysis::model::{Finding, RuleId, Severity};
 use crate::analysis::rules::{self, UnknownRule};
 

@@ -4,10 +4,12 @@
 use std::collections::HashSet;
 
 use super::evidence;
-use crate::analysis::context::{Context, Guard, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    CRD_KIND, ConsumerRow, Finding, Impact, Meta, Object, Standing, State, Subject, sentence,
+    Answer, CRD_KIND, ConsumerRow, Finding, Impact, Meta, Object, State, Subject, sentence,
 };
+use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{Bearings, Borne};
 
 pub(crate) struct Standings<'a> {
@@ -34,9 +36,9 @@ fn clause(finding: &Finding, subject: &Subject) -> String {
     }
 }
 
-fn caused(borne: &Borne<'_>, meta: &Meta) -> Option<Standing> {
+fn caused(borne: &Borne<'_>, meta: &Meta) -> Option<Answer> {
     let (impact, finding) = borne.first()?;
-    Some(Standing {
+    Some(Answer {
         state: if *impact == Impact::Fails {
             State::Failing
         } else {
@@ -61,7 +63,7 @@ impl<'a> Standings<'a> {
         }
     }
 
-    pub(crate) fn of_autoscaler(&self, target: &ScaleTarget<'a>) -> Standing {
+    pub(crate) fn of_autoscaler(&self, target: &ScaleTarget<'a>) -> Answer {
         caused(
             &self.bearings.on_autoscaler(target),
             &target.autoscaler.meta,
@@ -69,13 +71,13 @@ impl<'a> Standings<'a> {
         .unwrap_or_else(|| evidence::of_autoscaler(self.cx, target))
     }
 
-    pub(crate) fn of_pdb(&self, guard: Guard<'a>) -> Standing {
-        caused(&self.bearings.on_pdb(guard), &guard.pdb.meta)
-            .unwrap_or_else(|| evidence::of_pdb(guard))
+    pub(crate) fn of_pdb(&self, pdb_pods: PdbPods<'a>) -> Answer {
+        caused(&self.bearings.on_pdb(pdb_pods), &pdb_pods.pdb.meta)
+            .unwrap_or_else(|| evidence::of_pdb(pdb_pods))
     }
 
     /// An object scales as well as the worst of its autoscalers does.
-    pub(crate) fn of_object(&self, object: &'a Object) -> Standing {
+    pub(crate) fn of_object(&self, object: &'a Object) -> Answer {
         let of_autoscalers = self.cx.autoscalers_of(&object.meta).map(|target| {
             let standing = self.of_autoscaler(target);
             let answer = format!(
@@ -85,7 +87,7 @@ impl<'a> Standings<'a> {
             );
             (
                 target.autoscaler.is_horizontal(),
-                Standing {
+                Answer {
                     answer: answer.into(),
                     ..standing
                 },
@@ -110,7 +112,7 @@ impl<'a> Standings<'a> {
             .targets
             .iter()
             .filter(|it| counts(&it.autoscaler.meta));
-        let pdbs = self.cx.guards().filter(|it| counts(&it.pdb.meta));
+        let pdbs = self.cx.pdbs().filter(|it| counts(&it.pdb.meta));
         let borne = autoscalers.flat_map(|it| self.bearings.on_autoscaler(it));
         let borne = borne.chain(pdbs.flat_map(|it| self.bearings.on_pdb(it)));
         let fatal = borne.filter(|(impact, _)| *impact == Impact::Fails);
@@ -134,21 +136,21 @@ impl<'a> Standings<'a> {
             });
         let pdbs = self
             .cx
-            .guards()
+            .pdbs()
             .filter(|it| counts(&it.pdb.meta))
-            .map(|guard| {
-                let only = match guard.selection.workloads.as_slice() {
+            .map(|pdb_pods| {
+                let only = match pdb_pods.selection.workloads.as_slice() {
                     [only] => Some(only.meta.subject()),
                     _ => None,
                 };
-                let top = guard
+                let top = pdb_pods
                     .selection
                     .top
-                    .map(|top| top.seen_from(&guard.pdb.meta).subject());
+                    .map(|top| top.seen_from(&pdb_pods.pdb.meta).subject());
                 ConsumerRow {
-                    subject: guard.pdb.meta.subject(),
+                    subject: pdb_pods.pdb.meta.subject(),
                     target: top.or(only),
-                    standing: self.of_pdb(guard),
+                    standing: self.of_pdb(pdb_pods),
                     context: None,
                 }
             });

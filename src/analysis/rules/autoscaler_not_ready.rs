@@ -3,10 +3,11 @@ use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, change_of, trigger_errors};
 use super::{Bearings, Findings};
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Account, Autoscaler, Complaint, Condition, Failure, Finding, Impact, Link, Load, Role,
+    Account, Autoscaler, Complaint, Condition, Failure, Finding, Impact, Link, Load, ScalePath,
     Severity, Signal,
 };
 
@@ -42,12 +43,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = complaint(cx, target).or_else(|| failed_switch(cx, target))?;
         (!fails(&bearings.on_autoscaler(target))).then_some(finding)
     });
-    let of_pdbs = cx.guards().filter_map(|guard| {
-        let condition = guard
+    let of_pdbs = cx.pdbs().filter_map(|pdb_pods| {
+        let condition = pdb_pods
             .complaint()
-            .filter(|_| !fails(&bearings.on_pdb(guard)))?;
+            .filter(|_| !fails(&bearings.on_pdb(pdb_pods)))?;
         let finding = RULE.on_pdb(
-            guard.pdb,
+            pdb_pods.pdb,
             format!("the disruption controller reports {}", condition.quoted()),
         );
         Some(
@@ -57,7 +58,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 ))
                 .help(format!(
                     "see that the owner of each of its pods exists and has a /scale that works; failing that, {}",
-                    change_of(guard.pdb, "use an integer minAvailable")
+                    change_of(pdb_pods.pdb, "use an integer minAvailable")
                 ))
                 .impact(Impact::Fails),
         )
@@ -84,7 +85,7 @@ fn complaint<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
     let may_have_no_pods = autoscaler.target.kind.group == "batch"
         || target
             .scaled(cx)
-            .is_some_and(|it| it.count(Role::Spec) == Some(0));
+            .is_some_and(|it| it.count(ScalePath::Spec) == Some(0));
     let impact = |condition: &Condition| match condition.meaning.complaint? {
         Complaint::NoPods if may_have_no_pods => None,
         Complaint::SomeTriggers | Complaint::Fallback => Some(Impact::Limits),
@@ -177,7 +178,10 @@ fn help(target: &ScaleTarget<'_>, condition: &Condition) -> String {
 
 /// KEDA tells of a write of its own that failed only in an event.
 fn failed_switch<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
-    let (autoscaler, count) = (target.autoscaler, target.scaled(cx)?.count(Role::Spec)?);
+    let (autoscaler, count) = (
+        target.autoscaler,
+        target.scaled(cx)?.count(ScalePath::Spec)?,
+    );
     let (reason, verb, end) = match count {
         0 if autoscaler.status().signals(Signal::Active) => {
             ("KEDAScaleTargetActivationFailed", "wake", "above 0")

@@ -1,8 +1,11 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
 use super::rule::Rule;
-use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Extent, Finding, Impact, Link, Role, Severity, UpdateMode, counted};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
+use crate::analysis::model::{
+    Extent, Finding, Impact, Link, ScalePath, Severity, UpdateMode, counted,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "autoscaler-paused",
@@ -45,7 +48,7 @@ fn annotated<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
     let count = target
         .scaled(cx)
         .filter(|it| it.object.meta.origin.is_stored())
-        .and_then(|it| it.count(Role::Spec));
+        .and_then(|it| it.count(ScalePath::Spec));
     let stays = count.map_or("keeps its count".to_owned(), |count| {
         format!("stays at {}", counted(count, "replica"))
     });

@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::{Rule, Trait};
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, LabelIndex, Labelled, ScaleTarget, Spot};
+use crate::analysis::context::Context;
+use crate::analysis::manifests::Spot;
 use crate::analysis::model::{
-    Autoscaler, Finding, GroupKind, Link, Load, Origin, Purpose, Severity, is_environment,
+    Autoscaler, Finding, GroupKind, LabelIndex, Labelled, Link, Load, Origin, Purpose, Severity,
+    is_environment,
 };
 
 pub(super) const RULE: Rule = Rule {

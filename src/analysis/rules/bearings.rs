@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::analysis::consumers::kubectl;
-use crate::analysis::context::{Context, Guard, ScaleTarget};
-use crate::analysis::model::{
-    Capability, Definition, Finding, Impact, Link, Meta, Object, Severity,
-};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
+use crate::analysis::crd::Definition;
+use crate::analysis::kubectl;
+use crate::analysis::model::{Capability, Finding, Impact, Link, Meta, Object, Severity};
+use crate::analysis::pdb::PdbPods;
 
 /// A subject's kind, namespace and name, and the part of the input that it stands in.
 type Key<'f> = (&'f str, Option<&'f str>, &'f str, Option<&'f str>);
@@ -117,17 +118,17 @@ impl<'f> Bearings<'f> {
         ranked(self.on(&autoscaler.meta).into_iter().chain(below))
     }
 
-    pub(crate) fn on_pdb(&self, guard: Guard<'_>) -> Borne<'f> {
-        let owners = guard
+    pub(crate) fn on_pdb(&self, pdb_pods: PdbPods<'_>) -> Borne<'f> {
+        let owners = pdb_pods
             .selection
             .owners
             .iter()
             .take(MOST)
-            .filter(|_| guard.pdb.needs_scale().is_some());
+            .filter(|_| pdb_pods.pdb.needs_scale().is_some());
         let below = owners
             .flat_map(|owner| self.on(&owner.meta))
-            .filter(|(_, it)| it.touches(guard.pdb.consumer));
-        ranked(self.on(&guard.pdb.meta).into_iter().chain(below))
+            .filter(|(_, it)| it.touches(pdb_pods.pdb.consumer));
+        ranked(self.on(&pdb_pods.pdb.meta).into_iter().chain(below))
     }
 
     /// With no selector an object still scales by hand, so that only limits it.

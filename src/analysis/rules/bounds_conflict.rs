@@ -4,7 +4,7 @@ use super::rule::Rule;
 use super::shared::check_version_used;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Bound, Bounds, Extent, Link, Pause, Place, Role, Severity,
+    Autoscaler, Bound, Bounds, Extent, Link, Pause, Place, ScalePath, Severity,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -34,7 +34,7 @@ const DEFAULT_OF: &str = "the default of ";
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
         check_version_used(target, |subresource| {
-            let (path, bounds) = (subresource.working_path(Role::Spec)?, subresource.bounds()?);
+            let (path, bounds) = (subresource.working_path(ScalePath::Spec)?, subresource.bounds()?);
             let (count, source, at) = forbidden(target.autoscaler, bounds)?;
             let message = format!(
                 "it may ask for {count}, by {source}, and {path} allows {}",

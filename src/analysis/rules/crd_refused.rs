@@ -3,9 +3,9 @@ use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
+use crate::analysis::crd::{Flaw, ScaleSubresource};
 use crate::analysis::model::{
-    Evidence, Finding, Flaw, Link, Party, ProofOutcome, Refusal, Remedy, ScalePath,
-    ScaleSubresource, Severity,
+    Evidence, FieldPath, Finding, Link, Party, ProofOutcome, Refusal, Remedy, Severity,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -48,18 +48,22 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 }
 
 fn flawed(subresource: &ScaleSubresource<'_>) -> Option<Finding> {
-    let (role, node, reason) = match subresource.flaw.as_ref()? {
-        Flaw::NotStructural { role, node, reason } => (role, node, reason),
+    let (scale_path, node, reason) = match subresource.flaw.as_ref()? {
+        Flaw::NotStructural {
+            scale_path,
+            node,
+            reason,
+        } => (scale_path, node, reason),
         Flaw::AtRoot(keyword) => return Some(at_root(subresource, keyword)),
     };
     let (key, node) = (
-        role.key(),
-        node.as_ref().map_or("the root", ScalePath::as_str),
+        scale_path.key(),
+        node.as_ref().map_or("the root", FieldPath::as_str),
     );
     let message = format!("the schema of {node}, on the way of {key}, {reason}");
     Some(
         RULE.on_version(subresource, message)
-            .at(&subresource.version.path(*role)?.at)
+            .at(&subresource.version.path(*scale_path)?.at)
             .effect("the API server refuses the CRD")
             .help("give each field one OpenAPI type, and an object either properties or additionalProperties")
             .remedy(Remedy::ByHand(format!(

@@ -1,10 +1,12 @@
 use super::Findings;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{Context, Decision, Hold, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::hpa::{Decision, Hold};
 use crate::analysis::model::{
-    Direction, Finding, Impact, Link, Load, Recommendation, ScaleSubresource, Severity, Signal,
-    resource_title,
+    Direction, Finding, Impact, Link, Load, Recommendation, Severity, Signal, resource_title,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -16,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
     traits: &[Trait::Transient],
     summary: "An HPA's metrics call for a count outside its range",
     explanation: "It gives the count that the metrics call for, from the values in the HPA's status. \
-        At the maximum, each pod bears more than the target. At the minimum that is usually \
+        At the maximum, the pods are overloaded. At the minimum that is usually \
         meant, and it is why the count falls no further. It also finds a VPA whose \
         recommendation `maxAllowed` cuts down.",
     example: Example {
@@ -26,7 +28,7 @@ pub(super) const RULE: Rule = Rule {
         fault: ("averageUtilization: 80", "averageUtilization: 400"),
         finds: "CPU is at 400% of requests against a target of 80%, which calls for 15 replicas, \
             and maxReplicas is 3",
-        effect: "the count goes no further up, and each replica bears more than the target",
+        effect: "the count goes no further up, and the pods are overloaded",
     },
     check,
 };
@@ -69,7 +71,7 @@ fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
             let end = autoscaler.maximum.as_ref()?;
             let raise = || format!("raise {}, or lower the load on each replica", end.key);
             let help = before_raising(cx, target, end.value).unwrap_or_else(raise);
-            (end, "each replica bears more than the target", help)
+            (end, "the pods are overloaded", help)
         }
         // The delegate cannot go below 1. The way from there to zero is not its own.
         Direction::Down

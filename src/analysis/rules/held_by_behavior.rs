@@ -1,7 +1,8 @@
 use super::Findings;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{Context, Decision, Hold};
+use crate::analysis::context::Context;
+use crate::analysis::hpa::{Decision, Hold};
 use crate::analysis::model::{Direction, Impact, Link, Load, RatePolicy, Severity, counted, span};
 
 pub(super) const RULE: Rule = Rule {

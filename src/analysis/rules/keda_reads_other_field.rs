@@ -2,9 +2,10 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
 use super::rule::Rule;
 use super::shared::check_version_used;
-use crate::analysis::consumers::keda;
-use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Finding, Impact, Link, Party, Reach, Role, Severity, Signal};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
+use crate::analysis::keda;
+use crate::analysis::model::{Finding, Impact, Link, Party, Reach, ScalePath, Severity, Signal};
 
 pub(super) const RULE: Rule = Rule {
     id: "keda-reads-other-field",
@@ -38,7 +39,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    let literal = Role::Spec.usual_path();
+    let literal = ScalePath::Spec.usual_path();
     let scaled_objects = cx
         .targets
         .iter()
@@ -46,11 +47,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(scaled_objects.filter_map(|target| {
         check_version_used(target, |subresource| {
             let path = subresource
-                .working_path(Role::Spec)
+                .working_path(ScalePath::Spec)
                 .filter(|path| **path != literal)?;
             let schema = &subresource.version.schema;
             let exists = match (schema.walk(&literal, subresource.crd.prunes), target.object) {
-                (Reach::Field(field), _) if !field.kind.carries(Role::Spec) => false,
+                (Reach::Field(field), _) if !field.kind.carries(ScalePath::Spec) => false,
                 (Reach::Field(_), None) => true,
                 (Reach::Field(_) | Reach::Open, Some(object)) => {
                     object.field(&literal)?.value().is_some()
@@ -94,11 +95,11 @@ fn harm<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<(i64, i64, &'s
     let (autoscaler, scaled) = (target.autoscaler, target.scaled(cx)?);
     let other = scaled
         .object
-        .field(&Role::Spec.usual_path())?
+        .field(&ScalePath::Spec.usual_path())?
         .value()?
         .integer()?;
     let (count, least) = (
-        scaled.count(Role::Spec)?,
+        scaled.count(ScalePath::Spec)?,
         autoscaler.minimum.as_ref()?.value,
     );
     let signals = |signal| autoscaler.status().signals(signal) && autoscaler.pause().is_none();

@@ -2,7 +2,8 @@ use super::Findings;
 use super::example::{CRD, Example, NO_SELECTOR_PATH};
 use super::rule::Rule;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Marker, Role, ScalePath, ScaleSubresource, Severity};
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::model::{FieldPath, Finding, Marker, ScalePath, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "marker-mismatch",
@@ -48,25 +49,25 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 
 fn mismatch(subresource: &ScaleSubresource<'_>, marker: &Marker) -> Option<Finding> {
     let version = subresource.version;
-    let role = marker.difference(version)?;
-    let says = |path: Option<&ScalePath>| path.map_or("none".to_owned(), ScalePath::to_string);
+    let scale_path = marker.difference(version)?;
+    let says = |path: Option<&FieldPath>| path.map_or("none".to_owned(), FieldPath::to_string);
     let message = match (&marker.paths, &version.scale) {
         (None, _) if !subresource.crd.is_generated => return None,
         (None, _) => "the CRD declares scale, and its type has no marker for that".to_owned(),
         (_, None) => "the marker declares scale, and the CRD does not".to_owned(),
         _ => format!(
             "for {}, the marker has {} and the CRD has {}",
-            role.key(),
-            says(marker.path(role).map(|it| &it.path)),
-            says(subresource.path(role))
+            scale_path.key(),
+            says(marker.path(scale_path).map(|it| &it.path)),
+            says(subresource.path(scale_path))
         ),
     };
     let at = marker
-        .path(role)
-        .filter(|_| role != Role::Spec || version.scale.is_some());
+        .path(scale_path)
+        .filter(|_| scale_path != ScalePath::Spec || version.scale.is_some());
     Some(
         RULE.on_version(subresource, message)
-            .at(&version.path(role).and_then(|path| path.at.clone()))
+            .at(&version.path(scale_path).and_then(|path| path.at.clone()))
             .edited_at(at.map_or(&marker.at, |path| &path.at))
             .effect("clusters get what the CRD says, until it is generated again")
             .help(format!(

@@ -4,11 +4,13 @@ use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use super::shared::trigger_errors;
 use super::{Bearings, Findings};
-use crate::analysis::context::{Context, Replicas, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Amounts, Complaint, Condition, Goal, Impact, Link, Load, Metric, Object, Role, Severity,
+    Amounts, Complaint, Condition, Goal, Impact, Link, Load, Metric, Object, ScalePath, Severity,
     counted, listed, one_line,
 };
+use crate::analysis::workload::Replicas;
 
 pub(super) const RULE: Rule = Rule {
     id: "metrics-unavailable",
@@ -73,7 +75,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let complaint = cx.complaint(target, Complaint::NoMetric);
         let is_running = target
             .scaled(cx)
-            .is_some_and(|it| it.count(Role::Spec) != Some(0));
+            .is_some_and(|it| it.count(ScalePath::Spec) != Some(0));
         let gets_that_far = is_running
             && with_the_pods(cx, target)
                 .is_some_and(|it| cx.scaled(it).selector().usable().is_some());

@@ -3,7 +3,8 @@ use super::example::{CRD, Example, SHARD};
 use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, tally};
+use crate::analysis::context::Context;
+use crate::analysis::crd::tally;
 use crate::analysis::model::{Evidence, Link, Party, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -3,10 +3,11 @@ use super::example::{CRD, Example, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::Seen;
 use crate::analysis::consumers;
-use crate::analysis::context::{Age, Context, Discord, Replicas};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Finding, Impact, Link, Load, Party, Role, Severity, Step,
+    Capability, Failure, Finding, Impact, Link, Load, Party, ScalePath, Severity, Step,
 };
+use crate::analysis::workload::{Age, CountMismatch, Replicas};
 pub(super) const RULE: Rule = Rule {
     id: "operator-not-following",
     level: Severity::Error,
@@ -36,7 +37,7 @@ const OPERATOR: &str = "# An operator makes the current count follow.\n";
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let behind = cx.followed().filter(|it| {
-        cx.inventory.live_tests.is_empty() && it.discord(cx) == Some(Discord::NotFollowed)
+        cx.inventory.live_tests.is_empty() && it.mismatch(cx) == Some(CountMismatch::NotFollowed)
     });
     findings.extend(behind.map(|replicas| left_behind(cx, &replicas)));
     RULE.on_failures(cx, findings, not_followed);
@@ -70,7 +71,7 @@ fn left_behind<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Finding {
         _ => {
             let path = replicas
                 .scaled
-                .field(Role::Spec)
+                .field(ScalePath::Spec)
                 .map_or("the count".to_owned(), |it| it.path.to_string());
             let onward = replicas
                 .children

@@ -3,7 +3,8 @@ use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{KnownKey, Link, PathState, Severity};
+use crate::analysis::crd::PathState;
+use crate::analysis::model::{KnownKey, Link, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-invalid",

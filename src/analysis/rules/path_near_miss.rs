@@ -3,7 +3,8 @@ use super::example::{CHECK, CRD, Example, SPEC_KEEPS_UNKNOWN_FIELDS};
 use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Evidence, Link, PathState, Role, Severity};
+use crate::analysis::crd::PathState;
+use crate::analysis::model::{Evidence, Link, ScalePath, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-near-miss",
@@ -34,7 +35,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    check_paths(cx, findings, |subresource, role, state| {
+    check_paths(cx, findings, |subresource, scale_path, state| {
         let PathState::NearMiss {
             meant,
             shown_by_objects,
@@ -49,14 +50,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let message = format!(
             "{} is {}, and {witness} {}",
-            role.key(),
-            subresource.path(role)?,
+            scale_path.key(),
+            subresource.path(scale_path)?,
             meant.first()?
         );
         let mut finding = RULE
-            .on_path(subresource, role, message, String::new(), || None)
+            .on_path(subresource, scale_path, message, String::new(), || None)
             .label("kept only as an unknown field");
-        if role == Role::Spec {
+        if scale_path == ScalePath::Spec {
             finding = finding
                 .effect("kubectl scale writes a field that no controller reads, and /scale then looks healthy");
         }

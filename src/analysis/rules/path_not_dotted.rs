@@ -3,7 +3,8 @@ use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Link, Notation, PathState, Severity};
+use crate::analysis::crd::PathState;
+use crate::analysis::model::{Link, Notation, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-not-dotted",

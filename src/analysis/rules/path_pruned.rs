@@ -3,8 +3,9 @@ use super::example::{CHECK, CRD, Example};
 use super::rule::{Rule, Trait};
 use super::shared::{check_paths, declaration, needs_controller};
 use crate::analysis::context::Context;
+use crate::analysis::crd::PathState;
 use crate::analysis::model::{
-    Dialect, Evidence, Fix, Link, PathState, Remedy, Role, Severity, WriteOutcome,
+    Dialect, Evidence, Fix, Link, Remedy, ScalePath, Severity, WriteOutcome,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -35,19 +36,19 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    check_paths(cx, findings, |subresource, role, state| {
+    check_paths(cx, findings, |subresource, scale_path, state| {
         let PathState::Pruned { segment } = state else {
             return None;
         };
-        let path = subresource.path(role)?;
+        let path = subresource.path(scale_path)?;
         let message = format!(
             "{} names a field that the schema does not have: {}",
-            role.key(),
+            scale_path.key(),
             path.through(*segment)
         );
         let help = format!(
             "declare {path} with type {}, or name the field that holds this value",
-            role.field_type()
+            scale_path.field_type()
         );
         let help = match subresource.crd.dialect {
             Dialect::Composite if path.is_under("status") => {
@@ -56,18 +57,18 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             _ => help,
         };
         let declare = || {
-            let edit = declaration(subresource, path, *segment, role)?;
+            let edit = declaration(subresource, path, *segment, scale_path)?;
             Some(Remedy::Fix(Fix::new(
                 subresource,
                 vec![edit],
-                needs_controller(role),
+                needs_controller(scale_path),
             )))
         };
         let finding = RULE
-            .on_path(subresource, role, message, help, declare)
+            .on_path(subresource, scale_path, message, help, declare)
             .label("the API server drops what is written here");
         let mut probes = cx.cluster().into_iter().flat_map(|cluster| &cluster.probes);
-        let seen = role == Role::Spec
+        let seen = scale_path == ScalePath::Spec
             && probes.any(|((object, version), probe)| {
                 object.kind == subresource.crd.kind
                     && *version == subresource.version.name

@@ -4,7 +4,8 @@ use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{About, PathState, Severity};
+use crate::analysis::crd::PathState;
+use crate::analysis::model::{About, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-undeclared",

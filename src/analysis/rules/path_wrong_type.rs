@@ -3,7 +3,8 @@ use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use super::shared::check_paths;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Link, Mismatch, PathState, Remedy, Severity};
+use crate::analysis::crd::{PathState, TypeMismatch};
+use crate::analysis::model::{Link, Remedy, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "path-wrong-type",
@@ -38,13 +39,13 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let (key, path, wanted) = (role.key(), subresource.path(role)?, role.field_type());
         let message = match *mismatch {
-            Mismatch::EndsOn(found) => {
+            TypeMismatch::EndsOn(found) => {
                 format!("{key} names {path}, which is {found} and must have type {wanted}")
             }
-            Mismatch::Crosses { segment, found } => {
+            TypeMismatch::Crosses { segment, found } => {
                 format!("{key} crosses {}, which is {found}", path.through(segment))
             }
-            Mismatch::Forbidden { segment } => {
+            TypeMismatch::Forbidden { segment } => {
                 format!(
                     "{key} names {}, which `additionalProperties: false` forbids",
                     path.through(segment)

@@ -4,11 +4,13 @@ use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT, PDB, PDB_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, change_of};
-use crate::analysis::context::{Context, Guard, Selection, count_of};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Budget, Finding, GroupKind, Impact, Link, Load, Meta, Pdb, Pod, Reference, Role,
-    Severity, WellKnown, counted, size,
+    Autoscaler, Budget, Finding, GroupKind, Impact, Link, Load, Meta, Pdb, Pod, Reference,
+    ScalePath, Severity, WellKnown, counted, size,
 };
+use crate::analysis::pdb::{PdbPods, Selection};
+use crate::analysis::workload::count_of;
 
 pub(super) const RULE: Rule = Rule {
     id: "pdb-blocks-eviction",
@@ -118,9 +120,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         findings.extend(manifests.filter_map(|pdb| of_manifest(cx, pdb, selection, &floor)));
     }
     findings.extend(
-        cx.guards()
+        cx.pdbs()
             .filter(|it| it.pdb.meta.origin.is_stored())
-            .filter_map(|guard| of_stored(cx, guard)),
+            .filter_map(|pdb_pods| of_stored(cx, pdb_pods)),
     );
 }
 
@@ -235,13 +237,13 @@ fn of_manifest<'a>(
     Some(finding.only_if(is_final))
 }
 
-fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
-    let (pdb, selection) = (guard.pdb, guard.selection);
-    let Some(budget) = guard.budget() else {
+fn of_stored<'a>(cx: &Context<'a>, pdb_pods: PdbPods<'a>) -> Option<Finding> {
+    let (pdb, selection) = (pdb_pods.pdb, pdb_pods.selection);
+    let Some(budget) = pdb_pods.budget() else {
         return never(pdb, selection, None);
     };
-    let pods = Vec::from_iter(selection.active().filter(|_| guard.knows_pods));
-    if pods.is_empty() && (guard.knows_pods || budget.expected == 0 && budget.healthy == 0) {
+    let pods = Vec::from_iter(selection.active().filter(|_| pdb_pods.knows_pods));
+    if pods.is_empty() && (pdb_pods.knows_pods || budget.expected == 0 && budget.healthy == 0) {
         return None;
     }
     // The count of an autoscaled owner is that of the pods only if it has them all, one a replica.
@@ -249,8 +251,9 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
         .first()
         .filter(|_| selection.top.is_some())
         .and_then(|pod| cx.autoscaler_above(pod));
-    let target = target
-        .filter(|it| it.scaled(cx).and_then(|it| it.count(Role::Spec)) == Some(budget.expected));
+    let target = target.filter(|it| {
+        it.scaled(cx).and_then(|it| it.count(ScalePath::Spec)) == Some(budget.expected)
+    });
     let floor = target.and_then(|it| Some((it.autoscaler, floor_of(it.autoscaler)?)));
     let possible = if pdb.needs_scale().is_some() || pods.is_empty() {
         budget.expected
@@ -261,7 +264,7 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
         Budget { allowed: 1.., .. } if pdb.reported.is_some_and(|it| it.allowed == 0) => {
             let message = format!(
                 "{}, but the disruption controller reports {}",
-                guard.words(budget),
+                pdb_pods.words(budget),
                 pdb.reported?
             );
             return Some(
@@ -280,7 +283,7 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
                 Some(size(pods.len())).filter(|&it| it > 0),
                 None,
             );
-            blocks(pdb, guard.words(budget)).help(help)
+            blocks(pdb, pdb_pods.words(budget)).help(help)
         }
         Budget {
             expected: 0,
@@ -296,11 +299,11 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
             blocks(pdb, message)
                 .help(change_of(pdb, "use an integer minAvailable, which counts the pods themselves. A pod with no owner does not come back after an eviction"))
         }
-        _ if budget.needed >= possible => too_strict(guard, budget, floor),
-        _ => unhealthy(cx, guard, budget, &pods),
+        _ if budget.needed >= possible => too_strict(pdb_pods, budget, floor),
+        _ => unhealthy(cx, pdb_pods, budget, &pods),
     };
     // Pods that are Pending, or unhealthy under AlwaysAllow, go whatever the budget is.
-    let refuses = guard.refusal();
+    let refuses = pdb_pods.refusal();
     Some(if pods.is_empty() || pods.iter().any(|pod| refuses(pod)) {
         finding
     } else {
@@ -310,13 +313,13 @@ fn of_stored<'a>(cx: &Context<'a>, guard: Guard<'a>) -> Option<Finding> {
     })
 }
 
-fn too_strict(guard: Guard<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)>) -> Finding {
-    let (pdb, words) = (guard.pdb, guard.words(budget));
+fn too_strict(pdb_pods: PdbPods<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)>) -> Finding {
+    let (pdb, words) = (pdb_pods.pdb, pdb_pods.words(budget));
     let resting = floor
         .filter(|(_, count)| *count == budget.expected)
         .map(|(it, _)| it);
     let count = Some(budget.expected).filter(|&it| it > 0);
-    let help = relax(pdb, guard.selection, count, resting);
+    let help = relax(pdb, pdb_pods.selection, count, resting);
     let finding = match resting.filter(|_| !needs_every_pod(pdb)) {
         Some(it) => blocks(
             pdb,
@@ -329,8 +332,13 @@ fn too_strict(guard: Guard<'_>, budget: Budget, floor: Option<(&Autoscaler, i64)
     finding.help(help)
 }
 
-fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a Pod]) -> Finding {
-    let (pdb, words) = (guard.pdb, guard.words(budget));
+fn unhealthy<'a>(
+    cx: &Context<'a>,
+    pdb_pods: PdbPods<'a>,
+    budget: Budget,
+    pods: &[&'a Pod],
+) -> Finding {
+    let (pdb, words) = (pdb_pods.pdb, pdb_pods.words(budget));
     let unready = Vec::from_iter(pods.iter().copied().filter(|pod| !pod.is_ready()));
     let is_lasting = |pod: &&Pod| {
         pod.obstacle.is_some() || !cx.is_within(REPLACING, pod.readiness_since.or(pod.created))
@@ -338,7 +346,7 @@ fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a
     let Some(pod) = unready.iter().copied().find(is_lasting) else {
         let is_passing = !unready.is_empty()
             || !pdb.disrupted.is_empty()
-            || guard.selection.pods.iter().any(|pod| pod.meta.deleting);
+            || pdb_pods.selection.pods.iter().any(|pod| pod.meta.deleting);
         return match is_passing {
             true => blocks(pdb, format!("{words}, while pods are being replaced"))
                 .effect("evictions wait until they are ready")
@@ -349,7 +357,7 @@ fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a
             ),
         };
     };
-    let refuses = guard.refusal();
+    let refuses = pdb_pods.refusal();
     let (effect, help) = match unready.iter().any(|pod| refuses(pod)) {
         true if pdb.meta.owner.is_some() => (
             "not even the unhealthy pods may be evicted",
@@ -374,7 +382,7 @@ fn unhealthy<'a>(cx: &Context<'a>, guard: Guard<'a>, budget: Budget, pods: &[&'a
             ),
         ),
     };
-    blocks(pdb, format!("{words}, as {} {}", pod.meta, pod.ailment()))
+    blocks(pdb, format!("{words}, as {} {}", pod.meta, pod.reason()))
         .effect(format!("{effect}, and {DRAIN_HANGS}"))
         .help(help)
 }

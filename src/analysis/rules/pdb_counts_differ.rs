@@ -4,8 +4,9 @@ use super::example::{
 };
 use super::rule::{Rule, Trait};
 use super::shared::change_of;
-use crate::analysis::context::{Age, Context, revisions};
+use crate::analysis::context::Context;
 use crate::analysis::model::{Impact, Link, Load, Object, Severity, counted, listed, size};
+use crate::analysis::workload::{Age, revisions};
 
 pub(super) const RULE: Rule = Rule {
     id: "pdb-counts-differ",
@@ -44,10 +45,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    findings.extend(cx.guards().filter(|it| it.knows_pods).filter_map(|guard| {
-        let (pdb, owners) = (guard.pdb, &guard.selection.owners);
-        let (form, budget) = (pdb.needs_scale()?, guard.budget()?);
-        let pods = Vec::from_iter(guard.selection.active());
+    findings.extend(cx.pdbs().filter(|it| it.knows_pods).filter_map(|pdb_pods| {
+        let (pdb, owners) = (pdb_pods.pdb, &pdb_pods.selection.owners);
+        let (form, budget) = (pdb.needs_scale()?, pdb_pods.budget()?);
+        let pods = Vec::from_iter(pdb_pods.selection.active());
         let selected = size(pods.len());
         // An owner that is on its way to its count, or rolling out, differs only for the moment.
         let is_there = |owner: &&Object| {
@@ -57,7 +58,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     .is_some_and(|it| it.current == Some(it.desired) && it.age != Age::Fresh)
         };
         let is_replacing = || {
-            guard.selection.pods.iter().any(|pod| pod.meta.deleting)
+            pdb_pods.selection.pods.iter().any(|pod| pod.meta.deleting)
                 || revisions(cx, &pods).is_some()
         };
         if budget.expected == 0

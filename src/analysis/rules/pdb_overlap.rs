@@ -4,8 +4,9 @@ use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, PDB, PDB_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use super::shared::DRAIN_HANGS;
-use crate::analysis::context::{Context, Selection};
+use crate::analysis::context::Context;
 use crate::analysis::model::{Impact, Link, Load, Meta, Pdb, Severity};
+use crate::analysis::pdb::Selection;
 
 pub(super) const RULE: Rule = Rule {
     id: "pdb-overlap",

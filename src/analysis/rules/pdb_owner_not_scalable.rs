@@ -2,8 +2,10 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, NO_SCALE, PDB, POD};
 use super::rule::Rule;
 use super::shared::{change_of, for_all};
-use crate::analysis::context::{Context, PodOwner, TargetType};
+use crate::analysis::autoscaler::TargetType;
+use crate::analysis::context::Context;
 use crate::analysis::model::{About, Fault, Finding, Link, Load, Severity};
+use crate::analysis::pdb::PodOwner;
 
 pub(super) const RULE: Rule = Rule {
     id: "pdb-owner-not-scalable",

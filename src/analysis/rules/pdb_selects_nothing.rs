@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, PDB};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{Context, templates};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Impact, Inventory, Labels, Link, Load, Meta, Requirement, Role, Selector, Severity, Test,
+    Impact, Inventory, Labels, Link, Load, Meta, Requirement, ScalePath, Selector, Severity, Test,
     misspells,
 };
+use crate::analysis::pdb::templates;
 
 pub(super) const RULE: Rule = Rule {
     id: "pdb-selects-nothing",
@@ -91,10 +92,10 @@ impl<'a> Peers<'a> {
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let peers = LazyCell::new(|| Peers::new(cx.inventory));
     let empty = cx
-        .guards()
+        .pdbs()
         .filter(|it| it.selection.pods.is_empty() && it.selection.workloads.is_empty());
-    findings.extend(empty.filter_map(|guard| {
-        let (pdb, meta) = (guard.pdb, &guard.pdb.meta);
+    findings.extend(empty.filter_map(|pdb_pods| {
+        let (pdb, meta) = (pdb_pods.pdb, &pdb_pods.pdb.meta);
         let is_stored = meta.origin.is_stored();
         let finding = |message| {
             RULE.on_pdb(pdb, message)
@@ -112,8 +113,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .owner
             .as_deref()
             .and_then(|owner| cx.resolve(owner, meta))
-            .is_some_and(|it| cx.scaled(it).count(Role::Spec) == Some(0));
-        if is_stored && !guard.knows_pods
+            .is_some_and(|it| cx.scaled(it).count(ScalePath::Spec) == Some(0));
+        if is_stored && !pdb_pods.knows_pods
             || is_owner_idle
             || !is_stored
                 && (peers.has_a_manifest_for(selector) || cx.may_be_patched(meta, "selector"))

@@ -1,10 +1,11 @@
 use super::Findings;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{Age, Context, GRACE, Replicas, count_of};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Event, Impact, Link, Load, Object, Obstacle, Pod, Severity, counted, size,
 };
+use crate::analysis::workload::{Age, GRACE, Replicas, count_of};
 
 pub(super) const RULE: Rule = Rule {
     id: "pods-not-arriving",
@@ -191,7 +192,7 @@ fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<
         } else {
             Impact::Limits
         },
-        format!("{}{among} {}{event}", pod.meta, pod.ailment()),
+        format!("{}{among} {}{event}", pod.meta, pod.reason()),
         help,
     ))
 }

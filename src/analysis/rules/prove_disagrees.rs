@@ -2,7 +2,8 @@ use super::Findings;
 use super::example::{CRD, Example, STORED_AS_V1BETA1};
 use super::rule::Rule;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Proved};
+use crate::analysis::context::Context;
+use crate::analysis::crd::Proved;
 use crate::analysis::model::{Evidence, Finding, Severity, Support, Verdict};
 pub(super) const RULE: Rule = Rule {
     id: "prove-disagrees",

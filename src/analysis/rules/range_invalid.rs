@@ -1,7 +1,8 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
 use super::rule::Rule;
-use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::model::{Bound, Extent, Finding, Link, Pause, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -3,12 +3,14 @@ use std::cell::LazyCell;
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, SHARD};
 use super::rule::Rule;
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, ScaleTarget, Scaled};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Application, Capability, Field, Finding, Impact, Link, Load, Meta, Object, Party, Purpose,
-    Role, ScalePath, Severity, WellKnown, Writer, count_or_unset,
+    Application, Capability, Field, FieldPath, Finding, Impact, Link, Load, Meta, Object, Party,
+    Purpose, ScalePath, Severity, WellKnown, Writer, count_or_unset,
 };
+use crate::analysis::workload::Scaled;
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-contested",
@@ -84,7 +86,7 @@ impl Rival {
         }
     }
 
-    fn advise(self, finding: Finding, manager: &str, object: &Meta, path: &ScalePath) -> Finding {
+    fn advise(self, finding: Finding, manager: &str, object: &Meta, path: &FieldPath) -> Finding {
         match self {
             Self::Person => finding.help("change the autoscaler's range, and not the count"),
             Self::GitOps => finding.help(ignore_rule(manager, object, path)),
@@ -103,7 +105,7 @@ impl Rival {
     }
 }
 
-fn ignore_rule(manager: &str, object: &Meta, path: &ScalePath) -> String {
+fn ignore_rule(manager: &str, object: &Meta, path: &FieldPath) -> String {
     let (group, kind, pointer) = (&object.kind.group, &object.kind.kind, path.pointer());
     let argo = format!(
         "Argo CD, with RespectIgnoreDifferences=true: ignoreDifferences: [{{group: {group:?}, \
@@ -127,7 +129,7 @@ fn ignore_rule(manager: &str, object: &Meta, path: &ScalePath) -> String {
     )
 }
 
-fn leave_out(path: &ScalePath) -> String {
+fn leave_out(path: &FieldPath) -> String {
     format!(
         "leave {path} out of the manifest. The first apply without it may take the count to its \
          default, until the autoscaler raises it, so do that at a quiet hour"
@@ -150,7 +152,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         .filter(|target| target.autoscaler.is_horizontal() && target.reaches());
     findings.extend(writing.filter_map(|target| {
         let scaled = target.scaled(cx)?;
-        let field = scaled.field(Role::Spec)?;
+        let field = scaled.field(ScalePath::Spec)?;
         let finding = overwritten(cx, target, scaled, field)
             .or_else(|| pinned(target, &scaled.object.meta, field))
             .or_else(|| in_a_manifest(cx, target, scaled, &syncs))?;
@@ -199,7 +201,7 @@ fn in_a_manifest<'a>(
     scaled: Scaled<'a>,
     syncs: &[&Application],
 ) -> Option<Finding> {
-    let (meta, field) = (&scaled.object.meta, scaled.field(Role::Spec)?);
+    let (meta, field) = (&scaled.object.meta, scaled.field(ScalePath::Spec)?);
     let (path, count) = (
         &field.path,
         field.value().filter(|_| !meta.origin.is_stored())?,
@@ -252,7 +254,7 @@ fn overwritten<'a>(
     field: &Field,
 ) -> Option<Finding> {
     let (status, meta, path) = (target.hpa?.status(), &scaled.object.meta, &field.path);
-    let (count, repeats) = (scaled.count(Role::Spec), cx.repeats(target));
+    let (count, repeats) = (scaled.count(ScalePath::Spec), cx.repeats(target));
     let again = repeats.map(|it| {
         format!(
             "the HPA has had to scale {meta} to {} again and again, {} times",
@@ -340,11 +342,11 @@ fn overwritten<'a>(
 /// Who would undo `kubectl scale` of an object that no autoscaler drives.
 fn undone_by_hand<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
     let (scaled, meta) = (cx.scaled(object), &object.meta);
-    let field = scaled.field(Role::Spec).filter(|_| {
+    let field = scaled.field(ScalePath::Spec).filter(|_| {
         !cx.autoscalers_of(meta)
             .any(|it| it.autoscaler.is_horizontal())
     })?;
-    let (path, count) = (&field.path, scaled.count(Role::Spec)?);
+    let (path, count) = (&field.path, scaled.count(ScalePath::Spec)?);
     let writer = field.writers.iter().find(|it| {
         Rival::of(it, meta) != Rival::Person
             && (it.applies || it.through_scale || meta.owner.is_some())
@@ -364,7 +366,7 @@ fn undone_by_hand<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
     Some(
         RULE.on_object(
             scaled,
-            Role::Spec,
+            ScalePath::Spec,
             format!(
                 "the field manager {} keeps {path} at {count}",
                 writer.manager

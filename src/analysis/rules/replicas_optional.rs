@@ -4,7 +4,8 @@ use super::rule::Rule;
 use super::shared::scaling;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, PathState, Role, Severity, WellKnown};
+use crate::analysis::crd::PathState;
+use crate::analysis::model::{Capability, ScalePath, Severity, WellKnown};
 
 pub(super) const RULE: Rule = Rule {
     id: "replicas-optional",
@@ -39,7 +40,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .filter_map(|subresource| {
                 let path = subresource
                     .version
-                    .path(Role::Spec)
+                    .path(ScalePath::Spec)
                     .filter(|path| subresource.version.schema.may_omit(&path.value))?;
                 Some(
                     RULE.on_version(

@@ -5,7 +5,7 @@ use super::shared::{check_objects, has_lost_zero, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Meta, Role, ScalePath, ScaleRead, Severity, Step,
+    Capability, Failure, FieldPath, Impact, Link, Load, Meta, ScalePath, ScaleRead, Severity, Step,
     WellKnown,
 };
 
@@ -40,8 +40,8 @@ const EFFECT: &str = "reading /scale fails with \"Internal error\", and an HPA g
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
-        let path = scaled.subresource?.working_path(Role::Spec)?;
-        if !scaled.lacks(Role::Spec)
+        let path = scaled.subresource?.working_path(ScalePath::Spec)?;
+        if !scaled.lacks(ScalePath::Spec)
             || matches!(scaled.read, Some(ScaleRead::Answered(_)))
             || has_lost_zero(cx, scaled)
             || WellKnown::may_go_by_demand(&scaled.object.meta.kind)
@@ -56,11 +56,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = RULE
             .on_object(
                 scaled,
-                Role::Spec,
+                ScalePath::Spec,
                 format!("{path} is not set and has no default{proof}"),
             )
             .effect(EFFECT)
-            .help(set_it(path, scaled.replica_count(Role::Status)))
+            .help(set_it(path, scaled.replica_count(ScalePath::Status)))
             .breaks(consumers::needing(Capability::Read))
             .impact(Impact::Fails);
         let finding = needed_by(finding, cx.dependent(scaled, Capability::Read));
@@ -69,7 +69,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             false => finding
                 .help(format!("unless its controller fills it in, set {path}, or have its CRD give it a default"))
                 .uncertain()
-                .only_if(!cx.may_be_filled(scaled, Role::Spec)),
+                .only_if(!cx.may_be_filled(scaled, ScalePath::Spec)),
         })
     });
     RULE.on_failures(cx, findings, |seen, finding| match seen.failure {
@@ -92,7 +92,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 }
 
 /// Any other count would add or remove pods. A default would do that to every such object.
-fn set_it(path: &ScalePath, current: Option<i64>) -> String {
+fn set_it(path: &FieldPath, current: Option<i64>) -> String {
     let current = current.filter(|&it| it > 0);
     let count = current.map_or(String::new(), |it| format!("{it}, "));
     format!(
@@ -106,5 +106,5 @@ fn may_be_filled(cx: &Context<'_>, sample: &Meta) -> bool {
         .objects
         .iter()
         .filter(|it| it.meta.at == sample.at);
-    its.any(|it| cx.may_be_filled(cx.scaled(it), Role::Spec))
+    its.any(|it| cx.may_be_filled(cx.scaled(it), ScalePath::Spec))
 }

@@ -4,9 +4,10 @@ use super::rule::Rule;
 use super::shared::effect;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
+use crate::analysis::crd::ScaleSubresource;
 use crate::analysis::model::{
-    About, Change, Edit, Fault, Finding, Fix, Intent, KnownKey, Link, Remedy, Role, Safety,
-    ScaleSubresource, Severity, StrayKey,
+    About, Change, Edit, Fault, Finding, Fix, Intent, KnownKey, Link, Remedy, Safety, ScalePath,
+    Severity, StrayKey,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -63,7 +64,7 @@ fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
                 KnownKey::Subresources => "subresources",
                 KnownKey::Scale => "subresources.scale",
                 KnownKey::Status => "subresources.status",
-                KnownKey::Path(role) => &format!("subresources.scale.{}", role.key()),
+                KnownKey::Path(scale_path) => &format!("subresources.scale.{}", scale_path.key()),
             };
             (
                 format!("the key {key:?} is unknown in this place"),
@@ -80,13 +81,13 @@ fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
             Some(Fault::Unreachable),
             "strict clients refuse the CRD; with others the type has no /scale",
         ),
-        Some(KnownKey::Path(role)) if subresource.path(role).is_none() => {
-            let fault = if role == Role::Selector && subresource.scales() {
+        Some(KnownKey::Path(scale_path)) if subresource.path(scale_path).is_none() => {
+            let fault = if scale_path == ScalePath::Selector && subresource.scales() {
                 Fault::NoSelector
             } else {
                 Fault::Unreachable
             };
-            (Some(fault), effect(subresource, role))
+            (Some(fault), effect(subresource, scale_path))
         }
         _ => (
             None,

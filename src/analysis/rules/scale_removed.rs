@@ -2,8 +2,9 @@ use super::Findings;
 use super::example::{CRD, Example, NO_SCALE};
 use super::rule::Rule;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Earlier};
-use crate::analysis::model::{Fault, Finding, Meta, Party, Place, Role, Severity, paired};
+use crate::analysis::context::Context;
+use crate::analysis::crd::Earlier;
+use crate::analysis::model::{Fault, Finding, Meta, Party, Place, ScalePath, Severity, paired};
 
 pub(super) const RULE: Rule = Rule {
     id: "scale-removed",
@@ -58,7 +59,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .map_or(&it.version.at, |scale| &scale.at)
                 .clone(),
             has_scale: it.scales(),
-            has_selector_path: it.path(Role::Selector).is_some(),
+            has_selector_path: it.path(ScalePath::Selector).is_some(),
         }
     }));
     present.sort_by_key(|it| &it.crd.name);
@@ -120,7 +121,7 @@ fn loss(earlier: &Earlier, now: &Present<'_>) -> Option<Finding> {
             Fault::NoSelector,
             "/scale of this version had a selector, and now has none",
             "after an upgrade, every HPA on it gets InvalidSelector; KEDA and the VPA fail too",
-            Role::Selector.key(),
+            ScalePath::Selector.key(),
         )
     } else {
         return None;

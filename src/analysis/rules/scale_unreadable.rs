@@ -3,8 +3,9 @@ use super::example::{CHECK, CRD, Example, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Scaled};
-use crate::analysis::model::{Link, Role, Scalar, ScaleRead, Severity, Verdict};
+use crate::analysis::context::Context;
+use crate::analysis::model::{Link, Scalar, ScalePath, ScaleRead, Severity, Verdict};
+use crate::analysis::workload::Scaled;
 
 pub(super) const RULE: Rule = Rule {
     id: "scale-unreadable",
@@ -36,25 +37,25 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
-        let finding = |role, message| {
-            RULE.on_object(scaled, role, message)
+        let finding = |scale_path, message| {
+            RULE.on_object(scaled, scale_path, message)
                 .breaks(consumers::all())
         };
-        if let Some((role, value)) = Role::ALL
+        if let Some((scale_path, value)) = ScalePath::ALL
             .into_iter()
-            .find_map(|role| Some((role, unfit(scaled, role)?)))
+            .find_map(|scale_path| Some((scale_path, unfit(scaled, scale_path)?)))
         {
-            let wanted = if role == Role::Selector {
+            let wanted = if scale_path == ScalePath::Selector {
                 "a string"
             } else {
                 "a whole number from 0 up"
             };
             return Some(
                 finding(
-                    role,
+                    scale_path,
                     format!(
                         "{} is {value}, and /scale needs {wanted}",
-                        scaled.field(role)?.path
+                        scaled.field(scale_path)?.path
                     ),
                 )
                 .effect("the API server refuses to store this value, and cannot serve /scale of an object that has it")
@@ -64,27 +65,32 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let Some(ScaleRead::Failed(answer)) = scaled.read else {
             return None;
         };
-        let explained = scaled.lacks(Role::Spec)
+        let explained = scaled.lacks(ScalePath::Spec)
             || scaled
                 .subresource
                 .is_some_and(|subresource| subresource.verdict() == Verdict::Broken);
         (!explained).then(|| {
-            finding(Role::Spec, format!("reading /scale fails: {answer}"))
+            finding(ScalePath::Spec, format!("reading /scale fails: {answer}"))
                 .effect("an HPA gets FailedGetScale")
                 .help("see that the object has a count at specReplicasPath, and that the paths name the right fields")
         })
     });
 }
 
-fn unfit(scaled: Scaled<'_>, role: Role) -> Option<Scalar> {
+fn unfit(scaled: Scaled<'_>, scale_path: ScalePath) -> Option<Scalar> {
     // The status of a manifest is dropped when it is applied.
-    let counts = scaled.subresource?.working_path(role)?.is_under("spec")
+    let counts = scaled
+        .subresource?
+        .working_path(scale_path)?
+        .is_under("spec")
         || scaled.object.meta.origin.is_stored();
-    scaled.value(role).filter(|value| match value {
+    scaled.value(scale_path).filter(|value| match value {
         _ if !counts => false,
         Scalar::Placeholder => false,
-        Scalar::Integer(count) => role == Role::Selector || !(0..=i32::MAX.into()).contains(count),
-        Scalar::Text(_) => role != Role::Selector,
+        Scalar::Integer(count) => {
+            scale_path == ScalePath::Selector || !(0..=i32::MAX.into()).contains(count)
+        }
+        Scalar::Text(_) => scale_path != ScalePath::Selector,
         Scalar::Other(_) => true,
     })
 }

@@ -3,10 +3,11 @@ use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, by_owner, revisions};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Failure, Impact, Link, Load, Pod, Role, Severity, counted, listed, size,
+    Failure, Impact, Link, Load, Pod, ScalePath, Severity, counted, listed, size,
 };
+use crate::analysis::workload::{by_owner, revisions};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-count-mismatch",
@@ -59,7 +60,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let settled = scaled.object.observed && replicas.desired == current;
         // A dump may hold only some of the pods.
         let is_whole = scaled.object.meta.origin.is_live() || replicas.matched() > current;
-        let is_explained = !replicas.foreign.is_empty() || replicas.discord(cx).is_some();
+        let is_explained = !replicas.foreign.is_empty() || replicas.mismatch(cx).is_some();
         if !settled || !is_whole || is_explained || pods.is_empty() || replicas.matched() == current
         {
             return None;
@@ -85,7 +86,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             "it reports {replicas}, and its selector {selector} matches {matched}: {among}"
         );
         let finding = RULE
-            .on_object(scaled, Role::Selector, message)
+            .on_object(scaled, ScalePath::Selector, message)
             .effect(effect)
             .help(help);
         Some(

@@ -3,8 +3,9 @@ use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Capability, Failure, Impact, Link, Load, Role, Severity};
+use crate::analysis::context::Context;
+use crate::analysis::model::{Capability, Failure, Impact, Link, Load, ScalePath, Severity};
+use crate::analysis::workload::SelectorState;
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-empty",
@@ -38,9 +39,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             return None;
         }
         let dependent = cx.dependent(scaled, Capability::Selector);
-        let path = scaled.field(Role::Selector).map(|field| &field.path);
+        let path = scaled.field(ScalePath::Selector).map(|field| &field.path);
         let by_controller = path.is_none_or(|path| path.is_under("status"));
-        let no_controller = by_controller && scaled.lacks(Role::Status);
+        let no_controller = by_controller && scaled.lacks(ScalePath::Status);
         if dependent.is_none() && (no_controller || path.is_none()) {
             return None;
         }
@@ -61,13 +62,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             _ => format!("set {field} to the pods' selector, as a string such as app=web"),
         };
         let finding = RULE
-            .on_object(scaled, Role::Selector, format!("{field} is empty"))
+            .on_object(scaled, ScalePath::Selector, format!("{field} is empty"))
             .effect(EFFECT)
             .help(help)
             .breaks(consumers::needing(Capability::Selector))
             .impact(Impact::Fails);
         Some(needed_by(finding, dependent).only_if(
-            scaled.count(Role::Spec) != Some(0) && !cx.may_be_filled(scaled, Role::Selector),
+            scaled.count(ScalePath::Spec) != Some(0)
+                && !cx.may_be_filled(scaled, ScalePath::Selector),
         ))
     });
     RULE.on_failures(cx, findings, |seen, finding| {

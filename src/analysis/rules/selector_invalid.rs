@@ -3,8 +3,9 @@ use super::example::{CRD, Example, SCAN, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, SelectorState};
-use crate::analysis::model::{Failure, Finding, Link, Role, SelectorError, Severity};
+use crate::analysis::context::Context;
+use crate::analysis::model::{Failure, Finding, Link, ScalePath, SelectorError, Severity};
+use crate::analysis::workload::SelectorState;
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-invalid",
@@ -36,7 +37,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let message = format!("the selector {text:?} {error}");
         Some(explained(
-            RULE.on_object(scaled, Role::Selector, message),
+            RULE.on_object(scaled, ScalePath::Selector, message),
             &error,
         ))
     });

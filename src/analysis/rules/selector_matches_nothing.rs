@@ -2,10 +2,11 @@ use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use super::shared::check_objects;
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Complaint, Failure, Link, Load, Metric, Party, Role, Severity, counted,
+    Capability, Complaint, Failure, Link, Load, Metric, Party, ScalePath, Severity, counted,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -36,7 +37,7 @@ const EFFECT: &str = "an HPA fails to get metrics, as if the metrics server were
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let (selector, _) = cx.pods_in_use(scaled).filter(|(_, pods)| pods.is_empty())?;
-        let current = scaled.count(Role::Status).filter(|&count| count > 0)?;
+        let current = scaled.count(ScalePath::Status).filter(|&count| count > 0)?;
         let meta = &scaled.object.meta;
         // A dump may just lack the pods, so there the controller has to agree.
         let complains = |it: &ScaleTarget<'_>| {
@@ -58,7 +59,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 counted(current, "replica")
             );
             return Some(
-                RULE.on_object(scaled, Role::Selector, message)
+                RULE.on_object(scaled, ScalePath::Selector, message)
                     .effect("an HPA fails with \"no pods returned by selector\"")
                     .help("use a target of the type AverageValue, which needs no pods. Its number is for one replica, so work it out anew")
                     .fix_by(Party::User)
@@ -87,7 +88,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             counted(current, "replica")
         );
         Some(
-            RULE.on_object(scaled, Role::Selector, message)
+            RULE.on_object(scaled, ScalePath::Selector, message)
                 .effect(EFFECT)
                 .help(help)
                 .breaks(consumers::needing(Capability::Selector)),

@@ -3,9 +3,8 @@ use super::example::{CHECK, CRD, Example, NO_SELECTOR_PATH};
 use super::rule::Rule;
 use super::shared::{check_paths, declaration, needs_controller, set_path};
 use crate::analysis::context::Context;
-use crate::analysis::model::{
-    Fix, KnownKey, Link, PathState, Reach, Remedy, Role, ScaleSubresource, Severity,
-};
+use crate::analysis::crd::{PathState, ScaleSubresource};
+use crate::analysis::model::{Fix, KnownKey, Link, Reach, Remedy, ScalePath, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-path-missing",
@@ -33,16 +32,16 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    check_paths(cx, findings, |subresource, role, state| {
-        if role != Role::Selector
+    check_paths(cx, findings, |subresource, scale_path, state| {
+        if scale_path != ScalePath::Selector
             || *state != PathState::Absent
-            || subresource.version.mislaid(KnownKey::Path(role))
+            || subresource.version.mislaid(KnownKey::Path(scale_path))
         {
             return None;
         }
         let message = "scale has no labelSelectorPath".to_owned();
         let help = "add a string field such as .status.selector, name it here, and have the controller fill it".to_owned();
-        let finding = RULE.on_path(subresource, role, message, help, || {
+        let finding = RULE.on_path(subresource, scale_path, message, help, || {
             add_field(subresource).map(Remedy::Fix)
         });
         Some(finding.label("/scale has no selector"))
@@ -51,16 +50,18 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 
 /// Names the usual field, and declares it if the schema would drop it.
 fn add_field(subresource: &ScaleSubresource<'_>) -> Option<Fix> {
-    let (role, path) = (Role::Selector, Role::Selector.usual_path());
-    let mut edits = vec![set_path(subresource, role, &path)];
+    let (scale_path, path) = (ScalePath::Selector, ScalePath::Selector.usual_path());
+    let mut edits = vec![set_path(subresource, scale_path, &path)];
     match subresource
         .version
         .schema
         .walk(&path, subresource.crd.prunes)
     {
         Reach::Open => {}
-        Reach::Pruned { segment } => edits.push(declaration(subresource, &path, segment, role)?),
+        Reach::Pruned { segment } => {
+            edits.push(declaration(subresource, &path, segment, scale_path)?)
+        }
         _ => return None,
     }
-    Some(Fix::new(subresource, edits, needs_controller(role)))
+    Some(Fix::new(subresource, edits, needs_controller(scale_path)))
 }

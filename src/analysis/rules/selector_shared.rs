@@ -2,10 +2,11 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED};
 use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, by_owner};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Party, Role, Severity, counted,
+    Capability, Failure, Impact, Link, Load, Party, ScalePath, Severity, counted,
 };
+use crate::analysis::workload::by_owner;
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-shared",
@@ -59,7 +60,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     by_owner(&replicas.foreign)
                 );
                 Some(
-                    RULE.on_object(replicas.scaled, Role::Selector, message)
+                    RULE.on_object(replicas.scaled, ScalePath::Selector, message)
                         .effect(EFFECT)
                         .help(help)
                         .fix_by(party)

@@ -2,10 +2,11 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED};
 use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Discord};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Party, Role, Severity, counted,
+    Capability, Failure, Impact, Link, Load, Party, ScalePath, Severity, counted,
 };
+use crate::analysis::workload::CountMismatch;
 
 pub(super) const RULE: Rule = Rule {
     id: "status-count-wrong",
@@ -40,10 +41,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.followed().filter_map(|replicas| {
         let current = replicas
             .current
-            .filter(|_| replicas.discord(cx) == Some(Discord::Miscounted))?;
+            .filter(|_| replicas.mismatch(cx) == Some(CountMismatch::Miscounted))?;
         let path = replicas
             .scaled
-            .field(Role::Status)
+            .field(ScalePath::Status)
             .map_or("the current count".to_owned(), |it| it.path.to_string());
         let counts = match replicas.ready() {
             _ if current == replicas.matched() => ", which is the number of all its pods,",
@@ -55,7 +56,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             counted(replicas.desired, "replica")
         );
         Some(
-            RULE.on_object(replicas.scaled, Role::Status, message)
+            RULE.on_object(replicas.scaled, ScalePath::Status, message)
                 .effect(EFFECT)
                 .help(format!(
                     "have the controller write the number of all replicas to {path}, ready or not"

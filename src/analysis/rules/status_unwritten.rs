@@ -5,7 +5,7 @@ use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Phase, Pod, Role, Severity, counted,
+    Capability, Failure, Impact, Link, Load, Phase, Pod, ScalePath, Severity, counted,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -36,13 +36,15 @@ const EFFECT: &str = "the current count reads 0, whatever the desired count is";
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         // Controllers commonly leave a zero out, so at zero nothing is missing.
-        if !scaled.lacks(Role::Status)
-            || scaled.count(Role::Spec) == Some(0)
-            || scaled.count(Role::Status).is_some_and(|count| count > 0)
+        if !scaled.lacks(ScalePath::Status)
+            || scaled.count(ScalePath::Spec) == Some(0)
+            || scaled
+                .count(ScalePath::Status)
+                .is_some_and(|count| count > 0)
         {
             return None;
         }
-        let (meta, path) = (&scaled.object.meta, &scaled.field(Role::Status)?.path);
+        let (meta, path) = (&scaled.object.meta, &scaled.field(ScalePath::Status)?.path);
         let selected = scaled
             .selector()
             .usable()
@@ -55,7 +57,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let running = runs(cx.pods.owned_by(meta)).max(runs(&selected));
         let finding = |severity, message| {
-            RULE.on_object(scaled, Role::Status, message)
+            RULE.on_object(scaled, ScalePath::Status, message)
                 .level(severity)
                 .effect(EFFECT)
                 .risks(consumers::needing(Capability::Write))

@@ -2,7 +2,7 @@ use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Impact, Link, Role, Severity};
+use crate::analysis::model::{Impact, Link, ScalePath, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-at-zero",
@@ -39,7 +39,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .autoscaler
             .minimum
             .as_ref()
-            .filter(|minimum| minimum.value > 0 && scaled.count(Role::Spec) == Some(0))?;
+            .filter(|minimum| minimum.value > 0 && scaled.count(ScalePath::Spec) == Some(0))?;
         Some(
             RULE.on_autoscaler(
                 target,

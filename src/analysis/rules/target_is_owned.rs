@@ -3,10 +3,10 @@ use std::collections::HashMap;
 use super::Findings;
 use super::example::{CHECK, CRD, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::Rule;
-use crate::analysis::context::{Context, ScaleTarget, TargetType};
-use crate::analysis::model::{
-    Field, Finding, Link, Meta, Object, Reference, Role, ScaleSubresource, Severity,
-};
+use crate::analysis::autoscaler::{ScaleTarget, TargetType};
+use crate::analysis::context::Context;
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::model::{Field, Finding, Link, Meta, Object, Reference, ScalePath, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-is-owned",
@@ -78,8 +78,8 @@ fn below_the_top<'a>(
     let unset = cx
         .resolve(owner, &object.meta)
         .map(|it| cx.scaled(it))
-        .filter(|it| it.subresource.is_some() && it.lacks(Role::Spec));
-    let (also, help) = match unset.and_then(|it| it.field(Role::Spec)) {
+        .filter(|it| it.subresource.is_some() && it.lacks(ScalePath::Spec));
+    let (also, help) = match unset.and_then(|it| it.field(ScalePath::Spec)) {
         Some(Field { path, .. }) => (
             format!(", whose count {path} is not set"),
             format!("set {path} in {owner} to the count that it runs now, and target {owner}"),

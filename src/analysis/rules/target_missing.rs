@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
-use crate::analysis::context::{
-    Context, NearMisses, ScaleTarget, Slip, TargetType, built_in_group,
-};
+use crate::analysis::autoscaler::{NearMisses, ScaleTarget, Slip, TargetType, built_in_group};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Build, ClusterFacts, Finding, GroupKind, Impact, Link, Load, Object, Reference, Severity,
     closest,

@@ -3,7 +3,7 @@ use super::example::{CHECK, CRD, Example, HPA, NO_SELECTOR_PATH};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Fault, Link, Party, Role, Severity};
+use crate::analysis::model::{Capability, Fault, Link, Party, ScalePath, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-needs-selector",
@@ -32,9 +32,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets_needing(Capability::Selector).filter_map(|target| {
         check_version_used(target, |subresource| {
             let reached = subresource.crd.namespaced && !subresource.has(Fault::Unreachable);
-            subresource.fault(Role::Selector).filter(|_| reached)?;
+            subresource.fault(ScalePath::Selector).filter(|_| reached)?;
             let crd = &subresource.crd.meta.name;
-            let help = match subresource.path(Role::Selector) {
+            let help = match subresource.path(ScalePath::Selector) {
                 Some(_) => format!("fix labelSelectorPath of {crd}"),
                 None => {
                     format!(

@@ -2,11 +2,13 @@ use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, NO_SCALE};
 use super::rule::{Rule, Trait};
 use super::shared::{check_version_used, version_used};
+use crate::analysis::autoscaler::{ScaleTarget, TargetType};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, ScaleTarget, TargetType};
+use crate::analysis::context::Context;
+use crate::analysis::crd::ScaleSubresource;
 use crate::analysis::model::{
-    Capability, Consumer, Fault, Finding, Impact, Link, Object, Party, Role, ScaleSubresource,
-    Service, Severity, Verdict, VersionUsed,
+    Capability, Consumer, Fault, Finding, Impact, Link, Object, Party, ScalePath, Service,
+    Severity, Verdict, VersionUsed,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -167,10 +169,10 @@ fn obstacle(
             "has a /scale that gives no count",
             format!("fix the scale paths of {crd}"),
         ))
-    } else if subresource.paths.status.fault(Role::Status) == Some(Fault::StatusRefused)
+    } else if subresource.paths.status.fault(ScalePath::Status) == Some(Fault::StatusRefused)
         && Fault::StatusRefused.service(consumer) == Service::No
         && !has_selector
-        && subresource.fault(Role::Selector).is_none()
+        && subresource.fault(ScalePath::Selector).is_none()
     {
         Some((
             "gets no selector, as each status write that sets its current count is refused",

@@ -1,7 +1,8 @@
 use super::example::{CHECK, CRD, Example, HPA};
 use super::rule::Rule;
 use super::{Findings, Trait};
-use crate::analysis::context::{Context, TargetType};
+use crate::analysis::autoscaler::TargetType;
+use crate::analysis::context::Context;
 use crate::analysis::model::Severity;
 
 pub(super) const RULE: Rule = Rule {

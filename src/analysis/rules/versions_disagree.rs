@@ -3,7 +3,8 @@ use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Consumer, Link, ScaleSubresource, Service, Severity, VersionUsed};
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::model::{Consumer, Link, Service, Severity, VersionUsed};
 
 pub(super) const RULE: Rule = Rule {
     id: "versions-disagree",

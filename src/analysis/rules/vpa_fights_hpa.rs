@@ -3,7 +3,8 @@ use std::collections::HashMap;
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, VPA};
 use super::rule::Rule;
-use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Finding, Goal, Impact, Link, Load, Metric, Resizing, Severity, resource_title,
 };

@@ -4,11 +4,13 @@ use super::bearings::fails;
 use super::example::{CHECK, CRD, Example, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED, VPA};
 use super::rule::{Rule, Trait};
 use super::{Bearings, Findings};
-use crate::analysis::context::{Climb, Context, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Autoscaler, Finding, Impact, Link, Load, ObjectKey, Party, Resizing, Severity, UpdateMode,
     counted, size,
 };
+use crate::analysis::vpa::Climb;
 
 pub(super) const RULE: Rule = Rule {
     id: "vpa-never-applies",

@@ -3,11 +3,13 @@ use super::example::{CRD, Example, PROBE, SHARD};
 use super::rule::Rule;
 use super::shared::check_objects;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Proved, Scaled};
+use crate::analysis::context::Context;
+use crate::analysis::crd::Proved;
 use crate::analysis::model::{
     Attempt, Capability, Complaint, Evidence, Failure, Finding, Impact, Link, Party, Probe,
     Refusal, Severity, WriteOutcome, listed, one_line,
 };
+use crate::analysis::workload::Scaled;
 
 pub(super) const RULE: Rule = Rule {
     id: "write-refused",

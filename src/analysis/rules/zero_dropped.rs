@@ -6,9 +6,9 @@ use super::rule::Rule;
 use super::shared::{check_objects, has_lost_zero, scaling};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
+use crate::analysis::crd::ScaleSubresource;
 use crate::analysis::model::{
-    Capability, Finding, Link, Load, Party, Role, Scalar, ScaleSubresource, Severity, StructField,
-    listed,
+    Capability, Finding, Link, Load, Party, Scalar, ScalePath, Severity, StructField, listed,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -49,7 +49,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn default_of(subresource: &ScaleSubresource<'_>) -> Option<Scalar> {
-    let path = subresource.path(Role::Spec)?;
+    let path = subresource.path(ScalePath::Spec)?;
     subresource
         .version
         .schema
@@ -82,7 +82,7 @@ fn in_the_source<'a>(cx: &Context<'a>, subresource: &ScaleSubresource<'a>) -> Op
         "int", "int8", "int16", "int32", "int64", "uint", "uint8", "uint16", "uint32", "uint64",
     ];
     let (crd, version) = (subresource.crd, subresource.version);
-    let path = subresource.working_path(Role::Spec)?;
+    let path = subresource.working_path(ScalePath::Spec)?;
     let field = cx.marker_of(crd, version)?.field_at(path)?;
     let allows_zero = subresource.bounds().is_none_or(|bounds| bounds.allows(0));
     if !field.omits_zero || !INTEGERS.contains(&&*field.type_name) || !allows_zero {
@@ -104,7 +104,7 @@ fn in_the_source<'a>(cx: &Context<'a>, subresource: &ScaleSubresource<'a>) -> Op
             format!("{path} is a plain {type_name} with omitempty, so Go leaves a count of 0 out"),
         )
         .level(Severity::Warning)
-        .at(&version.path(Role::Spec)?.at)
+        .at(&version.path(ScalePath::Spec)?.at)
         .edited_at(&field.at)
         .effect(format!(
             "when the operator or a webhook writes back an object at zero, {outcome}"
@@ -127,9 +127,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let path = scaled
             .subresource?
-            .working_path(Role::Spec)
+            .working_path(ScalePath::Spec)
             .filter(|_| has_lost_zero(cx, scaled))?;
-        let (outcome, effect) = match scaled.count(Role::Spec) {
+        let (outcome, effect) = match scaled.count(ScalePath::Spec) {
             None => (
                 "is gone".to_owned(),
                 "reading /scale fails, so nothing wakes the target again",
@@ -148,7 +148,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         Some(
             RULE.on_object(
                 scaled,
-                Role::Spec,
+                ScalePath::Spec,
                 format!("{path} was scaled to 0, and {outcome}{writer}"),
             )
             .effect(effect)

@@ -4,8 +4,14 @@
 mod plan;
 mod rival;
 
+use super::list::Crds;
+use super::scanner::{Scan, Scanner};
+use super::{Connection, Progress, ScaleClient, ScanError, Scope, adopt, crd_resource, resolve};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Expectations};
+use crate::analysis::context::Context;
+use crate::analysis::crd::Expectations;
+use crate::analysis::decode::WantedFields;
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
     Autoscaler, ClusterFacts, Focus, Gap, Inventory, Item, Listing, NotChecked, ObjectKey, Problem,
     Resource, ScaleRead,
@@ -16,11 +22,6 @@ use serde_json::json;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::list::Crds;
-use super::scanner::{Scan, Scanner};
-use super::{Connection, Progress, ScaleClient, ScanError, Scope, adopt, crd_resource, resolve};
-use crate::analysis::context::definitions;
-use crate::analysis::decode::WantedFields;
 use plan::{Ask, Asked, Filter};
 
 enum Answer {

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::consumers;
-use crate::analysis::consumers::pdb;
-use crate::analysis::context::{Context, Guard, Replicas, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::model::{
     Autoscaler, Complaint, Consumer, Discovery, Gap, GroupKind, Link, Listing, Load, Meta, Metric,
     Object, ObjectKey, Reference, Resource,
 };
+use crate::analysis::pdb::PdbPods;
+use crate::analysis::workload::Replicas;
+use crate::analysis::{consumers, pdb};
 
 /// Above this many objects of a kind in a namespace, one list is cheaper than a request for each.
 const MOST_BY_NAME: usize = 8;
@@ -183,8 +185,8 @@ impl<'a> Plan<'a> {
         for target in cx.targets.iter().filter(|it| concerns(it, subject)) {
             self.autoscaler(target);
         }
-        if let Some(guard) = cx.guards().find(|it| is_subject(&it.pdb.meta)) {
-            self.pdb(guard);
+        if let Some(pdb_pods) = cx.pdbs().find(|it| is_subject(&it.pdb.meta)) {
+            self.pdb(pdb_pods);
         }
     }
 
@@ -268,22 +270,22 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn pdb(&mut self, guard: Guard<'a>) {
-        let (cx, meta) = (self.cx, &guard.pdb.meta);
+    fn pdb(&mut self, pdb_pods: PdbPods<'a>) {
+        let (cx, meta) = (self.cx, &pdb_pods.pdb.meta);
         let namespace = meta.namespace.as_deref();
-        let filter = guard
+        let filter = pdb_pods
             .pdb
             .selector
             .as_ref()
             .map(|it| Filter::Labels(it.to_string()));
-        if self.load(Load::Pods, namespace, filter.as_ref()) && guard.selection.pods.is_empty() {
+        if self.load(Load::Pods, namespace, filter.as_ref()) && pdb_pods.selection.pods.is_empty() {
             self.load(Load::Pods, namespace, None);
             self.load(Load::Workloads, namespace, None);
             if let Some(owner) = &meta.owner {
                 self.owner(owner, meta);
             }
         }
-        for pod in &guard.selection.pods {
+        for pod in &pdb_pods.selection.pods {
             for owner in cx
                 .owners(&pod.meta)
                 .into_iter()
@@ -292,7 +294,7 @@ impl<'a> Plan<'a> {
                 self.owner(owner, meta);
             }
         }
-        for owner in guard
+        for owner in pdb_pods
             .pdb
             .owners_among(&cx.inventory.pods)
             .filter(|it| !it.kind.is_built_in())
@@ -325,14 +327,14 @@ impl<'a> Plan<'a> {
                 self.list(&kind.group_kind(), namespace, None);
             }
         }
-        for guard in cx
-            .guards()
-            .filter(|guard| pods.iter().any(|pod| guard.pdb.selects(pod)))
+        for pdb_pods in cx
+            .pdbs()
+            .filter(|pdb_pods| pods.iter().any(|pod| pdb_pods.pdb.selects(pod)))
         {
-            self.pdb(guard);
-            if guard.pdb.reported.is_some_and(|it| it.allowed == 0) {
+            self.pdb(pdb_pods);
+            if pdb_pods.pdb.reported.is_some_and(|it| it.allowed == 0) {
                 for kind in consumers::horizontal_kinds() {
-                    self.list(&kind, guard.pdb.meta.namespace.as_deref(), None);
+                    self.list(&kind, pdb_pods.pdb.meta.namespace.as_deref(), None);
                 }
             }
         }

@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use crate::analysis::context::{Context, ScaleTarget};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
 use crate::analysis::decode::WantedFields;
-use crate::analysis::model::{Item, Listing, ObjectKey, Role, Writer};
+use crate::analysis::model::{Item, Listing, ObjectKey, ScalePath, Writer};
 use crate::cluster::{Connection, Progress};
 
 /// For how many seconds it waits. That is a little more than one sync of the HPA.
@@ -22,7 +23,7 @@ pub(super) async fn catch<'a>(
         .filter(|it| it.pause <= PATIENCE.into())?;
     let (key, field) = (
         target.autoscaler.target_key(),
-        target.scaled(cx)?.field(Role::Spec)?,
+        target.scaled(cx)?.field(ScalePath::Spec)?,
     );
     if field.writers.is_empty() || target.rival(field).is_some() {
         return None;

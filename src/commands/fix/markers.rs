@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::Error;
-use crate::analysis::model::{Location, Problem, Role};
+use crate::analysis::model::{Location, Problem, ScalePath};
 use crate::files::Source;
 use crate::files::fix::{FileError, FixedText, MarkerFix, Original, replaced};
 use crate::output::{self, terminal};
@@ -44,7 +44,9 @@ impl<'m> Fixes<'m> {
             .filter(|it| it.changes_paths())
             .map(|it| it.marker);
         markers.any(|marker| {
-            let paths = Role::ALL.into_iter().filter_map(|role| marker.path(role));
+            let paths = ScalePath::ALL
+                .into_iter()
+                .filter_map(|scale_path| marker.path(scale_path));
             paths
                 .map(|it| &it.at)
                 .chain([&marker.at])

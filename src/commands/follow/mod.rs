@@ -5,8 +5,8 @@ mod target;
 
 use std::time::{Duration, Instant};
 
-use crate::analysis::following::{Judge, Sight, final_after};
 use crate::analysis::model::{Discovery, Failure, Resource};
+use crate::analysis::workload::following::{Judge, Sight, final_after};
 use crate::cluster::{ApiError, Changes};
 use pods::Pods;
 

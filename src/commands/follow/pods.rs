@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Target;
 use crate::analysis::decode::{self, Node, TypeMeta};
-use crate::analysis::following::{Owner, SeenPod};
 use crate::analysis::model::{Discovery, GroupKind, Resource, Selector};
+use crate::analysis::workload::following::{Owner, SeenPod};
 use crate::cluster::{self, ApiError};
 use crate::sandbox::pods::{Stage, is_of_a_job};
 

@@ -5,8 +5,8 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::analysis::decode::{self, Node};
-use crate::analysis::following::Sight;
-use crate::analysis::model::{Listing, ObjectKey, PerRole, Resource, Role, ScalePath};
+use crate::analysis::model::{FieldPath, Listing, ObjectKey, PerPath, Resource, ScalePath};
+use crate::analysis::workload::following::Sight;
 use crate::cluster::{self, ApiError, Connection, FIELD_MANAGER, ScaleClient};
 
 /// A busy operator changes the object between a look and a write.
@@ -17,7 +17,7 @@ pub(crate) struct Target<'a> {
     pub(crate) connection: &'a Connection,
     pub(crate) resource: &'a Resource,
     pub(crate) key: ObjectKey,
-    pub(crate) paths: PerRole<Option<ScalePath>>,
+    pub(crate) paths: PerPath<Option<FieldPath>>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -55,10 +55,10 @@ impl Target<'_> {
 
     /// With no pods yet. The object shows more than `/scale`, which fails when the count is unset.
     pub(super) fn sight(&self, object: &Value) -> Sight {
-        let field = |role| object.at(&self.paths[role].as_ref()?.segments());
-        let count = self.paths.spec.iter().map(ScalePath::segments);
+        let field = |scale_path| object.at(&self.paths[scale_path].as_ref()?.segments());
+        let count = self.paths.spec.iter().map(FieldPath::segments);
         let writers = count.flat_map(|segments| decode::writers(object, &segments));
-        let selector = field(Role::Selector)
+        let selector = field(ScalePath::Selector)
             .and_then(Value::as_str)
             .unwrap_or_default()
             .trim();
@@ -68,8 +68,8 @@ impl Target<'_> {
             .as_ref()
             .is_some_and(|path| path.is_under("status"));
         Sight {
-            desired: field(Role::Spec).and_then(Value::as_i64),
-            current: field(Role::Status).and_then(Value::as_i64),
+            desired: field(ScalePath::Spec).and_then(Value::as_i64),
+            current: field(ScalePath::Status).and_then(Value::as_i64),
             selector: (is_operators || !selector.is_empty()).then(|| selector.to_owned()),
             writers: writers
                 .map(|writer| writer.manager)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
-use crate::analysis::consumers::hpa;
+use crate::analysis::hpa;
 use crate::analysis::model::{Report, Service, TypeRow, counted, listed};
 use crate::analysis::report::Settings;
 use crate::analysis::rules::{self, Trait};

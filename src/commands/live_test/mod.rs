@@ -9,7 +9,7 @@ use super::follow::{Follower, Pace, Target};
 use super::scan;
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    Discovery, Inventory, LiveTest, Meta, NotChecked, PerRole, Problem, Report, Step, Steps,
+    Discovery, Inventory, LiveTest, Meta, NotChecked, PerPath, Problem, Report, Step, Steps,
     Verdict,
 };
 use crate::analysis::report::Settings;
@@ -78,7 +78,7 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
 
             resource: &named,
             key: meta.key(),
-            paths: PerRole {
+            paths: PerPath {
                 // The scan has said why no selector comes through.
                 selector: row
                     .paths

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::error::Error;
-use crate::analysis::following::Sight;
 use crate::analysis::model::{Failure, Resource, Step, Steps, count_or_unset};
+use crate::analysis::workload::following::Sight;
 use crate::commands::follow::{Followed, Follower, Written, in_words};
 use crate::os::Signals;
 use crate::output::{kubectl, terminal};

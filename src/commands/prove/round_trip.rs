@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::sample;
 use super::test_object::{Opinion, TestObject, at};
-use crate::analysis::model::{Failure, PathOutcome, PerRole, Refusal, ScalePath, Step, Steps};
+use crate::analysis::model::{Failure, FieldPath, PathOutcome, PerPath, Refusal, Step, Steps};
 use crate::sandbox::Error;
 
 /// The label of the pods that the HPA step makes.
@@ -19,23 +19,23 @@ pub(super) struct Range {
 }
 
 pub(super) struct RoundTrip {
-    pub(super) outcomes: PerRole<PathOutcome>,
+    pub(super) outcomes: PerPath<PathOutcome>,
     /// The object is left at its low end.
     pub(super) range: Opinion<Range>,
     pub(super) failures: Vec<(Step, Failure)>,
 }
 
 pub(super) struct Paths<'a> {
-    pub(super) spec: &'a ScalePath,
-    pub(super) status: &'a ScalePath,
-    pub(super) selector: Option<&'a ScalePath>,
+    pub(super) spec: &'a FieldPath,
+    pub(super) status: &'a FieldPath,
+    pub(super) selector: Option<&'a FieldPath>,
 }
 
 impl RoundTrip {
     /// For a type of which no object can be created.
     pub(super) fn impossible(refusal: &Refusal) -> Self {
         Self {
-            outcomes: PerRole::from_fn(|_| PathOutcome::Refused(refusal.clone())),
+            outcomes: PerPath::from_fn(|_| PathOutcome::Refused(refusal.clone())),
             range: Err(Refusal("there is no object".to_owned())),
             failures: Vec::new(),
         }
@@ -124,7 +124,7 @@ pub(super) async fn run(
         Ok(Range { low: 1, high: 2 })
     };
     Ok(RoundTrip {
-        outcomes: PerRole {
+        outcomes: PerPath {
             spec,
             status,
             selector,
@@ -150,7 +150,7 @@ fn counts_near(current: Option<i64>, schema: &Value) -> Vec<i64> {
 
 async fn desired_count(
     test_object: &TestObject,
-    path: &ScalePath,
+    path: &FieldPath,
     first: Option<i64>,
     counts: &[i64],
     steps: &mut Steps,
@@ -201,7 +201,7 @@ async fn desired_count(
 /// Scales down after a write that went up, or up after one that went down.
 async fn other_way(
     test_object: &TestObject,
-    path: &ScalePath,
+    path: &FieldPath,
     first: Option<i64>,
     counts: &[i64],
     steps: &mut Steps,
@@ -259,7 +259,7 @@ impl Report<'_> {
     async fn write(
         &self,
         step: Step,
-        path: &ScalePath,
+        path: &FieldPath,
         value: Value,
         steps: &mut Steps,
     ) -> Result<PathOutcome, Error> {
@@ -306,7 +306,7 @@ impl Report<'_> {
     }
 }
 
-async fn zero(test_object: &TestObject, path: &ScalePath, steps: &mut Steps) -> Result<(), Error> {
+async fn zero(test_object: &TestObject, path: &FieldPath, steps: &mut Steps) -> Result<(), Error> {
     if !sample::allows(test_object.schema_at(path), 0.0) {
         steps.not_run(Step::ScaleToZero, "the schema does not allow 0");
     } else if let Err(Refusal(reason)) = test_object.scale(0).await? {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::sample;
 use super::test_crd::TestCrd;
-use crate::analysis::model::{GroupKind, ObjectKey, Refusal, Resource, ScalePath, ScaleState};
+use crate::analysis::model::{FieldPath, GroupKind, ObjectKey, Refusal, Resource, ScaleState};
 use crate::cluster::{self, ApiError, Connection, ScaleClient};
 use crate::files::WholeDocument;
 use crate::sandbox::{Error, Needed};
@@ -74,7 +74,7 @@ impl TestObject {
         &self.copy.version()["schema"]["openAPIV3Schema"]
     }
 
-    pub(super) fn schema_at(&self, path: &ScalePath) -> &Value {
+    pub(super) fn schema_at(&self, path: &FieldPath) -> &Value {
         path.segments()
             .into_iter()
             .fold(self.schema(), sample::member)
@@ -95,7 +95,7 @@ impl TestObject {
     pub(super) async fn create(
         &mut self,
         samples: &[&WholeDocument],
-        count: &ScalePath,
+        count: &FieldPath,
     ) -> Result<Result<String, Vec<Refusal>>, Error> {
         let mut offers = Vec::new();
         for sample in samples.iter().take(SAMPLES_TRIED) {
@@ -149,7 +149,7 @@ impl TestObject {
         };
         let old = members.remove("metadata").unwrap_or_default();
         let name = old["name"].as_str().map_or_else(
-            || sample::text(self.schema_at(&ScalePath::new(".metadata.name"))),
+            || sample::text(self.schema_at(&FieldPath::new(".metadata.name"))),
             str::to_owned,
         );
         let metadata =
@@ -191,7 +191,7 @@ impl TestObject {
     }
 
     /// The subresource through which a controller writes at `path`.
-    pub(super) fn subresource_for(&self, path: &ScalePath) -> &'static str {
+    pub(super) fn subresource_for(&self, path: &FieldPath) -> &'static str {
         let has_status = self.copy.version()["subresources"]["status"].is_object();
         if has_status && path.is_under("status") {
             "/status"
@@ -203,7 +203,7 @@ impl TestObject {
     /// Writes one field as a controller would: with whatever the schema requires beside it.
     pub(super) async fn write(
         &self,
-        path: &ScalePath,
+        path: &FieldPath,
         value: Value,
     ) -> Result<Opinion<Value>, Error> {
         let root = path.segments().first().copied().unwrap_or_default();
@@ -226,13 +226,13 @@ pub(super) fn describe(sample: &WholeDocument) -> String {
 }
 
 /// What an object holds at a path. Null, if nothing.
-pub(super) fn at<'o>(object: &'o Value, path: &ScalePath) -> &'o Value {
+pub(super) fn at<'o>(object: &'o Value, path: &FieldPath) -> &'o Value {
     path.segments()
         .into_iter()
         .fold(object, |here, key| &here[key])
 }
 
-pub(super) fn set(object: &mut Value, path: &ScalePath, value: Value) {
+pub(super) fn set(object: &mut Value, path: &FieldPath, value: Value) {
     let mut here = object;
     for key in path.segments() {
         if !here.is_object() {

@@ -11,7 +11,7 @@ use super::test_crd::{Constraints, TestCrd, has_webhook, stored_as};
 use super::test_object::{Opinion, TestObject};
 use crate::analysis::model::{
     Failure, Fault, HpaOutcome, LiveTest, Meta, Observed, PathOutcome, Proof, ProofOutcome,
-    Refusal, Role, Step, Steps, Version,
+    Refusal, ScalePath, Step, Steps, Version,
 };
 use crate::cluster::Connection;
 use crate::sandbox::{self, Metrics, Needed};
@@ -83,11 +83,11 @@ impl Subject<'_> {
     }
 
     pub(super) async fn try_paths(&self, connection: &Connection) -> Result<Trial, Error> {
-        let path = |role| self.version.path(role).map(|path| &path.value);
+        let path = |scale_path| self.version.path(scale_path).map(|path| &path.value);
         let paths = Paths {
-            spec: path(Role::Spec).ok_or(Error::NoPaths)?,
-            status: path(Role::Status).ok_or(Error::NoPaths)?,
-            selector: path(Role::Selector).filter(|path| !path.as_str().is_empty()),
+            spec: path(ScalePath::Spec).ok_or(Error::NoPaths)?,
+            status: path(ScalePath::Status).ok_or(Error::NoPaths)?,
+            selector: path(ScalePath::Selector).filter(|path| !path.as_str().is_empty()),
         };
         let namespace = json!({"metadata": {"name": self.namespace()}});
         (connection.create("/api/v1/namespaces", &namespace).await)
@@ -215,7 +215,7 @@ impl Subject<'_> {
         let comes_through = [&outcomes.spec, &outcomes.selector]
             .iter()
             .all(|outcome| matches!(outcome, PathOutcome::CameBack));
-        let selector = self.version.path(Role::Selector);
+        let selector = self.version.path(ScalePath::Selector);
         let is_in_status = selector.is_some_and(|path| path.value.is_under("status"));
         if comes_through && is_in_status && matches!(outcomes.status, PathOutcome::Refused(_)) {
             // The trial wrote the selector by itself, which no controller does.
@@ -254,17 +254,17 @@ impl Trial {
     }
 
     fn faults(&self) -> [Option<Fault>; 3] {
-        Role::ALL.map(|role| self.seen.outcomes[role].fault(role))
+        ScalePath::ALL.map(|scale_path| self.seen.outcomes[scale_path].fault(scale_path))
     }
 
     /// The first refusal that value constraints may be to blame for.
     fn obstacle(&self) -> Option<&Refusal> {
-        let refused = Role::ALL
-            .into_iter()
-            .find_map(|role| match &self.seen.outcomes[role] {
+        let refused = ScalePath::ALL.into_iter().find_map(|scale_path| {
+            match &self.seen.outcomes[scale_path] {
                 PathOutcome::Refused(refusal) => Some(refusal),
                 _ => None,
-            });
+            }
+        });
         refused.or(self.seen.range.as_ref().err())
     }
 }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use report::Settings;
 
 use super::request::{Chosen, DryRun, Request, ScaleError};
+use crate::analysis::crd::PathState;
 use crate::analysis::decode::WantedFields;
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    Autoscaler, Bound, Bounds, Crd, Discovery, Extent, Inventory, Item, Listing, PathState,
-    Resource, Role, ScalePath, Severity, WriteOutcome,
+    Autoscaler, Bound, Bounds, Crd, Discovery, Extent, FieldPath, Inventory, Item, Listing,
+    Resource, ScalePath, Severity, WriteOutcome,
 };
 use crate::analysis::{consumers, context, report};
 use crate::cluster::Connection;
@@ -18,8 +20,8 @@ use crate::output::terminal;
 /// Where a type keeps its counts, as far as that could be read.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Known {
-    pub(super) spec: Option<ScalePath>,
-    pub(super) status: Option<ScalePath>,
+    pub(super) spec: Option<FieldPath>,
+    pub(super) status: Option<FieldPath>,
     /// Why the current count never moves, if it does not.
     pub(super) dead_status: Option<String>,
 }
@@ -63,8 +65,8 @@ impl<'a> Preflight<'a> {
         let resource = &chosen.resource;
         if resource.kind.is_scalable_workload() {
             return Ok(Known {
-                spec: Some(Role::Spec.usual_path()),
-                status: Some(Role::Status.usual_path()),
+                spec: Some(ScalePath::Spec.usual_path()),
+                status: Some(ScalePath::Status.usual_path()),
                 dead_status: None,
             });
         }
@@ -111,7 +113,7 @@ impl<'a> Preflight<'a> {
         let mut inventory = Inventory::from_iter(self.witnesses(chosen, &crd).await);
         self.crds.push(crd.clone());
         inventory.extend([Item::Crd(crd)]);
-        let (definitions, settings) = (context::definitions(&inventory), Settings::default());
+        let (definitions, settings) = (definitions(&inventory), Settings::default());
         let Some(subresource) = definitions
             .first()
             .and_then(|definition| definition.version(&resource.version))
@@ -122,15 +124,15 @@ impl<'a> Preflight<'a> {
         // An ignore annotation sets a finding aside. It does not make a write reach its field.
         let draft = report::judge_in(&cx);
         let findings = draft.findings();
-        let fault = |role: Role| {
+        let fault = |scale_path: ScalePath| {
             let mut found = findings.iter().filter(|finding| {
                 finding.severity > Severity::Note
                     && finding.version.as_ref() == Some(&resource.version)
             });
-            found.find(|finding| finding.is_about(role))
+            found.find(|finding| finding.is_about(scale_path))
         };
-        let cause = |role| {
-            fault(role).map(|finding| {
+        let cause = |scale_path| {
+            fault(scale_path).map(|finding| {
                 format!(
                     "in {}, {}; {} [{}]",
                     resource.name(),
@@ -140,19 +142,20 @@ impl<'a> Preflight<'a> {
                 )
             })
         };
-        if let Some(cause) = cause(Role::Spec) {
+        if let Some(cause) = cause(ScalePath::Spec) {
             return Err(cause);
         }
         // A type may well be meant for scaling by hand only.
-        let selector = cause(Role::Selector).filter(|_| subresource.path(Role::Selector).is_some());
-        cause(Role::Status)
+        let selector =
+            cause(ScalePath::Selector).filter(|_| subresource.path(ScalePath::Selector).is_some());
+        cause(ScalePath::Status)
             .into_iter()
             .chain(selector)
             .for_each(|warning| self.warn_once(warning));
         Ok(Known {
-            spec: subresource.path(Role::Spec).cloned(),
-            status: subresource.path(Role::Status).cloned(),
-            dead_status: fault(Role::Status).map(|finding| finding.message.clone()),
+            spec: subresource.path(ScalePath::Spec).cloned(),
+            status: subresource.path(ScalePath::Status).cloned(),
+            dead_status: fault(ScalePath::Status).map(|finding| finding.message.clone()),
         })
     }
 
@@ -161,7 +164,7 @@ impl<'a> Preflight<'a> {
         if crd
             .versions
             .iter()
-            .all(|version| PathState::of(crd, version, Role::Spec) != PathState::Undeclared)
+            .all(|version| PathState::of(crd, version, ScalePath::Spec) != PathState::Undeclared)
         {
             return Vec::new();
         }

@@ -6,7 +6,7 @@ use super::preflight::{Known, Preflight};
 use super::request::{Chosen, DryRun, Request, ScaleError};
 use super::wait;
 use crate::analysis::decode::{self, Node};
-use crate::analysis::model::{Discovery, Origin, ScalePath, ScaleState};
+use crate::analysis::model::{Discovery, FieldPath, Origin, ScaleState};
 use crate::cluster::{ApiError, Connection, ScaleClient};
 use crate::output::terminal;
 
@@ -191,9 +191,9 @@ fn write_failure(error: ApiError) -> ScaleError {
     }
 }
 
-fn with_count(mut object: Value, path: Option<&ScalePath>, count: i64) -> Value {
+fn with_count(mut object: Value, path: Option<&FieldPath>, count: i64) -> Value {
     let mut here = Some(&mut object).filter(|_| path.is_some());
-    for key in path.map(ScalePath::segments).unwrap_or_default() {
+    for key in path.map(FieldPath::segments).unwrap_or_default() {
         here = here.and_then(|here| Some(here.as_object_mut()?.entry(key).or_insert(json!({}))));
     }
     if let Some(field) = here {

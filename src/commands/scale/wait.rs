@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::preflight::Known;
 use super::request::{Chosen, ScaleError};
 use crate::analysis::decode::{self, Node};
-use crate::analysis::model::{Role, ScalePath, ScaleState};
+use crate::analysis::model::{FieldPath, ScalePath, ScaleState};
 use crate::cluster::wait::{self, Look};
 use crate::cluster::{Connection, Progress};
 use crate::output::terminal;
@@ -17,7 +17,7 @@ pub(super) fn writer(object: &Value, known: &Known) -> String {
     let path = known
         .spec
         .clone()
-        .unwrap_or_else(|| Role::Spec.usual_path());
+        .unwrap_or_else(|| ScalePath::Spec.usual_path());
     let managers: Vec<String> = decode::writers(object, &path.segments())
         .into_iter()
         .map(|writer| writer.manager)
@@ -42,7 +42,7 @@ async fn counts(
     ) {
         (Err(error), Some(spec), Some(status)) if error.is_denial() => {
             let object: Value = connection.get(&chosen.address()).await?;
-            let count = |path: &ScalePath| {
+            let count = |path: &FieldPath| {
                 object
                     .at(&path.segments())
                     .and_then(Node::integer)

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::{Error, Question, listable};
-use crate::analysis::context::{Context, definitions};
-use crate::analysis::diagnose::{self, Explanation, Lacking};
+use crate::analysis::answer::{self, Explanation, Lacking};
+use crate::analysis::context::Context;
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
     Discovery, Inventory, Meta, ObjectKey, Problem, Report, State, Subject, listed,
 };
@@ -16,7 +17,7 @@ use crate::output::terminal::{self, shell_line};
 
 fn load(question: &Question) -> (Inventory, Discovery) {
     let inventory = files::load_dump(&question.files);
-    let mut discovery = diagnose::types_of_objects(&inventory);
+    let mut discovery = answer::types_of_objects(&inventory);
     cluster::adopt(&mut discovery, &inventory.crds);
     (inventory, discovery)
 }
@@ -93,7 +94,7 @@ pub(super) fn explain(
     let definitions = definitions(&inventory);
     let cx = Context::new(&inventory, &definitions, &settings.expected);
     let mut explanation =
-        diagnose::explain(&cx, &discovery, report::judge_in(&cx), settings, &subject);
+        answer::explain(&cx, &discovery, report::judge_in(&cx), settings, &subject);
 
     let Lacking {
         gaps,

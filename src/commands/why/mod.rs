@@ -6,9 +6,10 @@ mod dump;
 use std::path::PathBuf;
 
 use super::scan;
+use crate::analysis::answer::{self, Explanation};
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, definitions};
-use crate::analysis::diagnose::{self, Explanation};
+use crate::analysis::context::Context;
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{Discovery, Problem, Report, Resource, Subject};
 use crate::analysis::report::{self, Settings};
 use crate::cluster::{self, ConnectError, ConnectOptions, NameError, Scan, ScanError, Target};
@@ -46,12 +47,12 @@ pub(crate) struct Question {
     pub(crate) probe: bool,
 }
 
-pub(crate) enum Answer {
+pub(crate) enum Reply {
     One(Box<Explanation>),
     Rows(Box<Report>),
 }
 
-pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Answer, Error> {
+pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
     let targets = cluster::targets(&question.words)?;
     match (targets.as_slice(), question.files.is_empty()) {
         ([Target { name: Some(_), .. }], _) if question.all_namespaces => {
@@ -73,13 +74,13 @@ pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Answ
             if !explanation.is_found && explanation.problems.is_empty() {
                 return Err(Error::NoChain(explanation.subject));
             }
-            Ok(Answer::One(explanation.into()))
+            Ok(Reply::One(explanation.into()))
         }
         _ if targets.iter().any(|target| target.name.is_some()) => Err(NameError::Missing.into()),
-        (_, true) => Ok(Answer::Rows(
+        (_, true) => Ok(Reply::Rows(
             rows_of_cluster(question, targets, settings).await?.into(),
         )),
-        (_, false) => Ok(Answer::Rows(
+        (_, false) => Ok(Reply::Rows(
             dump::rows(question, &targets, settings)?.into(),
         )),
     }
@@ -108,7 +109,7 @@ async fn of_cluster(
     let definitions = definitions(&inventory);
     let cx = Context::new(&inventory, &definitions, &settings.expected);
     let draft = scan::with_patches(report::judge_in(&cx), &connection);
-    Ok(diagnose::explain(
+    Ok(answer::explain(
         &cx,
         &facts.discovery,
         draft,

@@ -7,10 +7,12 @@ use super::edit::{crd_in, edited, with_definitions};
 use super::generator;
 use super::marker::MarkerFix;
 use super::splice::Obstacle;
-use crate::analysis::context::{Context, Expectations, definitions};
+use crate::analysis::context::Context;
+use crate::analysis::crd::{Definition, Expectations, ScaleSubresource};
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    About, Crd, Definition, Finding, Fix, GroupKind, Inventory, Item, Marker, Object, Remedy,
-    RuleId, Safety, ScaleSubresource, Subject, TEST_DATA, Verdict,
+    About, Crd, Finding, Fix, GroupKind, Inventory, Item, Marker, Object, Remedy, RuleId, Safety,
+    Subject, TEST_DATA, Verdict,
 };
 use crate::analysis::{decode, rules};
 use crate::files::text;
@@ -192,7 +194,7 @@ impl<'a> Fixer<'a> {
                 .and_then(|name| crd.version_index(name));
             match finding.about {
                 Some(About::Key(_)) => (version, 0, None),
-                Some(About::Path(role)) => (version, 1, Some(role)),
+                Some(About::Path(scale_path)) => (version, 1, Some(scale_path)),
                 _ => (version, 2, None),
             }
         });

@@ -1,7 +1,8 @@
 //! What an edit of the file cannot do: changes to the code that generates it.
 
+use crate::analysis::crd::{Definition, ScaleSubresource};
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Definition, Generator, Role, ScalePath, ScaleSubresource};
+use crate::analysis::model::{FieldPath, Generator, ScalePath};
 use crate::files::yaml::Cursor;
 
 impl Generator {
@@ -33,14 +34,14 @@ impl Generator {
         }
     }
 
-    pub(super) fn key(self, role: Role) -> &'static str {
-        match (self, role) {
-            (Self::ControllerGen, Role::Spec) => "specpath",
-            (Self::ControllerGen, Role::Status) => "statuspath",
-            (Self::ControllerGen, Role::Selector) => "selectorpath",
-            (Self::KubeRs, Role::Spec) => "spec_replicas_path",
-            (Self::KubeRs, Role::Status) => "status_replicas_path",
-            (Self::KubeRs, Role::Selector) => "label_selector_path",
+    pub(super) fn key(self, scale_path: ScalePath) -> &'static str {
+        match (self, scale_path) {
+            (Self::ControllerGen, ScalePath::Spec) => "specpath",
+            (Self::ControllerGen, ScalePath::Status) => "statuspath",
+            (Self::ControllerGen, ScalePath::Selector) => "selectorpath",
+            (Self::KubeRs, ScalePath::Spec) => "spec_replicas_path",
+            (Self::KubeRs, ScalePath::Status) => "status_replicas_path",
+            (Self::KubeRs, ScalePath::Selector) => "label_selector_path",
         }
     }
 
@@ -52,9 +53,9 @@ impl Generator {
     }
 
     pub(super) fn declaration(self, subresource: &ScaleSubresource<'_>) -> String {
-        let paths = Role::ALL
+        let paths = ScalePath::ALL
             .into_iter()
-            .filter_map(|role| Some((self.key(role), subresource.path(role)?)));
+            .filter_map(|scale_path| Some((self.key(scale_path), subresource.path(scale_path)?)));
         match self {
             Self::ControllerGen => {
                 let paths = paths.map(|(name, path)| format!("{name}={path}"));
@@ -70,8 +71,8 @@ impl Generator {
         }
     }
 
-    pub(super) fn field(self, path: &ScalePath, role: Role) -> String {
-        let (name, is_selector) = (path.last(), role == Role::Selector);
+    pub(super) fn field(self, path: &FieldPath, scale_path: ScalePath) -> String {
+        let (name, is_selector) = (path.last(), scale_path == ScalePath::Selector);
         match self {
             // A pointer, so that a count of 0 is not left out when the controller writes the object.
             Self::ControllerGen => format!(
@@ -88,7 +89,7 @@ impl Generator {
         }
     }
 
-    pub(super) fn selector_line(self, path: &ScalePath) -> String {
+    pub(super) fn selector_line(self, path: &FieldPath) -> String {
         match self {
             Self::ControllerGen => {
                 let fields: Vec<String> = path.segments().into_iter().map(exported).collect();
@@ -144,14 +145,16 @@ pub(super) fn for_the_source(
         .zip(&after.subresources)
         .filter(|(old, _)| !has_marker(old))
     {
-        let fixed: Vec<(Role, &ScalePath)> = Role::ALL
+        let fixed: Vec<(ScalePath, &FieldPath)> = ScalePath::ALL
             .into_iter()
-            .filter(|&role| !old.paths[role].works())
-            .filter_map(|role| Some((role, new.working_path(role)?)))
+            .filter(|&scale_path| !old.paths[scale_path].works())
+            .filter_map(|scale_path| Some((scale_path, new.working_path(scale_path)?)))
             .collect();
         let selector = fixed
             .iter()
-            .find(|(role, path)| *role == Role::Selector && path.is_under("status"))
+            .find(|(scale_path, path)| {
+                *scale_path == ScalePath::Selector && path.is_under("status")
+            })
             .map(|(_, path)| *path);
         let mut say = |line| advice.push((new.version.name.clone(), line));
         let Some(generator) = generator else {
@@ -169,12 +172,12 @@ pub(super) fn for_the_source(
                 generator.declaration(new)
             ));
         }
-        for (role, path) in fixed.iter().filter(|(_, path)| {
+        for (scale_path, path) in fixed.iter().filter(|(_, path)| {
             old.version.schema.along(path).len() < new.version.schema.along(path).len()
         }) {
             say(format!(
                 "declare {path} in the source with: {}",
-                generator.field(path, *role)
+                generator.field(path, *scale_path)
             ));
         }
         selector.into_iter().for_each(|path| {

@@ -3,21 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::analysis::model::{
-    Generator, Location, Marker, PerRole, Role, ScalePath, ScaleSubresource,
-};
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::model::{FieldPath, Generator, Location, Marker, PerPath, ScalePath};
 
 /// What must change in the source for a version to be generated as it is after a fix.
 #[derive(Clone, Debug)]
 pub(crate) struct MarkerFix<'m> {
     pub(crate) marker: &'m Marker,
-    paths: PerRole<Option<ScalePath>>,
+    paths: PerPath<Option<FieldPath>>,
     /// The whole marker, as it should be.
     pub(crate) declaration: String,
     /// The paths whose field is new.
-    fields: Vec<(Role, ScalePath)>,
+    fields: Vec<(ScalePath, FieldPath)>,
     /// The path that the controller has yet to write its selector to.
-    selector: Option<ScalePath>,
+    selector: Option<FieldPath>,
     opens_status: bool,
 }
 
@@ -31,25 +30,28 @@ impl<'m> MarkerFix<'m> {
         old: &ScaleSubresource<'_>,
         new: &ScaleSubresource<'_>,
     ) -> Option<Self> {
-        let is_marked =
-            |role, path: &ScalePath| marker.path(role).is_some_and(|it| it.path == *path);
-        let fixed = |role| {
-            let path = new.working_path(role)?;
-            (!old.paths[role].works() || !is_marked(role, path)).then_some(path)
+        let is_marked = |scale_path, path: &FieldPath| {
+            marker.path(scale_path).is_some_and(|it| it.path == *path)
         };
-        let is_new = |path: &&ScalePath| {
+        let fixed = |scale_path| {
+            let path = new.working_path(scale_path)?;
+            (!old.paths[scale_path].works() || !is_marked(scale_path, path)).then_some(path)
+        };
+        let is_new = |path: &&FieldPath| {
             old.version.schema.along(path).len() < new.version.schema.along(path).len()
                 || marker.parent_of(path).is_some() && marker.field_at(path).is_none()
         };
         let fix = Self {
             marker,
-            paths: PerRole::from_fn(|role| new.path(role).cloned()),
+            paths: PerPath::from_fn(|scale_path| new.path(scale_path).cloned()),
             declaration: marker.generator.declaration(new),
-            fields: Role::ALL
+            fields: ScalePath::ALL
                 .into_iter()
-                .filter_map(|role| Some((role, fixed(role).filter(is_new)?.clone())))
+                .filter_map(|scale_path| {
+                    Some((scale_path, fixed(scale_path).filter(is_new)?.clone()))
+                })
                 .collect(),
-            selector: fixed(Role::Selector)
+            selector: fixed(ScalePath::Selector)
                 .filter(|path| path.is_under("status"))
                 .cloned(),
             opens_status: new.version.has_status && !old.version.has_status,
@@ -58,16 +60,16 @@ impl<'m> MarkerFix<'m> {
     }
 
     pub(crate) fn changes_paths(&self) -> bool {
-        Role::ALL
-            .into_iter()
-            .any(|role| self.marker.path(role).map(|it| &it.path) != self.paths[role].as_ref())
+        ScalePath::ALL.into_iter().any(|scale_path| {
+            self.marker.path(scale_path).map(|it| &it.path) != self.paths[scale_path].as_ref()
+        })
     }
 
     /// The replacements in the text of the marker's file. `None` if that has changed since it was read.
     pub(crate) fn edits(&self, text: &str) -> Option<Vec<(Range<usize>, String)>> {
-        let written = Role::ALL
+        let written = ScalePath::ALL
             .into_iter()
-            .filter_map(|role| self.marker.argument(role));
+            .filter_map(|scale_path| self.marker.argument(scale_path));
         let last = written.max_by_key(|it| it.bytes.end)?.bytes.clone();
         let after = text.get(last.end..)?;
         let quote = ["\\\"", "\"", "`"]
@@ -79,18 +81,20 @@ impl<'m> MarkerFix<'m> {
             .trim_end_matches(['"', '\\'])
             .trim_end()
             .ends_with(':');
-        let edit = |role: Role| {
-            let path = self.paths[role].as_ref()?;
-            let Some(old) = self.marker.argument(role) else {
+        let edit = |scale_path: ScalePath| {
+            let path = self.paths[scale_path].as_ref()?;
+            let Some(old) = self.marker.argument(scale_path) else {
                 let argument = match self.marker.generator {
                     Generator::ControllerGen => format!(
                         ",{}={quote}{path}{quote}",
-                        Generator::ControllerGen.key(role)
+                        Generator::ControllerGen.key(scale_path)
                     ),
                     Generator::KubeRs if is_json => {
-                        format!(", {quote}{}{quote}:{quote}{path}{quote}", role.key())
+                        format!(", {quote}{}{quote}:{quote}{path}{quote}", scale_path.key())
                     }
-                    Generator::KubeRs => format!(", {} = \"{path}\"", Generator::KubeRs.key(role)),
+                    Generator::KubeRs => {
+                        format!(", {} = \"{path}\"", Generator::KubeRs.key(scale_path))
+                    }
                 };
                 let end = last.end + quote.len();
                 return Some(Some((end..end, argument)));
@@ -98,7 +102,7 @@ impl<'m> MarkerFix<'m> {
             let is_there = text.get(old.bytes.clone()) == Some(old.path.as_str());
             (old.path != *path).then(|| is_there.then(|| (old.bytes.clone(), path.to_string())))
         };
-        Role::ALL.into_iter().filter_map(edit).collect()
+        ScalePath::ALL.into_iter().filter_map(edit).collect()
     }
 
     /// What only the author can do: add the fields, and fill them.
@@ -108,8 +112,8 @@ impl<'m> MarkerFix<'m> {
             .fields
             .iter()
             .filter(|(_, path)| marker.field_at(path).is_none())
-            .map(|(role, path)| {
-                let field = generator.field(path, *role);
+            .map(|(scale_path, path)| {
+                let field = generator.field(path, *scale_path);
                 match marker.parent_of(path) {
                     Some(parent) => (
                         parent.end.clone(),
@@ -119,7 +123,8 @@ impl<'m> MarkerFix<'m> {
                 }
             });
         let selector = self.selector.iter().filter(|path| {
-            self.fields.iter().any(|(_, new)| new == *path) || marker.path(Role::Selector).is_none()
+            self.fields.iter().any(|(_, new)| new == *path)
+                || marker.path(ScalePath::Selector).is_none()
         });
         let selector = selector.map(|path| {
             format!(

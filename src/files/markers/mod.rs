@@ -15,7 +15,7 @@ use regex::Regex;
 use super::layout::within_repository;
 use super::{Excludes, Source, Sources, sniff, walk};
 use crate::analysis::model::{
-    Crd, Location, MarkedPath, Marker, PerRole, Purpose, Role, ScalePath,
+    Crd, FieldPath, Location, MarkedPath, Marker, PerPath, Purpose, ScalePath,
 };
 
 /// No file of types that people edit is larger.
@@ -145,7 +145,7 @@ fn paths(
     text: &str,
     arguments: Range<usize>,
     is_code: impl Fn(usize) -> bool,
-) -> PerRole<Option<MarkedPath>> {
+) -> PerPath<Option<MarkedPath>> {
     static ARGUMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let key = r"(spec|status|selector|label_?[sS]elector)(?:_?[rR]eplicas)?_?[pP]ath";
         Regex::new(&format!(
@@ -154,7 +154,7 @@ fn paths(
         .ok()
     });
     let written = text.get(arguments.clone()).unwrap_or_default();
-    PerRole::from_fn(|role| {
+    PerPath::from_fn(|scale_path| {
         let all = ARGUMENT.as_ref()?.captures_iter(written);
         let mut all = all.filter(|it| {
             it.get(0)
@@ -162,14 +162,14 @@ fn paths(
         });
         let value = all
             .find(|found| match &found[1] {
-                "spec" => role == Role::Spec,
-                "status" => role == Role::Status,
-                _ => role == Role::Selector,
+                "spec" => scale_path == ScalePath::Spec,
+                "status" => scale_path == ScalePath::Status,
+                _ => scale_path == ScalePath::Selector,
             })?
             .get(2)?;
         let bytes = arguments.start + value.start()..arguments.start + value.end();
         Some(MarkedPath {
-            path: ScalePath::new(value.as_str()),
+            path: FieldPath::new(value.as_str()),
             at: Location::within(file, text, bytes.clone())?.into(),
             bytes,
         })

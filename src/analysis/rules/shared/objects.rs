@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::for_all;
 use crate::analysis::consumers;
-use crate::analysis::context::{Context, Replicas, Scaled};
+use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Complaint, Evidence, Finding, Impact, Meta, Party, Role, Severity, Signal,
+    Capability, Complaint, Evidence, Finding, Impact, Meta, Party, ScalePath, Severity, Signal,
 };
 use crate::analysis::rules::{Findings, Rule};
+use crate::analysis::workload::{Replicas, Scaled};
 
 /// Runs an object rule. A finding must hold under every copy of the CRD, and an object
 /// that a cluster serves in several versions gets it once.
@@ -59,15 +60,15 @@ pub(crate) fn needed_by(finding: Finding, dependent: Option<&Meta>) -> Finding {
 }
 
 impl Rule {
-    /// A finding on an object, at the field of `role`. It falls to whoever writes that field.
+    /// A finding on an object, at the field of `scale_path`. It falls to whoever writes that field.
     pub(in crate::analysis::rules) fn on_object(
         &self,
         scaled: Scaled<'_>,
-        role: Role,
+        scale_path: ScalePath,
         message: String,
     ) -> Finding {
         let mut finding = self.finding(&scaled.object.meta, message);
-        if let Some(field) = scaled.field(role) {
+        if let Some(field) = scaled.field(scale_path) {
             let writer = if field.path.is_under("spec") {
                 Party::User
             } else {
@@ -91,13 +92,13 @@ impl Rule {
     ) -> Option<Finding> {
         if scaled
             .subresource
-            .is_some_and(|subresource| subresource.working_path(Role::Spec).is_none())
+            .is_some_and(|subresource| subresource.working_path(ScalePath::Spec).is_none())
         {
             return None;
         }
         let dependent = cx.dependent(scaled, Capability::Write);
         let finding = self
-            .on_object(scaled, Role::Spec, message)
+            .on_object(scaled, ScalePath::Spec, message)
             .level(dependent.map_or(self.level, |_| Severity::Error));
         Some(
             finding
@@ -113,7 +114,7 @@ impl Rule {
         replicas: &Replicas<'_>,
         message: String,
     ) -> Finding {
-        self.on_object(replicas.scaled, Role::Spec, message)
+        self.on_object(replicas.scaled, ScalePath::Spec, message)
             .risks(consumers::needing(Capability::Write))
     }
 }
@@ -123,7 +124,7 @@ pub(crate) fn has_lost_zero<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> bool {
     let meta = &scaled.object.meta;
     let Some((subresource, field)) = scaled
         .subresource
-        .zip(scaled.field(Role::Spec))
+        .zip(scaled.field(ScalePath::Spec))
         .filter(|_| meta.origin.is_stored())
     else {
         return false;
@@ -135,7 +136,7 @@ pub(crate) fn has_lost_zero<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> bool {
             .default_at(&field.path, field.path.segments().len() - 1)
     };
     let is_defaulted = || {
-        scaled.count(Role::Spec) > Some(0)
+        scaled.count(ScalePath::Spec) > Some(0)
             && field.value() == default().as_ref()
             && field
                 .writers
@@ -154,6 +155,6 @@ pub(crate) fn has_lost_zero<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> bool {
         let should_be_idle = autoscaler.wakes_and_idles()
             && autoscaler.pause().is_none()
             && autoscaler.status().signals(Signal::Inactive);
-        saw_zero && (scaled.lacks(Role::Spec) || should_be_idle && is_defaulted())
+        saw_zero && (scaled.lacks(ScalePath::Spec) || should_be_idle && is_defaulted())
     })
 }

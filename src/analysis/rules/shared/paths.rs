@@ -4,10 +4,10 @@ use serde_json::json;
 
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
+use crate::analysis::crd::{PathState, ScaleSubresource, Suggestion, selector_fields, suggest};
 use crate::analysis::model::{
-    About, Additional, Change, Edit, Fault, Finding, Fix, Impact, Link, PathState, Reach, Remedy,
-    Role, Safety, ScalePath, ScaleSubresource, Schema, Severity, Suggestion, selector_fields,
-    suggest,
+    About, Additional, Change, Edit, Fault, FieldPath, Finding, Fix, Impact, Link, Reach, Remedy,
+    Safety, ScalePath, Schema, Severity,
 };
 use crate::analysis::rules::{Findings, Rule};
 
@@ -18,7 +18,7 @@ const MOST_DECLARED: usize = 8;
 pub(crate) fn check_paths(
     cx: &Context<'_>,
     findings: &mut Findings,
-    check: impl Fn(&ScaleSubresource<'_>, Role, &PathState) -> Option<Finding>,
+    check: impl Fn(&ScaleSubresource<'_>, ScalePath, &PathState) -> Option<Finding>,
 ) {
     for subresource in cx
         .definitions
@@ -26,20 +26,23 @@ pub(crate) fn check_paths(
         .flat_map(|definition| &definition.subresources)
         .filter(|subresource| subresource.scales())
     {
-        let counts =
-            |role: &Role| subresource.version.served || subresource.paths[*role].is_refused(*role);
+        let counts = |scale_path: &ScalePath| {
+            subresource.version.served || subresource.paths[*scale_path].is_refused(*scale_path)
+        };
         findings.extend(
-            Role::ALL
+            ScalePath::ALL
                 .into_iter()
                 .filter(counts)
-                .filter_map(|role| check(subresource, role, &subresource.paths[role])),
+                .filter_map(|scale_path| {
+                    check(subresource, scale_path, &subresource.paths[scale_path])
+                }),
         );
     }
 }
 
 /// Without the current count, scaling goes on from a wrong number.
-pub(crate) fn impact_of_losing(role: Role) -> Impact {
-    if role == Role::Status {
+pub(crate) fn impact_of_losing(scale_path: ScalePath) -> Impact {
+    if scale_path == ScalePath::Status {
         Impact::Limits
     } else {
         Impact::Fails
@@ -47,11 +50,11 @@ pub(crate) fn impact_of_losing(role: Role) -> Impact {
 }
 
 /// The link of the chain that a path serves.
-pub(crate) fn link_of(role: Role) -> Link {
-    match role {
-        Role::Spec => Link::Scale,
-        Role::Status => Link::CurrentCount,
-        Role::Selector => Link::Selector,
+pub(crate) fn link_of(scale_path: ScalePath) -> Link {
+    match scale_path {
+        ScalePath::Spec => Link::Scale,
+        ScalePath::Status => Link::CurrentCount,
+        ScalePath::Selector => Link::Selector,
     }
 }
 
@@ -61,14 +64,17 @@ impl Rule {
     pub(in crate::analysis::rules) fn on_path(
         &self,
         subresource: &ScaleSubresource<'_>,
-        role: Role,
+        scale_path: ScalePath,
         message: String,
         help: String,
         otherwise: impl FnOnce() -> Option<Remedy>,
     ) -> Finding {
-        let (key, wanted, candidates) =
-            (role.key(), role.field_type(), candidates(subresource, role));
-        let help = match (subresource.path(role), candidates.certain()) {
+        let (key, wanted, candidates) = (
+            scale_path.key(),
+            scale_path.field_type(),
+            candidates(subresource, scale_path),
+        );
+        let help = match (subresource.path(scale_path), candidates.certain()) {
             (None, Some(field)) => format!("add `{key}: {field}`"),
             (Some(_), None) if !candidates.paths.is_empty() => format!(
                 "{} If not, {help}",
@@ -79,7 +85,7 @@ impl Rule {
         let remedy = match (candidates.certain(), candidates.paths.as_slice()) {
             (Some(field), _) => Remedy::Fix(Fix::new(
                 subresource,
-                vec![set_path(subresource, role, field)],
+                vec![set_path(subresource, scale_path, field)],
                 Safety::Safe,
             )),
             (None, []) => otherwise().unwrap_or_else(|| {
@@ -93,30 +99,30 @@ impl Rule {
                  {wanted}"
             )),
             (None, fields) => {
-                let fields = Vec::from_iter(fields.iter().map(ScalePath::as_str)).join(", ");
+                let fields = Vec::from_iter(fields.iter().map(FieldPath::as_str)).join(", ");
                 Remedy::ByHand(format!(
                     "{key} is left as it is; choose among {fields}, or add a field of type \
                      {wanted}"
                 ))
             }
         };
-        let fault = subresource.paths[role].fault(role);
+        let fault = subresource.paths[scale_path].fault(scale_path);
         let finding = self
             .on_version(subresource, message)
             .at(&subresource
                 .version
-                .path(role)
+                .path(scale_path)
                 .and_then(|path| path.at.clone()))
-            .about(About::Path(role))
-            .link(link_of(role))
-            .effect(effect(subresource, role))
+            .about(About::Path(scale_path))
+            .link(link_of(scale_path))
+            .effect(effect(subresource, scale_path))
             .help(help)
             .remedy(remedy)
             .breaks(fault.into_iter().flat_map(consumers::hurt_by));
         let finding = finding.impact(if subresource.refused {
             Impact::Fails
         } else {
-            impact_of_losing(role)
+            impact_of_losing(scale_path)
         });
         unless_unneeded(finding, subresource, fault)
     }
@@ -134,7 +140,7 @@ fn unless_unneeded(
         )),
         (Some(Fault::NoSelector), _) if !subresource.crd.namespaced => {
             // A path that leads nowhere is still a slip of its author's.
-            let level = subresource.path(Role::Selector).map_or(Severity::Note, |_| Severity::Warning);
+            let level = subresource.path(ScalePath::Selector).map_or(Severity::Note, |_| Severity::Warning);
             finding.level(level).effect("none: autoscalers cannot reach a cluster-scoped type, with a selector or without")
         }
         _ => finding,
@@ -142,36 +148,36 @@ fn unless_unneeded(
 }
 
 /// What people see when this path fails.
-pub(crate) fn effect(subresource: &ScaleSubresource<'_>, role: Role) -> &'static str {
-    let state = &subresource.paths[role];
+pub(crate) fn effect(subresource: &ScaleSubresource<'_>, scale_path: ScalePath) -> &'static str {
+    let state = &subresource.paths[scale_path];
     let refuses_writes = matches!(
         state,
         PathState::WrongType(_) | PathState::NotDotted { refused: true, .. }
     );
-    match role {
+    match scale_path {
         _ if !subresource.scales() => "the type has no /scale",
-        _ if state.is_refused(role) => "the API server refuses the CRD",
-        Role::Spec if refuses_writes => {
+        _ if state.is_refused(scale_path) => "the API server refuses the CRD",
+        ScalePath::Spec if refuses_writes => {
             "the API server refuses every object that sets the count, and every write through \
              /scale"
         }
-        Role::Spec if *state != PathState::Absent => {
+        ScalePath::Spec if *state != PathState::Absent => {
             "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
              FailedGetScale"
         }
-        Role::Spec => "/scale gives no count",
-        Role::Status if refuses_writes => {
+        ScalePath::Spec => "/scale gives no count",
+        ScalePath::Status if refuses_writes => {
             "the API server refuses every status write that sets the field, so autoscalers get no \
              status"
         }
-        Role::Status => {
+        ScalePath::Status => {
             "the current count always reads 0: kubectl scale --timeout never ends, and \
              AverageValue targets misjudge the load"
         }
-        Role::Selector if refuses_writes => {
+        ScalePath::Selector if refuses_writes => {
             "the API server refuses every write that sets the field; an HPA gets InvalidSelector"
         }
-        Role::Selector => {
+        ScalePath::Selector => {
             "an HPA is listed as usual, gets InvalidSelector and never scales on a metric; KEDA \
              and the VPA fail too"
         }
@@ -179,21 +185,21 @@ pub(crate) fn effect(subresource: &ScaleSubresource<'_>, role: Role) -> &'static
 }
 
 /// The fields that a path which does not work may have meant.
-fn candidates(subresource: &ScaleSubresource<'_>, role: Role) -> Suggestion {
+fn candidates(subresource: &ScaleSubresource<'_>, scale_path: ScalePath) -> Suggestion {
     let schema = &subresource.version.schema;
-    match (&subresource.paths[role], subresource.path(role)) {
+    match (&subresource.paths[scale_path], subresource.path(scale_path)) {
         (state, _) if state.works() => Suggestion::default(),
         (PathState::NearMiss { meant, .. }, _) => Suggestion {
             paths: meant.clone(),
             plain: true,
         },
-        (_, Some(path)) => suggest(subresource.version, path, role),
-        (_, None) if role == Role::Selector => {
-            selector_fields(schema, subresource.path(Role::Status))
+        (_, Some(path)) => suggest(subresource.version, path, scale_path),
+        (_, None) if scale_path == ScalePath::Selector => {
+            selector_fields(schema, subresource.path(ScalePath::Status))
         }
         (_, None) => {
-            let usual = role.usual_path();
-            let declared = matches!(schema.walk(&usual, true), Reach::Field(field) if field.kind.carries(role));
+            let usual = scale_path.usual_path();
+            let declared = matches!(schema.walk(&usual, true), Reach::Field(field) if field.kind.carries(scale_path));
             Suggestion {
                 paths: declared.then_some(usual).into_iter().collect(),
                 plain: true,
@@ -202,17 +208,21 @@ fn candidates(subresource: &ScaleSubresource<'_>, role: Role) -> Suggestion {
     }
 }
 
-pub(crate) fn set_path(subresource: &ScaleSubresource<'_>, role: Role, path: &ScalePath) -> Edit {
+pub(crate) fn set_path(
+    subresource: &ScaleSubresource<'_>,
+    scale_path: ScalePath,
+    path: &FieldPath,
+) -> Edit {
     Edit {
         parent: subresource.version.subresources_key.key("scale"),
-        key: role.key().to_owned(),
+        key: scale_path.key().to_owned(),
         change: Change::Set(path.as_str().into()),
     }
 }
 
 /// What the controller has to do about a new field, as a fix's caveat.
-pub(crate) fn needs_controller(role: Role) -> Safety {
-    Safety::Unsafe(if role == Role::Spec {
+pub(crate) fn needs_controller(scale_path: ScalePath) -> Safety {
+    Safety::Unsafe(if scale_path == ScalePath::Spec {
         "which the controller must then act on"
     } else {
         "which the controller must then fill"
@@ -222,9 +232,9 @@ pub(crate) fn needs_controller(role: Role) -> Safety {
 /// Declares the path's segments from `missing` on.
 pub(crate) fn declaration(
     subresource: &ScaleSubresource<'_>,
-    path: &ScalePath,
+    path: &FieldPath,
     missing: usize,
-    role: Role,
+    scale_path: ScalePath,
 ) -> Option<Edit> {
     let segments = path.segments();
 
@@ -252,11 +262,11 @@ pub(crate) fn declaration(
     let field = below
         .iter()
         .rev()
-        .fold(json!({"type": role.field_type()}), nest);
+        .fold(json!({"type": scale_path.field_type()}), nest);
     let declaring = |schema| Change::Declare {
         schema,
         path: path.clone(),
-        role,
+        scale_path,
     };
     Some(if schema.properties.is_empty() {
         Edit {

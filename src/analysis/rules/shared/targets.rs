@@ -1,8 +1,10 @@
 //! For rules on consumers and their targets.
 
 use super::for_all;
-use crate::analysis::context::{Context, ScaleTarget};
-use crate::analysis::model::{Autoscaler, Crd, Finding, Purpose, ScaleSubresource, listed};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::context::Context;
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::model::{Autoscaler, Crd, Finding, Purpose, listed};
 use crate::analysis::rules::Rule;
 
 impl Rule {

@@ -1,7 +1,8 @@
 //! For rules on the versions of a CRD.
 
 use crate::analysis::context::Context;
-use crate::analysis::model::{Evidence, Finding, Party, ScaleSubresource};
+use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::model::{Evidence, Finding, Party};
 use crate::analysis::rules::Rule;
 
 /// The served versions that declare scale.

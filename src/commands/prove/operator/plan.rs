@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use crate::analysis::consumers;
+use crate::analysis::crd::Definition;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
-    Bounds, CRD_GROUP, CRD_KIND, Definition, GroupKind, PerRole, Proof, ProofOutcome, ScalePath,
-    Verdict,
+    Bounds, CRD_GROUP, CRD_KIND, FieldPath, GroupKind, PerPath, Proof, ProofOutcome, Verdict,
 };
 use crate::commands::prove::candidate::Candidate;
 use crate::files::WholeDocument;
@@ -18,7 +18,7 @@ pub(super) struct Subject<'a> {
     pub(super) candidate: &'a Candidate<'a>,
     pub(super) version: &'a str,
     /// Those that work.
-    pub(super) paths: PerRole<Option<ScalePath>>,
+    pub(super) paths: PerPath<Option<FieldPath>>,
     pub(super) bounds: Bounds,
 }
 
@@ -95,7 +95,7 @@ impl<'a> Plan<'a> {
             let subject = Subject {
                 candidate,
                 version: &subresource.version.name,
-                paths: PerRole::from_fn(|role| subresource.working_path(role).cloned()),
+                paths: PerPath::from_fn(|scale_path| subresource.working_path(scale_path).cloned()),
                 bounds: subresource.bounds().cloned().unwrap_or_default(),
             };
             let skipped = |reason: &str| ProofOutcome::Skipped(reason.to_owned());

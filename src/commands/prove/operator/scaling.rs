@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::Error;
 use super::trial::{Outcome, Trial};
-use crate::analysis::following::{Judge, Sight, final_after};
 use crate::analysis::model::{Failure, Step, StepOutcome};
+use crate::analysis::workload::following::{Judge, Sight, final_after};
 use crate::commands::follow::Followed;
 
 /// For an operator to give a count to an object that has none.

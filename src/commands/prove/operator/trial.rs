@@ -6,8 +6,8 @@ use super::install::Types;
 use super::object::Created;
 use super::plan::Subject;
 use super::{Error, Options, obstacle};
-use crate::analysis::following::Sight;
 use crate::analysis::model::{Failure, LiveTest, NotChecked, Step, Steps, WriteOutcome};
+use crate::analysis::workload::following::Sight;
 use crate::commands::follow::{Followed, Follower, Pace, in_words};
 use crate::sandbox::{Log, Mark, Metrics};
 

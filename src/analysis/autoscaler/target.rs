@@ -1,0 +1,182 @@
+//! Resolves each consumer's target as that consumer does.
+
+use crate::analysis::crd::{Copies, Definition};
+use crate::analysis::decode::is_placeholder;
+use crate::analysis::keda::Delegates;
+use crate::analysis::lookup::Lookup;
+use crate::analysis::model::{
+    Autoscaler, GroupKind, Link, Meta, Object, ScalePath, Selector, Workloads,
+};
+use crate::analysis::workload::Scaled;
+
+const HAS_A_VARIABLE: &str = "its kind is a variable that has yet to be filled in";
+
+/// The kinds of the core group and of the groups that hold workloads.
+const BUILT_IN: [(&str, &str); 5] = [
+    (
+        "",
+        "Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node \
+         PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController \
+         ResourceQuota Secret Service ServiceAccount",
+    ),
+    (
+        "apps",
+        "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
+    ),
+    ("autoscaling", "HorizontalPodAutoscaler"),
+    ("batch", "CronJob Job"),
+    ("policy", "PodDisruptionBudget"),
+];
+
+/// The built-in group that has this kind.
+pub(crate) fn built_in_group(kind: &str) -> Option<&'static str> {
+    BUILT_IN
+        .iter()
+        .find(|(_, kinds)| kinds.split_whitespace().any(|known| known == kind))
+        .map(|(group, _)| *group)
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum TargetType<'a> {
+    /// The copies of its CRD that count.
+    Custom(Copies<'a>),
+    /// Served with no CRD that can be seen: built in, aggregated, or hidden by RBAC.
+    Other {
+        scales: bool,
+    },
+    Missing,
+    Unchecked(String),
+}
+
+impl<'a> TargetType<'a> {
+    pub(crate) fn of(lookup: &Lookup<'a>, kind: &GroupKind, user: &Meta) -> Self {
+        let copies = lookup.copies(kind, user);
+        let is_patched = |copy: &&Definition<'_>| {
+            lookup.has_fragment(&copy.crd.meta.name) && !copy.crd.meta.shares_file(user)
+        };
+        if copies.iter().any(|copy| {
+            is_patched(copy)
+                && copy
+                    .preferred()
+                    .is_none_or(|subresource| !subresource.faults().is_empty())
+        }) {
+            return Self::Unchecked(
+                "a patch or template in the input changes how its CRD scales".to_owned(),
+            );
+        }
+        if !copies.is_empty() {
+            return Self::Custom(copies);
+        }
+        match lookup.cluster().map(|cluster| &cluster.discovery) {
+            Some(discovery) => match (
+                lookup.preferred(kind),
+                discovery.dead_groups.get(&kind.group),
+            ) {
+                (Some(resource), _) => Self::Other {
+                    scales: resource.has_scale,
+                },
+                (None, Some(reason)) => Self::Unchecked(reason.clone()),
+                (None, None) => Self::Missing,
+            },
+            None if is_placeholder(&kind.to_string()) => Self::Unchecked(HAS_A_VARIABLE.to_owned()),
+            None if !kind.is_built_in() => {
+                Self::Unchecked("its CRD is not in the input".to_owned())
+            }
+            None if built_in_group(&kind.kind) == Some(&kind.group) => Self::Other {
+                scales: kind.is_scalable_workload(),
+            },
+            None => Self::Missing,
+        }
+    }
+
+    pub(crate) fn copies(&self) -> &[&'a Definition<'a>] {
+        match self {
+            Self::Custom(copies) => copies,
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ScaleTarget<'a> {
+    pub(crate) autoscaler: &'a Autoscaler,
+    /// The HPA that does the work: the autoscaler itself, or its delegate.
+    pub(crate) hpa: Option<&'a Autoscaler>,
+    pub(crate) type_info: TargetType<'a>,
+    /// The target in a cluster, or the variant that stands nearest to the autoscaler.
+    pub(crate) object: Option<&'a Object>,
+}
+
+impl<'a> ScaleTarget<'a> {
+    pub(crate) fn all(lookup: &Lookup<'a>) -> Vec<Self> {
+        let autoscalers = || {
+            lookup
+                .inventory
+                .autoscalers
+                .iter()
+                .map(|autoscaler| &**autoscaler)
+        };
+        let delegates = Delegates::new(autoscalers());
+        let target = |autoscaler: &'a Autoscaler| Self {
+            autoscaler,
+            hpa: match autoscaler.consumer.delegate {
+                Some(_) => delegates.of(autoscaler),
+                None => autoscaler.is_horizontal().then_some(autoscaler),
+            },
+            type_info: TargetType::of(lookup, &autoscaler.target.kind, &autoscaler.meta),
+            object: lookup.resolve(&autoscaler.target, &autoscaler.meta),
+        };
+        let stands_alone = |hpa: &&'a Autoscaler| !hpa.meta.deleting && !delegates.is_one(hpa);
+        autoscalers().filter(stands_alone).map(target).collect()
+    }
+
+    /// Whether the autoscaler gets as far as reading the target's `/scale`.
+    pub(crate) fn reaches(&self) -> bool {
+        match &self.type_info {
+            TargetType::Custom(copies) => copies.iter().any(|copy| {
+                copy.crd.namespaced
+                    && copy.preferred().is_some_and(|subresource| {
+                        subresource.working_path(ScalePath::Spec).is_some()
+                    })
+            }),
+            TargetType::Other { scales } => *scales,
+            TargetType::Missing => false,
+            TargetType::Unchecked(_) => true,
+        }
+    }
+
+    /// Whether the autoscaler knows the target as a built-in workload, and needs no `/scale` of it.
+    pub(crate) fn is_known_by_kind(&self) -> bool {
+        let kind = &self.autoscaler.target.kind;
+        self.autoscaler.consumer.workloads == Workloads::ByKindAlone && kind.is_workload()
+    }
+
+    /// Whether it takes a custom kind for the built-in one of the same name.
+    pub(crate) fn mistakes_kind(&self) -> bool {
+        let kind = &self.autoscaler.target.kind;
+        self.autoscaler.consumer.workloads == Workloads::ByKindAlone
+            && !kind.is_built_in()
+            && GroupKind::workload_called(&kind.kind).is_some()
+    }
+
+    /// Why nothing can be said of the target, if a variable stands for its kind.
+    pub(crate) fn variable(&self) -> Option<&str> {
+        match &self.type_info {
+            TargetType::Unchecked(reason) if reason == HAS_A_VARIABLE => Some(reason),
+            _ => None,
+        }
+    }
+
+    /// What the autoscaler's user sees when this link is broken.
+    pub(crate) fn stops(&self, link: Link) -> &'static str {
+        (self.autoscaler.consumer.stops)(link)
+    }
+
+    pub(crate) fn scaled(&self, lookup: &Lookup<'a>) -> Option<Scaled<'a>> {
+        Some(lookup.scaled(self.object?))
+    }
+
+    pub(crate) fn selector(&self, lookup: &Lookup<'a>) -> Option<Selector> {
+        self.scaled(lookup)?.selector().usable()
+    }
+}

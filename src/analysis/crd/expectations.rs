@@ -1,0 +1,86 @@
+//! What the user expects of the types.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::analysis::model::{Consumer, Report, Service, TypeRow, Verdict};
+use crate::analysis::{hpa, kubectl};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Expectations {
+    /// The consumers that every type must serve; with none, rules keep their own levels.
+    pub(crate) consumers: Vec<&'static Consumer>,
+    /// The same for single CRDs, in place of `consumers`.
+    pub(crate) consumers_by_crd: BTreeMap<String, Vec<&'static Consumer>>,
+    pub(crate) require_objects: bool,
+    /// The CRDs that get their rows even if they do not scale.
+    pub(crate) shown: BTreeSet<String>,
+    /// By CRD, the versions that scaled in the baseline.
+    pub(crate) earlier: BTreeMap<String, Vec<Earlier>>,
+}
+
+/// A version as one copy of its CRD had it.
+#[derive(Clone, Debug)]
+pub(crate) struct Earlier {
+    pub(crate) version: String,
+    /// Empty for a cluster.
+    pub(crate) file: Arc<str>,
+    pub(crate) context: Option<String>,
+    pub(crate) has_selector: bool,
+}
+
+impl Expectations {
+    /// Expects what scaled in a report to go on doing so.
+    pub(crate) fn hold_to(&mut self, baseline: &Report) {
+        let scaled = |row: &&TypeRow| {
+            row.verdict.declares_scale() && row.consumers.of(&kubectl::CONSUMER) != Service::No
+        };
+        for row in baseline.judged_rows().filter(scaled) {
+            self.earlier
+                .entry(row.crd.clone())
+                .or_default()
+                .push(Earlier {
+                    version: row.version.clone(),
+                    file: row
+                        .location
+                        .as_ref()
+                        .map(|at| at.file.clone())
+                        .unwrap_or_default(),
+                    context: row.context.clone(),
+                    has_selector: row.verdict == Verdict::Ok
+                        && row.consumers.of(&hpa::CONSUMER) != Service::No,
+                });
+        }
+    }
+
+    /// The same, for one cluster of a fleet.
+    pub(crate) fn in_context(&self, context: Option<&str>) -> Self {
+        let mut own = self.clone();
+        for versions in own.earlier.values_mut() {
+            versions.retain(|it| it.context.is_none() || it.context.as_deref() == context);
+        }
+        own
+    }
+
+    pub(crate) fn consumers_of(&self, crd: Option<&str>) -> &[&'static Consumer] {
+        crd.and_then(|crd| self.consumers_by_crd.get(crd))
+            .unwrap_or(&self.consumers)
+    }
+
+    /// The CRDs that must be read even if they do not scale and nothing refers to them.
+    pub(crate) fn named_crds(&self) -> Vec<String> {
+        self.consumers_by_crd
+            .keys()
+            .chain(&self.shown)
+            .chain(self.earlier.keys())
+            .cloned()
+            .collect()
+    }
+
+    /// Whether the configuration names this CRD as one that must scale.
+    pub(crate) fn is_named(&self, crd: &str) -> bool {
+        self.consumers_by_crd
+            .get(crd)
+            .is_some_and(|consumers| !consumers.is_empty())
+    }
+}

@@ -1,0 +1,309 @@
+//! The count that one metric calls for, worked out as the HPA controller does.
+
+use jiff::Timestamp;
+
+use crate::analysis::context::Context;
+use crate::analysis::model::{
+    Behavior, Direction, Goal, Metric, Phase, Pod, Quantity, Reading, counted,
+};
+
+/// The controller manager's defaults, which no API shows: for how long it doubts the CPU of a
+/// new pod, and how soon after its start a pod's readiness is still its first. In seconds.
+const CPU_INITIALIZATION: i64 = 300;
+const INITIAL_READINESS_DELAY: i64 = 30;
+
+/// What the controller had before it at a sync.
+#[derive(Clone, Copy)]
+pub(crate) struct Snapshot<'s> {
+    /// The desired and the current count of `/scale`.
+    pub(crate) count: i64,
+    pub(crate) reported: i64,
+    /// `None` stands for as many ready pods as the count.
+    pub(crate) pods: Option<&'s [&'s Pod]>,
+    pub(crate) behavior: Option<&'s Behavior>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Proposal<'a> {
+    pub(crate) metric: &'a Metric,
+    pub(crate) value: Quantity,
+    pub(crate) target: Quantity,
+    pub(crate) count: i64,
+    /// Of load to target, with what is assumed of the pods that have no sample.
+    ratio: f64,
+    /// The number of pods that the ratio is multiplied by.
+    pods: i64,
+    /// How many of them have no sample that counts, and whether they are taken to be idle.
+    assumed: Option<(usize, bool)>,
+    /// The tolerance on the ratio's side of 1.
+    tolerance: f64,
+}
+
+/// Pods as one metric sees them. Those that have failed or are being deleted are in no group.
+#[derive(Default)]
+struct Groups<'s> {
+    ready: Vec<&'s Pod>,
+    unready: Vec<&'s Pod>,
+    without_sample: Vec<&'s Pod>,
+}
+
+impl<'s> Groups<'s> {
+    fn of(cx: &Context<'s>, metric: &Metric, pods: &[&'s Pod]) -> Self {
+        let has_usage = metric.is_resource() && pods.iter().any(|pod| cx.usage(pod).is_some());
+        let has_sample = |pod: &'s Pod| match has_usage {
+            true => cx
+                .usage(pod)
+                .is_some_and(|it| it.of(&metric.name, metric.container()).is_some()),
+            false => pod.phase == Phase::Running && pod.obstacle.is_none(),
+        };
+        let mut groups = Self::default();
+        for &pod in pods.iter().filter(|pod| !pod.meta.deleting) {
+            match pod.phase {
+                Phase::Failed => {}
+                Phase::Pending => groups.unready.push(pod),
+                _ if !has_sample(pod) => groups.without_sample.push(pod),
+                _ if metric.is_resource() && metric.name == "cpu" && doubts_cpu(cx, pod) => {
+                    groups.unready.push(pod)
+                }
+                _ => groups.ready.push(pod),
+            }
+        }
+        groups
+    }
+}
+
+/// Whether a pod's CPU may be that of its start.
+fn doubts_cpu<'s>(cx: &Context<'s>, pod: &'s Pod) -> bool {
+    let Some((is_ready, started)) = pod.readiness.zip(pod.started) else {
+        return true;
+    };
+    if cx.is_within(CPU_INITIALIZATION, pod.started) {
+        let sampled = cx.usage(pod).and_then(|usage| usage.since);
+        return !is_ready || sampled.is_some_and(|since| Some(since) < pod.readiness_since);
+    }
+    let is_first =
+        |since: Timestamp| since.as_second() < started.as_second() + INITIAL_READINESS_DELAY;
+    !is_ready && pod.readiness_since.is_none_or(is_first)
+}
+
+/// The status has a total only as an average that was rounded up. Of the totals that give this
+/// average, the roundest is the likeliest.
+fn total_behind(average: Quantity, replicas: i64) -> i128 {
+    let (most, replicas) = (
+        i128::from(average.0) * i128::from(replicas),
+        i128::from(replicas),
+    );
+    let rounded = [1000, 100, 10].map(|unit| most - most.rem_euclid(unit));
+    rounded
+        .into_iter()
+        .find(|total| most - total < replicas)
+        .unwrap_or(most)
+}
+
+impl<'a> Proposal<'a> {
+    pub(crate) fn new(
+        cx: &Context<'_>,
+        metric: &'a Metric,
+        reading: Reading,
+        seen: Snapshot<'_>,
+    ) -> Option<Self> {
+        let target = metric.target.filter(|target| target.0 > 0)?;
+        let plain = Self {
+            metric,
+            value: reading.value,
+            target,
+            count: seen.count,
+            ratio: reading.value.0 as f64 / target.0 as f64,
+            pods: seen.count,
+            assumed: None,
+            tolerance: 0.0,
+        };
+        match seen.pods {
+            _ if !metric.reads_pods() => plain.of_total(seen),
+            Some(pods) if metric.is_of_each_pod() => plain.of_each_pod(cx, reading, pods, seen),
+            Some(pods) if seen.count > 0 => {
+                let ready = pods
+                    .iter()
+                    .filter(|pod| pod.phase == Phase::Running && pod.is_ready());
+                Some(plain.times(ready.count().try_into().ok()?, seen))
+            }
+            _ => Some(plain.times(seen.count.max(1), seen)),
+        }
+    }
+
+    /// The ratio times these pods, unless it is within the tolerance.
+    fn times(mut self, pods: i64, seen: Snapshot<'_>) -> Self {
+        let side = if self.ratio > 1.0 {
+            Direction::Up
+        } else {
+            Direction::Down
+        };
+        let tolerance = seen
+            .behavior
+            .and_then(|behavior| behavior.going(side).tolerance);
+        (self.pods, self.tolerance) = (pods, tolerance.map_or(0.1, Quantity::as_f64));
+        if !self.is_tolerated() || seen.count == 0 {
+            self.count = replicas(self.ratio * pods as f64);
+        }
+        self
+    }
+
+    /// It goes by the current count, where all others go by the desired one.
+    fn of_total(self, seen: Snapshot<'_>) -> Option<Self> {
+        let reported = Some(seen.reported).filter(|&count| count > 0)?;
+        let (total, target) = (
+            total_behind(self.value, reported) as f64,
+            self.target.0 as f64,
+        );
+        let ratio = total / (target * reported as f64);
+        let proposal = Self { ratio, ..self }.times(reported, seen);
+        let count = if proposal.is_tolerated() {
+            reported
+        } else {
+            replicas(total / target)
+        };
+        Some(Self { count, ..proposal })
+    }
+
+    /// Pods with no sample are taken to speak against a change: as idle on the way up, and as
+    /// busy on the way down.
+    fn of_each_pod<'s>(
+        self,
+        cx: &Context<'s>,
+        reading: Reading,
+        pods: &[&'s Pod],
+        seen: Snapshot<'_>,
+    ) -> Option<Self> {
+        let Groups {
+            ready,
+            unready,
+            without_sample: mut assumed,
+        } = Groups::of(cx, self.metric, pods);
+        let is_up = self.ratio > 1.0;
+        assumed.extend(unready.into_iter().filter(|_| is_up));
+        let measured = i64::try_from(ready.len()).ok().filter(|&count| count > 0)?;
+        if assumed.is_empty() || self.ratio == 1.0 {
+            return Some(self.times(measured, seen));
+        }
+        let all = measured + i64::try_from(assumed.len()).ok()?;
+        let (resource, container, target) = (
+            &*self.metric.name,
+            self.metric.container(),
+            i128::from(self.target.0),
+        );
+        let requests = |pods: &[&Pod]| {
+            Option::<Vec<i128>>::from_iter(
+                pods.iter().map(|pod| pod.spec.request(resource, container)),
+            )
+        };
+        let used = reading.average.map(|Quantity(average)| {
+            // The average has lost its remainder. The samples have it, if they have not moved since.
+            let sampled: Option<i128> = ready
+                .iter()
+                .map(|pod| cx.usage(pod)?.of(resource, container))
+                .sum();
+            let sampled = sampled.filter(|sum| sum / i128::from(measured) == average.into());
+            sampled.unwrap_or(i128::from(average) * i128::from(measured))
+        });
+        let value = if self.metric.goal == Goal::Utilization {
+            let (of_ready, of_assumed) = (
+                requests(&ready)?.into_iter().sum::<i128>(),
+                requests(&assumed)?,
+            );
+            let used =
+                used.or_else(|| Some(of_ready.checked_mul(self.value.0.into())? / 100_000))?;
+            let percent = if is_up {
+                0
+            } else {
+                (target / 1000).clamp(100, i32::MAX.into())
+            };
+            let added: i128 = of_assumed
+                .iter()
+                .map(|request| request * percent / 100)
+                .sum();
+            let requested = of_ready + of_assumed.iter().sum::<i128>();
+            (used + added)
+                .checked_mul(100)?
+                .checked_div(requested)?
+                .checked_mul(1000)?
+        } else {
+            (used? + i128::from(!is_up) * target * i128::from(all - measured)) / i128::from(all)
+        };
+        let ratio = value as f64 / target as f64;
+        let damped = Self {
+            ratio,
+            assumed: Some((assumed.len(), is_up)),
+            ..self
+        }
+        .times(all, seen);
+        let turns_round = (ratio > 1.0) != is_up || (damped.count > seen.count) != is_up;
+        Some(Self {
+            count: if turns_round {
+                seen.count
+            } else {
+                damped.count
+            },
+            ..damped
+        })
+    }
+
+    fn is_tolerated(&self) -> bool {
+        (1.0 - self.tolerance..=1.0 + self.tolerance).contains(&self.ratio)
+    }
+
+    fn assumption(&self) -> String {
+        let words = self.assumed.map(|(pods, is_idle)| {
+            let load = if is_idle { "idle" } else { "busy" };
+            format!(
+                ", with {} unready or unmeasured taken as {load}",
+                counted(pods, "pod")
+            )
+        });
+        words.unwrap_or_default()
+    }
+
+    fn tolerance(&self) -> String {
+        format!(
+            "within the tolerance of {}%",
+            (self.tolerance * 1000.0).round() / 10.0
+        )
+    }
+
+    /// "CPU is at 400% of requests against a target of 80%, which calls for 15 replicas".
+    pub(crate) fn words(&self) -> String {
+        let (reading, count) = (
+            self.metric.against(self.value, self.target),
+            counted(self.count, "replica"),
+        );
+        match self.assumed {
+            None if self.is_tolerated() => {
+                format!("{reading}, which is {} and keeps {count}", self.tolerance())
+            }
+            _ => format!("{reading}, which calls for {count}{}", self.assumption()),
+        }
+    }
+
+    /// The same with each step of the sum.
+    pub(crate) fn working(&self) -> String {
+        let (ratio, product) = (self.ratio, self.ratio * self.pods as f64);
+        let step = match self.is_tolerated() {
+            true => format!("is {}", self.tolerance()),
+            false => format!(
+                "is not {}; times {} it is {product:.2}",
+                self.tolerance(),
+                self.pods
+            ),
+        };
+        format!(
+            "{}; the ratio of {ratio:.2}{} {step}, so it calls for {}",
+            self.metric.against(self.value, self.target),
+            self.assumed
+                .map_or(String::new(), |_| self.assumption() + ","),
+            self.count
+        )
+    }
+}
+
+fn replicas(wanted: f64) -> i64 {
+    wanted.ceil().clamp(0.0, i32::MAX.into()) as i64
+}

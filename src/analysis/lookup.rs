@@ -1,0 +1,219 @@
+//! Finds CRDs and objects in an inventory.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::analysis::crd::{Copies, CopiesKey, CopyIndex, Definition};
+use crate::analysis::model::{
+    ClusterFacts, Crd, FileIndex, GroupKind, Index, Inventory, Marker, Meta, Name, Object,
+    Reference, Resource, Version,
+};
+
+/// No more variants of one object than this are searched through.
+const MOST_VARIANTS: usize = 100;
+
+/// Judges each CRD of an inventory, with the help of its objects.
+pub(crate) fn definitions(inventory: &Inventory) -> Vec<Definition<'_>> {
+    let mut by_kind: HashMap<&GroupKind, Vec<&Object>> = HashMap::new();
+    // Every copy of a CRD hears every object, so of manifests that would say the same one is enough.
+    let mut heard = HashSet::new();
+    let says_more = |object: &&Arc<Object>| {
+        let fields = object.fields.iter().map(|field| {
+            (
+                field.path.clone(),
+                field.value().is_some(),
+                field.lookalikes.clone(),
+            )
+        });
+        let is_stored = object.meta.origin.is_stored();
+        object.meta.origin.is_live()
+            || heard.insert((
+                object.meta.kind.clone(),
+                object.version.clone(),
+                is_stored,
+                Vec::from_iter(fields),
+            ))
+    };
+    for object in inventory
+        .objects
+        .iter()
+        .filter(|object| object.workload.is_none() && !object.meta.origin.is_test_data())
+        .filter(says_more)
+    {
+        by_kind.entry(&object.meta.kind).or_default().push(object);
+    }
+    let objects = |kind| by_kind.get(kind).map(Vec::as_slice).unwrap_or_default();
+    inventory
+        .crds
+        .iter()
+        .map(|crd| Definition::new(crd, objects(&crd.kind)))
+        .collect()
+}
+
+pub(crate) struct Lookup<'a> {
+    pub(crate) inventory: &'a Inventory,
+    pub(crate) definitions: &'a [Definition<'a>],
+    copies: CopyIndex<'a>,
+    objects: Index<'a, &'a Object>,
+    /// Only those that have variants.
+    variants: FileIndex<'a, &'a Object>,
+    preferred: HashMap<&'a GroupKind, &'a Resource>,
+    /// The CRDs of which the input has a piece that cannot be judged.
+    in_fragments: HashSet<&'a str>,
+    /// The namespaces of which a dump has pods.
+    with_saved_pods: HashSet<Option<&'a str>>,
+}
+
+impl<'a> Lookup<'a> {
+    pub(super) fn new(inventory: &'a Inventory, definitions: &'a [Definition<'a>]) -> Self {
+        let named = |object: &'a Object| (Name::of(&object.meta), object);
+        let objects = Index::new(inventory.objects.iter().map(|object| named(object)));
+        let in_files = objects
+            .namesakes()
+            .flatten()
+            .filter(|_| inventory.cluster.is_none());
+        let served = inventory
+            .cluster
+            .iter()
+            .flat_map(|cluster| &cluster.discovery.resources);
+        Self {
+            inventory,
+            definitions,
+            copies: CopyIndex::new(definitions),
+            variants: FileIndex::new(in_files.map(named)),
+            objects,
+            // Of several versions the first counts.
+            preferred: served
+                .rev()
+                .map(|resource| (&resource.kind, resource))
+                .collect(),
+            with_saved_pods: inventory
+                .pods
+                .iter()
+                .filter(|pod| pod.meta.origin.is_stored())
+                .map(|pod| pod.meta.namespace.as_deref())
+                .collect(),
+            in_fragments: inventory
+                .fragments
+                .iter()
+                .filter_map(|it| it.crd.as_deref())
+                .collect(),
+        }
+    }
+
+    pub(crate) fn cluster(&self) -> Option<&'a ClusterFacts> {
+        self.inventory.cluster.as_ref()
+    }
+
+    /// A type in the version that the cluster's scale clients use.
+    pub(crate) fn preferred(&self, kind: &GroupKind) -> Option<&'a Resource> {
+        self.preferred.get(kind).copied()
+    }
+
+    /// The copies of a kind's CRD that `user` is held against: those in its own file, else all.
+    pub(crate) fn copies(&self, kind: &GroupKind, user: &Meta) -> Copies<'a> {
+        self.copies
+            .of(kind, user)
+            .map(|(_, copies)| copies)
+            .unwrap_or_default()
+    }
+
+    /// Which copies those are.
+    pub(crate) fn copies_key(&self, kind: &GroupKind, user: &Meta) -> Option<CopiesKey<'a>> {
+        Some(self.copies.of(kind, user)?.0)
+    }
+
+    pub(super) fn has_fragment(&self, crd: &str) -> bool {
+        self.in_fragments.contains(crd)
+    }
+
+    /// What a reference in `from` means: in a cluster the object in the version that scale clients
+    /// use; in files the variant that stands nearest.
+    pub(crate) fn resolve(&self, reference: &'a Reference, from: &'a Meta) -> Option<&'a Object> {
+        let name = Name::given(reference, from);
+        if let Some(preferred) = self.preferred(&reference.kind) {
+            return self
+                .objects
+                .near(name)
+                .find(|object| object.version == preferred.version);
+        }
+        // A rendering is a cluster of its own, and what is deployed never meets test data.
+        let may_meet = |object: &&Object| match &object.meta.origin {
+            other if other.is_rendering() || from.origin.is_rendering() => {
+                other.meets(&from.origin)
+            }
+            other => other.is_test_data() == from.origin.is_test_data(),
+        };
+        let elsewhere = self.objects.near(name).take(MOST_VARIANTS).filter(may_meet);
+        let mut nearest_first = self
+            .variants
+            .near(name)
+            .chain(self.objects.meeting(name))
+            .chain(elsewhere);
+        nearest_first.next()
+    }
+
+    /// The variants of what a reference names, wherever they stand.
+    pub(crate) fn variants_of(
+        &self,
+        reference: &'a Reference,
+        from: &'a Meta,
+    ) -> impl Iterator<Item = &'a Object> {
+        self.objects
+            .near(Name::given(reference, from))
+            .take(MOST_VARIANTS)
+    }
+
+    /// The marker that a version is generated from.
+    pub(crate) fn marker_of(&self, crd: &Crd, version: &Version) -> Option<&'a Marker> {
+        let origin = &crd.meta.origin;
+        Marker::behind(&self.inventory.markers, crd, version)
+            .filter(|_| !origin.is_stored() && !origin.is_test_data())
+    }
+
+    /// Whether an object of this kind has the name that a reference gives, in whatever version.
+    pub(crate) fn has_object(
+        &self,
+        kind: &'a GroupKind,
+        reference: &'a Reference,
+        from: &'a Meta,
+    ) -> bool {
+        self.objects
+            .near(Name::given(reference, from).with_kind(kind))
+            .next()
+            .is_some()
+    }
+
+    /// The chain of controllers above an object, nearest first, as far as it is known.
+    pub(crate) fn owners(&self, of: &'a Meta) -> Vec<&'a Reference> {
+        let above = |owner: &&'a Reference| self.resolve(owner, of)?.meta.owner.as_deref();
+        // Nothing keeps owners from forming a ring.
+        std::iter::successors(of.owner.as_deref(), above)
+            .take(8)
+            .collect()
+    }
+
+    /// The scalable object that `why` is asked about.
+    pub(crate) fn asked_object(&self) -> Option<&'a Object> {
+        let asked = self
+            .inventory
+            .asked
+            .as_ref()
+            .filter(|asked| !asked.kind.is_node())?;
+        let mut objects = self.inventory.objects.iter().map(|object| &**object);
+        objects.find(|object| object.meta.name == asked.name && object.meta.key() == *asked)
+    }
+
+    /// Whether the pods in the namespace of `from` are known. A dump that has some is taken to have them all.
+    pub(crate) fn knows_pods(&self, from: &Meta) -> Result<(), String> {
+        let namespace = from.namespace.as_deref();
+        match self.cluster() {
+            Some(cluster) => cluster.covers(&GroupKind::new("", "Pod"), namespace, None),
+            None if !from.origin.is_stored() => {
+                Err("manifests do not show which pods run".to_owned())
+            }
+            None if self.with_saved_pods.contains(&namespace) => Ok(()),
+            None => Err("the dump has no pods".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Whether an autoscaler, a PDB or a scalable object does its job, and if not, why not.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{RuleId, Subject};
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum State {
+    /// It works now, and the evidence shows it.
+    Ok,
+    /// It works, and something holds it back.
+    Limited,
+    #[default]
+    Unknown,
+    Failing,
+}
+
+impl State {
+    pub(crate) const WORST_FIRST: [Self; 4] =
+        [Self::Failing, Self::Unknown, Self::Limited, Self::Ok];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Limited => "limited",
+            Self::Unknown => "unknown",
+            Self::Failing => "failing",
+        }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Answer {
+    #[serde(deserialize_with = "super::stored::or_default")]
+    pub(crate) state: State,
+    /// The rule that best explains a state other than `ok`.
+    pub(crate) cause: Option<RuleId>,
+    /// One or two sentences, with the numbers in them.
+    pub(crate) answer: Cow<'static, str>,
+}
+
+impl Answer {
+    pub(crate) fn ok(answer: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            state: State::Ok,
+            ..Self::unknown(answer)
+        }
+    }
+
+    pub(crate) fn unknown(answer: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            answer: answer.into(),
+            ..Self::default()
+        }
+    }
+
+    /// "hpa/web is limited: …"
+    pub(crate) fn headline(&self, subject: &Subject) -> String {
+        let verb = if self.state == State::Unknown {
+            "is in an unknown state"
+        } else {
+            &format!("is {}", self.state)
+        };
+        format!("{} {verb}: {}", subject.short(), self.answer)
+    }
+}
+
+/// One autoscaler or PDB of a report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ConsumerRow {
+    pub(crate) subject: Subject,
+    /// What it scales. For a PDB, the topmost owner of its pods, if they have one.
+    pub(crate) target: Option<Subject>,
+    #[serde(flatten)]
+    pub(crate) standing: Answer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) context: Option<Arc<str>>,
+}

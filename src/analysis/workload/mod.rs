@@ -1,0 +1,14 @@
+//! Scalable objects, their owners and pods, and whether those follow a count.
+
+mod events;
+pub(crate) mod following;
+mod pods;
+mod replicas;
+mod scaled;
+mod unscaled;
+
+pub(crate) use events::EventIndex;
+pub(crate) use pods::{PodIndex, by_owner};
+pub(crate) use replicas::{Age, CountMismatch, GRACE, Replicas, count_of, revisions};
+pub(crate) use scaled::{Scaled, SelectorState};
+pub(crate) use unscaled::Unscaled;
