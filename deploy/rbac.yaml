@@ -25,7 +25,7 @@ rules:
   resources: [poddisruptionbudgets]
   verbs: [list, watch]
 - apiGroups: [""]
-  resources: [pods, replicationcontrollers]
+  resources: [events, pods, replicationcontrollers]
   verbs: [list, watch]
 - apiGroups: [apps]
   resources: [daemonsets, deployments, replicasets, statefulsets]

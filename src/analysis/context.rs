@@ -150,7 +150,6 @@ impl<'a> Context<'a> {
     pub(crate) fn pods_in_use(&self, scaled: Scaled<'a>) -> Option<(Selector, Vec<&'a Pod>)> {
         let meta = &scaled.object.meta;
 
-        self.knows_pods(meta).ok()?;
         let is_read = self
             .autoscalers_of(meta)
             .any(|target| target.reaches() && target.autoscaler.reads_pods());
@@ -160,6 +159,7 @@ impl<'a> Context<'a> {
                 .is_none_or(ScaleSubresource::is_preferred);
         let selector = (is_read && is_custom).then(|| scaled.selector().usable())??;
 
+        self.knows_pods(meta, Some(&selector)).ok()?;
         let pods = self.pods.selected(meta, &selector);
         Some((selector, pods))
     }

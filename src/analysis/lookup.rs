@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::analysis::crd::{Copies, CopiesKey, CopyIndex, Definition};
 use crate::analysis::model::{
-    ClusterFacts, Crd, FileIndex, GroupKind, Index, Inventory, Marker, Meta, Name, Object,
-    Reference, Resource, Version,
+    ApiKind, ClusterFacts, Crd, FileIndex, Filter, GroupKind, Index, Inventory, Marker, Meta, Name,
+    Object, Reference, Resource, Selector, Unread, Version,
 };
 
 /// No more variants of one object than this are searched through.
@@ -60,8 +60,8 @@ pub(crate) struct Lookup<'a> {
     preferred: HashMap<&'a GroupKind, &'a Resource>,
     /// The CRDs of which the input has a piece that cannot be judged.
     in_fragments: HashSet<&'a str>,
-    /// The namespaces of which a dump has pods.
-    with_saved_pods: HashSet<Option<&'a str>>,
+    /// The kinds of which a dump has objects, by namespace.
+    saved: HashSet<(&'a str, Option<&'a str>)>,
 }
 
 impl<'a> Lookup<'a> {
@@ -87,11 +87,11 @@ impl<'a> Lookup<'a> {
                 .rev()
                 .map(|resource| (&resource.kind, resource))
                 .collect(),
-            with_saved_pods: inventory
-                .pods
-                .iter()
-                .filter(|pod| pod.meta.origin.is_stored())
-                .map(|pod| pod.meta.namespace.as_deref())
+            saved: inventory
+                .metas()
+                .chain(inventory.events.iter().map(|it| &it.meta))
+                .filter(|meta| inventory.cluster.is_none() && meta.origin.is_stored())
+                .map(|meta| (&*meta.kind.kind, meta.namespace.as_deref()))
                 .collect(),
             in_fragments: inventory
                 .fragments
@@ -204,16 +204,32 @@ impl<'a> Lookup<'a> {
         objects.find(|object| object.meta.name == asked.name && object.meta.key() == *asked)
     }
 
-    /// Whether the pods in the namespace of `from` are known. A dump that has some is taken to have them all.
-    pub(crate) fn knows_pods(&self, from: &Meta) -> Result<(), String> {
+    /// Whether the objects of a kind in the namespace of `from` are known, or those that a filter
+    /// takes. A dump that has some is taken to have them all.
+    pub(crate) fn knows(
+        &self,
+        kind: ApiKind,
+        from: &Meta,
+        filter: Option<&Filter>,
+    ) -> Result<(), Unread> {
         let namespace = from.namespace.as_deref();
         match self.cluster() {
-            Some(cluster) => cluster.covers(&GroupKind::new("", "Pod"), namespace, None),
-            None if !from.origin.is_stored() => {
-                Err("manifests do not show which pods run".to_owned())
-            }
-            None if self.with_saved_pods.contains(&namespace) => Ok(()),
-            None => Err("the dump has no pods".to_owned()),
+            Some(cluster) => cluster.covers(&kind.group_kind(), namespace, filter),
+            None if !from.origin.is_stored() => Err(Unread::Manifests),
+            None if self.saved.contains(&(kind.kind, namespace)) => Ok(()),
+            None => Err(Unread::none_saved(kind.plural)),
         }
+    }
+
+    /// Whether the pods that a selector takes are known. With none, those of the whole namespace.
+    pub(crate) fn knows_pods(
+        &self,
+        from: &Meta,
+        selector: Option<&Selector>,
+    ) -> Result<(), Unread> {
+        let filter = selector
+            .filter(|_| self.cluster().is_some())
+            .and_then(Filter::labels);
+        self.knows(ApiKind::POD, from, filter.as_ref())
     }
 }

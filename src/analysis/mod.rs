@@ -15,11 +15,12 @@ pub(crate) mod model;
 pub(crate) mod pdb;
 pub(crate) mod report;
 pub(crate) mod rules;
+pub(crate) mod saved;
 pub(crate) mod vpa;
 pub(crate) mod workload;
 
 use decode::{Node, TypeMeta, WantedFields};
-use model::{Item, Origin};
+use model::{Item, Origin, RawRecord};
 
 /// Decodes any object but a CRD. `None` when it is too partial to be an object.
 pub(crate) fn item<'a>(
@@ -31,6 +32,9 @@ pub(crate) fn item<'a>(
     let meta = decode::meta(node, of.kind.clone(), origin)?;
     if consumers::has_kind(&of.kind) {
         consumers::decode(node, meta, &of.version)
+    } else if saved::RECORD.is(&of.kind) {
+        let json = node.get("record").map(Node::to_json).unwrap_or_default();
+        Some(Item::Record(RawRecord { meta, json }.into()))
     } else {
         Some(decode::item(node, meta, &of.version, wanted))
     }

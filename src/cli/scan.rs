@@ -47,7 +47,7 @@ pub(super) fn run(args: Args) -> Outcome {
         selector: args.selector,
         read_all: args.read_all,
         probe: args.probe,
-        for_consumers: false,
+        ..Scan::default()
     };
     let mut contexts = if args.all_contexts {
         args.access.options(None).contexts()?

@@ -26,6 +26,9 @@ pub(super) struct Args {
     /// Also try dry-run writes through /scale
     #[arg(long)]
     probe: bool,
+    /// Save what the answer read to this file, which is safe to share; -f gives the same answer from it
+    #[arg(long, value_name = "FILE", conflicts_with = "filename")]
+    save: Option<PathBuf>,
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Listing,
@@ -44,20 +47,21 @@ pub(super) fn run(args: Args) -> Outcome {
         cluster: args.cluster.options(),
         all_namespaces: args.all_namespaces,
         probe: args.probe,
+        save: args.save,
     };
     block_on(async {
         let (exit, is_failing) = match why::run(&question, &judge.settings).await? {
-            Reply::One(answer) => {
+            Reply::One(explanation) => {
                 let result = match args.output {
-                    Listing::Text | Listing::Wide => explanation::render(&answer, judge.style),
-                    Listing::Json => output::json(&answer),
-                    Listing::Markdown => ticket::render(&answer, judge.style),
+                    Listing::Text | Listing::Wide => explanation::render(&explanation, judge.style),
+                    Listing::Json => output::json(&explanation),
+                    Listing::Markdown => ticket::render(&explanation, judge.style),
                 };
-                answer.notices.iter().for_each(terminal::warn);
-                let exit = judge.conclude(&result, &answer.findings, &answer.problems)?;
-                match answer.standing.state {
+                explanation.notices.iter().for_each(terminal::warn);
+                let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
+                match explanation.answer.state {
                     State::Unknown => return Ok(Exit::Incomplete),
-                    _ => (exit, answer.is_failing()),
+                    _ => (exit, explanation.is_failing()),
                 }
             }
             Reply::Rows(report) => {
@@ -70,7 +74,7 @@ pub(super) fn run(args: Args) -> Outcome {
                 let is_failing = report
                     .consumers
                     .iter()
-                    .any(|row| row.standing.state == State::Failing);
+                    .any(|row| row.answer.state == State::Failing);
                 (
                     judge.conclude(&result, &report.findings, &report.problems)?,
                     is_failing,

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::ApiError;
 use super::connect::CONCURRENT_REQUESTS;
+use super::reads::autoscaled;
 use super::scanner::Scanner;
+use super::{ApiError, Connection};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
-    Account, Autoscaler, Capability, Consumer, Denial, Extent, GroupKind, Listing, NotChecked,
-    ObjectKey, Workloads,
+    Account, Autoscaler, Capability, ClusterFacts, Consumer, Denial, Discovery, Extent, GroupKind,
+    Inventory, Listing, NotChecked, ObjectKey, Workloads,
 };
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
@@ -54,11 +55,38 @@ fn verbs(user: &Consumer, autoscaler: &Autoscaler) -> Vec<(&'static str, bool)> 
         .collect()
 }
 
-impl Scanner<'_> {
-    fn needs(&self) -> BTreeMap<(&'static Consumer, Account), BTreeSet<Right>> {
-        let (autoscaled, mut needs) = (self.autoscaled(), BTreeMap::<_, BTreeSet<_>>::new());
-        for autoscaler in self
-            .inventory
+/// The rights that the consumers' accounts need.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Rights(BTreeMap<(&'static Consumer, Account), BTreeSet<Right>>);
+
+/// What the API server said of them.
+#[derive(Clone, Default)]
+pub(crate) struct Review {
+    /// `None` when it would not say.
+    denials: Option<Vec<Denial>>,
+    unreviewed: Vec<&'static Consumer>,
+    not_checked: Vec<NotChecked>,
+}
+
+impl Review {
+    pub(crate) fn add_to(self, facts: &mut ClusterFacts) -> Vec<NotChecked> {
+        (facts.denials, facts.unreviewed) = (self.denials, self.unreviewed);
+        self.not_checked
+    }
+}
+
+struct Reviewer<'a> {
+    connection: &'a Connection,
+    discovery: &'a Discovery,
+}
+
+impl Rights {
+    pub(crate) fn needed(inventory: &Inventory, facts: &ClusterFacts) -> Self {
+        let (autoscaled, mut needs) = (
+            autoscaled(inventory, facts),
+            BTreeMap::<_, BTreeSet<_>>::new(),
+        );
+        for autoscaler in inventory
             .autoscalers
             .iter()
             .filter(|it| autoscaled.contains(&it.target_key()))
@@ -80,12 +108,11 @@ impl Scanner<'_> {
                 }
             }
         }
-        for pdb in &self.inventory.pdbs {
-            let is_asked = |owner: &ObjectKey| {
-                self.facts.in_focus(&pdb.meta.key()) || self.facts.in_focus(owner)
-            };
+        for pdb in &inventory.pdbs {
+            let is_asked =
+                |owner: &ObjectKey| facts.in_focus(&pdb.meta.key()) || facts.in_focus(owner);
             for target in pdb
-                .owners_among(&self.inventory.pods)
+                .owners_among(&inventory.pods)
                 .filter(|it| !it.kind.is_built_in() && is_asked(it))
             {
                 for &account in pdb.consumer.accounts {
@@ -100,7 +127,85 @@ impl Scanner<'_> {
                 }
             }
         }
-        needs
+        Self(needs)
+    }
+
+    /// Only those of KEDA and the VPA, which lack a right in silence. `None` if there are none.
+    pub(crate) fn of_add_ons(mut self) -> Option<Self> {
+        self.0
+            .retain(|(_, account), _| !matches!(account, Account::Controller(_)));
+        (!self.0.is_empty()).then_some(self)
+    }
+
+    pub(crate) async fn review(self, connection: &Connection, discovery: &Discovery) -> Review {
+        let (reviewer, mut review, mut denials) = (
+            Reviewer {
+                connection,
+                discovery,
+            },
+            Review::default(),
+            Vec::new(),
+        );
+        for (user @ (consumer, role), needs) in self.0 {
+            let account = match reviewer.account_of(role).await {
+                Ok(account) => account,
+                Err(reason) => {
+                    review.unreviewed.push(consumer);
+                    review
+                        .not_checked
+                        .push(NotChecked::new(format!("the rights of {consumer}"), reason));
+                    continue;
+                }
+            };
+            match reviewer.denials(user, &account, needs).await {
+                Ok(found) => denials.extend(found),
+                Err(error) => {
+                    let gap =
+                        error.gap("create", "subjectaccessreviews.authorization.k8s.io", None);
+                    review.not_checked.push(NotChecked::new(
+                        "the rights of the consumers' own accounts",
+                        gap.reason,
+                    ));
+                    return review;
+                }
+            }
+        }
+        Review {
+            denials: Some(denials),
+            ..review
+        }
+    }
+}
+
+impl Reviewer<'_> {
+    /// A right on a whole type answers for all its objects, so requests do not grow with them.
+    async fn denials(
+        &self,
+        user: (&'static Consumer, Account),
+        account: &ServiceAccount,
+        needs: BTreeSet<Right>,
+    ) -> Result<Vec<Denial>, ApiError> {
+        let mut by_type: BTreeMap<Right, Vec<Right>> = BTreeMap::new();
+        for need in needs {
+            let target = ObjectKey {
+                namespace: None,
+                name: String::new(),
+                ..need.target.clone()
+            };
+            by_type
+                .entry(Right { target, ..need })
+                .or_default()
+                .push(need);
+        }
+        let mut doubtful = Vec::new();
+        for (of_type, needs) in by_type {
+            if needs.len() == 1 || self.denial(user, account, of_type).await?.is_some() {
+                doubtful.extend(needs);
+            }
+        }
+        let reviews = stream::iter(doubtful).map(|need| self.denial(user, account, need));
+        let found: Vec<_> = reviews.buffered(CONCURRENT_REQUESTS).try_collect().await?;
+        Ok(found.into_iter().flatten().collect())
     }
 
     async fn account_of(&self, account: Account) -> Result<ServiceAccount, String> {
@@ -131,13 +236,14 @@ impl Scanner<'_> {
             "no Deployment labelled app={component} and no service account of that name was found"
         );
         for (kind, selector, key, field) in searches {
-            let Some(resource) = self.facts.discovery.preferred(&kind) else {
+            let Some(resource) = self.discovery.preferred(&kind) else {
                 continue;
             };
             let listing = Listing {
                 resource: resource.clone(),
                 namespace: None,
                 name: None,
+                filter: None,
             };
             let account = |object: &Value| {
                 Some(ServiceAccount {
@@ -177,7 +283,6 @@ impl Scanner<'_> {
             on_scale,
         } = need;
         let Some(resource) = self
-            .facts
             .discovery
             .preferred(&target.kind)
             .filter(|resource| resource.has_scale && resource.namespaced)
@@ -204,42 +309,20 @@ impl Scanner<'_> {
             consumer,
             account: user,
             is_applier: matches!(role, Account::Applier(..)),
-            verb,
+            verb: verb.to_owned(),
             resource: resource.plural.clone() + if on_scale { "/scale" } else { "" },
             target,
         }))
     }
+}
 
+impl Scanner<'_> {
     pub(super) async fn review_access(&mut self) {
         self.progress.status("asking about the consumers' rights");
-        let mut denials = Vec::new();
-        for (user @ (consumer, role), needs) in self.needs() {
-            let account = match self.account_of(role).await {
-                Ok(account) => account,
-                Err(reason) => {
-                    self.facts.unreviewed.push(consumer);
-                    self.inventory
-                        .not_checked
-                        .push(NotChecked::new(format!("the rights of {consumer}"), reason));
-                    continue;
-                }
-            };
-            let reviews = stream::iter(needs)
-                .map(|need| self.denial(user, &account, need))
-                .buffered(CONCURRENT_REQUESTS);
-            match futures_util::TryStreamExt::try_collect::<Vec<_>>(reviews).await {
-                Ok(found) => denials.extend(found.into_iter().flatten()),
-                Err(error) => {
-                    let gap =
-                        error.gap("create", "subjectaccessreviews.authorization.k8s.io", None);
-                    self.inventory.not_checked.push(NotChecked::new(
-                        "the rights of the consumers' own accounts",
-                        gap.reason,
-                    ));
-                    return;
-                }
-            }
-        }
-        self.facts.denials = Some(denials);
+        let rights = Rights::needed(&self.inventory, &self.facts);
+        let review = rights.review(self.connection, self.discovery()).await;
+        self.inventory
+            .not_checked
+            .extend(review.add_to(&mut self.facts));
     }
 }

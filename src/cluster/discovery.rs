@@ -6,9 +6,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 
 use super::{ApiError, Connection};
-use crate::analysis::model::{
-    CRD_GROUP, CRD_KIND, Crd, Discovery, GroupKind, Resource, version_priority,
-};
+use crate::analysis::model::{ApiKind, Crd, Discovery, GroupKind, Resource, version_priority};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -200,10 +198,5 @@ pub(crate) fn adopt(discovery: &mut Discovery, crds: &[Arc<Crd>]) {
 }
 
 pub(crate) fn crd_resource() -> Resource {
-    Resource {
-        kind: GroupKind::new(CRD_GROUP, CRD_KIND),
-        version: "v1".to_owned(),
-        plural: "customresourcedefinitions".to_owned(),
-        ..Resource::default()
-    }
+    ApiKind::CRD.resource()
 }

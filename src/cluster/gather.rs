@@ -1,87 +1,178 @@
-//! Carries out a scan's plan of lists, in a cluster that changes meanwhile.
+//! Carries out the plan, in a cluster that changes meanwhile.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::connect::CONCURRENT_REQUESTS;
-use super::left_out;
+use super::reads::read_each;
 use super::scanner::Scanner;
-use super::{Need, listings};
+use super::{Connection, Need, Plan, Purpose, Scan, left_out};
 use crate::analysis::decode::{self, WantedFields};
-use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource};
+use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource, ScaleRead, Selector};
+use crate::analysis::saved::CutDown;
+
+/// One object of a list.
+struct Decoded {
+    item: Item,
+    /// Whether `-l` selects it.
+    is_selected: bool,
+    saved: Option<CutDown>,
+}
+
+impl Decoded {
+    fn of(
+        connection: &Connection,
+        scan: &Scan,
+        object: &Value,
+        resource: &Resource,
+        fields: &WantedFields,
+    ) -> Option<Self> {
+        let item = connection.decode(object, resource, fields)?;
+        let is_selected = |selector: &Selector| {
+            selector.matches(&decode::labels(object, &["metadata", "labels"]))
+        };
+        Some(Self {
+            is_selected: scan.selector.as_ref().is_none_or(is_selected),
+            saved: scan.save.then(|| CutDown::new(object, resource, &item)),
+            item,
+        })
+    }
+}
 
 impl Scanner<'_> {
-    pub(super) async fn list_until_complete(&mut self) {
-        let fields = WantedFields::of(&self.inventory.crds);
-        loop {
-            let mut wanted = listings(&self.inventory, self.discovery(), &self.scope);
-            wanted.retain(|listing, _| {
-                self.facts
-                    .coverage
-                    .iter()
-                    .all(|(asked, _)| asked != listing)
-            });
-            if wanted.is_empty() {
-                break;
+    /// Asks for what the plan wants, until it wants nothing new.
+    pub(super) async fn follow_plan(&mut self) {
+        let plan = loop {
+            let plan = self.with_context(|cx, scope| Plan::new(cx, scope));
+            let kinds = plan.listings.keys().map(|listing| &listing.resource.kind);
+            // A CRD decides which fields of its objects are kept.
+            if self.fetch_crds(kinds.chain(&plan.types)).await {
+                continue;
             }
-            self.list_each(wanted.into_keys().collect(), &fields).await;
-            let by_name = self.names_behind_denied_lists();
-            self.list_each(by_name, &fields).await;
-        }
+            let (wanted, scales) = (self.unasked(&plan), self.unasked_scales(&plan));
+            let fields = WantedFields::of(&self.inventory.crds);
+            let (has_lists, has_scales) = (!wanted.is_empty(), !scales.is_empty());
+            let is_for_one = self.scope.purpose == Purpose::Answer;
+            // A survey takes its sample of `/scale` once all objects are listed.
+            let scales = if is_for_one || !has_lists {
+                scales
+            } else {
+                Vec::new()
+            };
+            let reads = read_each(self.connection, scales, self.progress);
+            let (reads, ()) = tokio::join!(reads, self.list_each(wanted, &fields));
+            let may_plan_more = self.take_scales(reads);
+            self.list_each(self.names_behind_denied_lists(), &fields)
+                .await;
+            if !(has_lists
+                || has_scales && may_plan_more
+                || self.stand_in_for_unread_objects(&fields))
+            {
+                break plan;
+            }
+        };
         self.drop_deleted_types().await;
+        self.report_gaps(&plan);
+    }
+
+    /// What the plan wants that has not been asked for, and that no wider request gives.
+    fn unasked(&self, plan: &Plan) -> Vec<Listing> {
+        let is_done = |listing: &Listing| {
+            let mut asked = self.facts.coverage.iter();
+            asked.any(|(asked, outcome)| {
+                asked == listing || outcome.is_ok() && asked.includes(listing)
+            })
+        };
+        let open = Vec::from_iter(plan.listings.keys().filter(|listing| !is_done(listing)));
+        let is_part = |it: &Listing| {
+            (it.name.is_some() || it.filter.is_some())
+                && open.iter().any(|wide| *wide != it && wide.includes(it))
+        };
+        open.iter()
+            .copied()
+            .filter(|it| !is_part(it))
+            .cloned()
+            .collect()
+    }
+
+    fn report_gaps(&mut self, plan: &Plan) {
         for (name, gap, need) in left_out(self.discovery(), &self.scope) {
             self.note(name, &gap, need);
         }
-        for (listing, need) in listings(&self.inventory, self.discovery(), &self.scope) {
-            let Some((_, Err(gap))) = self
-                .facts
-                .coverage
+        let coverage = &self.facts.coverage;
+        let is_made_good = |failed: &Listing| {
+            coverage
                 .iter()
-                .find(|(asked, _)| *asked == listing)
-                .cloned()
-            else {
-                continue;
-            };
-            let names = self.names_wanted_of(&listing.resource);
-            let got = |name: &String| {
-                self.facts
-                    .covers(
-                        &listing.resource.kind,
-                        listing.namespace.as_deref(),
-                        Some(name),
-                    )
-                    .is_ok()
-            };
-            let is_whole = self.facts.focus.as_ref().is_none_or(|focus| {
-                focus.kinds.is_none() || focus.whole_kinds.contains(&listing.resource.kind)
-            });
-            let made_up_for = !is_whole && !names.is_empty() && names.iter().all(got);
-            self.note(
-                listing.resource.name(),
-                &gap,
-                if made_up_for { Need::Extra } else { need },
-            );
+                .any(|(other, outcome)| outcome.is_ok() && other.includes(failed))
+        };
+        let failures = coverage.iter().filter_map(|(listing, outcome)| {
+            let gap = outcome.as_ref().err().filter(|_| !is_made_good(listing))?;
+            self.discovery().preferred(&listing.resource.kind)?;
+            let need = plan
+                .listings
+                .get(listing)
+                .filter(|_| !self.has_all_by_name(listing));
+            Some((listing.resource.name(), gap.clone(), need.copied()))
+        });
+        let mut failures = Vec::from_iter(failures);
+        // One line says that a type cannot be read, however it was tried.
+        failures.sort_by(|a, b| (&a.0, Reverse(a.2)).cmp(&(&b.0, Reverse(b.2))));
+        failures.dedup_by(|later, first| {
+            later.0 == first.0 && (later.2.is_none() || self.scope.purpose == Purpose::Answer)
+        });
+        for (name, gap, need) in failures {
+            self.note(name, &gap, need.unwrap_or(Need::Extra));
         }
     }
 
+    /// Whether all that was wanted of a list has been got by name.
+    fn has_all_by_name(&self, listing: &Listing) -> bool {
+        let kind = &listing.resource.kind;
+        let focus = self.facts.focus.as_ref();
+        let is_whole =
+            focus.is_none_or(|focus| focus.kinds.is_none() || focus.whole_kinds.contains(kind));
+        let was_got = |name: String| {
+            let key = ObjectKey {
+                kind: kind.clone(),
+                namespace: listing.namespace.clone(),
+                name,
+            };
+            self.facts.covers_object(&key).is_ok()
+        };
+        let names = self.names_wanted_of(&listing.resource);
+        !is_whole && !names.is_empty() && names.into_iter().all(was_got)
+    }
+
+    /// Where only `/scale` of an object may be read, that is all that is known of it. True if
+    /// there was such an object.
+    fn stand_in_for_unread_objects(&mut self, fields: &WantedFields) -> bool {
+        let unread = self.facts.reads.iter().filter(|((key, _), read)| {
+            !matches!(read, ScaleRead::NotChecked(_)) && self.facts.covers_object(key).is_err()
+        });
+        let unread = unread.filter_map(|((key, _), _)| {
+            Some((key.clone(), self.discovery().preferred(&key.kind)?.clone()))
+        });
+        let unread = Vec::from_iter(unread);
+        for (key, resource) in &unread {
+            let object = json!({"metadata": {"name": key.name, "namespace": key.namespace}});
+            let listed = Decoded::of(self.connection, self.scan, &object, resource, fields);
+            self.add(listed.into_iter().collect(), resource);
+            let listing = Listing::within(resource.clone(), key.namespace.as_deref());
+            self.facts.coverage.push((listing.named(&key.name), Ok(())));
+        }
+        !unread.is_empty()
+    }
+
     async fn list_each(&mut self, wanted: Vec<Listing>, fields: &WantedFields) {
-        let (connection, selector) = (self.connection, self.scan.selector.as_ref());
+        let (connection, scan) = (self.connection, self.scan);
         // What is asked about by name may have been written a moment ago.
         let is_a_survey = self.scope.named.is_empty();
         let list = |listing: Listing| async move {
-            let is_selected = |object: &Value| {
-                selector.is_none_or(|selector| {
-                    selector.matches(&decode::labels(object, &["metadata", "labels"]))
-                })
-            };
-            let decode = |object: &Value| {
-                Some((
-                    connection.decode(object, &listing.resource, fields)?,
-                    is_selected(object),
-                ))
-            };
+            let decode =
+                |object: &Value| Decoded::of(connection, scan, object, &listing.resource, fields);
             let listed = if is_a_survey
                 && listing.name.is_none()
                 && !listing.resource.kind.is_built_in()
@@ -116,22 +207,27 @@ impl Scanner<'_> {
         }
     }
 
-    /// Each item comes with whether `-l` selects it.
-    fn add(&mut self, items: Vec<(Item, bool)>, resource: &Resource) {
-        let new = items.into_iter().filter_map(|(item, selected)| {
-            let key = item.meta().key();
-            if let Some(focus) = self
-                .facts
-                .focus
-                .as_mut()
-                .filter(|_| selected && self.scope.names(item.meta()))
-            {
-                focus.objects.insert(key.clone());
-            }
-            self.seen
-                .insert((key, resource.version.clone()))
-                .then_some(item)
-        });
+    fn add(&mut self, items: Vec<Decoded>, resource: &Resource) {
+        let new = items.into_iter().filter_map(
+            |Decoded {
+                 item,
+                 is_selected,
+                 saved,
+             }| {
+                let key = item.meta().key();
+                if let Some(focus) = self
+                    .facts
+                    .focus
+                    .as_mut()
+                    .filter(|_| is_selected && self.scope.names(item.meta()))
+                {
+                    focus.objects.insert(key.clone());
+                }
+                let is_new = self.seen.insert((key, resource.version.clone()));
+                self.saved.extend(saved.filter(|_| is_new));
+                is_new.then_some(item)
+            },
+        );
         self.inventory.extend(new);
     }
 
@@ -156,7 +252,10 @@ impl Scanner<'_> {
     fn names_behind_denied_lists(&self) -> Vec<Listing> {
         let denied = self.facts.coverage.iter().filter(|(listing, outcome)| {
             let is_placed = listing.namespace.is_some() || !listing.resource.namespaced;
-            is_placed && listing.name.is_none() && outcome.as_ref().is_err_and(|gap| gap.denied)
+            is_placed
+                && listing.name.is_none()
+                && listing.filter.is_none()
+                && outcome.as_ref().is_err_and(|gap| gap.denied)
         });
         let by_name = denied.flat_map(|(listing, _)| {
             self.names_wanted_of(&listing.resource)
@@ -195,7 +294,7 @@ impl Scanner<'_> {
             if is_custom
                 && self
                     .connection
-                    .crds(Some(resource.name()))
+                    .crds(Some(resource.name()), false)
                     .await
                     .is_ok_and(|found| found.judged.is_empty() && found.unjudged.is_empty())
             {
@@ -223,15 +322,17 @@ impl Scanner<'_> {
                 .namespace
                 .as_deref()
                 .filter(|_| resource.namespaced);
+            let key = ObjectKey {
+                kind: resource.kind.clone(),
+                namespace: namespace.map(str::to_owned),
+                name: name.clone(),
+            };
+            // Its pods show that a node exists.
             let exists = known
                 .iter()
-                .any(|key| key.kind == resource.kind && key.name == *name);
-            if !exists
-                && self
-                    .facts
-                    .covers(&resource.kind, namespace, Some(name))
-                    .is_ok()
-            {
+                .any(|it| it.kind == key.kind && it.name == *name)
+                || key.kind.is_node() && !self.inventory.pods.is_empty();
+            if !exists && self.facts.covers_object(&key).is_ok() {
                 let place = namespace
                     .map(|namespace| format!(" in the namespace {namespace}"))
                     .unwrap_or_default();
@@ -243,16 +344,8 @@ impl Scanner<'_> {
         }
         let (connection, facts) = (self.connection, &self.facts);
         let orphans = self.inventory.autoscalers.iter().filter(|autoscaler| {
-            let (namespace, target) = (&autoscaler.meta.namespace, &autoscaler.target);
-            let key = ObjectKey {
-                kind: target.kind.clone(),
-                namespace: namespace.clone(),
-                name: target.name.clone(),
-            };
-            !known.contains(&key)
-                && facts
-                    .covers(&target.kind, namespace.as_deref(), Some(&target.name))
-                    .is_ok()
+            let key = autoscaler.target_key();
+            !known.contains(&key) && facts.covers_object(&key).is_ok()
         });
         let if_gone = |key: ObjectKey| async move {
             let address = super::path(

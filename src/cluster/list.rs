@@ -11,7 +11,8 @@ use super::api::JSON;
 use super::{ApiError, Connection, crd_resource, path};
 use crate::analysis;
 use crate::analysis::decode::{self, Node, TypeMeta, WantedFields};
-use crate::analysis::model::{CRD_KIND, Crd, Fragment, Item, Listing, Resource};
+use crate::analysis::model::{CRD_KIND, Crd, Filter, Fragment, Item, Listing, Resource};
+use crate::analysis::saved::CutDown;
 
 const PAGE: usize = 500;
 const MOST_RESTARTS: u32 = 3;
@@ -67,6 +68,7 @@ pub(crate) struct Listed<T> {
 pub(crate) struct Crds {
     pub(crate) judged: Vec<Arc<Crd>>,
     pub(crate) unjudged: Vec<Fragment>,
+    pub(crate) saved: Vec<CutDown>,
 }
 
 /// Parses one object. The API server stores deeper nesting than serde_json reads; what lies that
@@ -132,18 +134,23 @@ impl Connection {
         })
     }
 
-    /// Every CRD, or the one of this name.
-    pub(crate) async fn crds(&self, name: Option<String>) -> Result<Crds, ApiError> {
+    /// Every CRD, or the one of this name. With `save`, each is also kept as it would be saved.
+    pub(crate) async fn crds(&self, name: Option<String>, save: bool) -> Result<Crds, ApiError> {
         let listing = Listing {
-            resource: crd_resource(),
-            namespace: None,
             name,
+            ..Listing::all(crd_resource())
         };
-        let listed = self
-            .list(&listing, &[], |crd| Some(self.decode_crd(crd)))
-            .await?;
+        let decode = |object: &Value| {
+            let crd = self.decode_crd(object);
+            let to_save = crd.as_ref().ok().filter(|_| save);
+            Some((
+                to_save.map(|crd| CutDown::new(object, &listing.resource, &Item::Crd(crd.clone()))),
+                crd,
+            ))
+        };
         let mut crds = Crds::default();
-        for crd in listed.items {
+        for (saved, crd) in self.list(&listing, &[], decode).await?.items {
+            crds.saved.extend(saved);
             match crd {
                 Ok(crd) => crds.judged.push(crd),
                 Err(fragment) => crds.unjudged.push(fragment),
@@ -226,6 +233,7 @@ impl Connection {
                 .filter(|(_, value)| !value.is_empty());
             let query = form_urlencoded::Serializer::new(String::new())
                 .extend_pairs(query)
+                .extend_pairs(listing.filter.iter().map(Filter::query))
                 .extend_pairs(paging)
                 .finish();
             let body = match self.get_as(&format!("{address}?{query}"), JSON).await {

@@ -7,8 +7,10 @@ use futures_util::{StreamExt, stream};
 
 use super::connect::CONCURRENT_REQUESTS;
 use super::scanner::Scanner;
-use super::{Need, ScaleClient};
-use crate::analysis::model::{GroupKind, Object, ObjectKey, Resource, ScaleRead};
+use super::{Connection, Need, Plan, Progress, Purpose, ScaleClient};
+use crate::analysis::model::{
+    ClusterFacts, GroupKind, Inventory, Object, ObjectKey, Resource, ScaleRead,
+};
 
 /// How many objects of each version are read beside those that an autoscaler targets.
 const SAMPLE: usize = 5;
@@ -17,19 +19,6 @@ const SAMPLE: usize = 5;
 const AUTOSCALED_SAMPLE: usize = 50;
 
 impl Scanner<'_> {
-    /// The autoscalers' targets that the scan is about.
-    pub(super) fn autoscaled(&self) -> HashSet<ObjectKey> {
-        let targets = self
-            .inventory
-            .autoscalers
-            .iter()
-            .map(|autoscaler| (autoscaler.meta.key(), autoscaler.target_key()));
-        targets
-            .filter(|(own, target)| self.facts.in_focus(own) || self.facts.in_focus(target))
-            .map(|(_, target)| target)
-            .collect()
-    }
-
     /// The objects to read, and with `--probe` to write to, each with its type.
     pub(super) fn chosen(&self) -> Vec<(Resource, Arc<Object>)> {
         let scalable = self
@@ -41,7 +30,7 @@ impl Scanner<'_> {
         let resources: HashMap<(&GroupKind, &str), &Resource> = scalable
             .map(|resource| ((&resource.kind, &*resource.version), resource))
             .collect();
-        let used = self.autoscaled();
+        let used = autoscaled(&self.inventory, &self.facts);
         let defined: HashSet<&GroupKind> =
             self.inventory.crds.iter().map(|crd| &crd.kind).collect();
         let mut sampled: HashMap<(&Resource, bool), usize> = HashMap::new();
@@ -72,42 +61,95 @@ impl Scanner<'_> {
         chosen.collect()
     }
 
-    pub(super) async fn read_scales(&mut self) {
-        let (connection, chosen) = (self.connection, self.chosen());
-        let total = chosen.len();
-        let read = |(resource, object): (Resource, Arc<Object>)| async move {
-            let key = object.meta.key();
-            (
-                ScaleClient::new(connection, &resource, &key)
-                    .observe()
-                    .await,
-                (key, resource.version),
-            )
+    pub(super) fn unasked_scales(&self, plan: &Plan) -> Vec<(Resource, ObjectKey)> {
+        let mut wanted = match self.scope.purpose {
+            Purpose::Answer => Vec::from_iter(plan.scales.iter().filter_map(|key| {
+                Some((self.discovery().preferred(&key.kind)?.clone(), key.clone()))
+            })),
+            _ => Vec::from_iter(
+                self.chosen()
+                    .into_iter()
+                    .map(|(resource, object)| (resource, object.meta.key())),
+            ),
         };
-        let mut answers = stream::iter(chosen).map(read).buffered(CONCURRENT_REQUESTS);
+        wanted.retain(|(resource, key)| {
+            !self
+                .asked_scales
+                .contains(&(key.clone(), resource.version.clone()))
+        });
+        wanted
+    }
+
+    /// True if some read may show what no object does, so that more may be wanted now.
+    pub(super) fn take_scales(&mut self, reads: Vec<Reply>) -> bool {
         let (mut gone, mut troubled) = (HashSet::new(), HashSet::new());
-        while let Some((read, key)) = answers.next().await {
-            self.progress.status(&format!(
-                "read /scale of {} of {total} objects",
-                self.facts.reads.len()
-            ));
+        let is_for_one = self.scope.purpose == Purpose::Answer;
+        let defined =
+            HashSet::<GroupKind>::from_iter(self.inventory.crds.iter().map(|crd| crd.kind.clone()));
+        let is_news = is_for_one
+            || reads
+                .iter()
+                .any(|(resource, ..)| !defined.contains(&resource.kind));
+        for (resource, key, read) in reads {
             if let Some(ScaleRead::NotChecked(gap)) = &read
-                && troubled.insert(key.0.kind.clone())
+                && troubled.insert(key.kind.clone())
             {
-                self.note("/scale", gap, Need::Essential);
+                let need = if is_for_one {
+                    Need::Extra
+                } else {
+                    Need::Essential
+                };
+                self.note(format!("{}/scale", resource.name()), gap, need);
             }
+            self.asked_scales
+                .insert((key.clone(), resource.version.clone()));
             match read {
-                Some(read) => drop(self.facts.reads.insert(key, read)),
-                None => drop(gone.insert(key.0)),
+                Some(read) => drop(self.facts.reads.insert((key, resource.version), read)),
+                None if !is_for_one => drop(gone.insert(key)),
+                None => {}
             }
         }
-        for object in self
-            .inventory
-            .objects
-            .iter_mut()
-            .filter(|object| !gone.is_empty() && gone.contains(&object.meta.key()))
+        let objects = self.inventory.objects.iter_mut();
+        for object in objects.filter(|object| !gone.is_empty() && gone.contains(&object.meta.key()))
         {
             Arc::make_mut(object).meta.deleting = true;
         }
+        is_news
     }
+}
+
+/// The read is `None` if there is no such object.
+type Reply = (Resource, ObjectKey, Option<ScaleRead>);
+
+pub(super) async fn read_each(
+    connection: &Connection,
+    objects: Vec<(Resource, ObjectKey)>,
+    progress: &dyn Progress,
+) -> Vec<Reply> {
+    let total = objects.len();
+    let read = |(done, (resource, key)): (usize, (Resource, ObjectKey))| async move {
+        progress.status(&format!("read /scale of {done} of {total} objects"));
+        let read = ScaleClient::new(connection, &resource, &key)
+            .observe()
+            .await;
+        (resource, key, read)
+    };
+    stream::iter(objects)
+        .enumerate()
+        .map(read)
+        .buffered(CONCURRENT_REQUESTS)
+        .collect()
+        .await
+}
+
+/// The targets of the autoscalers that are asked about, by their own name, their HPA's or their target's.
+pub(super) fn autoscaled(inventory: &Inventory, facts: &ClusterFacts) -> HashSet<ObjectKey> {
+    let targets = inventory
+        .autoscalers
+        .iter()
+        .map(|autoscaler| (autoscaler.meta.key(), autoscaler.target_key()));
+    targets
+        .filter(|(own, target)| facts.in_focus(own) || facts.in_focus(target))
+        .map(|(_, target)| target)
+        .collect()
 }

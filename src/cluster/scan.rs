@@ -1,16 +1,20 @@
-//! One pass over a cluster.
+//! One pass over a cluster, for a scan, a list or one answer.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
-use jiff::Timestamp;
 
 use super::connect::CONCURRENT_REQUESTS;
 use super::list::Crds;
 use super::names::resolve_all;
-use super::scanner::{Scan, Scanner};
-use super::{ApiError, Connection, NameError, Need, Progress, Scope, adopt, crd_resource, resolve};
-use crate::analysis::model::{ClusterFacts, Fragment, Inventory, Problem, Resource};
+use super::scanner::{Read, Scan, Scanner};
+use super::{
+    ApiError, Connection, NameError, Need, Progress, Purpose, Scope, adopt, crd_resource, resolve,
+};
+use crate::analysis::model::{
+    ApiKind, ClusterFacts, Fragment, GroupKind, Inventory, Item, NotChecked, Problem, Resource,
+};
 
 /// What stops a scan before it has anything to report.
 #[derive(Debug, thiserror::Error)]
@@ -26,30 +30,16 @@ impl Scan {
         &self,
         connection: &Connection,
         progress: &dyn Progress,
-    ) -> Result<Inventory, ScanError> {
-        Ok(self.run_named(connection, progress).await?.0)
-    }
-
-    /// For a scan of one named object. It also gives the type that its name was taken for.
-    pub(crate) async fn run_on_one(
-        &self,
-        connection: &Connection,
-        progress: &dyn Progress,
-    ) -> Result<(Inventory, Resource), ScanError> {
-        let (inventory, scope) = self.run_named(connection, progress).await?;
-        let (resource, _) = scope.named.into_iter().next().ok_or(NameError::Missing)?;
-        Ok((inventory, resource))
-    }
-
-    async fn run_named(
-        &self,
-        connection: &Connection,
-        progress: &dyn Progress,
-    ) -> Result<(Inventory, Scope), ScanError> {
+    ) -> Result<Read, ScanError> {
         progress.status("reading definitions");
-        let (discovery, crds) = tokio::try_join!(connection.discovery(), async {
-            Ok(connection.crds(None).await)
-        })?;
+        // One answer needs few CRDs, and may have no right to list them all.
+        let all_crds = async {
+            match self.purpose {
+                Purpose::Answer => Ok(Ok(Crds::default())),
+                _ => Ok(connection.crds(None, self.save).await),
+            }
+        };
+        let (discovery, crds) = tokio::try_join!(connection.discovery(), all_crds)?;
         let mut scanner = Scanner {
             connection,
             scan: self,
@@ -57,7 +47,7 @@ impl Scan {
             scope: Scope {
                 namespace: (!self.all_namespaces).then(|| connection.namespace.clone()),
                 named: Vec::new(),
-                for_consumers: self.for_consumers,
+                purpose: self.purpose,
             },
             inventory: Inventory::default(),
             facts: ClusterFacts {
@@ -65,38 +55,95 @@ impl Scan {
                 ..ClusterFacts::default()
             },
             seen: HashSet::new(),
+            asked_crds: BTreeSet::new(),
+            asked_scales: HashSet::new(),
+            saved: Vec::new(),
         };
         adopt(
             &mut scanner.facts.discovery,
             crds.as_ref().map_or(&[], |crds| &crds.judged),
         );
         scanner.resolve_targets()?;
+        scanner.inventory.asked = scanner.scope.subject();
         match crds {
             Ok(crds) => scanner.take(crds),
             Err(error) => scanner.fetch_crds_by_name(&error).await,
         }
-        scanner.list_until_complete().await;
+        scanner.follow_plan().await;
         scanner.confirm_what_is_missing().await;
-        scanner.read_scales().await;
+        scanner.catch_rival().await;
         if self.probe {
             scanner.probe().await;
+        }
+        if self.probe || self.purpose != Purpose::Survey {
             scanner.review_access().await;
         }
-        let cluster = Some(ClusterFacts {
-            time: Some(Timestamp::now()),
-            ..scanner.facts
-        });
-        Ok((
-            Inventory {
-                cluster,
-                ..scanner.inventory
-            },
-            scanner.scope,
-        ))
+        Ok(scanner.finish())
     }
 }
 
 impl Scanner<'_> {
+    fn finish(self) -> Read {
+        // An answer picks its own findings, among them some on the subject's neighbours.
+        let focus = self
+            .facts
+            .focus
+            .filter(|_| self.scope.purpose != Purpose::Answer);
+        let cluster = Some(ClusterFacts {
+            focus,
+            ..self.facts
+        });
+        Read {
+            inventory: Inventory {
+                cluster,
+                ..self.inventory
+            },
+            types: self
+                .scope
+                .named
+                .into_iter()
+                .map(|(resource, _)| resource)
+                .collect(),
+            objects: self.saved,
+        }
+    }
+
+    /// Gets the CRDs of these types, where they were not all listed. False if there was none to get.
+    pub(super) async fn fetch_crds(&mut self, kinds: impl Iterator<Item = &GroupKind>) -> bool {
+        let is_custom = |kind: &&GroupKind| {
+            self.scope.purpose == Purpose::Answer
+                && !kind.is_built_in()
+                && ApiKind::of(kind).is_none()
+        };
+        let names = kinds
+            .filter(is_custom)
+            .filter_map(|kind| Some(self.discovery().preferred(kind)?.name()));
+        let mut names = BTreeSet::from_iter(names);
+        names.retain(|name| self.asked_crds.insert(name.clone()));
+        let answers = join_all(
+            names
+                .iter()
+                .map(|name| self.connection.crds(Some(name.clone()), self.scan.save)),
+        )
+        .await;
+        for (name, answer) in names.iter().zip(answers) {
+            let reason = match answer {
+                Ok(crds) => {
+                    adopt(&mut self.facts.discovery, &crds.judged);
+                    self.inventory
+                        .extend(crds.judged.into_iter().map(Item::Crd));
+                    self.saved.extend(crds.saved);
+                    crds.unjudged.into_iter().next().map(|it| it.reason)
+                }
+                Err(error) => Some(error.gap("get", &crd_resource().name(), None).reason),
+            };
+            let gap =
+                reason.map(|reason| NotChecked::new(format!("the scale paths of {name}"), reason));
+            self.inventory.not_checked.extend(gap);
+        }
+        !names.is_empty()
+    }
+
     /// A name that several custom types share means them all, since leaving one out would pass
     /// it unseen. A name that means nothing does not stop the others.
     fn resolve_targets(&mut self) -> Result<(), NameError> {
@@ -144,6 +191,7 @@ impl Scanner<'_> {
 
     fn take(&mut self, crds: Crds) {
         self.inventory.crds.extend(crds.judged);
+        self.saved.extend(crds.saved);
         for fragment in crds.unjudged {
             let mut types = self
                 .discovery()
@@ -177,10 +225,10 @@ impl Scanner<'_> {
                 .push(resource.clone());
         }
         let gap = error.gap("list", &crd_resource().name(), None);
-        let (connection, denied) = (self.connection, gap.denied);
+        let (connection, denied, save) = (self.connection, gap.denied, self.scan.save);
         let fetch = |(name, versions): (String, _)| async move {
             let crds = if denied {
-                connection.crds(Some(name.clone())).await.ok()
+                connection.crds(Some(name.clone()), save).await.ok()
             } else {
                 None
             };
@@ -213,7 +261,7 @@ impl Scanner<'_> {
         self.note(
             "CRDs that do not scale",
             &gap,
-            if matters && !self.scan.for_consumers {
+            if matters && self.scope.purpose == Purpose::Survey {
                 Need::Essential
             } else {
                 Need::Extra

@@ -15,7 +15,7 @@ use super::api::{ApiError, JSON, Request, path};
 use super::connect::Connection;
 use super::list::parse;
 use crate::analysis::decode::Node;
-use crate::analysis::model::Listing;
+use crate::analysis::model::{Filter, Listing};
 
 /// How long the server may take to begin a watch, and to end it once its time is up.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -59,6 +59,7 @@ impl Connection {
     ) -> Result<Events, ApiError> {
         let query = form_urlencoded::Serializer::new(String::new())
             .append_pair("watch", "true")
+            .extend_pairs(listing.filter.iter().map(Filter::query))
             .append_pair("allowWatchBookmarks", "true")
             .append_pair("resourceVersion", resource_version)
             .append_pair("timeoutSeconds", &seconds.to_string())

@@ -1,41 +1,39 @@
-//! `role`: the exact rights that a scan of one cluster needs.
+//! `role`: the rights that `scan`, `watch` and `why` need to read one cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use crate::analysis::consumers;
-use crate::analysis::model::{ApiKind, CRD_GROUP, Discovery, Load, Resource};
+use crate::analysis::model::{ApiKind, Discovery, KINDS};
 use crate::analysis::rules::loads;
 
-/// The built-in kinds that make pods.
-const WORKLOADS: [(&str, &str); 7] = [
-    ("", "replicationcontrollers"),
-    ("apps", "daemonsets"),
-    ("apps", "deployments"),
-    ("apps", "replicasets"),
-    ("apps", "statefulsets"),
-    ("batch", "cronjobs"),
-    ("batch", "jobs"),
-];
+const READ: &[&str] = &["get", "list", "watch"];
 
-/// What every cluster is asked for, by group and plural. A rule for a type that is not installed
-/// does no harm.
-fn always_read() -> Vec<(&'static str, &'static str)> {
-    let named = |kind: ApiKind| (kind.group, kind.plural);
-    let loaded = |is_meant: fn(Load) -> bool| {
-        loads()
-            .filter(move |&load| is_meant(load))
-            .flat_map(Load::kinds)
-            .copied()
-            .map(named)
-    };
-    std::iter::once((CRD_GROUP, "customresourcedefinitions"))
-        .chain(consumers::kinds().map(named))
-        .chain(loaded(|load| load == Load::Pods))
-        .chain(WORKLOADS)
-        .chain(loaded(Load::is_about_types))
-        .collect()
+/// What any cluster may be asked for, with the verbs: consumers, what they can target, and what the
+/// rules declare. A rule for a type that is not installed does no harm.
+fn always_read() -> Vec<(ApiKind, &'static [&'static str])> {
+    let workloads = KINDS.iter().filter(|kind| kind.makes_pods).copied();
+    let targets = std::iter::once(ApiKind::CRD)
+        .chain(consumers::kinds())
+        .chain(workloads);
+    let mut all = Vec::from_iter(targets.map(|kind| (kind, READ)));
+    for load in loads().filter(|load| load.is_read_from_clusters()) {
+        for &kind in load.kinds() {
+            if all.iter().all(|(known, _)| *known != kind) {
+                all.push((
+                    kind,
+                    if load.can_be_watched() {
+                        READ
+                    } else {
+                        &["list"]
+                    },
+                ));
+            }
+        }
+    }
+    all.push((ApiKind::NODE, &["get"]));
+    all
 }
 
 /// JSON is YAML, and quotes whatever a name may hold.
@@ -61,7 +59,6 @@ fn rule(
 
 /// A ClusterRole as YAML. `probe` adds what `scan --probe` needs, which is a right to write.
 pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> String {
-    const READ: &[&str] = &["get", "list", "watch"];
     let mut scalable: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for resource in discovery
         .resources
@@ -78,19 +75,15 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
          {}\nrules:\n",
         Value::from(name)
     );
-    for kinds in always_read().chunk_by(|a, b| a.0 == b.0) {
-        if let [(group, _), ..] = kinds {
-            role += &rule(group, kinds.iter().map(|(_, plural)| *plural), READ);
+    for alike in always_read().chunk_by(|a, b| (a.0.group, a.1) == (b.0.group, b.1)) {
+        if let [(first, verbs), ..] = alike {
+            role += &rule(
+                first.group,
+                alike.iter().map(|(kind, _)| kind.plural),
+                verbs,
+            );
         }
     }
-    // Only `why` reads these.
-    for kind in [Load::Events, Load::Usage]
-        .into_iter()
-        .flat_map(Load::kinds)
-    {
-        role += &rule(kind.group, [kind.plural], &["list"]);
-    }
-    role += &rule("", [Resource::nodes().plural], &["get"]);
     for (group, plurals) in scalable {
         if group.contains('.') {
             role += &rule(group, plurals.iter().copied(), READ);

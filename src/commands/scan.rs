@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use crate::analysis::crd::Expectations;
 use crate::analysis::model::{Inventory, Problem, Report};
 use crate::analysis::report::{self, Draft, Settings};
-use crate::cluster::{ConnectOptions, Connection, Progress, Scan};
+use crate::cluster::{ConnectOptions, Connection, Progress, Read, Scan};
 use crate::output::{fix, terminal};
 
 const CONCURRENT_CLUSTERS: usize = 4;
@@ -45,7 +45,7 @@ async fn scan_one(
         Err(error) => return Draft::failed(Problem::new(error)),
     };
     match scan.run(&connection, progress).await {
-        Ok(inventory) => {
+        Ok(Read { inventory, .. }) => {
             let expected = settings.expected.in_context(cluster.context.as_deref());
             judged(&inventory, &connection, &expected)
         }
@@ -58,11 +58,6 @@ pub(super) fn judged(
     connection: &Connection,
     expected: &Expectations,
 ) -> Draft {
-    let draft = with_patches(report::judge(inventory, expected), connection);
-    inventory.cluster.iter().fold(draft, Draft::needing_reads)
-}
-
-/// Gives each fix the command that makes it in the cluster that was read.
-pub(super) fn with_patches(draft: Draft, connection: &Connection) -> Draft {
+    let draft = report::judge(inventory, expected);
     draft.with_commands(|found| fix::kubectl_patch(found, &connection.route))
 }

@@ -154,7 +154,7 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
         {
             match unneeded {
                 Load::Pods => inventory.pods.clear(),
-                Load::Events => inventory.events.clear(),
+                Load::Events(_) => inventory.events.clear(),
                 Load::Usage => inventory.usage.clear(),
                 // One that an autoscaler names is loaded as its target.
                 Load::Workloads | Load::LimitRanges => {

@@ -128,7 +128,7 @@ impl Wants {
         let matters = |load: &Load| match load {
             _ if load.is_about_types() => !scalable.is_empty(),
             Load::Applications => !inventory.autoscalers.is_empty(),
-            Load::Events | Load::Usage => has_saved,
+            Load::Events(_) | Load::Usage => has_saved,
             _ => has_consumers,
         };
         kinds.extend(

@@ -1,7 +1,7 @@
 //! Before beside after, as text and as Markdown.
 
 use super::{Style, layout, markdown, subject_of, table, text};
-use crate::analysis::model::{Finding, Verdict, counted};
+use crate::analysis::model::{ReportedFinding, Verdict, counted};
 use crate::analysis::report::{Comparison, Side};
 
 /// A heading, then one line of cells for each version.
@@ -33,7 +33,7 @@ fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
 }
 
 fn summary(comparison: &Comparison<'_>) -> String {
-    let shown = |all: &[&Finding]| all.iter().filter(|it| it.copy_of.is_none()).count();
+    let shown = |all: &[&ReportedFinding]| all.iter().filter(|it| it.copy_of.is_none()).count();
     let changes = match comparison
         .sides
         .iter()
@@ -78,7 +78,7 @@ fn hazard_lines(comparison: &Comparison<'_>) -> impl Iterator<Item = String> {
 }
 
 pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
-    let listed = |label: &str, findings: &[&Finding]| -> String {
+    let listed = |label: &str, findings: &[&ReportedFinding]| -> String {
         let lines = findings.iter().filter(|finding| style.shows(finding));
         lines
             .map(|found| {
@@ -133,7 +133,7 @@ pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
 }
 
 pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
-    let listed = |title, findings: &[&Finding]| {
+    let listed = |title, findings: &[&ReportedFinding]| {
         String::from_iter(markdown::section(
             title,
             findings

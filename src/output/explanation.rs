@@ -2,8 +2,8 @@
 
 use super::terminal::plain;
 use super::{Style, layout};
-use crate::analysis::answer::{Eviction, Explanation, LinkState, Outcome, Step};
-use crate::analysis::model::Link;
+use crate::analysis::answer::{Eviction, EvictionOutcome, LinkState, Step};
+use crate::analysis::report::Explanation;
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
     if !explanation.is_found {
@@ -37,7 +37,10 @@ pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
                 .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
             style,
         ),
-        under("To save that, and add it with -f:", saving),
+        under(
+            "To save all that it needs, run this where the cluster can be reached:",
+            saving,
+        ),
     ];
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
@@ -53,24 +56,11 @@ fn under(heading: &str, lines: impl Iterator<Item = String>) -> String {
 
 /// The steps that say something. A PDB's owners get theirs only where they are at fault.
 pub(super) fn shown_steps(explanation: &Explanation, style: Style) -> Vec<&Step> {
-    let is_of_pdb = explanation
-        .chain
-        .first()
-        .is_some_and(|step| step.link == Link::Pods);
-    let is_routine = |step: &Step| match (step.state, step.link) {
-        _ if !step.faults.is_empty() => false,
-        (LinkState::NotNeeded, _) => true,
-        (LinkState::NotReached | LinkState::NotChecked, _) => step.detail.is_empty(),
-        // The version is worth a line where it is not the one that is named.
-        (LinkState::Ok, Link::Version) => !step.detail.contains(' '),
-        (LinkState::Ok, link) => is_of_pdb && !matches!(link, Link::Pods | Link::Budget),
-        _ => false,
-    };
     let mut shown: Vec<&Step> = Vec::new();
     for step in explanation
         .chain
         .iter()
-        .filter(|step| style.verbose || !is_routine(step))
+        .filter(|step| style.verbose || !step.is_routine)
     {
         if !shown
             .iter()
@@ -130,7 +120,7 @@ pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<Stri
     let shown = explanation
         .evictions
         .iter()
-        .filter(|it| style.verbose || it.outcome > Outcome::Allowed);
+        .filter(|it| style.verbose || it.outcome > EvictionOutcome::Allowed);
     // Pods that are held alike share a row, unless -v asks for each.
     let mut groups: Vec<(&Eviction, usize)> = Vec::new();
     for it in shown {
@@ -143,12 +133,12 @@ pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<Stri
         .into_iter()
         .map(|(it, more)| {
             let outcome = match it.outcome {
-                Outcome::Stays => "stays",
-                Outcome::Allowed => "allowed",
-                Outcome::Waits => "waits",
-                Outcome::NeedsFlag => "needs a flag",
-                Outcome::Unknown => "unknown",
-                Outcome::Refused => "refused",
+                EvictionOutcome::Stays => "stays",
+                EvictionOutcome::Allowed => "allowed",
+                EvictionOutcome::Waits => "waits",
+                EvictionOutcome::NeedsFlag => "needs a flag",
+                EvictionOutcome::Unknown => "unknown",
+                EvictionOutcome::Refused => "refused",
             };
             vec![
                 it.pod.namespace.clone().unwrap_or_default(),

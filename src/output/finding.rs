@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::terminal::plain;
-use crate::analysis::model::{Finding, listed};
+use crate::analysis::model::{ReportedFinding, listed};
 
 /// "shards.example.com v1" or "Shard/a in web", with the context in a fleet.
-pub(super) fn subject_of(finding: &Finding) -> String {
+pub(super) fn subject_of(finding: &ReportedFinding) -> String {
     let subject = match (
         &finding.version,
         finding.crd.as_ref() == Some(&finding.subject.name),
@@ -25,7 +25,9 @@ pub(super) fn subject_of(finding: &Finding) -> String {
 pub(super) const COMMAND: &str = "fix";
 
 /// The labelled parts of a finding that follow its message.
-pub(super) fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
+pub(super) fn details(
+    finding: &ReportedFinding,
+) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
     let made = finding.source.as_ref().and(finding.location.as_ref());
     let copies = match &*finding.copies {
         [] => String::new(),
@@ -54,7 +56,7 @@ pub(super) fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, 
 }
 
 /// A whole finding as lines of plain text, for formats that have one field for it.
-pub(super) fn paragraph(finding: &Finding) -> String {
+pub(super) fn paragraph(finding: &ReportedFinding) -> String {
     let first = format!("{}: {}", subject_of(finding), finding.message);
     let lines = std::iter::once(first)
         .chain(details(finding).map(|(label, text)| format!("{label}: {text}")));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::finding::subject_of;
 use super::kubectl;
 use super::terminal::plain;
-use crate::analysis::model::{Change, Finding, Fix, Safety};
+use crate::analysis::model::{Change, Fix, ReportedFinding, Safety};
 use crate::cluster::Route;
 use crate::files::fix::{Left, Original};
 
@@ -51,8 +51,8 @@ pub(crate) fn left(left: &Left) -> String {
 }
 
 /// For a fault that no edit of scalecheck's can put right.
-pub(crate) fn beyond_reach(finding: &Finding) -> String {
-    let Finding {
+pub(crate) fn beyond_reach(finding: &ReportedFinding) -> String {
+    let ReportedFinding {
         message,
         help,
         rule,

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use quick_xml::escape::escape;
 
 use super::{Style, paragraph, subject_of};
-use crate::analysis::model::{CRD_KIND, Finding, Place, Report, Verdict};
+use crate::analysis::model::{CRD_KIND, Place, Report, ReportedFinding, Verdict};
 use crate::output::terminal::plain;
 
 enum Outcome {
@@ -22,7 +22,7 @@ struct Case<'r> {
     place: &'r Place,
     outcome: Outcome,
     verdict: Option<Verdict>,
-    findings: Vec<&'r Finding>,
+    findings: Vec<&'r ReportedFinding>,
 }
 
 fn xml(text: &str) -> String {
@@ -40,7 +40,7 @@ fn row_key<'r>(
 }
 
 fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
-    let failure = |finding: &Finding| {
+    let failure = |finding: &ReportedFinding| {
         style
             .threshold
             .is_reached_by(finding)
@@ -53,7 +53,8 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
     let rows = report
         .judged_rows()
         .map(|row| row_key(&row.context, &row.location, &row.crd, &row.version));
-    let mut of_rows: HashMap<_, Vec<&Finding>> = rows.map(|key| (key, Vec::new())).collect();
+    let mut of_rows: HashMap<_, Vec<&ReportedFinding>> =
+        rows.map(|key| (key, Vec::new())).collect();
     let mut others = Vec::new();
     for finding in &report.findings {
         let version = finding
@@ -162,7 +163,8 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
             .as_ref()
             .map(|at| format!(r#" file="{}" line="{}""#, xml(&at.file), at.line))
             .unwrap_or_default();
-        let described = |it: &&Finding| format!("{}[{}]: {}", it.severity, it.rule, paragraph(it));
+        let described =
+            |it: &&ReportedFinding| format!("{}[{}]: {}", it.severity, it.rule, paragraph(it));
         let lines = case
             .verdict
             .map(|verdict| format!("verdict: {verdict}"))

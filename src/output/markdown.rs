@@ -1,7 +1,7 @@
 //! The report as GitHub-flavoured Markdown, for a job summary or a comment.
 
 use super::{Style, details, subject_of, table};
-use crate::analysis::model::{Finding, Report, TypeRow};
+use crate::analysis::model::{Report, ReportedFinding, TypeRow};
 use crate::output::terminal::plain;
 
 /// Makes text inert: no markup, HTML, link, table cell, mention or emoji comes of it.
@@ -50,7 +50,7 @@ pub(crate) fn grid(lines: &[Vec<String>]) -> String {
     )
 }
 
-pub(crate) fn item(finding: &Finding) -> String {
+pub(crate) fn item(finding: &ReportedFinding) -> String {
     let place = finding
         .shown_at()
         .as_ref()

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{paragraph, subject_of};
-use crate::analysis::model::{Finding, Location, Report, Subject};
+use crate::analysis::model::{Location, Report, ReportedFinding, Subject};
 use crate::analysis::rules;
 use crate::output::terminal::plain;
 
@@ -29,7 +29,7 @@ fn physical(at: &Location) -> Value {
 }
 
 /// Code scanning takes no result without a file, so an object of a cluster gets a path of its own.
-fn in_a_cluster(finding: &Finding) -> Location {
+fn in_a_cluster(finding: &ReportedFinding) -> Location {
     let Subject {
         kind,
         name,
@@ -50,7 +50,7 @@ fn in_a_cluster(finding: &Finding) -> Location {
     }
 }
 
-fn result(finding: &Finding) -> Value {
+fn result(finding: &ReportedFinding) -> Value {
     let logical = json!([{"name": finding.subject.name, "fullyQualifiedName": subject_of(finding), "kind": "resource"}]);
     let at = finding
         .shown_at()

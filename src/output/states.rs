@@ -15,8 +15,8 @@ pub(super) fn cells(rows: &[ConsumerRow]) -> Vec<Vec<String>> {
             or_none(row.subject.namespace.clone()),
             row.subject.short(),
             or_none(row.target.as_ref().map(Subject::short)),
-            row.standing.state.to_string(),
-            or_none(row.standing.cause.as_ref().map(RuleId::to_string)),
+            row.answer.state.to_string(),
+            or_none(row.answer.cause.as_ref().map(RuleId::to_string)),
         ]
     });
     std::iter::once(heading)
@@ -29,9 +29,7 @@ pub(super) fn cells(rows: &[ConsumerRow]) -> Vec<Vec<String>> {
 pub(super) fn tally(rows: &[ConsumerRow]) -> String {
     let counts = State::WORST_FIRST.map(|state| {
         (
-            rows.iter()
-                .filter(|row| row.standing.state == state)
-                .count(),
+            rows.iter().filter(|row| row.answer.state == state).count(),
             state,
         )
     });
@@ -59,10 +57,10 @@ fn answers(report: &Report) -> impl Iterator<Item = String> {
     let rows = report
         .consumers
         .iter()
-        .filter(|row| row.standing.state != State::Ok);
+        .filter(|row| row.answer.state != State::Ok);
     rows.map(|row| match &row.subject.namespace {
-        Some(namespace) => format!("In {namespace}, {}", row.standing.headline(&row.subject)),
-        None => row.standing.headline(&row.subject),
+        Some(namespace) => format!("In {namespace}, {}", row.answer.headline(&row.subject)),
+        None => row.answer.headline(&row.subject),
     })
 }
 

@@ -1,6 +1,6 @@
 //! What of a report is shown, and how.
 
-use crate::analysis::model::{Finding, Severity, Threshold};
+use crate::analysis::model::{ReportedFinding, Severity, Threshold};
 
 /// How a report is shown, in the formats that have the choice.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,7 +15,7 @@ pub(crate) struct Style {
 
 impl Style {
     /// Notes are only counted, unless they are asked for or fail the run. A copy is never shown.
-    pub(super) fn shows(&self, finding: &Finding) -> bool {
+    pub(super) fn shows(&self, finding: &ReportedFinding) -> bool {
         finding.copy_of.is_none()
             && (self.verbose
                 || self.threshold.is_reached_by(finding)

@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::finding::COMMAND;
 use super::{Style, details, layout, subject_of, table};
 use crate::analysis::model::{
-    CRD_KIND, Evidence, Finding, Report, Severity, TEST_DATA, TypeRow, masked_in_place,
+    CRD_KIND, Evidence, Report, ReportedFinding, Severity, TEST_DATA, TypeRow, masked_in_place,
 };
 use crate::output::terminal::plain;
 
@@ -100,10 +100,10 @@ fn steps(row: &TypeRow, style: Style) -> String {
 
 /// One block for each finding, or for each group of findings with one message and help on many objects.
 pub(crate) fn findings<'f>(
-    shown: impl Iterator<Item = &'f Finding>,
+    shown: impl Iterator<Item = &'f ReportedFinding>,
     style: Style,
 ) -> impl Iterator<Item = String> {
-    let likeness = |finding: &'f Finding| {
+    let likeness = |finding: &'f ReportedFinding| {
         (
             &finding.rule,
             finding.severity,
@@ -114,8 +114,8 @@ pub(crate) fn findings<'f>(
             &finding.help,
         )
     };
-    let shown: Vec<&Finding> = shown.collect();
-    let mut groups: HashMap<_, Vec<&Finding>> = HashMap::new();
+    let shown: Vec<&ReportedFinding> = shown.collect();
+    let mut groups: HashMap<_, Vec<&ReportedFinding>> = HashMap::new();
     for finding in shown
         .iter()
         .filter(|finding| !style.verbose && finding.subject.kind != CRD_KIND)
@@ -136,7 +136,7 @@ pub(crate) fn findings<'f>(
     })
 }
 
-fn block(finding: &Finding, alike: &[&Finding], style: Style) -> String {
+fn block(finding: &ReportedFinding, alike: &[&ReportedFinding], style: Style) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,

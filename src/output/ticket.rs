@@ -4,7 +4,7 @@ use super::Style;
 use super::explanation::{STALE, evictions, said_of, shown_steps, state_of};
 use super::markdown::{escaped, grid, section};
 use super::terminal::plain;
-use crate::analysis::answer::Explanation;
+use crate::analysis::report::Explanation;
 
 /// The fence is longer than any run of backticks in the command.
 fn code(command: &str, indent: &str) -> String {
@@ -16,10 +16,10 @@ fn code(command: &str, indent: &str) -> String {
 }
 
 pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
-    let (standing, item) = (&explanation.standing, |line: String| {
+    let (answer, item) = (&explanation.answer, |line: String| {
         format!("- {}\n", escaped(&line))
     });
-    let cause = standing
+    let cause = answer
         .cause
         .as_ref()
         .map(|rule| format!("\nCause: `{rule}`\n"))
@@ -27,8 +27,8 @@ pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
     let opening = format!(
         "## {}: {}\n\n{}\n{cause}",
         escaped(&explanation.subject.to_string()),
-        standing.state,
-        escaped(&standing.answer)
+        answer.state,
+        escaped(&answer.text)
     );
     let fixes = explanation.fixes.iter().map(|fix| {
         let command = fix

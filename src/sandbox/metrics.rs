@@ -158,6 +158,7 @@ async fn pod_metrics(
         resource: Resource::pods(),
         namespace: scope.namespace,
         name: None,
+        filter: None,
     };
     let query = query.unwrap_or_default();
     let query: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();

@@ -93,8 +93,8 @@ fn with_a_scale_that_works_a_missing_metrics_api_is_the_cause() {
         .prints("hpa/a is failing: The cluster does not serve metrics.k8s.io.");
     ran.prints("desired 2, reported 2, matched 2, ready 2 (2 of Shard/a)");
     assert_eq!(
-        why("pdb-counts-pods", "pdb/a -o json").exits(0).json()["contractHolds"],
-        true
+        why("pdb-counts-pods", "pdb/a -o json").exits(0).json()["firstBroken"],
+        serde_json::Value::Null
     );
 }
 
@@ -122,7 +122,7 @@ fn the_scale_of_a_built_in_target_works() {
         let ran = plane
             .scalecheck()
             .run(&format!("why {subject} -n {id} --probe -o json"));
-        assert_eq!(ran.json()["contractHolds"], true, "{}", ran.out);
+        assert_eq!(ran.json()["firstBroken"], "metrics", "{}", ran.out);
     }
     plane
         .scalecheck()

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::walk::Walk;
-use crate::analysis::context::Context;
-use crate::analysis::model::{Condition, Meta, ScalePath, Signal, Subject};
+use super::Chain;
+use super::route::Route;
+use crate::analysis::model::{Condition, Meta, ScalePath, SelectPolicy, Signal, Subject};
+use crate::analysis::pdb::PdbPods;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub(crate) struct Quote {
@@ -19,47 +20,59 @@ pub(crate) struct Quote {
     pub(crate) stale: bool,
 }
 
-pub(super) fn quotes<'a>(cx: &Context<'a>, walk: &Walk<'a>) -> Vec<Quote> {
-    let quote = |holder: &Meta, condition: &Condition, stale| Quote {
-        of: holder.subject(),
-        answers: condition.meaning.question,
-        meaning: meaning(walk, condition),
-        stale,
-        condition: condition.clone(),
-    };
-    let of_autoscalers = walk.autoscalers.iter().flat_map(|&target| {
-        target
-            .conditions()
-            .map(move |(holder, it)| quote(&holder.meta, it, cx.is_stale(target, holder, it)))
-    });
-    let of_pdb = walk.guard.iter().flat_map(|guard| {
-        guard
-            .pdb
-            .conditions
-            .iter()
-            .map(|it| quote(&guard.pdb.meta, it, false))
-    });
-    of_autoscalers.chain(of_pdb).collect()
+impl Chain<'_> {
+    pub(crate) fn quotes(&self) -> Vec<Quote> {
+        let owners = Vec::from_iter(self.owner_routes());
+        let quote = |holder: &Meta, condition: &Condition, stale| Quote {
+            of: holder.subject(),
+            answers: condition.meaning.question,
+            meaning: owners
+                .iter()
+                .chain([&self.route])
+                .find_map(|route| meaning(route, condition)),
+            stale,
+            condition: condition.clone(),
+        };
+        let of_autoscalers = self.route.autoscalers.iter().flat_map(|&target| {
+            target.conditions().map(move |(holder, it)| {
+                quote(&holder.meta, it, self.cx.is_stale(target, holder, it))
+            })
+        });
+        let of_pdb = self.route.pdb.iter().flat_map(|PdbPods { pdb, .. }| {
+            pdb.conditions.iter().map(|it| quote(&pdb.meta, it, false))
+        });
+        of_autoscalers.chain(of_pdb).collect()
+    }
 }
 
-fn meaning(walk: &Walk<'_>, condition: &Condition) -> Option<&'static str> {
+fn is_one_way(route: &Route<'_>) -> bool {
+    let behaviors = route
+        .autoscalers
+        .iter()
+        .filter_map(|it| it.hpa?.options().behavior.as_ref());
+    behaviors
+        .flat_map(|it| [&it.up, &it.down])
+        .any(|rules| rules.select == SelectPolicy::Disabled)
+}
+
+fn meaning(route: &Route<'_>, condition: &Condition) -> Option<&'static str> {
     let says = |words| condition.message.contains(words);
-    if walk.lacks_subresource()
+    if route.lacks_subresource()
         && (says("not found") || says("could not find") || says("found no controller"))
     {
         Some("it is the scale subresource that is missing, not the object")
     } else if says("spec replicas field")
-        && walk
+        && route
             .scaled
             .is_none_or(|it| it.count(ScalePath::Spec).is_none())
     {
-        Some(walk.cause_of_missing_count())
+        Some(route.cause_of_missing_count())
     } else if says("no matches for kind")
-        && walk.scaled.is_some()
-        && walk.named == walk.resource.map(|it| &*it.version)
+        && route.scaled.is_some()
+        && route.named == route.served.as_ref().map(|it| &*it.version)
     {
         Some("the kind exists; a controller can take half a minute to learn of a new CRD")
-    } else if matches!(condition.meaning.signal, Some(Signal::RateLimited(_))) && walk.is_one_way()
+    } else if matches!(condition.meaning.signal, Some(Signal::RateLimited(_))) && is_one_way(route)
     {
         Some("scaling is disabled in that direction, which it reports as a rate of 0")
     } else {

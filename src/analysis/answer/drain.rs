@@ -1,20 +1,23 @@
 //! What `kubectl drain` would meet on a node. Nothing is evicted to find out.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::Chain;
+use super::chain::Conclusion;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Answer, ClusterFacts, Phase, Pod, State, Subject, counted, listed, size,
+    Answer, ApiKind, Filter, NotChecked, Phase, Pod, Problem, State, Subject, Unread, counted,
+    listed, size,
 };
 use crate::analysis::pdb::PdbPods;
-use crate::analysis::report::Standings;
+use crate::analysis::rules::{Cause, Causes};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Outcome {
+pub(crate) enum EvictionOutcome {
     /// A drain leaves it where it is.
     Stays,
     Allowed,
@@ -28,7 +31,7 @@ pub(crate) enum Outcome {
 #[derive(Debug, Serialize)]
 pub(crate) struct Eviction {
     pub(crate) pod: Subject,
-    pub(crate) outcome: Outcome,
+    pub(crate) outcome: EvictionOutcome,
     pub(crate) reason: String,
     /// The PDBs that select it.
     pub(crate) pdbs: Vec<Subject>,
@@ -41,71 +44,87 @@ impl Eviction {
     }
 }
 
-fn guarded<'a>(
-    cx: &Context<'a>,
+/// What a drain of one node would meet.
+pub(crate) struct Drain<'a> {
+    /// Each pod of the node, the worst first. Each is judged as if it were the first to go.
+    pub(crate) evictions: Vec<Eviction>,
+    /// The faults of the PDBs that refuse an eviction.
+    pub(crate) causes: Vec<Cause<'a>>,
+    pub(crate) conclusion: Conclusion,
+    /// What a dump does not have.
+    pub(crate) lacking: Vec<NotChecked>,
+}
+
+/// PDBs of several namespaces in one file were saved from them all.
+fn has_all_pdbs(cx: &Context<'_>) -> bool {
+    let mut namespaces = HashMap::new();
+    let mut metas = cx.inventory.pdbs.iter().map(|pdb| &pdb.meta);
+    cx.cluster().is_none()
+        && metas.any(|meta| {
+            *namespaces
+                .entry(meta.origin.file_name())
+                .or_insert(&meta.namespace)
+                != &meta.namespace
+        })
+}
+
+/// `seen` is whether the PDBs of its namespace are known.
+fn by_pdbs<'a>(
     pod: &'a Pod,
     pdbs: &[PdbPods<'a>],
+    seen: Result<(), &Unread>,
     node: &str,
-) -> (Outcome, String) {
-    let name = |guard: &PdbPods<'_>| guard.pdb.meta.subject().short();
-    let is_listed = |cluster: &ClusterFacts| {
-        let mut kinds = crate::analysis::pdb::CONSUMER.kind.into_iter();
-        kinds.try_for_each(|kind| {
-            cluster.covers(&kind.group_kind(), pod.meta.namespace.as_deref(), None)
-        })
-    };
-    let seen = match cx.cluster() {
-        Some(cluster) => is_listed(cluster),
-        None if cx.inventory.pdbs.is_empty() => {
-            Err("the dump has no PDB, and the cluster may have some".to_owned())
-        }
-        None => Ok(()),
-    };
+) -> (EvictionOutcome, String) {
+    let name = |of: &PdbPods<'_>| of.pdb.meta.subject().short();
     match (pdbs, seen) {
         _ if pod.phase != Phase::Running => (
-            Outcome::Allowed,
+            EvictionOutcome::Allowed,
             "no PDB holds a pod that does not run".to_owned(),
         ),
-        (_, Err(reason)) => (Outcome::Unknown, reason),
-        ([], _) => (Outcome::Allowed, "no PDB selects it".to_owned()),
-        ([guard], _) if guard.refusal()(pod) => {
-            let numbers = guard
+        (_, Err(Unread::NotSaved(_))) => (
+            EvictionOutcome::Unknown,
+            "the dump has no PDB of its namespace, and the cluster may have some".to_owned(),
+        ),
+        (_, Err(unread)) => (EvictionOutcome::Unknown, unread.to_string()),
+        ([], _) => (EvictionOutcome::Allowed, "no PDB selects it".to_owned()),
+        ([of], _) if of.refusal()(pod) => {
+            let numbers = of
                 .budget()
                 .map(|budget| format!(" ({budget})"))
                 .unwrap_or_default();
             (
-                Outcome::Refused,
-                format!("{} allows no eviction{numbers}", name(guard)),
+                EvictionOutcome::Refused,
+                format!("{} allows no eviction{numbers}", name(of)),
             )
         }
-        ([guard], _) if !pod.is_ready() => (
-            Outcome::Allowed,
-            format!("{} lets a pod go that is not ready", name(guard)),
+        ([of], _) if !pod.is_ready() => (
+            EvictionOutcome::Allowed,
+            format!("{} lets a pod go that is not ready", name(of)),
         ),
-        ([guard], _) => {
-            let here = guard
+        ([of], _) => {
+            let here = of
                 .selection
                 .active()
                 .filter(|it| it.is_ready() && it.node.as_deref() == Some(node))
                 .count();
-            let allowed = guard.budget().map_or(0, |budget| budget.allowed);
+            let allowed = of.budget().map_or(0, |budget| budget.allowed);
             let outcome = if size(here) > allowed {
-                Outcome::Waits
+                EvictionOutcome::Waits
             } else {
-                Outcome::Allowed
+                EvictionOutcome::Allowed
             };
             (
                 outcome,
                 format!(
                     "{} allows {} at a time, and has {} here",
-                    name(guard),
+                    name(of),
                     counted(allowed, "eviction"),
                     counted(here, "pod")
                 ),
             )
         }
         _ => (
-            Outcome::Refused,
+            EvictionOutcome::Refused,
             format!(
                 "{} select it, and the eviction API takes only one PDB",
                 listed(pdbs.iter().map(name))
@@ -114,29 +133,43 @@ fn guarded<'a>(
     }
 }
 
-fn eviction<'a>(cx: &Context<'a>, pod: &'a Pod, pdbs: &[PdbPods<'a>], node: &str) -> Eviction {
-    let pdbs = Vec::from_iter(pdbs.iter().copied().filter(|guard| guard.pdb.selects(pod)));
+fn eviction<'a>(
+    pod: &'a Pod,
+    pdbs: &[PdbPods<'a>],
+    seen: Result<(), &Unread>,
+    node: &str,
+) -> Eviction {
+    let pdbs = Vec::from_iter(pdbs.iter().copied().filter(|of| of.pdb.selects(pod)));
     let (owner, is_active) = (pod.meta.owner.as_deref(), pod.is_active());
     let said = |outcome, reason: &str| (outcome, reason.to_owned());
-    let (outcome, reason) = match guarded(cx, pod, &pdbs, node) {
-        _ if pod.is_mirror => said(Outcome::Stays, "it is a static pod"),
+    let (outcome, reason) = match by_pdbs(pod, &pdbs, seen, node) {
+        _ if pod.is_mirror => said(EvictionOutcome::Stays, "it is a static pod"),
         _ if is_active && owner.is_some_and(|it| it.kind.is("apps", "DaemonSet")) => said(
-            Outcome::Stays,
+            EvictionOutcome::Stays,
             "it is a DaemonSet's, which takes --ignore-daemonsets",
         ),
         _ if pod.meta.deleting => said(
-            Outcome::Waits,
+            EvictionOutcome::Waits,
             "it is being deleted, and the drain waits for its grace period and finalizers",
         ),
-        (Outcome::Allowed | Outcome::Waits, _) if is_active && owner.is_none() => said(
-            Outcome::NeedsFlag,
-            "it has no owner to replace it, so the drain takes --force, and then it is gone for good",
-        ),
-        (Outcome::Allowed | Outcome::Waits, _) if is_active && pod.has_empty_dir => said(
-            Outcome::NeedsFlag,
-            "it has an emptyDir, so the drain takes --delete-emptydir-data, and then that data is lost",
-        ),
-        by_pdbs => by_pdbs,
+        // kubectl stops at such a pod before it asks any PDB.
+        (EvictionOutcome::Allowed | EvictionOutcome::Waits | EvictionOutcome::Unknown, _)
+            if is_active && owner.is_none() =>
+        {
+            said(
+                EvictionOutcome::NeedsFlag,
+                "it has no owner to replace it, so the drain takes --force, and then it is gone for good",
+            )
+        }
+        (EvictionOutcome::Allowed | EvictionOutcome::Waits, _)
+            if is_active && pod.has_empty_dir =>
+        {
+            said(
+                EvictionOutcome::NeedsFlag,
+                "it has an emptyDir, so the drain takes --delete-emptydir-data, and then that data is lost",
+            )
+        }
+        other => other,
     };
     Eviction {
         pod: pod.meta.subject(),
@@ -146,44 +179,112 @@ fn eviction<'a>(cx: &Context<'a>, pod: &'a Pod, pdbs: &[PdbPods<'a>], node: &str
     }
 }
 
-/// Each pod of the node, the worst first. Each is judged as if it were the first to go.
-pub(super) fn evictions<'a>(cx: &'a Context<'a>, node: &str) -> Vec<Eviction> {
-    let pdbs = Vec::from_iter(cx.pdbs());
-    let pods = cx
-        .inventory
-        .pods
-        .iter()
-        .filter(|pod| pod.node.as_deref() == Some(node));
-    let mut evictions = Vec::from_iter(pods.map(|pod| eviction(cx, pod, &pdbs, node)));
-    evictions.sort_by(|a, b| {
-        (b.outcome, &a.pod.namespace, &a.pod).cmp(&(a.outcome, &b.pod.namespace, &b.pod))
-    });
-    evictions
-}
-
-/// The PDBs that refuse an eviction.
-pub(super) fn blockers<'a>(cx: &'a Context<'a>, evictions: &[Eviction]) -> Vec<PdbPods<'a>> {
-    let refused = evictions.iter().filter(|it| it.outcome == Outcome::Refused);
-    let names = HashSet::<&Subject>::from_iter(refused.flat_map(|it| &it.pdbs));
-    cx.pdbs()
-        .filter(|guard| names.contains(&guard.pdb.meta.subject()))
-        .collect()
-}
-
-pub(super) fn standing<'a>(
-    cx: &Context<'a>,
-    standings: &Standings<'a>,
-    evictions: &[Eviction],
-    blockers: &[PdbPods<'a>],
-) -> Answer {
-    let Some(worst) = evictions.first() else {
-        return match cx.cluster() {
-            Some(_) => Answer::ok("It has no pod, so nothing blocks its drain."),
+impl<'a> Drain<'a> {
+    pub(crate) fn of(cx: &'a Context<'a>, causes: &Causes<'a>, node: &str) -> Self {
+        let (pdbs, has_all) = (Vec::from_iter(cx.pdbs()), has_all_pdbs(cx));
+        let pods = cx
+            .inventory
+            .pods
+            .iter()
+            .filter(|pod| pod.node.as_deref() == Some(node));
+        let mut unread = BTreeMap::new();
+        let mut evictions = Vec::from_iter(pods.map(|pod| {
+            let gap = cx
+                .knows(ApiKind::PDB, &pod.meta, None)
+                .err()
+                .filter(|_| !has_all);
+            let eviction = eviction(pod, &pdbs, gap.as_ref().map_or(Ok(()), Err), node);
+            unread.extend(gap.map(|gap| (pod.meta.namespace.as_deref(), gap)));
+            eviction
+        }));
+        evictions.sort_by(|a, b| {
+            (b.outcome, &a.pod.namespace, &a.pod).cmp(&(a.outcome, &b.pod.namespace, &b.pod))
+        });
+        let refused = evictions
+            .iter()
+            .filter(|it| it.outcome == EvictionOutcome::Refused);
+        let names = HashSet::<&Subject>::from_iter(refused.flat_map(|it| &it.pdbs));
+        let blockers = pdbs
+            .iter()
+            .filter(|it| names.contains(&it.pdb.meta.subject()));
+        let blockers = Vec::from_iter(blockers.map(|it| Chain::of_pdb(cx, causes, *it)));
+        let on_node = Filter::Node(node.to_owned());
+        let has_all_pods = cx.cluster().is_some_and(|it| {
+            it.covers(&ApiKind::POD.group_kind(), None, Some(&on_node))
+                .is_ok()
+        });
+        let answer = match evictions.first() {
+            None if has_all_pods => Answer::ok("It has no pod, so nothing blocks its drain."),
             None => Answer::unknown(
                 "The dump has none of its pods, so nothing shows what a drain would meet.",
             ),
+            Some(worst)
+                if worst.outcome < EvictionOutcome::Refused
+                    && !has_all_pods
+                    && cx.cluster().is_some() =>
+            {
+                Answer::unknown(
+                    "Only some of its pods were read, so nothing shows what a drain would meet.",
+                )
+            }
+            Some(worst) => answer(worst, &evictions, &blockers),
         };
+        let failed_reads = unread.values().filter_map(|gap| match gap {
+            Unread::Failed(gap) if answer.state == State::Unknown => {
+                Some(Problem::new(&gap.reason))
+            }
+            _ => None,
+        });
+        Self {
+            lacking: if cx.cluster().is_none() {
+                lacking(cx, &evictions, &unread)
+            } else {
+                Vec::new()
+            },
+            conclusion: Conclusion {
+                failed_reads: failed_reads.collect(),
+                answer,
+            },
+            causes: blockers
+                .into_iter()
+                .flat_map(|chain| chain.causes)
+                .collect(),
+            evictions,
+        }
+    }
+}
+
+/// `without_pdbs` are the namespaces of the node's pods of which the dump has no PDB.
+fn lacking(
+    cx: &Context<'_>,
+    evictions: &[Eviction],
+    without_pdbs: &BTreeMap<Option<&str>, Unread>,
+) -> Vec<NotChecked> {
+    let pods = cx.inventory.pods.iter();
+    let namespaces = Vec::from_iter(BTreeSet::from_iter(
+        pods.filter_map(|pod| pod.meta.namespace.as_deref()),
+    ));
+    let of_pdbs = match listed(without_pdbs.keys().flatten()) {
+        _ if cx.inventory.pdbs.is_empty() => Some("none were saved".to_owned()),
+        none if none.is_empty() => None,
+        namespaces => Some(format!("none of {namespaces} were saved")),
     };
+    let of_pods = match namespaces.as_slice() {
+        _ if evictions.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
+        [only] => Some(NotChecked::new(
+            "its pods in other namespaces",
+            format!("the dump has only pods of {only}"),
+        )),
+        _ => None,
+    };
+    of_pdbs
+        .map(|reason| NotChecked::new("PDBs", reason))
+        .into_iter()
+        .chain(of_pods)
+        .collect()
+}
+
+fn answer(worst: &Eviction, evictions: &[Eviction], blockers: &[Chain<'_>]) -> Answer {
     let alike = evictions
         .iter()
         .filter(|it| it.outcome == worst.outcome)
@@ -200,25 +301,25 @@ pub(super) fn standing<'a>(
         ..Answer::unknown(answer)
     };
     match worst.outcome {
-        Outcome::Stays | Outcome::Allowed => {
+        EvictionOutcome::Stays | EvictionOutcome::Allowed => {
             let staying = evictions
                 .iter()
-                .filter(|it| it.outcome == Outcome::Stays)
+                .filter(|it| it.outcome == EvictionOutcome::Stays)
                 .count();
             Answer::ok(format!(
                 "Nothing blocks its drain: {} can be evicted, and {staying} would stay.",
                 counted(evictions.len() - staying, "pod")
             ))
         }
-        Outcome::Waits => limited(format!("A drain has to wait for {share}. {first}")),
-        Outcome::NeedsFlag => limited(format!(
+        EvictionOutcome::Waits => limited(format!("A drain has to wait for {share}. {first}")),
+        EvictionOutcome::NeedsFlag => limited(format!(
             "kubectl drain stops at {share} unless it is given a flag. {first}"
         )),
-        Outcome::Unknown => Answer::unknown(format!(
+        EvictionOutcome::Unknown => Answer::unknown(format!(
             "Nothing shows whether {share} may be evicted. {first}"
         )),
-        Outcome::Refused => {
-            let of_pdbs = blockers.iter().rev().map(|guard| standings.of_pdb(*guard));
+        EvictionOutcome::Refused => {
+            let of_pdbs = blockers.iter().rev().map(|chain| chain.conclude().answer);
             let cause = of_pdbs.max_by_key(|it| it.state).unwrap_or_default();
             Answer {
                 state: if cause.state == State::Limited {
@@ -227,7 +328,7 @@ pub(super) fn standing<'a>(
                     State::Failing
                 },
                 cause: cause.cause,
-                answer: format!("A drain hangs, as {share} cannot be evicted. {first}").into(),
+                text: format!("A drain hangs, as {share} cannot be evicted. {first}").into(),
             }
         }
     }

@@ -5,4 +5,4 @@ mod near_miss;
 mod target;
 
 pub(crate) use near_miss::{NearMisses, Slip};
-pub(crate) use target::{ScaleTarget, TargetType, built_in_group};
+pub(crate) use target::{ScaleTarget, TargetType};

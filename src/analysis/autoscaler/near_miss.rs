@@ -7,7 +7,7 @@ use super::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::decode::is_placeholder;
 use crate::analysis::hpa;
-use crate::analysis::model::{Build, GroupKind, Meta, Object, Reference, misspells};
+use crate::analysis::model::{ApiKind, Build, Meta, Object, Reference, misspells};
 
 /// A target is held against no more of the objects in one place than this.
 const MOST_PEERS: usize = 300;
@@ -141,7 +141,7 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         let (autoscaler, object) = (target.autoscaler, target.object?);
         let (own, kind) = (&autoscaler.meta, &autoscaler.target.kind.kind);
         let is_known = *autoscaler.consumer == hpa::CONSUMER
-            && GroupKind::SCALABLE.iter().any(|(_, known)| known == kind);
+            && ApiKind::built_in(kind).is_some_and(|known| known.has_scale);
         if is_known || !own.origin.purpose().has_own_consumers() || self.may_be_retargeted(own) {
             return None;
         }

@@ -5,36 +5,9 @@ use crate::analysis::decode::is_placeholder;
 use crate::analysis::keda::Delegates;
 use crate::analysis::lookup::Lookup;
 use crate::analysis::model::{
-    Autoscaler, GroupKind, Link, Meta, Object, ScalePath, Selector, Workloads,
+    ApiKind, Autoscaler, GroupKind, Link, Meta, Object, ObjectKey, ScalePath, Selector, Workloads,
 };
 use crate::analysis::workload::Scaled;
-
-const HAS_A_VARIABLE: &str = "its kind is a variable that has yet to be filled in";
-
-/// The kinds of the core group and of the groups that hold workloads.
-const BUILT_IN: [(&str, &str); 5] = [
-    (
-        "",
-        "Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node \
-         PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController \
-         ResourceQuota Secret Service ServiceAccount",
-    ),
-    (
-        "apps",
-        "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
-    ),
-    ("autoscaling", "HorizontalPodAutoscaler"),
-    ("batch", "CronJob Job"),
-    ("policy", "PodDisruptionBudget"),
-];
-
-/// The built-in group that has this kind.
-pub(crate) fn built_in_group(kind: &str) -> Option<&'static str> {
-    BUILT_IN
-        .iter()
-        .find(|(_, kinds)| kinds.split_whitespace().any(|known| known == kind))
-        .map(|(group, _)| *group)
-}
 
 #[derive(Clone, Debug)]
 pub(crate) enum TargetType<'a> {
@@ -78,11 +51,13 @@ impl<'a> TargetType<'a> {
                 (None, Some(reason)) => Self::Unchecked(reason.clone()),
                 (None, None) => Self::Missing,
             },
-            None if is_placeholder(&kind.to_string()) => Self::Unchecked(HAS_A_VARIABLE.to_owned()),
+            None if is_placeholder(&kind.to_string()) => {
+                Self::Unchecked("its kind is a variable that has yet to be filled in".to_owned())
+            }
             None if !kind.is_built_in() => {
                 Self::Unchecked("its CRD is not in the input".to_owned())
             }
-            None if built_in_group(&kind.kind) == Some(&kind.group) => Self::Other {
+            None if ApiKind::of(kind).is_some() => Self::Other {
                 scales: kind.is_scalable_workload(),
             },
             None => Self::Missing,
@@ -130,6 +105,13 @@ impl<'a> ScaleTarget<'a> {
         autoscalers().filter(stands_alone).map(target).collect()
     }
 
+    /// Whether the subject is this autoscaler, its HPA or its target.
+    pub(crate) fn concerns(&self, subject: &ObjectKey) -> bool {
+        self.autoscaler.meta.key() == *subject
+            || self.hpa.is_some_and(|hpa| hpa.meta.key() == *subject)
+            || self.autoscaler.target_key() == *subject
+    }
+
     /// Whether the autoscaler gets as far as reading the target's `/scale`.
     pub(crate) fn reaches(&self) -> bool {
         match &self.type_info {
@@ -162,7 +144,12 @@ impl<'a> ScaleTarget<'a> {
     /// Why nothing can be said of the target, if a variable stands for its kind.
     pub(crate) fn variable(&self) -> Option<&str> {
         match &self.type_info {
-            TargetType::Unchecked(reason) if reason == HAS_A_VARIABLE => Some(reason),
+            TargetType::Unchecked(reason)
+                if !self.autoscaler.meta.origin.is_live()
+                    && is_placeholder(&self.autoscaler.target.kind.to_string()) =>
+            {
+                Some(reason)
+            }
             _ => None,
         }
     }

@@ -1,32 +1,40 @@
-//! Events, as the core API serves them.
+//! Events, as the core API and events.k8s.io serve them.
 
 use super::Node;
-use crate::analysis::model::{Direction, Event, Meta, Rescale};
+use crate::analysis::model::{Direction, Event, Meta, Rescale, Topic, masked};
 
 pub(super) fn event<'a>(node: impl Node<'a>, meta: Meta) -> Event {
-    // Newer recorders keep a series in place of a count and two times.
-    let first = node
-        .time_at(&["firstTimestamp"])
-        .or(node.time_at(&["eventTime"]));
-    let (reason, message) = (node.string_at(&["reason"]), node.message());
+    // Each field has a name in either API. Newer recorders keep a series in place of a count.
+    let either = |core, newer| node.get(core).or(node.get(newer));
+    let time = |core, newer| either(core, newer)?.time_at(&[]);
+    let first = time("firstTimestamp", "deprecatedFirstTimestamp").or(node.time_at(&["eventTime"]));
+    let about = |key| {
+        either("involvedObject", "regarding")
+            .map(|it| it.string_at(&[key]))
+            .unwrap_or_default()
+    };
+    let reason = node.string_at(&["reason"]);
+    let message = masked(
+        either("message", "note")
+            .and_then(Node::text)
+            .unwrap_or_default(),
+    )
+    .into_owned();
     Event {
         meta,
-        rescale: rescale(&message).filter(|_| reason == "SuccessfulRescale"),
-        about: (
-            node.string_at(&["involvedObject", "kind"]),
-            node.string_at(&["involvedObject", "name"]),
-        ),
+        rescale: rescale(&message).filter(|_| Some(&*reason) == Topic::Rescales.reason()),
+        about: (about("kind"), about("name")),
         is_warning: node.text_at(&["type"]) == Some("Warning"),
         reason,
         message,
         count: node
             .count_at(&["series", "count"])
-            .or(node.count_at(&["count"]))
+            .or_else(|| either("count", "deprecatedCount")?.count_at(&[]))
             .unwrap_or(1),
         first,
         last: node
             .time_at(&["series", "lastObservedTime"])
-            .or(node.time_at(&["lastTimestamp"]))
+            .or(time("lastTimestamp", "deprecatedLastTimestamp"))
             .or(first),
     }
 }

@@ -22,7 +22,7 @@ pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::{labels, meta, selector};
 pub(crate) use node::{Node, Shape, is_placeholder};
-pub(crate) use object::{WantedFields, writers};
+pub(crate) use object::{FAILING_CONDITIONS, LAST_APPLIED, WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};
 pub(crate) use well_known::well_known_crd;
 
@@ -43,6 +43,12 @@ impl TypeMeta {
 
     pub(crate) fn new(api_version: &str, kind: &str) -> Self {
         let (group, version) = split_api_version(api_version);
+        // Both APIs serve the same events.
+        let group = if (group, kind) == ("events.k8s.io", "Event") {
+            ""
+        } else {
+            group
+        };
         Self {
             kind: GroupKind::new(group, kind),
             version: version.to_owned(),
@@ -65,7 +71,7 @@ pub(super) fn item<'a>(
         Some(Load::Applications) => {
             Item::Application(Arc::new(application::application(node, meta)))
         }
-        Some(Load::Events) => Item::Event(Arc::new(event::event(node, meta))),
+        Some(Load::Events(_)) => Item::Event(Arc::new(event::event(node, meta))),
         Some(Load::Usage) => Item::Usage(Arc::new(pod::usage(node, meta))),
         Some(Load::Workloads | Load::LimitRanges) | None => {
             Item::Object(Arc::new(object::object(node, meta, version, wanted)))

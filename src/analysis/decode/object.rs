@@ -8,9 +8,18 @@ use serde_json::Value;
 use super::{Node, Shape, meta, pod};
 use crate::analysis::crd::PathState;
 use crate::analysis::model::{
-    Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Scalar, ScalePath, WellKnown,
-    Workload, Writer, misspells, one_line,
+    Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Ordinals, Scalar, ScalePath,
+    WellKnown, Workload, Writer, misspells, one_line,
 };
+
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// A workload has only the first, for pods that it cannot create. Custom types have only habits.
+pub(crate) const FAILING_CONDITIONS: [(&str, &str); 4] = [
+    ("ReplicaFailure", "True"),
+    ("Degraded", "True"),
+    ("Stalled", "True"),
+    ("Ready", "False"),
+];
 
 /// The fields to keep of each kind's objects.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,11 +83,7 @@ pub(super) fn object<'a, N: Node<'a>>(
 ) -> Object {
     let wanted = wanted.for_kind(&meta.kind);
     let generation = |keys| node.at(keys).and_then(Node::integer);
-    let applied = node.text_at(&[
-        "metadata",
-        "annotations",
-        "kubectl.kubernetes.io/last-applied-configuration",
-    ]);
+    let applied = node.text_at(&["metadata", "annotations", LAST_APPLIED]);
     let applied = applied.and_then(|manifest| serde_json::from_str::<Value>(manifest).ok());
     Object {
         version: version.to_owned(),
@@ -123,28 +128,21 @@ fn editor<'a, N: Node<'a>>(node: N) -> Option<Box<str>> {
     latest.text_at(&["manager"]).map(Box::from)
 }
 
-/// A workload has one condition for pods that it cannot create. Custom types have only habits.
 fn complaint<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Option<Box<str>> {
-    let failures: &[_] = if kind.is_built_in() {
-        &[("ReplicaFailure", "True")]
-    } else {
-        &[
-            ("ReplicaFailure", "True"),
-            ("Degraded", "True"),
-            ("Stalled", "True"),
-            ("Ready", "False"),
-        ]
-    };
-    failures.iter().find_map(|&(kind, status)| {
-        let condition = node
-            .condition(kind)
-            .filter(|it| it.text_at(&["status"]) == Some(status))?;
-        let (reason, message) = (
-            condition.string_at(&["reason"]),
-            one_line(&condition.message()),
-        );
-        Some(format!("{kind}={status} {reason}: {message}").into())
-    })
+    let known = if kind.is_built_in() { 1 } else { usize::MAX };
+    FAILING_CONDITIONS
+        .iter()
+        .take(known)
+        .find_map(|&(kind, status)| {
+            let condition = node
+                .condition(kind)
+                .filter(|it| it.text_at(&["status"]) == Some(status))?;
+            let (reason, message) = (
+                condition.string_at(&["reason"]),
+                one_line(&condition.message()),
+            );
+            Some(format!("{kind}={status} {reason}: {message}").into())
+        })
 }
 
 fn field<'a, N: Node<'a>>(node: N, wanted: &Wanted, applied: Option<&Value>) -> Field {
@@ -272,5 +270,10 @@ fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
             .unwrap_or_default(),
         current: status("replicas").or(zero),
         ready: status("readyReplicas").or(zero),
+        ordinals: kind.is("apps", "StatefulSet").then(|| Ordinals {
+            start: node.count_at(&["spec", "ordinals", "start"]).unwrap_or(0),
+            in_order: node.text_at(&["spec", "podManagementPolicy"]) != Some("Parallel"),
+        }),
+        is_paused: node.get("spec").is_some_and(|spec| spec.is_true("paused")),
     }
 }

@@ -23,6 +23,10 @@ pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
         is_mirror: node
             .at(&["metadata", "annotations", "kubernetes.io/config.mirror"])
             .is_some(),
+        is_seen_by_vpa: ["vpaObservedContainers", "vpaUpdates"]
+            .iter()
+            .any(|key| node.at(&["metadata", "annotations", key]).is_some()),
+        due_to_go: node.time_at(&["metadata", "deletionTimestamp"]),
         phase: match node.text_at(&["status", "phase"]) {
             Some("Running" | "Unknown") => Phase::Running,
             Some("Succeeded") => Phase::Succeeded,

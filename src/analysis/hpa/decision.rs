@@ -4,12 +4,13 @@
 //! recommendations and writes are in no API, so a window or a rate that is used up is taken
 //! from its conditions.
 
-use super::{Proposal, Snapshot};
+use super::proposal::{Proposal, Sample, Snapshot};
+use super::samples::samples;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Behavior, Complaint, Direction, Link, RatePolicy, ScalePath, SelectPolicy, Signal,
-    listed, size,
+    Autoscaler, Behavior, Complaint, Direction, Link, Metric, Pod, RatePolicy, ScalePath,
+    SelectPolicy, Signal, listed, size,
 };
 
 #[derive(Clone, Debug)]
@@ -62,11 +63,21 @@ fn rate_limit(
 }
 
 impl<'a> Decision<'a> {
-    fn new(cx: &Context<'_>, hpa: &'a Autoscaler, seen: Snapshot<'_>) -> Option<Self> {
+    fn new(
+        hpa: &'a Autoscaler,
+        seen: Snapshot<'_>,
+        pods: impl Fn(&Metric) -> Option<Vec<Sample>>,
+    ) -> Option<Self> {
         let (status, count) = (hpa.status(), seen.count);
         let readings = hpa.metrics.iter().zip(&status.readings);
-        let read = readings
-            .filter_map(|(metric, reading)| Some(Proposal::new(cx, metric, (*reading)?, seen)));
+        let read = readings.filter_map(|(metric, reading)| {
+            Some(Proposal::new(
+                metric,
+                (*reading)?,
+                pods(metric).as_deref(),
+                seen,
+            ))
+        });
         let mut others = read.collect::<Option<Vec<_>>>()?;
         others.sort_by_key(|proposal| std::cmp::Reverse(proposal.count));
         let winner = (!others.is_empty()).then(|| others.remove(0))?;
@@ -142,6 +153,25 @@ impl<'a> Decision<'a> {
 impl<'a> Context<'a> {
     /// `None` unless the status of its HPA has a value to work from.
     pub(crate) fn decision(&self, target: &ScaleTarget<'a>) -> Option<Decision<'a>> {
+        let measured = self.decide(target, true);
+        if self.inventory.usage.is_empty() || measured.as_ref().is_some_and(Decision::is_confirmed)
+        {
+            return measured;
+        }
+        // The samples are newer than the HPA's last sync, and may not be what it saw.
+        self.decision_without_samples(target)
+            .filter(Decision::is_confirmed)
+            .or(measured)
+    }
+
+    pub(crate) fn decision_without_samples(
+        &self,
+        target: &ScaleTarget<'a>,
+    ) -> Option<Decision<'a>> {
+        self.decide(target, false)
+    }
+
+    fn decide(&self, target: &ScaleTarget<'a>, with_usage: bool) -> Option<Decision<'a>> {
         let hpa = target.hpa.filter(|hpa| {
             hpa.status().vouches_for(Link::Metrics) && target.autoscaler.uses_metrics()
         })?;
@@ -153,7 +183,6 @@ impl<'a> Context<'a> {
         let bare = Snapshot {
             count,
             reported: count,
-            pods: None,
             behavior: hpa.options().behavior.as_ref(),
         };
         let pods = target
@@ -161,28 +190,32 @@ impl<'a> Context<'a> {
             .map(|selector| self.pods.selected(&hpa.meta, &selector));
         let (mut pods, scaled) = (pods.unwrap_or_default(), target.scaled(self));
         let count_at = |scale_path| scaled.and_then(|scaled| scaled.replica_count(scale_path));
-        let decide = |seen| Decision::new(self, hpa, seen);
+        let decide = |seen, pods: Option<&[&'a Pod]>| {
+            Decision::new(hpa, seen, |metric| {
+                Some(samples(self, metric, pods?, with_usage))
+            })
+        };
         if status.rescale().is_none() && count_at(ScalePath::Spec).is_none_or(|now| now == count) {
-            return decide(Snapshot {
-                reported: count_at(ScalePath::Status).unwrap_or(count),
-                pods: Some(&*pods).filter(|pods| !pods.is_empty()),
-                ..bare
-            });
+            let reported = count_at(ScalePath::Status).unwrap_or(count);
+            return decide(
+                Snapshot { reported, ..bare },
+                Some(&*pods).filter(|pods| !pods.is_empty()),
+            );
         }
         // The count has moved, and the values are of the pods that were there before.
         let scaled_at = status.rescale().and(status.last_scale_time);
         let (all, is_timed) = (pods.len(), scaled_at.is_some());
         pods.retain(|pod| !is_timed || pod.created < scaled_at);
-        let of_earlier = Snapshot {
-            pods: Some(&pods),
-            ..bare
-        };
+        let earlier = Some(&*pods);
         let in_order = match size(pods.len()) == count {
-            true => [Some(of_earlier), Some(bare)],
+            true => [Some(earlier), Some(None)],
             // A replica need not be one pod.
-            false => [Some(bare), (is_timed && all > 0).then_some(of_earlier)],
+            false => [Some(None), (is_timed && all > 0).then_some(earlier)],
         };
-        let decisions = in_order.into_iter().flatten().filter_map(decide);
+        let decisions = in_order
+            .into_iter()
+            .flatten()
+            .filter_map(|pods| decide(bare, pods));
         decisions.min_by_key(|it| !it.is_confirmed())
     }
 }

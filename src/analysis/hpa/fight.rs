@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Direction, Event, Field, Rescale, Writer};
+use crate::analysis::model::{Autoscaler, Direction, Event, Field, Rescale, Writer};
 
 /// Events that are more seconds apart may be what is left of a daily rise and fall.
-const LONGEST_PAUSE: i64 = 600;
+pub(crate) const LONGEST_PAUSE: i64 = 600;
 
 /// Only so many of the latest are compared.
 const MOST_EVENTS: usize = 200;
@@ -30,6 +30,11 @@ pub(crate) struct Repeats {
 }
 
 type Rescaled<'a> = (&'a Event, Rescale);
+
+/// Whether a fight still goes on, given the seconds between its rounds and since the last.
+pub(crate) fn fight_goes_on(pause: i64, since: i64) -> bool {
+    since <= 60.max(2 * pause)
+}
 
 fn total(counts: impl Iterator<Item = i64>) -> i64 {
     counts.fold(0, |sum, count| sum.saturating_add(count.max(0)))
@@ -70,36 +75,57 @@ impl Repeats {
 }
 
 impl ScaleTarget<'_> {
-    /// The manager that took the count after the HPA's last write. That write would have taken
-    /// the field from an earlier one.
     pub(crate) fn rival<'f>(&self, field: &'f Field) -> Option<&'f Writer> {
-        let (status, consumer) = (self.hpa?.status(), self.autoscaler.consumer);
-        let last_scale = status.last_scale_time?;
-        // Distributions give the HPA controller all sorts of names. It writes its status under
-        // the same.
-        let is_own = |writer: &Writer| {
-            let is_called = |name: &str| writer.manager.starts_with(name);
-            let is_principal = consumer.delegate.is_some() && is_called(consumer.id.as_str());
-            let is_controller = match &status.manager {
-                Some(own) => *own == writer.manager,
-                None => !is_called("kubectl") && !is_called("scalecheck"),
-            };
-            writer.through_scale && (is_principal || is_controller)
-        };
-        let is_later = |writer: &&Writer| {
-            writer
-                .time
-                .map_or(writer.through_scale, |time| time >= last_scale)
-        };
-        field
-            .writers
-            .iter()
-            .find(is_later)
-            .filter(|_| !field.writers.iter().any(is_own))
+        rival_of(self.autoscaler, self.hpa?, field)
     }
 }
 
+/// The manager that took the count after the HPA's last write. That write would have taken
+/// the field from an earlier one.
+pub(crate) fn rival_of<'f>(
+    autoscaler: &Autoscaler,
+    hpa: &Autoscaler,
+    field: &'f Field,
+) -> Option<&'f Writer> {
+    let (status, consumer) = (hpa.status(), autoscaler.consumer);
+    let last_scale = status.last_scale_time?;
+    // Distributions give the HPA controller all sorts of names. It writes its status under
+    // the same.
+    let is_own = |writer: &Writer| {
+        let is_called = |name: &str| writer.manager.starts_with(name);
+        let is_principal = consumer.delegate.is_some() && is_called(consumer.id.as_str());
+        let is_controller = match &status.manager {
+            Some(own) => *own == writer.manager,
+            None => !is_called("kubectl") && !is_called("scalecheck"),
+        };
+        writer.through_scale && (is_principal || is_controller)
+    };
+    let is_later = |writer: &&Writer| {
+        writer
+            .time
+            .map_or(writer.through_scale, |time| time >= last_scale)
+    };
+    field
+        .writers
+        .iter()
+        .find(is_later)
+        .filter(|_| !field.writers.iter().any(is_own))
+}
+
 impl<'a> Context<'a> {
+    /// Its HPA, if that has scaled so lately that its events may show a fight. With no clock, only
+    /// a rescale at the last sync is known to be recent.
+    pub(crate) fn may_be_in_a_fight(&self, target: &ScaleTarget<'a>) -> Option<&'a Autoscaler> {
+        let hpa = target
+            .hpa
+            .filter(|_| !target.autoscaler.wakes_and_idles())?;
+        let is_recent = match self.seconds_since(hpa.status().last_scale_time) {
+            Some(since) => since <= 2 * LONGEST_PAUSE,
+            None => hpa.status().rescale().is_some(),
+        };
+        is_recent.then_some(hpa)
+    }
+
     /// The change that its HPA has had to make most often, of those that it still makes.
     pub(crate) fn repeats(&self, target: &ScaleTarget<'a>) -> Option<Repeats> {
         let hpa = target
@@ -121,8 +147,8 @@ impl<'a> Context<'a> {
         }
         let goes_on = |it: &Repeats| {
             let since = self.seconds_since(Some(last_scale));
-            it.pause < LONGEST_PAUSE
-                && since.is_none_or(|since| since <= 60.max(2 * it.pause))
+            since.is_none_or(|since| fight_goes_on(it.pause, since))
+                && it.pause < LONGEST_PAUSE
                 && last_scale.as_second() - it.last <= LONGEST_PAUSE
         };
         let repeats = by_size

@@ -4,9 +4,10 @@ mod decision;
 mod fields;
 mod fight;
 mod proposal;
+mod samples;
 
 pub(crate) use decision::{Decision, Hold};
-pub(crate) use proposal::{Proposal, Snapshot};
+pub(crate) use fight::{LONGEST_PAUSE, fight_goes_on, rival_of};
 
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::model::{
@@ -18,11 +19,7 @@ pub(crate) static CONSUMER: Consumer = Consumer {
     id: ConsumerId::new("hpa"),
     name: "the HPA",
     column: Some("HPA"),
-    kind: Some(ApiKind::new(
-        "autoscaling",
-        "HorizontalPodAutoscaler",
-        "horizontalpodautoscalers",
-    )),
+    kind: Some(ApiKind::HPA),
     needs: &[
         Capability::Read,
         Capability::Write,

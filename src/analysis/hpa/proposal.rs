@@ -1,26 +1,33 @@
-//! The count that one metric calls for, worked out as the HPA controller does.
+//! The count that one metric calls for, worked out as the HPA controller does. Numbers go in and
+//! come out, so it needs no cluster.
 
-use jiff::Timestamp;
-
-use crate::analysis::context::Context;
-use crate::analysis::model::{
-    Behavior, Direction, Goal, Metric, Phase, Pod, Quantity, Reading, counted,
-};
-
-/// The controller manager's defaults, which no API shows: for how long it doubts the CPU of a
-/// new pod, and how soon after its start a pod's readiness is still its first. In seconds.
-const CPU_INITIALIZATION: i64 = 300;
-const INITIAL_READINESS_DELAY: i64 = 30;
+use crate::analysis::model::{Behavior, Direction, Goal, Metric, Quantity, Reading, counted, size};
 
 /// What the controller had before it at a sync.
 #[derive(Clone, Copy)]
-pub(crate) struct Snapshot<'s> {
+pub(super) struct Snapshot<'s> {
     /// The desired and the current count of `/scale`.
-    pub(crate) count: i64,
-    pub(crate) reported: i64,
-    /// `None` stands for as many ready pods as the count.
-    pub(crate) pods: Option<&'s [&'s Pod]>,
-    pub(crate) behavior: Option<&'s Behavior>,
+    pub(super) count: i64,
+    pub(super) reported: i64,
+    pub(super) behavior: Option<&'s Behavior>,
+}
+
+/// One pod as one metric sees it. The amounts are in thousandths.
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub(super) group: Group,
+    pub(super) is_ready: bool,
+    pub(super) request: Option<i128>,
+    pub(super) used: Option<i128>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Group {
+    Measured,
+    Unready,
+    Unmeasured,
+    /// It has failed, or is being deleted.
+    Ignored,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,53 +46,6 @@ pub(crate) struct Proposal<'a> {
     tolerance: f64,
 }
 
-/// Pods as one metric sees them. Those that have failed or are being deleted are in no group.
-#[derive(Default)]
-struct Groups<'s> {
-    ready: Vec<&'s Pod>,
-    unready: Vec<&'s Pod>,
-    without_sample: Vec<&'s Pod>,
-}
-
-impl<'s> Groups<'s> {
-    fn of(cx: &Context<'s>, metric: &Metric, pods: &[&'s Pod]) -> Self {
-        let has_usage = metric.is_resource() && pods.iter().any(|pod| cx.usage(pod).is_some());
-        let has_sample = |pod: &'s Pod| match has_usage {
-            true => cx
-                .usage(pod)
-                .is_some_and(|it| it.of(&metric.name, metric.container()).is_some()),
-            false => pod.phase == Phase::Running && pod.obstacle.is_none(),
-        };
-        let mut groups = Self::default();
-        for &pod in pods.iter().filter(|pod| !pod.meta.deleting) {
-            match pod.phase {
-                Phase::Failed => {}
-                Phase::Pending => groups.unready.push(pod),
-                _ if !has_sample(pod) => groups.without_sample.push(pod),
-                _ if metric.is_resource() && metric.name == "cpu" && doubts_cpu(cx, pod) => {
-                    groups.unready.push(pod)
-                }
-                _ => groups.ready.push(pod),
-            }
-        }
-        groups
-    }
-}
-
-/// Whether a pod's CPU may be that of its start.
-fn doubts_cpu<'s>(cx: &Context<'s>, pod: &'s Pod) -> bool {
-    let Some((is_ready, started)) = pod.readiness.zip(pod.started) else {
-        return true;
-    };
-    if cx.is_within(CPU_INITIALIZATION, pod.started) {
-        let sampled = cx.usage(pod).and_then(|usage| usage.since);
-        return !is_ready || sampled.is_some_and(|since| Some(since) < pod.readiness_since);
-    }
-    let is_first =
-        |since: Timestamp| since.as_second() < started.as_second() + INITIAL_READINESS_DELAY;
-    !is_ready && pod.readiness_since.is_none_or(is_first)
-}
-
 /// The status has a total only as an average that was rounded up. Of the totals that give this
 /// average, the roundest is the likeliest.
 fn total_behind(average: Quantity, replicas: i64) -> i128 {
@@ -101,10 +61,11 @@ fn total_behind(average: Quantity, replicas: i64) -> i128 {
 }
 
 impl<'a> Proposal<'a> {
-    pub(crate) fn new(
-        cx: &Context<'_>,
+    /// With no `pods`, as many are taken to be ready as the count says.
+    pub(super) fn new(
         metric: &'a Metric,
         reading: Reading,
+        pods: Option<&[Sample]>,
         seen: Snapshot<'_>,
     ) -> Option<Self> {
         let target = metric.target.filter(|target| target.0 > 0)?;
@@ -118,13 +79,11 @@ impl<'a> Proposal<'a> {
             assumed: None,
             tolerance: 0.0,
         };
-        match seen.pods {
+        match pods {
             _ if !metric.reads_pods() => plain.of_total(seen),
-            Some(pods) if metric.is_of_each_pod() => plain.of_each_pod(cx, reading, pods, seen),
+            Some(pods) if metric.is_of_each_pod() => plain.of_each_pod(reading, pods, seen),
             Some(pods) if seen.count > 0 => {
-                let ready = pods
-                    .iter()
-                    .filter(|pod| pod.phase == Phase::Running && pod.is_ready());
+                let ready = pods.iter().filter(|pod| pod.is_ready);
                 Some(plain.times(ready.count().try_into().ok()?, seen))
             }
             _ => Some(plain.times(seen.count.max(1), seen)),
@@ -167,41 +126,25 @@ impl<'a> Proposal<'a> {
 
     /// Pods with no sample are taken to speak against a change: as idle on the way up, and as
     /// busy on the way down.
-    fn of_each_pod<'s>(
-        self,
-        cx: &Context<'s>,
-        reading: Reading,
-        pods: &[&'s Pod],
-        seen: Snapshot<'_>,
-    ) -> Option<Self> {
-        let Groups {
-            ready,
-            unready,
-            without_sample: mut assumed,
-        } = Groups::of(cx, self.metric, pods);
+    fn of_each_pod(self, reading: Reading, pods: &[Sample], seen: Snapshot<'_>) -> Option<Self> {
         let is_up = self.ratio > 1.0;
-        assumed.extend(unready.into_iter().filter(|_| is_up));
-        let measured = i64::try_from(ready.len()).ok().filter(|&count| count > 0)?;
+        let among = |wanted: &dyn Fn(Group) -> bool| {
+            Vec::from_iter(pods.iter().copied().filter(|pod| wanted(pod.group)))
+        };
+        let ready = among(&|group| group == Group::Measured);
+        let assumed =
+            among(&|group| group == Group::Unmeasured || is_up && group == Group::Unready);
+        let measured = Some(size(ready.len())).filter(|&count| count > 0)?;
         if assumed.is_empty() || self.ratio == 1.0 {
             return Some(self.times(measured, seen));
         }
         let all = measured + i64::try_from(assumed.len()).ok()?;
-        let (resource, container, target) = (
-            &*self.metric.name,
-            self.metric.container(),
-            i128::from(self.target.0),
-        );
-        let requests = |pods: &[&Pod]| {
-            Option::<Vec<i128>>::from_iter(
-                pods.iter().map(|pod| pod.spec.request(resource, container)),
-            )
-        };
+        let target = i128::from(self.target.0);
+        let requests =
+            |pods: &[Sample]| Option::<Vec<i128>>::from_iter(pods.iter().map(|pod| pod.request));
         let used = reading.average.map(|Quantity(average)| {
             // The average has lost its remainder. The samples have it, if they have not moved since.
-            let sampled: Option<i128> = ready
-                .iter()
-                .map(|pod| cx.usage(pod)?.of(resource, container))
-                .sum();
+            let sampled: Option<i128> = ready.iter().map(|pod| pod.used).sum();
             let sampled = sampled.filter(|sum| sum / i128::from(measured) == average.into());
             sampled.unwrap_or(i128::from(average) * i128::from(measured))
         });
@@ -306,4 +249,60 @@ impl<'a> Proposal<'a> {
 
 fn replicas(wanted: f64) -> i64 {
     wanted.ceil().clamp(0.0, i32::MAX.into()) as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::model::MetricSource;
+
+    /// The count for pods that request 100m each, of which the measured ones use `percent` of that.
+    fn count(percent: i64, target: i64, groups: &[Group]) -> i64 {
+        let metric = Metric {
+            source: MetricSource::Resource { container: None },
+            name: "cpu".to_owned(),
+            goal: Goal::Utilization,
+            target: Quantity::whole(target),
+        };
+        let reading = Reading {
+            value: Quantity(percent * 1000),
+            average: Some(Quantity(percent)),
+        };
+        let sample = |&group| Sample {
+            group,
+            is_ready: true,
+            request: Some(100),
+            used: None,
+        };
+        let pods = Vec::from_iter(groups.iter().map(sample));
+        let seen = Snapshot {
+            count: size(pods.len()),
+            reported: size(pods.len()),
+            behavior: None,
+        };
+        Proposal::new(&metric, reading, Some(&pods), seen)
+            .unwrap()
+            .count
+    }
+
+    const THREE: [Group; 3] = [Group::Measured; 3];
+
+    #[test]
+    fn the_count_holds_within_the_tolerance_and_is_rounded_up_outside_it() {
+        assert_eq!(count(87, 80, &THREE), 3);
+        assert_eq!(count(89, 80, &THREE), 4);
+        assert_eq!(count(41, 60, &THREE), 3);
+        assert_eq!(count(40, 60, &THREE), 2);
+        assert_eq!(count(400, 80, &THREE), 15);
+    }
+
+    #[test]
+    fn a_pod_with_no_sample_speaks_against_a_change() {
+        let with = |group| [Group::Measured, Group::Measured, group];
+        assert_eq!(count(130, 80, &with(Group::Unmeasured)), 3);
+        assert_eq!(count(130, 80, &with(Group::Unready)), 3);
+        assert_eq!(count(130, 80, &with(Group::Ignored)), 4);
+        assert_eq!(count(10, 80, &with(Group::Unmeasured)), 2);
+        assert_eq!(count(10, 80, &with(Group::Unready)), 1);
+    }
 }

@@ -17,7 +17,7 @@ pub(crate) static CONSUMER: Consumer = Consumer {
     name: "KEDA",
     // It would repeat the HPA's.
     column: None,
-    kind: Some(ApiKind::new("keda.sh", "ScaledObject", "scaledobjects")),
+    kind: Some(ApiKind::SCALED_OBJECT),
     needs: &[
         Capability::Read,
         Capability::Write,

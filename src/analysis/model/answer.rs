@@ -49,7 +49,8 @@ pub(crate) struct Answer {
     /// The rule that best explains a state other than `ok`.
     pub(crate) cause: Option<RuleId>,
     /// One or two sentences, with the numbers in them.
-    pub(crate) answer: Cow<'static, str>,
+    #[serde(rename = "answer")]
+    pub(crate) text: Cow<'static, str>,
 }
 
 impl Answer {
@@ -62,7 +63,7 @@ impl Answer {
 
     pub(crate) fn unknown(answer: impl Into<Cow<'static, str>>) -> Self {
         Self {
-            answer: answer.into(),
+            text: answer.into(),
             ..Self::default()
         }
     }
@@ -74,7 +75,7 @@ impl Answer {
         } else {
             &format!("is {}", self.state)
         };
-        format!("{} {verb}: {}", subject.short(), self.answer)
+        format!("{} {verb}: {}", subject.short(), self.text)
     }
 }
 
@@ -86,7 +87,7 @@ pub(crate) struct ConsumerRow {
     /// What it scales. For a PDB, the topmost owner of its pods, if they have one.
     pub(crate) target: Option<Subject>,
     #[serde(flatten)]
-    pub(crate) standing: Answer,
+    pub(crate) answer: Answer,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) context: Option<Arc<str>>,
 }

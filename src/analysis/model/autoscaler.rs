@@ -115,6 +115,7 @@ pub(crate) struct AutoscalerStatus {
     pub(crate) manager: Option<String>,
     pub(crate) failing_triggers: Vec<String>,
     pub(crate) recommendations: Vec<Recommendation>,
+    pub(crate) recommends_since: Option<Timestamp>,
 }
 
 /// What a vertical autoscaler would request of one resource for one container.
@@ -125,6 +126,9 @@ pub(crate) struct Recommendation {
     pub(crate) amount: Quantity,
     /// What it would be without `minAllowed` and `maxAllowed`.
     pub(crate) uncapped: Quantity,
+    /// The updater resizes a pod whose request is outside these.
+    pub(crate) lower: Option<Quantity>,
+    pub(crate) upper: Option<Quantity>,
 }
 
 impl AutoscalerStatus {

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
-use serde::Serialize;
 
-use super::{Consumer, GroupKind, ObjectKey, Writer};
+use serde::{Deserialize, Serialize};
+
+use super::{ApiKind, Consumer, Gap, GroupKind, Listing, ObjectKey, Writer};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFacts {
@@ -21,7 +22,7 @@ pub(crate) struct ClusterFacts {
     pub(crate) reads: HashMap<(ObjectKey, String), ScaleRead>,
     pub(crate) probes: HashMap<(ObjectKey, String), Probe>,
     /// The other writers that were seen to take the count of an autoscaled object.
-    pub(crate) rivals: HashMap<ObjectKey, Writer>,
+    pub(crate) rivals: HashMap<ObjectKey, Rival>,
     /// `None` when the consumers' rights were not asked about.
     pub(crate) denials: Option<Vec<Denial>>,
     /// The consumers of which an account was not found, and so not asked about.
@@ -50,8 +51,10 @@ pub(crate) struct Discovery {
 }
 
 /// One type in one version.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Resource {
+    #[serde(flatten)]
     pub(crate) kind: GroupKind,
     pub(crate) version: String,
     pub(crate) plural: String,
@@ -62,15 +65,8 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
-    pub(crate) fn nodes() -> Self {
-        Self {
-            namespaced: false,
-            ..Self::namespaced(GroupKind::new("", "Node"), "v1", "nodes")
-        }
-    }
-
     pub(crate) fn pods() -> Self {
-        Self::namespaced(GroupKind::new("", "Pod"), "v1", "pods")
+        ApiKind::POD.resource()
     }
 
     /// A type that is known without discovery.
@@ -125,84 +121,16 @@ impl Discovery {
     }
 }
 
-/// A request for the objects of one type in one version.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Listing {
-    pub(crate) resource: Resource,
-    /// `None` for every namespace.
-    pub(crate) namespace: Option<String>,
-    /// Only the object of this name.
-    pub(crate) name: Option<String>,
-}
-
-/// Why something could not be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Gap {
-    pub(crate) reason: String,
-    /// Whether a right is missing, rather than the server failing.
-    pub(crate) denied: bool,
-}
-
-impl Listing {
-    /// Every object of a type, in every namespace.
-    pub(crate) fn all(resource: Resource) -> Self {
-        Self {
-            resource,
-            namespace: None,
-            name: None,
-        }
-    }
-}
-
 impl ClusterFacts {
     pub(crate) fn in_focus(&self, object: &ObjectKey) -> bool {
         self.focus.as_ref().is_none_or(|focus| {
             focus.objects.contains(object) || focus.whole_kinds.contains(&object.kind)
         })
     }
-
-    /// Why the objects of `kind` in `namespace` are not known, if they were asked for.
-    pub(crate) fn failure(&self, kind: &GroupKind, namespace: Option<&str>) -> Option<&Gap> {
-        let mut lists = self.coverage.iter().filter(|(listing, _)| {
-            let is_there = listing
-                .namespace
-                .as_deref()
-                .zip(namespace)
-                .is_none_or(|(a, b)| a == b);
-            listing.resource.kind == *kind && listing.name.is_none() && is_there
-        });
-        let gap = lists.find_map(|(_, outcome)| outcome.as_ref().err());
-        gap.filter(|_| self.covers(kind, namespace, None).is_err())
-    }
-
-    /// Whether the objects of `kind` in `namespace`, or the one called `name`, are all known.
-    pub(crate) fn covers(
-        &self,
-        kind: &GroupKind,
-        namespace: Option<&str>,
-        name: Option<&str>,
-    ) -> Result<(), String> {
-        let within = |asked: &Option<String>, wanted: Option<&str>| {
-            asked.is_none() || asked.as_deref() == wanted
-        };
-        let mut reason = None;
-        for (listing, outcome) in &self.coverage {
-            if listing.resource.kind == *kind
-                && within(&listing.namespace, namespace)
-                && within(&listing.name, name)
-            {
-                match outcome {
-                    Ok(()) => return Ok(()),
-                    Err(gap) => reason = Some(gap.reason.clone()),
-                }
-            }
-        }
-        Err(reason.unwrap_or_else(|| format!("objects of the kind {kind} were not read")))
-    }
 }
 
 /// The three fields of a `Scale`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ScaleState {
     pub(crate) desired: i64,
     pub(crate) current: i64,
@@ -210,7 +138,8 @@ pub(crate) struct ScaleState {
 }
 
 /// What came of really reading `/scale`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) enum ScaleRead {
     Answered(ScaleState),
     /// The API server could not make a `Scale` of the object; these are its words.
@@ -219,7 +148,7 @@ pub(crate) enum ScaleRead {
 }
 
 /// What came of dry-run writes through `/scale`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Probe {
     /// Counts near the present one, up to the first that went through.
     pub(crate) neighbours: Vec<Attempt>,
@@ -229,13 +158,14 @@ pub(crate) struct Probe {
     pub(crate) bounds: Vec<Attempt>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub(crate) count: i64,
     pub(crate) outcome: WriteOutcome,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) enum WriteOutcome {
     Kept,
     /// Accepted, and the reply holds this count instead.
@@ -273,8 +203,16 @@ pub(crate) struct Denial {
     pub(crate) account: String,
     /// Whether the account only applies what another has recommended.
     pub(crate) is_applier: bool,
-    pub(crate) verb: &'static str,
+    pub(crate) verb: String,
     pub(crate) target: ObjectKey,
     /// As RBAC names it: `shards` or `shards/scale`.
     pub(crate) resource: String,
+}
+
+/// A writer that was caught putting a count back. `managedFields` names it only until the HPA's next write.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rival {
+    pub(crate) writer: Writer,
+    /// After how many of the HPA's writes.
+    pub(crate) times: i64,
 }

@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Direction, Meta, one_line};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +32,45 @@ pub(crate) struct Rescale {
 }
 
 impl Event {
+    pub(crate) fn is_of(&self, topic: Topic) -> bool {
+        topic
+            .reason()
+            .map_or(self.is_warning, |reason| self.reason == reason)
+    }
+
     pub(crate) fn quoted(&self) -> String {
         format!("{}: {}", self.reason, one_line(&self.message))
+    }
+}
+
+/// The events that rules ask for. No event is of two topics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Topic {
+    Warnings,
+    /// An HPA has written a count.
+    Rescales,
+    /// KEDA has taken its target to the idle count.
+    Idling,
+    /// The VPA has evicted a pod to resize it.
+    Evictions,
+}
+
+impl Topic {
+    pub(crate) fn reason(self) -> Option<&'static str> {
+        match self {
+            Self::Warnings => None,
+            Self::Rescales => Some("SuccessfulRescale"),
+            Self::Idling => Some("KEDAScaleTargetDeactivated"),
+            Self::Evictions => Some("EvictedPod"),
+        }
+    }
+
+    pub(super) fn event_type(self) -> &'static str {
+        if self == Self::Warnings {
+            "Warning"
+        } else {
+            "Normal"
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! One thing that is wrong, or worth knowing.
+//! One thing that is wrong, or worth knowing, as a rule builds it. A report holds it as a
+//! [`ReportedFinding`](super::ReportedFinding).
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,60 +8,87 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CRD_KIND, Consumer, ConsumerId, GroupKind, Link, Location, Meta, Place, Remedy, RuleId,
-    ScalePath, SourceFile, Subject,
+    CRD_KIND, Consumer, GroupKind, Link, Location, Message, Meta, Place, Remedy, RuleId, ScalePath,
+    Severity, SourceFile, Subject,
 };
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Severity {
-    #[default]
-    Note,
-    Warning,
-    Error,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Finding {
+    pub(crate) rule: RuleId,
+    /// What it would be if it were certain. See [`Self::severity`].
+    pub(crate) level: Severity,
+    pub(crate) confidence: Confidence,
+    pub(crate) evidence: Evidence,
+    pub(crate) subject: Subject,
+    pub(crate) part: Part,
+    pub(crate) span: Span,
+    pub(crate) message: Message,
+    pub(crate) harm: Harm,
+    pub(crate) help: Help,
+    /// The reason in an annotation that sets it aside.
+    pub(crate) ignored_because: Option<Box<str>>,
 }
 
-impl Severity {
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
+/// Whether something that the input does not show may put it right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Confidence {
+    /// As for objects that may never meet in one cluster. It is a note, and changes no state.
+    Possible,
+    /// A warning at most, whatever `--for` says.
+    Likely,
+    Certain,
 }
 
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
+/// What tells a finding from others of the same rule on the same subject.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Part {
+    /// The CRD whose scaling it concerns.
+    pub(crate) crd: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) about: Option<About>,
 }
 
-/// The lowest severity that fails a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Threshold {
-    #[default]
-    Error,
-    Warning,
-    Note,
-    Never,
+/// Where it stands in the input.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Span {
+    /// The file of its subject, which tells that from its variants in other folders.
+    pub(crate) file: Option<Arc<SourceFile>>,
+    pub(crate) at: Place,
+    /// The marker, template or overlay behind that place.
+    pub(crate) edited_at: Place,
+    /// A few words to print under the marked source.
+    pub(crate) label: Cow<'static, str>,
 }
 
-impl Threshold {
-    pub(crate) fn is_reached_by(self, finding: &Finding) -> bool {
-        let lowest = match self {
-            Self::Error => Severity::Error,
-            Self::Warning => Severity::Warning,
-            Self::Note => Severity::Note,
-            Self::Never => return false,
-        };
-        (finding.severity >= lowest || finding.is_fatal)
-            && !finding.in_baseline
-            && finding.ignored_because.is_none()
-    }
+/// What follows from it, and for whom.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Harm {
+    pub(crate) effect: String,
+    /// The consumers that it breaks or degrades, if it is certain.
+    breaks: Vec<&'static Consumer>,
+    risks: Vec<&'static Consumer>,
+    /// Where it stands in the chain, if it is part of one.
+    pub(crate) link: Option<Link>,
+    impact: Option<Impact>,
+    /// A second autoscaler that it affects.
+    pub(crate) also: Option<Box<Subject>>,
+    /// Whether a consumer in a cluster or a dump fails by it. Its chain tells, and no rule.
+    pub(crate) is_fatal: bool,
+}
+
+/// What a finding does to the consumers that it touches, whatever its level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Impact {
+    Limits,
+    Fails,
+}
+
+/// What to do about it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Help {
+    pub(crate) text: String,
+    pub(crate) by: Party,
+    pub(crate) remedy: Option<Box<Remedy>>,
 }
 
 /// How a finding is known.
@@ -76,7 +104,7 @@ pub(crate) enum Evidence {
 }
 
 /// To whom the fix falls.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Party {
     /// Whoever writes the operator and its CRD.
@@ -143,171 +171,141 @@ impl From<String> for About {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Finding {
-    pub(crate) rule: RuleId,
-    #[serde(deserialize_with = "super::stored::or_default")]
-    pub(crate) severity: Severity,
-    pub(crate) message: String,
-    pub(crate) effect: String,
-    pub(crate) help: String,
-    pub(crate) subject: Subject,
-    pub(crate) location: Place,
-    /// The marker, template or overlay behind that place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) source: Place,
-    /// The place of the finding that is shown for it, if it is a copy.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) copy_of: Place,
-    /// The files of its copies.
-    #[serde(skip)]
-    pub(crate) copies: Box<[Arc<str>]>,
-    /// The CRD whose scaling it concerns.
-    pub(crate) crd: Option<String>,
-    pub(crate) version: Option<String>,
-    /// What tells it from other findings of the same rule on the same subject.
-    pub(crate) about: Option<About>,
-    #[serde(deserialize_with = "super::stored::or_default")]
-    pub(crate) evidence: Evidence,
-    #[serde(rename = "mendBy", deserialize_with = "super::stored::or_default")]
-    pub(crate) fix_by: Party,
-    /// The consumers that it certainly breaks or degrades.
-    pub(crate) breaks: Vec<ConsumerId>,
-    /// The consumers that it may break.
-    pub(crate) risks: Vec<ConsumerId>,
-    /// Its fix as a command, where it is from a cluster. scalecheck never runs it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) command: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) context: Option<String>,
-    /// The reason that was given for ignoring it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) ignored_because: Option<String>,
-    /// Whether the baseline has it too, so that it does not fail the run.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) in_baseline: bool,
-    /// A few words to print under the marked source.
-    #[serde(skip)]
-    pub(crate) label: String,
-    /// Where it stands in the chain, if it is part of one.
-    #[serde(skip)]
-    pub(crate) link: Option<Link>,
-    #[serde(skip)]
-    pub(crate) remedy: Option<Box<Remedy>>,
-    /// An error that breaks a consumer makes it fail, unless this says otherwise.
-    #[serde(skip)]
-    pub(crate) impact: Option<Impact>,
-    /// Whether a consumer in a cluster or a dump fails by it. Then it fails the run at any level.
-    #[serde(skip)]
-    pub(crate) is_fatal: bool,
-    /// A second autoscaler that it bears on.
-    #[serde(skip)]
-    pub(crate) also: Option<Box<Subject>>,
-    /// The file of its subject, which tells that from its variants in other folders.
-    #[serde(skip)]
-    pub(crate) file: Option<Arc<SourceFile>>,
-}
-
-/// What a finding does to the consumers that it touches, whatever its level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Impact {
-    Limits,
-    Fails,
+impl Confidence {
+    pub(crate) fn certain_if(is_certain: bool) -> Self {
+        if is_certain {
+            Self::Certain
+        } else {
+            Self::Possible
+        }
+    }
 }
 
 impl Finding {
     pub(crate) fn new(
         rule: RuleId,
-        severity: Severity,
+        level: Severity,
         subject: &Meta,
-        message: impl Into<String>,
+        message: impl Into<Message>,
     ) -> Self {
-        let annotation = subject
-            .ignores
-            .iter()
-            .find(|annotation| annotation.rule == rule.as_str() && !annotation.reason.is_empty());
+        let mut annotations = subject.ignores.iter();
+        let annotation = annotations.find(|it| it.rule == rule.as_str() && !it.reason.is_empty());
         Self {
             rule,
-            severity,
-            message: message.into(),
-            effect: String::new(),
-            help: String::new(),
-            subject: subject.subject(),
-            location: subject.at.clone(),
-            source: None,
-            copy_of: None,
-            copies: Box::default(),
-            crd: None,
-            version: None,
-            about: None,
+            level,
+            confidence: Confidence::Certain,
             evidence: if subject.origin.is_live() {
                 Evidence::Read
             } else {
                 Evidence::Schema
             },
-            fix_by: Party::User,
-            breaks: Vec::new(),
-            risks: Vec::new(),
-            command: None,
-            context: None,
-            ignored_because: annotation.map(|annotation| annotation.reason.clone()),
-            in_baseline: false,
-            label: String::new(),
-            link: None,
-            remedy: None,
-            impact: None,
-            is_fatal: false,
-            also: None,
-            file: subject.origin.file().cloned(),
+            subject: subject.subject(),
+            part: Part::default(),
+            span: Span {
+                file: subject.origin.file().cloned(),
+                at: subject.at.clone(),
+                edited_at: None,
+                label: "".into(),
+            },
+            message: message.into(),
+            harm: Harm::default(),
+            help: Help {
+                text: String::new(),
+                by: Party::User,
+                remedy: None,
+            },
+            ignored_because: annotation.map(|it| it.reason.as_str().into()),
         }
     }
 
     /// Points at a place within the subject, where there is one.
     pub(crate) fn at(mut self, place: &Place) -> Self {
-        if place.is_some() {
-            self.location.clone_from(place);
+        if place.is_some() && self.span.file.is_some() {
+            self.span.at.clone_from(place);
         }
         self
     }
 
-    pub(crate) fn edited_at(self, at: &Arc<Location>) -> Self {
-        Self {
-            source: Some(at.clone()),
-            ..self
-        }
+    pub(crate) fn edited_at(mut self, at: &Arc<Location>) -> Self {
+        self.span.edited_at = Some(at.clone());
+        self
     }
 
-    pub(crate) fn label(self, label: impl Into<String>) -> Self {
-        Self {
-            label: label.into(),
-            ..self
-        }
+    pub(crate) fn label(mut self, label: impl Into<Cow<'static, str>>) -> Self {
+        self.span.label = label.into();
+        self
     }
 
-    pub(crate) fn level(self, severity: Severity) -> Self {
-        Self { severity, ..self }
+    pub(crate) fn level(mut self, level: Severity) -> Self {
+        self.level = level;
+        self
     }
 
-    pub(crate) fn link(self, link: impl Into<Option<Link>>) -> Self {
-        Self {
-            link: link.into(),
-            ..self
-        }
+    /// It can only be lowered.
+    pub(crate) fn confidence(mut self, confidence: Confidence) -> Self {
+        self.confidence = confidence.min(self.confidence);
+        self
     }
 
-    pub(crate) fn remedy(self, remedy: Remedy) -> Self {
-        Self {
-            remedy: Some(Box::new(remedy)),
-            ..self
-        }
+    pub(crate) fn known_by(mut self, evidence: Evidence) -> Self {
+        self.evidence = evidence;
+        self
     }
 
-    pub(crate) fn impact(self, impact: Impact) -> Self {
-        Self {
-            impact: Some(impact),
-            ..self
-        }
+    pub(crate) fn of_crd(mut self, crd: &str) -> Self {
+        self.part.crd = Some(crd.to_owned());
+        self
+    }
+
+    pub(crate) fn of_version(mut self, version: &str) -> Self {
+        self.part.version = Some(version.to_owned());
+        self
+    }
+
+    pub(crate) fn about(mut self, about: About) -> Self {
+        self.part.about = Some(about);
+        self
+    }
+
+    pub(crate) fn effect(mut self, effect: impl Into<String>) -> Self {
+        self.harm.effect = effect.into();
+        self
+    }
+
+    pub(crate) fn link(mut self, link: impl Into<Option<Link>>) -> Self {
+        self.harm.link = link.into();
+        self
+    }
+
+    /// With none, an error that breaks a consumer makes it fail.
+    pub(crate) fn impact(mut self, impact: impl Into<Option<Impact>>) -> Self {
+        self.harm.impact = impact.into();
+        self
+    }
+
+    pub(crate) fn breaks(mut self, consumers: impl IntoIterator<Item = &'static Consumer>) -> Self {
+        self.harm.breaks = consumers.into_iter().collect();
+        self
+    }
+
+    pub(crate) fn risks(mut self, consumers: impl IntoIterator<Item = &'static Consumer>) -> Self {
+        self.harm.risks = consumers.into_iter().collect();
+        self
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.help.text = help.into();
+        self
+    }
+
+    pub(crate) fn fix_by(mut self, party: Party) -> Self {
+        self.help.by = party;
+        self
+    }
+
+    pub(crate) fn remedy(mut self, remedy: Remedy) -> Self {
+        self.help.remedy = Some(Box::new(remedy));
+        self
     }
 
     /// For a rule whose failures are warnings, and whose limits are only notes.
@@ -318,118 +316,51 @@ impl Finding {
         })
     }
 
-    pub(crate) fn effect(self, effect: impl Into<String>) -> Self {
-        Self {
-            effect: effect.into(),
-            ..self
+    /// Its level, as far as its confidence allows.
+    pub(crate) fn severity(&self) -> Severity {
+        self.level.min(match self.confidence {
+            Confidence::Possible => Severity::Note,
+            Confidence::Likely => Severity::Warning,
+            Confidence::Certain => Severity::Error,
+        })
+    }
+
+    /// What it does to the state of those that it touches.
+    pub(crate) fn impact_on_state(&self) -> Option<Impact> {
+        let is_fatal = self.severity() == Severity::Error && !self.broken().is_empty();
+        match self.confidence {
+            Confidence::Possible => None,
+            _ => self.harm.impact.or(is_fatal.then_some(Impact::Fails)),
         }
     }
 
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
-        Self {
-            help: help.into(),
-            ..self
+    /// The consumers that it certainly breaks or degrades.
+    pub(crate) fn broken(&self) -> &[&'static Consumer] {
+        match self.confidence {
+            Confidence::Certain => &self.harm.breaks,
+            _ => &[],
         }
     }
 
-    pub(crate) fn about(self, about: About) -> Self {
-        Self {
-            about: Some(about),
-            ..self
-        }
-    }
-
-    pub(crate) fn of_crd(self, crd: &str) -> Self {
-        Self {
-            crd: Some(crd.to_owned()),
-            ..self
-        }
-    }
-
-    pub(crate) fn of_version(self, version: &str) -> Self {
-        Self {
-            version: Some(version.to_owned()),
-            ..self
-        }
-    }
-
-    pub(crate) fn known_by(self, evidence: Evidence) -> Self {
-        Self { evidence, ..self }
-    }
-
-    pub(crate) fn fix_by(self, fix_by: Party) -> Self {
-        Self { fix_by, ..self }
-    }
-
-    pub(crate) fn breaks(self, consumers: impl IntoIterator<Item = &'static Consumer>) -> Self {
-        Self {
-            breaks: ids(consumers),
-            ..self
-        }
-    }
-
-    pub(crate) fn risks(self, consumers: impl IntoIterator<Item = &'static Consumer>) -> Self {
-        Self {
-            risks: ids(consumers),
-            ..self
-        }
-    }
-
-    pub(crate) fn is_of_a_crd(&self) -> bool {
-        self.subject.kind == CRD_KIND || self.crd.as_ref() == Some(&self.subject.name)
-    }
-
-    /// Where it is edited.
-    pub(crate) fn shown_at(&self) -> &Place {
-        if self.source.is_some() {
-            &self.source
-        } else {
-            &self.location
-        }
-    }
-
-    /// Makes it a warning at most, whatever `--for` says: something that the input does not show
-    /// may put it right.
-    pub(crate) fn uncertain(mut self) -> Self {
-        self.severity = self.severity.min(Severity::Warning);
-        self.risks.append(&mut self.breaks);
-        self
-    }
-
-    pub(crate) fn is_about(&self, scale_path: ScalePath) -> bool {
-        self.about == Some(About::Path(scale_path))
+    /// The consumers that it may break.
+    pub(crate) fn at_risk(&self) -> impl Iterator<Item = &'static Consumer> {
+        let doubtful = self.harm.breaks.iter().skip(self.broken().len());
+        self.harm.risks.iter().chain(doubtful).copied()
     }
 
     /// Whether it breaks the consumer, or may.
     pub(crate) fn touches(&self, consumer: &Consumer) -> bool {
-        self.breaks.contains(&consumer.id) || self.risks.contains(&consumer.id)
+        self.harm.breaks.contains(&consumer) || self.harm.risks.contains(&consumer)
     }
 
-    /// Makes it a note unless `certain`, as for objects that may never meet in one cluster.
-    pub(crate) fn only_if(mut self, certain: bool) -> Self {
-        if !certain {
-            (self.severity, self.impact) = (Severity::Note, None);
-            self.risks.append(&mut self.breaks);
-        }
-        self
-    }
-
-    /// What stays the same when lines move and files are renamed.
-    pub(crate) fn identity(&self) -> impl Ord + '_ {
-        (
-            &self.rule,
-            &self.subject,
-            &self.crd,
-            &self.version,
-            self.about.as_ref().map(About::text),
-            &self.context,
-        )
+    pub(crate) fn is_of_a_crd(&self) -> bool {
+        self.subject.is_crd(self.part.crd.as_deref())
     }
 }
 
-fn ids(consumers: impl IntoIterator<Item = &'static Consumer>) -> Vec<ConsumerId> {
-    consumers
-        .into_iter()
-        .map(|consumer| consumer.id.clone())
-        .collect()
+impl Subject {
+    /// Whether it is a CRD, or the composite definition that is called `crd`.
+    pub(super) fn is_crd(&self, crd: Option<&str>) -> bool {
+        self.kind == CRD_KIND || crd == Some(&self.name)
+    }
 }

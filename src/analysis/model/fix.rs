@@ -9,6 +9,8 @@ pub(crate) enum Remedy {
     Fix(Fix),
     /// No edit is beyond doubt. This is what the author has to do or choose.
     ByHand(String),
+    /// A command that is no edit to a document.
+    Command(String),
 }
 
 /// Edits to one version of a CRD.

@@ -25,6 +25,7 @@ impl Item {
             }
             Self::Pod(pod) => labels(&pod.labels) + containers(&pod.spec.containers) + 4 * SMALL,
             Self::Application(it) => (it.folders.len() + 4 * it.ignored.len()) * SMALL,
+            Self::Record(record) => record.json.to_string().len() * 8,
             Self::Event(event) => event.message.len(),
             Self::Usage(usage) => containers(&usage.containers),
             Self::Autoscaler(autoscaler) => {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::{
     Application, Autoscaler, Builds, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind,
-    LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof, RuleSet,
-    SourceMap, Usage,
+    KINDS, LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof,
+    RuleSet, SourceMap, Usage,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -23,6 +23,14 @@ pub(crate) enum Item {
     Event(Arc<Event>),
     Usage(Arc<Usage>),
     Application(Arc<Application>),
+    Record(Arc<RawRecord>),
+}
+
+/// What `why --save` wrote beside the objects. Only `why` reads it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RawRecord {
+    pub(crate) meta: Meta,
+    pub(crate) json: serde_json::Value,
 }
 
 impl Item {
@@ -37,6 +45,22 @@ impl Item {
             Self::Usage(usage) => &usage.meta,
             Self::Application(application) => &application.meta,
             Self::Role(rules) | Self::Admission(rules) => &rules.meta,
+            Self::Record(record) => &record.meta,
+        }
+    }
+
+    pub(crate) fn meta_mut(&mut self) -> &mut Meta {
+        match self {
+            Self::Crd(it) => &mut Arc::make_mut(it).meta,
+            Self::Object(it) => &mut Arc::make_mut(it).meta,
+            Self::Pod(it) => &mut Arc::make_mut(it).meta,
+            Self::Autoscaler(it) => &mut Arc::make_mut(it).meta,
+            Self::Pdb(it) => &mut Arc::make_mut(it).meta,
+            Self::Event(it) => &mut Arc::make_mut(it).meta,
+            Self::Usage(it) => &mut Arc::make_mut(it).meta,
+            Self::Application(it) => &mut Arc::make_mut(it).meta,
+            Self::Role(it) | Self::Admission(it) => &mut Arc::make_mut(it).meta,
+            Self::Record(it) => &mut Arc::make_mut(it).meta,
         }
     }
 }
@@ -66,6 +90,7 @@ pub(crate) struct Inventory {
     pub(crate) patched: Vec<Patched>,
     pub(crate) builds: Builds,
     pub(crate) applications: Vec<Arc<Application>>,
+    pub(crate) records: Vec<Arc<RawRecord>>,
     pub(crate) markers: Vec<Marker>,
     /// What `why` is asked about.
     pub(crate) asked: Option<ObjectKey>,
@@ -108,6 +133,21 @@ impl Inventory {
         keep_newest(&mut self.usage, |it| &it.meta);
     }
 
+    /// All that a cluster can have given.
+    pub(crate) fn into_items(self) -> impl Iterator<Item = Item> {
+        self.crds
+            .into_iter()
+            .map(Item::Crd)
+            .chain(self.objects.into_iter().map(Item::Object))
+            .chain(self.pods.into_iter().map(Item::Pod))
+            .chain(self.autoscalers.into_iter().map(Item::Autoscaler))
+            .chain(self.pdbs.into_iter().map(Item::Pdb))
+            .chain(self.events.into_iter().map(Item::Event))
+            .chain(self.usage.into_iter().map(Item::Usage))
+            .chain(self.roles.into_iter().map(Item::Role))
+            .chain(self.admission_rules.into_iter().map(Item::Admission))
+    }
+
     /// The metadata of its objects, pods and consumers.
     pub(crate) fn metas(&self) -> impl Iterator<Item = &Meta> {
         let objects = self
@@ -134,7 +174,8 @@ impl Inventory {
             .chain(served.map(|resource| &resource.kind));
         let custom = custom.map(|kind| (&*kind.group, &*kind.kind));
         let real_names = LazyCell::new(|| {
-            let kinds = GroupKind::SCALABLE.into_iter().chain(custom);
+            let kinds = KINDS.iter().filter(|known| known.has_scale);
+            let kinds = kinds.map(|known| (known.group, known.kind)).chain(custom);
             HashMap::<_, _>::from_iter(
                 kinds.map(|(group, kind)| (GroupKind::new(group, &kind.to_lowercase()), kind)),
             )
@@ -165,6 +206,7 @@ impl Extend<Item> for Inventory {
                 Item::Event(event) => self.events.push(event),
                 Item::Usage(usage) => self.usage.push(usage),
                 Item::Application(application) => self.applications.push(application),
+                Item::Record(record) => self.records.push(record),
                 Item::Role(role) => self.roles.push(role),
                 Item::Admission(admission) => self.admission_rules.push(admission),
             }

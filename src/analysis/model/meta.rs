@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CRD_GROUP, CRD_KIND, Origin, Place};
+use super::{ApiKind, CRD_GROUP, CRD_KIND, Origin, Place};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct GroupKind {
     /// Empty for the core group.
     pub(crate) group: String,
@@ -29,40 +29,6 @@ impl GroupKind {
     /// Whether only Kubernetes itself can serve the group: a CRD's group must hold a dot.
     pub(crate) fn is_built_in(&self) -> bool {
         !self.group.contains('.')
-    }
-
-    /// The built-in kinds that have `/scale`.
-    pub(crate) const SCALABLE: [(&str, &str); 4] = [
-        ("", "ReplicationController"),
-        ("apps", "Deployment"),
-        ("apps", "StatefulSet"),
-        ("apps", "ReplicaSet"),
-    ];
-
-    pub(crate) fn is_scalable_workload(&self) -> bool {
-        Self::SCALABLE
-            .iter()
-            .any(|(group, kind)| self.is(group, kind))
-    }
-
-    pub(crate) fn is_node(&self) -> bool {
-        self.is("", "Node")
-    }
-
-    /// The built-in kind of this name that makes pods.
-    pub(crate) fn workload_called(kind: &str) -> Option<Self> {
-        ["apps", "batch", ""]
-            .into_iter()
-            .map(|group| Self::new(group, kind))
-            .find(Self::is_workload)
-    }
-
-    /// The built-in kinds that make pods.
-    pub(crate) fn is_workload(&self) -> bool {
-        self.is_scalable_workload()
-            || self.is("apps", "DaemonSet")
-            || self.is("batch", "Job")
-            || self.is("batch", "CronJob")
     }
 }
 
@@ -219,8 +185,9 @@ impl fmt::Display for Meta {
 }
 
 /// What tells one object in a cluster from all others.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ObjectKey {
+    #[serde(flatten)]
     pub(crate) kind: GroupKind,
     pub(crate) namespace: Option<String>,
     pub(crate) name: String,
@@ -248,12 +215,12 @@ pub(crate) struct Subject {
 impl Subject {
     /// As it is typed after kubectl: `hpa/web`.
     pub(crate) fn short(&self) -> String {
-        let kind = match self.kind.as_str() {
-            "HorizontalPodAutoscaler" => "hpa",
-            "PodDisruptionBudget" => "pdb",
-            "VerticalPodAutoscaler" => "vpa",
-            other => &other.to_lowercase(),
-        };
+        // People write these three short, and the others in full.
+        let mut kinds = [ApiKind::HPA, ApiKind::PDB, ApiKind::VPA].into_iter();
+        let short = kinds
+            .find(|known| known.kind == self.kind)
+            .and_then(|known| known.short_name);
+        let kind = short.map_or_else(|| self.kind.to_lowercase(), str::to_owned);
         format!("{kind}/{}", self.name)
     }
 }

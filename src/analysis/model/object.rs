@@ -5,6 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use serde::{Deserialize, Serialize};
+
 use super::{FieldPath, Labels, Meta, Place, PodSpec, Reference, Selector};
 
 /// What stands at the end of a scale path.
@@ -82,7 +84,8 @@ impl Field {
 }
 
 /// An entry of `managedFields`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Writer {
     pub(crate) manager: String,
     /// The API server records none for a write through `/scale`.
@@ -134,4 +137,15 @@ pub(crate) struct Workload {
     /// How many pods its status counts, and how many as ready. `None` until its controller has written that.
     pub(crate) current: Option<i64>,
     pub(crate) ready: Option<i64>,
+    /// Only a StatefulSet has them.
+    pub(crate) ordinals: Option<Ordinals>,
+    pub(crate) is_paused: bool,
+}
+
+/// How a StatefulSet numbers its pods.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Ordinals {
+    pub(crate) start: i64,
+    /// Whether its `podManagementPolicy` is `OrderedReady`.
+    pub(crate) in_order: bool,
 }

@@ -13,12 +13,16 @@ pub(crate) struct Pod {
     pub(crate) has_empty_dir: bool,
     /// Whether it stands for a static pod of its node.
     pub(crate) is_mirror: bool,
+    /// Whether the VPA's admission controller has seen it.
+    pub(crate) is_seen_by_vpa: bool,
     pub(crate) phase: Phase,
     /// Its `Ready` condition, and when that last changed.
     pub(crate) readiness: Option<bool>,
     pub(crate) readiness_since: Option<Timestamp>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) started: Option<Timestamp>,
+    /// When the grace period of its deletion ends.
+    pub(crate) due_to_go: Option<Timestamp>,
     pub(crate) obstacle: Option<Box<Obstacle>>,
 }
 

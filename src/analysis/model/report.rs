@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConsumerRow, FieldPath, Finding, PerPath, Place, ProofStep, Support, Verdict, masked};
+use super::{
+    ConsumerRow, FieldPath, PerPath, Place, ProofStep, ReportedFinding, Support, Verdict, masked,
+};
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
 
@@ -18,9 +20,9 @@ pub(crate) struct Report {
     pub(crate) types: Vec<TypeRow>,
     /// Worst first.
     pub(crate) consumers: Vec<ConsumerRow>,
-    pub(crate) findings: Vec<Finding>,
+    pub(crate) findings: Vec<ReportedFinding>,
     /// The findings that a configuration or an annotation set aside.
-    pub(crate) ignored: Vec<Finding>,
+    pub(crate) ignored: Vec<ReportedFinding>,
     pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) problems: Vec<Problem>,
     /// What the user should hear of, although it changes no result.

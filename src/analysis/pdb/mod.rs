@@ -16,11 +16,7 @@ pub(crate) static CONSUMER: Consumer = Consumer {
     id: ConsumerId::new("pdb"),
     name: "a PDB",
     column: Some("PDB"),
-    kind: Some(ApiKind::new(
-        "policy",
-        "PodDisruptionBudget",
-        "poddisruptionbudgets",
-    )),
+    kind: Some(ApiKind::PDB),
     needs: &[Capability::Read, Capability::Namespace],
     version: VersionUsed::PreferredIfNamedIsServed,
     workloads: Workloads::Directly,

@@ -87,6 +87,21 @@ impl<'a> PodOwners<'a> {
         })
     }
 
+    pub(crate) fn of(&self, pdb: &'a Pdb) -> impl Iterator<Item = PodOwner<'a>> {
+        let group = self
+            .groups
+            .iter()
+            .find(|group| group.pdbs.iter().any(|it| std::ptr::eq(*it, pdb)));
+        let owners = group
+            .into_iter()
+            .flat_map(|group| group.owners.iter().flatten());
+        owners.map(move |&(reference, pod)| PodOwner {
+            pdb,
+            reference,
+            pod,
+        })
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = PodOwner<'a>> {
         self.by_type().flatten()
     }

@@ -117,6 +117,10 @@ impl<'a> Selection<'a> {
         }
     }
 
+    pub(crate) fn lacks_owner_counts(&self) -> bool {
+        self.owned.is_none()
+    }
+
     pub(crate) fn active(&self) -> impl Iterator<Item = &'a Pod> {
         self.pods.iter().copied().filter(|pod| pod.is_active())
     }
@@ -138,7 +142,7 @@ impl<'a> Context<'a> {
                 let pdb_pods = PdbPods {
                     pdb,
                     selection,
-                    knows_pods: self.knows_pods(&pdb.meta).is_ok(),
+                    knows_pods: self.knows_pods(&pdb.meta, pdb.selector.as_ref()).is_ok(),
                 };
                 // A dump may hold only some of the pods.
                 let is_whole = || {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::model::{Finding, Severity, reading_order};
+use crate::analysis::model::{ReportedFinding, Severity, reading_order};
 
 /// For each of `findings`, whether `others` has it too, at least as severe. Twins count singly.
-pub(super) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
+pub(super) fn also_in(findings: &[ReportedFinding], others: &[ReportedFinding]) -> Vec<bool> {
     let mut unclaimed: BTreeMap<_, BTreeMap<Severity, usize>> = BTreeMap::new();
     for other in others {
         *unclaimed
@@ -15,7 +15,7 @@ pub(super) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
             .or_default() += 1;
     }
     let claim = |finding| {
-        let finding: &Finding = finding;
+        let finding: &ReportedFinding = finding;
         let mut as_severe = unclaimed
             .get_mut(&finding.identity())?
             .range_mut(finding.severity..);
@@ -29,12 +29,12 @@ pub(super) fn also_in(findings: &[Finding], others: &[Finding]) -> Vec<bool> {
 
 /// A finding and its copies are known or new together. They are known if all are, or if the one
 /// that is shown was in the same file before: one more copy of an old fault is no news.
-fn fold(findings: &[Finding], others: &[Finding], known: &mut [bool]) {
-    let is_folded = |it: &Finding| it.copy_of.is_some() || !it.copies.is_empty();
+fn fold(findings: &[ReportedFinding], others: &[ReportedFinding], known: &mut [bool]) {
+    let is_folded = |it: &ReportedFinding| it.copy_of.is_some() || !it.copies.is_empty();
     if others.is_empty() || !findings.iter().any(is_folded) {
         return;
     }
-    let file = |it: &Finding| it.location.as_ref().map(|at| at.file.clone());
+    let file = |it: &ReportedFinding| it.location.as_ref().map(|at| at.file.clone());
     let before = BTreeMap::from_iter(
         others
             .iter()

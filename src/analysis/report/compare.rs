@@ -8,7 +8,7 @@ use super::baseline::also_in;
 
 use super::hazards::{DeadPaths, Hazard, Versions, dead_paths, hazards};
 use crate::analysis::model::{
-    Finding, Report, SCHEMA_VERSION, TypeRow, Verdict, paired, version_priority,
+    Report, ReportedFinding, SCHEMA_VERSION, TypeRow, Verdict, paired, version_priority,
 };
 use crate::analysis::rules;
 
@@ -18,10 +18,10 @@ pub(crate) struct Comparison<'r> {
     schema_version: u64,
     pub(crate) types: Vec<Change<'r>>,
     #[serde(rename = "mended")]
-    pub(crate) fixed: Vec<&'r Finding>,
-    pub(crate) new: Vec<&'r Finding>,
+    pub(crate) fixed: Vec<&'r ReportedFinding>,
+    pub(crate) new: Vec<&'r ReportedFinding>,
     /// Findings that are gone only because their type could not be judged afterwards.
-    pub(crate) not_checked: Vec<&'r Finding>,
+    pub(crate) not_checked: Vec<&'r ReportedFinding>,
     pub(crate) hazards: Vec<Hazard<'r>>,
     /// What was not judged on a side, and so not compared.
     pub(crate) left_out: Vec<LeftOut<'r>>,
@@ -160,12 +160,12 @@ impl<'r> Comparison<'r> {
             .findings
             .iter()
             .chain(&after.ignored)
-            .map(Finding::identity)
+            .map(ReportedFinding::identity)
             .collect();
         let has_more_gaps = after.gaps().count() > before.gaps().count();
         let subjects = after.consumers.iter().map(|it| &it.subject);
         let judged = BTreeSet::from_iter(subjects);
-        let is_unjudged = |finding: &&Finding| {
+        let is_unjudged = |finding: &&ReportedFinding| {
             if !is_saved && rules::position(&finding.rule).is_none() {
                 return true;
             }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::analysis::model::{Finding, Location, Place, TypeRow};
+use crate::analysis::model::{Location, Place, ReportedFinding, TypeRow};
 
 /// Orders the copies of a CRD, the one that is edited first: a generator's own output, before
 /// what is packaged from it.
@@ -79,7 +79,7 @@ pub(super) fn fold_rows(rows: &mut [TypeRow]) {
 
 /// What a finding shares with its copies. Variants of an object in several manifests are no
 /// copies, as each needs an edit of its own.
-fn likeness(finding: &Finding) -> Option<impl Eq + Hash + '_> {
+fn likeness(finding: &ReportedFinding) -> Option<impl Eq + Hash + '_> {
     let subject = &finding.subject;
     let line = |at: &'_ Location| (at.file.clone(), at.line);
     let (words, source) = match finding.source.as_deref() {
@@ -100,7 +100,7 @@ fn likeness(finding: &Finding) -> Option<impl Eq + Hash + '_> {
     ))
 }
 
-pub(super) fn fold_findings(findings: &mut [Finding]) {
+pub(super) fn fold_findings(findings: &mut [ReportedFinding]) {
     let alike = groups(findings, likeness, |it| {
         remoteness(&it.location, &it.subject.name)
     });

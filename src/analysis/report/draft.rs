@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::baseline::also_in;
+use super::copies;
 use super::settings::Settings;
-use super::{FailedReads, copies};
 use crate::analysis::crd::Expectations;
 use crate::analysis::model::{
-    ClusterFacts, ConsumerRow, FileCounts, Finding, Fix, Meta, NotChecked, Problem, Remedy, Report,
+    ConsumerRow, FileCounts, Fix, Meta, NotChecked, Problem, Report, ReportedFinding,
     SCHEMA_VERSION, Severity, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,
 };
 use crate::analysis::rules;
@@ -18,7 +18,7 @@ pub(crate) struct Draft {
     pub(super) types: Vec<TypeRow>,
     pub(super) rows: Vec<ConsumerRow>,
     /// At the rules' own levels, and with those that an annotation sets aside.
-    pub(super) findings: Vec<Finding>,
+    pub(super) findings: Vec<ReportedFinding>,
     pub(super) not_checked: Vec<NotChecked>,
     pub(super) problems: Vec<Problem>,
     pub(super) notices: Vec<Problem>,
@@ -49,7 +49,7 @@ impl Draft {
                 .collect(),
             rows: saved.consumers.clone(),
             findings: findings
-                .map(|finding| Finding {
+                .map(|finding| ReportedFinding {
                     in_baseline: false,
                     copy_of: None,
                     ..finding
@@ -90,9 +90,9 @@ impl Draft {
                 has_selector_path: row.paths.selector.is_some(),
             }));
             let losses = rules::losses(&earlier, &present).into_iter();
-            lost.extend(losses.map(|it| Finding {
+            lost.extend(losses.map(|it| ReportedFinding {
                 context: context.clone(),
-                ..it
+                ..it.into()
             }));
         }
         // The report may have been made against a baseline itself.
@@ -103,27 +103,23 @@ impl Draft {
     }
 
     /// At the rules' own levels, whether or not an annotation sets them aside.
-    pub(crate) fn findings(&self) -> &[Finding] {
+    pub(crate) fn findings(&self) -> &[ReportedFinding] {
         &self.findings
     }
 
     /// Gives each fix its form as a command.
     pub(crate) fn with_commands(mut self, command: impl Fn(&Fix) -> Option<String>) -> Self {
-        for finding in &mut self.findings {
-            if let Some(Remedy::Fix(fix)) = finding.remedy.as_deref() {
-                finding.command = command(fix);
-            }
-        }
+        self.findings
+            .iter_mut()
+            .for_each(|finding| finding.add_command(&command));
         self
     }
 
-    /// Makes a problem of each read that failed although the state of a row rests on it.
-    pub(crate) fn needing_reads(mut self, cluster: &ClusterFacts) -> Self {
-        let failed = FailedReads::of(cluster);
-        let behind = |row: &ConsumerRow| {
-            failed.behind(row.standing.state, &row.subject, row.target.as_ref())
-        };
-        self.problems.extend(self.rows.iter().flat_map(behind));
+    /// Makes problems of reads that failed. Those are then no longer merely "not checked".
+    pub(super) fn failing_on(mut self, reads: Vec<Problem>) -> Self {
+        let reasons = HashSet::<&str>::from_iter(reads.iter().map(|it| &*it.message));
+        self.not_checked.retain(|it| !reasons.contains(&*it.reason));
+        self.problems.extend(reads);
         self
     }
 
@@ -144,7 +140,7 @@ impl Draft {
     /// Adds the draft of one cluster of a fleet.
     pub(crate) fn absorb(&mut self, other: Self, context: &str) {
         let named = || Some(context.to_owned());
-        let in_context = |finding| Finding {
+        let in_context = |finding| ReportedFinding {
             context: named(),
             ..finding
         };
@@ -186,19 +182,15 @@ impl Draft {
             consumers,
             files,
         } = self;
-        for finding in findings
+        findings
             .iter_mut()
-            .filter(|finding| finding.ignored_because.is_none())
-        {
-            settings.weigh(finding);
-        }
-        // Variants of one subject that point at one place give one finding.
-        findings.iter_mut().for_each(|finding| finding.file = None);
+            .for_each(|finding| settings.weigh(finding));
         findings.sort_unstable_by(|a, b| {
             finding_order(a)
                 .cmp(&finding_order(b))
                 .then_with(|| tie_order(a).cmp(&tie_order(b)))
         });
+        // Variants of one subject that point at one place give one finding.
         findings.dedup();
         let ignored =
             Vec::from_iter(findings.extract_if(.., |finding| finding.ignored_because.is_some()));
@@ -282,18 +274,18 @@ fn row_order(row: &TypeRow) -> impl Ord + '_ {
 }
 
 fn consumer_order(row: &ConsumerRow) -> impl Ord + '_ {
-    let (subject, standing) = (&row.subject, &row.standing);
+    let (subject, answer) = (&row.subject, &row.answer);
     (
-        std::cmp::Reverse(standing.state),
+        std::cmp::Reverse(answer.state),
         &row.context,
         &subject.namespace,
         subject,
         &row.target,
-        &standing.answer,
+        &answer.text,
     )
 }
 
-fn finding_order(finding: &Finding) -> impl Ord + '_ {
+fn finding_order(finding: &ReportedFinding) -> impl Ord + '_ {
     let worst_first = std::cmp::Reverse(finding.severity);
     (
         &finding.context,
@@ -303,7 +295,7 @@ fn finding_order(finding: &Finding) -> impl Ord + '_ {
 }
 
 /// At one place, findings come in the order of the manual.
-fn tie_order(finding: &Finding) -> impl Ord + '_ {
+fn tie_order(finding: &ReportedFinding) -> impl Ord + '_ {
     (
         rules::position(&finding.rule),
         finding.identity(),

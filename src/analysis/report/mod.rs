@@ -1,33 +1,38 @@
 //! An inventory to a report, and two reports side by side.
 
 mod annotations;
+mod arithmetic;
 mod baseline;
 mod compare;
 mod copies;
 mod draft;
-mod evidence;
+mod explanation;
 mod focus;
 mod hazards;
 mod proofs;
-mod reads;
 mod rows;
 mod settings;
 mod sources;
-mod standing;
 mod strict;
 
 pub(crate) use compare::{Comparison, Side};
 pub(crate) use draft::Draft;
-pub(crate) use reads::FailedReads;
+pub(crate) use explanation::{Explanation, explain};
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
-pub(crate) use standing::Standings;
 
+use std::collections::HashSet;
+
+use focus::Focus;
+
+use crate::analysis::answer::Chain;
 use crate::analysis::autoscaler::TargetType;
 use crate::analysis::context::Context;
 use crate::analysis::crd::Expectations;
 use crate::analysis::lookup::definitions;
-use crate::analysis::model::{Inventory, Meta, NotChecked, Problem};
-use crate::analysis::rules::{self, Findings};
+use crate::analysis::model::{
+    ConsumerRow, Impact, Inventory, Meta, NotChecked, Problem, ReportedFinding, Subject,
+};
+use crate::analysis::rules::{self, Causes, Findings};
 
 /// Runs every rule.
 pub(crate) fn judge(inventory: &Inventory, expected: &Expectations) -> Draft {
@@ -35,48 +40,121 @@ pub(crate) fn judge(inventory: &Inventory, expected: &Expectations) -> Draft {
 }
 
 pub(crate) fn judge_in(cx: &Context<'_>) -> Draft {
-    let inventory = cx.inventory;
-    let mut found = rules::run(rules::all(), cx);
-    let standings = Standings::new(cx, &found.all);
-    let (fatal, standings) = (standings.fatal(), standings.rows());
-    for finding in &mut found.all {
-        finding.is_fatal = fatal.contains(&std::ptr::from_ref(finding));
-    }
-    sources::trace(cx, &mut found.all);
-    let counts = |meta: &Meta| meta.origin.purpose().has_own_consumers();
-    let targets = || cx.targets.iter().filter(|it| counts(&it.autoscaler.meta));
-    let judged = targets().filter(|it| !matches!(it.type_info, TargetType::Unchecked(_)));
-    let with_variables = targets().filter_map(|it| {
-        let meta = &it.autoscaler.meta;
-        Some(NotChecked::new(
-            format!("the target of {meta} in {}", meta.origin.file_name()?),
-            it.variable()?,
-        ))
-    });
-    let mut draft = Draft {
-        types: Vec::new(),
-        rows: standings,
-        findings: found.all,
-        not_checked: inventory
-            .not_checked
+    let mut judged = Judged::new(cx);
+    let failed_reads = std::mem::take(&mut judged.failed_reads);
+    let draft = judged.into_draft(cx);
+    let shown = HashSet::<&Subject>::from_iter(
+        draft
+            .rows
             .iter()
-            .cloned()
-            .chain(with_variables)
-            .chain(sources::ungenerated(cx))
-            .collect(),
-        problems: inventory.problems.clone(),
-        notices: annotations::faulty_annotations(inventory),
-        consumers: judged.count() + inventory.pdbs.iter().filter(|it| counts(&it.meta)).count(),
-        files: inventory.files,
-    };
-    if found.is_cut_short {
-        draft.problems.push(Problem::new(format!(
+            .filter(|_| !failed_reads.is_empty())
+            .map(|row| &row.subject),
+    );
+    let needed = failed_reads
+        .into_iter()
+        .filter(|(row, _)| shown.contains(row));
+    let needed = needed.map(|(_, problem)| problem).collect();
+    draft.failing_on(needed)
+}
+
+/// What the rules found, and the state of each consumer.
+struct Judged {
+    findings: Findings,
+    rows: Vec<ConsumerRow>,
+    /// By the row whose state rests on each.
+    failed_reads: Vec<(Subject, Problem)>,
+}
+
+impl Judged {
+    fn new<'a>(cx: &'a Context<'a>) -> Self {
+        let mut findings = rules::run(rules::all(), cx);
+        // They are at the rules' own levels: what the user sets aside is still so.
+        let causes = Causes::new(&findings.all);
+        let autoscalers = cx
+            .targets
+            .iter()
+            .map(|it| Chain::of_autoscaler(cx, &causes, it));
+        let chains = autoscalers.chain(cx.pdbs().map(|it| Chain::of_pdb(cx, &causes, it)));
+        let mut rows = Vec::with_capacity(cx.targets.len() + cx.inventory.pdbs.len());
+        let (mut fatal, mut failed_reads) = (HashSet::new(), Vec::new());
+        for chain in chains.filter(|it| it.subject.origin.purpose().has_own_consumers()) {
+            let (conclusion, subject) = (chain.conclude(), chain.subject.subject());
+            let failures = chain
+                .causes
+                .iter()
+                .filter(|it| it.impact == Impact::Fails && chain.subject.origin.is_stored());
+            fatal.extend(failures.map(|it| std::ptr::from_ref(it.finding)));
+            failed_reads.extend(
+                conclusion
+                    .failed_reads
+                    .into_iter()
+                    .map(|it| (subject.clone(), it)),
+            );
+            rows.push(ConsumerRow {
+                subject,
+                target: chain.target(),
+                answer: conclusion.answer,
+                context: None,
+            });
+        }
+        for finding in &mut findings.all {
+            finding.harm.is_fatal = fatal.contains(&std::ptr::from_ref(finding));
+        }
+        Self {
+            findings,
+            rows,
+            failed_reads,
+        }
+    }
+
+    fn into_draft(self, cx: &Context<'_>) -> Draft {
+        let (inventory, mut found) = (cx.inventory, self.findings);
+        sources::trace(cx, &mut found.all);
+        let counts = |meta: &Meta| meta.origin.purpose().has_own_consumers();
+        let targets = || cx.targets.iter().filter(|it| counts(&it.autoscaler.meta));
+        let judged = targets().filter(|it| !matches!(it.type_info, TargetType::Unchecked(_)));
+        let with_variables = targets().filter_map(|it| {
+            let meta = &it.autoscaler.meta;
+            Some(NotChecked::new(
+                format!("the target of {meta} in {}", meta.origin.file_name()?),
+                it.variable()?,
+            ))
+        });
+        let mut draft = Draft {
+            types: Vec::new(),
+            rows: self.rows,
+            findings: Vec::new(),
+            not_checked: inventory
+                .not_checked
+                .iter()
+                .cloned()
+                .chain(with_variables)
+                .chain(sources::ungenerated(cx))
+                .collect(),
+            problems: inventory.problems.clone(),
+            notices: annotations::faulty_annotations(inventory),
+            consumers: judged.count() + inventory.pdbs.iter().filter(|it| counts(&it.meta)).count(),
+            files: inventory.files,
+        };
+        if found.is_cut_short {
+            draft.problems.push(Problem::new(format!(
             "there are more findings than the limit of {}, and the rest are left out; check the \
              input in parts",
             Findings::LIMIT
         )));
+        }
+        let focus = Focus::of(cx);
+        found
+            .all
+            .retain(|finding| focus.as_ref().is_none_or(|it| it.has_finding(finding)));
+        draft.findings = found.all.into_iter().map(ReportedFinding::from).collect();
+        rows::add(cx, &mut draft);
+        if let Some(focus) = focus {
+            draft.types.retain(|row| focus.has_type(&row.crd));
+            draft
+                .rows
+                .retain(|row| focus.subjects.contains(&row.subject));
+        }
+        draft
     }
-    rows::add(cx, &mut draft);
-    focus::narrow(cx, &mut draft);
-    draft
 }

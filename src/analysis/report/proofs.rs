@@ -5,8 +5,8 @@ use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::crd::{Proved, ScaleSubresource};
 use crate::analysis::model::{
-    Capability, Evidence, Failure, Fault, Finding, HpaOutcome, LiveTest, NotChecked, Problem,
-    ProofOutcome, ProofStep, Refusal, ScalePath, Service, Severity, Step, StepOutcome, Steps,
+    Capability, Evidence, Failure, Fault, HpaOutcome, LiveTest, NotChecked, Problem, ProofOutcome,
+    ProofStep, Refusal, ReportedFinding, ScalePath, Service, Severity, Step, StepOutcome, Steps,
     TypeRow, Verdict,
 };
 
@@ -79,7 +79,7 @@ fn withhold_unshown(test: &LiveTest, row: &mut TypeRow) {
     }
 }
 
-fn lower_for_failures(test: &LiveTest, findings: &[Finding], row: &mut TypeRow) {
+fn lower_for_failures(test: &LiveTest, findings: &[ReportedFinding], row: &mut TypeRow) {
     let verdicts = test
         .failures
         .iter()
@@ -94,7 +94,7 @@ fn lower_for_failures(test: &LiveTest, findings: &[Finding], row: &mut TypeRow) 
             && it.version.as_ref() == Some(&test.version)
     });
     // It still scales between the counts above zero.
-    let is_only_zero = |it: &Finding| {
+    let is_only_zero = |it: &ReportedFinding| {
         it.breaks
             .iter()
             .eq(consumers::needing(Capability::Zero).map(|it| &it.id))

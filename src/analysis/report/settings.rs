@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::analysis::crd::Expectations;
-use crate::analysis::model::{Finding, RuleId, Severity};
+use crate::analysis::model::{ReportedFinding, RuleId, Severity};
 use crate::analysis::rules::{self, UnknownRule};
 
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Settings {
     pub(crate) levels: BTreeMap<KnownRule, Level>,
     pub(crate) ignores: Vec<Ignore>,
     /// Findings that do not fail the run.
-    pub(crate) baseline: Vec<Finding>,
+    pub(crate) baseline: Vec<ReportedFinding>,
     /// Whether it is a problem that something was not judged, or nothing was.
     pub(crate) strict: bool,
 }
@@ -65,7 +65,7 @@ fn reason<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error>
 }
 
 impl Ignore {
-    fn covers(&self, finding: &Finding) -> bool {
+    fn covers(&self, finding: &ReportedFinding) -> bool {
         let fits = |wanted: &Option<String>, actual: Option<&String>| {
             wanted.is_none() || wanted.as_ref() == actual
         };
@@ -80,7 +80,10 @@ impl Ignore {
 
 impl Settings {
     /// Weighs a finding by whom it breaks, then sets the levels and ignores that were asked for.
-    pub(super) fn weigh(&self, finding: &mut Finding) {
+    pub(super) fn weigh(&self, finding: &mut ReportedFinding) {
+        if finding.ignored_because.is_some() {
+            return;
+        }
         let served = self.expected.consumers_of(finding.crd.as_deref());
         let names_consumers = !finding.breaks.is_empty() || !finding.risks.is_empty();
         if served

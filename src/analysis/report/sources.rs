@@ -8,6 +8,7 @@ use crate::analysis::model::{About, Finding, Location, NotChecked, Purpose, TEST
 
 fn purpose(finding: &Finding) -> Purpose {
     finding
+        .span
         .file
         .as_ref()
         .map(|file| file.purpose)
@@ -25,7 +26,7 @@ pub(super) fn trace(cx: &Context<'_>, findings: &mut Vec<Finding>) {
         .iter_mut()
         .filter(|it| purpose(it) == Purpose::TestData)
     {
-        finding.ignored_because = Some(TEST_DATA.to_owned());
+        finding.ignored_because = Some(TEST_DATA.into());
     }
 }
 
@@ -51,17 +52,21 @@ fn to_markers(cx: &Context<'_>, findings: &mut [Finding]) {
     }));
     for finding in findings
         .iter_mut()
-        .filter(|it| it.source.is_none() && it.is_of_a_crd())
+        .filter(|it| it.span.edited_at.is_none() && it.is_of_a_crd())
     {
-        let key = finding.file.as_ref().zip(finding.version.as_deref());
+        let key = finding
+            .span
+            .file
+            .as_ref()
+            .zip(finding.part.version.as_deref());
         let key = key.map(|(file, version)| (&*file.name, &*finding.subject.name, version));
         let at = key
             .and_then(|key| markers.get(&key))
-            .map(|marker| match finding.about {
+            .map(|marker| match finding.part.about {
                 Some(About::Path(role)) => marker.path(role).map_or(&marker.at, |path| &path.at),
                 _ => &marker.at,
             });
-        finding.source = at.cloned();
+        finding.span.edited_at = at.cloned();
     }
 }
 
@@ -80,9 +85,10 @@ fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[
             .or_default()
             .push(base);
     }
-    for finding in findings.iter_mut().filter(|it| it.source.is_none()) {
+    for finding in findings.iter_mut().filter(|it| it.span.edited_at.is_none()) {
         let Some((at, map)) = finding
-            .location
+            .span
+            .at
             .as_ref()
             .and_then(|at| Some((at, maps.get(&at.file)?)))
         else {
@@ -95,7 +101,7 @@ fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[
             .flatten();
         let alike = alike.filter(|base| {
             finding.subject.name.contains(&base.subject.name)
-                && base.location.as_ref().is_some_and(is_input)
+                && base.span.at.as_ref().is_some_and(is_input)
         });
         let base = alike.max_by_key(|base| base.subject.name.len());
         // An overlay that has changed the value is to blame for it.
@@ -105,9 +111,9 @@ fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[
                 .and_then(|it| Some(it.text.get(it.marked.clone())?.to_owned()))
         };
         let base = base
-            .and_then(|base| base.location.clone())
+            .and_then(|base| base.span.at.clone())
             .filter(|its| marked(its) == marked(at));
-        finding.source = base.or_else(|| Some(Arc::new(map.behind(at))));
+        finding.span.edited_at = base.or_else(|| Some(Arc::new(map.behind(at))));
     }
 }
 

@@ -1,14 +1,14 @@
-use super::bearings::fails;
+use super::causes::fails;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, change_of, trigger_errors};
-use super::{Bearings, Findings};
+use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     Account, Autoscaler, Complaint, Condition, Failure, Finding, Impact, Link, Load, ScalePath,
-    Severity, Signal,
+    Severity, Signal, Topic,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
     level: Severity::Warning,
     levels: Some("warning, or error for the HPA that `prove --operator` attaches"),
     link: Some(Link::Controller),
-    loads: &[Load::Events],
+    loads: &[Load::Events(Topic::Warnings)],
     traits: &[Trait::Transient, Trait::LastResort],
     summary: "A consumer's own controller reports a failure that no other rule explains",
     explanation: "It quotes the condition of the HPA, ScaledObject, VPA or PDB, or the event in which \
@@ -38,15 +38,15 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    let bearings = Bearings::new(&findings.all);
+    let causes = Causes::new(&findings.all);
     let of_autoscalers = cx.targets.iter().filter_map(|target| {
         let finding = complaint(cx, target).or_else(|| failed_switch(cx, target))?;
-        (!fails(&bearings.on_autoscaler(target))).then_some(finding)
+        (!fails(&causes.on_autoscaler(target))).then_some(finding)
     });
     let of_pdbs = cx.pdbs().filter_map(|pdb_pods| {
         let condition = pdb_pods
             .complaint()
-            .filter(|_| !fails(&bearings.on_pdb(pdb_pods)))?;
+            .filter(|_| !fails(&causes.on_pdb(pdb_pods)))?;
         let finding = RULE.on_pdb(
             pdb_pods.pdb,
             format!("the disruption controller reports {}", condition.quoted()),

@@ -9,8 +9,8 @@ use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::manifests::Spot;
 use crate::analysis::model::{
-    Autoscaler, Finding, GroupKind, LabelIndex, Labelled, Link, Load, Origin, Purpose, Severity,
-    is_environment,
+    Autoscaler, Confidence, Finding, GroupKind, LabelIndex, Labelled, Link, Load, Origin, Purpose,
+    Severity, is_environment,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -101,11 +101,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             Severity::Error => finding,
             _ => {
                 let file = rival.meta.origin.file_name().unwrap_or_default();
-                let effect = format!("if this and {file} go to one cluster, {}", finding.effect);
+                let effect = format!(
+                    "if this and {file} go to one cluster, {}",
+                    finding.harm.effect
+                );
                 finding
                     .effect(effect)
-                    .uncertain()
-                    .only_if(level == Severity::Warning)
+                    .confidence(Confidence::Likely)
+                    .confidence(Confidence::certain_if(level == Severity::Warning))
             }
         })
     }));

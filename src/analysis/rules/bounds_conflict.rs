@@ -29,13 +29,21 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-const DEFAULT_OF: &str = "the default of ";
+/// The setting that a count comes from.
+enum Source {
+    Set(String),
+    DefaultOf(&'static str),
+}
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
         check_version_used(target, |subresource| {
             let (path, bounds) = (subresource.working_path(ScalePath::Spec)?, subresource.bounds()?);
             let (count, source, at) = forbidden(target.autoscaler, bounds)?;
+            let (source, advice) = match source {
+                Source::Set(name) => (name.clone(), format!("keep {name}")),
+                Source::DefaultOf(key) => (format!("the default of {key}"), format!("set {key}")),
+            };
             let message = format!(
                 "it may ask for {count}, by {source}, and {path} allows {}",
                 bounds.objection(count)?
@@ -48,22 +56,19 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 _ => "the API server refuses that write, and the count stays where it is",
             };
             Some(RULE.on_target(target, message).at(at).effect(effect).help(
-                match source.strip_prefix(DEFAULT_OF) {
-                    Some(key) => format!("set {key} within that; a wider schema is right only if the operator can run such a count"),
-                    None => format!("keep {source} within that; a wider schema is right only if the operator can run such a count"),
-                },
+                format!("{advice} within that; a wider schema is right only if the operator can run such a count")
             ))
         })
     }));
 }
 
 /// A count that it may write and the schema forbids, with the setting that it comes from.
-fn forbidden<'a>(autoscaler: &'a Autoscaler, bounds: &Bounds) -> Option<(i64, String, &'a Place)> {
+fn forbidden<'a>(autoscaler: &'a Autoscaler, bounds: &Bounds) -> Option<(i64, Source, &'a Place)> {
     let named = |end: &Bound| {
         if end.is_default && !autoscaler.meta.origin.is_live() {
-            format!("{DEFAULT_OF}{}", end.key)
+            Source::DefaultOf(end.key)
         } else {
-            end.key.to_owned()
+            Source::Set(end.key.to_owned())
         }
     };
     if let Some(&Pause {
@@ -73,7 +78,11 @@ fn forbidden<'a>(autoscaler: &'a Autoscaler, bounds: &Bounds) -> Option<(i64, St
     }) = autoscaler.pause()
         && !bounds.allows(count)
     {
-        return Some((count, format!("the annotation {annotation}"), at));
+        return Some((
+            count,
+            Source::Set(format!("the annotation {annotation}")),
+            at,
+        ));
     }
     // The idle count is one value, and nothing between it and the range is asked for.
     if let Some(idle) = autoscaler
@@ -91,7 +100,10 @@ fn forbidden<'a>(autoscaler: &'a Autoscaler, bounds: &Bounds) -> Option<(i64, St
             count if count == maximum.value => (count, named(maximum), &maximum.at),
             count => (
                 count,
-                format!("its range of {} to {}", minimum.value, maximum.value),
+                Source::Set(format!(
+                    "its range of {} to {}",
+                    minimum.value, maximum.value
+                )),
                 &maximum.at,
             ),
         },

@@ -1,6 +1,6 @@
 //! What the rules have found so far.
 
-use crate::analysis::model::{Finding, Impact, Severity};
+use crate::analysis::model::Finding;
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -19,13 +19,7 @@ impl Findings {
 
     /// Past the limit it takes no more from `found`, so the work of finding them is saved too.
     pub(super) fn extend(&mut self, found: impl IntoIterator<Item = Finding>) {
-        let mut found = found.into_iter().map(|finding| {
-            let is_fatal = finding.severity == Severity::Error && !finding.breaks.is_empty();
-            Finding {
-                impact: finding.impact.or(is_fatal.then_some(Impact::Fails)),
-                ..finding
-            }
-        });
+        let mut found = found.into_iter();
         self.all
             .extend(found.by_ref().take(Self::LIMIT - self.all.len()));
         self.is_cut_short |= self.all.len() == Self::LIMIT && found.next().is_some();

@@ -143,6 +143,7 @@ fn capped(target: &ScaleTarget<'_>) -> Option<Finding> {
         resource,
         amount,
         uncapped,
+        ..
     } = recommendations.find(|it| it.uncapped > it.amount)?;
     let message = format!(
         "the use of the container {container} calls for {} of {}, and maxAllowed holds it \

@@ -75,8 +75,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 Some((other, count, effect)) => Finding {
                     message: format!(
                         "KEDA takes {literal}, which is {other}, for the count, and the real one \
-                         at {path} is {count}"
-                    ),
+                         at {path} is {count}").into(),
                     ..finding
                         .effect(effect)
                         .level(Severity::Error)

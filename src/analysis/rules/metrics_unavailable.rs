@@ -3,12 +3,12 @@ use std::collections::HashSet;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use super::shared::trigger_errors;
-use super::{Bearings, Findings};
+use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Amounts, Complaint, Condition, Goal, Impact, Link, Load, Metric, Object, ScalePath, Severity,
-    counted, listed, one_line,
+    Amounts, Complaint, Condition, Confidence, Goal, Impact, Link, Load, Metric, Object, ScalePath,
+    Severity, Topic, counted, listed, one_line,
 };
 use crate::analysis::workload::Replicas;
 
@@ -19,7 +19,7 @@ pub(super) const RULE: Rule = Rule {
         "warning, or note in files where a LimitRange, a patch or the user of a chart may set the request",
     ),
     link: Some(Link::Metrics),
-    loads: &[Load::Pods, Load::LimitRanges, Load::Events],
+    loads: &[Load::Pods, Load::LimitRanges, Load::Events(Topic::Warnings)],
     traits: &[Trait::Transient, Trait::Intermittent, Trait::LastResort],
     summary: "/scale works, and metrics are what stops the HPA",
     explanation: "Raised only when nothing else is wrong between an autoscaler and its target. It \
@@ -59,7 +59,7 @@ impl Lack {
 }
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    let bearings = Bearings::new(&findings.all);
+    let causes = Causes::new(&findings.all);
     let limit_ranges = cx
         .inventory
         .objects
@@ -82,10 +82,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         if !gets_that_far && complaint.is_none() {
             return None;
         }
-        let borne = bearings.on_autoscaler(target);
-        if borne
+        let of_target = causes.on_autoscaler(target);
+        if of_target
             .iter()
-            .any(|(impact, it)| *impact == Impact::Fails && it.severity == Severity::Error)
+            .any(|it| it.impact == Impact::Fails && it.finding.severity() == Severity::Error)
         {
             return None;
         }
@@ -111,9 +111,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         if is_active && !is_partial {
             return None;
         }
-        let pods_are_at_fault = borne
+        let pods_are_at_fault = of_target
             .iter()
-            .any(|(impact, it)| *impact == Impact::Fails && it.link == Some(Link::Arrival));
+            .any(|it| it.impact == Impact::Fails && it.finding.harm.link == Some(Link::Arrival));
         let lack = unread.iter().find_map(|metric| {
             missing_api(cx, target, metric)
                 .or_else(|| missing_request(cx, target, metric, &defaulted))
@@ -151,7 +151,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .effect(effect)
                 .help(lack.help)
                 .impact(impact)
-                .only_if(lack.is_certain),
+                .confidence(Confidence::certain_if(lack.is_certain)),
         )
     });
     let found = Vec::from_iter(found.take(Findings::LIMIT + 1));

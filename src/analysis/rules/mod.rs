@@ -1,6 +1,6 @@
 //! The rules. Each has a file, and a place in one of the sections below.
 
-mod bearings;
+mod causes;
 mod example;
 mod findings;
 mod rule;
@@ -32,6 +32,7 @@ mod pdb_overlap;
 mod pdb_owner_not_scalable;
 mod pdb_selects_nothing;
 mod pods_not_arriving;
+mod pods_not_leaving;
 mod prove_disagrees;
 mod range_invalid;
 mod rbac_scale_missing;
@@ -64,7 +65,7 @@ mod write_dropped;
 mod write_refused;
 mod zero_dropped;
 
-pub(crate) use bearings::{Bearings, Borne, is_about_the_selector};
+pub(crate) use causes::{Cause, Causes, is_about_the_selector};
 pub(crate) use findings::Findings;
 pub(crate) use rule::{Rule, Trait};
 pub(crate) use scale_removed::{Present, losses};
@@ -106,6 +107,7 @@ const OBJECTS: &[Rule] = &[
     status_count_wrong::RULE,
     zero_dropped::RULE,
     pods_not_arriving::RULE,
+    pods_not_leaving::RULE,
     write_dropped::RULE,
     write_refused::RULE,
 ];

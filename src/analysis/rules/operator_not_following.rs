@@ -5,7 +5,8 @@ use super::shared::Seen;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Finding, Impact, Link, Load, Party, ScalePath, Severity, Step,
+    Capability, Failure, Finding, Impact, Link, Load, Party, Remedy, ScalePath, Severity, Step,
+    Topic,
 };
 use crate::analysis::workload::{Age, CountMismatch, Replicas};
 pub(super) const RULE: Rule = Rule {
@@ -13,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     level: Severity::Error,
     levels: Some("error after a real write, else warning or note"),
     link: Some(Link::Operator),
-    loads: &[Load::Pods, Load::Workloads],
+    loads: &[Load::Pods, Load::Workloads, Load::Events(Topic::Warnings)],
     traits: &[Trait::Transient],
     summary: "A running operator does not follow a write through /scale",
     explanation: "`prove --operator` or `--object` scaled a real object, and its current count or its pods did not follow, or \
@@ -152,16 +153,19 @@ fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
         .effect(effect)
         .help(help)
         .breaks(consumers::needing(lost));
-    if seen.step == Step::Restart {
-        finding.message += " after a restart of the operator";
-    } else if seen.step == Step::ScaleFromZero {
-        finding.message.insert_str(0, "after a scale to zero, ");
-    }
+    let failure = seen.failure;
+    finding.message = match seen.step {
+        Step::Restart => format!("{failure} after a restart of the operator").into(),
+        Step::ScaleFromZero => format!("after a scale to zero, {failure}").into(),
+        _ => finding.message,
+    };
     // Any other consumer may find the object left at zero, or with a count that is out of date.
     let is_left = seen.step.is_about_zero() && !matches!(seen.failure, Failure::Reverted { .. });
     let others = consumers::needing(Capability::Write).filter(|it| is_left && !it.needs(lost));
-    Some(Finding {
-        command: seen.test.restore.clone(),
-        ..finding.risks(others)
-    })
+    let restore = seen.test.restore.clone().map(Remedy::Command);
+    Some(
+        restore
+            .into_iter()
+            .fold(finding.risks(others), Finding::remedy),
+    )
 }

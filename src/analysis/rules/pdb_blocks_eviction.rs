@@ -6,8 +6,8 @@ use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, change_of};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Budget, Finding, GroupKind, Impact, Link, Load, Meta, Pdb, Pod, Reference,
-    ScalePath, Severity, WellKnown, counted, size,
+    Autoscaler, Budget, Confidence, Finding, GroupKind, Impact, Link, Load, Meta, Pdb, Pod,
+    Reference, ScalePath, Severity, WellKnown, counted, size,
 };
 use crate::analysis::pdb::{PdbPods, Selection};
 use crate::analysis::workload::count_of;
@@ -231,10 +231,11 @@ fn of_manifest<'a>(
     let finding = never(pdb, selection, floor.as_ref()).or_else(|| {
         let floor = floor.as_ref()?;
         Some(
-            at_floor(pdb, selection, floor.count, floor.autoscaler)?.only_if(!floor.may_be_patched),
+            at_floor(pdb, selection, floor.count, floor.autoscaler)?
+                .confidence(Confidence::certain_if(!floor.may_be_patched)),
         )
     })?;
-    Some(finding.only_if(is_final))
+    Some(finding.confidence(Confidence::certain_if(is_final)))
 }
 
 fn of_stored<'a>(cx: &Context<'a>, pdb_pods: PdbPods<'a>) -> Option<Finding> {

@@ -4,7 +4,7 @@ use super::rule::Rule;
 use super::shared::{change_of, for_all};
 use crate::analysis::autoscaler::TargetType;
 use crate::analysis::context::Context;
-use crate::analysis::model::{About, Fault, Finding, Link, Load, Severity};
+use crate::analysis::model::{About, Confidence, Fault, Finding, Link, Load, Severity};
 use crate::analysis::pdb::PodOwner;
 
 pub(super) const RULE: Rule = Rule {
@@ -62,7 +62,7 @@ fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {
                     .to_owned(),
             }))
             .breaks([pdb.consumer])
-            .only_if(pod_owner.pod.meta.meets(&pdb.meta))
+            .confidence(Confidence::certain_if(pod_owner.pod.meta.meets(&pdb.meta)))
         };
     match TargetType::of(cx, &owner.kind, &pdb.meta) {
         TargetType::Other { scales: false } => Some(finding("has no scale subresource")),

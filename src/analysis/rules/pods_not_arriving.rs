@@ -3,7 +3,8 @@ use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Event, Impact, Link, Load, Object, Obstacle, Pod, Severity, counted, size,
+    ApiKind, Event, Filter, Impact, Link, Load, Message, Object, Obstacle, Pod, Severity, Topic,
+    counted, size,
 };
 use crate::analysis::workload::{Age, GRACE, Replicas, count_of};
 
@@ -12,15 +13,14 @@ pub(super) const RULE: Rule = Rule {
     level: Severity::Warning,
     levels: Some("warning, or note while pods may only be slow"),
     link: Some(Link::Arrival),
-    loads: &[Load::Pods, Load::Workloads, Load::Events],
+    loads: &[Load::Pods, Load::Workloads, Load::Events(Topic::Warnings)],
     traits: &[Trait::Transient],
     summary: "The count is stored, and its pods do not arrive",
     explanation: "A quota or an admission rule refuses them, no node has room, or they crash or never \
         become ready. It quotes the condition, the pod's status or the event that says so. A \
         pod counts as never ready after ten minutes, or after half a minute if no other is \
         ready. This is checked for objects that are autoscaled, and for the one that `why` \
-        is asked about. Only `why` reads events, which are all that a StatefulSet leaves of \
-        a refusal.",
+        is asked about.",
     example: Example {
         command: CHECK,
         documents: &[SAVED_DEPLOYMENT, SAVED_HPA],
@@ -36,9 +36,6 @@ pub(super) const RULE: Rule = Rule {
     },
     check,
 };
-
-/// A Deployment's default `progressDeadlineSeconds`.
-const DEADLINE: i64 = 600;
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.followed().filter_map(|replicas| {
@@ -76,7 +73,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let finding = RULE.on_replicas(
             &replicas,
-            format!("it should have {desired} and has {pods}: {cause}"),
+            Message::It(format!("should have {desired} and has {pods}: {cause}")),
         );
         Some(finding.effect(effect).help(help).graded(impact))
     }));
@@ -136,13 +133,8 @@ fn refused<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Option<Cause> {
 fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<Cause> {
     let has_lasted = |since| !cx.is_within(GRACE, since);
     let unready = Vec::from_iter(replicas.pods.iter().copied().filter(|pod| !pod.is_ready()));
-    let is_stuck = |pod: &&Pod| match pod.obstacle.as_deref() {
-        Some(Obstacle::Unschedulable { since, .. }) => has_lasted(*since),
-        Some(Obstacle::Container { .. }) => true,
-        None => cx.seconds_since(pod.created.max(pod.readiness_since)) >= Some(DEADLINE),
-    };
     let is_slow = |pod: &&Pod| has_lasted(pod.readiness_since.or(pod.created));
-    let stuck = Vec::from_iter(unready.iter().copied().filter(is_stuck));
+    let stuck = Vec::from_iter(unready.iter().copied().filter(|pod| pod.is_stuck(cx)));
     let slow = Vec::from_iter(unready.iter().copied().filter(is_slow));
     let pods = if stuck.is_empty() { &slow } else { &stuck };
     let pod = *pods
@@ -207,13 +199,17 @@ fn absent(cx: &Context<'_>, replicas: &Replicas<'_>) -> Option<Cause> {
     Some((
         impact,
         format!("{} has not created the rest", workload.meta),
-        match cx.inventory.asked.as_ref().and(cx.cluster()) {
-            Some(_) => format!(
+        match cx.knows(
+            ApiKind::EVENT,
+            &workload.meta,
+            Some(&Filter::Events(Topic::Warnings, None)),
+        ) {
+            Ok(()) => format!(
                 "see that {} is not paused, and that kube-controller-manager runs",
                 workload.meta
             ),
-            None => format!(
-                "the events of {} say what refuses them; `scalecheck why` reads those",
+            Err(_) => format!(
+                "the events of {} say what refuses them, and were not read",
                 workload.meta
             ),
         },

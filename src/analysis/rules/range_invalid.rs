@@ -3,7 +3,7 @@ use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
 use super::rule::Rule;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Bound, Extent, Finding, Link, Pause, Severity};
+use crate::analysis::model::{Bound, Confidence, Extent, Finding, Link, Pause, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "range-invalid",
@@ -44,7 +44,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             range(target)
                 .or_else(|| idle(target))
                 .or_else(|| pause(target))?
-                .only_if(is_final),
+                .confidence(Confidence::certain_if(is_final)),
         )
     }));
 }

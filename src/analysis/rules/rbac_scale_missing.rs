@@ -92,7 +92,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             } else {
                 Link::Writes
             };
-            let effect = match denial.verb {
+            let effect = match denial.verb.as_str() {
                 _ if denial.is_applier => "it recommends, and no pod ever gets the new requests",
                 "update" if denial.consumer.delegate.is_some() => {
                     "it can neither wake nor idle the target"

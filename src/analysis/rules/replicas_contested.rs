@@ -8,7 +8,7 @@ use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     Application, Capability, Field, FieldPath, Finding, Impact, Link, Load, Meta, Object, Party,
-    Purpose, ScalePath, Severity, WellKnown, Writer, count_or_unset,
+    Purpose, ScalePath, Severity, Topic, WellKnown, Writer, count_or_unset,
 };
 use crate::analysis::workload::Scaled;
 
@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
     level: Severity::Note,
     levels: Some("warning, or note where nothing shows that the count is put back"),
     link: Some(Link::OtherWriters),
-    loads: &[Load::Events, Load::Applications],
+    loads: &[Load::Events(Topic::Rescales), Load::Applications],
     traits: &[],
     summary: "Something else writes the count that an autoscaler owns",
     explanation: "A manifest that sets the count puts it back at each apply or sync. That is a \
@@ -40,7 +40,7 @@ pub(super) const RULE: Rule = Rule {
 
 /// What stands behind a field manager.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Rival {
+enum Manager {
     Person,
     /// A tool that applies manifests.
     GitOps,
@@ -49,7 +49,7 @@ enum Rival {
     Operator,
 }
 
-impl Rival {
+impl Manager {
     fn of(writer: &Writer, object: &Meta) -> Self {
         const TOOLS: [&str; 13] = [
             "apply",
@@ -184,7 +184,7 @@ fn pinned(target: &ScaleTarget<'_>, meta: &Meta, field: &Field) -> Option<Findin
                 "what {} last applied to {meta} pins {path}",
                 writer.manager
             ));
-            Rival::of(writer, meta).advise(finding, &writer.manager, meta, path)
+            Manager::of(writer, meta).advise(finding, &writer.manager, meta, path)
         }
         None if field.last_applied => {
             finding(format!("the manifest last applied to {meta} pins {path}"))
@@ -267,10 +267,10 @@ fn overwritten<'a>(
     let (message, writer, impact) = match (target.rival(field), sighted) {
         (Some(writer), _) => {
             let is_at_odds = status.desired_replicas != count;
-            let is_a_fight =
-                is_at_odds || repeats.is_some() || cx.is_within(120, status.last_scale_time);
-            let impact = match Rival::of(writer, meta) {
-                Rival::Person if repeats.is_none() => is_at_odds.then_some(Impact::Limits),
+            let is_repeated = repeats.is_some() || sighted.is_some();
+            let is_a_fight = is_at_odds || is_repeated || cx.is_within(120, status.last_scale_time);
+            let impact = match Manager::of(writer, meta) {
+                Manager::Person if !is_repeated => is_at_odds.then_some(Impact::Limits),
                 _ => Some(if is_a_fight {
                     Impact::Fails
                 } else {
@@ -290,12 +290,16 @@ fn overwritten<'a>(
             );
             (message, Some(writer.clone()), impact)
         }
-        (None, Some(writer)) => (
+        (None, Some(rival)) => (
             format!(
                 "the field manager {} keeps putting {path} back: {}",
-                writer.manager, again?
+                rival.writer.manager,
+                again.unwrap_or(format!(
+                    "it has undone {} of the HPA's writes to {meta}",
+                    rival.times
+                ))
             ),
-            Some(writer.clone()),
+            Some(rival.writer.clone()),
             Some(Impact::Fails),
         ),
         // The HPA has the field just now, so the other can only be told by its last edit.
@@ -306,7 +310,7 @@ fn overwritten<'a>(
                 through_scale: false,
                 applies: false,
             });
-            let editor = editor.filter(|it| Rival::of(it, meta) != Rival::Person);
+            let editor = editor.filter(|it| Manager::of(it, meta) != Manager::Person);
             let suspect = editor
                 .as_ref()
                 .map(|it| format!("; the last to edit it was {}", it.manager))
@@ -321,12 +325,12 @@ fn overwritten<'a>(
             )
         }
     };
-    let finding = Finding {
-        impact,
-        ..RULE.on_autoscaler(target, message).level(Severity::Warning)
-    };
+    let finding = RULE
+        .on_autoscaler(target, message)
+        .level(Severity::Warning)
+        .impact(impact);
     Some(match writer {
-        Some(writer) => Rival::of(&writer, meta).advise(finding, &writer.manager, meta, path),
+        Some(writer) => Manager::of(&writer, meta).advise(finding, &writer.manager, meta, path),
         // It stops keeping track once the field has no manager.
         None if field.writers.is_empty() => finding.help(
             "find the other writer, such as a second autoscaler, in the audit log; the API server \
@@ -348,12 +352,14 @@ fn undone_by_hand<'a>(cx: &Context<'a>, object: &'a Object) -> Option<Finding> {
     })?;
     let (path, count) = (&field.path, scaled.count(ScalePath::Spec)?);
     let writer = field.writers.iter().find(|it| {
-        Rival::of(it, meta) != Rival::Person
+        Manager::of(it, meta) != Manager::Person
             && (it.applies || it.through_scale || meta.owner.is_some())
     })?;
-    let help = match (meta.owner.as_deref(), Rival::of(writer, meta)) {
-        (_, Rival::Autoscaler) => format!("set the count in {}, or stop it first", writer.manager),
-        (_, Rival::GitOps) => format!(
+    let help = match (meta.owner.as_deref(), Manager::of(writer, meta)) {
+        (_, Manager::Autoscaler) => {
+            format!("set the count in {}, or stop it first", writer.manager)
+        }
+        (_, Manager::GitOps) => format!(
             "change the count in the manifest that {} applies",
             writer.manager
         ),

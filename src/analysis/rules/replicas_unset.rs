@@ -5,8 +5,8 @@ use super::shared::{check_objects, has_lost_zero, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, FieldPath, Impact, Link, Load, Meta, ScalePath, ScaleRead, Severity, Step,
-    WellKnown,
+    Capability, Confidence, Failure, FieldPath, Impact, Link, Load, Meta, ScalePath, ScaleRead,
+    Severity, Step, WellKnown,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -68,8 +68,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             true => finding,
             false => finding
                 .help(format!("unless its controller fills it in, set {path}, or have its CRD give it a default"))
-                .uncertain()
-                .only_if(!cx.may_be_filled(scaled, ScalePath::Spec)),
+                .confidence(Confidence::Likely)
+                .confidence(Confidence::certain_if(!cx.may_be_filled(scaled, ScalePath::Spec))),
         })
     });
     RULE.on_failures(cx, findings, |seen, finding| match seen.failure {

@@ -3,7 +3,7 @@
 use super::Findings;
 use super::example::Example;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Finding, Link, Load, Meta, RuleId, Severity};
+use crate::analysis::model::{Finding, Link, Load, Message, Meta, RuleId, Severity};
 
 pub(crate) struct Rule {
     /// What reports and the configuration call it. It never changes.
@@ -47,7 +47,7 @@ impl Rule {
         self.levels.unwrap_or(self.level.as_str())
     }
 
-    pub(super) fn finding(&self, subject: &Meta, message: impl Into<String>) -> Finding {
+    pub(super) fn finding(&self, subject: &Meta, message: impl Into<Message>) -> Finding {
         Finding::new(RuleId::new(self.id), self.level, subject, message).link(self.link)
     }
 }

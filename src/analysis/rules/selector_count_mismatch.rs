@@ -5,7 +5,7 @@ use super::shared::check_objects;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Failure, Impact, Link, Load, Pod, ScalePath, Severity, counted, listed, size,
+    Failure, Impact, Link, Load, Message, Pod, ScalePath, Severity, counted, listed, size,
 };
 use crate::analysis::workload::{by_owner, revisions};
 
@@ -82,9 +82,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             None => (by_owner(pods), EFFECT, HELP),
         };
         let (replicas, matched) = (counted(current, "replica"), counted(pods.len(), "pod"));
-        let message = format!(
-            "it reports {replicas}, and its selector {selector} matches {matched}: {among}"
-        );
+        let message = Message::It(format!(
+            "reports {replicas}, and its selector {selector} matches {matched}: {among}"
+        ));
         let finding = RULE
             .on_object(scaled, ScalePath::Selector, message)
             .effect(effect)

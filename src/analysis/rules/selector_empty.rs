@@ -4,7 +4,9 @@ use super::rule::{Rule, Trait};
 use super::shared::{check_objects, needed_by};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Capability, Failure, Impact, Link, Load, ScalePath, Severity};
+use crate::analysis::model::{
+    Capability, Confidence, Failure, Impact, Link, Load, ScalePath, Severity,
+};
 use crate::analysis::workload::SelectorState;
 
 pub(super) const RULE: Rule = Rule {
@@ -67,10 +69,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .help(help)
             .breaks(consumers::needing(Capability::Selector))
             .impact(Impact::Fails);
-        Some(needed_by(finding, dependent).only_if(
-            scaled.count(ScalePath::Spec) != Some(0)
-                && !cx.may_be_filled(scaled, ScalePath::Selector),
-        ))
+        Some(
+            needed_by(finding, dependent).confidence(Confidence::certain_if(
+                scaled.count(ScalePath::Spec) != Some(0)
+                    && !cx.may_be_filled(scaled, ScalePath::Selector),
+            )),
+        )
     });
     RULE.on_failures(cx, findings, |seen, finding| {
         matches!(seen.failure, Failure::SelectorEmpty { .. }).then(|| finding.level(Severity::Error).effect(EFFECT)

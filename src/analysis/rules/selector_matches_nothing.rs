@@ -6,7 +6,8 @@ use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Complaint, Failure, Link, Load, Metric, Party, ScalePath, Severity, counted,
+    Capability, Complaint, Failure, Link, Load, Message, Metric, Party, ScalePath, Severity,
+    counted,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -53,11 +54,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 && !it.autoscaler.metrics.iter().any(Metric::is_of_each_pod)
         };
         if cx.pods.owned_by(meta).is_empty() && cx.autoscalers_of(meta).all(needs_no_pods) {
-            let message = format!(
-                "it reports {} and has no pod, and a target of the type Value is multiplied by \
+            let message = Message::It(format!(
+                "reports {} and has no pod, and a target of the type Value is multiplied by \
                  the number of ready pods",
                 counted(current, "replica")
-            );
+            ));
             return Some(
                 RULE.on_object(scaled, ScalePath::Selector, message)
                     .effect("an HPA fails with \"no pods returned by selector\"")
@@ -83,10 +84,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                      namespace"
                 .to_owned(),
         };
-        let message = format!(
-            "it reports {}, and its selector {selector} matches no pod",
+        let message = Message::It(format!(
+            "reports {}, and its selector {selector} matches no pod",
             counted(current, "replica")
-        );
+        ));
         Some(
             RULE.on_object(scaled, ScalePath::Selector, message)
                 .effect(EFFECT)

@@ -4,7 +4,7 @@ use super::rule::{Rule, Trait};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Party, ScalePath, Severity, counted,
+    Capability, Failure, Impact, Link, Load, Message, Party, ScalePath, Severity, counted,
 };
 use crate::analysis::workload::by_owner;
 
@@ -54,11 +54,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     0 => "and none".to_owned(),
                     own => format!("beside {own}"),
                 };
-                let message = format!(
-                    "its selector {selector} matches {} {own} of its own: {}",
+                let message = Message::Its(format!("selector {selector} matches {} {own} of its own: {}",
                     counted(replicas.foreign.len(), "pod"),
                     by_owner(&replicas.foreign)
-                );
+                ));
                 Some(
                     RULE.on_object(replicas.scaled, ScalePath::Selector, message)
                         .effect(EFFECT)

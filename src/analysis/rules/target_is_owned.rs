@@ -6,7 +6,9 @@ use super::rule::Rule;
 use crate::analysis::autoscaler::{ScaleTarget, TargetType};
 use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
-use crate::analysis::model::{Field, Finding, Link, Meta, Object, Reference, ScalePath, Severity};
+use crate::analysis::model::{
+    Confidence, Field, Finding, Link, Meta, Object, Reference, ScalePath, Severity,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-is-owned",
@@ -49,13 +51,17 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let object = target.object.filter(|object| object.workload.is_some())?;
         if let Some(successor) = successors.get(&std::ptr::from_ref(object)) {
             let is_certain = cx.are_together(successor, &target.autoscaler.meta);
-            return Some(taken_over(target, successor).only_if(is_certain));
+            return Some(
+                taken_over(target, successor).confidence(Confidence::certain_if(is_certain)),
+            );
         }
         let finding = match target.autoscaler.consumer.below_top_owner {
             Some(effect) => below_the_top(cx, target, object)?.effect(effect),
             None => under_an_operator(cx, target, object)?,
         };
-        Some(finding.only_if(object.meta.meets(&target.autoscaler.meta)))
+        Some(finding.confidence(Confidence::certain_if(
+            object.meta.meets(&target.autoscaler.meta),
+        )))
     }));
 }
 

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use super::Findings;
 use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
-use crate::analysis::autoscaler::{NearMisses, ScaleTarget, Slip, TargetType, built_in_group};
+use crate::analysis::autoscaler::{NearMisses, ScaleTarget, Slip, TargetType};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Build, ClusterFacts, Finding, GroupKind, Impact, Link, Load, Object, Reference, Severity,
-    closest,
+    ApiKind, Build, ClusterFacts, Confidence, Finding, GroupKind, Impact, Link, Load, Object,
+    Reference, Severity, closest,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -125,7 +125,7 @@ fn near_miss<'a>(target: &ScaleTarget<'a>, misses: &NearMisses<'_, 'a>) -> Optio
             .effect(effect)
             .help(help)
             .impact(Impact::Fails)
-            .uncertain(),
+            .confidence(Confidence::Likely),
     )
 }
 
@@ -211,7 +211,7 @@ fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) ->
         all.map(|(found, _)| &found.kind).min()
     };
 
-    let help = match (built_in_group(&kind.kind), meant) {
+    let help = match (ApiKind::built_in(&kind.kind), meant) {
         _ if target.autoscaler.has_default_kind() => format!(
             "set kind{}; where it is left out, {} takes it to be Deployment",
             of_group()
@@ -219,9 +219,9 @@ fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) ->
                 .unwrap_or_default(),
             target.autoscaler.consumer
         ),
-        (Some(group), _) => format!(
+        (Some(known), _) => format!(
             "did you mean apiVersion {}?",
-            api_version(&GroupKind::new(group, ""), "v1")
+            api_version(&known.group_kind(), "v1")
         ),
         (_, Some((found, version))) => format!(
             "did you mean apiVersion {} and kind {}?",
@@ -240,11 +240,7 @@ fn is_absent<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> bool {
     let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
     let was_listed = |cluster: &ClusterFacts| {
         cluster
-            .covers(
-                &reference.kind,
-                meta.namespace.as_deref(),
-                Some(&reference.name),
-            )
+            .covers_object(&target.autoscaler.target_key())
             .is_ok()
     };
     cx.preferred(&reference.kind)

@@ -3,7 +3,7 @@ use super::rule::Rule;
 use super::{Findings, Trait};
 use crate::analysis::autoscaler::TargetType;
 use crate::analysis::context::Context;
-use crate::analysis::model::Severity;
+use crate::analysis::model::{Confidence, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "target-unchecked",
@@ -32,19 +32,16 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let (reference, meta) = (&target.autoscaler.target, &target.autoscaler.meta);
+        let reference = &target.autoscaler.target;
         let reason = match &target.type_info {
             TargetType::Unchecked(reason) => reason.clone(),
             TargetType::Missing => return None,
             _ => {
                 let cluster = cx.preferred(&reference.kind).and(cx.cluster())?;
                 cluster
-                    .covers(
-                        &reference.kind,
-                        meta.namespace.as_deref(),
-                        Some(&reference.name),
-                    )
+                    .covers_object(&target.autoscaler.target_key())
                     .err()?
+                    .to_string()
             }
         };
         let help = if cx.cluster().is_some() {
@@ -59,7 +56,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             finding
                 .effect("it may or may not scale")
                 .help(help)
-                .only_if(false),
+                .confidence(Confidence::Possible),
         )
     }));
 }

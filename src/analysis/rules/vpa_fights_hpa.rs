@@ -6,7 +6,7 @@ use super::rule::Rule;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Finding, Goal, Impact, Link, Load, Metric, Resizing, Severity, resource_title,
+    Goal, Impact, Link, Load, Metric, Resizing, Severity, resource_title,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -65,7 +65,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .find(is_set)?
                 .name;
             let (vpa, name) = (&target.autoscaler.meta, &hpa.target);
-            let finding = RULE
+            let mut finding = RULE
                 .on_autoscaler(
                     target,
                     format!(
@@ -79,10 +79,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 ))
                 .risks([target.autoscaler.consumer, hpa.consumer])
                 .impact(Impact::Limits);
-            Some(Finding {
-                also: Some(hpa.meta.subject().into()),
-                ..finding
-            })
+            finding.harm.also = Some(hpa.meta.subject().into());
+Some(finding)
         }));
     }
 }

@@ -1,23 +1,23 @@
 use std::collections::HashMap;
 
-use super::bearings::fails;
+use super::causes::fails;
 use super::example::{CHECK, CRD, Example, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED, VPA};
 use super::rule::{Rule, Trait};
-use super::{Bearings, Findings};
+use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Finding, Impact, Link, Load, ObjectKey, Party, Resizing, Severity, UpdateMode,
-    counted, size,
+    Autoscaler, Finding, Impact, Link, Load, ObjectKey, Party, Resizing, Severity, Topic,
+    UpdateMode, counted, size,
 };
-use crate::analysis::vpa::Climb;
+use crate::analysis::vpa::{Climb, Requests};
 
 pub(super) const RULE: Rule = Rule {
     id: "vpa-never-applies",
     level: Severity::Warning,
-    levels: Some("warning, or note when it only waits for a second pod"),
+    levels: Some("warning, or note when it only waits for a second pod or a restart"),
     link: Some(Link::Applied),
-    loads: &[Load::Pods],
+    loads: &[Load::Pods, Load::Events(Topic::Evictions)],
     traits: &[Trait::Transient, Trait::LastResort],
     summary: "A VPA recommends, and its pods never get the new requests",
     explanation: "It recommends from the target's selector. To apply that, it climbs from each pod \
@@ -26,7 +26,10 @@ pub(super) const RULE: Rule = Rule {
         has no /scale or is not the target, or when `targetRef` has the kind in lower case. \
         Of several VPAs on one target that are not Off, only the oldest is applied. \
         Its updater also leaves alone a target with fewer pods than `minReplicas`, 2 by \
-        default.",
+        default. \
+        It also holds the pods' requests against the recommended bounds. A pod outside them, made \
+        since the recommendation and with no `vpaObservedContainers` annotation, shows that the \
+        admission webhook is not reached. The updater then evicts for ever.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, POD, VPA],
@@ -40,11 +43,11 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    let bearings = Bearings::new(&findings.all);
+    let causes = Causes::new(&findings.all);
     let recommending = cx.targets.iter().filter(|it| {
         it.autoscaler.options().resizing.is_some()
             && (it.reaches() || it.is_known_by_kind())
-            && !fails(&bearings.on_autoscaler(it))
+            && !fails(&causes.on_autoscaler(it))
     });
     let recommending = Vec::from_iter(recommending);
     let oldest = oldest(&recommending);
@@ -91,7 +94,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .iter()
             .any(|climb| climb.top.is_some_and(|top| top.names(meta)))
         {
-            return too_few(target, resizing, size(pods.len()));
+            let requests = cx.requests(target);
+            return not_resized(target, &requests).or_else(|| too_few(target, resizing, size(pods.len()))).or_else(|| only_new_pods(target, resizing, &requests));
         }
         let (cause, help) = match *climbs.first()? {
             Climb { top: Some(top), .. } => (format!("ends at {top}"), format!("target {top}")),
@@ -169,4 +173,55 @@ fn too_few(target: &ScaleTarget<'_>, resizing: &Resizing, pods: i64) -> Option<F
         ))
         .graded(Impact::Limits)
     })
+}
+
+/// Pods that were made under the recommendation, and do not follow it.
+fn not_resized(target: &ScaleTarget<'_>, requests: &Requests<'_>) -> Option<Finding> {
+    let (message, help) = match requests.missed_by_admission() {
+        Some(outlier) => (
+            format!(
+                "{outlier}, and the VPA's admission webhook did not see that pod when it was made"
+            ),
+            "see that vpa-admission-controller runs, and that the API server reaches its webhook, whose failures are ignored. Until then, updateMode: \"Off\" stops any evictions",
+        ),
+        None => (
+            format!(
+                "{}, although admission resizes each new pod",
+                requests
+                    .evicted_in_vain()
+                    .filter(|it| it.pod.is_seen_by_vpa)?
+            ),
+            "look for a LimitRange, a container's limit or another webhook that holds the request there, and keep minAllowed and maxAllowed within that",
+        ),
+    };
+    let effect = match requests.evictions {
+        0 => "it recommends, and no pod gets the new requests".to_owned(),
+        evictions => format!(
+            "it has evicted {} in vain, and goes on evicting",
+            counted(evictions, "pod")
+        ),
+    };
+    Some(
+        RULE.on_autoscaler(target, message)
+            .effect(effect)
+            .help(help)
+            .impact(Impact::Fails),
+    )
+}
+
+fn only_new_pods(
+    target: &ScaleTarget<'_>,
+    resizing: &Resizing,
+    requests: &Requests<'_>,
+) -> Option<Finding> {
+    let outlier = requests
+        .outliers
+        .first()
+        .filter(|_| resizing.mode == UpdateMode::Initial)?;
+    Some(
+        RULE.on_autoscaler(target, format!("{outlier}, and updateMode is Initial"))
+            .effect("that pod keeps its requests until something else replaces it")
+            .help("restart the pods when it suits you; or set updateMode to Recreate, which evicts them")
+            .graded(Impact::Limits),
+    )
 }

@@ -42,18 +42,28 @@ pub(super) const RULE: Rule = Rule {
 
 const EFFECT: &str = "kubectl scale exits 1, and an HPA gets FailedUpdateScale";
 
+/// A message, and the words of the API server in it.
+type Refused = (String, String);
+
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     check_objects(cx, findings, |scaled| {
         let probe = scaled.probe.filter(|probe| probe.not_checked().is_none());
-        let finding = match (probe.and_then(refusal), complaint(cx, scaled)) {
-            (Some(message), _) => RULE.on_write(cx, scaled, message)?,
-            (None, Some(message)) => RULE.on_write(cx, scaled, message)?.known_by(Evidence::Read),
-            (None, None) => RULE
-                .on_write(cx, scaled, never_down(probe?)?)?
-                .level(Severity::Warning)
-                .impact(Impact::Limits),
+        let on_write = |(message, reason)| Some((RULE.on_write(cx, scaled, message)?, reason));
+        let (finding, reason) = match (probe.and_then(refusal), complaint(cx, scaled)) {
+            (Some(refusal), _) => on_write(refusal)?,
+            (None, Some(refusal)) => {
+                let (finding, reason) = on_write(refusal)?;
+                (finding.known_by(Evidence::Read), reason)
+            }
+            (None, None) => {
+                let (finding, reason) = on_write(never_down(probe?)?)?;
+                (
+                    finding.level(Severity::Warning).impact(Impact::Limits),
+                    reason,
+                )
+            }
         };
-        let (help, party) = advice(&finding.message);
+        let (help, party) = advice(&reason);
         Some(finding.effect(EFFECT).help(help).fix_by(party))
     });
     findings.extend(cx.proved().filter_map(refused_in_sandbox));
@@ -95,12 +105,15 @@ fn advice(refusal: &str) -> (&'static str, Party) {
     }
 }
 
-fn never_down(probe: &Probe) -> Option<String> {
+fn never_down(probe: &Probe) -> Option<Refused> {
     let refusals: Vec<_> = probe.lower.iter().map(refused).collect::<Option<_>>()?;
     let (_, reason) = refusals.first()?;
-    Some(format!(
-        "a dry-run scale up is accepted, and one down (to {}) is refused: {reason}",
-        listed(refusals.iter().map(|(count, _)| count))
+    Some((
+        format!(
+            "a dry-run scale up is accepted, and one down (to {}) is refused: {reason}",
+            listed(refusals.iter().map(|(count, _)| count))
+        ),
+        reason.to_string(),
     ))
 }
 
@@ -123,7 +136,7 @@ fn refused(attempt: &Attempt) -> Option<(i64, &str)> {
     }
 }
 
-fn refusal(probe: &Probe) -> Option<String> {
+fn refusal(probe: &Probe) -> Option<Refused> {
     let near: Vec<_> = probe
         .neighbours
         .iter()
@@ -132,19 +145,23 @@ fn refusal(probe: &Probe) -> Option<String> {
         .unwrap_or_default();
     if let Some((_, reason)) = near.first() {
         let counts: Vec<String> = near.iter().map(|(count, _)| count.to_string()).collect();
-        return Some(format!(
-            "every dry-run scale (to {}) was refused: {reason}",
-            counts.join(", ")
+        return Some((
+            format!(
+                "every dry-run scale (to {}) was refused: {reason}",
+                counts.join(", ")
+            ),
+            reason.to_string(),
         ));
     }
     let (count, reason) = probe.bounds.iter().find_map(refused)?;
-    Some(format!(
-        "a dry-run scale to {count}, a bound of its autoscaler, was refused: {reason}"
+    Some((
+        format!("a dry-run scale to {count}, a bound of its autoscaler, was refused: {reason}"),
+        reason.to_string(),
     ))
 }
 
 /// What an HPA says of its last write, unless the count has moved since.
-fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
+fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<Refused> {
     // A manifest may have thousands of variants, each with an HPA, and none has been written to.
     let meta = Some(&scaled.object.meta).filter(|meta| meta.origin.is_stored())?;
     cx.autoscalers_of(meta).find_map(|target| {
@@ -155,12 +172,13 @@ fn complaint<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> Option<String> {
         let words =
             words.trim_start_matches("the HPA controller was unable to update the target scale: ");
         let hpa = &target.hpa?.meta;
-        Some(match cx.decision(target).filter(|it| it.next != it.count) {
+        let message = match cx.decision(target).filter(|it| it.next != it.count) {
             Some(it) => format!(
                 "the write by {hpa} from {} to {} is refused: {words}",
                 it.count, it.next
             ),
             None => format!("the write by {hpa} is refused: {words}"),
-        })
+        };
+        Some((message, words.to_owned()))
     })
 }

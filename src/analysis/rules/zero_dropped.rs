@@ -8,7 +8,7 @@ use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
 use crate::analysis::model::{
-    Capability, Finding, Link, Load, Party, Scalar, ScalePath, Severity, StructField, listed,
+    Capability, Finding, Link, Load, Party, Scalar, ScalePath, Severity, StructField, Topic, listed,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
     level: Severity::Error,
     levels: Some("error; warning or note from the Go source alone"),
     link: Some(Link::Scale),
-    loads: &[Load::Events],
+    loads: &[Load::Events(Topic::Idling)],
     traits: &[],
     summary: "A count of zero is lost when the operator writes the object back",
     explanation: "A Go field that is `int32` with `omitempty` is left out at zero. The object then has \
@@ -65,12 +65,12 @@ fn once_for_a_habit(mut found: Vec<Finding>) -> Vec<Finding> {
         for finding in &mut found {
             match finding.subject.name == *first {
                 true => {
-                    finding.help += &format!(
+                    finding.help.text += &format!(
                         "; so too in {}, which -v shows",
                         listed(types.iter().skip(1))
                     )
                 }
-                false => finding.severity = Severity::Note,
+                false => finding.level = Severity::Note,
             }
         }
     }

@@ -1,8 +1,10 @@
 //! The VerticalPodAutoscaler.
 
 mod owners;
+mod requests;
 
 pub(crate) use owners::Climb;
+pub(crate) use requests::Requests;
 
 use crate::analysis::decode::{self, Node, Shape, TargetDefaults};
 use crate::analysis::model::{
@@ -14,11 +16,7 @@ pub(crate) static CONSUMER: Consumer = Consumer {
     id: ConsumerId::new("vpa"),
     name: "the VPA",
     column: Some("VPA"),
-    kind: Some(ApiKind::new(
-        "autoscaling.k8s.io",
-        "VerticalPodAutoscaler",
-        "verticalpodautoscalers",
-    )),
+    kind: Some(ApiKind::VPA),
     needs: &[
         Capability::Read,
         Capability::Selector,
@@ -75,6 +73,9 @@ pub(super) fn decode<'a>(node: impl Node<'a>, meta: Meta, _version: &str) -> Opt
     if let Some(status) = &mut vpa.status {
         let containers = node.items_at(&["status", "recommendation", "containerRecommendations"]);
         status.recommendations = containers.into_iter().flat_map(recommendations).collect();
+        status.recommends_since = node
+            .condition("RecommendationProvided")
+            .and_then(|it| it.time_at(&["lastTransitionTime"]));
     }
     Some(Item::Autoscaler(vpa.into()))
 }
@@ -123,6 +124,8 @@ fn recommendations<'a>(container: impl Node<'a>) -> impl Iterator<Item = Recomme
             resource,
             amount,
             uncapped: quantity("uncappedTarget").unwrap_or(amount),
+            lower: quantity("lowerBound"),
+            upper: quantity("upperBound"),
         })
     })
 }

@@ -5,10 +5,12 @@ pub(crate) mod following;
 mod pods;
 mod replicas;
 mod scaled;
+mod surplus;
 mod unscaled;
 
 pub(crate) use events::EventIndex;
 pub(crate) use pods::{PodIndex, by_owner};
 pub(crate) use replicas::{Age, CountMismatch, GRACE, Replicas, count_of, revisions};
 pub(crate) use scaled::{Scaled, SelectorState};
+pub(crate) use surplus::Keeper;
 pub(crate) use unscaled::Unscaled;

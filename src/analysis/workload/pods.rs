@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::GRACE;
+use crate::analysis::context::Context;
 use crate::analysis::lookup::Lookup;
 use crate::analysis::model::{
-    GroupKind, LabelIndex, Labelled, Meta, Pod, Reference, Selector, run_of,
+    GroupKind, LabelIndex, Labelled, Meta, Obstacle, Pod, Reference, Selector, run_of,
 };
 
 type Namespace<'a> = Option<&'a str>;
@@ -97,4 +99,18 @@ pub(crate) fn by_owner(pods: &[&Pod]) -> String {
         .map(|(owner, count)| format!("{count} {owner}"))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+impl Pod {
+    /// Whether it is not ready, and time alone is unlikely to change that.
+    pub(crate) fn is_stuck(&self, cx: &Context<'_>) -> bool {
+        /// A Deployment's default `progressDeadlineSeconds`.
+        const DEADLINE: i64 = 600;
+        !self.is_ready()
+            && match self.obstacle.as_deref() {
+                Some(Obstacle::Unschedulable { since, .. }) => !cx.is_within(GRACE, *since),
+                Some(Obstacle::Container { .. }) => true,
+                None => cx.seconds_since(self.created.max(self.readiness_since)) >= Some(DEADLINE),
+            }
+    }
 }

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use crate::analysis::model::{Consumer, Finding, Problem, Report, Threshold};
+use crate::analysis::model::{Consumer, Problem, Report, ReportedFinding, Threshold};
 use crate::analysis::report::Settings;
 use crate::cli::exit::{Exit, Outcome};
 use crate::files::config::Config;
@@ -97,7 +97,7 @@ impl Judge {
     pub(crate) fn conclude<'f>(
         &self,
         result: &str,
-        findings: impl IntoIterator<Item = &'f Finding>,
+        findings: impl IntoIterator<Item = &'f ReportedFinding>,
         problems: &[Problem],
     ) -> Outcome {
         terminal::print(result)?;

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::check;
-use crate::analysis::model::{Finding, Problem, Report, Severity};
+use crate::analysis::model::{Problem, Report, ReportedFinding, Severity};
 use crate::analysis::report::{self, Settings};
 use crate::files::fix::{FileError, FixedText, Fixer, Original, ParseError};
 use crate::files::{Input, Source, Sources};
@@ -20,7 +20,7 @@ pub(crate) struct Options {
 
 pub(crate) struct Outcome {
     /// Those on CRDs, as the files now stand.
-    pub(crate) findings: Vec<Finding>,
+    pub(crate) findings: Vec<ReportedFinding>,
     pub(crate) problems: Vec<Problem>,
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
     notices.iter().for_each(terminal::warn);
     let fixer = Fixer::new(options.allow_unsafe, &inventory.objects, &ignored)
         .with_markers(&inventory.markers);
-    let file_of = |finding: &Finding| Some(finding.location.as_ref()?.file.clone());
+    let file_of = |finding: &ReportedFinding| Some(finding.location.as_ref()?.file.clone());
     let originals = HashSet::<_>::from_iter(
         findings
             .iter()
@@ -125,7 +125,7 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
     }
 
     // Otherwise the run would fail without a word.
-    let has_no_remedy = |finding: &&Finding| {
+    let has_no_remedy = |finding: &&ReportedFinding| {
         let is_in_the_source = finding.severity == Severity::Warning
             && finding
                 .source
@@ -161,7 +161,7 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
             findings = check::judge(&sources, settings).findings;
         }
     }
-    findings.retain(Finding::is_of_a_crd);
+    findings.retain(ReportedFinding::is_of_a_crd);
     Outcome { findings, problems }
 }
 

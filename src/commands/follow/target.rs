@@ -50,6 +50,7 @@ impl Target<'_> {
             resource,
             namespace: self.key.namespace.clone(),
             name: None,
+            filter: None,
         }
     }
 

@@ -38,7 +38,12 @@ pub(crate) async fn run(request: &Request<'_>, settings: &Settings) -> Result<Re
         targets: vec![request.object.clone()],
         ..Scan::default()
     };
-    let (mut inventory, named) = scan.run_on_one(&connection, &terminal::spinner()).await?;
+    let cluster::Read {
+        mut inventory,
+        types,
+        ..
+    } = scan.run(&connection, &terminal::spinner()).await?;
+    let named = types.into_iter().next().ok_or(Error::NoName)?;
     if !named.has_scale || named.kind.is_built_in() {
         return Err(Error::NotScalable(named.name()));
     }
@@ -174,15 +179,9 @@ fn refuse_if_driven(inventory: &Inventory, meta: &Meta, target: &Target<'_>) -> 
     let (Some(facts), Some(namespace)) = (&inventory.cluster, &meta.namespace) else {
         return Ok(());
     };
-    if let Some(reason) = consumers::horizontal_kinds().find_map(|kind| facts.discovery.gap(&kind))
-    {
-        return Err(Error::MaybeDriven(reason.reason));
-    }
-    let mut served =
-        consumers::horizontal_kinds().filter(|kind| facts.discovery.preferred(kind).is_some());
-    served
+    consumers::horizontal_kinds()
         .try_for_each(|kind| facts.covers(&kind, Some(namespace), None))
-        .map_err(Error::MaybeDriven)
+        .map_err(|unread| Error::MaybeDriven(unread.to_string()))
 }
 
 async fn ask(request: &Request<'_>, target: &Target<'_>, original: i64) -> Result<(), Error> {

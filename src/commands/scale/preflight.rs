@@ -93,7 +93,7 @@ impl<'a> Preflight<'a> {
         let resource = &chosen.resource;
         let crd = match self
             .connection
-            .crds(Some(resource.name()))
+            .crds(Some(resource.name()), false)
             .await
             .map(|mut found| found.judged.pop())
         {
@@ -173,6 +173,7 @@ impl<'a> Preflight<'a> {
             resource: chosen.resource.clone(),
             namespace: chosen.key.namespace.clone(),
             name: None,
+            filter: None,
         };
         let listed = self.connection.items(&listing, &[], &fields).await;
         listed.unwrap_or_else(|_| {
@@ -275,6 +276,7 @@ impl<'a> Preflight<'a> {
                 resource: resource.clone(),
                 namespace: Some(namespace.to_owned()),
                 name: None,
+                filter: None,
             };
             match self.connection.items(&listing, &[], &fields).await {
                 Ok(items) => inventory.extend(items),

@@ -110,6 +110,7 @@ impl Selection {
                         resource: resource.clone(),
                         namespace: Some(namespace.clone()),
                         name: None,
+                        filter: None,
                     };
                     let query = Vec::from_iter(
                         self.selector

@@ -9,14 +9,25 @@ use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
+use super::fights::Fights;
 use super::health::{self, Health, Moment};
 use super::informer::{Informer, Shared, SyncState};
+use super::rights::Reviews;
+use crate::analysis::context::Context;
+use crate::analysis::crd::Expectations;
+use crate::analysis::lookup::definitions;
 use crate::analysis::model::{ClusterFacts, Crd, Discovery, Gap, Inventory, Listing};
-use crate::cluster::{Connection, Need, Scope, adopt, crd_resource, left_out, listings};
+use crate::cluster::{Connection, Need, Plan, Scope, adopt, crd_resource, left_out};
 
 /// How long an informer is kept after it was last needed. Each new object makes the pods of its
 /// namespace matter until it has a status, and they should not be listed anew each time.
 const LINGER: Duration = Duration::from_secs(300);
+
+/// A plan is whole after about five rounds. In a cluster that never rests it might never be.
+const MOST_ROUNDS: usize = 10;
+
+/// How good each list is, and since when it has not been.
+type Added = BTreeMap<Listing, (SyncState, Option<Instant>)>;
 
 /// One list that the rules need.
 #[derive(Clone, Debug)]
@@ -52,6 +63,10 @@ pub(super) struct Cache {
     informers: HashMap<Listing, (Informer, Instant)>,
     /// The types that are or were defined by a CRD, for as long as discovery has them.
     custom: BTreeSet<String>,
+    /// What the last round wanted.
+    plan: BTreeMap<Listing, Need>,
+    fights: Fights,
+    reviews: Reviews,
 }
 
 impl Cache {
@@ -67,11 +82,7 @@ impl Cache {
             renew,
             news: Arc::default(),
         };
-        let crds = Listing {
-            resource: crd_resource(),
-            namespace: None,
-            name: None,
-        };
+        let crds = Listing::all(crd_resource());
         Self {
             scope: Scope {
                 namespace,
@@ -81,6 +92,9 @@ impl Cache {
             crds: Informer::start(&shared, crds, None, None),
             informers: HashMap::new(),
             custom: BTreeSet::new(),
+            plan: BTreeMap::new(),
+            fights: Fights::default(),
+            reviews: Reviews::default(),
             shared,
         }
     }
@@ -127,28 +141,57 @@ impl Cache {
         discovery
     }
 
-    /// Follows the plan, which grows with what each informer brings, as it does in a scan.
+    /// The inventory of one plan, with how each of its lists fares.
+    fn fill(&mut self, mut inventory: Inventory, discovery: &Discovery) -> (Inventory, Added) {
+        let crds = HashMap::<String, Arc<Crd>>::from_iter(
+            inventory
+                .crds
+                .iter()
+                .map(|crd| (crd.meta.name.clone(), crd.clone())),
+        );
+        let mut listings = Vec::from_iter(self.plan.keys().cloned());
+        listings.retain(|listing| discovery.resources.contains(&listing.resource));
+        let added = Added::from_iter(listings.into_iter().map(|listing| {
+            let state = self
+                .informer(&listing, crds.get(&listing.resource.name()))
+                .add_to(&mut inventory);
+            (listing, state)
+        }));
+        let coverage = added.iter().map(|(listing, (sync, _))| {
+            (
+                listing.clone(),
+                gap(sync, &listing.resource.name()).map_or(Ok(()), Err),
+            )
+        });
+        inventory.cluster = Some(ClusterFacts {
+            time: Some(Timestamp::now()),
+            discovery: discovery.clone(),
+            coverage: coverage.collect(),
+            ..ClusterFacts::default()
+        });
+        (inventory, added)
+    }
+
+    /// Follows the plan, which changes with what each informer brings, as it does in a scan.
     fn complete(
         &mut self,
-        mut inventory: Inventory,
+        definitions_only: Inventory,
         discovery: Discovery,
         answered: Moment,
     ) -> Gathered {
-        let crds: HashMap<String, Arc<Crd>> = (inventory.crds.iter())
-            .map(|crd| (crd.meta.name.clone(), crd.clone()))
-            .collect();
-        let mut added = BTreeMap::new();
-        let plan = loop {
-            let plan = listings(&inventory, &discovery, &self.scope);
-            let before = added.len();
-            for listing in plan.keys() {
-                if !added.contains_key(listing) {
-                    let informer = self.informer(listing, crds.get(&listing.resource.name()));
-                    added.insert(listing.clone(), informer.add_to(&mut inventory));
-                }
-            }
-            if added.len() == before {
-                break plan;
+        let mut rounds = 0;
+        let (mut inventory, added) = loop {
+            let (inventory, added) = self.fill(definitions_only.clone(), &discovery);
+            let (definitions, expected) = (definitions(&inventory), Expectations::default());
+            let cx = Context::new(&inventory, &definitions, &expected);
+            self.fights.look_at(&cx, Timestamp::now());
+            let plan = Plan::new(&cx, &self.scope).listings;
+            rounds += 1;
+            let is_settled = plan.keys().eq(added.keys()) || rounds == MOST_ROUNDS;
+            self.plan = plan;
+            if is_settled {
+                drop(cx);
+                break (inventory, added);
             }
         };
         self.informers.retain(|listing, (_, needed)| {
@@ -169,23 +212,15 @@ impl Cache {
             need,
             gap: Some(gap),
         }));
-        let mut coverage = Vec::new();
-        for (listing, (sync, _)) in added {
-            let resource = listing.resource.name();
-            let gap = gap(sync, &resource);
-            sources.push(Source {
-                resource,
-                need: plan.get(&listing).copied().unwrap_or(Need::Extra),
-                gap: gap.clone(),
-            });
-            coverage.push((listing, gap.map_or(Ok(()), Err)));
-        }
-        inventory.cluster = Some(ClusterFacts {
-            time: Some(Timestamp::now()),
-            discovery,
-            coverage,
-            ..ClusterFacts::default()
-        });
+        sources.extend(added.iter().map(|(listing, (sync, _))| Source {
+            gap: gap(sync, &listing.resource.name()),
+            resource: listing.resource.name(),
+            need: self.plan.get(listing).copied().unwrap_or(Need::Extra),
+        }));
+        let mut facts = inventory.cluster.take().unwrap_or_default();
+        facts.rivals = self.fights.going_on(Timestamp::now());
+        self.reviews.add_to(&self.shared, &inventory, &mut facts);
+        inventory.cluster = Some(facts);
         let view = View {
             inventory,
             sources,
@@ -220,10 +255,10 @@ impl Cache {
     }
 }
 
-fn gap(sync: SyncState, resource: &str) -> Option<Gap> {
+fn gap(sync: &SyncState, resource: &str) -> Option<Gap> {
     match sync {
         SyncState::Synced => None,
-        SyncState::Lost(gap) => Some(gap),
+        SyncState::Lost(gap) => Some(gap.clone()),
         SyncState::Loading => Some(Gap {
             reason: format!("{resource} are still being listed"),
             denied: false,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::analysis::model::{About, Evidence, Finding, RuleId, Severity, Subject};
+use crate::analysis::model::{About, Evidence, ReportedFinding, RuleId, Severity, Subject};
 use crate::analysis::rules::{self, Trait};
 
 /// What makes a finding the same from one round to the next. Its message may change.
@@ -18,7 +18,7 @@ pub(super) struct Key {
 }
 
 impl Key {
-    pub(super) fn of(finding: &Finding) -> Self {
+    pub(super) fn of(finding: &ReportedFinding) -> Self {
         Self {
             subject: finding.subject.clone(),
             rule: finding.rule.clone(),
@@ -53,7 +53,7 @@ struct Record {
 pub(super) struct Round<'a> {
     /// From before the cluster was looked at.
     pub(super) now: Instant,
-    pub(super) findings: &'a [Finding],
+    pub(super) findings: &'a [ReportedFinding],
     /// The latest time at which something went out of sight that has not come back.
     pub(super) lost_at: Option<Instant>,
     pub(super) exists: &'a dyn Fn(&Subject) -> bool,
@@ -61,7 +61,7 @@ pub(super) struct Round<'a> {
 
 #[derive(Debug, Default)]
 pub(super) struct Changes<'a> {
-    pub(super) appeared: Vec<&'a Finding>,
+    pub(super) appeared: Vec<&'a ReportedFinding>,
     pub(super) cleared: Vec<Key>,
 }
 
@@ -145,7 +145,7 @@ impl FindingsCache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::model::{GroupKind, Meta, Origin};
+    use crate::analysis::model::{Finding, GroupKind, Meta, Origin};
 
     /// A findings cache that settles in 60 s, on a clock that the test moves.
     struct Story {
@@ -182,8 +182,8 @@ mod tests {
                 ignores: Vec::new(),
                 at: None,
             };
-            let found =
-                found.map(|rule| Finding::new(RuleId::new(rule), Severity::Error, &meta, ""));
+            let found = found
+                .map(|rule| Finding::new(RuleId::new(rule), Severity::Error, &meta, "").into());
             let exists = self.exists;
             let exists = move |_: &Subject| exists;
             let round = Round {

@@ -12,8 +12,10 @@ use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
 use crate::analysis::decode::{Node, WantedFields};
-use crate::analysis::model::{CRD_GROUP, CRD_KIND, Crd, Fragment, Gap, Inventory, Item, Listing};
-use crate::cluster::{ApiError, Change, Connection};
+use crate::analysis::model::{
+    CRD_GROUP, CRD_KIND, Crd, Fragment, Gap, Inventory, Item, Listing, Load,
+};
+use crate::cluster::{ApiError, Change, Connection, Listed};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -25,6 +27,9 @@ const COMING_OR_GOING: Duration = Duration::from_secs(10);
 /// The server ends a watch early when a CRD changes or it shuts down, but not time after time.
 const MOST_HOLLOW: u32 = 3;
 const AT_ONCE: Duration = Duration::from_millis(900);
+
+/// How often an HPA reads its metrics.
+const POLL: Duration = Duration::from_secs(15);
 
 /// What every task that follows the cluster needs.
 #[derive(Clone)]
@@ -145,7 +150,14 @@ struct Reflector {
 impl Reflector {
     async fn run(mut self) {
         loop {
-            let (sync, longest) = match self.follow().await {
+            let can_be_watched =
+                Load::of(&self.listing.resource.kind).is_none_or(Load::can_be_watched);
+            let ended = if can_be_watched {
+                self.follow().await
+            } else {
+                self.poll().await
+            };
+            let (sync, longest) = match ended {
                 Ok(()) => (SyncState::Loading, LONGEST_PAUSE),
                 Err((verb, error)) => self.explain(verb, &error),
             };
@@ -176,12 +188,30 @@ impl Reflector {
         (SyncState::Lost(gap), longest)
     }
 
+    async fn list(&self) -> Result<Listed<(Box<str>, Entry)>, (&'static str, ApiError)> {
+        let decode = |object: &Value| Some((key(object), self.decode(object)?));
+        let listed = self
+            .shared
+            .connection
+            .list(&self.listing, &[], decode)
+            .await;
+        listed.map_err(|error| ("list", error))
+    }
+
+    /// Lists over and over, until that fails.
+    async fn poll(&mut self) -> Result<(), (&'static str, ApiError)> {
+        loop {
+            let listed = self.list().await?;
+            self.show(SyncState::Synced, listed.items.into_iter().collect());
+            self.pause = POLL;
+            sleep(POLL).await;
+        }
+    }
+
     /// Lists, then watches until only a new list can help. An error comes with the verb that failed.
     async fn follow(&mut self) -> Result<(), (&'static str, ApiError)> {
         let connection = self.shared.connection.clone();
-        let decode = |object: &Value| Some((key(object), self.decode(object)?));
-        let listed = connection.list(&self.listing, &[], decode).await;
-        let listed = listed.map_err(|error| ("list", error))?;
+        let listed = self.list().await?;
         let (mut unshown, mut version) = (Some(listed.items), listed.resource_version);
         let mut hollow = 0;
         loop {

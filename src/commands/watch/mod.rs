@@ -6,11 +6,13 @@
 
 mod cache;
 mod evaluator;
+mod fights;
 mod findings_cache;
 mod health;
 mod informer;
 mod log;
 mod metrics;
+mod rights;
 mod server;
 mod snapshot;
 

@@ -85,14 +85,14 @@ impl Snapshot {
         }
         let mut consumers = BTreeMap::new();
         for ConsumerRow {
-            subject, standing, ..
+            subject, answer, ..
         } in &report.consumers
         {
             let group = ConsumerGroup {
                 kind: subject.kind.clone(),
                 namespace: subject.namespace.clone().unwrap_or_default(),
-                state: standing.state,
-                cause: standing.cause.clone(),
+                state: answer.state,
+                cause: answer.cause.clone(),
             };
             *consumers.entry(group).or_default() += 1;
         }

@@ -1,207 +1,209 @@
-//! `why -f`: the answer from saved objects, and the commands that save what they lack.
+//! `why -f`: the answer from saved objects.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Error, Question, listable};
-use crate::analysis::answer::{self, Explanation, Lacking};
+use super::{Asked, Error, Question, Reply, listable, save};
+use crate::analysis::answer;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
     Discovery, Inventory, Meta, ObjectKey, Problem, Report, State, Subject, listed,
 };
-use crate::analysis::report::{self, Settings};
+use crate::analysis::report::{self, Explanation, Settings};
+use crate::analysis::saved::{self, Saved};
 use crate::cluster::{self, Target};
 use crate::files;
-use crate::output::terminal::{self, shell_line};
+use crate::output::terminal;
 
-fn load(question: &Question) -> (Inventory, Discovery) {
-    let inventory = files::load_dump(&question.files);
-    let mut discovery = answer::types_of_objects(&inventory);
-    cluster::adopt(&mut discovery, &inventory.crds);
-    (inventory, discovery)
+struct Dump<'q> {
+    question: &'q Question,
+    inventory: Inventory,
+    discovery: Discovery,
+    /// What was asked when it was saved, if `--save` made it.
+    saved_for: Option<saved::Question>,
 }
 
-/// No server has been asked.
-fn of_dump(error: Error) -> Error {
-    match error {
+pub(super) fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
+    let dump = Dump::load(question)?;
+    let (words, namespace) = match &dump.saved_for {
+        Some(saved) if question.words.is_empty() && !question.all_namespaces => {
+            (&saved.words, saved.namespace.as_ref())
+        }
+        _ => (&question.words, None),
+    };
+    let namespace = question.cluster.namespace.as_ref().or(namespace).cloned();
+    let reply = match Asked::new(words, question.all_namespaces)? {
+        Asked::One { type_name, name } => dump
+            .explain(&type_name, name, namespace, settings)
+            .and_then(Reply::one),
+        Asked::Rows(types) => dump
+            .rows(&types, namespace, settings)
+            .map(|it| Reply::Rows(it.into())),
+    };
+    // No server has been asked.
+    reply.map_err(|error| match error {
         Error::Name(cluster::NameError::NoSuchType { name, hint }) => {
             Error::NoSuchTypeInDump { name, hint }
         }
         other => other,
-    }
+    })
 }
 
-pub(super) fn explain(
-    question: &Question,
-    type_name: &str,
-    name: &str,
-    settings: &Settings,
-) -> Result<Explanation, Error> {
-    let (mut inventory, discovery) = load(question);
-    let resource = match cluster::resolve(&discovery, type_name, &terminal::spinner()) {
-        Ok(resource) => resource,
-        Err(error) => return Err(unread(&inventory).map_or(of_dump(error.into()), Error::Unread)),
-    };
-    let (unread, mut names) = (unread(&inventory), FreeNames::beside(&question.files));
-    let wanted = question
-        .cluster
-        .namespace
-        .as_ref()
-        .filter(|_| resource.namespaced);
-    let is_meant = |meta: &&Meta| {
-        meta.kind == resource.kind
-            && meta.name == name
-            && wanted
+impl<'q> Dump<'q> {
+    fn load(question: &'q Question) -> Result<Self, Error> {
+        let mut inventory = files::load_dump(&question.files);
+        let saved = Saved::all_in(&inventory)?;
+        let is_alone = |it: &Saved| {
+            inventory
+                .metas()
+                .all(|meta| meta.origin.file_name() == Some(&it.file))
+        };
+        let is_for_this = |it: &Saved| {
+            let name = it.question().subject.as_ref().map(|key| &*key.name);
+            let last = question
+                .words
+                .last()
+                .and_then(|word| word.rsplit('/').next());
+            last.is_none() || name == last
+        };
+        let chosen = saved
+            .into_iter()
+            .find(|it| is_alone(it) || is_for_this(it) && PathBuf::from(&it.file).is_file());
+        let saved_for = chosen.as_ref().map(|it| it.question().clone());
+        if let Some(saved) = chosen {
+            // Objects from another moment would not fit its clock, nor its record of what there was.
+            if !is_alone(&saved) {
+                terminal::warn(format_args!(
+                    "{} has all that the answer read, so the other files are left out",
+                    saved.file
+                ));
+                inventory = files::load_dump(&[PathBuf::from(&saved.file)]);
+            }
+            inventory = saved.restore(inventory);
+        }
+        let mut discovery = match &inventory.cluster {
+            Some(facts) => facts.discovery.clone(),
+            None => answer::types_of_objects(&inventory),
+        };
+        cluster::adopt(&mut discovery, &inventory.crds);
+        Ok(Self {
+            question,
+            inventory,
+            discovery,
+            saved_for,
+        })
+    }
+
+    /// The first part of it that could not be read.
+    fn unread(&self) -> Option<Problem> {
+        let gap = self
+            .inventory
+            .not_checked
+            .first()
+            .filter(|_| self.saved_for.is_none());
+        let gap = gap.map(|it| Problem::new(format!("{}: {}", it.what, it.reason)));
+        self.inventory.problems.first().cloned().or(gap)
+    }
+
+    fn find(
+        &self,
+        type_name: &str,
+        name: String,
+        namespace: Option<String>,
+    ) -> Result<(ObjectKey, bool), Error> {
+        let resource = cluster::resolve(&self.discovery, type_name, &terminal::spinner());
+        let resource =
+            resource.map_err(|error| self.unread().map_or(error.into(), Error::Unread))?;
+        let namespace = namespace.filter(|_| resource.namespaced);
+        let is_meant = |meta: &&Meta| {
+            let is_elsewhere = namespace
+                .as_ref()
                 .zip(meta.namespace.as_ref())
-                .is_none_or(|(wanted, own)| wanted == own)
-    };
-    let found = Vec::from_iter(inventory.metas().filter(is_meant).map(Meta::key));
-    let mut subject = ObjectKey {
-        kind: resource.kind.clone(),
-        namespace: wanted.cloned(),
-        name: name.to_owned(),
-    };
-    match found.as_slice() {
-        [only] => subject.clone_from(only),
-        [] if subject.kind.is_node()
-            && inventory
-                .pods
-                .iter()
-                .any(|pod| pod.node.as_deref() == Some(name)) => {}
-        [] if !inventory.problems.is_empty() => {}
-        [] if unread.is_some() => inventory.problems.extend(unread.clone()),
-        [] => {
-            let command = save_command(&subject, [resource.name()], &mut names);
-            inventory.problems.push(Problem::new(format!(
+                .is_some_and(|(wanted, own)| wanted != own);
+            meta.kind == resource.kind && meta.name == name && !is_elsewhere
+        };
+        let found = Vec::from_iter(self.inventory.metas().filter(is_meant).map(Meta::key));
+        let mut pods = self.inventory.pods.iter();
+        let has_pods =
+            resource.kind.is_node() && pods.any(|pod| pod.node.as_deref() == Some(&name));
+        let named = ObjectKey {
+            kind: resource.kind.clone(),
+            namespace,
+            name,
+        };
+        match found.as_slice() {
+            [only] => Ok((only.clone(), true)),
+            [] => Ok((named, has_pods)),
+            several => Err(Error::Ambiguous {
+                subject: named.subject().short(),
+                namespaces: listed(
+                    several
+                        .iter()
+                        .map(|key| key.namespace.as_deref().unwrap_or("none")),
+                ),
+            }),
+        }
+    }
+
+    fn explain(
+        mut self,
+        type_name: &str,
+        name: String,
+        namespace: Option<String>,
+        settings: &Settings,
+    ) -> Result<Explanation, Error> {
+        let (subject, is_there) = self.find(type_name, name, namespace)?;
+        let (unread, command) = (self.unread(), save::command(&subject, &self.question.files));
+        if !is_there && self.inventory.problems.is_empty() {
+            let absent = Problem::new(format!(
                 "the dump has no {}; save it with: {command}",
                 subject.subject()
-            )));
+            ));
+            self.inventory
+                .problems
+                .push(unread.clone().unwrap_or(absent));
         }
-        _ => {
-            let namespaces = listed(
-                found
-                    .iter()
-                    .map(|key| key.namespace.as_deref().unwrap_or("none")),
-            );
-            return Err(Error::Ambiguous {
-                subject: subject.subject().short(),
-                namespaces,
-            });
+        self.inventory.asked = Some(subject.clone());
+        let definitions = definitions(&self.inventory);
+        let cx = Context::new(&self.inventory, &definitions, &settings.expected);
+        let mut explanation = report::explain(&cx, &subject, settings, |_| None);
+        let is_unknown = explanation.answer.state == State::Unknown;
+        let is_for_another = self
+            .saved_for
+            .as_ref()
+            .is_some_and(|it| it.subject.as_ref() != Some(&subject));
+        match unread.filter(|_| is_unknown) {
+            // What seems to be missing may stand in what could not be read.
+            Some(unread) => {
+                explanation
+                    .not_checked
+                    .truncate(self.inventory.not_checked.len());
+                explanation
+                    .problems
+                    .extend(explanation.problems.is_empty().then_some(unread));
+            }
+            None if explanation.is_dump_partial || is_unknown && is_for_another && is_there => {
+                explanation.save_with.push(command)
+            }
+            None => {}
         }
-    }
-    inventory.asked = Some(subject.clone());
-    let definitions = definitions(&inventory);
-    let cx = Context::new(&inventory, &definitions, &settings.expected);
-    let mut explanation =
-        answer::explain(&cx, &discovery, report::judge_in(&cx), settings, &subject);
-
-    let Lacking {
-        gaps,
-        types,
-        crds,
-        target,
-    } = Lacking::of(&cx, &discovery, &subject);
-    // What seems to be missing may stand in what could not be read.
-    if let Some(unread) = unread.filter(|_| explanation.standing.state == State::Unknown) {
-        if explanation.problems.is_empty() {
-            explanation.problems.push(unread);
-        }
-        return Ok(explanation);
-    }
-    explanation.not_checked.extend(gaps);
-    let of_types = (!types.is_empty()).then(|| save_command(&subject, types, &mut names));
-    let crds = Vec::from_iter(crds.iter().map(|crd| format!("crd/{crd}")));
-    let of_crds = (!crds.is_empty()).then(|| {
-        let words = ["kubectl", "get"]
-            .into_iter()
-            .chain(crds.iter().map(String::as_str));
-        shell_line(words.chain(["-o", "yaml"])) + " > " + &names.next("more-crd")
-    });
-    explanation
-        .save_with
-        .extend(of_types.into_iter().chain(of_crds));
-    if let Some(target) = target.filter(|_| explanation.standing.state == State::Unknown) {
-        explanation
-            .problems
-            .push(Problem::new(format!("the dump has no {target}")));
-    }
-    Ok(explanation)
-}
-
-/// The first part of a dump that could not be read.
-fn unread(inventory: &Inventory) -> Option<Problem> {
-    let gap = inventory.not_checked.first();
-    let gap = gap.map(|it| Problem::new(format!("{}: {}", it.what, it.reason)));
-    inventory.problems.first().cloned().or(gap)
-}
-
-/// Names for new files in the working folder, so that a printed command writes over nothing.
-struct FreeNames(Vec<OsString>);
-
-impl FreeNames {
-    /// The command may also be run where a file of the dump is.
-    fn beside(given: &[PathBuf]) -> Self {
-        let inside = given
-            .iter()
-            .flat_map(|it| it.read_dir().into_iter().flatten().flatten());
-        let names = given
-            .iter()
-            .filter_map(|it| Some(it.file_name()?.to_owned()));
-        Self(names.chain(inside.map(|it| it.file_name())).collect())
+        Ok(explanation)
     }
 
-    fn next(&mut self, stem: &str) -> String {
-        let numbered = (2..u32::MAX).map(|number| format!("{stem}-{number}.yaml"));
-        let is_free = |name: &String| {
-            Path::new(name).symlink_metadata().is_err() && !self.0.iter().any(|it| it == &**name)
+    fn rows(
+        &self,
+        targets: &[Target],
+        namespace: Option<String>,
+        settings: &Settings,
+    ) -> Result<Report, Error> {
+        let types = listable(&self.discovery, targets)?;
+        let namespace = namespace.filter(|_| !self.question.all_namespaces);
+        let is_meant = |subject: &Subject| {
+            types.iter().any(|it| it.kind.kind == subject.kind)
+                && (namespace.is_none() || subject.namespace == namespace)
         };
-        let name = std::iter::once(format!("{stem}.yaml"))
-            .chain(numbered)
-            .find(is_free);
-        self.0.extend(name.iter().map(OsString::from));
-        name.unwrap_or_default()
+        Ok(report::judge(&self.inventory, &settings.expected)
+            .only_consumers(is_meant)
+            .finish(settings))
     }
-}
-
-fn save_command(
-    subject: &ObjectKey,
-    types: impl IntoIterator<Item = String>,
-    names: &mut FreeNames,
-) -> String {
-    let place = match &subject.namespace {
-        Some(namespace) => Some(format!("--namespace={namespace}")),
-        None => subject
-            .kind
-            .is_node()
-            .then(|| "--all-namespaces".to_owned()),
-    };
-    // A kind in a dump can be any text, and must not pass for a flag.
-    let types = Vec::from_iter(types).join(",");
-    let types = types.trim_start_matches('-');
-    let words = ["kubectl", "get", types]
-        .into_iter()
-        .chain(place.as_deref());
-    shell_line(words.chain(["-o", "yaml", "--show-managed-fields"])) + " > " + &names.next("more")
-}
-
-pub(super) fn rows(
-    question: &Question,
-    targets: &[Target],
-    settings: &Settings,
-) -> Result<Report, Error> {
-    let (inventory, discovery) = load(question);
-    let types = listable(&discovery, targets).map_err(of_dump)?;
-    let namespace = question
-        .cluster
-        .namespace
-        .as_ref()
-        .filter(|_| !question.all_namespaces);
-    let is_meant = |subject: &Subject| {
-        types.iter().any(|it| it.kind.kind == subject.kind)
-            && namespace.is_none_or(|it| subject.namespace.as_ref() == Some(it))
-    };
-    Ok(report::judge(&inventory, &settings.expected)
-        .only_consumers(is_meant)
-        .finish(settings))
 }

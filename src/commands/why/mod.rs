@@ -2,17 +2,21 @@
 //! it gives the state of every consumer of a type.
 
 mod dump;
+mod save;
 
 use std::path::PathBuf;
 
 use super::scan;
-use crate::analysis::answer::{self, Explanation};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{Discovery, Problem, Report, Resource, Subject};
-use crate::analysis::report::{self, Settings};
-use crate::cluster::{self, ConnectError, ConnectOptions, NameError, Scan, ScanError, Target};
+use crate::analysis::report::{self, Explanation, Settings};
+use crate::analysis::saved;
+use crate::cluster::{
+    self, ConnectError, ConnectOptions, NameError, Purpose, Read, Scan, ScanError, Target,
+};
+use crate::output::fix::kubectl_patch;
 use crate::output::terminal;
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +27,10 @@ pub(crate) enum Error {
     Connect(#[from] ConnectError),
     #[error(transparent)]
     Scan(#[from] ScanError),
+    #[error(transparent)]
+    Save(#[from] save::SaveError),
+    #[error(transparent)]
+    Record(#[from] saved::RecordError),
     #[error("{0} is no autoscaler, PDB, node or scalable object")]
     NoChain(Subject),
     #[error("name one of {0}, as TYPE/NAME; only autoscalers and PDBs can be listed")]
@@ -45,6 +53,7 @@ pub(crate) struct Question {
     pub(crate) cluster: ConnectOptions,
     pub(crate) all_namespaces: bool,
     pub(crate) probe: bool,
+    pub(crate) save: Option<PathBuf>,
 }
 
 pub(crate) enum Reply {
@@ -52,70 +61,115 @@ pub(crate) enum Reply {
     Rows(Box<Report>),
 }
 
-pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
-    let targets = cluster::targets(&question.words)?;
-    match (targets.as_slice(), question.files.is_empty()) {
-        ([Target { name: Some(_), .. }], _) if question.all_namespaces => {
-            Err(Error::OneInAllNamespaces)
-        }
-        (
+enum Asked {
+    One {
+        type_name: String,
+        name: String,
+    },
+    /// The consumers of these types; with none, of all.
+    Rows(Vec<Target>),
+}
+
+impl Asked {
+    fn new(words: &[String], all_namespaces: bool) -> Result<Self, Error> {
+        match cluster::targets(words)?.as_slice() {
+            [Target { name: Some(_), .. }] if all_namespaces => Err(Error::OneInAllNamespaces),
             [
                 Target {
                     type_name,
                     name: Some(name),
                 },
-            ],
-            is_live,
-        ) => {
-            let explanation = match is_live {
-                true => of_cluster(question, type_name, name, settings).await?,
-                false => dump::explain(question, type_name, name, settings)?,
-            };
-            if !explanation.is_found && explanation.problems.is_empty() {
-                return Err(Error::NoChain(explanation.subject));
+            ] => Ok(Self::One {
+                type_name: type_name.clone(),
+                name: name.clone(),
+            }),
+            targets if targets.iter().any(|target| target.name.is_some()) => {
+                Err(NameError::Missing.into())
             }
-            Ok(Reply::One(explanation.into()))
+            types => Ok(Self::Rows(types.to_vec())),
         }
-        _ if targets.iter().any(|target| target.name.is_some()) => Err(NameError::Missing.into()),
-        (_, true) => Ok(Reply::Rows(
-            rows_of_cluster(question, targets, settings).await?.into(),
-        )),
-        (_, false) => Ok(Reply::Rows(
-            dump::rows(question, &targets, settings)?.into(),
-        )),
     }
 }
 
-async fn of_cluster(
-    question: &Question,
-    type_name: &str,
-    name: &str,
-    settings: &Settings,
-) -> Result<Explanation, Error> {
+impl Reply {
+    fn one(explanation: Explanation) -> Result<Self, Error> {
+        match explanation.is_found || !explanation.problems.is_empty() {
+            true => Ok(Self::One(explanation.into())),
+            false => Err(Error::NoChain(explanation.subject)),
+        }
+    }
+}
+
+pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
+    let asked = Asked::new(&question.words, question.all_namespaces)?;
+    if !question.files.is_empty() {
+        return dump::run(question, settings);
+    }
+    question
+        .save
+        .as_deref()
+        .map(save::check_is_free)
+        .transpose()?;
     let connection = question.cluster.connect().await?;
-    let inventory = cluster::inquire(
-        &connection,
-        type_name,
-        name,
-        question.probe,
-        &terminal::spinner(),
-    )
-    .await?;
-    let (subject, facts) = inventory
-        .asked
-        .as_ref()
-        .zip(inventory.cluster.as_ref())
-        .ok_or(NameError::Missing)?;
+    let (targets, purpose) = match asked {
+        Asked::One { type_name, name } => (
+            vec![Target {
+                type_name,
+                name: Some(name),
+            }],
+            Purpose::Answer,
+        ),
+        Asked::Rows(types) => {
+            let discovery = connection.discovery().await.map_err(ScanError::from)?;
+            let types = listable(&discovery, &types)?.into_iter();
+            (
+                types
+                    .map(|it| Target {
+                        type_name: it.name(),
+                        name: None,
+                    })
+                    .collect(),
+                Purpose::States,
+            )
+        }
+    };
+    let (all_namespaces, probe) = (question.all_namespaces, question.probe);
+    let scan = Scan {
+        targets,
+        all_namespaces,
+        probe,
+        purpose,
+        save: question.save.is_some(),
+        ..Scan::default()
+    };
+    let Read {
+        inventory, objects, ..
+    } = scan.run(&connection, &terminal::spinner()).await?;
+    if let Some(path) = &question.save {
+        let namespace = (!all_namespaces).then(|| connection.namespace.clone());
+        let asked = saved::Question {
+            words: question.words.clone(),
+            namespace,
+            subject: inventory.asked.clone(),
+        };
+        save::write(path, &saved::list(&inventory, objects, asked))?;
+        terminal::say(format_args!(
+            "saved to {}; `why -f` gives this answer from it",
+            path.display()
+        ));
+    }
+    let Some(subject) = &inventory.asked else {
+        return Ok(Reply::Rows(
+            scan::judged(&inventory, &connection, &settings.expected)
+                .finish(settings)
+                .into(),
+        ));
+    };
     let definitions = definitions(&inventory);
     let cx = Context::new(&inventory, &definitions, &settings.expected);
-    let draft = scan::with_patches(report::judge_in(&cx), &connection);
-    Ok(answer::explain(
-        &cx,
-        &facts.discovery,
-        draft,
-        settings,
-        subject,
-    ))
+    Reply::one(report::explain(&cx, subject, settings, |fix| {
+        kubectl_patch(fix, &connection.route)
+    }))
 }
 
 /// The consumers' kinds that the targets name; with none, all that there are.
@@ -133,28 +187,4 @@ fn listable(discovery: &Discovery, targets: &[Target]) -> Result<Vec<Resource>, 
         }
     });
     named.collect()
-}
-
-async fn rows_of_cluster(
-    question: &Question,
-    targets: Vec<Target>,
-    settings: &Settings,
-) -> Result<Report, Error> {
-    let connection = question.cluster.connect().await?;
-    let discovery = connection.discovery().await.map_err(ScanError::from)?;
-    let types = listable(&discovery, &targets)?.into_iter();
-    let scan = Scan {
-        targets: types
-            .map(|it| Target {
-                type_name: it.name(),
-                name: None,
-            })
-            .collect(),
-        all_namespaces: question.all_namespaces,
-        probe: question.probe,
-        for_consumers: true,
-        ..Scan::default()
-    };
-    let inventory = scan.run(&connection, &terminal::spinner()).await?;
-    Ok(scan::judged(&inventory, &connection, &settings.expected).finish(settings))
 }

@@ -11,8 +11,8 @@ use crate::analysis::context::Context;
 use crate::analysis::crd::{Definition, Expectations, ScaleSubresource};
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    About, Crd, Finding, Fix, GroupKind, Inventory, Item, Marker, Object, Remedy, RuleId, Safety,
-    Subject, TEST_DATA, Verdict,
+    About, Crd, Fix, GroupKind, Inventory, Item, Marker, Object, Remedy, ReportedFinding, RuleId,
+    Safety, Subject, TEST_DATA, Verdict,
 };
 use crate::analysis::{decode, rules};
 use crate::files::text;
@@ -76,7 +76,7 @@ impl<'a> Fixer<'a> {
     pub(crate) fn new(
         allow_unsafe: bool,
         objects: &'a [Arc<Object>],
-        ignored: &'a [Finding],
+        ignored: &'a [ReportedFinding],
     ) -> Self {
         let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
         for object in objects.iter().filter(|it| !it.meta.origin.is_test_data()) {
@@ -186,13 +186,18 @@ impl<'a> Fixer<'a> {
         let (definitions, expected) = (definitions(&inventory), Expectations::default());
         let cx = Context::new(&inventory, &definitions, &expected);
         let mut findings = rules::run(rules::DEFINITIONS.iter(), &cx).all;
-        findings.retain(|it| !self.ignored.contains(&(&it.rule, &it.subject, &it.version)));
+        findings.retain(|it| {
+            !self
+                .ignored
+                .contains(&(&it.rule, &it.subject, &it.part.version))
+        });
         findings.sort_by_key(|finding| {
             let version = finding
+                .part
                 .version
                 .as_ref()
                 .and_then(|name| crd.version_index(name));
-            match finding.about {
+            match finding.part.about {
                 Some(About::Key(_)) => (version, 0, None),
                 Some(About::Path(scale_path)) => (version, 1, Some(scale_path)),
                 _ => (version, 2, None),
@@ -200,7 +205,7 @@ impl<'a> Fixer<'a> {
         });
         let remedies = findings
             .into_iter()
-            .filter_map(|finding| Some((finding.version?, *finding.remedy?)));
+            .filter_map(|finding| Some((finding.part.version?, *finding.help.remedy?)));
         remedies.collect()
     }
 
@@ -216,7 +221,7 @@ impl<'a> Fixer<'a> {
         let mut by_hand = Vec::new();
         for (version, remedy) in self.remedies(&fixed.crd) {
             match remedy {
-                Remedy::ByHand(advice) => by_hand.push((version, advice)),
+                Remedy::ByHand(advice) | Remedy::Command(advice) => by_hand.push((version, advice)),
                 Remedy::Fix(fix) => all.left.push(
                     match blocked.iter().find(|(other, _)| other.edits == fix.edits) {
                         Some(&(_, obstacle)) => Left::Blocked(fix, obstacle),

@@ -85,11 +85,11 @@ fn what_a_dump_lacks_is_named_with_the_command_that_saves_it() {
     why("hpa/a", &[settled(2)])
         .exits(2)
         .prints("is in an unknown state")
-        .prints("kubectl get deployments,events,pods,replicasets,shard.saved.example.com,statefulsets --namespace=saved")
+        .prints("scalecheck why hpa/a --namespace=saved --save saved.json")
         .complains("the dump has no Shard/a in saved");
     why("hpa/b", &healthy())
         .exits(2)
-        .complains("save it with: kubectl get horizontalpodautoscalers");
+        .complains("save it with: scalecheck why hpa/b --save saved.json");
     let elsewhere = settled(2).with("/metadata/namespace", "other");
     why("hpa/a", &[settled(2), elsewhere])
         .exits(2)

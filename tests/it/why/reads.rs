@@ -127,7 +127,7 @@ fn missing_rights_are_not_checked_and_never_a_fault_of_the_target() {
         .scalecheck()
         .run("why hpa/a -n healthy --as only-hpas -o json")
         .exits(2);
-    assert_eq!(ran.json()["contractHolds"], Value::Null);
+    assert_eq!(ran.json()["chain"][0]["state"], "not-checked");
     assert!(
         ran.alarms()
             .iter()

@@ -150,9 +150,8 @@ fn a_file_that_is_no_dump_is_named_with_its_line_and_nothing_is_said_to_be_missi
 fn a_printed_command_saves_to_a_file_that_is_not_there() {
     let alone = stream(&[settled(2)]);
     let tree = Tree::new()
-        .with("more.yaml", &alone)
-        .with("more-crd.yaml", "")
-        .with("old/more-2.yaml", &alone);
+        .with("saved.json", &alone)
+        .with("old/saved-2.json", &alone);
     let saved_to = |paths: &str| {
         let commands = tree
             .run(&format!("why hpa/a -f {paths} -o json"))
@@ -163,10 +162,8 @@ fn a_printed_command_saves_to_a_file_that_is_not_there() {
                 .map(|it| text(it).rsplit(' ').next().unwrap().to_owned()),
         )
     };
-    assert_eq!(saved_to("more.yaml")[0], "more-2.yaml");
-    assert_eq!(saved_to("old")[0], "more-3.yaml");
-    tree.run("why hpa/b -f more.yaml")
-        .complains("> more-2.yaml");
-    tree.write("all.yaml", stream(&healthy()[1..]));
-    assert_eq!(saved_to("all.yaml").last().unwrap(), "more-crd-2.yaml");
+    assert_eq!(saved_to("saved.json"), ["saved-2.json"]);
+    assert_eq!(saved_to("old"), ["saved-3.json"]);
+    tree.run("why hpa/b -f saved.json")
+        .complains("--save saved-2.json");
 }

@@ -8,5 +8,5 @@ pub(crate) fn for_all<T>(
     check: impl FnMut(T) -> Option<Finding>,
 ) -> Option<Finding> {
     let findings: Vec<Finding> = copies.into_iter().map(check).collect::<Option<_>>()?;
-    findings.into_iter().min_by_key(|finding| finding.severity)
+    findings.into_iter().min_by_key(Finding::severity)
 }

@@ -43,7 +43,7 @@ impl Rule {
                         && it.rule == finding.rule
                         && it.subject == finding.subject
                 });
-                finding.severity = read.map(|it| it.severity).fold(finding.severity, Ord::max);
+                finding.level = read.map(|it| it.severity()).fold(finding.level, Ord::max);
                 findings.push(finding);
             }
         }

@@ -6,7 +6,8 @@ use super::for_all;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Complaint, Evidence, Finding, Impact, Meta, Party, ScalePath, Severity, Signal,
+    Capability, Complaint, Evidence, Finding, Impact, Message, Meta, Party, ScalePath, Severity,
+    Signal, Topic,
 };
 use crate::analysis::rules::{Findings, Rule};
 use crate::analysis::workload::{Replicas, Scaled};
@@ -40,7 +41,7 @@ pub(crate) fn check_objects<'a>(
         }
         let key = object.meta.key();
         let kept: &mut Finding = worst.entry(key).or_insert_with(|| finding.clone());
-        if finding.severity > kept.severity {
+        if finding.severity() > kept.severity() {
             *kept = finding;
         }
     }
@@ -50,11 +51,10 @@ pub(crate) fn check_objects<'a>(
 /// Makes a finding an error if something depends on what fails, and names that.
 pub(crate) fn needed_by(finding: Finding, dependent: Option<&Meta>) -> Finding {
     match dependent {
-        Some(dependent) => Finding {
-            severity: Severity::Error,
-            effect: format!("{dependent} depends on it: {}", finding.effect),
-            ..finding
-        },
+        Some(dependent) => {
+            let effect = format!("{dependent} depends on it: {}", finding.harm.effect);
+            finding.level(Severity::Error).effect(effect)
+        }
         None => finding,
     }
 }
@@ -65,7 +65,7 @@ impl Rule {
         &self,
         scaled: Scaled<'_>,
         scale_path: ScalePath,
-        message: String,
+        message: impl Into<Message>,
     ) -> Finding {
         let mut finding = self.finding(&scaled.object.meta, message);
         if let Some(field) = scaled.field(scale_path) {
@@ -76,10 +76,10 @@ impl Rule {
             };
             finding = finding.at(&field.at).fix_by(writer);
         }
-        let crd = scaled
+        finding.part.crd = scaled
             .subresource
             .map(|subresource| subresource.crd.meta.name.clone());
-        Finding { crd, ..finding }.of_version(&scaled.object.version)
+        finding.of_version(&scaled.object.version)
     }
 
     /// A finding on a write that failed, unless a broken path explains it. It is an error if an
@@ -88,7 +88,7 @@ impl Rule {
         &self,
         cx: &Context<'a>,
         scaled: Scaled<'a>,
-        message: String,
+        message: impl Into<Message>,
     ) -> Option<Finding> {
         if scaled
             .subresource
@@ -112,7 +112,7 @@ impl Rule {
     pub(in crate::analysis::rules) fn on_replicas(
         &self,
         replicas: &Replicas<'_>,
-        message: String,
+        message: impl Into<Message>,
     ) -> Finding {
         self.on_object(replicas.scaled, ScalePath::Spec, message)
             .risks(consumers::needing(Capability::Write))
@@ -151,7 +151,7 @@ pub(crate) fn has_lost_zero<'a>(cx: &Context<'a>, scaled: Scaled<'a>) -> bool {
             || cx
                 .events(&autoscaler.meta)
                 .iter()
-                .any(|event| event.reason == "KEDAScaleTargetDeactivated");
+                .any(|event| event.is_of(Topic::Idling));
         let should_be_idle = autoscaler.wakes_and_idles()
             && autoscaler.pause().is_none()
             && autoscaler.status().signals(Signal::Inactive);

@@ -4,7 +4,7 @@ use super::for_all;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
-use crate::analysis::model::{Autoscaler, Crd, Finding, Purpose, listed};
+use crate::analysis::model::{Autoscaler, Confidence, Crd, Finding, Message, Purpose, listed};
 use crate::analysis::rules::Rule;
 
 impl Rule {
@@ -12,25 +12,25 @@ impl Rule {
     pub(in crate::analysis::rules) fn on_target(
         &self,
         target: &ScaleTarget<'_>,
-        message: String,
+        message: impl Into<Message>,
     ) -> Finding {
         let autoscaler = target.autoscaler;
-        let finding = self
+        let mut finding = self
             .finding(&autoscaler.meta, message)
             .at(&autoscaler.target_at);
-        let crd = target
+        finding.part.crd = target
             .type_info
             .copies()
             .first()
             .map(|copy| copy.crd.meta.name.clone());
-        Finding { crd, ..finding }.breaks([autoscaler.consumer])
+        finding.breaks([autoscaler.consumer])
     }
 
     /// The same for what depends on the moment, such as the load, so that `--for` makes no error of it.
     pub(in crate::analysis::rules) fn on_autoscaler(
         &self,
         target: &ScaleTarget<'_>,
-        message: String,
+        message: impl Into<Message>,
     ) -> Finding {
         self.on_target(target, message)
             .breaks([])
@@ -59,13 +59,13 @@ pub(crate) fn as_far_as_known(finding: Finding, crd: &Crd) -> Finding {
         .filter(|it| it.purpose == Purpose::WellKnown)
     {
         None => finding,
-        Some(release) => Finding {
-            help: format!(
+        Some(release) => {
+            let help = format!(
                 "{}; this is so in {}, and --crds gives the CRD that you run",
-                finding.help, release.name
-            ),
-            ..finding.uncertain()
-        },
+                finding.help.text, release.name
+            );
+            finding.help(help).confidence(Confidence::Likely)
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
-use crate::analysis::model::{Evidence, Finding, Party};
+use crate::analysis::model::{Evidence, Finding, Message, Party};
 use crate::analysis::rules::Rule;
 
 /// The served versions that declare scale.
@@ -18,7 +18,7 @@ impl Rule {
     pub(in crate::analysis::rules) fn on_version(
         &self,
         subresource: &ScaleSubresource<'_>,
-        message: String,
+        message: impl Into<Message>,
     ) -> Finding {
         let (crd, version) = (&subresource.crd.meta, subresource.version);
         self.finding(crd, message)

@@ -1,4 +1,5 @@
-//! Which findings bear on a consumer or an object: those on it, its target and that target's CRD.
+//! The findings that make a consumer or an object fail, or limit it: those on it, its target and
+//! that target's CRD.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -16,22 +17,25 @@ type Key<'f> = (&'f str, Option<&'f str>, &'f str, Option<&'f str>);
 /// No answer has room for more findings on one subject, or for those of more owners.
 const MOST: usize = 16;
 
-/// The findings that make something fail, or limit it.
-pub(crate) struct Bearings<'f>(HashMap<Key<'f>, Vec<&'f Finding>>);
+pub(crate) struct Causes<'f>(HashMap<Key<'f>, Vec<&'f Finding>>);
 
-/// The finding that explains most comes first.
-pub(crate) type Borne<'f> = Vec<(Impact, &'f Finding)>;
+#[derive(Clone, Copy)]
+pub(crate) struct Cause<'f> {
+    pub(crate) impact: Impact,
+    pub(crate) finding: &'f Finding,
+}
 
-fn ranked<'f>(found: impl Iterator<Item = (Impact, &'f Finding)>) -> Borne<'f> {
+/// The one that explains most comes first.
+fn ranked<'f>(found: impl Iterator<Item = Cause<'f>>) -> Vec<Cause<'f>> {
     let mut found = Vec::from_iter(found);
-    found.sort_by_key(|&(impact, finding)| {
-        let is_minor = impact == Impact::Limits && finding.severity == Severity::Note;
+    found.sort_by_key(|&Cause { impact, finding }| {
+        let is_minor = impact == Impact::Limits && finding.severity() == Severity::Note;
         let is_symptom = super::has_trait(&finding.rule, super::Trait::Symptom);
         (
             Reverse(impact),
             is_minor,
-            finding.link,
-            Reverse(finding.severity),
+            finding.harm.link,
+            Reverse(finding.severity()),
             is_symptom,
         )
     });
@@ -40,15 +44,18 @@ fn ranked<'f>(found: impl Iterator<Item = (Impact, &'f Finding)>) -> Borne<'f> {
 
 /// Whether it only keeps `/scale` from giving a selector.
 pub(crate) fn is_about_the_selector(finding: &Finding) -> bool {
-    finding.link == Some(Link::Selector) && !finding.breaks.contains(&kubectl::CONSUMER.id)
+    finding.harm.link == Some(Link::Selector) && !finding.broken().contains(&&kubectl::CONSUMER)
 }
 
-impl<'f> Bearings<'f> {
+impl<'f> Causes<'f> {
     pub(crate) fn new(findings: &'f [Finding]) -> Self {
         let mut index: HashMap<_, Vec<_>> = HashMap::new();
-        for finding in findings.iter().filter(|finding| finding.impact.is_some()) {
-            for subject in std::iter::once(&finding.subject).chain(finding.also.as_deref()) {
-                let unit = finding.file.as_ref().map(|file| &*file.unit);
+        for finding in findings
+            .iter()
+            .filter(|finding| finding.impact_on_state().is_some())
+        {
+            for subject in std::iter::once(&finding.subject).chain(finding.harm.also.as_deref()) {
+                let unit = finding.span.file.as_ref().map(|file| &*file.unit);
                 let list = index
                     .entry((
                         &*subject.kind,
@@ -65,7 +72,7 @@ impl<'f> Bearings<'f> {
         Self(index)
     }
 
-    fn on(&self, meta: &Meta) -> Borne<'f> {
+    fn on(&self, meta: &Meta) -> Vec<Cause<'f>> {
         let index: &HashMap<Key<'_>, Vec<&'f Finding>> = &self.0;
         let found = index.get(&(
             &*meta.kind.kind,
@@ -76,18 +83,24 @@ impl<'f> Bearings<'f> {
         found
             .into_iter()
             .flatten()
-            .filter_map(|&finding| Some((finding.impact?, finding)))
+            .filter_map(|&finding| {
+                Some(Cause {
+                    impact: finding.impact_on_state()?,
+                    finding,
+                })
+            })
             .collect()
     }
 
     /// Those on an object, and on the version of its CRD that scale clients use.
-    fn on_scalable(&self, object: Option<&Object>, copies: &[&Definition<'_>]) -> Borne<'f> {
+    fn on_scalable(&self, object: Option<&Object>, copies: &[&Definition<'_>]) -> Vec<Cause<'f>> {
         let crd = copies.first().map(|copy| &copy.crd.meta);
         let mut found = object
             .map(|object| self.on(&object.meta))
             .unwrap_or_default();
-        found.retain(|(_, it)| {
-            it.crd
+        found.retain(|Cause { finding: it, .. }| {
+            it.part
+                .crd
                 .as_ref()
                 .zip(crd)
                 .is_none_or(|(own, crd)| *own == crd.name)
@@ -102,23 +115,25 @@ impl<'f> Bearings<'f> {
             found.extend(
                 self.on(crd)
                     .into_iter()
-                    .filter(|(_, it)| it.version.is_none() || it.version.as_ref() == used),
+                    .filter(|Cause { finding: it, .. }| {
+                        it.part.version.is_none() || it.part.version.as_ref() == used
+                    }),
             );
         }
         found
     }
 
-    pub(crate) fn on_autoscaler(&self, target: &ScaleTarget<'_>) -> Borne<'f> {
+    pub(crate) fn on_autoscaler(&self, target: &ScaleTarget<'_>) -> Vec<Cause<'f>> {
         let autoscaler = target.autoscaler;
         let mut below = self.on_scalable(target.object, target.type_info.copies());
-        below.retain(|(_, it)| {
+        below.retain(|Cause { finding: it, .. }| {
             it.touches(autoscaler.consumer)
                 && (autoscaler.needs(Capability::Selector) || !is_about_the_selector(it))
         });
         ranked(self.on(&autoscaler.meta).into_iter().chain(below))
     }
 
-    pub(crate) fn on_pdb(&self, pdb_pods: PdbPods<'_>) -> Borne<'f> {
+    pub(crate) fn on_pdb(&self, pdb_pods: PdbPods<'_>) -> Vec<Cause<'f>> {
         let owners = pdb_pods
             .selection
             .owners
@@ -127,26 +142,27 @@ impl<'f> Bearings<'f> {
             .filter(|_| pdb_pods.pdb.needs_scale().is_some());
         let below = owners
             .flat_map(|owner| self.on(&owner.meta))
-            .filter(|(_, it)| it.touches(pdb_pods.pdb.consumer));
+            .filter(|Cause { finding: it, .. }| it.touches(pdb_pods.pdb.consumer));
         ranked(self.on(&pdb_pods.pdb.meta).into_iter().chain(below))
     }
 
     /// With no selector an object still scales by hand, so that only limits it.
-    pub(crate) fn on_object(&self, cx: &Context<'_>, object: &Object) -> Borne<'f> {
+    pub(crate) fn on_object(&self, cx: &Context<'_>, object: &Object) -> Vec<Cause<'f>> {
         let found = self.on_scalable(Some(object), &cx.copies(&object.meta.kind, &object.meta));
-        ranked(found.into_iter().map(|(impact, it)| {
-            (
-                if is_about_the_selector(it) {
-                    Impact::Limits
-                } else {
-                    impact
-                },
-                it,
-            )
-        }))
+        ranked(
+            found
+                .into_iter()
+                .map(|cause| match is_about_the_selector(cause.finding) {
+                    true => Cause {
+                        impact: Impact::Limits,
+                        ..cause
+                    },
+                    false => cause,
+                }),
+        )
     }
 }
 
-pub(crate) fn fails(borne: &Borne<'_>) -> bool {
-    borne.iter().any(|(impact, _)| *impact == Impact::Fails)
+pub(crate) fn fails(found: &[Cause<'_>]) -> bool {
+    found.iter().any(|cause| cause.impact == Impact::Fails)
 }

@@ -1,0 +1,65 @@
+//! What a rule can ask to have read, beside CRDs, their objects, and consumers with their targets.
+
+use super::{ApiKind, GroupKind, KINDS, Topic};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Load {
+    Pods,
+    /// DaemonSets, Deployments and StatefulSets, also those that nothing names.
+    Workloads,
+    Events(Topic),
+    /// What the metrics API has on each pod.
+    Usage,
+    LimitRanges,
+    Roles,
+    /// Admission webhooks and policies.
+    Admission,
+    /// Mutating admission policies.
+    Mutation,
+    /// What Argo CD and Flux are told to sync.
+    Applications,
+}
+
+impl Load {
+    pub(crate) const ALL: [Self; 12] = [
+        Self::Pods,
+        Self::Workloads,
+        Self::Events(Topic::Warnings),
+        Self::Events(Topic::Rescales),
+        Self::Events(Topic::Idling),
+        Self::Events(Topic::Evictions),
+        Self::Usage,
+        Self::LimitRanges,
+        Self::Roles,
+        Self::Admission,
+        Self::Mutation,
+        Self::Applications,
+    ];
+
+    pub(crate) fn of(kind: &GroupKind) -> Option<Self> {
+        ApiKind::of(kind)?.load
+    }
+
+    pub(crate) fn kinds(self) -> impl Iterator<Item = &'static ApiKind> {
+        let is_alike =
+            move |load: Self| std::mem::discriminant(&load) == std::mem::discriminant(&self);
+        KINDS
+            .iter()
+            .filter(move |kind| kind.load.is_some_and(is_alike))
+    }
+
+    /// Whether its objects speak of whole types. Otherwise they matter only near a consumer.
+    pub(crate) fn is_about_types(self) -> bool {
+        matches!(self, Self::Roles | Self::Admission | Self::Mutation)
+    }
+
+    /// In a cluster, the objects themselves show what a LimitRange or a sync did.
+    pub(crate) fn is_read_from_clusters(self) -> bool {
+        !matches!(self, Self::LimitRanges | Self::Applications)
+    }
+
+    /// The metrics API can only be listed.
+    pub(crate) fn can_be_watched(self) -> bool {
+        self != Self::Usage
+    }
+}

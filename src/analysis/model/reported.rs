@@ -1,0 +1,149 @@
+//! A finding in a report. Its JSON form is stored data, so fields are only ever added to it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    About, Consumer, ConsumerId, Evidence, Finding, Fix, Party, Place, Remedy, RuleId, ScalePath,
+    Severity, Subject,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct ReportedFinding {
+    pub(crate) rule: RuleId,
+    #[serde(deserialize_with = "super::stored::or_default")]
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) effect: String,
+    pub(crate) help: String,
+    pub(crate) subject: Subject,
+    pub(crate) location: Place,
+    /// The marker, template or overlay behind that place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Place,
+    /// The place of the finding that is shown for it, if it is a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) copy_of: Place,
+    /// The files of its copies.
+    #[serde(skip)]
+    pub(crate) copies: Box<[Arc<str>]>,
+    /// The CRD whose scaling it concerns.
+    pub(crate) crd: Option<String>,
+    pub(crate) version: Option<String>,
+    /// What tells it from other findings of the same rule on the same subject.
+    pub(crate) about: Option<About>,
+    #[serde(deserialize_with = "super::stored::or_default")]
+    pub(crate) evidence: Evidence,
+    #[serde(rename = "mendBy", deserialize_with = "super::stored::or_default")]
+    pub(crate) fix_by: Party,
+    /// The consumers that it certainly breaks or degrades.
+    pub(crate) breaks: Vec<ConsumerId>,
+    /// The consumers that it may break.
+    pub(crate) risks: Vec<ConsumerId>,
+    /// Its fix as a command, where it is from a cluster. scalecheck never runs it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) context: Option<String>,
+    /// The reason that was given for ignoring it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ignored_because: Option<String>,
+    /// Whether the baseline has it too, so that it does not fail the run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) in_baseline: bool,
+    /// A few words to print under the marked source.
+    #[serde(skip)]
+    pub(crate) label: Cow<'static, str>,
+    #[serde(skip)]
+    pub(crate) remedy: Option<Box<Remedy>>,
+    /// Whether a consumer in a cluster or a dump fails by it. Then it fails the run at any level.
+    #[serde(skip)]
+    pub(crate) is_fatal: bool,
+}
+
+impl From<Finding> for ReportedFinding {
+    fn from(finding: Finding) -> Self {
+        let id = |consumer: &Consumer| consumer.id.clone();
+        let (severity, breaks, risks) = (
+            finding.severity(),
+            finding.broken().iter().copied().map(id).collect(),
+            finding.at_risk().map(id).collect(),
+        );
+        let Finding {
+            part, span, help, ..
+        } = finding;
+        let (command, remedy) = match help.remedy.map(|remedy| *remedy) {
+            Some(Remedy::Command(command)) => (Some(command), None),
+            other => (None, other.map(Box::new)),
+        };
+        Self {
+            rule: finding.rule,
+            severity,
+            message: finding.message.into(),
+            effect: finding.harm.effect,
+            help: help.text,
+            subject: finding.subject,
+            location: span.at,
+            source: span.edited_at,
+            crd: part.crd,
+            version: part.version,
+            about: part.about,
+            evidence: finding.evidence,
+            fix_by: help.by,
+            breaks,
+            risks,
+            command,
+            ignored_because: finding.ignored_because.map(String::from),
+            label: span.label,
+            remedy,
+            is_fatal: finding.harm.is_fatal,
+            ..Self::default()
+        }
+    }
+}
+
+impl ReportedFinding {
+    /// Gives its fix the form of a command.
+    pub(crate) fn add_command(&mut self, command: impl Fn(&Fix) -> Option<String>) {
+        if let Some(Remedy::Fix(fix)) = self.remedy.as_deref() {
+            self.command = command(fix);
+        }
+    }
+
+    pub(crate) fn is_of_a_crd(&self) -> bool {
+        self.subject.is_crd(self.crd.as_deref())
+    }
+
+    /// Where it is edited.
+    pub(crate) fn shown_at(&self) -> &Place {
+        if self.source.is_some() {
+            &self.source
+        } else {
+            &self.location
+        }
+    }
+
+    pub(crate) fn is_about(&self, scale_path: ScalePath) -> bool {
+        self.about == Some(About::Path(scale_path))
+    }
+
+    /// Whether it breaks the consumer, or may.
+    pub(crate) fn touches(&self, consumer: &Consumer) -> bool {
+        self.breaks.contains(&consumer.id) || self.risks.contains(&consumer.id)
+    }
+
+    /// What stays the same when lines move and files are renamed.
+    pub(crate) fn identity(&self) -> impl Ord + '_ {
+        (
+            &self.rule,
+            &self.subject,
+            &self.crd,
+            &self.version,
+            self.about.as_ref().map(About::text),
+            &self.context,
+        )
+    }
+}

@@ -1,0 +1,379 @@
+//! What the chain of each kind of subject needs to have read.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::requests::Requests;
+use super::{Need, Plan, Purpose};
+use crate::analysis::autoscaler::ScaleTarget;
+use crate::analysis::consumers;
+use crate::analysis::hpa::{Decision, Hold};
+use crate::analysis::model::{
+    ApiKind, Complaint, Filter, Inventory, Link, Load, Meta, Metric, Object, ObjectKey, Pod,
+    Reference, ScalePath, Selector, Signal, Topic, Unread,
+};
+use crate::analysis::pdb::PdbPods;
+
+struct Planner<'a> {
+    requests: Requests<'a>,
+    /// The namespaces in which every pod is looked at.
+    whole_namespaces: HashSet<Option<&'a str>>,
+    /// The owners of pods from which the way up has been asked for.
+    climbed: HashSet<(Option<&'a str>, &'a str, &'a str)>,
+}
+
+pub(super) fn wanted(requests: Requests<'_>) -> Plan {
+    let subject = requests.scope.subject();
+    let mut planner = Planner {
+        requests,
+        whole_namespaces: HashSet::new(),
+        climbed: HashSet::new(),
+    };
+    match subject {
+        Some(node) if node.kind.is_node() => planner.node(&node),
+        Some(subject) => planner.one(&subject),
+        None => planner.all(),
+    }
+    planner.requests.finish()
+}
+
+impl<'a> Planner<'a> {
+    fn one(&mut self, subject: &ObjectKey) {
+        let (cx, namespace) = (self.requests.cx, subject.namespace.as_deref());
+        let (is_consumer, is_pdb) = (
+            consumers::has_kind(&subject.kind),
+            ApiKind::PDB.is(&subject.kind),
+        );
+        let neighbours = consumers::all()
+            .filter(|it| it.is_horizontal() || !is_consumer || it.is_autoscaler() != is_pdb);
+        for kind in neighbours
+            .filter_map(|it| it.kind)
+            .filter(|_| namespace.is_some())
+        {
+            self.requests
+                .list(&kind.group_kind(), namespace, Need::Extra);
+        }
+        self.requests.object(subject, Need::Essential);
+        if !is_consumer {
+            self.requests.scale(subject);
+            cx.asked_object()
+                .into_iter()
+                .for_each(|object| self.scalable(object, true));
+            if !subject.kind.is_built_in() {
+                self.requests.load(Load::Admission, None, None);
+            }
+        }
+        for target in cx.targets.iter().filter(|it| it.concerns(subject)) {
+            self.autoscaler(target);
+        }
+        cx.pdbs()
+            .filter(|it| it.pdb.meta.key() == *subject)
+            .for_each(|pdb| self.pdb(pdb));
+    }
+
+    fn all(&mut self) {
+        let Requests {
+            cx, facts, scope, ..
+        } = self.requests;
+        let namespace = scope.namespace.as_deref();
+        for kind in consumers::kinds() {
+            self.requests
+                .list(&kind.group_kind(), namespace, scope.need_of_consumers());
+        }
+        if scope.purpose == Purpose::Survey {
+            self.requests.load_types();
+        }
+        for (resource, _) in &scope.named {
+            self.requests
+                .list(&resource.kind, namespace, Need::Essential);
+        }
+        // A verdict is for each version, of the types that were named and of those that named consumers use.
+        let named = cx
+            .inventory
+            .autoscalers
+            .iter()
+            .filter(|it| scope.names_consumers() && scope.names(&it.meta));
+        let used = HashSet::<_>::from_iter(named.map(|it| &it.target.kind));
+        for resource in facts.discovery.resources.iter().filter(|it| it.has_scale) {
+            if used.contains(&resource.kind)
+                || !resource.kind.is_built_in() && scope.takes(&resource.kind)
+            {
+                self.requests
+                    .list_version(resource, namespace, Need::Essential);
+            }
+        }
+        cx.targets.iter().for_each(|target| self.autoscaler(target));
+        // PDBs with one selector have the same pods.
+        let mut selections = HashSet::new();
+        for pdb in cx.pdbs() {
+            if selections.insert(std::ptr::from_ref(pdb.selection)) || pdb.selection.pods.is_empty()
+            {
+                self.pdb(pdb);
+            }
+        }
+        unwritten(cx.inventory).for_each(|meta| self.whole_namespace(meta));
+    }
+
+    fn node(&mut self, node: &ObjectKey) {
+        let cx = self.requests.cx;
+        let pods = Vec::from_iter(
+            cx.inventory
+                .pods
+                .iter()
+                .filter(|pod| pod.node.as_deref() == Some(&node.name)),
+        );
+        // Its pods show that a node exists.
+        self.requests.object(
+            node,
+            if pods.is_empty() {
+                Need::Essential
+            } else {
+                Need::Extra
+            },
+        );
+        self.requests
+            .load(Load::Pods, None, Some(Filter::Node(node.name.clone())));
+        for namespace in BTreeSet::from_iter(pods.iter().map(|pod| pod.meta.namespace.as_deref())) {
+            self.requests
+                .list(&ApiKind::PDB.group_kind(), namespace, Need::Extra);
+        }
+        for of in cx
+            .pdbs()
+            .filter(|of| pods.iter().any(|pod| of.pdb.selects(pod)))
+        {
+            self.pdb(of);
+            for kind in consumers::horizontal_kinds()
+                .filter(|_| of.pdb.reported.is_some_and(|it| it.allowed == 0))
+            {
+                self.requests
+                    .list(&kind, of.pdb.meta.namespace.as_deref(), Need::Extra);
+            }
+        }
+    }
+
+    fn autoscaler(&mut self, target: &ScaleTarget<'a>) {
+        let Requests {
+            cx, facts, scope, ..
+        } = self.requests;
+        let (autoscaler, key) = (target.autoscaler, target.autoscaler.target_key());
+        let namespace = key.namespace.as_deref();
+        let is_named =
+            scope.names(&autoscaler.meta) || target.hpa.is_some_and(|hpa| scope.names(&hpa.meta));
+        // A survey does not list a type, such as Secrets, because one autoscaler names it in error.
+        let is_usable =
+            key.kind.is_workload() || cx.preferred(&key.kind).is_some_and(|it| it.has_scale);
+        if is_usable || self.requests.is_for_one() {
+            self.requests.object(
+                &key,
+                if is_named {
+                    Need::Essential
+                } else {
+                    Need::Extra
+                },
+            );
+            self.requests.scale(&key);
+        }
+        match target.object {
+            Some(object) => self.scalable(object, autoscaler.is_horizontal()),
+            // Its neighbours show the name that was meant.
+            None if is_usable && facts.covers_object(&key).is_ok() => {
+                self.requests.list(&key.kind, namespace, Need::Extra)
+            }
+            None => {}
+        }
+        self.events_of(target);
+        self.usage(target);
+        if self.requests.is_for_one() && cx.complaint(target, Complaint::PodsShared).is_some() {
+            for other in &cx.targets {
+                self.requests
+                    .object(&other.autoscaler.target_key(), Need::Extra);
+            }
+        }
+    }
+
+    fn events(&mut self, topic: Topic, of: &Meta, is_only_its_own: bool) {
+        let filter = Filter::Events(topic, is_only_its_own.then(|| of.name.clone()));
+        self.requests
+            .load(Load::Events(topic), of.namespace.as_deref(), Some(filter));
+    }
+
+    fn events_of(&mut self, target: &ScaleTarget<'a>) {
+        let (cx, autoscaler) = (self.requests.cx, target.autoscaler);
+        if let Some(hpa) = cx.may_be_in_a_fight(target) {
+            self.events(Topic::Rescales, &hpa.meta, true);
+        }
+        if !autoscaler.status().recommendations.is_empty() {
+            self.events(Topic::Evictions, &autoscaler.meta, true);
+        }
+        if autoscaler.consumer.delegate.is_some() {
+            let is_idle = target.scaled(cx).and_then(|it| it.count(ScalePath::Spec)) == Some(0);
+            let is_late = autoscaler.status().signals(if is_idle {
+                Signal::Active
+            } else {
+                Signal::Inactive
+            });
+            if is_late
+                || cx.complaints(target).next().is_some()
+                || !autoscaler.status().failing_triggers.is_empty()
+            {
+                self.events(Topic::Warnings, &autoscaler.meta, true);
+            }
+            if !autoscaler.target.kind.is_built_in() {
+                self.events(Topic::Idling, &autoscaler.meta, true);
+            }
+        }
+    }
+
+    /// The samples show which pods an HPA left out. That matters to a state only where its status
+    /// does not explain itself, and a single answer shows the whole sum.
+    fn usage(&mut self, target: &ScaleTarget<'a>) {
+        let cx = self.requests.cx;
+        let Some((hpa, selector)) = target.hpa.zip(target.selector(cx)) else {
+            return;
+        };
+        let is_plain = |decision: Decision<'_>| {
+            decision.is_confirmed()
+                && match decision.hold {
+                    Some(Hold::Range(way)) => hpa.status().signals(Signal::OutOfRange(way)),
+                    hold => hold.is_none(),
+                }
+        };
+        let is_measured =
+            hpa.status().vouches_for(Link::Metrics) && hpa.metrics.iter().any(Metric::is_resource);
+        if is_measured
+            && (self.requests.is_for_one()
+                || !cx.decision_without_samples(target).is_some_and(is_plain))
+        {
+            self.requests.load(
+                Load::Usage,
+                hpa.meta.namespace.as_deref(),
+                Filter::labels(&selector),
+            );
+        }
+    }
+
+    /// `is_followed` is whether it matters that its pods follow its count.
+    fn scalable(&mut self, object: &'a Object, is_followed: bool) {
+        let (cx, meta) = (self.requests.cx, &object.meta);
+        if meta.namespace.is_none() {
+            return;
+        }
+        cx.owners(meta)
+            .into_iter()
+            .take(2)
+            .for_each(|owner| self.owner(owner, meta));
+        let selector = cx.scaled(object).selector().usable();
+        let selected = selector
+            .as_ref()
+            .and_then(|selector| self.pods(meta, selector));
+        if object.workload.is_none() {
+            self.requests
+                .load(Load::Workloads, meta.namespace.as_deref(), None);
+            // Where the selector finds none, the pods that it owns show what it should be.
+            if selector.is_none() || selected.is_some_and(|pods| pods.is_empty()) {
+                self.whole_namespace(meta);
+            }
+        }
+        let has_pods = !matches!(
+            cx.knows_pods(meta, selector.as_ref()),
+            Err(Unread::NotAsked(_))
+        );
+        if is_followed
+            && has_pods
+            && cx
+                .replicas(object)
+                .is_some_and(|it| it.is_off_its_count(cx))
+        {
+            self.events(Topic::Warnings, meta, false);
+        }
+    }
+
+    fn pdb(&mut self, PdbPods { pdb, .. }: PdbPods<'a>) {
+        let (cx, meta) = (self.requests.cx, &pdb.meta);
+        let Some(pods) = self.pods(meta, pdb.selector.as_ref().unwrap_or(&Selector::default()))
+        else {
+            return;
+        };
+        if pods.is_empty() {
+            self.requests
+                .load(Load::Pods, meta.namespace.as_deref(), None);
+            self.requests
+                .load(Load::Workloads, meta.namespace.as_deref(), None);
+            meta.owner.iter().for_each(|owner| self.owner(owner, meta));
+        }
+        let mut seen = HashSet::new();
+        let owned = pods
+            .iter()
+            .filter_map(|pod| Some((pod, pod.meta.owner.as_deref()?)));
+        for (pod, direct) in owned.filter(|(_, owner)| seen.insert((&owner.kind, &owner.name))) {
+            cx.owners(&pod.meta)
+                .into_iter()
+                .for_each(|owner| self.owner(owner, meta));
+            if !direct.kind.is_built_in() && pdb.needs_scale().is_some() {
+                self.requests.scale(&direct.seen_from(meta));
+                self.requests.plan.types.insert(direct.kind.clone());
+            }
+        }
+    }
+
+    /// The pods that a selector takes, once they are known.
+    fn pods(&mut self, from: &'a Meta, selector: &Selector) -> Option<Vec<&'a Pod>> {
+        let cx = self.requests.cx;
+        self.requests.load(
+            Load::Pods,
+            from.namespace.as_deref(),
+            Filter::labels(selector),
+        );
+        cx.knows_pods(from, Some(selector)).ok()?;
+        let pods = cx.pods.selected(from, selector);
+        for pod in &pods {
+            let (namespace, owner) = (pod.meta.namespace.as_deref(), pod.meta.owner.as_deref());
+            if owner.is_some_and(|it| self.climbed.insert((namespace, &it.kind.kind, &it.name))) {
+                let workloads = cx
+                    .owners(&pod.meta)
+                    .into_iter()
+                    .filter(|it| it.kind.is_workload());
+                workloads.for_each(|owner| self.owner(owner, &pod.meta));
+            }
+        }
+        Some(pods)
+    }
+
+    fn whole_namespace(&mut self, of: &'a Meta) {
+        if of.namespace.is_some() && self.whole_namespaces.insert(of.namespace.as_deref()) {
+            self.pods(of, &Selector::default());
+        }
+    }
+
+    /// A workload or a scalable object that is not the subject's own target.
+    fn owner(&mut self, owner: &Reference, of: &Meta) {
+        if owner.kind.is_workload()
+            || self
+                .requests
+                .cx
+                .preferred(&owner.kind)
+                .is_some_and(|it| it.has_scale)
+        {
+            self.requests.object(&owner.seen_from(of), Need::Extra);
+        }
+    }
+}
+
+/// The objects whose current count nobody has written. Their pods show whether somebody should have.
+fn unwritten(inventory: &Inventory) -> impl Iterator<Item = &Meta> {
+    let mut status_paths: HashMap<_, Vec<_>> = HashMap::new();
+    for crd in &inventory.crds {
+        let paths = crd
+            .served()
+            .filter_map(|version| version.path(ScalePath::Status));
+        status_paths.entry(&crd.kind).or_default().extend(paths);
+    }
+    let objects = inventory.objects.iter().filter(move |object| {
+        let mut paths = status_paths.get(&object.meta.kind).into_iter().flatten();
+        paths.any(|path| {
+            object
+                .field(&path.value)
+                .is_some_and(|field| field.value().is_none())
+        })
+    });
+    objects.map(|object| &object.meta)
+}
