@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::finding::subject_of;
 use super::kubectl;
 use super::terminal::plain;
-use crate::analysis::model::{Change, Fix, ReportedFinding, Safety};
+use crate::analysis::model::{Change, Fix, ObjectKey, ReportedFinding, Safety};
 use crate::cluster::Route;
 use crate::files::fix::{Left, Original};
 
@@ -24,6 +24,7 @@ fn summary(fix: &Fix) -> String {
                 _,
             ) => format!("declare {path} for {}", scale_path.key()),
             (Change::Rename(name), key) => format!("rename {key} to {name}"),
+            (Change::Remove, key) => format!("remove {key}"),
         });
     let edit = edit.unwrap_or_default();
     match fix.safety {
@@ -32,13 +33,21 @@ fn summary(fix: &Fix) -> String {
     }
 }
 
+/// "shards.example.com v1", or "Deployment/web".
+fn place(fix: &Fix) -> String {
+    let ObjectKey { kind, name, .. } = &fix.object;
+    match &fix.within {
+        Some(item) => format!("{name} {}", item.name),
+        None => format!("{}/{name}", kind.kind),
+    }
+}
+
 pub(crate) fn made(fix: &Fix) -> String {
-    format!("{} {}: {}", fix.crd, fix.version, summary(fix))
+    format!("{}: {}", place(fix), summary(fix))
 }
 
 pub(crate) fn left(left: &Left) -> String {
-    let not_made =
-        |fix: &Fix, why: &str| format!("{} {}: {why}: {}", fix.crd, fix.version, summary(fix));
+    let not_made = |fix: &Fix, why: &str| format!("{}: {why}: {}", place(fix), summary(fix));
     match left {
         Left::Unsafe(fix) => not_made(fix, "with --unsafe"),
         Left::Blocked(fix, obstacle) => not_made(fix, &format!("not done, as {obstacle}")),
@@ -77,25 +86,39 @@ pub(crate) fn diff(name: &str, original: &Original, fixed: &str) -> String {
         .to_string()
 }
 
-/// The command that applies it to the CRD in a cluster. It fails, rather than patch the wrong
-/// version, if the list of versions has changed since.
+/// The command that applies it in a cluster. It fails, rather than patch the wrong item of a list,
+/// if that list has changed since.
 pub(crate) fn kubectl_patch(fix: &Fix, route: &Route) -> Option<String> {
-    let version_name = format!("/spec/versions/{}/name", fix.version_index);
-    let mut operations = vec![json!({"op": "test", "path": version_name, "value": fix.version})];
-    for edit in &fix.edits {
-        // A server has dropped the key that a file would have renamed.
-        let (Change::Set(value) | Change::Declare { schema: value, .. }) = &edit.change else {
-            return None;
-        };
-        let path = edit.parent.key(&edit.key).pointer();
-        operations.push(json!({"op": "add", "path": path, "value": value}));
-    }
-    let patch = Value::from(operations).to_string();
-    let command = kubectl::command(
-        route,
-        &["patch", "crd", &fix.crd],
-        &["--type=json", "-p", &patch],
+    let tests = fix.within.iter().map(
+        |item| json!({"op": "test", "path": item.at.key("name").pointer(), "value": item.name}),
     );
+    let mut operations = Vec::from_iter(tests);
+    for edit in &fix.edits {
+        let path = edit.parent.key(&edit.key).pointer();
+        operations.push(match &edit.change {
+            Change::Set(value) | Change::Declare { schema: value, .. } => {
+                json!({"op": "add", "path": path, "value": value})
+            }
+            Change::Remove => json!({"op": "remove", "path": path}),
+            // A server has dropped the key that a file would have renamed.
+            Change::Rename(_) => return None,
+        });
+    }
+    let (patch, type_name) = (
+        Value::from(operations).to_string(),
+        fix.object.kind.type_name(),
+    );
+    let namespace = fix
+        .object
+        .namespace
+        .as_ref()
+        .map(|it| format!("--namespace={it}"));
+    let words = Vec::from_iter(
+        ["patch", &type_name, &fix.object.name]
+            .into_iter()
+            .chain(namespace.as_deref()),
+    );
+    let command = kubectl::command(route, &words, &["--type=json", "-p", &patch]);
     let remark = if fix.safety == Safety::Safe {
         ""
     } else {

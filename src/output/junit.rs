@@ -9,7 +9,7 @@ use super::{Style, paragraph, subject_of};
 use crate::analysis::model::{CRD_KIND, Place, Report, ReportedFinding, Verdict};
 use crate::output::terminal::plain;
 
-enum Outcome {
+enum CaseResult {
     Passed,
     Failure { kind: String, message: String },
     Error(String),
@@ -20,7 +20,7 @@ struct Case<'r> {
     class: &'r str,
     name: String,
     place: &'r Place,
-    outcome: Outcome,
+    outcome: CaseResult,
     verdict: Option<Verdict>,
     findings: Vec<&'r ReportedFinding>,
 }
@@ -44,7 +44,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
         style
             .threshold
             .is_reached_by(finding)
-            .then(|| Outcome::Failure {
+            .then(|| CaseResult::Failure {
                 kind: finding.rule.to_string(),
                 message: finding.message.clone(),
             })
@@ -83,7 +83,11 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
                 &row.version,
             ))
             .unwrap_or_default();
-        let otherwise = || row.reason.clone().map_or(Outcome::Passed, Outcome::Skipped);
+        let otherwise = || {
+            row.reason
+                .clone()
+                .map_or(CaseResult::Passed, CaseResult::Skipped)
+        };
         let context = row
             .context
             .as_ref()
@@ -113,7 +117,7 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
                 class: finding.rule.as_str(),
                 name: subject_of(finding),
                 place: finding.shown_at(),
-                outcome: failure(finding).unwrap_or(Outcome::Passed),
+                outcome: failure(finding).unwrap_or(CaseResult::Passed),
                 verdict: None,
                 findings: vec![finding],
             }),
@@ -130,14 +134,14 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
         other(
             gap.what.clone(),
             &None,
-            Outcome::Skipped(gap.reason.clone()),
+            CaseResult::Skipped(gap.reason.clone()),
         )
     }));
     cases.extend(report.problems.iter().map(|problem| {
         other(
             problem.to_string(),
             &problem.location,
-            Outcome::Error(problem.message.clone()),
+            CaseResult::Error(problem.message.clone()),
         )
     }));
     cases
@@ -146,14 +150,14 @@ fn cases(report: &Report, style: Style) -> Vec<Case<'_>> {
 pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
     let cases = cases(report, style);
     let count =
-        |test: fn(&Outcome) -> bool| cases.iter().filter(|case| test(&case.outcome)).count();
+        |test: fn(&CaseResult) -> bool| cases.iter().filter(|case| test(&case.outcome)).count();
     let totals = format!(
         r#"name="scalecheck" tests="{}" failures="{}" errors="{}""#,
         cases.len(),
-        count(|outcome| matches!(outcome, Outcome::Failure { .. })),
-        count(|outcome| matches!(outcome, Outcome::Error(_))),
+        count(|outcome| matches!(outcome, CaseResult::Failure { .. })),
+        count(|outcome| matches!(outcome, CaseResult::Error(_))),
     );
-    let skipped = count(|outcome| matches!(outcome, Outcome::Skipped(_)));
+    let skipped = count(|outcome| matches!(outcome, CaseResult::Skipped(_)));
     let opening = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} skipped=\"{skipped}\">\n"
     );
@@ -172,14 +176,14 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
             .chain(case.findings.iter().map(described));
         let text = escape(Vec::from_iter(lines).join("\n"));
         let body = match &case.outcome {
-            Outcome::Passed => format!("<system-out>{text}</system-out>"),
-            Outcome::Failure { kind, message } => format!(
+            CaseResult::Passed => format!("<system-out>{text}</system-out>"),
+            CaseResult::Failure { kind, message } => format!(
                 r#"<failure type="{}" message="{}">{text}</failure>"#,
                 xml(kind),
                 xml(message)
             ),
-            Outcome::Error(message) => format!(r#"<error message="{}"/>"#, xml(message)),
-            Outcome::Skipped(reason) => format!(r#"<skipped message="{}"/>"#, xml(reason)),
+            CaseResult::Error(message) => format!(r#"<error message="{}"/>"#, xml(message)),
+            CaseResult::Skipped(reason) => format!(r#"<skipped message="{}"/>"#, xml(reason)),
         };
         format!(
             "    <testcase classname=\"{}\" name=\"{}\"{place}>\n      {body}\n    </testcase>\n",

@@ -2,8 +2,8 @@
 
 use super::respellings;
 use crate::analysis::model::{
-    Bounds, Crd, Dialect, Edit, Fault, FieldPath, Fix, Notation, Object, PerPath, Reach, Safety,
-    ScalePath, Schema, SchemaType, Verdict, Version,
+    Bounds, Crd, Dialect, Edit, Fault, FieldPath, Fix, KeyPath, ListItem, Notation, Object,
+    PerPath, Reach, Safety, ScalePath, Schema, SchemaType, Verdict, Version,
 };
 
 /// What becomes of a value that is written at one path.
@@ -339,13 +339,15 @@ fn flaw(crd: &Crd, version: &Version) -> Option<Flaw> {
 }
 
 impl Fix {
-    pub(crate) fn new(of: &ScaleSubresource<'_>, edits: Vec<Edit>, safety: Safety) -> Self {
+    pub(crate) fn of_version(of: &ScaleSubresource<'_>, edits: Vec<Edit>, safety: Safety) -> Self {
+        let index = of.crd.version_index(&of.version.name).unwrap_or_default();
+        let at = KeyPath::default().key("spec").key("versions").index(index);
         Self {
-            crd: of.crd.meta.name.clone(),
-            version: of.version.name.clone(),
-            version_index: of.crd.version_index(&of.version.name).unwrap_or_default(),
-            edits,
-            safety,
+            within: Some(ListItem {
+                at,
+                name: of.version.name.clone(),
+            }),
+            ..Self::new(of.crd.meta.key(), edits, safety)
         }
     }
 }

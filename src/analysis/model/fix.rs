@@ -1,8 +1,8 @@
-//! What puts a CRD right, as data. `files/` makes bytes of it, and `output/` words or a command.
+//! What puts an object right, as data. `files/` makes bytes of it, and `output/` words or a command.
 
 use serde_json::Value;
 
-use super::{FieldPath, KeyPath, ScalePath};
+use super::{FieldPath, KeyPath, ObjectKey, ScalePath};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Remedy {
@@ -13,21 +13,26 @@ pub(crate) enum Remedy {
     Command(String),
 }
 
-/// Edits to one version of a CRD.
+/// Edits to one object.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fix {
-    pub(crate) crd: String,
-    pub(crate) version: String,
-    /// Where the version stands in `spec.versions`.
-    pub(crate) version_index: usize,
+    pub(crate) object: ObjectKey,
+    pub(crate) within: Option<ListItem>,
     pub(crate) edits: Vec<Edit>,
     pub(crate) safety: Safety,
+}
+
+/// The named item of a list that edits reach by its index, such as a version or a container.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ListItem {
+    pub(crate) at: KeyPath,
+    pub(crate) name: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Safety {
     Safe,
-    /// It changes how the type behaves, or needs the controller to change too. The clause says how.
+    /// It changes how the object behaves, or needs the controller to change too. The clause says how.
     Unsafe(&'static str),
 }
 
@@ -49,6 +54,18 @@ pub(crate) enum Change {
         scale_path: ScalePath,
     },
     Rename(&'static str),
+    Remove,
+}
+
+impl Fix {
+    pub(crate) fn new(object: ObjectKey, edits: Vec<Edit>, safety: Safety) -> Self {
+        Self {
+            object,
+            within: None,
+            edits,
+            safety,
+        }
+    }
 }
 
 impl Safety {

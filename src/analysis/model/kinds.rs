@@ -147,6 +147,11 @@ impl ApiKind {
             .find(|known| known.kind == name && !known.group.contains('.'))
     }
 
+    /// Whether people write its short name, and not its kind.
+    pub(super) fn is_usually_short(&self) -> bool {
+        [Self::CRD, Self::HPA, Self::PDB, Self::VPA].contains(self)
+    }
+
     pub(crate) fn is(&self, kind: &GroupKind) -> bool {
         kind.is(self.group, self.kind)
     }
@@ -181,6 +186,17 @@ impl GroupKind {
         ApiKind::built_in(name)
             .filter(|known| known.makes_pods)
             .map(ApiKind::group_kind)
+    }
+
+    /// As it is typed after kubectl. A kind stands for its plural there, which only a CRD would give.
+    pub(crate) fn type_name(&self) -> String {
+        match ApiKind::of(self) {
+            Some(known) if known.is_usually_short() => {
+                known.short_name.unwrap_or(known.plural).to_owned()
+            }
+            _ if self.is_built_in() => self.kind.to_lowercase(),
+            _ => self.to_string().to_lowercase(),
+        }
     }
 
     pub(crate) fn is_node(&self) -> bool {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApiKind, CRD_GROUP, CRD_KIND, Origin, Place};
+use super::{CRD_GROUP, CRD_KIND, KINDS, Origin, Place};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct GroupKind {
@@ -215,11 +215,10 @@ pub(crate) struct Subject {
 impl Subject {
     /// As it is typed after kubectl: `hpa/web`.
     pub(crate) fn short(&self) -> String {
-        // People write these three short, and the others in full.
-        let mut kinds = [ApiKind::HPA, ApiKind::PDB, ApiKind::VPA].into_iter();
-        let short = kinds
-            .find(|known| known.kind == self.kind)
-            .and_then(|known| known.short_name);
+        let known = KINDS
+            .iter()
+            .find(|it| it.kind == self.kind && it.is_usually_short());
+        let short = known.and_then(|it| it.short_name);
         let kind = short.map_or_else(|| self.kind.to_lowercase(), str::to_owned);
         format!("{kind}/{}", self.name)
     }

@@ -4,7 +4,8 @@ use super::rule::Rule;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Extent, Finding, Impact, Link, ScalePath, Severity, UpdateMode, counted,
+    Autoscaler, Change, Edit, Extent, Finding, Fix, Impact, KeyPath, Link, Pause, Remedy, Safety,
+    ScalePath, Severity, UpdateMode, counted,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -94,7 +95,22 @@ fn annotated<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
         .help(format!(
             "remove the annotation {} when the pause should end",
             pause.annotation
-        )),
+        ))
+        .remedy(Remedy::Fix(resume(target.autoscaler, pause))),
+    )
+}
+
+fn resume(autoscaler: &Autoscaler, pause: &Pause) -> Fix {
+    let parent = KeyPath::default().key("metadata").key("annotations");
+    let edit = Edit {
+        parent,
+        key: pause.annotation.to_owned(),
+        change: Change::Remove,
+    };
+    Fix::new(
+        autoscaler.meta.key(),
+        vec![edit],
+        Safety::Unsafe("after which the count follows the triggers again"),
     )
 }
 

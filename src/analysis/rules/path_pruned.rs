@@ -58,7 +58,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         };
         let declare = || {
             let edit = declaration(subresource, path, *segment, scale_path)?;
-            Some(Remedy::Fix(Fix::new(
+            Some(Remedy::Fix(Fix::of_version(
                 subresource,
                 vec![edit],
                 needs_controller(scale_path),

@@ -126,5 +126,5 @@ fn remedy(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Remedy {
     } else {
         Safety::Safe
     };
-    Remedy::Fix(Fix::new(subresource, vec![rename], safety))
+    Remedy::Fix(Fix::of_version(subresource, vec![rename], safety))
 }

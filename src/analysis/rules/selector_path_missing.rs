@@ -63,5 +63,9 @@ fn add_field(subresource: &ScaleSubresource<'_>) -> Option<Fix> {
         }
         _ => return None,
     }
-    Some(Fix::new(subresource, edits, needs_controller(scale_path)))
+    Some(Fix::of_version(
+        subresource,
+        edits,
+        needs_controller(scale_path),
+    ))
 }

@@ -51,7 +51,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             }
             None => (
                 help.to_owned(),
-                Remedy::Fix(Fix::new(subresource, vec![edit], Safety::OPENS_STATUS)),
+                Remedy::Fix(Fix::of_version(
+                    subresource,
+                    vec![edit],
+                    Safety::OPENS_STATUS,
+                )),
             ),
         };
         let reads_status = |consumer: &&Consumer| {

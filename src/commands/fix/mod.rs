@@ -18,7 +18,7 @@ pub(crate) struct Options {
     pub(crate) allow_unsafe: bool,
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct Remaining {
     /// Those on CRDs, as the files now stand.
     pub(crate) findings: Vec<ReportedFinding>,
     pub(crate) problems: Vec<Problem>,
@@ -38,7 +38,7 @@ enum Error {
     Parse(#[from] ParseError),
 }
 
-pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outcome {
+pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remaining {
     let sources = Sources::of_repository(input);
     let inventory = check::load(&sources, &settings.expected);
     let draft = report::judge(&inventory, &settings.expected);
@@ -162,7 +162,7 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Outco
         }
     }
     findings.retain(ReportedFinding::is_of_a_crd);
-    Outcome { findings, problems }
+    Remaining { findings, problems }
 }
 
 /// Fixes the text of one file. With `write_within`, the real paths that the user gave, it writes it.

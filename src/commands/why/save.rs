@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::analysis::consumers;
 use crate::analysis::model::ObjectKey;
 use crate::analysis::saved::RECORD;
 use crate::output;
@@ -66,14 +65,7 @@ pub(super) fn command(subject: &ObjectKey, dump: &[PathBuf]) -> String {
     let file = std::iter::once("saved.json".to_owned())
         .chain(numbered)
         .find(is_free);
-    let what = match subject.kind.is_built_in() || consumers::has_kind(&subject.kind) {
-        true => subject.subject().short(),
-        false => format!(
-            "{}/{}",
-            subject.kind.to_string().to_lowercase(),
-            subject.name
-        ),
-    };
+    let what = format!("{}/{}", subject.kind.type_name(), subject.name);
     let namespace = subject
         .namespace
         .as_ref()

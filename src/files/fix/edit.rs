@@ -1,4 +1,4 @@
-//! Makes one edit in the text of a CRD, and checks it against a fresh parse.
+//! Makes one edit in the text of an object, and checks it against a fresh parse.
 
 use std::sync::Arc;
 
@@ -11,8 +11,8 @@ use crate::analysis::model::{Change, Crd, Edit};
 use crate::files::objects_in;
 use crate::files::yaml::{self, Cursor, Detail, SourceText, YamlError};
 
-/// Calls `read` with the definitions among the documents of a text.
-pub(super) fn with_definitions<T>(
+/// Calls `read` with the objects among the documents of a text.
+pub(super) fn with_objects<T>(
     text: &str,
     read: impl FnOnce(&[Cursor<'_>], Vec<(Cursor<'_>, TypeMeta)>) -> T,
 ) -> Result<T, YamlError> {
@@ -25,16 +25,14 @@ pub(super) fn with_definitions<T>(
     let objects = roots.iter().flat_map(|&root| objects_in(root));
     Ok(read(
         &roots,
-        objects
-            .filter_map(|(node, of)| Some((node, of.filter(decode::is_definition)?)))
-            .collect(),
+        objects.filter_map(|(node, of)| Some((node, of?))).collect(),
     ))
 }
 
-/// The `nth` definition of a text.
+/// The `nth` object of a text, if it is a definition.
 pub(super) fn crd_in(text: &str, nth: usize) -> Option<(Arc<Crd>, Option<Generator>)> {
-    let read = with_definitions(text, |_, found| {
-        let (node, of) = found.get(nth)?;
+    let read = with_objects(text, |_, found| {
+        let (node, of) = found.get(nth).filter(|(_, of)| decode::is_definition(of))?;
         Some((
             decode::crd(*node, of, node.origin()).ok()?.into(),
             Generator::of(*node),
@@ -43,9 +41,9 @@ pub(super) fn crd_in(text: &str, nth: usize) -> Option<(Arc<Crd>, Option<Generat
     read.ok().flatten()
 }
 
-/// Every definition of a text, and how many documents there are.
+/// Every object of a text, and how many documents there are.
 fn contents(text: &str) -> Option<(usize, Vec<Value>)> {
-    with_definitions(text, |roots, found| {
+    with_objects(text, |roots, found| {
         (
             roots.len(),
             found.into_iter().map(|(node, _)| node.to_json()).collect(),
@@ -54,21 +52,25 @@ fn contents(text: &str) -> Option<(usize, Vec<Value>)> {
     .ok()
 }
 
+/// The text with one edit made in its `nth` object.
 pub(super) fn edited(text: &str, nth: usize, edit: &Edit) -> Result<String, Obstacle> {
     let mut expected = contents(text).ok_or(Obstacle::Unwritable)?;
     let parent = expected
         .1
         .get_mut(nth)
-        .and_then(|crd| crd.pointer_mut(&edit.parent.pointer())?.as_object_mut());
+        .and_then(|object| object.pointer_mut(&edit.parent.pointer())?.as_object_mut());
     let parent = parent.ok_or(Obstacle::Unwritable)?;
-    let (key, value) = match &edit.change {
+    match &edit.change {
         Change::Set(value) | Change::Declare { schema: value, .. } => {
-            (edit.key.as_str(), value.clone())
+            parent.insert(edit.key.clone(), value.clone())
         }
-        Change::Rename(name) => (*name, parent.remove(&edit.key).unwrap_or_default()),
+        Change::Rename(name) => {
+            let value = parent.remove(&edit.key).unwrap_or_default();
+            parent.insert((*name).to_owned(), value)
+        }
+        Change::Remove => parent.remove(&edit.key),
     };
-    parent.insert(key.to_owned(), value);
-    let splices = with_definitions(text, |_, found| {
+    let splices = with_objects(text, |_, found| {
         splice::splices(text, found.get(nth).ok_or(Obstacle::Unwritable)?.0, edit)
     });
     let mut candidates = splices

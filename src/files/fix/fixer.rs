@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::edit::{crd_in, edited, with_definitions};
+use super::edit::{crd_in, edited, with_objects};
 use super::generator;
 use super::marker::MarkerFix;
 use super::splice::Obstacle;
@@ -127,12 +127,12 @@ impl<'a> Fixer<'a> {
         for (range, lines_before) in text::numbered(whole.as_bytes()) {
             let piece = whole.get(range.clone()).unwrap_or_default();
             // Every edit parses the document anew, and a list may hold hundreds of CRDs.
-            let faulty = with_definitions(piece, |_, found| {
-                let crds = found
-                    .iter()
-                    .map(|(node, of)| decode::crd(*node, of, node.origin()));
+            let faulty = with_objects(piece, |_, found| {
+                let crds = found.iter().map(|(node, of)| {
+                    decode::is_definition(of).then(|| decode::crd(*node, of, node.origin()).ok())?
+                });
                 let has_remedy = crds.map(|crd| {
-                    crd.is_ok_and(|crd| {
+                    crd.is_some_and(|crd| {
                         !self.marker_fixes(&crd, &crd).is_empty()
                             || !self.remedies(&Arc::new(crd)).is_empty()
                     })
@@ -171,7 +171,7 @@ impl<'a> Fixer<'a> {
     }
 
     /// For each version, whether the CRD is refused, and its verdict.
-    fn standing(&self, crd: &Crd) -> Vec<(bool, Verdict)> {
+    fn verdicts(&self, crd: &Crd) -> Vec<(bool, Verdict)> {
         let versions = self.judge(crd).subresources.into_iter();
         versions
             .map(|version| (version.refused, version.verdict()))
@@ -259,7 +259,7 @@ impl<'a> Fixer<'a> {
         allow_unsafe: bool,
         blocked: &mut Vec<(Fix, Obstacle)>,
     ) -> Fixed {
-        let at_first = self.standing(crd);
+        let at_first = self.verdicts(crd);
         loop {
             let mut state = Fixed {
                 text: text.to_owned(),
@@ -275,7 +275,7 @@ impl<'a> Fixer<'a> {
                 {
                     Err(obstacle) => blocked.push((fix, obstacle)),
                     Ok((crd, text)) => {
-                        if is_worse(&self.standing(&crd), &self.standing(&state.crd)) {
+                        if is_worse(&self.verdicts(&crd), &self.verdicts(&state.crd)) {
                             step_back = Some(fix.clone());
                         }
                         state.made.push(fix);
@@ -283,7 +283,7 @@ impl<'a> Fixer<'a> {
                     }
                 }
             }
-            match step_back.filter(|_| is_worse(&self.standing(&state.crd), &at_first)) {
+            match step_back.filter(|_| is_worse(&self.verdicts(&state.crd), &at_first)) {
                 Some(fix) => blocked.push((fix, Obstacle::Worsens)),
                 None => return state,
             }

@@ -41,8 +41,12 @@ impl Splice {
 
 /// The ways to write the edit, the tidiest first. The caller takes the first that reads back
 /// as intended, which is what makes odd layouts safe.
-pub(super) fn splices(text: &str, crd: Cursor<'_>, edit: &Edit) -> Result<Vec<Splice>, Obstacle> {
-    let mut parent = crd;
+pub(super) fn splices(
+    text: &str,
+    object: Cursor<'_>,
+    edit: &Edit,
+) -> Result<Vec<Splice>, Obstacle> {
+    let mut parent = object;
     for step in edit.parent.steps() {
         parent = match step {
             KeyStep::Key(key) => parent.get(key),
@@ -56,6 +60,11 @@ pub(super) fn splices(text: &str, crd: Cursor<'_>, edit: &Edit) -> Result<Vec<Sp
             let key = existing.and_then(Cursor::key).ok_or(Obstacle::Unwritable)?;
             return unshared(parent, key).map(|()| vec![replacing(text, key, &Value::from(*name))]);
         }
+        Change::Remove => {
+            let old = existing.ok_or(Obstacle::Unwritable)?;
+            unshared(parent, old)?;
+            return removals(text, parent, old).ok_or(Obstacle::Unwritable);
+        }
         Change::Set(value) | Change::Declare { schema: value, .. } => value,
     };
     unshared(parent, existing.unwrap_or(parent))?;
@@ -67,6 +76,44 @@ pub(super) fn splices(text: &str, crd: Cursor<'_>, edit: &Edit) -> Result<Vec<Sp
         None if parent.is_flow_map() => vec![into_flow(text, parent, &edit.key, value)],
         None => into_block(text, parent, &edit.key, value),
     })
+}
+
+/// The ways to take an entry out: with its own lines, up to the next entry, or from the one before.
+fn removals(text: &str, map: Cursor<'_>, value: Cursor<'_>) -> Option<Vec<Splice>> {
+    let key = value.key()?.bytes();
+    let others = Vec::from_iter(map.entries().into_iter().map(|(_, value)| value));
+    let starts = others.iter().filter_map(|it| Some(it.key()?.bytes().start));
+    let next = starts.filter(|&start| start > key.start).min();
+    let before = text.get(..key.start)?;
+    let splice = |bytes, text: &str| Splice {
+        bytes,
+        text: text.to_owned(),
+    };
+    if map.is_flow_map() {
+        let end = value.bytes().end.max(key.end);
+        let comma = before
+            .trim_end()
+            .strip_suffix(',')
+            .map_or(key.start, str::len);
+        return Some(vec![splice(
+            next.map_or(comma..end, |next| key.start..next),
+            "",
+        )]);
+    }
+    let end = end_of_last_line(text, value)?.max(key.end);
+    let line_above = before
+        .rfind('\n')
+        .map(|at| at - usize::from(before.get(..at).is_some_and(|it| it.ends_with('\r'))));
+    let own_lines = line_above.map(|start| splice(start..end, ""));
+    // A mapping with no entry left would read as null.
+    let emptied = splice(key.start..end, "{}");
+    Some(
+        own_lines
+            .into_iter()
+            .chain(next.map(|next| splice(key.start..next, "")))
+            .chain([emptied])
+            .collect(),
+    )
 }
 
 fn unshared(parent: Cursor<'_>, touched: Cursor<'_>) -> Result<(), Obstacle> {

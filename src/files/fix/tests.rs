@@ -3,10 +3,11 @@ use proptest::sample::select;
 use report::Settings;
 use serde_json::{Value, json};
 
+use super::edit::edited;
 use super::file::FileError;
 use super::splice::Obstacle;
 use super::{Fixer, Left, Original};
-use crate::analysis::model::Verdict;
+use crate::analysis::model::{Change, Edit, KeyPath, Verdict};
 use crate::analysis::report;
 use crate::files::{self, Source, Sources};
 use crate::seeded;
@@ -143,5 +144,102 @@ fn a_file_that_changed_since_it_was_read_is_left_untouched() {
             folder.path().read_dir().unwrap().count()
         ),
         ("theirs".to_owned(), 1)
+    );
+}
+
+/// The text after one change to the key at the end of `path`, in its last object.
+fn changed(text: &str, path: &str, change: Change) -> Result<String, Obstacle> {
+    let mut keys = Vec::from_iter(path.split('.'));
+    let key = keys.pop().unwrap().to_owned();
+    let step =
+        |path: KeyPath, key: &&str| key.parse().map_or(path.key(key), |index| path.index(index));
+    let parent = keys.iter().fold(KeyPath::default(), step);
+    edited(
+        text,
+        text.matches("apiVersion").count() - 1,
+        &Edit {
+            parent,
+            key,
+            change,
+        },
+    )
+}
+
+#[test]
+fn an_entry_of_any_object_is_removed_and_no_other_byte() {
+    let head = "apiVersion: v1\nkind: Service\n---\napiVersion: apps/v1\nkind: Deployment\n";
+    for (path, before, after) in [
+        (
+            "spec.replicas",
+            "spec:\n  replicas: 3 # pinned\n  # why\n  paused: true\n",
+            "spec:\n  # why\n  paused: true\n",
+        ),
+        (
+            "spec.replicas",
+            "spec:\r\n  paused: true\r\n  replicas: 3\r\n",
+            "spec:\r\n  paused: true\r\n",
+        ),
+        (
+            "spec.replicas",
+            "spec:\n  replicas: 3\nstatus: {}\n",
+            "spec:\n  {}\nstatus: {}\n",
+        ),
+        (
+            "spec.strategy",
+            "spec:\n  strategy:\n    type: a\n    steps: [1,\n      2]\n  paused: true",
+            "spec:\n  paused: true",
+        ),
+        (
+            "spec.list.0.a",
+            "spec:\n  list:\n  - a: 1\n    b: 2\n",
+            "spec:\n  list:\n  - b: 2\n",
+        ),
+        (
+            "spec.replicas",
+            "spec: {replicas: 3, paused: true}\n",
+            "spec: {paused: true}\n",
+        ),
+        (
+            "spec.limits",
+            "spec: {paused: true, limits: {cpu: 1}}\n",
+            "spec: {paused: true}\n",
+        ),
+        ("spec.replicas", "spec: {replicas: '3'}\n", "spec: {}\n"),
+    ] {
+        let text = changed(&format!("{head}{before}"), path, Change::Remove);
+        assert_eq!(text, Ok(format!("{head}{after}")), "{before}");
+    }
+}
+
+#[test]
+fn json_stays_json_after_a_removal_and_a_setting() {
+    let hpa = |spec| {
+        format!(
+            "{:#}\n",
+            json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "spec": spec})
+        )
+    };
+    let whole = hpa(json!({"maxReplicas": 3, "minReplicas": 2}));
+    assert_eq!(
+        changed(&whole, "spec.minReplicas", Change::Remove),
+        Ok(hpa(json!({"maxReplicas": 3})))
+    );
+    assert_eq!(
+        changed(&whole, "spec.maxReplicas", Change::Remove),
+        Ok(hpa(json!({"minReplicas": 2})))
+    );
+    let raised = hpa(json!({"maxReplicas": 9, "minReplicas": 2}));
+    assert_eq!(
+        changed(&whole, "spec.maxReplicas", Change::Set(9.into())),
+        Ok(raised)
+    );
+}
+
+#[test]
+fn what_an_anchor_shares_is_not_removed() {
+    let text = "apiVersion: v1\nkind: A\nspec: &spec\n  replicas: 3\n  b: 1\ncopy: *spec\n";
+    assert_eq!(
+        changed(text, "spec.replicas", Change::Remove),
+        Err(Obstacle::Shared)
     );
 }

@@ -83,7 +83,7 @@ impl Rule {
             _ => candidates.question().unwrap_or(help),
         };
         let remedy = match (candidates.certain(), candidates.paths.as_slice()) {
-            (Some(field), _) => Remedy::Fix(Fix::new(
+            (Some(field), _) => Remedy::Fix(Fix::of_version(
                 subresource,
                 vec![set_path(subresource, scale_path, field)],
                 Safety::Safe,
