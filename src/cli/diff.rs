@@ -6,8 +6,7 @@ use super::exit::Outcome;
 use super::flags::{Excluding, Judging, Listing, Repository, Strictness};
 use crate::analysis::report::Comparison;
 use crate::commands::diff;
-use crate::output::terminal;
-use crate::output::{self, comparison};
+use crate::output::{comparison, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -50,11 +49,11 @@ pub(super) fn run(args: Args) -> Outcome {
         .iter()
         .chain(&after.notices)
         .for_each(terminal::warn);
-    let result = match args.output {
-        Listing::Text | Listing::Wide => comparison::as_text(&compared, judge.style),
-        Listing::Json => output::json(&compared),
-        Listing::Markdown => comparison::as_markdown(&compared, judge.style),
-    };
+    let result = args.output.show(
+        &compared,
+        comparison::document(&compared, judge.style),
+        judge.style,
+    );
     let mut problems = before.problems.clone();
     problems.extend(
         after

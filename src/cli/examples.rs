@@ -38,6 +38,14 @@ fn of(command: &str) -> &'static [Example] {
                 "why node/worker-1",
             ),
             ("List every autoscaler with its state", "why -A"),
+            (
+                "Keep the answer for a ticket",
+                "why hpa/web --save saved.json",
+            ),
+            (
+                "Give that answer again, with no cluster",
+                "why -f saved.json",
+            ),
         ],
         "scalecheck prove" => &[
             (

@@ -6,7 +6,7 @@ use super::exit::{Exit, Outcome, block_on};
 use super::flags::{Judging, Listing, OneCluster, Recursive};
 use crate::analysis::model::{State, Threshold};
 use crate::commands::why::{self, Question, Reply};
-use crate::output::{self, explanation, states, terminal, ticket};
+use crate::output::{explanation, states, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -52,11 +52,11 @@ pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
         let (exit, is_failing) = match why::run(&question, &judge.settings).await? {
             Reply::One(explanation) => {
-                let result = match args.output {
-                    Listing::Text | Listing::Wide => explanation::render(&explanation, judge.style),
-                    Listing::Json => output::json(&explanation),
-                    Listing::Markdown => ticket::render(&explanation, judge.style),
-                };
+                let result = args.output.show(
+                    &explanation,
+                    explanation::document(&explanation, judge.style),
+                    judge.style,
+                );
                 explanation.notices.iter().for_each(terminal::warn);
                 let exit = judge.conclude(&result, &explanation.findings, &explanation.problems)?;
                 match explanation.answer.state {
@@ -65,11 +65,9 @@ pub(super) fn run(args: Args) -> Outcome {
                 }
             }
             Reply::Rows(report) => {
-                let result = match args.output {
-                    Listing::Text | Listing::Wide => states::text(&report, judge.style),
-                    Listing::Json => output::json(&report),
-                    Listing::Markdown => states::markdown(&report),
-                };
+                let result = args
+                    .output
+                    .show(&report, states::document(&report), judge.style);
                 report.notices.iter().for_each(terminal::warn);
                 let is_failing = report
                     .consumers

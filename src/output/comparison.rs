@@ -1,6 +1,7 @@
-//! Before beside after, as text and as Markdown.
+//! Before beside after, as a document.
 
-use super::{Style, layout, markdown, subject_of, table, text};
+use super::document::{Block, Detail, Document, Form, Lead, Summary};
+use super::{Style, table};
 use crate::analysis::model::{ReportedFinding, Verdict, counted};
 use crate::analysis::report::{Comparison, Side};
 
@@ -77,83 +78,40 @@ fn hazard_lines(comparison: &Comparison<'_>) -> impl Iterator<Item = String> {
     })
 }
 
-pub(crate) fn as_text(comparison: &Comparison<'_>, style: Style) -> String {
-    let listed = |label: &str, findings: &[&ReportedFinding]| -> String {
-        let lines = findings.iter().filter(|finding| style.shows(finding));
-        lines
-            .map(|found| {
-                layout::paragraph(
-                    &format!(
-                        "{label}: {}[{}] {}: {}",
-                        found.severity,
-                        found.rule,
-                        subject_of(found),
-                        found.message
-                    ),
-                    style,
-                )
-            })
-            .collect()
-    };
-    let table = if comparison.types.is_empty() {
-        String::new()
-    } else {
-        layout::columns(&cells(comparison), style)
-    };
-    let mut blocks = vec![
-        table,
-        listed("fixed", &comparison.fixed),
-        listed("no longer checked", &comparison.not_checked),
-    ];
-    let new = text::findings(
-        comparison
-            .new
+pub(crate) fn document<'r>(comparison: &Comparison<'r>, style: Style) -> Document<'r> {
+    let findings = |title, detail, all: &[&'r ReportedFinding]| Block::Findings {
+        title,
+        detail,
+        findings: all
             .iter()
             .copied()
-            .filter(|finding| style.shows(finding)),
-        Style {
-            width: style.width.map(|width| width - "new ".len()),
-            ..style
-        },
-    );
-    blocks.extend(new.map(|block| format!("new {block}")));
-    blocks.push(
-        hazard_lines(comparison)
-            .map(|line| layout::paragraph(&format!("upgrade hazard: {line}"), style))
+            .filter(|finding| style.shows(finding))
             .collect(),
-    );
-    blocks.push(
-        left_out_lines(comparison, style)
-            .map(|line| layout::paragraph(&format!("left out: {line}"), style))
-            .collect(),
-    );
-    blocks.push(summary(comparison) + "\n");
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
-}
-
-pub(crate) fn as_markdown(comparison: &Comparison<'_>, style: Style) -> String {
-    let listed = |title, findings: &[&ReportedFinding]| {
-        String::from_iter(markdown::section(
-            title,
-            findings
-                .iter()
-                .copied()
-                .filter(|finding| style.shows(finding))
-                .map(markdown::item),
-        ))
     };
-    let hazards =
-        hazard_lines(comparison).map(|line| format!("- **hazard** {}\n", markdown::escaped(&line)));
-    let left_out =
-        left_out_lines(comparison, style).map(|line| format!("- {}\n", markdown::escaped(&line)));
-    format!(
-        "## scalecheck diff\n\n{}\n\n{}",
-        summary(comparison),
-        markdown::grid(&cells(comparison))
-    ) + &listed("Fixed", &comparison.fixed)
-        + &listed("New", &comparison.new)
-        + &listed("No longer checked", &comparison.not_checked)
-        + &String::from_iter(markdown::section("Upgrade hazards", hazards))
-        + &String::from_iter(markdown::section("Left out", left_out))
+    Document {
+        title: "scalecheck diff".to_owned(),
+        lead: vec![Lead::Words(summary(comparison))],
+        blocks: vec![
+            Block::table(Some(cells(comparison))),
+            findings("Fixed", Detail::Line("fixed"), &comparison.fixed),
+            findings(
+                "No longer checked",
+                Detail::Line("no longer checked"),
+                &comparison.not_checked,
+            ),
+            findings("New", Detail::Whole(Some("new")), &comparison.new),
+            Block::list(
+                "Upgrade hazards",
+                Form::Labelled("upgrade hazard"),
+                hazard_lines(comparison),
+            ),
+            Block::list(
+                "Left out",
+                Form::Labelled("left out"),
+                left_out_lines(comparison, style),
+            ),
+        ],
+        summary: Summary::Last(summary(comparison)),
+        problems: Vec::new(),
+    }
 }

@@ -1,64 +1,73 @@
-//! The answer of `why` for a terminal: the state, the fixes, then the evidence.
+//! The answer of `why` as a document: the state, the fixes, then the evidence.
 
-use super::terminal::plain;
-use super::{Style, layout};
-use crate::analysis::answer::{Eviction, EvictionOutcome, LinkState, Step};
+use super::Style;
+use super::document::{Block, Check, Checklist, Document, Form, Item, Lead, Summary};
+use crate::analysis::answer::{Eviction, EvictionOutcome, LinkState, Quote, Step};
+use crate::analysis::model::Problem;
 use crate::analysis::report::Explanation;
 
-pub(crate) fn render(explanation: &Explanation, style: Style) -> String {
-    if !explanation.is_found {
-        return String::new();
-    }
-    let fixes = explanation.fixes.iter().zip(1..).flat_map(|(fix, number)| {
-        let command = fix
-            .command
-            .iter()
-            .map(|command| format!("     {}\n", plain(command)));
-        std::iter::once(layout::paragraph(
-            &format!("  {number}. For {}: {}", fix.fix_by, fix.help),
-            style,
-        ))
-        .chain(command)
+pub(crate) fn document(explanation: &Explanation, style: Style) -> Document<'static> {
+    let answer = &explanation.answer;
+    let fixes = explanation.fixes.iter().map(|fix| Item {
+        command: fix.command.clone(),
+        ..format!("For {}: {}", fix.fix_by, fix.help).into()
     });
-    let saving = explanation
-        .save_with
-        .iter()
-        .map(|command| format!("  {}\n", plain(command)));
-    let mut blocks = vec![
-        lines([explanation.conclusion.clone()], style),
-        under("Fixes, in order:", fixes),
-        layout::columns(&checklist(explanation, style), style),
-        layout::columns(&evictions(explanation, style), style),
-        quoted_conditions(explanation, style),
-        lines(
+    let saving = explanation.save_with.iter().map(|command| Item {
+        command: Some(command.clone()),
+        ..Item::default()
+    });
+    let conditions = explanation.conditions.chunk_by(|a, b| a.of == b.of);
+    let blocks = vec![
+        Block::list("Fixes, in order", Form::Numbered, fixes),
+        checklist(&explanation.chain, style),
+        Block::Table {
+            title: Some("Pods"),
+            lines: evictions(explanation, style),
+        },
+        Block::list(
+            "Conditions",
+            Form::Bare,
+            conditions.filter_map(|it| quoted(it, style)),
+        ),
+        Block::not_checked(
             explanation
                 .not_checked
                 .iter()
-                .map(|gap| format!("not checked: {}: {}", gap.what, gap.reason)),
-            style,
+                .map(|it| (&it.what, &it.reason)),
         ),
-        under(
-            "To save all that it needs, run this where the cluster can be reached:",
+        Block::list(
+            "To save all that it needs, run this on the cluster",
+            Form::Titled,
             saving,
         ),
     ];
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
-}
-
-/// A heading and its lines, or nothing.
-fn under(heading: &str, lines: impl Iterator<Item = String>) -> String {
-    match String::from_iter(lines) {
-        lines if lines.is_empty() => lines,
-        lines => format!("{heading}\n{lines}"),
+    let cause = answer
+        .cause
+        .iter()
+        .map(|rule| Lead::Labelled("Cause", rule.to_string()));
+    let (blocks, summary) = match explanation.is_found {
+        true => (blocks, Summary::First(explanation.conclusion.clone())),
+        false => (Vec::new(), Summary::None),
+    };
+    Document {
+        title: format!("{}: {}", explanation.subject, answer.state),
+        lead: std::iter::once(Lead::Words(answer.text.to_string()))
+            .chain(cause)
+            .collect(),
+        blocks,
+        summary,
+        problems: explanation
+            .problems
+            .iter()
+            .map(Problem::to_string)
+            .collect(),
     }
 }
 
-/// The steps that say something. A PDB's owners get theirs only where they are at fault.
-pub(super) fn shown_steps(explanation: &Explanation, style: Style) -> Vec<&Step> {
+/// The steps that say something, each once.
+fn checklist(chain: &[Step], style: Style) -> Block<'static> {
     let mut shown: Vec<&Step> = Vec::new();
-    for step in explanation
-        .chain
+    for step in chain
         .iter()
         .filter(|step| style.verbose || !step.is_routine)
     {
@@ -69,54 +78,41 @@ pub(super) fn shown_steps(explanation: &Explanation, style: Style) -> Vec<&Step>
             shown.push(step);
         }
     }
-    shown
-}
-
-pub(super) fn state_of(step: &Step) -> &'static str {
-    match step.state {
-        LinkState::Ok => "ok",
-        LinkState::Note => "note",
-        LinkState::Warning => "warning",
-        LinkState::Broken => "BROKEN",
-        LinkState::NotChecked => "not checked",
-        LinkState::NotReached => "not reached",
-        LinkState::NotNeeded => "not needed",
-    }
-}
-
-pub(super) fn said_of(step: &Step) -> impl Iterator<Item = &String> {
-    std::iter::once(&step.detail)
-        .filter(|detail| !detail.is_empty())
-        .chain(&step.more)
-        .chain(&step.faults)
-}
-
-fn checklist(explanation: &Explanation, style: Style) -> Vec<Vec<String>> {
-    let steps = shown_steps(explanation, style);
-    let first_broken = steps
+    let first_broken = shown
         .iter()
         .position(|step| step.state == LinkState::Broken);
-    let mut rows = Vec::new();
-    for (index, step) in steps.into_iter().enumerate() {
-        let mut said = said_of(step).cloned();
-        let pointer = if first_broken == Some(index) {
-            "->"
-        } else {
-            ""
-        };
-        rows.push(vec![
-            pointer.to_owned(),
-            state_of(step).to_owned(),
-            step.link.title().to_owned(),
-            said.next().unwrap_or_default(),
-        ]);
-        rows.extend(said.map(|more| vec![String::new(), String::new(), String::new(), more]));
-    }
-    rows
+    let checks = shown.into_iter().enumerate().map(|(index, step)| {
+        let detail = std::iter::once(&step.detail).filter(|detail| !detail.is_empty());
+        Check {
+            name: step.link.title().to_owned(),
+            state: match step.state {
+                LinkState::Ok => "ok",
+                LinkState::Note => "note",
+                LinkState::Warning => "warning",
+                LinkState::Broken => "BROKEN",
+                LinkState::NotChecked => "not checked",
+                LinkState::NotReached => "not reached",
+                LinkState::NotNeeded => "not needed",
+            },
+            is_marked: first_broken == Some(index),
+            seconds: None,
+            seen: detail
+                .chain(&step.more)
+                .chain(&step.faults)
+                .cloned()
+                .collect(),
+        }
+    });
+    Block::Checklist(Checklist {
+        title: "Chain".to_owned(),
+        is_captioned: false,
+        headings: ["Link", "State", "Seen"],
+        checks: checks.collect(),
+    })
 }
 
 /// The pods of a node that hold its drain up, under a heading.
-pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<String>> {
+fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<String>> {
     let shown = explanation
         .evictions
         .iter()
@@ -159,35 +155,26 @@ pub(super) fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<Stri
     heading.into_iter().chain(rows).collect()
 }
 
-pub(super) const STALE: &str = "it is left from an earlier sync, and no longer holds";
-
-fn quoted_conditions(explanation: &Explanation, style: Style) -> String {
-    let by_holder = explanation
-        .conditions
-        .chunk_by(|a, b| a.of == b.of)
-        .flat_map(|quotes| {
-            let heading = quotes
-                .first()
-                .map(|quote| format!("{}/{} says:", quote.of.kind, quote.of.name));
-            heading.into_iter().chain(quotes.iter().flat_map(|quote| {
-                let answers = quote.answers.filter(|_| style.verbose);
-                let remarks = [
-                    ("answers", answers),
-                    ("means", quote.meaning),
-                    ("stale", quote.stale.then_some(STALE)),
-                ];
-                let remarks = remarks
-                    .into_iter()
-                    .filter_map(|(label, remark)| Some(format!("    {label}: {}", remark?)));
-                std::iter::once(format!("  {}", quote.condition.quoted())).chain(remarks)
-            }))
-        });
-    lines(by_holder, style)
-}
-
-fn lines(lines: impl IntoIterator<Item = String>, style: Style) -> String {
-    lines
-        .into_iter()
-        .map(|line| layout::paragraph(&line, style))
-        .collect()
+/// The conditions of one holder.
+fn quoted(quotes: &[Quote], style: Style) -> Option<Item> {
+    const STALE: &str = "it is left from an earlier sync, and no longer holds";
+    let conditions = quotes.iter().map(|quote| {
+        let remarks = [
+            ("answers", quote.answers.filter(|_| style.verbose)),
+            ("means", quote.meaning),
+            ("stale", quote.stale.then_some(STALE)),
+        ];
+        let remarks = remarks
+            .into_iter()
+            .filter_map(|(label, remark)| Some(format!("{label}: {}", remark?).into()));
+        Item {
+            below: remarks.collect(),
+            ..quote.condition.quoted().into()
+        }
+    });
+    let holder = &quotes.first()?.of;
+    Some(Item {
+        below: conditions.collect(),
+        ..format!("{}/{} says:", holder.kind, holder.name).into()
+    })
 }

@@ -1,8 +1,90 @@
-//! The report as GitHub-flavoured Markdown, for a job summary or a comment.
+//! A document as GitHub-flavoured Markdown, for a job summary, a comment or a ticket.
 
-use super::{Style, details, subject_of, table};
-use crate::analysis::model::{Report, ReportedFinding, TypeRow};
-use crate::output::terminal::plain;
+use super::document::{Block, Checklist, Document, Form, Item, Lead, List};
+use super::terminal::plain;
+use super::{details, subject_of};
+use crate::analysis::model::ReportedFinding;
+
+/// A piece at a time, as findings can be many.
+pub(super) fn render(document: Document<'_>) -> impl Iterator<Item = String> {
+    let lead = document.lead.into_iter().map(|lead| match lead {
+        Lead::Words(words) => format!("\n{}\n", escaped(&words)),
+        Lead::Labelled(label, name) => format!("\n{label}: {}\n", code_span(&name)),
+    });
+    let problems = Block::list("Problems", Form::Labelled("problem"), document.problems);
+    let blocks = document
+        .blocks
+        .into_iter()
+        .chain([problems])
+        .filter(|it| !it.is_empty());
+    std::iter::once(format!("## {}\n", escaped(&document.title)))
+        .chain(lead)
+        .chain(blocks.flat_map(block))
+}
+
+fn block(block: Block<'_>) -> impl Iterator<Item = String> {
+    let heading = |title: &str| format!("\n### {}\n\n", escaped(title));
+    let (opening, findings) = match block {
+        Block::Table { title, lines } => (
+            title.map_or("\n".to_owned(), heading) + &grid(&lines),
+            Vec::new(),
+        ),
+        Block::Checklist(checks) => (heading(&checks.title) + &checklist(checks), Vec::new()),
+        Block::List(items) => (heading(items.title) + &list(&items), Vec::new()),
+        Block::Findings {
+            title, findings, ..
+        } => (heading(title), findings),
+    };
+    std::iter::once(opening).chain(findings.into_iter().map(finding))
+}
+
+fn checklist(list: Checklist) -> String {
+    let lines = list
+        .checks
+        .into_iter()
+        .map(|it| vec![it.name, it.state.to_owned(), it.seen.join("; ")]);
+    grid(&Vec::from_iter(
+        std::iter::once(list.headings.map(str::to_owned).into()).chain(lines),
+    ))
+}
+
+fn list(list: &List) -> String {
+    let (bullet, label) = match list.form {
+        Form::Numbered => ("1. ", String::new()),
+        Form::Labelled(label) => ("- ", format!("**{label}** ")),
+        Form::Bare | Form::Titled => ("- ", String::new()),
+    };
+    list.items
+        .iter()
+        .map(|it| item(it, 0, bullet, &label))
+        .collect()
+}
+
+fn item(it: &Item, indent: usize, bullet: &str, label: &str) -> String {
+    let words = (!it.words.is_empty())
+        .then(|| format!("{:indent$}{bullet}{label}{}\n", "", escaped(&it.words)));
+    let indent = indent + words.as_ref().map_or(0, |_| bullet.len());
+    let command = it
+        .command
+        .iter()
+        .map(|line| code_block(line, &" ".repeat(indent)));
+    let below = it.below.iter().map(|it| item(it, indent, "- ", ""));
+    words.into_iter().chain(command).chain(below).collect()
+}
+
+/// The fence is longer than any run of backticks in the command.
+fn code_block(command: &str, indent: &str) -> String {
+    let fence = "`".repeat(command.matches('`').count() + 3);
+    format!(
+        "{indent}{fence}sh\n{indent}{}\n{indent}{fence}\n",
+        plain(command)
+    )
+}
+
+/// A saved report can name any rule.
+fn code_span(name: &str) -> String {
+    format!("`{}`", plain(name).replace('`', "'"))
+}
 
 /// Makes text inert: no markup, HTML, link, table cell, mention or emoji comes of it.
 pub(crate) fn escaped(text: &str) -> String {
@@ -28,7 +110,7 @@ pub(crate) fn escaped(text: &str) -> String {
 }
 
 /// The first line of cells is the heading.
-pub(crate) fn grid(lines: &[Vec<String>]) -> String {
+fn grid(lines: &[Vec<String>]) -> String {
     let line = |cells: &Vec<String>| {
         format!(
             "| {} |\n",
@@ -50,7 +132,7 @@ pub(crate) fn grid(lines: &[Vec<String>]) -> String {
     )
 }
 
-pub(crate) fn item(finding: &ReportedFinding) -> String {
+fn finding(finding: &ReportedFinding) -> String {
     let place = finding
         .shown_at()
         .as_ref()
@@ -64,69 +146,6 @@ pub(crate) fn item(finding: &ReportedFinding) -> String {
     let details: String = details(finding)
         .map(|(label, text)| format!("  - {label}: {}\n", escaped(&text)))
         .collect();
-    // A saved report can name any rule.
-    let rule = plain(finding.rule.as_str()).replace('`', "'");
-    format!("- **{}** `{rule}` {what}\n{details}", finding.severity)
-}
-
-/// A heading and its list, or nothing when the list is empty.
-pub(crate) fn section(
-    title: &str,
-    items: impl Iterator<Item = String>,
-) -> impl Iterator<Item = String> {
-    let mut items = items.peekable();
-    let heading = items.peek().map(|_| format!("\n### {title}\n\n"));
-    heading.into_iter().chain(items)
-}
-
-/// What `prove` did with one version.
-fn steps(row: &TypeRow) -> String {
-    let heading = ["Step", "Outcome", "Seen"].map(str::to_owned).into();
-    let lines = row.steps.iter().map(|step| {
-        vec![
-            step.step.clone(),
-            table::outcome(step.outcome).to_owned(),
-            step.detail.clone(),
-        ]
-    });
-    let title = escaped(&format!("{} {}", row.crd, row.version));
-    format!(
-        "\n### {title}\n\n{}",
-        grid(&Vec::from_iter(std::iter::once(heading).chain(lines)))
-    )
-}
-
-pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
-    let opening = format!("## scalecheck\n\n{}\n", table::summary(report));
-    let verdicts = table::verdicts(report).map(|rows| format!("\n{}", grid(&rows)));
-    let findings = report
-        .findings
-        .iter()
-        .filter(move |finding| style.shows(finding))
-        .map(item);
-    let gaps = table::folded_gaps(report, style)
-        .into_iter()
-        .map(|(what, reason)| {
-            format!(
-                "- **not checked** {}\n",
-                escaped(&format!("{what}: {reason}"))
-            )
-        });
-    let problems = report
-        .problems
-        .iter()
-        .map(|problem| format!("- **problem** {}\n", escaped(&problem.to_string())));
-    std::iter::once(opening)
-        .chain(verdicts)
-        .chain(table::consumers(report).map(|rows| format!("\n{}", grid(&rows))))
-        .chain(section("Findings", findings))
-        .chain(section("Not checked", gaps))
-        .chain(section("Problems", problems))
-        .chain(
-            report
-                .types
-                .iter()
-                .filter(|row| !row.steps.is_empty())
-                .map(steps),
-        )
+    let rule = code_span(finding.rule.as_str());
+    format!("- **{}** {rule} {what}\n{details}", finding.severity)
 }

@@ -1,6 +1,8 @@
-//! Results to what is printed, one file a format.
+//! Results to what is printed. Text and Markdown are set from one [`Document`]; each other format
+//! has a file.
 
 pub(crate) mod comparison;
+mod document;
 pub(crate) mod explanation;
 mod finding;
 pub(crate) mod fix;
@@ -10,15 +12,16 @@ pub(crate) mod kubectl;
 mod layout;
 mod markdown;
 pub(crate) mod openmetrics;
+mod report;
 pub(crate) mod rules;
 mod sarif;
+mod snippet;
 pub(crate) mod states;
 mod style;
 pub(crate) mod summary_file;
 mod table;
 pub(crate) mod terminal;
 mod text;
-pub(crate) mod ticket;
 
 use serde::Serialize;
 use std::io::{self, Write};
@@ -26,6 +29,7 @@ use std::io::{self, Write};
 use crate::analysis::model::Report;
 use finding::{details, paragraph, subject_of};
 
+pub(crate) use document::Document;
 pub(crate) use style::Style;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,17 +54,16 @@ pub(crate) fn write(
     let pieces: Box<dyn Iterator<Item = String>> = match format {
         Format::Json => return write_json(out, report),
         Format::Sarif => return write_json(out, &sarif::log(report)),
-        Format::Text => Box::new(text::render(report, style)),
-        Format::Wide => Box::new(text::render(
-            report,
-            Style {
-                verbose: true,
+        Format::Text | Format::Wide => {
+            let style = Style {
+                verbose: style.verbose || format == Format::Wide,
                 ..style
-            },
-        )),
+            };
+            Box::new(text::render(report::document(report, style), style))
+        }
         Format::Junit => Box::new(junit::render(report, style)),
         Format::Github => Box::new(github::render(report, style)),
-        Format::Markdown => Box::new(markdown::render(report, style)),
+        Format::Markdown => Box::new(markdown::render(report::document(report, style))),
     };
     pieces
         .into_iter()

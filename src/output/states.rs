@@ -1,7 +1,6 @@
 //! One row for each autoscaler and PDB.
 
-use super::markdown::{escaped, grid, section};
-use super::{Style, layout};
+use super::document::{Block, Document, Form, Lead, Summary};
 use crate::analysis::model::{ConsumerRow, Problem, Report, RuleId, State, Subject};
 
 /// A heading, then one line of cells for each row.
@@ -64,44 +63,22 @@ fn answers(report: &Report) -> impl Iterator<Item = String> {
     })
 }
 
-fn gaps(report: &Report) -> impl Iterator<Item = String> {
-    report
-        .not_checked
-        .iter()
-        .map(|gap| format!("{}: {}", gap.what, gap.reason))
-}
-
-pub(crate) fn text(report: &Report, style: Style) -> String {
+pub(crate) fn document(report: &Report) -> Document<'_> {
     let rows = &report.consumers;
-    let paragraphs = |lines: &mut dyn Iterator<Item = String>| {
-        String::from_iter(lines.map(|line| layout::paragraph(&line, style)))
-    };
-    let table = if rows.is_empty() {
-        String::new()
-    } else {
-        layout::columns(&cells(rows), style)
-    };
-    let summary = Some(tally(rows)).filter(|_| !rows.is_empty() || report.problems.is_empty());
-    let blocks = [
-        table,
-        paragraphs(&mut answers(report)),
-        paragraphs(&mut gaps(report).map(|gap| format!("not checked: {gap}"))),
-        paragraphs(&mut summary.into_iter()),
-    ];
-    Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n")
-}
-
-pub(crate) fn markdown(report: &Report) -> String {
-    let item = |line: String| format!("- {}\n", escaped(&line));
-    let table =
-        (!report.consumers.is_empty()).then(|| format!("\n{}", grid(&cells(&report.consumers))));
-    std::iter::once(format!("## scalecheck\n\n{}\n", tally(&report.consumers)))
-        .chain(table)
-        .chain(section("Answers", answers(report).map(item)))
-        .chain(section("Not checked", gaps(report).map(item)))
-        .chain(section(
-            "Problems",
-            report.problems.iter().map(Problem::to_string).map(item),
-        ))
-        .collect()
+    let has_news = !rows.is_empty() || report.problems.is_empty();
+    Document {
+        title: "scalecheck".to_owned(),
+        lead: vec![Lead::Words(tally(rows))],
+        blocks: vec![
+            Block::table(Some(cells(rows))),
+            Block::list("Answers", Form::Bare, answers(report)),
+            Block::not_checked(report.not_checked.iter().map(|it| (&it.what, &it.reason))),
+        ],
+        summary: if has_news {
+            Summary::Last(tally(rows))
+        } else {
+            Summary::None
+        },
+        problems: report.problems.iter().map(Problem::to_string).collect(),
+    }
 }

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Style, states};
-use crate::analysis::consumers;
-use crate::analysis::kubectl;
 use crate::analysis::model::{
-    ObjectCounts, Report, Severity, StepOutcome, TEST_DATA, TypeRow, Unrendered, Verdict, counted,
-    listed, reading_order,
+    ObjectCounts, Report, Severity, TEST_DATA, TypeRow, Unrendered, Verdict, counted, listed,
+    reading_order,
 };
+use crate::analysis::{consumers, kubectl};
 
 /// A heading, then one line of cells for each row that is no copy.
 pub(crate) fn verdicts(report: &Report) -> Option<Vec<Vec<String>>> {
@@ -204,13 +203,4 @@ pub(super) fn summary(report: &Report) -> String {
             .then(|| format!("incomplete: {}", counted(report.problems.len(), "problem"))),
     );
     parts.join("; ")
-}
-
-pub(super) fn outcome(outcome: StepOutcome) -> &'static str {
-    match outcome {
-        StepOutcome::Passed => "passed",
-        StepOutcome::Failed => "failed",
-        StepOutcome::NotShown => "not shown",
-        StepOutcome::NotRun => "not run",
-    }
 }

@@ -1,243 +1,128 @@
-//! The report for a person at a terminal.
+//! A document as text for a terminal.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use super::document::{Block, Checklist, Detail, Document, Form, Item, List, Summary};
+use super::terminal::plain;
+use super::{Style, layout, snippet, subject_of};
+use crate::analysis::model::ReportedFinding;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+type Pieces<'r> = Box<dyn Iterator<Item = String> + 'r>;
 
-use super::finding::COMMAND;
-use super::{Style, details, layout, subject_of, table};
-use crate::analysis::model::{
-    CRD_KIND, Evidence, Report, ReportedFinding, Severity, TEST_DATA, TypeRow, masked_in_place,
-};
-use crate::output::terminal::plain;
-
-/// From this many alike findings on, one stands for all.
-const GROUP_SIZE: usize = 4;
-
-pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = String> {
-    let has_news = report.problems.is_empty()
-        || !report.types.is_empty()
-        || !report.findings.is_empty()
-        || !report.not_checked.is_empty()
-        || report.summary.files.is_some_and(|files| files.checked > 0);
-    let proofs = report
-        .types
-        .iter()
-        .filter(|row| !row.steps.is_empty())
-        .map(move |row| steps(row, style));
-    let table = table::verdicts(report).map(|rows| layout::columns(&rows, style));
-    let states = table::consumers(report).map(|rows| layout::columns(&rows, style));
-    let shown = findings(
-        report
-            .findings
-            .iter()
-            .filter(move |finding| style.shows(finding)),
-        style,
-    );
-    let gaps = table::folded_gaps(report, style)
-        .into_iter()
-        .map(|(what, reason)| format!("not checked: {what}: {reason}"));
-    let ignored = report
-        .ignored
-        .iter()
-        .filter(|_| style.verbose)
-        .map(|finding| {
-            format!(
-                "ignored: {} on {}{}: {}",
-                finding.rule,
-                subject_of(finding),
-                finding
-                    .location
-                    .as_ref()
-                    .filter(|_| finding.ignored_because.as_deref() == Some(TEST_DATA))
-                    .map(|at| format!(" ({}:{})", at.file, at.line))
-                    .unwrap_or_default(),
-                finding.ignored_because.as_deref().unwrap_or_default()
-            )
-        });
-    let set_aside = gaps
-        .chain(ignored)
-        .map(|line| layout::paragraph(&line, style))
-        .collect();
-    let hidden = report
-        .findings
-        .iter()
-        .any(|finding| finding.copy_of.is_none() && !style.shows(finding));
-    let summary = table::summary(report) + if hidden { " (-v shows all)" } else { "" };
-    let blocks = proofs
-        .chain(table)
-        .chain(states)
-        .chain(shown)
-        .chain([set_aside])
-        .filter(|block: &String| !block.is_empty());
-    blocks
-        .map(|block| block + "\n")
-        .chain([layout::paragraph(&summary, style)])
-        .filter(move |_| has_news)
-}
-
-fn steps(row: &TypeRow, style: Style) -> String {
-    let is_timed = row.steps.iter().any(|step| step.seconds.is_some());
-    let lines = row.steps.iter().map(|step| {
-        let outcome = table::outcome(step.outcome);
-        let time = is_timed.then(|| {
-            step.seconds
-                .map(|it| format!("{it:4.1} s"))
-                .unwrap_or_default()
-        });
-        let start = [String::new(), outcome.to_owned(), step.step.clone()];
-        Vec::from_iter(start.into_iter().chain(time).chain([step.detail.clone()]))
-    });
-    let place = row
-        .location
-        .as_ref()
-        .map(|at| format!(" ({}:{})", at.file, at.line))
-        .unwrap_or_default();
-    layout::paragraph(&format!("{} {}{place}", row.crd, row.version), style)
-        + &layout::columns(&Vec::from_iter(lines), style)
-}
-
-/// One block for each finding, or for each group of findings with one message and help on many objects.
-pub(crate) fn findings<'f>(
-    shown: impl Iterator<Item = &'f ReportedFinding>,
-    style: Style,
-) -> impl Iterator<Item = String> {
-    let likeness = |finding: &'f ReportedFinding| {
-        (
-            &finding.rule,
-            finding.severity,
-            &finding.crd,
-            &finding.subject.kind,
-            &finding.context,
-            &finding.message,
-            &finding.help,
-        )
+/// A piece at a time, as findings can be many. A blank line parts the pieces.
+pub(super) fn render(document: Document<'_>, style: Style) -> impl Iterator<Item = String> {
+    let (first, last) = match document.summary {
+        Summary::First(line) => (Some(line), None),
+        Summary::Last(line) => (None, Some(line)),
+        Summary::None => (None, None),
     };
-    let shown: Vec<&ReportedFinding> = shown.collect();
-    let mut groups: HashMap<_, Vec<&ReportedFinding>> = HashMap::new();
-    for finding in shown
-        .iter()
-        .filter(|finding| !style.verbose && finding.subject.kind != CRD_KIND)
-    {
-        groups.entry(likeness(finding)).or_default().push(finding);
-    }
-    shown.into_iter().filter_map(move |finding| {
-        match groups
-            .get(&likeness(finding))
-            .filter(|group| group.len() >= GROUP_SIZE)
-        {
-            None => Some(block(finding, &[], style)),
-            Some(group) => group
-                .split_first()
-                .filter(|(first, _)| std::ptr::eq(**first, finding))
-                .map(|(_, rest)| block(finding, rest, style)),
+    let [first, last] = [first, last].map(|line| line.map(|it| layout::paragraph(&it, style)));
+    let blocks = document
+        .blocks
+        .into_iter()
+        .filter(|block| !block.is_empty());
+    let pieces = first
+        .into_iter()
+        .chain(blocks.flat_map(move |it| block(it, style)))
+        .chain(last);
+    pieces.enumerate().map(|(index, piece)| {
+        if index == 0 {
+            piece
+        } else {
+            format!("\n{piece}")
         }
     })
 }
 
-fn block(finding: &ReportedFinding, alike: &[&ReportedFinding], style: Style) -> String {
-    let level = match finding.severity {
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
-        Severity::Note => Level::NOTE,
-    };
-    let rule = plain(finding.rule.as_str());
-    let title = layout::lines(
-        &finding.message,
-        format!("{}[{rule}]: ", finding.severity).len(),
-        style,
-    )
-    .join("\n");
-    let mut group = Group::with_title(level.primary_title(title).id(rule));
-    let gutter = finding
-        .shown_at()
-        .as_ref()
-        .map_or(0, |at| at.line.to_string().len());
-    let note = |label: &'static str, text: &str| {
-        // A command stays on one line, to be pasted.
-        let style = Style {
-            width: style.width.filter(|_| label != COMMAND),
-            ..style
-        };
-        let indent = gutter.max(1) + format!(" = {label}: ").len();
-        Level::NOTE
-            .with_name(label)
-            .message(layout::lines(text, indent, style).join("\n"))
-    };
-    // A label that does not fit beside its mark goes below.
-    let mut here = None;
-    if let Some(at) = finding.shown_at() {
-        let whole_line = at.excerpt.as_ref().and_then(|excerpt| {
-            let before = excerpt.text.get(..excerpt.marked.start)?;
-            if before.chars().count() + 1 != at.column {
-                return None;
-            }
-            let line = masked_in_place(&excerpt.text);
-            let Range { start, end } = excerpt.marked;
-            Some([line.get(..start)?, line.get(start..end)?, line.get(end..)?].map(str::to_owned))
-        });
-        // One character for one, so that the column stays true.
-        let safe = |part: String| {
-            part.replace(
-                |c: char| c != '\t' && crate::output::terminal::is_active(c),
-                "\u{fffd}",
-            )
-        };
-        group = match whole_line.map(|parts| parts.map(safe)) {
-            Some([before, marked, after]) => {
-                let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-                let label = Some(plain(&finding.label)).filter(|label| !label.is_empty());
-                let end =
-                    gutter + " | ".len() + before.len() + marked.len() + 1 + finding.label.len();
-                let fits = style.width.is_none_or(|width| end <= width);
-                here = label.clone().filter(|_| !fits);
-                let mark = mark.label(label.filter(|_| fits));
-                group.element(
-                    Snippet::source(before + &marked + &after)
-                        .line_start(at.line)
-                        .path(plain(&at.file))
-                        .annotation(mark),
+fn block(block: Block<'_>, style: Style) -> Pieces<'_> {
+    let piece = match block {
+        Block::Table { lines, .. } => layout::columns(&lines, style),
+        Block::Checklist(checks) => checklist(checks, style),
+        Block::List(items) => list(&items, style),
+        Block::Findings {
+            detail: Detail::Line(label),
+            findings,
+            ..
+        } => {
+            let line = |it: &&ReportedFinding| {
+                format!(
+                    "{label}: {}[{}] {}: {}",
+                    it.severity,
+                    it.rule,
+                    subject_of(it),
+                    it.message
                 )
-            }
-            None => group.element(
-                Origin::path(plain(&at.file))
-                    .line(at.line)
-                    .char_column(at.column),
-            ),
-        };
-    }
-    let how = match finding.evidence {
-        Evidence::Schema | Evidence::Read => "",
-        Evidence::DryRun => ", seen in a dry run",
-        Evidence::Write => ", seen in a real write",
+            };
+            findings
+                .iter()
+                .map(|it| layout::paragraph(&line(it), style))
+                .collect()
+        }
+        Block::Findings {
+            detail: Detail::Whole(label),
+            findings,
+            ..
+        } => {
+            let label = label.map(|word| format!("{word} ")).unwrap_or_default();
+            let style = Style {
+                width: style.width.map(|width| width - label.len()),
+                ..style
+            };
+            return Box::new(
+                snippet::findings(findings, style).map(move |it| format!("{label}{it}")),
+            );
+        }
     };
-    group = group.elements(here.map(|label| note("here", &label)));
-    group = group.element(note("in", &(subject_of(finding) + how)));
-    if !alike.is_empty() {
-        let names: Vec<String> = alike
-            .iter()
-            .take(5)
-            .map(|other| other.subject.to_string())
-            .collect();
-        group = group.element(note(
-            "also",
-            &format!(
-                "{} more, such as {} (-v shows each)",
-                alike.len(),
-                names.join(", ")
-            ),
-        ));
+    Box::new(std::iter::once(piece))
+}
+
+fn checklist(list: Checklist, style: Style) -> String {
+    let is_timed = list.checks.iter().any(|check| check.seconds.is_some());
+    let mut lines = Vec::new();
+    for check in list.checks {
+        let time = is_timed.then(|| {
+            check
+                .seconds
+                .map(|it| format!("{it:4.1} s"))
+                .unwrap_or_default()
+        });
+        let mark = if check.is_marked { "->" } else { "" };
+        let start = Vec::from_iter(
+            [mark.to_owned(), check.state.to_owned(), check.name]
+                .into_iter()
+                .chain(time),
+        );
+        let (blank, mut seen) = (vec![String::new(); start.len()], check.seen.into_iter());
+        lines.push([start, vec![seen.next().unwrap_or_default()]].concat());
+        lines.extend(seen.map(|more| [blank.clone(), vec![more]].concat()));
     }
-    let group = group.elements(details(finding).map(|(label, text)| note(label, &text)));
-    let renderer = if style.colour {
-        Renderer::styled()
-    } else {
-        Renderer::plain()
-    };
-    style
-        .width
-        .map_or(renderer.clone(), |width| renderer.term_width(width))
-        .render(&[group])
-        + "\n"
+    let caption = list
+        .is_captioned
+        .then(|| layout::paragraph(&list.title, style));
+    caption.unwrap_or_default() + &layout::columns(&lines, style)
+}
+
+fn list(list: &List, style: Style) -> String {
+    let title = matches!(list.form, Form::Titled | Form::Numbered)
+        .then(|| layout::paragraph(&format!("{}:", list.title), style));
+    let items = list
+        .items
+        .iter()
+        .zip(1..)
+        .map(|(it, number)| match list.form {
+            Form::Bare => item(it, 0, "", style),
+            Form::Labelled(label) => item(it, 0, &format!("{label}: "), style),
+            Form::Titled => item(it, 2, "", style),
+            Form::Numbered => item(it, 2, &format!("{number}. "), style),
+        });
+    title.into_iter().chain(items).collect()
+}
+
+fn item(it: &Item, indent: usize, marker: &str, style: Style) -> String {
+    let words = (!it.words.is_empty())
+        .then(|| layout::paragraph(&format!("{:indent$}{marker}{}", "", it.words), style));
+    let command = it
+        .command
+        .iter()
+        .map(|line| format!("{:1$}{2}\n", "", indent + marker.len(), plain(line)));
+    let below = it.below.iter().map(|it| item(it, indent + 2, "", style));
+    words.into_iter().chain(command).chain(below).collect()
 }

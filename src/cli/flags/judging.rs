@@ -9,7 +9,7 @@ use crate::cli::exit::{Exit, Outcome};
 use crate::files::config::Config;
 use crate::files::saved_report;
 use crate::output::summary_file::Summary;
-use crate::output::{self, Format, Style, terminal};
+use crate::output::{self, Document, Format, Style, terminal};
 
 /// How findings are weighed.
 #[derive(clap::Args, Debug)]
@@ -182,4 +182,20 @@ pub(crate) enum Listing {
     Wide,
     Json,
     Markdown,
+}
+
+impl Listing {
+    /// `data` is the same as the document, for scripts.
+    pub(crate) fn show(
+        self,
+        data: &impl serde::Serialize,
+        document: Document<'_>,
+        style: Style,
+    ) -> String {
+        match self {
+            Self::Text | Self::Wide => document.text(style),
+            Self::Markdown => document.markdown(),
+            Self::Json => output::json(data),
+        }
+    }
 }
