@@ -1,6 +1,6 @@
 //! Each rule's own example, and further cases that fire beside look-alikes that do not.
 
-mod cluster;
+pub mod cluster;
 mod examples;
 mod files;
 

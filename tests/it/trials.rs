@@ -84,7 +84,7 @@ fn faulty_consumers_in_files_are_told_from_their_look_alikes() {
     hold("consumers");
 }
 
-/// The head of each file says what the controllers did.
+/// The head of each file says what the controllers did. One with no pods cannot be `ok`.
 #[test]
 fn dumps_of_real_keda_and_vpa_controllers_get_the_state_that_they_were_in() {
     hold("dumps");

@@ -4,7 +4,7 @@ mod deploy;
 mod faults;
 mod go_between;
 mod shards;
-mod watcher;
+pub mod watcher;
 
 use std::collections::BTreeMap;
 use std::io::{Seek, Write};

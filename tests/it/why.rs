@@ -4,11 +4,15 @@ mod advice;
 mod arithmetic;
 mod dumps;
 mod evictions;
+mod evidence;
 mod history;
 mod incidents;
 mod measured;
 mod reads;
+mod requests;
+mod save;
 mod saving;
+mod surplus;
 
 use crate::cases::{case, installed};
 use crate::support::docs::*;

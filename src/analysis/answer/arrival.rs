@@ -181,7 +181,8 @@ impl<'a> Route<'a> {
         } else if !has_rights {
             blank.pending(format!(
                 "Pods get that only if its updater and admission controller may read /scale of \
-                 {name}, which was not checked; `why --probe` on the cluster asks."
+                 {name}, which was not checked; `why` on the cluster asks, if it may create \
+                 subjectaccessreviews."
             ))
         } else {
             let when = match mode {

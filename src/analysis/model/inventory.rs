@@ -120,7 +120,10 @@ impl Inventory {
             all.retain(|_| indexes.next().is_some_and(|index| kept.contains(&index)));
         }
         keep_newest(&mut self.crds, |it| &it.meta);
-        keep_newest(&mut self.objects, |it| &it.meta);
+        // `why --save` keeps an object in each version that it was read in.
+        if self.records.is_empty() {
+            keep_newest(&mut self.objects, |it| &it.meta);
+        }
         keep_newest(&mut self.pods, |it| &it.meta);
         keep_newest(&mut self.autoscalers, |it| &it.meta);
         keep_newest(&mut self.pdbs, |it| &it.meta);

@@ -121,7 +121,12 @@ fn row_of(subresource: &ScaleSubresource<'_>) -> TypeRow {
         ..unknown_row(
             &subresource.crd.meta.name,
             &version.name,
-            scale_at.or(version.at.clone()),
+            subresource
+                .crd
+                .meta
+                .origin
+                .file()
+                .and(scale_at.or(version.at.clone())),
             "",
         )
     }

@@ -127,7 +127,6 @@ const ANNOTATIONS: [&str; 7] = [
 pub(crate) struct CutDown {
     pub(super) object: Value,
     pub(super) item: Item,
-    pub(super) version: String,
     /// What was left out, and must not come back in a message.
     pub(super) private: Vec<String>,
 }
@@ -360,7 +359,6 @@ impl CutDown {
         Self {
             object: cutter.into,
             item: item.clone(),
-            version: resource.version.clone(),
             private: private_values(whole),
         }
     }

@@ -16,7 +16,6 @@ pub(crate) use record::{Question, RECORD, RecordError};
 
 /// The whole file. `objects` are those of the inventory, in every version that was read.
 pub(crate) fn list(inventory: &Inventory, mut objects: Vec<CutDown>, question: Question) -> Value {
-    let discovery = inventory.cluster.as_ref().map(|it| &it.discovery);
     let known = HashSet::<_>::from_iter(
         inventory
             .metas()
@@ -33,10 +32,6 @@ pub(crate) fn list(inventory: &Inventory, mut objects: Vec<CutDown>, question: Q
         Item::Crd(crd) => kinds.contains(&crd.kind),
         _ => true,
     };
-    let is_preferred = |it: &CutDown| {
-        let preferred = discovery.and_then(|all| all.preferred(&it.item.meta().kind));
-        preferred.is_none_or(|resource| resource.version == it.version)
-    };
     let names = HashSet::<&str>::from_iter(
         known
             .iter()
@@ -44,7 +39,7 @@ pub(crate) fn list(inventory: &Inventory, mut objects: Vec<CutDown>, question: Q
     );
     let private = objects.iter().flat_map(|it| &it.private);
     let secrets = Secrets::from_iter(private.filter(|value| !names.contains(value.as_str())));
-    objects.retain(|it| matters(&it.item) && is_preferred(it));
+    objects.retain(|it| matters(&it.item));
     let counts = counts(objects.iter().map(|it| &it.item));
     let record = Record::new(inventory, &kinds, counts, question).into_item();
     let mut items =

@@ -1,7 +1,7 @@
 //! What a saved file says beside its objects: what was listed and when, and what else the cluster
 //! answered. Its JSON form is stored data, so fields are only ever added to it.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -61,6 +61,7 @@ pub(super) struct Record {
 struct Listed {
     #[serde(flatten)]
     kind: GroupKind,
+    version: String,
     namespace: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     name: Option<String>,
@@ -74,6 +75,8 @@ struct Listed {
 #[derive(Serialize, Deserialize)]
 struct Of<T> {
     object: ObjectKey,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    version: String,
     answer: T,
 }
 
@@ -88,14 +91,30 @@ struct Denied {
     resource: String,
 }
 
-fn sorted<'f, T: Clone + 'f>(answers: impl Iterator<Item = (&'f ObjectKey, &'f T)>) -> Vec<Of<T>> {
+fn sorted<'f, T: Clone + 'f>(
+    answers: impl Iterator<Item = ((&'f ObjectKey, &'f str), &'f T)>,
+) -> Vec<Of<T>> {
     let answers = BTreeMap::from_iter(answers).into_iter();
     answers
-        .map(|(object, answer)| Of {
+        .map(|((object, version), answer)| Of {
             object: object.clone(),
+            version: version.to_owned(),
             answer: answer.clone(),
         })
         .collect()
+}
+
+fn in_versions<T: Clone>(answers: &HashMap<(ObjectKey, String), T>) -> Vec<Of<T>> {
+    sorted(
+        answers
+            .iter()
+            .map(|((object, version), it)| ((object, &**version), it)),
+    )
+}
+
+fn by_version<T: Clone>(answers: &[Of<T>]) -> HashMap<(ObjectKey, String), T> {
+    let entry = |it: &Of<T>| ((it.object.clone(), it.version.clone()), it.answer.clone());
+    answers.iter().map(entry).collect()
 }
 
 impl Record {
@@ -120,12 +139,6 @@ impl Record {
             ApiKind::of(&it.kind).is_some() || names.contains(&it.kind.kind.to_lowercase())
         });
         let types = Vec::from_iter(types.cloned());
-        let is_preferred = |kind, version: &str| {
-            facts
-                .discovery
-                .preferred(kind)
-                .is_some_and(|it| it.version == version)
-        };
         let of_metrics = inventory
             .autoscalers
             .iter()
@@ -138,11 +151,13 @@ impl Record {
                 .chain(of_metrics)
                 .chain(of_consumers),
         );
-        let coverage = facts.coverage.iter().filter(|(it, _)| {
-            types.contains(&it.resource) && is_preferred(&it.resource.kind, &it.resource.version)
-        });
+        let coverage = facts
+            .coverage
+            .iter()
+            .filter(|(it, _)| types.contains(&it.resource));
         let listed = coverage.map(|(listing, outcome)| Listed {
             kind: listing.resource.kind.clone(),
+            version: listing.resource.version.clone(),
             namespace: listing.namespace.clone(),
             name: listing.name.clone(),
             filter: listing.filter.clone(),
@@ -172,21 +187,9 @@ impl Record {
                 .into_iter()
                 .filter(|(it, _)| used.contains(it.as_str()))
                 .collect(),
-            scales: sorted(
-                facts
-                    .reads
-                    .iter()
-                    .filter(|((key, version), _)| is_preferred(&key.kind, version))
-                    .map(|((key, _), it)| (key, it)),
-            ),
-            probes: sorted(
-                facts
-                    .probes
-                    .iter()
-                    .filter(|((key, version), _)| is_preferred(&key.kind, version))
-                    .map(|((key, _), it)| (key, it)),
-            ),
-            rivals: sorted(facts.rivals.iter()),
+            scales: in_versions(&facts.reads),
+            probes: in_versions(&facts.probes),
+            rivals: sorted(facts.rivals.iter().map(|(object, it)| ((object, ""), it))),
             denials: facts
                 .denials
                 .as_ref()
@@ -226,7 +229,10 @@ impl Record {
             .iter()
             .filter(|it| it.failure.is_some() || is_whole(&it.kind));
         let coverage = listed.filter_map(|it| {
-            let resource = discovery.preferred(&it.kind)?.clone();
+            let mut types = self.types.iter();
+            let resource = types
+                .find(|of| of.kind == it.kind && of.version == it.version)?
+                .clone();
             let listing = Listing {
                 resource,
                 namespace: it.namespace.clone(),
@@ -235,8 +241,6 @@ impl Record {
             };
             Some((listing, it.failure.clone().map_or(Ok(()), Err)))
         });
-        let versioned =
-            |key: &ObjectKey| Some((key.clone(), discovery.preferred(&key.kind)?.version.clone()));
         let consumer = |id: &ConsumerId| consumers::all().find(|it| it.id == *id);
         let denial = |it: &Denied| {
             Some(Denial {
@@ -252,16 +256,8 @@ impl Record {
             time: self.time,
             focus: None,
             coverage: coverage.collect(),
-            reads: self
-                .scales
-                .iter()
-                .filter_map(|it| Some((versioned(&it.object)?, it.answer.clone())))
-                .collect(),
-            probes: self
-                .probes
-                .iter()
-                .filter_map(|it| Some((versioned(&it.object)?, it.answer.clone())))
-                .collect(),
+            reads: by_version(&self.scales),
+            probes: by_version(&self.probes),
             rivals: self
                 .rivals
                 .iter()

@@ -1,5 +1,6 @@
 //! `why -f`: the answer from saved objects.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Asked, Error, Question, Reply, listable, save};
@@ -7,7 +8,7 @@ use crate::analysis::answer;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    Discovery, Inventory, Meta, ObjectKey, Problem, Report, State, Subject, listed,
+    Discovery, Focus, Inventory, Meta, ObjectKey, Problem, Report, State, Subject, listed,
 };
 use crate::analysis::report::{self, Explanation, Settings};
 use crate::analysis::saved::{self, Saved};
@@ -191,7 +192,7 @@ impl<'q> Dump<'q> {
     }
 
     fn rows(
-        &self,
+        mut self,
         targets: &[Target],
         namespace: Option<String>,
         settings: &Settings,
@@ -202,8 +203,23 @@ impl<'q> Dump<'q> {
             types.iter().any(|it| it.kind.kind == subject.kind)
                 && (namespace.is_none() || subject.namespace == namespace)
         };
-        Ok(report::judge(&self.inventory, &settings.expected)
-            .only_consumers(is_meant)
-            .finish(settings))
+        let meant = self
+            .inventory
+            .metas()
+            .filter(|meta| is_meant(&meta.subject()));
+        let focus = Focus {
+            kinds: Some(types.iter().map(|it| it.kind.clone()).collect()),
+            whole_kinds: BTreeSet::new(),
+            objects: meant.map(Meta::key).collect(),
+        };
+        // A saved answer is narrowed as it was on the cluster.
+        let draft = match &mut self.inventory.cluster {
+            Some(facts) => {
+                facts.focus = Some(focus);
+                report::judge(&self.inventory, &settings.expected)
+            }
+            None => report::judge(&self.inventory, &settings.expected).only_consumers(is_meant),
+        };
+        Ok(draft.finish(settings))
     }
 }

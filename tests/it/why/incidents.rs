@@ -9,6 +9,7 @@ use crate::support::cluster::address;
 use crate::support::docs::*;
 use crate::support::plane::{Plane, wait_for};
 use crate::support::run::{Ran, Run, text};
+use crate::watch::watcher::Watcher;
 
 fn utilization(resource: &str) -> Value {
     json!({"type": "Resource", "resource": {"name": resource, "target": {"type": "Utilization", "averageUtilization": 80}}})
@@ -131,12 +132,17 @@ fn each_incident_gets_its_state_its_cause_and_its_numbers_live_in_a_scan_and_fro
             "{}",
             answered.out
         );
+        super::save::round_trip(&MEASURED, &format!("hpa/a -n {namespace}"));
+        if ["within-tolerance", "at-maximum", "crashing"].contains(namespace) {
+            super::evidence::check_refusals(&MEASURED, namespace);
+        }
         remove(hpa);
     }
 }
 
 #[test]
-fn a_writer_that_keeps_putting_the_count_back_is_named_even_while_the_hpa_has_the_field() {
+fn a_writer_that_keeps_putting_the_count_back_is_named_at_every_moment_by_why_its_list_scan_and_watch()
+ {
     let (plane, id) = (Plane::shared(), "why-fight");
     let web = deployment(id, "web");
     plane.install(&[
@@ -180,19 +186,42 @@ fn a_writer_that_keeps_putting_the_count_back_is_named_even_while_the_hpa_has_th
         (events["items"][0]["count"].as_i64() >= Some(3)).then_some(())
     });
     let is_answered = AtomicBool::new(false);
-    let ran: Ran = std::thread::scope(|threads| {
+    let watcher = Watcher::start(plane.scalecheck(), &["-n", id, "--settle", "1s"]);
+    let failing = format!(
+        "scalecheck_consumers{{kind=\"HorizontalPodAutoscaler\",namespace={id:?},state=\"failing\",cause=\"replicas-contested\"}}"
+    );
+    let ask = |command: &str| {
+        plane
+            .scalecheck()
+            .run(&format!("{command} -n {id} -o json"))
+    };
+    let (ran, moments): (Ran, Vec<_>) = std::thread::scope(|threads| {
         threads.spawn(|| {
             wait_for("the answer", || {
                 sync();
                 is_answered.load(Ordering::SeqCst).then_some(())
             })
         });
-        let ran = plane
-            .scalecheck()
-            .run(&format!("why hpa/a -n {id} -o json"));
+        watcher.wait_for(&failing, 1);
+        let moment = |_| {
+            let rows =
+                ["why hpa", "scan"].map(|command| verdict(&ask(command).json()["consumers"][0]));
+            (rows, watcher.metrics().get(&failing).copied())
+        };
+        let answers = (ask("why hpa/a"), (0..4).map(moment).collect());
         is_answered.store(true, Ordering::SeqCst);
-        ran
+        answers
     });
+    for (rows, watched) in moments {
+        assert_eq!(rows, ["failing replicas-contested"; 2]);
+        assert_eq!(watched, Some(1));
+    }
+    assert_eq!(
+        watcher.log_of("replicas-contested").len(),
+        1,
+        "{:#?}",
+        watcher.log_of("")
+    );
     let found = &ran.exits(1).findings("replicas-contested")[0];
     assert!(
         text(&found["message"]).starts_with("the field manager argocd-controller"),
