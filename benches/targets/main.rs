@@ -1,7 +1,7 @@
 //! Measures the speed and memory targets, as ratios within one run.
 //!
 //! `cargo bench --bench targets [-- NAME...]`, where NAME is check, size, scan, consumers,
-//! prove or watch.
+//! prove, watch or dump.
 
 #![allow(
     clippy::unwrap_used,
@@ -13,6 +13,7 @@
 
 mod check;
 mod consumers;
+mod dump;
 mod fill;
 mod measure;
 mod prove;
@@ -34,12 +35,13 @@ use measure::Targets;
 type Benchmark = (&'static str, fn(&mut Targets));
 
 /// `size` is last: it makes this process large, and the peak memory of a child starts from that.
-const BENCHMARKS: [Benchmark; 6] = [
+const BENCHMARKS: [Benchmark; 7] = [
     ("check", check::run),
     ("scan", scan::run),
     ("consumers", consumers::run),
     ("prove", prove::run),
     ("watch", watch::run),
+    ("dump", dump::run),
     ("size", size::run),
 ];
 

@@ -14,16 +14,28 @@ const HEADS: [&[u8]; 3] = [b"apiVersion:", b"kind:", b"items:"];
 /// What lies between the logs of containers.
 pub(super) fn outside_logs(bytes: &[u8]) -> Vec<Range<usize>> {
     let (mut parts, mut start) = (Vec::new(), 0);
-    let find =
-        |text: &str, from: usize| Some(from + memmem::find(bytes.get(from..)?, text.as_bytes())?);
-    while let Some(log) = find("\n==== START logs for ", start) {
-        parts.push(start..log + 1);
-        // A log need not end its last line.
-        let end = find("==== END logs for ", log).and_then(|end| find("\n", end));
-        start = end.unwrap_or(bytes.len());
+    let rest = |from: usize| bytes.get(from..).unwrap_or_default();
+    while let Some(before) = memmem::find(rest(start), b"\n==== START logs for ") {
+        let log = start + before + 1;
+        parts.push(start..log);
+        start = end_of_log(rest(log)).map_or(bytes.len(), |end| log + end);
     }
     parts.push(start..bytes.len());
     parts
+}
+
+/// The line end after the mark that ends a log. The mark need not start its line.
+pub(super) fn end_of_log(log: &[u8]) -> Option<usize> {
+    let mark = memmem::find(log, b"==== END logs for ")?;
+    Some(mark + memchr::memchr(b'\n', log.get(mark..)?)?)
+}
+
+/// Where the last log starts, if the text ends within it.
+pub(super) fn unfinished_log(bytes: &[u8]) -> Option<usize> {
+    match outside_logs(bytes).as_slice() {
+        [.., before, after] if after.is_empty() => Some(before.end),
+        _ => None,
+    }
 }
 
 /// Whether it has an object or a list as an API server gave it.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use crate::analysis::consumers;
 use crate::analysis::crd::Expectations;
@@ -31,23 +32,18 @@ pub(crate) struct Config {
     pub(crate) folder: PathBuf,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug)]
 struct KnownConsumer(&'static Consumer);
 
-impl TryFrom<String> for KnownConsumer {
-    type Error = String;
-
-    /// It fails in the words that serde has for every other unknown value.
-    fn try_from(id: String) -> Result<Self, String> {
+impl<'de> Deserialize<'de> for KnownConsumer {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        static IDS: LazyLock<Vec<&str>> =
+            LazyLock::new(|| consumers::all().map(|it| it.id.as_str()).collect());
+        let id = String::deserialize(deserializer)?;
         let found = consumers::all().find(|consumer| consumer.id.as_str() == id);
-        found.map(Self).ok_or_else(|| {
-            let known = consumers::all().map(|consumer| format!("`{}`", consumer.id.as_str()));
-            format!(
-                "unknown variant `{id}`, expected one of {}",
-                Vec::from_iter(known).join(", ")
-            )
-        })
+        found
+            .map(Self)
+            .ok_or_else(|| de::Error::unknown_variant(&id, &IDS))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::extract::{self, Found};
 use super::wants::Wants;
-use super::yaml::{self, Detail, YamlError};
+use super::yaml::{self, Detail, Offset, YamlError};
 use super::{Source, template};
 use crate::analysis::crd::PathState;
-use crate::analysis::model::{Item, NotChecked, Problem, Purpose, ScalePath};
+use crate::analysis::decode::{Node, Shape, TypeMeta};
+use crate::analysis::model::{Item, Problem, ScalePath};
 
 pub(super) const WHAT_A_DUMP_IS: &str =
     "A dump is what `kubectl get` prints with -o yaml or -o json";
@@ -14,23 +15,25 @@ pub(super) const WHAT_A_DUMP_IS: &str =
 pub(super) struct Document<'a> {
     pub(super) source: &'a Source,
     pub(super) text: &'a str,
-    pub(super) lines_before: usize,
-    /// Whether its file was only found, and has no CRD, autoscaler or PDB.
-    pub(super) is_bystander: bool,
+    pub(super) offset: Offset,
+    /// The type of its list, if it is an item that is read alone.
+    pub(super) in_list: Option<&'a TypeMeta>,
 }
 
-/// What came of one document.
+/// The result of reading one document.
 #[derive(Default)]
 pub(super) struct Reading {
     pub(super) found: Found,
-    pub(super) outcome: Outcome,
+    pub(super) state: ReadState,
     /// Whether a later round could find more in it.
     pub(super) more: bool,
+    /// Whether it is a mapping that names no type.
+    pub(super) has_no_kind: bool,
 }
 
-/// The outcome of a file is the greatest of those of its documents.
+/// How far reading got. The state of a file is the greatest of those of its documents.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Outcome {
+pub(super) enum ReadState {
     #[default]
     Unread,
     /// It parses, and holds nothing of Kubernetes.
@@ -61,8 +64,12 @@ impl Document<'_> {
             if template::explains(self.text, &error) {
                 return self.as_template();
             }
-            let placed = self.source.text(self.text, self.lines_before);
-            let is_excused = self.is_bystander && !error.is_limit();
+            let placed = self.source.text_at(self.text, self.offset);
+            let mut found = Found::default();
+            let errors = match error.is_limit() {
+                true => &mut found.problems,
+                false => &mut found.malformed,
+            };
             let problem = match self.prose_up_to(error.line) {
                 Some(line) => Problem::at(
                     placed.place(line, 1),
@@ -70,21 +77,17 @@ impl Document<'_> {
                 ),
                 None => Problem::at(placed.place(error.line, error.column), error),
             };
-            let mut found = Found::default();
-            match is_excused {
-                true => found.not_checked.push(as_not_checked(self.source, problem)),
-                false => found.problems.push(problem),
-            }
+            errors.push(problem);
             Reading {
                 found,
-                outcome: Outcome::Malformed,
-                more: false,
+                state: ReadState::Malformed,
+                ..Reading::default()
             }
         })
     }
 
     /// In a dump, the first line that was pasted along with it: a greeting, a prompt or a fence.
-    /// The parser trips only further down.
+    /// The parser would report a later line.
     fn prose_up_to(self, last: usize) -> Option<usize> {
         let is_prose = |line: &str| {
             let key = line.split_once(':').map(|(key, _)| key);
@@ -99,44 +102,30 @@ impl Document<'_> {
 
     pub(super) fn as_template(self) -> Reading {
         Reading {
-            found: template::unjudged(self.source, self.text, self.lines_before),
-            outcome: Outcome::Template,
-            more: false,
+            found: template::unjudged(self.source, self.text, self.offset),
+            state: ReadState::Template,
+            ..Reading::default()
         }
     }
 
     fn parsed(self, wants: &Wants, detail: Detail) -> Result<Reading, YamlError> {
         let thinned = yaml::thin(self.text, detail);
-        let placed = self.source.text(&thinned, self.lines_before);
+        let placed = self.source.text_at(&thinned, self.offset);
         let (mut reading, mut has_objects) = (Reading::default(), false);
         for document in yaml::parse(&thinned, detail)? {
             let root = document.root(&placed);
-            reading.more |= extract::extract(root, wants, &mut reading.found);
+            let objects = extract::objects_of_item(root, self.in_list);
+            reading.more |= extract::extract(objects, wants, &mut reading.found);
+            reading.has_no_kind |= root.shape() == Shape::Map && TypeMeta::of(root).is_none();
             has_objects |= extract::has_objects(root);
         }
         has_objects |= !reading.found.fragments.is_empty() || !reading.found.items.is_empty();
-        reading.outcome = if has_objects {
-            Outcome::Parsed
+        reading.state = if has_objects {
+            ReadState::Parsed
         } else {
-            Outcome::NoObject
+            ReadState::NoObject
         };
         Ok(reading)
-    }
-}
-
-/// A problem that is to fail nothing.
-pub(super) fn as_not_checked(source: &Source, problem: Problem) -> NotChecked {
-    let what = problem
-        .location
-        .map_or(source.name.to_string(), |at| at.to_string());
-    NotChecked {
-        is_test_data: source.purpose() == Purpose::TestData,
-        ..NotChecked::new(
-            what,
-            problem
-                .message
-                .trim_start_matches(&format!("{}: ", source.name)),
-        )
     }
 }
 

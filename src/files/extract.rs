@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::kindless;
 use super::wants::Wants;
 use super::yaml::Cursor;
+use super::{Source, kindless};
 use crate::analysis;
 use crate::analysis::decode::{self, CrdError, Node, Shape, TypeMeta};
-use crate::analysis::model::{Fragment, Item, NotChecked, Problem, Unrendered};
+use crate::analysis::model::{
+    Fragment, GroupKind, Inventory, Item, NotChecked, Problem, Unrendered,
+};
 
 /// The objects of a document: itself, or the members of a list or an OpenShift Template.
 pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)> {
@@ -24,17 +26,30 @@ pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)
         None if has_types(root.items_at(&["items"])) => root.items_at(&["items"]),
         _ => return vec![(root, of)],
     };
-    // The members of a typed list, as the API server returns it, do not repeat their kind.
-    let implied = of.filter(is_list).map(|mut of| {
-        of.kind.kind.truncate(of.kind.kind.len() - "List".len());
-        of
-    });
-    let implied = implied.filter(|of| !of.kind.kind.is_empty());
-    let objects = members.into_iter().flat_map(|member| match &implied {
-        Some(of) if TypeMeta::of(member).is_none() => vec![(member, Some(of.clone()))],
-        _ => objects_in(member),
-    });
+    let list = of.filter(is_list);
+    let objects = members
+        .into_iter()
+        .flat_map(|member| objects_of_item(member, list.as_ref()));
     objects.collect()
+}
+
+/// The same for an item of a list of this type. The items of a typed list, as the API server
+/// returns it, do not repeat their kind.
+pub(super) fn objects_of_item<'a>(
+    item: Cursor<'a>,
+    list: Option<&TypeMeta>,
+) -> Vec<(Cursor<'a>, Option<TypeMeta>)> {
+    let implied = list.and_then(|list| {
+        let kind = list.kind.kind.strip_suffix("List")?;
+        (!kind.is_empty() && TypeMeta::of(item).is_none()).then(|| TypeMeta {
+            kind: GroupKind::new(&list.kind.group, kind),
+            version: list.version.clone(),
+        })
+    });
+    match implied {
+        Some(of) => vec![(item, Some(of))],
+        None => objects_in(item),
+    }
 }
 
 /// What declares scale in a node that is no whole CRD.
@@ -66,6 +81,8 @@ pub(super) struct Found {
     pub(super) fragments: Vec<Fragment>,
     pub(super) not_checked: Vec<NotChecked>,
     pub(super) problems: Vec<Problem>,
+    /// Syntax errors. Whether they fail the run depends on the rest of their file.
+    pub(super) malformed: Vec<Problem>,
     pub(super) unrendered: Unrendered,
 }
 
@@ -75,8 +92,44 @@ impl Found {
         self.fragments.extend(other.fragments);
         self.not_checked.extend(other.not_checked);
         self.problems.extend(other.problems);
+        self.malformed.extend(other.malformed);
         self.unrendered += other.unrendered;
     }
+
+    /// About how much memory it takes.
+    pub(super) fn footprint(&self) -> usize {
+        const MESSAGE: usize = 1024;
+        let messages = self.fragments.len()
+            + self.not_checked.len()
+            + self.problems.len()
+            + self.malformed.len();
+        messages * MESSAGE + self.items.iter().map(Item::footprint).sum::<usize>()
+    }
+
+    /// Makes problems of the syntax errors if their file `matters`, and otherwise only lists them.
+    pub(super) fn report_malformed(&mut self, source: &Source, matters: bool) {
+        let errors = self.malformed.drain(..);
+        match matters {
+            true => self.problems.extend(errors),
+            false => self
+                .not_checked
+                .extend(errors.map(|it| source.not_checked(it))),
+        }
+    }
+}
+
+pub(super) fn add_all(all: impl Iterator<Item = Found>, inventory: &mut Inventory) {
+    let mut items = Vec::new();
+    for found in all {
+        items.push(found.items);
+        inventory.fragments.extend(found.fragments);
+        inventory.not_checked.extend(found.not_checked);
+        inventory.problems.extend(found.problems);
+        if let Some(counts) = &mut inventory.files {
+            counts.unrendered += found.unrendered;
+        }
+    }
+    inventory.extend(items.into_iter().flatten());
 }
 
 /// Whether a document is a Kubernetes object, or holds one. A Status is the API server's error page.
@@ -89,9 +142,13 @@ pub(super) fn has_objects(root: Cursor<'_>) -> bool {
 }
 
 /// Adds what is wanted to `found`, and tells whether a later round could find more.
-pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Found) -> bool {
+pub(super) fn extract(
+    objects: Vec<(Cursor<'_>, Option<TypeMeta>)>,
+    wants: &Wants,
+    found: &mut Found,
+) -> bool {
     let mut more = false;
-    for (node, of) in objects_in(root) {
+    for (node, of) in objects {
         match of {
             Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
             Some(_) if !node.origin().purpose().is_judged() => {}
@@ -114,19 +171,19 @@ pub(super) fn extract(root: Cursor<'_>, wants: &Wants, found: &mut Found) -> boo
     more
 }
 
-/// Tells whether the definition is done with.
+/// Adds the CRD if it is wanted, and returns false if a later round may still want it.
 fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found) -> bool {
     let incomplete = match decode::crd(node, of, node.origin()) {
         Ok(crd) => {
             let scales = crd.means_to_scale();
-            if if scales {
-                wants.first
-            } else {
-                wants.takes_crd(&crd.kind)
-            } {
+            let is_taken = match scales {
+                true => wants.first,
+                false => wants.takes_crd(&crd.kind),
+            };
+            if is_taken {
                 found.items.push(Item::Crd(Arc::new(crd)));
             }
-            return scales;
+            return scales || is_taken;
         }
         Err(_) if !wants.first => return true,
         Err(incomplete) => incomplete,

@@ -1,7 +1,7 @@
 //! How much is read.
 
-/// The bounds on input. They are far above real use, and keep a hostile file within 1 GiB.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
+/// The bounds on input. They keep a run within 1 GiB, whatever it is given.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum Limit {
     #[error("larger than the limit of {} MiB; split it, or leave it out with --exclude", Self::BYTES >> 20)]
     Bytes,
@@ -18,6 +18,10 @@ pub(crate) enum Limit {
     Documents,
     #[error("the objects that concern scaling would take more than the limit of {} MiB; check the input in parts", Self::KEPT >> 20)]
     Kept,
+    #[error("the objects of the dump would take more than the limit of {} MiB; save fewer namespaces or types", Self::KEPT >> 20)]
+    Dump,
+    #[error("this document is larger than the limit of {} MiB, and is no list that can be read an item at a time; save it with `kubectl get -o yaml` or `-o json`", Self::BYTES >> 20)]
+    Undivided,
 }
 
 impl Limit {

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::document::{Document, Outcome, Reading, WHAT_A_DUMP_IS, as_not_checked};
-use super::extract::Found;
+use super::document::{Document, ReadState, Reading};
+use super::extract::{self, Found};
 use super::sniff::{self, Contents};
+use super::text::ReadError;
 use super::wants::{Had, Wants};
+use super::yaml::Offset;
 use super::{Limit, Source, Sources, kustomize, markers, template, test_data, text};
 use crate::analysis::decode::well_known_crd;
 use crate::analysis::model::{
@@ -29,7 +30,7 @@ struct Progress<'s> {
     size: usize,
     /// The documents that a later round may want.
     deferred: Vec<Deferred>,
-    outcome: Outcome,
+    state: ReadState,
     /// Whether nothing in it can be taken as it stands. Not known until a document is wanted.
     is_template: Option<bool>,
     /// Whether it may have a CRD, an autoscaler or a PDB.
@@ -62,16 +63,45 @@ struct Round<'a> {
     kept: &'a AtomicUsize,
 }
 
+/// Why a whole file cannot be read.
+#[derive(Debug, thiserror::Error)]
+enum FileError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Limit(#[from] Limit),
+    #[error("changed while it was being read")]
+    Changed,
+}
+
 /// Fills an inventory. The CRDs in `named` are loaded even if nothing refers to them.
 pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
-    let (mut had, mut is_first) = (Had::default(), true);
-    let mut inventory = in_rounds(sources, |inventory| {
-        if std::mem::take(&mut is_first) {
-            inventory.markers = markers::find(sources, &inventory.crds);
-            add_well_known(inventory);
-        }
-        Wants::next(inventory, named, &mut had)
-    });
+    let mut inventory = Inventory {
+        problems: sources.problems.clone(),
+        renderings: sources.renderings.clone(),
+        files: Some(FileCounts {
+            unrendered: sources.unrendered,
+            ..FileCounts::default()
+        }),
+        ..Inventory::default()
+    };
+    let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
+    let mut files: Vec<Progress<'_>> = manifests.into_iter().map(Progress::new).collect();
+    if let Err(limit) = read_in_rounds(sources, named, &mut files, &mut inventory) {
+        return Inventory {
+            problems: vec![Problem::new(limit)],
+            ..Inventory::default()
+        };
+    }
+    let empty = files
+        .iter()
+        .filter(|file| file.source.named && file.state <= ReadState::NoObject);
+    let problems = empty.map(|file| file.source.no_object_problem());
+    inventory.problems.extend(problems);
+    inventory
+        .not_checked
+        .extend(sources.not_checked.iter().cloned());
+    count_files(&files, sources.found.len(), &mut inventory);
     let defined = defined_kinds(&inventory);
     inventory.crds.retain(|crd| {
         crd.meta.origin.purpose() != Purpose::WellKnown || !defined.contains(&crd.kind)
@@ -80,6 +110,50 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
         inventory.builds = kustomize::Kustomizations::read(&sources.found).builds(&sources.found);
     }
     inventory
+}
+
+fn read_in_rounds(
+    sources: &Sources,
+    named: &[String],
+    files: &mut [Progress<'_>],
+    inventory: &mut Inventory,
+) -> Result<(), Limit> {
+    let (kept, mut had) = (&AtomicUsize::new(0), Had::default());
+    let mut run = |wants: &Wants, stage, inventory: &mut Inventory| {
+        Round { wants, stage, kept }.run(files, inventory)
+    };
+    run(&Wants::first(), Stage::First, inventory)?;
+    inventory.markers = markers::find(sources, &inventory.crds);
+    add_well_known(inventory);
+    let mut has_read_the_rest = false;
+    loop {
+        match Wants::next(inventory, named, &mut had) {
+            Some(wants) => {
+                run(&wants, Stage::Later, inventory)?;
+                has_read_the_rest = false;
+            }
+            None if has_read_the_rest => return Ok(()),
+            None => {
+                run(&Wants::first(), Stage::Rest, inventory)?;
+                has_read_the_rest = true;
+            }
+        }
+    }
+}
+
+/// Settles which files are test data, and counts those, the checked and the skipped.
+fn count_files(files: &[Progress<'_>], total: usize, inventory: &mut Inventory) {
+    let is_aside = |file: &Progress<'_>| file.source.purpose() == Purpose::TestData;
+    let deploys_a_crd = files.iter().any(|file| file.may_define && !is_aside(file));
+    let taken_back = test_data::take_back_only_crds(inventory, deploys_a_crd);
+    let read = files.iter().filter(|file| file.state > ReadState::NoObject);
+    let (test_data, mut checked): (Vec<_>, Vec<_>) =
+        read.partition(|file| is_aside(file) && !taken_back.contains(&file.source.name));
+    checked.retain(|file| file.state == ReadState::Parsed);
+    if let Some(counts) = &mut inventory.files {
+        (counts.checked, counts.test_data) = (checked.len(), test_data.len());
+        counts.skipped = total - checked.len() - test_data.len();
+    }
 }
 
 fn defined_kinds(inventory: &Inventory) -> HashSet<GroupKind> {
@@ -113,100 +187,8 @@ fn add_well_known(inventory: &mut Inventory) {
     inventory.extend(crds.into_iter().map(|crd| Item::Crd(crd.into())));
 }
 
-/// Every object in these files and folders, taken to be of one cluster.
-pub(crate) fn load_dump(paths: &[PathBuf]) -> Inventory {
-    let mut is_done = false;
-    let rest = |inventory: &mut Inventory| {
-        (!std::mem::replace(&mut is_done, true)).then(|| Wants::everything(inventory))
-    };
-    let mut inventory = in_rounds(&Sources::of_dump(paths), rest);
-    inventory.drop_copies();
-    inventory
-}
-
-/// `later` says what each round after the first is to read.
-fn in_rounds(
-    sources: &Sources,
-    mut later: impl FnMut(&mut Inventory) -> Option<Wants>,
-) -> Inventory {
-    let mut inventory = Inventory {
-        problems: sources.problems.clone(),
-        renderings: sources.renderings.clone(),
-        files: Some(FileCounts {
-            unrendered: sources.unrendered,
-            ..FileCounts::default()
-        }),
-        ..Inventory::default()
-    };
-    let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
-    let mut files: Vec<Progress<'_>> = manifests.into_iter().map(Progress::new).collect();
-    let kept = &AtomicUsize::new(0);
-    let mut next = Some((Wants::first(), Stage::First));
-    while let Some((wants, stage)) = next {
-        let round = Round {
-            wants: &wants,
-            stage,
-            kept,
-        };
-        round.run(&mut files, &mut inventory);
-        if round.is_past_the_limit() {
-            return Inventory {
-                problems: vec![Problem::new(Limit::Kept)],
-                ..Inventory::default()
-            };
-        }
-        next = match later(&mut inventory) {
-            Some(wants) => Some((wants, Stage::Later)),
-            None => (stage != Stage::Rest).then(|| (Wants::first(), Stage::Rest)),
-        };
-    }
-    let empty = files
-        .iter()
-        .filter(|file| file.source.named && file.outcome <= Outcome::NoObject);
-    inventory
-        .problems
-        .extend(empty.map(|file| no_object_in(file.source)));
-    inventory
-        .not_checked
-        .retain(|gap| !sources.of_failed_charts.contains(&gap.what));
-    inventory
-        .not_checked
-        .extend(sources.not_checked.iter().cloned());
-    let is_aside = |file: &Progress<'_>| file.source.purpose() == Purpose::TestData;
-    let deploys_a_crd = files.iter().any(|file| file.may_define && !is_aside(file));
-    let taken_back = test_data::take_back_only_crds(&mut inventory, deploys_a_crd);
-    let read = files.iter().filter(|file| file.outcome > Outcome::NoObject);
-    let (test_data, mut checked): (Vec<_>, Vec<_>) =
-        read.partition(|file| is_aside(file) && !taken_back.contains(&file.source.name));
-    checked.retain(|file| file.outcome == Outcome::Parsed);
-    if let Some(counts) = &mut inventory.files {
-        (counts.checked, counts.test_data) = (checked.len(), test_data.len());
-        counts.skipped = sources.found.len() - checked.len() - test_data.len();
-    }
-    inventory
-}
-
-fn no_object_in(source: &Source) -> Problem {
-    let whole = source.to_text().unwrap_or_default();
-    let line = whole
-        .lines()
-        .position(|line| !text::is_blank(line.as_bytes()));
-    match line.filter(|_| source.is_dump()) {
-        Some(line) => Problem::at(
-            source.text(&whole, 0).place(line + 1, 1),
-            format!(
-                "this is no Kubernetes object: it has no apiVersion and kind. {WHAT_A_DUMP_IS}"
-            ),
-        ),
-        None => Problem::new(format!(
-            "{} holds no Kubernetes object; is it a manifest, and did its download succeed?",
-            source.name
-        )),
-    }
-}
-
 impl Round<'_> {
-    fn run(&self, files: &mut [Progress<'_>], inventory: &mut Inventory) {
+    fn run(&self, files: &mut [Progress<'_>], inventory: &mut Inventory) -> Result<(), Limit> {
         let is_wanted = |file: &&mut Progress<'_>| {
             self.stage == Stage::First
                 || file
@@ -226,22 +208,16 @@ impl Round<'_> {
                 .or_else(|| file.read(self, usize::MAX, &mut Vec::new()))
                 .unwrap_or_default()
         });
-        let mut items = Vec::new();
-        for found in found {
-            items.push(found.items);
-            inventory.fragments.extend(found.fragments);
-            inventory.not_checked.extend(found.not_checked);
-            inventory.problems.extend(found.problems);
-            if let Some(counts) = &mut inventory.files {
-                counts.unrendered += found.unrendered;
-            }
+        extract::add_all(found, inventory);
+        match self.is_past_the_limit() {
+            true => Err(Limit::Kept),
+            false => Ok(()),
         }
-        inventory.extend(items.into_iter().flatten());
     }
 
     fn may_want(&self, file: &Progress<'_>, document: &Deferred) -> bool {
         if self.stage == Stage::Rest {
-            document.is_unread && (file.source.named || file.outcome > Outcome::NoObject)
+            document.is_unread && (file.source.named || file.state > ReadState::NoObject)
         } else {
             self.wants.may_want(&document.contents)
         }
@@ -260,7 +236,7 @@ impl Round<'_> {
         } else {
             document.read(self.wants)
         };
-        let footprint = reading.found.items.iter().map(Item::footprint).sum();
+        let footprint = reading.found.footprint();
         self.kept.fetch_add(footprint, Ordering::Relaxed);
         reading
     }
@@ -272,15 +248,11 @@ impl<'s> Progress<'s> {
             source,
             size: 0,
             deferred: Vec::new(),
-            outcome: Outcome::Unread,
+            state: ReadState::Unread,
             is_template: None,
             concerns_scaling: false,
             may_define: false,
         }
-    }
-
-    fn problem(&self, cause: impl std::fmt::Display) -> Problem {
-        Problem::new(format!("{}: {cause}", self.source.name))
     }
 
     /// `None` if it has more than `most` bytes.
@@ -289,16 +261,22 @@ impl<'s> Progress<'s> {
             return Some(Vec::new());
         }
         let bytes = self.source.read_up_to(most, buffer).transpose()?;
-        let mut all = bytes
-            .and_then(|bytes| self.take(round, &text::decode(bytes)))
-            .unwrap_or_else(|problem| {
-                (self.deferred, self.outcome) = (Vec::new(), Outcome::Malformed);
-                vec![Found {
-                    problems: vec![problem],
-                    ..Found::default()
-                }]
-            });
         let source = self.source;
+        // Test data is often malformed on purpose, and a rendering may be one that nobody installs.
+        let may_be_faulty =
+            source.purpose() == Purpose::TestData || source.is_rendering() && !source.named;
+        let mut all = bytes
+            .map_err(FileError::from)
+            .and_then(|bytes| self.take(round, &text::decode(bytes)))
+            .unwrap_or_else(|error| {
+                (self.deferred, self.state) = (Vec::new(), ReadState::Malformed);
+                let mut found = Found::default();
+                found.problems.push(match may_be_faulty {
+                    true => Problem::new(error),
+                    false => source.problem(error),
+                });
+                vec![found]
+            });
         for found in &mut all {
             if !matches!(
                 source.purpose(),
@@ -306,34 +284,27 @@ impl<'s> Progress<'s> {
             ) {
                 found.fragments.clear();
             }
-            // Test data is often malformed on purpose, and a rendering may be one that nobody installs.
-            if source.purpose() == Purpose::TestData || source.is_rendering() && !source.named {
-                found.not_checked.extend(
-                    found
-                        .problems
-                        .drain(..)
-                        .map(|it| as_not_checked(source, it)),
-                );
+            if may_be_faulty {
+                let problems = found.problems.drain(..);
+                found
+                    .not_checked
+                    .extend(problems.map(|it| source.not_checked(it)));
             }
         }
         Some(all)
     }
 
-    fn take(&mut self, round: &Round<'_>, whole: &str) -> Result<Vec<Found>, Problem> {
+    fn take(&mut self, round: &Round<'_>, whole: &str) -> Result<Vec<Found>, FileError> {
         let bytes = whole.as_bytes();
         if round.stage == Stage::First {
             self.size = bytes.len();
-            let deferred = match self.source.is_dump() {
-                true => documents(bytes, text::saved_documents(bytes)),
-                false => documents(bytes, text::documents(bytes)),
-            };
-            self.deferred = deferred.map_err(|limit| self.problem(limit))?;
+            self.deferred = documents(bytes)?;
             self.may_define = self.deferred.iter().any(|it| it.contents.defines.is_some());
             round
                 .kept
                 .fetch_add(self.deferred.len() * DEFERRED, Ordering::Relaxed);
         } else if bytes.len() != self.size {
-            return Err(self.problem("changed while it was being read"));
+            return Err(FileError::Changed);
         }
         let (mut position, mut lines) = (0, 0);
         let mut wanted = Vec::new();
@@ -359,10 +330,8 @@ impl<'s> Progress<'s> {
                     Document {
                         source: self.source,
                         text,
-                        lines_before: lines,
-                        is_bystander: round.stage != Stage::First
-                            && !self.concerns_scaling
-                            && !self.source.named,
+                        offset: Offset::after_lines(lines),
+                        in_list: None,
                     },
                 ));
             }
@@ -370,27 +339,28 @@ impl<'s> Progress<'s> {
         if wanted.is_empty() {
             return Ok(Vec::new());
         }
-        let is_template = *self
-            .is_template
-            .get_or_insert_with(|| template::switches_documents(whole));
-        let fold = |(mut found, outcome, mut done): (Found, Outcome, Vec<_>), (index, document)| {
+        let is_template = *self.is_template.get_or_insert_with(|| {
+            text::documents(bytes).any(|range| whole.get(range).is_some_and(template::may_switch))
+        });
+        let fold = |(mut found, state, mut done): (Found, ReadState, Vec<_>), (index, document)| {
             let reading = round.read(document, is_template);
             found.append(reading.found);
             done.push((index, reading.more));
-            (found, outcome.max(reading.outcome), done)
+            (found, state.max(reading.state), done)
         };
         let parts: Vec<_> = wanted
             .into_par_iter()
             .fold(Default::default, fold)
             .collect();
         let (mut all, mut stays) = (Vec::new(), vec![true; self.deferred.len()]);
-        let has_been_judged = self.outcome > Outcome::NoObject;
-        for (mut found, outcome, done) in parts {
+        let has_been_judged = self.state > ReadState::NoObject;
+        for (mut found, state, done) in parts {
+            found.report_malformed(self.source, self.concerns_scaling || self.source.named);
             // A template that no round wanted does not concern scaling.
             if round.stage == Stage::Rest && has_been_judged {
                 found.not_checked.clear();
             }
-            self.outcome = self.outcome.max(outcome);
+            self.state = self.state.max(state);
             all.push(found);
             for (index, more) in done {
                 if let Some((document, stays)) =
@@ -407,11 +377,9 @@ impl<'s> Progress<'s> {
     }
 }
 
-fn documents(
-    bytes: &[u8],
-    ranges: impl Iterator<Item = Range<usize>>,
-) -> Result<Vec<Deferred>, Limit> {
-    let pieces = ranges.filter_map(|range| Some((bytes.get(range.clone())?, range)));
+fn documents(bytes: &[u8]) -> Result<Vec<Deferred>, Limit> {
+    let pieces =
+        text::documents(bytes).filter_map(|range| Some((bytes.get(range.clone())?, range)));
     let pieces = pieces.filter(|(text, _)| !text::is_blank(text));
     let documents: Vec<Deferred> = pieces
         .map(|(text, range)| Deferred {

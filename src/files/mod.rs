@@ -3,6 +3,7 @@
 mod appended;
 pub(crate) mod config;
 mod document;
+mod dump;
 mod excludes;
 mod extract;
 pub(crate) mod fix;
@@ -26,11 +27,12 @@ mod wants;
 mod whole;
 pub(crate) mod yaml;
 
+pub(crate) use dump::load_dump;
 pub(crate) use excludes::Excludes;
 pub(crate) use extract::objects_in;
 pub(crate) use gitignore::is_repository;
 pub(crate) use limit::Limit;
-pub(crate) use load::{load, load_dump};
+pub(crate) use load::load;
 pub(crate) use render::{Helm, Release, Renderers, Rendering};
 pub(crate) use source::Source;
 pub(crate) use sources::{Input, Sources};

@@ -1,16 +1,17 @@
 //! One file or stream.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Limit;
 use super::text::{self, ReadError};
 use super::walk::Entry;
-use super::yaml::SourceText;
-use crate::analysis::model::{Origin, Problem, Purpose, SourceFile};
+use super::yaml::{Offset, SourceText};
+use crate::analysis::model::{NotChecked, Origin, Problem, Purpose, SourceFile};
 use crate::os::with_slashes;
 
 #[derive(Debug)]
@@ -18,15 +19,19 @@ pub(crate) struct Source {
     pub(crate) name: Arc<str>,
     origin: Origin,
     content: Content,
-    /// Whether the user named it. Then it is read even if it cannot concern scaling.
+    /// Whether the user named it. Then all of it is parsed, whatever a byte search says.
     pub(super) named: bool,
+    /// Whether it is a template of a chart that could not be rendered.
+    pub(super) is_of_failed_chart: bool,
 }
 
 #[derive(Debug)]
 enum Content {
     File(PathBuf),
-    /// What can be read only once.
+    /// A rendering, or a stream that has been read to its end.
     Memory(Vec<u8>),
+    /// Standard input or a pipe that has yet to be read. It can be read only once.
+    Stream(PathBuf),
 }
 
 impl Source {
@@ -52,6 +57,7 @@ impl Source {
             name,
             content: Content::File(path),
             named,
+            is_of_failed_chart: false,
         }
     }
 
@@ -61,7 +67,60 @@ impl Source {
             origin: Origin::File(SourceFile::alone(name)),
             content: Content::Memory(bytes),
             named: true,
+            is_of_failed_chart: false,
         }
+    }
+
+    /// `-` is standard input.
+    pub(super) fn stream(path: &Path) -> Self {
+        let name = match is_stdin(path) {
+            true => "<stdin>".into(),
+            false => path.to_string_lossy(),
+        };
+        Self {
+            content: Content::Stream(path.to_owned()),
+            ..Self::memory(&name, Vec::new())
+        }
+    }
+
+    /// A stream with its bytes in memory, so that it can be read again.
+    pub(super) fn buffered(self) -> Result<Self, Problem> {
+        let mut bytes = Vec::new();
+        self.read(&mut bytes)?;
+        if text::is_blank(text::decode(&bytes).as_bytes()) {
+            return Err(self.empty_stream_problem());
+        }
+        let content = Content::Memory(bytes);
+        Ok(Self { content, ..self })
+    }
+
+    pub(super) fn problem(&self, cause: impl Display) -> Problem {
+        Problem::new(format!("{}: {cause}", self.name))
+    }
+
+    /// Lists a problem in it without failing the run.
+    pub(super) fn not_checked(&self, problem: Problem) -> NotChecked {
+        let what = problem
+            .location
+            .map_or(self.name.to_string(), |at| at.to_string());
+        NotChecked {
+            is_test_data: self.purpose() == Purpose::TestData,
+            ..NotChecked::new(what, problem.message)
+        }
+    }
+
+    pub(super) fn empty_stream_problem(&self) -> Problem {
+        let name = &self.name;
+        Problem::new(format!(
+            "{name} is empty; did the command that feeds it fail?"
+        ))
+    }
+
+    pub(super) fn no_object_problem(&self) -> Problem {
+        let name = &self.name;
+        Problem::new(format!(
+            "{name} holds no Kubernetes object; is it a manifest, and did its download succeed?"
+        ))
     }
 
     pub(super) fn rendered(
@@ -132,13 +191,24 @@ impl Source {
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.content {
             Content::File(path) => Some(path),
-            Content::Memory(_) => None,
+            Content::Memory(_) | Content::Stream(_) => None,
         }
     }
 
-    /// Its bytes, which for a file are read into `buffer`.
+    pub(super) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match &self.content {
+            Content::Memory(bytes) => Box::new(bytes.as_slice()),
+            Content::Stream(path) if is_stdin(path) => Box::new(io::stdin().lock()),
+            Content::File(path) | Content::Stream(path) => Box::new(File::open(path)?),
+        })
+    }
+
+    /// Its bytes, which are read into `buffer` unless they are in memory.
     pub(crate) fn read<'b>(&'b self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], Problem> {
-        Ok(self.read_up_to(usize::MAX, buffer)?.unwrap_or_default())
+        let bytes = self.read_up_to(usize::MAX, buffer);
+        Ok(bytes
+            .map_err(|error| self.problem(error))?
+            .unwrap_or_default())
     }
 
     /// `None` for a file of more than `most` bytes.
@@ -146,35 +216,43 @@ impl Source {
         &'b self,
         most: usize,
         buffer: &'b mut Vec<u8>,
-    ) -> Result<Option<&'b [u8]>, Problem> {
-        let path = match &self.content {
+    ) -> Result<Option<&'b [u8]>, ReadError> {
+        let mut file = match &self.content {
             Content::Memory(bytes) => return Ok(Some(bytes)),
-            Content::File(path) => path,
-        };
-        let mut read = || {
-            let mut file = File::open(path)?;
-            let size = usize::try_from(file.metadata()?.len())
-                .ok()
-                .filter(|&size| size <= Limit::BYTES);
-            let size = size.ok_or(ReadError::Limit(Limit::Bytes))?;
-            if size > most {
-                return Ok(None);
+            Content::Stream(_) => {
+                buffer.clear();
+                text::read_bounded(self.open()?, buffer)?;
+                return Ok(Some(buffer));
             }
-            // The buffer serves file after file, and is neither cleared nor shrunk between them.
-            buffer.reserve_exact(size.saturating_sub(buffer.len()));
-            buffer.resize(size.max(buffer.len()), 0);
-            file.read_exact(&mut buffer[..size])?;
-            Ok::<_, ReadError>(Some(size))
+            Content::File(path) => File::open(path)?,
         };
-        let size = read().map_err(|error| Problem::new(format!("{}: {error}", self.name)))?;
-        Ok(size.map(|size| &buffer[..size]))
+        let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+        if size > Limit::BYTES {
+            return Err(ReadError::Limit(Limit::Bytes));
+        }
+        if size > most {
+            return Ok(None);
+        }
+        // The buffer serves file after file, and is neither cleared nor shrunk between them.
+        buffer.reserve_exact(size.saturating_sub(buffer.len()));
+        buffer.resize(size.max(buffer.len()), 0);
+        file.read_exact(&mut buffer[..size])?;
+        Ok(Some(&buffer[..size]))
     }
 
     pub(crate) fn text<'t>(&self, text: &'t str, lines_before: usize) -> SourceText<'t> {
+        self.text_at(text, Offset::after_lines(lines_before))
+    }
+
+    pub(super) fn text_at<'t>(&self, text: &'t str, offset: Offset) -> SourceText<'t> {
         SourceText {
             origin: self.origin.clone(),
             text,
-            lines_before,
+            offset,
         }
     }
+}
+
+pub(super) fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
 }

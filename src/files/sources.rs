@@ -1,12 +1,10 @@
 //! What to read: files, folders, standard input and renderings.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::render::{self, Release, Rendered};
-use super::text::{self, ReadError};
+use super::source::is_stdin;
 use super::{Excludes, Rendering, Source, markers, test_data, walk};
 use crate::analysis::model::{NotChecked, Problem, Purpose, SourceMap, Unrendered};
 use crate::os;
@@ -37,8 +35,6 @@ pub(crate) struct Sources {
     pub(super) not_checked: Vec<NotChecked>,
     /// What stands in the templates that no rendering turned on.
     pub(super) unrendered: Unrendered,
-    /// The templates for which the failure of their chart speaks.
-    pub(super) of_failed_charts: HashSet<String>,
     /// Whether a rendering failed because of this machine, and so may work on another.
     pub(crate) has_failed_tool: bool,
 }
@@ -119,11 +115,13 @@ impl Sources {
         self
     }
 
-    /// With no `excludes`, not even an ignore file leaves anything out.
+    /// With no `excludes` the path is of a dump. Then not even an ignore file leaves anything out,
+    /// and a stream is not read yet, as it may be larger than the memory.
     fn add(&mut self, path: &Path, excludes: Option<&Excludes>, purpose: fn(Purpose) -> Purpose) {
         let problem = |error| Problem::new(format!("{}: {error}", path.display()));
-        if path.as_os_str() == "-" {
-            return self.add_stream("<stdin>", Ok(io::stdin().lock()));
+        let is_dump = excludes.is_none();
+        if is_stdin(path) {
+            return self.add_stream(path, is_dump);
         }
         let walk =
             || excludes.map_or_else(|| walk::whole_folder(path), |it| walk::folder(path, it));
@@ -141,7 +139,7 @@ impl Sources {
             },
             Ok(_) if excludes.is_some_and(|it| it.covers_file(path)) => {}
             Ok(found) if found.is_file() => self.add_file(Source::file(path.to_owned(), true)),
-            Ok(_) => self.add_stream(&path.to_string_lossy(), File::open(path)),
+            Ok(_) => self.add_stream(path, is_dump),
         }
     }
 
@@ -167,19 +165,15 @@ impl Sources {
         self.renderings.push(map);
     }
 
-    fn add_stream(&mut self, name: &str, stream: io::Result<impl io::Read>) {
-        let mut bytes = Vec::new();
-        match stream
-            .map_err(ReadError::from)
-            .and_then(|stream| text::read_bounded(stream, &mut bytes))
-        {
-            Err(error) => self.problems.push(Problem::new(format!("{name}: {error}"))),
-            Ok(()) if text::is_blank(text::decode(&bytes).as_bytes()) => {
-                self.problems.push(Problem::new(format!(
-                    "{name} is empty; did the command that feeds it fail?"
-                )));
-            }
-            Ok(()) => self.found.push(Source::memory(name, bytes)),
+    fn add_stream(&mut self, path: &Path, is_dump: bool) {
+        let stream = Source::stream(path);
+        match if is_dump {
+            Ok(stream)
+        } else {
+            stream.buffered()
+        } {
+            Ok(stream) => self.found.push(stream),
+            Err(problem) => self.problems.push(problem),
         }
     }
 }

@@ -6,7 +6,7 @@ use memchr::memmem;
 use regex::{Captures, Regex};
 
 use super::extract::{Found, fragment};
-use super::yaml::{self, Detail, YamlError};
+use super::yaml::{self, Detail, Offset, YamlError};
 use super::{Source, sniff, text};
 use crate::analysis::consumers;
 use crate::analysis::model::{Fragment, NotChecked, Unrendered};
@@ -16,42 +16,35 @@ const OPENINGS: [&str; 3] = ["{{", "{%", "{#"];
 const HOW_TO_RENDER: &str =
     "an unrendered template; render it first, with `--render` or `scalecheck check --helm CHART`";
 
-/// Whether an action stands at the start of a line, where it keeps a document from parsing. Such
-/// an action may switch whole documents on and off, so nothing in the file can be taken as it stands.
-pub(super) fn switches_documents(whole: &str) -> bool {
-    let mut documents = text::documents(whole.as_bytes()).filter_map(|range| whole.get(range));
-    documents.any(|text| {
-        let later_lines = memmem::find_iter(text.as_bytes(), b"\n{").map(|newline| newline + 1);
-        let mut lines = std::iter::once(0)
-            .chain(later_lines)
-            .filter_map(|at| text.get(at..));
-        lines.any(|line| OPENINGS.iter().any(|opening| line.starts_with(opening)))
-            && yaml::parse(text, Detail::SHALLOW).is_err_and(|error| explains(text, &error))
-    })
+/// Whether an action stands at the start of a line, where it keeps the document from parsing. Such
+/// an action may switch whole documents on and off, so nothing in its file can be taken as it stands.
+pub(super) fn may_switch(text: &str) -> bool {
+    let later_lines = memmem::find_iter(text.as_bytes(), b"\n{").map(|newline| newline + 1);
+    let mut lines = std::iter::once(0)
+        .chain(later_lines)
+        .filter_map(|at| text.get(at..));
+    lines.any(|line| OPENINGS.iter().any(|opening| line.starts_with(opening)))
+        && yaml::parse(text, Detail::SHALLOW).is_err_and(|error| explains(text, &error))
 }
 
 /// Whether template actions are why the text does not parse: without them, the parser gets past
 /// that error. Descriptions in real CRDs speak of `{{ }}` too, and excuse nothing.
 pub(super) fn explains(text: &str, error: &YamlError) -> bool {
-    let is_past = |other: YamlError| {
-        other.line > error.line
-            || other.line == error.line && other.to_string() != error.to_string()
-    };
     !error.is_limit()
         && OPENINGS.iter().any(|opening| text.contains(opening))
         && yaml::parse(&without_actions(text), Detail::SHALLOW)
             .err()
-            .is_none_or(is_past)
+            .is_none_or(|other| other.is_past(error))
 }
 
-/// A template's row if it declares scale, and else its line among what was not checked.
-pub(super) fn unjudged(source: &Source, text: &str, lines_before: usize) -> Found {
+/// A template that declares scale gets an `unknown` row. Any other is listed as not checked.
+pub(super) fn unjudged(source: &Source, text: &str, offset: Offset) -> Found {
     if !source.purpose().has_own_consumers() {
         return Found::default();
     }
-    let fragments = fragments(source, text, lines_before);
-    let gap = fragments
-        .is_empty()
+    let fragments = fragments(source, text, offset);
+    // The failure of a chart is reported once, and not for each of its templates.
+    let gap = (fragments.is_empty() && !source.is_of_failed_chart)
         .then(|| NotChecked::new(&source.name, HOW_TO_RENDER));
     Found {
         fragments,
@@ -81,12 +74,12 @@ pub(super) fn consumers_in(text: &str) -> Unrendered {
 }
 
 /// What can be told of a template that declares scale: its name, and where it does.
-fn fragments(source: &Source, text: &str, lines_before: usize) -> Vec<Fragment> {
+fn fragments(source: &Source, text: &str, offset: Offset) -> Vec<Fragment> {
     if !sniff::has_scale_paths(text.as_bytes()) {
         return Vec::new();
     }
     let literal = without_actions(text);
-    let placed = source.text(&literal, lines_before);
+    let placed = source.text_at(&literal, offset);
     match yaml::parse(&literal, Detail::Lean) {
         Ok(documents) => documents
             .iter()

@@ -9,7 +9,7 @@ use crate::analysis::report::{self, Settings};
 use crate::analysis::{self, rules};
 use crate::seeded;
 
-fn judge(inventory: Inventory) -> Report {
+pub(super) fn judge(inventory: Inventory) -> Report {
     let settings = Settings::default();
     let inventory = Inventory {
         files: None,

@@ -15,9 +15,8 @@ use crate::analysis::rules::loads;
 #[derive(Debug)]
 pub(super) struct Wants {
     pub(super) first: bool,
-    /// Whether it takes all that the first round has not.
-    everything: bool,
-
+    /// A dump is read whole. Its first round takes all but custom objects, and its second those.
+    is_of_dump: bool,
     kinds: BTreeSet<GroupKind>,
     /// The same without their groups, each with whether it is only ever a role or an admission rule.
     kind_names: HashMap<String, bool>,
@@ -43,6 +42,11 @@ fn is_rule_set(kind: &GroupKind) -> bool {
     Load::of(kind).is_some_and(Load::is_about_types)
 }
 
+/// Whether a CRD says which fields of such an object are kept.
+fn needs_its_crd(kind: &GroupKind) -> bool {
+    !kind.is_built_in() && !consumers::has_kind(kind) && Load::of(kind).is_none()
+}
+
 impl Wants {
     fn new(
         first: bool,
@@ -56,7 +60,7 @@ impl Wants {
         }
         Self {
             first,
-            everything: false,
+            is_of_dump: false,
             kind_names,
             kinds,
             groups,
@@ -86,10 +90,17 @@ impl Wants {
         )
     }
 
-    pub(super) fn everything(inventory: &Inventory) -> Self {
+    pub(super) fn all_but_custom_objects() -> Self {
         Self {
-            everything: true,
-            ..Self::new(false, BTreeSet::new(), BTreeSet::new(), inventory)
+            is_of_dump: true,
+            ..Self::first()
+        }
+    }
+
+    pub(super) fn custom_objects(crds: &Inventory) -> Self {
+        Self {
+            is_of_dump: true,
+            ..Self::new(false, BTreeSet::new(), BTreeSet::new(), crds)
         }
     }
 
@@ -173,13 +184,17 @@ impl Wants {
     }
 
     pub(super) fn takes_object(&self, of: &TypeMeta) -> bool {
-        self.kinds.contains(&of.kind) || self.everything && !consumers::has_kind(&of.kind)
+        match self.is_of_dump {
+            true => self.first != needs_its_crd(&of.kind),
+            false => self.kinds.contains(&of.kind),
+        }
     }
 
     pub(super) fn takes_crd(&self, kind: &GroupKind) -> bool {
         match self.marked.contains(&kind.kind) {
+            _ if self.is_of_dump => self.first,
             true => self.takes_marked,
-            false => self.everything || self.groups.contains(&kind.group),
+            false => self.groups.contains(&kind.group),
         }
     }
 
@@ -196,12 +211,16 @@ impl Wants {
 
     /// Whether a document is worth fetching again from its file.
     pub(super) fn may_want(&self, contents: &Contents) -> bool {
-        self.everything
-            || self.may_want_crds(contents)
+        self.may_want_crds(contents)
             || self.takes_marked && contents.defines.is_some()
             || contents
                 .kinds
                 .may_have(|name| self.kind_named(name).is_some())
+    }
+
+    /// Whether a document may have a CRD, or something that is wanted.
+    pub(super) fn concerns(&self, contents: &Contents, text: &[u8]) -> bool {
+        contents.defines.is_some() || self.may_be_in(contents, text)
     }
 
     /// Whether a document is worth parsing.
@@ -226,8 +245,7 @@ impl Wants {
                 .filter_map(|word| str::from_utf8(word).ok())
                 .any(is_wanted),
         };
-        self.everything
-            || self.first && may_scale()
+        self.first && may_scale()
             || self.may_want_crds(contents)
             || self.takes_marked
                 && contents.defines.is_some()

@@ -23,60 +23,67 @@ pub(crate) fn whole_documents(
     keep: impl Fn(&TypeMeta) -> bool + Sync,
 ) -> (Vec<WholeDocument>, Vec<Problem>) {
     let read = |source: &Source| {
-        let mut buffer = Vec::new();
-        let whole = match source.read(&mut buffer) {
-            Ok(bytes) => text::decode(bytes),
-            Err(problem) => return vec![Err(problem)],
-        };
-        let mut found = Vec::new();
-        for (range, lines_before) in text::numbered(whole.as_bytes()) {
-            let piece = whole.get(range).unwrap_or_default();
-            let placed = source.text(piece, lines_before);
-            match yaml::parse(piece, Detail::Whole) {
-                Err(error) => found.push(Err(Problem::at(
-                    placed.place(error.line, error.column),
-                    error,
-                ))),
-                Ok(documents) => {
-                    let objects = documents
-                        .iter()
-                        .flat_map(|document| extract::objects_in(document.root(&placed)));
-                    found.extend(objects.filter_map(|(node, of)| {
-                        let of = of.filter(&keep)?;
-                        Some(Ok(WholeDocument {
-                            of,
-                            json: node.to_json(),
-                            origin: node.origin().clone(),
-                            at: node.at(&["metadata", "name"])?.place(),
-                        }))
-                    }));
+        let mut documents = Vec::new();
+        let problems = with_objects(
+            source,
+            |_| true,
+            |node, of| {
+                if keep(&of)
+                    && let Some(name) = node.at(&["metadata", "name"])
+                {
+                    documents.push(WholeDocument {
+                        of,
+                        json: node.to_json(),
+                        origin: node.origin().clone(),
+                        at: name.place(),
+                    });
                 }
-            }
-        }
-        found
+            },
+        );
+        (documents, problems)
     };
     let manifests = kustomize::set_patches_aside(&sources.found, &mut Inventory::default());
-    let (mut documents, mut problems) = (Vec::new(), sources.problems.clone());
-    for outcome in manifests
-        .into_par_iter()
-        .flat_map_iter(read)
-        .collect::<Vec<_>>()
-    {
-        match outcome {
-            Ok(document) => documents.push(document),
-            Err(problem) => problems.push(problem),
+    let (documents, problems): (Vec<_>, Vec<_>) = manifests.into_par_iter().map(read).unzip();
+    (
+        documents.into_iter().flatten().collect(),
+        [sources.problems.clone(), problems.concat()].concat(),
+    )
+}
+
+/// Visits the objects of the documents that `may_matter`, and returns what could not be read.
+pub(super) fn with_objects(
+    source: &Source,
+    may_matter: impl Fn(&str) -> bool,
+    mut visit: impl FnMut(Cursor<'_>, TypeMeta),
+) -> Vec<Problem> {
+    let whole = match source.to_text() {
+        Ok(whole) => whole,
+        Err(problem) => return vec![problem],
+    };
+    let mut problems = Vec::new();
+    for (range, lines_before) in text::numbered(whole.as_bytes()) {
+        let Some(piece) = whole.get(range).filter(|piece| may_matter(piece)) else {
+            continue;
+        };
+        let placed = source.text(piece, lines_before);
+        let documents = yaml::parse(piece, Detail::Whole).unwrap_or_else(|error| {
+            problems.push(Problem::at(placed.place(error.line, error.column), error));
+            Vec::new()
+        });
+        for document in &documents {
+            for (node, of) in extract::objects_in(document.root(&placed)) {
+                of.into_iter().for_each(|of| visit(node, of));
+            }
         }
     }
-    (documents, problems)
+    problems
 }
 
 /// Visits each document of a source, and tells whether it could be read.
 pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, &str)) -> bool {
-    let mut buffer = Vec::new();
-    let Ok(bytes) = source.read(&mut buffer) else {
+    let Ok(text) = source.to_text() else {
         return false;
     };
-    let text = text::decode(bytes);
     let Ok(documents) = yaml::parse(&text, Detail::Whole) else {
         return false;
     };

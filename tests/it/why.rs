@@ -7,6 +7,7 @@ mod evictions;
 mod evidence;
 mod history;
 mod incidents;
+mod large;
 mod measured;
 mod reads;
 mod requests;

@@ -10,7 +10,7 @@ use super::chart::Scratch;
 use super::failure::{Failure, concerns_scaling};
 use super::program::{Blame, Cause};
 use super::releases::{Install, installs_in, synced_folders};
-use super::variants::{Chart, Outcome, PATIENCE};
+use super::variants::{Chart, PATIENCE, Renderings};
 use super::{Release, Rendered, chart, source_map};
 use crate::analysis::model::{NotChecked, Problem, Purpose};
 use crate::files::kustomize::{Kustomizations, Top};
@@ -101,8 +101,8 @@ fn kustomizations(sources: &mut Sources) {
     {
         source.set_purpose(Purpose::Superseded);
     }
-    for outcome in built {
-        match outcome {
+    for build in built {
+        match build {
             Ok(rendered) => sources.add_rendered(rendered, false),
             Err((failure, hides)) => failure.record(sources, hides),
         }
@@ -156,41 +156,41 @@ fn charts(sources: &mut Sources, release: &Release) {
         .par_iter()
         .filter(|it| it.purpose().has_own_consumers() && chart_of_template(it).is_none());
     let installs: Vec<Install> = manifests.flat_map_iter(installs_in).collect();
-    let mut outcomes: Vec<Outcome> = charts
+    let mut of_charts: Vec<Renderings> = charts
         .par_iter()
         .map(|chart| render(chart, &installs))
         .collect();
 
     // A chart may be an app of apps.
-    let outputs = outcomes.iter().flat_map(|it| &it.rendered);
+    let outputs = of_charts.iter().flat_map(|it| &it.rendered);
     let installs =
         Vec::from_iter(outputs.flat_map(|it| installs_in(&Source::memory("", it.output.clone()))));
     let more: Vec<_> = charts
         .par_iter()
         .map(|chart| as_installed(chart, &installs))
         .collect();
-    outcomes
+    of_charts
         .iter_mut()
         .zip(more)
-        .for_each(|(outcome, more)| outcome.append(more));
+        .for_each(|(renderings, more)| renderings.append(more));
 
-    let has_failed = Vec::from_iter(outcomes.iter().map(|it| it.rendered.is_empty()));
-    sources.found.retain(|source| {
+    let has_failed = Vec::from_iter(of_charts.iter().map(|it| it.rendered.is_empty()));
+    sources.found.retain_mut(|source| {
         match chart_of_template(source).and_then(|number: usize| has_failed.get(number)) {
             None => true,
             Some(false) => false,
             Some(true) => {
-                sources.of_failed_charts.insert(source.name.to_string());
+                source.is_of_failed_chart = true;
                 true
             }
         }
     });
-    for (chart, outcome) in charts.iter().zip(outcomes) {
-        record(sources, chart, outcome);
+    for (chart, renderings) in charts.iter().zip(of_charts) {
+        record(sources, chart, renderings);
     }
 }
 
-fn as_installed(chart: &Chart, installs: &[Install]) -> Outcome {
+fn as_installed(chart: &Chart, installs: &[Install]) -> Renderings {
     let mut seen = HashSet::new();
     let distinct = installs
         .iter()
@@ -203,41 +203,41 @@ fn as_installed(chart: &Chart, installs: &[Install]) -> Outcome {
 }
 
 /// The values that a chart is installed with count. Its own are tried for what those leave off.
-fn render(chart: &Chart, installs: &[Install]) -> Outcome {
-    let mut outcome = as_installed(chart, installs);
-    if outcome.rendered.is_empty() {
-        outcome.append(chart.render_as_shipped());
-    } else if chart.still_off(&outcome.rendered).next().is_some() {
-        let off = chart.still_off(&outcome.rendered).count();
-        let Outcome {
+fn render(chart: &Chart, installs: &[Install]) -> Renderings {
+    let mut renderings = as_installed(chart, installs);
+    if renderings.rendered.is_empty() {
+        renderings.append(chart.render_as_shipped());
+    } else if chart.still_off(&renderings.rendered).next().is_some() {
+        let off = chart.still_off(&renderings.rendered).count();
+        let Renderings {
             rendered: mut shipped,
             mut failures,
         } = chart.render_as_shipped();
         // Its own values need not be enough for it.
         failures.retain(|it| it.cause.blame() != Blame::Elsewhere);
-        outcome.failures.extend(failures);
+        renderings.failures.extend(failures);
         shipped.retain(|it| {
             let also_off = HashSet::<_>::from_iter(
                 chart.still_off(std::slice::from_ref(it)).map(|it| &it.path),
             );
             chart
-                .still_off(&outcome.rendered)
+                .still_off(&renderings.rendered)
                 .filter(|it| also_off.contains(&it.path))
                 .count()
                 < off
         });
-        outcome.rendered.extend(shipped);
+        renderings.rendered.extend(shipped);
     }
-    outcome
+    renderings
 }
 
 fn record(
     sources: &mut Sources,
     chart: &Chart,
-    Outcome {
+    Renderings {
         mut rendered,
         failures,
-    }: Outcome,
+    }: Renderings,
 ) {
     let why_off = match failures.is_empty() {
         true => "no values that were tried turn it on; give some with --helm CHART --values FILE",

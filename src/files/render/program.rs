@@ -59,6 +59,15 @@ impl Cause {
             Self::Failed { blame, .. } => *blame,
         }
     }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Failed { complaint: a, .. }, Self::Failed { complaint: b, .. })
+            | (Self::Remote(a), Self::Remote(b)) => a == b,
+            (Self::Io(a), Self::Io(b)) => a.kind() == b.kind(),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
 }
 
 impl From<ReadError> for Cause {

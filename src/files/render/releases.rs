@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::Release;
 use super::chart::tidied;
-use crate::analysis::decode::{Node, application_sources, application_spec, is_placeholder};
-use crate::analysis::model::{GroupKind, Load};
-use crate::files::yaml::{self, Cursor, Detail};
-use crate::files::{Source, extract, sniff, text};
+use crate::analysis::decode::{
+    Node, TypeMeta, application_sources, application_spec, is_placeholder,
+};
+use crate::analysis::model::Load;
+use crate::files::whole::with_objects;
+use crate::files::yaml::Cursor;
+use crate::files::{Source, sniff};
 
 /// One HelmRelease, or one source of an Application.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -47,31 +50,12 @@ pub(super) fn may_install(text: &str) -> bool {
         .any(|group| sniff::contains(text.as_bytes(), group))
 }
 
-/// Visits the objects of the documents that `may_matter`.
-fn with_objects(
-    source: &Source,
-    may_matter: impl Fn(&str) -> bool,
-    mut visit: impl FnMut(Cursor<'_>, &GroupKind),
-) {
-    let mut buffer = Vec::new();
-    let whole = text::decode(source.read(&mut buffer).unwrap_or_default());
-    let pieces = text::documents(whole.as_bytes()).filter_map(|range| whole.get(range));
-    for piece in pieces.filter(|it| may_matter(it)) {
-        let placed = source.text(piece, 0);
-        for document in yaml::parse(piece, Detail::Whole).unwrap_or_default() {
-            for (node, of) in extract::objects_in(document.root(&placed)) {
-                of.iter().for_each(|of| visit(node, &of.kind));
-            }
-        }
-    }
-}
-
 /// The folders that Argo CD or Flux applies as they are, from the root of their repository.
 pub(super) fn synced_folders(source: &Source) -> Vec<PathBuf> {
     const FLUX: &str = "kustomize.toolkit.fluxcd.io";
     let mut folders = Vec::new();
     let may_matter = |text: &str| may_install(text) || text.contains(FLUX);
-    with_objects(source, may_matter, |node, kind| {
+    with_objects(source, may_matter, |node, TypeMeta { kind, .. }| {
         let specs = match application_spec(node) {
             _ if kind.is(FLUX, "Kustomization") => Vec::from_iter(node.get("spec")),
             Some(spec) if kind.group == "argoproj.io" => application_sources(spec).collect(),
@@ -89,11 +73,17 @@ pub(super) fn synced_folders(source: &Source) -> Vec<PathBuf> {
 
 pub(super) fn installs_in(source: &Source) -> Vec<Install> {
     let mut installs = Vec::new();
-    with_objects(source, may_install, |node, kind| match Load::of(kind) {
-        Some(Load::Applications) if kind.kind == "HelmRelease" => installs.extend(of_flux(node)),
-        Some(Load::Applications) => installs.extend(of_argo(node)),
-        _ => {}
-    });
+    with_objects(
+        source,
+        may_install,
+        |node, TypeMeta { kind, .. }| match Load::of(&kind) {
+            Some(Load::Applications) if kind.kind == "HelmRelease" => {
+                installs.extend(of_flux(node))
+            }
+            Some(Load::Applications) => installs.extend(of_argo(node)),
+            _ => {}
+        },
+    );
     installs.retain(|it| {
         !it.value_files
             .iter()

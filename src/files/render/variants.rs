@@ -45,14 +45,14 @@ enum ValuesFrom {
     Switch,
 }
 
-/// What has come of a chart so far.
+/// The renderings of one chart that worked, and those that failed.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct Renderings {
     pub(super) rendered: Vec<Rendered>,
     pub(super) failures: Vec<Failure>,
 }
 
-impl Outcome {
+impl Renderings {
     pub(super) fn append(&mut self, other: Self) {
         self.rendered.extend(other.rendered);
         self.failures.extend(other.failures);
@@ -139,7 +139,7 @@ impl Chart {
     }
 
     /// With its own values, with its files of other values, and with each switch on.
-    pub(super) fn render_as_shipped(&self) -> Outcome {
+    pub(super) fn render_as_shipped(&self) -> Renderings {
         let mut flags = switches::Flags::new();
         switches::add_flags(
             &chart::read_yaml(&self.real.join("values.yaml")),
@@ -177,18 +177,21 @@ impl Chart {
                 .to_string();
             vec![self.variant(label, vec![file], Vec::new())]
         });
-        let mut outcome = self.render(vec![vec![self.variant(
+        let mut renderings = self.render(vec![vec![self.variant(
             String::new(),
             Vec::new(),
             Vec::new(),
         )]]);
         let mut others = self.render(switched.into_iter().chain(of_files).collect());
-        // What its own values lack, the others lack too.
-        others
-            .failures
-            .retain(|it| outcome.failures.iter().all(|own| own.reason != it.reason));
-        outcome.append(others);
-        outcome
+        // A failure that its own values have too is reported once.
+        others.failures.retain(|it| {
+            renderings
+                .failures
+                .iter()
+                .all(|own| !own.cause.is_same(&it.cause))
+        });
+        renderings.append(others);
+        renderings
     }
 
     /// `ci/*-values.yaml`, and such as `values-prod.yaml`.
@@ -206,31 +209,31 @@ impl Chart {
     }
 
     /// Of each list, the first variant that renders counts.
-    pub(super) fn render(&self, lists: Vec<Vec<Variant>>) -> Outcome {
+    pub(super) fn render(&self, lists: Vec<Vec<Variant>>) -> Renderings {
         let first_that_renders = |variants: Vec<Variant>| {
-            let mut outcome = Outcome::default();
+            let mut renderings = Renderings::default();
             for variant in variants {
                 match self.run(&variant) {
                     Ok(rendered) => {
-                        return Outcome {
+                        return Renderings {
                             rendered: vec![rendered],
                             failures: Vec::new(),
                         };
                     }
-                    Err(cause) => outcome.failures = vec![self.failure(&variant, cause)],
+                    Err(cause) => renderings.failures = vec![self.failure(&variant, cause)],
                 }
             }
-            outcome
+            renderings
         };
-        let mut outcome = Outcome::default();
+        let mut renderings = Renderings::default();
         for one in lists
             .into_par_iter()
             .map(first_that_renders)
             .collect::<Vec<_>>()
         {
-            outcome.append(one);
+            renderings.append(one);
         }
-        outcome
+        renderings
     }
 
     fn failure(&self, variant: &Variant, cause: Cause) -> Failure {
@@ -256,9 +259,13 @@ impl Chart {
         if rendered.is_empty() || failure.is_installed {
             return self.still_off(&[]).next().is_some();
         }
+        let Cause::Failed { complaint, .. } = &failure.cause else {
+            return false;
+        };
+        // helm names the template at fault.
         self.still_off(rendered).any(|template| {
             let within = template.path.strip_prefix(&self.folder);
-            within.is_ok_and(|it| failure.reason.contains(&with_slashes(it)))
+            within.is_ok_and(|it| complaint.contains(&with_slashes(it)))
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Document, Kind, MAPS, Stored, scalar, widen};
+use super::{Document, Kind, MAPS, Offset, Position, Stored, scalar, widen};
 use crate::analysis::decode::{Node, Shape};
 use crate::analysis::model::{Excerpt, Location, Origin, Place, SourceFile};
 
@@ -13,7 +13,7 @@ use crate::analysis::model::{Excerpt, Location, Origin, Place, SourceFile};
 pub(crate) struct SourceText<'a> {
     pub(crate) origin: Origin,
     pub(crate) text: &'a str,
-    pub(crate) lines_before: usize,
+    pub(crate) offset: Offset,
 }
 
 impl<'a> SourceText<'a> {
@@ -22,7 +22,7 @@ impl<'a> SourceText<'a> {
         Self {
             origin: Origin::File(SourceFile::alone("")),
             text,
-            lines_before: 0,
+            offset: Offset::after_lines(0),
         }
     }
 
@@ -32,13 +32,14 @@ impl<'a> SourceText<'a> {
     }
 
     fn location(&self, line: usize, column: usize) -> Location {
+        let Position { line, column } = self.offset.in_file(Position { line, column });
         Location {
             file: self
                 .origin
                 .file()
                 .map(|file| file.name.clone())
                 .unwrap_or_default(),
-            line: self.lines_before + line,
+            line,
             column,
             excerpt: None,
         }

@@ -13,7 +13,7 @@ pub(crate) struct YamlError {
     cause: Cause,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Cause {
     #[error("not valid YAML or JSON: {0}")]
     Syntax(String),
@@ -34,6 +34,12 @@ impl YamlError {
             column: extent.column,
             cause,
         }
+    }
+
+    /// Whether the parser got further than it did with the other error, or failed on the same line
+    /// for another reason.
+    pub(crate) fn is_past(&self, other: &Self) -> bool {
+        self.line > other.line || self.line == other.line && self.cause != other.cause
     }
 
     pub(crate) fn is_limit(&self) -> bool {

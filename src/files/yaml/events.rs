@@ -18,7 +18,7 @@ pub(super) fn documents(text: &str, detail: Detail) -> Result<Vec<Document>, Yam
             line: span.start.line(),
             column: span.start.col() + 1,
         };
-        let outcome = match event {
+        let result = match event {
             Event::Scalar {
                 value,
                 style,
@@ -49,7 +49,7 @@ pub(super) fn documents(text: &str, detail: Detail) -> Result<Vec<Document>, Yam
             }
             _ => Ok(()),
         };
-        outcome.map_err(|cause| YamlError::at(extent, cause))?;
+        result.map_err(|cause| YamlError::at(extent, cause))?;
     }
     Ok(builder.documents)
 }

@@ -5,8 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::build::Builder;
 use super::error::Cause;
-use super::{Detail, Document, Extent, Kind, YamlError};
-use crate::files::text::count_lines;
+use super::{Detail, Document, Extent, Kind, Position, YamlError};
 
 enum Stop {
     NotJson,
@@ -74,13 +73,8 @@ impl<'t> Reader<'t> {
             .text
             .get(self.last.start..self.position)
             .unwrap_or_default();
-        let (line, column) = match memchr::memrchr(b'\n', between.as_bytes()) {
-            Some(newline) => (
-                self.last.line + count_lines(between.as_bytes()),
-                between.get(newline..).unwrap_or_default().chars().count(),
-            ),
-            None => (self.last.line, self.last.column + between.chars().count()),
-        };
+        let Extent { line, column, .. } = self.last;
+        let Position { line, column } = Position { line, column }.after(between);
         self.last = Extent {
             start: self.position,
             end: self.position + length,
@@ -91,8 +85,8 @@ impl<'t> Reader<'t> {
         self.last
     }
 
-    fn built(&self, outcome: Result<(), Cause>) -> Result<(), Stop> {
-        outcome.map_err(|cause| Stop::Refused(YamlError::at(self.last, cause)))
+    fn built(&self, result: Result<(), Cause>) -> Result<(), Stop> {
+        result.map_err(|cause| Stop::Refused(YamlError::at(self.last, cause)))
     }
 
     /// The builder's limit on nesting bounds this recursion.

@@ -5,6 +5,7 @@ mod cursor;
 mod error;
 mod events;
 mod json;
+mod offset;
 mod scalar;
 mod thin;
 mod zone;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 pub(crate) use cursor::{Cursor, SourceText};
 pub(crate) use error::YamlError;
+pub(crate) use offset::{Gap, Offset, Position};
 pub(crate) use scalar::resolve;
 pub(crate) use thin::thin;
 pub(crate) use zone::Detail;

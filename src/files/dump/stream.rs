@@ -1,0 +1,260 @@
+//! Cuts a file of any size into parts that can each be parsed alone.
+//!
+//! It reads a window at a time. A document that ends within the window is one part. One that fills
+//! the window gives up the items of its list as they come, and what is left of it is the last part.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use encoding_rs::{Decoder, UTF_8};
+
+use super::members::{self, Members};
+use crate::analysis::decode::TypeMeta;
+use crate::files::yaml::{self, Detail, Gap, Offset, Position, SourceText};
+use crate::files::{Limit, appended, text};
+
+/// The type of a list. It is not known before the list's end if `items` comes before `kind`.
+pub(super) type ListType = Arc<OnceLock<TypeMeta>>;
+
+/// A document, or one item of a list.
+pub(super) struct Part {
+    pub(super) text: String,
+    pub(super) offset: Offset,
+    pub(super) list: Option<ListType>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StreamError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("{}", Limit::Undivided)]
+    TooLarge(Position),
+    #[error("not valid JSON in the value that starts here: {1} of that value")]
+    Json(Position, serde_json::Error),
+}
+
+pub(super) struct Stream<R> {
+    reader: R,
+    decoder: Decoder,
+    window: usize,
+    /// What has been read. All before `taken` is done with, and the rest starts at `position`.
+    text: String,
+    taken: usize,
+    position: Position,
+    open_list: Option<OpenList>,
+    is_in_log: bool,
+    has_ended: bool,
+}
+
+/// A list in `text` from which items have been removed.
+struct OpenList {
+    /// Where they were.
+    gap: usize,
+    end_of_gap: Position,
+    of: ListType,
+}
+
+impl<R: Read> Stream<R> {
+    pub(super) fn new(reader: R, window: usize) -> Self {
+        Self {
+            reader,
+            decoder: UTF_8.new_decoder(),
+            window,
+            text: String::new(),
+            taken: 0,
+            position: Position::START,
+            open_list: None,
+            is_in_log: false,
+            has_ended: false,
+        }
+    }
+
+    /// The parts that end in the next window, or `None` after the last.
+    pub(super) fn next_parts(&mut self) -> Result<Option<Vec<Part>>, StreamError> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        self.read_more()?;
+        let mut parts = self.take_documents();
+        if !self.has_ended && !self.is_in_log && self.text.len() - self.taken >= self.window {
+            self.take_members(&mut parts)?;
+        }
+        parts.retain(|part| !text::is_blank(part.text.as_bytes()));
+        Ok(Some(parts))
+    }
+
+    fn read_more(&mut self) -> Result<(), StreamError> {
+        self.text.drain(..self.taken);
+        if let Some(list) = &mut self.open_list {
+            list.gap -= self.taken;
+        }
+        self.taken = 0;
+        let room = (Limit::BYTES + 1).saturating_sub(self.text.len());
+        if room == 0 {
+            return Err(StreamError::TooLarge(self.position));
+        }
+        // What could not be divided is searched again. Doubling it keeps the total time linear.
+        let wanted = match self.text.len() {
+            length if length > self.window => length.min(room),
+            _ => self.window,
+        };
+        let mut bytes = Vec::new();
+        let read = (&mut self.reader)
+            .take(wanted as u64)
+            .read_to_end(&mut bytes)?;
+        self.has_ended = read < wanted;
+        let needed = self.decoder.max_utf8_buffer_length(read);
+        self.text.reserve_exact(needed.unwrap_or_default());
+        // With that much room it takes every byte.
+        let _ = self
+            .decoder
+            .decode_to_string(&bytes, &mut self.text, self.has_ended);
+        Ok(())
+    }
+
+    /// What is not yet taken, without a last line that is still too short to tell what it starts.
+    fn rest(&self) -> &str {
+        const TELLING: usize = 32;
+        let rest = self.text.get(self.taken..).unwrap_or_default();
+        let lines = memchr::memrchr(b'\n', rest.as_bytes()).map_or(0, |newline| newline + 1);
+        match rest.split_at(lines) {
+            (lines, last) if !self.has_ended && last.len() < TELLING => lines,
+            _ => rest,
+        }
+    }
+
+    fn take_documents(&mut self) -> Vec<Part> {
+        if self.is_in_log {
+            let rest = self.rest().as_bytes();
+            let end = appended::end_of_log(rest);
+            let last_line = memchr::memrchr(b'\n', rest).unwrap_or_default();
+            self.skip_to(self.taken + end.unwrap_or(last_line));
+            if end.is_none() {
+                return Vec::new();
+            }
+        }
+        let (start, rest) = (self.taken, self.rest().as_bytes());
+        let mut documents = Vec::from_iter(text::saved_documents(rest));
+        let log = appended::unfinished_log(rest);
+        let unfinished = log.or_else(|| Some(documents.pop_if(|_| !self.has_ended)?.start));
+        self.is_in_log = log.is_some();
+        let parts = documents
+            .into_iter()
+            .map(|bytes| self.take(start + bytes.start..start + bytes.end))
+            .collect();
+        if let Some(unfinished) = unfinished {
+            self.skip_to_document(start + unfinished);
+        }
+        parts
+    }
+
+    fn take_members(&mut self, parts: &mut Vec<Part>) -> Result<(), StreamError> {
+        let (start, found) = (self.taken, members::finished(self.rest()));
+        let is_stuck = found.values.is_empty() && found.members.items.is_empty();
+        if let Some((at, error)) = found.fault
+            && is_stuck
+            && self.text.len() - start > Limit::BYTES
+        {
+            return Err(StreamError::Json(self.position_of(start + at), error));
+        }
+        for value in found.values {
+            parts.push(self.take(start + value.start..start + value.end));
+        }
+        if !found.members.items.is_empty() {
+            self.remove_members(start, found.members, parts);
+        }
+        Ok(())
+    }
+
+    /// The ranges of `members` count from `start`.
+    fn remove_members(&mut self, start: usize, members: Members, parts: &mut Vec<Part>) {
+        let removed = start + members.bytes.start..start + members.bytes.end;
+        let (mut done, mut position) = (removed.start, self.position_of(removed.start));
+        let of = match self.open_list.take() {
+            Some(list) => list.of,
+            None => {
+                let head = self.slice(self.taken..removed.start);
+                let closing = if members.is_json { "]}" } else { "" };
+                Arc::new(type_of(&[head, closing].concat()).map_or_else(OnceLock::new, From::from))
+            }
+        };
+        for item in members.items {
+            let item = start + item.start..start + item.end;
+            position = position.after(self.slice(done..item.start));
+            done = item.start;
+            parts.push(Part {
+                // With a space for its dash, an item of YAML is a document with the same columns.
+                text: match members.is_json {
+                    true => self.slice(item).to_owned(),
+                    false => self.slice(item).replacen('-', " ", 1),
+                },
+                offset: Offset {
+                    start: position,
+                    gap: None,
+                },
+                list: Some(Arc::clone(&of)),
+            });
+        }
+        self.open_list = Some(OpenList {
+            gap: removed.start,
+            end_of_gap: position.after(self.slice(done..removed.end)),
+            of,
+        });
+        self.text.drain(removed);
+    }
+
+    fn take(&mut self, bytes: Range<usize>) -> Part {
+        self.skip_to_document(bytes.start);
+        let text = self.slice(bytes.clone()).to_owned();
+        let list = self.open_list.as_ref().filter(|list| list.gap <= bytes.end);
+        if let Some(list) = list
+            && let Some(of) = type_of(&text)
+        {
+            list.of.get_or_init(|| of);
+        }
+        let offset = Offset {
+            start: self.position,
+            gap: list.map(|list| Gap {
+                in_text: Position::START.after(self.slice(bytes.start..list.gap)),
+                end_in_file: list.end_of_gap,
+            }),
+        };
+        self.skip_to(bytes.end);
+        Part {
+            text,
+            offset,
+            list: None,
+        }
+    }
+
+    fn skip_to_document(&mut self, byte: usize) {
+        let is_after_mark = self.slice(self.taken..byte).ends_with('\u{feff}');
+        self.skip_to(byte);
+        // The byte order mark of a file that was joined on takes no column.
+        if is_after_mark {
+            self.position.column = 1;
+        }
+    }
+
+    fn skip_to(&mut self, byte: usize) {
+        (self.position, self.taken) = (self.position_of(byte), byte);
+        self.open_list.take_if(|list| list.gap <= byte);
+    }
+
+    fn position_of(&self, byte: usize) -> Position {
+        match &self.open_list {
+            Some(list) if list.gap <= byte => list.end_of_gap.after(self.slice(list.gap..byte)),
+            _ => self.position.after(self.slice(self.taken..byte)),
+        }
+    }
+
+    fn slice(&self, bytes: Range<usize>) -> &str {
+        self.text.get(bytes).unwrap_or_default()
+    }
+}
+
+fn type_of(list: &str) -> Option<TypeMeta> {
+    let documents = yaml::parse(list, Detail::SHALLOW).ok()?;
+    TypeMeta::of(documents.first()?.root(&SourceText::unnamed(list)))
+}
