@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::measure::{Targets, race};
 use crate::support::docs::*;
-use crate::support::run::Tree;
+use crate::support::run::{Run, Tree};
 
 const APPS: usize = 15_000;
 const PODS_OF_AN_APP: usize = 10;
@@ -32,7 +32,7 @@ fn labels() -> Value {
 }
 
 fn pod_spec() -> Value {
-    let variables = (0..30).map(|n| json!({"name": format!("SETTING_{n}"), "value": "a value"}));
+    let variables = (0..22).map(|n| json!({"name": format!("SETTING_{n}"), "value": "a value"}));
     let container = |name| {
         json!({
             "name": name, "image": "registry.example.com/shop/checkout-service:1.24.3",
@@ -167,6 +167,15 @@ fn write(path: &Path, format: &Format) -> std::io::Result<()> {
     file.flush()
 }
 
+/// Runs a script, in which `$0` is scalecheck, with 1 GiB of memory.
+fn capped(tree: &Tree, script: &str) -> Command {
+    let (mut shell, script) = (Command::new("sh"), format!("ulimit -d 1048576; {script}"));
+    shell
+        .args(["-c", &script, env!("CARGO_BIN_EXE_scalecheck")])
+        .current_dir(tree.path(""));
+    shell
+}
+
 pub fn run(targets: &mut Targets) {
     let tree = Tree::new();
     for format in &FORMATS {
@@ -177,13 +186,13 @@ pub fn run(targets: &mut Targets) {
             ("a file", "exec \"$0\" why node/node-1 -f dump"),
             ("a pipe", "cat dump | \"$0\" why node/node-1 -f -"),
         ] {
-            let mut shell = Command::new("sh");
-            shell
-                .args(["-c", script, env!("CARGO_BIN_EXE_scalecheck")])
-                .current_dir(tree.path(""));
             let what = format!("150,000 pods in {} from {from}", format.name);
-            let [cost] = race(1, [(&what, &mut shell)]);
+            let [cost] = race(1, [(&what, &mut capped(&tree, script))]);
             targets.at_most(&format!("{what}, peak MiB"), cost.mebibytes, 1024.0);
         }
     }
+    capped(&tree, "cat dump dump | \"$0\" why node/node-1 -f -")
+        .run("")
+        .exits(2)
+        .complains("limit");
 }

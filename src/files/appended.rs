@@ -43,7 +43,7 @@ pub(super) fn looks_saved(text: &[u8]) -> bool {
     sniff::contains(text, "\n  resourceVersion:")
 }
 
-/// What a part has shown so far.
+/// What the lines of one object have been so far.
 #[derive(Default)]
 struct Part {
     heads: [bool; HEADS.len()],

@@ -60,7 +60,7 @@ pub(super) fn type_of(node: Cursor<'_>) -> Option<TypeMeta> {
     Some(TypeMeta::new(api_version, kind))
 }
 
-/// The kinds that a text may hold so.
+/// The kinds of object that a text may hold without naming them.
 pub(super) fn possible_in(text: &[u8]) -> impl Iterator<Item = &'static str> {
     let shapes = sniff::contains(text, OF_A_SERVER).then_some(SHAPES);
     let has = move |field: &[&str]| field.last().is_some_and(|key| sniff::contains(text, key));

@@ -124,7 +124,7 @@ impl Layout {
         }
     }
 
-    /// With what the folder's entries show.
+    /// Notes whether the folder's entries make it a source tree.
     pub(super) fn listing<'n>(
         self,
         folder: &Path,
@@ -140,7 +140,8 @@ impl Layout {
         }
     }
 
-    /// That of an entry of `folder`. `has_environments` is whether a folder beside it is called as one.
+    /// The layout of an entry of `folder`. `has_environments` is whether a folder beside it has the
+    /// name of an environment.
     pub(super) fn of(
         self,
         folder: &Path,

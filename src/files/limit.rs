@@ -18,9 +18,9 @@ pub(crate) enum Limit {
     Documents,
     #[error("the objects that concern scaling would take more than the limit of {} MiB; check the input in parts", Self::KEPT >> 20)]
     Kept,
-    #[error("the objects of the dump would take more than the limit of {} MiB; save fewer namespaces or types", Self::KEPT >> 20)]
+    #[error("the objects of the dump would take more than the limit of {} MiB; save fewer namespaces or types", Self::DUMP >> 20)]
     Dump,
-    #[error("this document is larger than the limit of {} MiB, and is no list that can be read an item at a time; save it with `kubectl get -o yaml` or `-o json`", Self::BYTES >> 20)]
+    #[error("what starts here is larger than the limit of {} MiB, and cannot be read an item at a time; save it with `kubectl get -o yaml` or `-o json`", Self::BYTES >> 20)]
     Undivided,
 }
 
@@ -29,6 +29,8 @@ impl Limit {
     pub(crate) const DOCUMENTS: usize = 500_000;
     /// For a whole run, by [`Item::footprint`](crate::analysis::model::Item::footprint).
     pub(crate) const KEPT: usize = 650 << 20;
+    /// The same for a dump, whose text is not in memory beside its objects.
+    pub(crate) const DUMP: usize = 800 << 20;
     pub(crate) const DEPTH: usize = 200;
     pub(crate) const ALIASED: usize = 1_000_000;
     pub(crate) const NODES: usize = 4_000_000;

@@ -31,7 +31,7 @@ struct Progress<'s> {
     /// The documents that a later round may want.
     deferred: Vec<Deferred>,
     state: ReadState,
-    /// Whether nothing in it can be taken as it stands. Not known until a document is wanted.
+    /// Whether a template action may switch its documents on and off. Not known until a document is wanted.
     is_template: Option<bool>,
     /// Whether it may have a CRD, an autoscaler or a PDB.
     concerns_scaling: bool,
@@ -356,7 +356,7 @@ impl<'s> Progress<'s> {
         let has_been_judged = self.state > ReadState::NoObject;
         for (mut found, state, done) in parts {
             found.report_malformed(self.source, self.concerns_scaling || self.source.named);
-            // A template that no round wanted does not concern scaling.
+            // What no round wanted has no CRD or consumer, so it is not worth listing.
             if round.stage == Stage::Rest && has_been_judged {
                 found.not_checked.clear();
             }

@@ -138,8 +138,8 @@ pub(super) struct Contents {
     pub(super) defines: Option<Names>,
 }
 
-/// The plainly written head of a document tells at a glance. A list, JSON and the like are
-/// searched through.
+/// A plain `kind:` line at the top level settles it. A list, JSON and the like are searched for
+/// every kind that they name.
 pub(super) fn contents(text: &[u8]) -> Contents {
     static KIND: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("\nkind: "));
     static GROUP: LazyLock<memmem::Finder<'_>> =

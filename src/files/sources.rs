@@ -84,7 +84,7 @@ impl Sources {
             sources.add(path, Some(&input.excludes), purpose);
         }
         if input.paths.len() + input.crds.len() > 1 {
-            // What the user names is judged, although another path has it as test data.
+            // Of two ways to one file, the one on which it is no test data is kept.
             sources
                 .found
                 .sort_by_key(|it| it.purpose() == Purpose::TestData);

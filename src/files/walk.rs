@@ -1,4 +1,7 @@
 //! Finds the manifests and the code in a folder. However many links lead to a folder, it is listed once.
+//!
+//! `ignore::WalkBuilder` is slower, lists a folder again for each link to it, and heeds a `.ignore`
+//! above the repository. So only its patterns are used.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -42,11 +45,24 @@ pub(super) struct Found {
     pub(super) problems: Vec<Problem>,
 }
 
-/// What one folder holds. Each pair is what stands there itself, and what links lead to.
+#[derive(Default)]
+struct Entries {
+    files: Vec<Entry>,
+    folders: Vec<Folder>,
+}
+
+impl Entries {
+    fn append(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.folders.extend(other.folders);
+    }
+}
+
+/// What one folder holds itself, and what its links lead to.
 #[derive(Default)]
 struct Listing {
-    files: [Vec<Entry>; 2],
-    folders: [Vec<Folder>; 2],
+    direct: Entries,
+    linked: Entries,
 }
 
 /// The manifests and the code below `root`. Whoever names a folder wants it read, so ignore files that would
@@ -70,18 +86,14 @@ pub(super) fn folder(root: &Path, excludes: &Excludes) -> io::Result<Found> {
         }
         .from((start, ignore_files))
     };
-    if hides("yaml") {
-        return Ok(walk(IgnoreFiles::default()));
-    }
-    Ok(match walk(ignore_files.clone()) {
-        found
-            if !found.files.iter().any(|it| is_manifest(&it.shown))
-                && EXTENSIONS.into_iter().any(hides) =>
+    if !hides("yaml") {
+        let found = walk(ignore_files.clone());
+        if found.files.iter().any(|it| is_manifest(&it.shown)) || !EXTENSIONS.into_iter().any(hides)
         {
-            walk(IgnoreFiles::default())
+            return Ok(found);
         }
-        found => found,
-    })
+    }
+    Ok(walk(IgnoreFiles::default()))
 }
 
 /// The same with no ignore file heeded. People keep their dumps out of git.
@@ -108,42 +120,36 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Links are followed last, so that of several ways to a file the one without a link is kept.
     fn from(&self, start: Folder) -> Found {
-        let (mut found, mut listed) = (Found::default(), HashSet::new());
-        let (mut pending, mut linked_folders, mut linked_files) =
-            (vec![start], Vec::new(), Vec::new());
+        let (mut direct, mut linked) = (Entries::default(), Entries::default());
+        let (mut pending, mut listed, mut problems) = (vec![start], HashSet::new(), Vec::new());
         while !pending.is_empty() {
             pending.retain(|(folder, _)| listed.insert(folder.real.clone().into_os_string()));
             let listings: Vec<_> = pending.par_iter().map(|folder| self.list(folder)).collect();
-            for ((folder, _), listing) in std::mem::take(&mut pending).into_iter().zip(listings) {
+            for ((folder, _), listing) in pending.into_iter().zip(listings) {
                 match listing {
-                    Ok(Listing {
-                        files: [files, to_files],
-                        folders: [folders, to_folders],
-                    }) => {
-                        found.files.extend(files);
-                        linked_files.extend(to_files);
-                        pending.extend(folders);
-                        linked_folders.extend(to_folders);
+                    Ok(listing) => {
+                        direct.append(listing.direct);
+                        linked.append(listing.linked);
                     }
                     Err(error) if error.kind() == ErrorKind::NotFound => {}
-                    Err(error) => found
-                        .problems
-                        .push(Problem::new(format!("{}: {error}", folder.shown.display()))),
+                    Err(error) => {
+                        problems.push(Problem::new(format!("{}: {error}", folder.shown.display())));
+                    }
                 }
             }
-            if pending.is_empty() {
-                pending.append(&mut linked_folders);
-            }
+            pending = std::mem::take(match direct.folders.is_empty() {
+                true => &mut linked.folders,
+                false => &mut direct.folders,
+            });
         }
-        if !linked_files.is_empty() {
+        let mut files = direct.files;
+        if !linked.files.is_empty() {
             let mut seen = HashSet::new();
-            found.files.extend(linked_files);
-            found.files.retain(|file| seen.insert(file.real.clone()));
+            files.extend(linked.files);
+            files.retain(|file| seen.insert(file.real.clone()));
         }
-        found
-            .files
-            .sort_by(|a, b| a.shown.as_os_str().cmp(b.shown.as_os_str()));
-        found
+        files.sort_by(|a, b| a.shown.as_os_str().cmp(b.shown.as_os_str()));
+        Found { files, problems }
     }
 
     fn list(&self, (folder, above): &Folder) -> io::Result<Listing> {
@@ -171,7 +177,7 @@ impl Walk<'_> {
             |path: &Path| layout.purpose != Purpose::TestData && markers::is_code(path);
         for (name, own_type) in entries {
             let (shown, here) = (folder.shown.join(&name), folder.real.join(&name));
-            // A link to nothing hides no manifest.
+            // A broken link is passed over, as there is no file to judge.
             let target = || Some((here.canonicalize().ok()?, here.metadata().ok()?.file_type()));
             let target = own_type.is_symlink().then(target).flatten();
             let kind = target.as_ref().map_or(own_type, |(_, kind)| *kind);
@@ -188,18 +194,18 @@ impl Walk<'_> {
                 continue;
             }
             let layout = layout.of(&folder.real, &name, kind.is_dir(), has_environments);
-            let (entry, side) = (
-                Entry {
-                    shown,
-                    real,
-                    layout,
-                },
-                usize::from(own_type.is_symlink()),
-            );
-            if kind.is_dir() {
-                listing.folders[side].push((entry, ignore_files.clone()));
-            } else {
-                listing.files[side].push(entry);
+            let entry = Entry {
+                shown,
+                real,
+                layout,
+            };
+            let entries = match own_type.is_symlink() {
+                true => &mut listing.linked,
+                false => &mut listing.direct,
+            };
+            match kind.is_dir() {
+                true => entries.folders.push((entry, ignore_files.clone())),
+                false => entries.files.push(entry),
             }
         }
         Ok(listing)

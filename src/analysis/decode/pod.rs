@@ -16,7 +16,7 @@ pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
     let mut volumes = node.items_at(&["spec", "volumes"]).into_iter();
     Pod {
         meta,
-        labels: meta::labels(node, &["metadata", "labels"]),
+        labels: meta::labels(node, &["metadata", "labels"]).into(),
         spec: node.get("spec").map(spec).unwrap_or_default(),
         node: node.text_at(&["spec", "nodeName"]).map(Box::from),
         has_empty_dir: volumes.any(|volume| volume.entry("emptyDir").is_some()),

@@ -1,11 +1,18 @@
 //! About how much memory a decoded object takes, so that a run can stop before it has none.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::{Container, Item, Labels, Schema, Selector, Test};
 
 /// The allocator's share, and a short name, for each thing that stands on the heap.
 const SMALL: usize = 64;
 /// An object with its metadata, its places in a file and its entries in the indexes.
 const OBJECT: usize = 1100;
+/// An event has no owner, one place and one entry in an index.
+const EVENT: usize = 750;
+/// A pod's entry under one label in the index of labels.
+const INDEXED: usize = 40;
 
 impl Item {
     pub(crate) fn footprint(&self) -> usize {
@@ -23,10 +30,12 @@ impl Item {
                 });
                 object.fields.len() * 4 * SMALL + workload.sum::<usize>()
             }
-            Self::Pod(pod) => labels(&pod.labels) + containers(&pod.spec.containers) + 4 * SMALL,
+            Self::Pod(pod) => {
+                labels(&pod.labels) + pod.labels.len() * INDEXED + containers(&pod.spec.containers)
+            }
             Self::Application(it) => (it.folders.len() + 4 * it.ignored.len()) * SMALL,
             Self::Record(record) => record.json.to_string().len() * 8,
-            Self::Event(event) => event.message.len(),
+            Self::Event(event) => return EVENT + event.message.len(),
             Self::Usage(usage) => containers(&usage.containers),
             Self::Autoscaler(autoscaler) => {
                 let (options, status) = (autoscaler.options(), autoscaler.status());
@@ -51,6 +60,27 @@ impl Item {
             }
         };
         OBJECT + self.meta().ignores.len() * 4 * SMALL + parts
+    }
+}
+
+/// The label sets that pods have had, by namespace. Labels are half of a decoded pod, and the
+/// replicas of a workload mostly have the same.
+#[derive(Default)]
+pub(crate) struct SharedLabels(HashSet<(Option<String>, Arc<Labels>)>);
+
+impl SharedLabels {
+    /// Gives a pod the label set of an earlier one, if that is equal. Returns the footprint saved.
+    pub(crate) fn share(&mut self, item: &mut Item) -> usize {
+        let Item::Pod(pod) = item else {
+            return 0;
+        };
+        let own = (pod.meta.namespace.clone(), Arc::clone(&pod.labels));
+        let Some((_, shared)) = self.0.get(&own) else {
+            self.0.insert(own);
+            return 0;
+        };
+        Arc::make_mut(pod).labels = Arc::clone(shared);
+        labels(shared)
     }
 }
 

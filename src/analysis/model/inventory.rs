@@ -112,7 +112,8 @@ impl Inventory {
         fn keep_newest<T>(all: &mut Vec<Arc<T>>, meta: impl Fn(&T) -> &Meta) {
             let mut newest = HashMap::new();
             for (index, copy) in all.iter().map(|it| meta(it)).enumerate() {
-                let known = newest.entry(copy.key()).or_insert((copy.revision, index));
+                let key = (&copy.kind, &copy.namespace, &copy.name);
+                let known = newest.entry(key).or_insert((copy.revision, index));
                 *known = (copy.revision, index).max(*known);
             }
             let kept = HashSet::<_>::from_iter(newest.into_values().map(|(_, index)| index));

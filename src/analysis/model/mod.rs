@@ -61,6 +61,7 @@ pub(crate) use crd::*;
 pub(crate) use event::*;
 pub(crate) use finding::*;
 pub(crate) use fix::*;
+pub(crate) use footprint::*;
 pub(crate) use gitops::*;
 pub(crate) use inventory::*;
 pub(crate) use kinds::*;

@@ -1,5 +1,7 @@
 //! Pods and pod templates, cut down to what the rules read.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::{Labels, Meta, Quantity};
@@ -7,7 +9,8 @@ use super::{Labels, Meta, Quantity};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pod {
     pub(crate) meta: Meta,
-    pub(crate) labels: Labels,
+    /// In a dump, the pods of a namespace that have the same labels share them.
+    pub(crate) labels: Arc<Labels>,
     pub(crate) spec: PodSpec,
     pub(crate) node: Option<Box<str>>,
     pub(crate) has_empty_dir: bool,

@@ -253,7 +253,7 @@ fn over_pods<'a>(cx: &Context<'a>, contest: &mut Contest<'a>) {
     let templates = LabelIndex::new(templates.into_values());
     let selected = |meta, selector| {
         let pods = cx.pods.selected(meta, selector).into_iter();
-        pods.map(|pod| std::ptr::from_ref(&pod.labels))
+        pods.map(|pod| std::ptr::from_ref(&*pod.labels))
             .chain(templates.selected(meta, selector))
     };
     let mut by_pod: HashMap<_, Rivals<'_>> = HashMap::new();

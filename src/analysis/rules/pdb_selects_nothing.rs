@@ -59,7 +59,7 @@ impl<'a> Peers<'a> {
             by_place: HashMap::new(),
             by_label: HashMap::new(),
         };
-        let pods = inventory.pods.iter().map(|pod| (&pod.meta, &pod.labels));
+        let pods = inventory.pods.iter().map(|pod| (&pod.meta, &*pod.labels));
         for (meta, labels) in templates(inventory)
             .map(|it| (it.meta, it.labels))
             .chain(pods)

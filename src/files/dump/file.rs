@@ -36,7 +36,7 @@ impl<'s> DumpFile<'s> {
         self.state = self.state.max(ReadState::Malformed);
         self.found.problems.push(match error {
             StreamError::Io(_) => self.source.problem(error),
-            StreamError::TooLarge(at) | StreamError::Json(at, _) => {
+            StreamError::TooLarge(at) | StreamError::Syntax(at, _) => {
                 Problem::at(self.place(at), error)
             }
         });

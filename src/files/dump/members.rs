@@ -21,18 +21,13 @@ pub(super) struct Finished {
     /// The JSON values before the last, where several follow each other.
     pub(super) values: Vec<Range<usize>>,
     pub(super) members: Members,
-    /// Where and why the last value is no JSON.
-    pub(super) fault: Option<(usize, serde_json::Error)>,
 }
 
 pub(super) fn finished(text: &str) -> Finished {
     match lines(text).next() {
-        Some((at, line)) if line.trim_ascii_start().starts_with(['{', '[']) => Json {
-            text,
-            at,
-            fault: None,
+        Some((at, line)) if line.trim_ascii_start().starts_with(['{', '[']) => {
+            Json { text, at }.finished()
         }
-        .finished(),
         _ => Finished {
             members: of_yaml(text).unwrap_or_default(),
             ..Finished::default()
@@ -93,7 +88,6 @@ fn of_yaml(text: &str) -> Option<Members> {
 struct Json<'t> {
     text: &'t str,
     at: usize,
-    fault: Option<(usize, serde_json::Error)>,
 }
 
 impl Json<'_> {
@@ -112,11 +106,7 @@ impl Json<'_> {
                     continue;
                 }
             }
-            return Finished {
-                values,
-                members,
-                fault: self.fault,
-            };
+            return Finished { values, members };
         }
     }
 
@@ -152,10 +142,7 @@ impl Json<'_> {
         self.peek()?;
         let (start, rest) = (self.at, self.text.get(self.at..)?);
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-        if let Err(error) = values.next()? {
-            self.fault = error.is_syntax().then_some((start, error));
-            return None;
-        }
+        values.next()?.ok()?;
         self.at += values.byte_offset();
         Some(start..self.at)
     }

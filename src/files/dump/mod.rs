@@ -17,7 +17,7 @@ use super::document::{Document, ReadState, Reading};
 use super::wants::Wants;
 use super::yaml::Offset;
 use super::{Limit, Sources, extract, kustomize, sniff, template, text};
-use crate::analysis::model::{FileCounts, Inventory, Item, Problem};
+use crate::analysis::model::{FileCounts, Inventory, Item, Problem, SharedLabels};
 use file::DumpFile;
 use spool::Spool;
 use stream::{ListType, Stream, StreamError};
@@ -62,10 +62,12 @@ fn load(sources: &Sources, window: usize) -> Result<Inventory, DumpError> {
         batch_bytes: 0,
         without_kind: Spool::default(),
         with_custom_objects: Spool::default(),
+        labels: SharedLabels::default(),
         kept: 0,
     };
     reader.read_all()?;
     let files = reader.files;
+    drop(reader.labels);
     let checked = files.iter().filter(|file| file.state == ReadState::Parsed);
     let checked = checked.count();
     inventory.files = Some(FileCounts {
@@ -98,6 +100,7 @@ struct Reader<'s> {
     batch_bytes: usize,
     without_kind: Spool<Label>,
     with_custom_objects: Spool<Label>,
+    labels: SharedLabels,
     /// The footprint of all that has been found.
     kept: usize,
 }
@@ -179,12 +182,15 @@ impl Reader<'_> {
         let read = |(label, text): &(Label, String)| self.read_part(label, text);
         let readings: Vec<Option<Reading>> = batch.par_iter().map(read).collect();
         for ((label, text), reading) in batch.into_iter().zip(readings) {
-            let Some(reading) = reading else {
+            let Some(mut reading) = reading else {
                 self.kept += WAITING;
                 self.without_kind.push(label, &text)?;
                 continue;
             };
             self.kept += reading.found.footprint();
+            for item in &mut reading.found.items {
+                self.kept -= self.labels.share(item);
+            }
             let file = &mut self.files[label.file];
             file.state = file.state.max(reading.state);
             file.found.append(reading.found);
@@ -193,7 +199,7 @@ impl Reader<'_> {
                 self.with_custom_objects.push(label, &text)?;
             }
         }
-        match self.kept > Limit::KEPT {
+        match self.kept > Limit::DUMP {
             true => Err(DumpError::TooLarge),
             false => Ok(()),
         }

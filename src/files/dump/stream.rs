@@ -11,7 +11,7 @@ use encoding_rs::{Decoder, UTF_8};
 
 use super::members::{self, Members};
 use crate::analysis::decode::TypeMeta;
-use crate::files::yaml::{self, Detail, Gap, Offset, Position, SourceText};
+use crate::files::yaml::{self, Detail, Gap, Offset, Position, SourceText, YamlError};
 use crate::files::{Limit, appended, text};
 
 /// The type of a list. It is not known before the list's end if `items` comes before `kind`.
@@ -30,8 +30,8 @@ pub(super) enum StreamError {
     Io(#[from] io::Error),
     #[error("{}", Limit::Undivided)]
     TooLarge(Position),
-    #[error("not valid JSON in the value that starts here: {1} of that value")]
-    Json(Position, serde_json::Error),
+    #[error("{1}")]
+    Syntax(Position, YamlError),
 }
 
 pub(super) struct Stream<R> {
@@ -78,7 +78,7 @@ impl<R: Read> Stream<R> {
         self.read_more()?;
         let mut parts = self.take_documents();
         if !self.has_ended && !self.is_in_log && self.text.len() - self.taken >= self.window {
-            self.take_members(&mut parts)?;
+            self.take_members(&mut parts);
         }
         parts.retain(|part| !text::is_blank(part.text.as_bytes()));
         Ok(Some(parts))
@@ -92,7 +92,7 @@ impl<R: Read> Stream<R> {
         self.taken = 0;
         let room = (Limit::BYTES + 1).saturating_sub(self.text.len());
         if room == 0 {
-            return Err(StreamError::TooLarge(self.position));
+            return Err(self.why_undivided());
         }
         // What could not be divided is searched again. Doubling it keeps the total time linear.
         let wanted = match self.text.len() {
@@ -111,6 +111,23 @@ impl<R: Read> Stream<R> {
             .decoder
             .decode_to_string(&bytes, &mut self.text, self.has_ended);
         Ok(())
+    }
+
+    /// A fault in a list hides where its next item starts, so the parser is asked about the text
+    /// after the last whole item. An error near the end of that sample is only due to its being cut.
+    fn why_undivided(&self) -> StreamError {
+        const SAMPLE: usize = 4 << 20;
+        let stuck = self.open_list.as_ref().map_or(self.taken, |list| list.gap);
+        let [middle, end] =
+            [SAMPLE / 2, SAMPLE].map(|it| self.text.floor_char_boundary(stuck + it));
+        if let Err(error) = yaml::parse(self.slice(self.taken..end), Detail::SHALLOW) {
+            let (line, column) = (error.line, error.column);
+            let at = self.offset_up_to(end).in_file(Position { line, column });
+            if self.position_of(stuck) < at && at < self.position_of(middle) {
+                return StreamError::Syntax(at, error);
+            }
+        }
+        StreamError::TooLarge(self.position_of(stuck))
     }
 
     /// What is not yet taken, without a last line that is still too short to tell what it starts.
@@ -149,22 +166,14 @@ impl<R: Read> Stream<R> {
         parts
     }
 
-    fn take_members(&mut self, parts: &mut Vec<Part>) -> Result<(), StreamError> {
+    fn take_members(&mut self, parts: &mut Vec<Part>) {
         let (start, found) = (self.taken, members::finished(self.rest()));
-        let is_stuck = found.values.is_empty() && found.members.items.is_empty();
-        if let Some((at, error)) = found.fault
-            && is_stuck
-            && self.text.len() - start > Limit::BYTES
-        {
-            return Err(StreamError::Json(self.position_of(start + at), error));
-        }
         for value in found.values {
             parts.push(self.take(start + value.start..start + value.end));
         }
         if !found.members.items.is_empty() {
             self.remove_members(start, found.members, parts);
         }
-        Ok(())
     }
 
     /// The ranges of `members` count from `start`.
@@ -207,24 +216,29 @@ impl<R: Read> Stream<R> {
     fn take(&mut self, bytes: Range<usize>) -> Part {
         self.skip_to_document(bytes.start);
         let text = self.slice(bytes.clone()).to_owned();
-        let list = self.open_list.as_ref().filter(|list| list.gap <= bytes.end);
-        if let Some(list) = list
+        let offset = self.offset_up_to(bytes.end);
+        if let Some(list) = self.open_list.as_ref().filter(|list| list.gap <= bytes.end)
             && let Some(of) = type_of(&text)
         {
             list.of.get_or_init(|| of);
         }
-        let offset = Offset {
-            start: self.position,
-            gap: list.map(|list| Gap {
-                in_text: Position::START.after(self.slice(bytes.start..list.gap)),
-                end_in_file: list.end_of_gap,
-            }),
-        };
         self.skip_to(bytes.end);
         Part {
             text,
             offset,
             list: None,
+        }
+    }
+
+    /// That of the text from `taken` to `end`.
+    fn offset_up_to(&self, end: usize) -> Offset {
+        let list = self.open_list.as_ref().filter(|list| list.gap <= end);
+        Offset {
+            start: self.position,
+            gap: list.map(|list| Gap {
+                in_text: Position::START.after(self.slice(self.taken..list.gap)),
+                end_in_file: list.end_of_gap,
+            }),
         }
     }
 

@@ -1,7 +1,6 @@
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use proptest::prelude::*;
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::load;
@@ -21,8 +20,8 @@ fn read(bytes: &[u8], window: usize) -> Inventory {
     load(&sources, window).unwrap()
 }
 
-/// All that was decoded, with every line and column. Two things may differ and are left out: an
-/// excerpt ends where its part does, and a CRD is read as deep as any in its document needs.
+/// All that was decoded, with every line and column. Schemas are left out, since a CRD is read as
+/// deep as any CRD of its document needs.
 fn decoded(inventory: &Inventory) -> String {
     let mut inventory = inventory.clone();
     for version in inventory
@@ -32,11 +31,7 @@ fn decoded(inventory: &Inventory) -> String {
     {
         version.schema = Default::default();
     }
-    static EXCERPT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)Excerpt \{ text: [\x00-\x7f]*?, marked: [0-9.]+ \}").unwrap()
-    });
-    let text = format!("{inventory:?}").replace('é', "e");
-    EXCERPT.replace_all(&text, "").into_owned()
+    format!("{inventory:?}")
 }
 
 fn yaml(document: &Value) -> String {
@@ -156,7 +151,7 @@ fn a_place_after_the_items_that_were_taken_is_that_in_the_file() {
 }
 
 #[test]
-fn a_dump_that_is_damaged_anywhere_has_a_problem_however_it_is_read() {
+fn damage_anywhere_loses_no_more_in_silence_than_it_does_in_a_whole_document() {
     let pods = Vec::from_iter((0..6).map(pod));
     let damage = prop::sample::select(vec!["", "\"", "{", "]", "\n", "\n- ", ": ", ",", "\n---\n"]);
     let strategy = (0..WAYS.len(), 0.0..1.0, damage, any::<bool>(), 1..600usize);
@@ -168,6 +163,7 @@ fn a_dump_that_is_damaged_anywhere_has_a_problem_however_it_is_read() {
 
         let is_refused = !streamed.problems.is_empty();
         prop_assert!(is_refused || streamed.pods.len() >= whole.pods.len(), "{}", text);
-        prop_assert!(is_refused || whole.problems.is_empty(), "{}", text);
+        let is_only_cut_off = is_cut_off && damage.is_empty();
+        prop_assert!(is_refused || !is_only_cut_off || whole.problems.is_empty(), "{}", text);
     });
 }

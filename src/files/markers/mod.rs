@@ -68,14 +68,14 @@ fn code_above(sources: &Sources, heads: &[&str]) -> Vec<Source> {
         let steps = within_repository(&real)
             .position(is_module)
             .filter(|&steps| steps > 0)?;
-        // In the user's own words, where those lead there.
-        let worded = given
+        // The path as the user wrote it is shown, if it leads to the same folder.
+        let as_written = given
             .ancestors()
             .nth(steps)
             .map(|it| Path::new(".").join(it));
         let module = real.ancestors().nth(steps)?;
         Some(
-            worded
+            as_written
                 .filter(|it| it.canonicalize().is_ok_and(|it| it == module))
                 .unwrap_or(module.to_owned()),
         )

@@ -55,7 +55,7 @@ pub(super) fn templates(chart: &Path) -> Vec<Template> {
         .collect()
 }
 
-/// Those of the autoscalers, and those that the templates ask `.Capabilities` for. A built-in
+/// The API versions of the autoscalers, and those that the templates ask `.Capabilities` for. A built-in
 /// alpha or beta is left out, as a chart would fall back on what no cluster serves any more.
 pub(super) fn api_versions(templates: &[Template]) -> Vec<String> {
     const USUAL: [&str; 6] = [

@@ -190,7 +190,7 @@ fn read(
     Ok(receiver)
 }
 
-/// The programs give one exit code for every cause, so their words have to tell.
+/// The programs give one exit code for every cause, so the cause is told from their error text.
 fn blame(error: &str) -> Blame {
     const OF_THE_TOOL: [&str; 7] = [
         "unknown flag",

@@ -48,6 +48,10 @@ impl<'a> SourceText<'a> {
     /// The line around `bytes`, or a window of it where JSON stands all on one line.
     fn excerpt(&self, bytes: Range<usize>) -> Option<Excerpt> {
         const REACH: usize = 120;
+        // `why` shows none, and a dump has several for each of its many objects.
+        if self.origin.file().is_some_and(|file| file.is_dump) {
+            return None;
+        }
         let window_start = self
             .text
             .ceil_char_boundary(bytes.start.saturating_sub(REACH));

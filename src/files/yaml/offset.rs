@@ -52,7 +52,7 @@ impl Offset {
         Self { start, gap: None }
     }
 
-    pub(super) fn in_file(self, at: Position) -> Position {
+    pub(crate) fn in_file(self, at: Position) -> Position {
         let (from, to) = match self.gap {
             Some(gap) if gap.in_text <= at => (gap.in_text, gap.end_in_file),
             _ => (Position::START, self.start),

@@ -34,6 +34,14 @@ fn as_yaml(items: &[Value]) -> String {
     format!("apiVersion: v1\nitems:\n{lines}kind: List\n")
 }
 
+/// The file `dump`, with zeros after this text. They take no room on disk.
+fn grown_to_four_gibibytes(text: &str) -> Tree {
+    let tree = Tree::new().with("dump", text);
+    let file = std::fs::File::options().write(true).open(tree.path("dump"));
+    file.unwrap().set_len(4 << 30).unwrap();
+    tree
+}
+
 fn clean_answer() -> String {
     why("hpa/a", &healthy()).exits(0).out
 }
@@ -107,6 +115,27 @@ fn a_fault_in_a_large_list_is_named_with_its_line() {
 }
 
 #[test]
+fn a_fault_that_hides_the_next_item_is_named_although_the_rest_is_past_the_limit() {
+    let items = cluster(1, &long_text());
+    let (json, yaml) = (as_json(&items), as_yaml(&items));
+    for dump in [
+        json.replace("\"other-3\"", "@FAULT"),
+        yaml.replacen(
+            "\n- apiVersion: \"autoscaling",
+            "\n@FAULT\n- apiVersion: \"autoscaling",
+            1,
+        ),
+    ] {
+        let line = dump.lines().position(|it| it.contains("FAULT")).unwrap() + 1;
+        grown_to_four_gibibytes(&dump)
+            .run("why hpa/a -f dump")
+            .exits(2)
+            .complains(&format!("dump:{line}:"))
+            .complains("not valid");
+    }
+}
+
+#[test]
 fn a_large_list_that_was_cut_off_is_refused() {
     let mut dump = as_json(&cluster(9, &long_text()));
     dump.truncate(dump.len() - 200_000);
@@ -119,12 +148,8 @@ fn a_large_list_that_was_cut_off_is_refused() {
 
 #[test]
 fn a_document_that_cannot_be_divided_is_refused_at_the_limit() {
-    let tree = Tree::new().with("dump.json", "");
-    let file = std::fs::File::options()
-        .write(true)
-        .open(tree.path("dump.json"));
-    file.unwrap().set_len(4 << 30).unwrap();
-    tree.run("why hpa/a -f dump.json")
+    grown_to_four_gibibytes("")
+        .run("why hpa/a -f dump")
         .exits(2)
-        .complains("dump.json:1:1: this document is larger than the limit of 128 MiB");
+        .complains("dump:1:1: what starts here is larger than the limit of 128 MiB");
 }
