@@ -32,7 +32,7 @@ fn labels() -> Value {
 }
 
 fn pod_spec() -> Value {
-    let variables = (0..22).map(|n| json!({"name": format!("SETTING_{n}"), "value": "a value"}));
+    let variables = (0..27).map(|n| json!({"name": format!("SETTING_{n}"), "value": "a value"}));
     let container = |name| {
         json!({
             "name": name, "image": "registry.example.com/shop/checkout-service:1.24.3",
