@@ -26,6 +26,8 @@ use stream::{ListType, Stream, StreamError};
 const WINDOW: usize = 8 << 20;
 /// The memory of the entry of a part that waits in a spool, with its list's room to grow.
 const WAITING: usize = 2 * size_of::<(Label, usize)>();
+/// The memory of the row and the finding that `why` may make of an autoscaler or a PDB.
+const ANSWER: usize = 2048;
 
 #[derive(Debug, thiserror::Error)]
 enum DumpError {
@@ -190,6 +192,9 @@ impl Reader<'_> {
             self.kept += reading.found.footprint();
             for item in &mut reading.found.items {
                 self.kept -= self.labels.share(item);
+                if matches!(item, Item::Autoscaler(_) | Item::Pdb(_)) {
+                    self.kept += ANSWER;
+                }
             }
             let file = &mut self.files[label.file];
             file.state = file.state.max(reading.state);
