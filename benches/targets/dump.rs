@@ -1,4 +1,4 @@
-//! `why -f` on one `List` of the largest cluster that Kubernetes supports, within 1 GiB.
+//! `why -f` on one PDB over many owners, and on the largest cluster that Kubernetes supports.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -176,8 +176,33 @@ fn capped(tree: &Tree, script: &str) -> Command {
     shell
 }
 
+fn one_pdb_over_many_owners(tree: &Tree, targets: &mut Targets) {
+    let [mut few, mut many] = [1200, 12_000].map(|count| {
+        let budget = json!({"expectedPods": count, "currentHealthy": count, "desiredHealthy": count, "disruptionsAllowed": 0});
+        let pdb = pdb("a").with("/spec/maxUnavailable", 0).with("/status", budget);
+        let workloads = (0..count).flat_map(|number| {
+            let name = format!("w{number}");
+            let owner = to_deployment(&name).with("/kind", "StatefulSet");
+            [
+                deployment("a", &name).with("/kind", "StatefulSet").with("/spec/replicas", 1),
+                pod("a", number).with("/metadata/ownerReferences", owned_by(owner)),
+            ]
+        });
+        let saved = workloads.chain([pdb]).map(|it| it.with("/metadata/uid", "of-the-owner"));
+        tree.write(&format!("{count}.yaml"), stream(&Vec::from_iter(saved)));
+        capped(tree, &format!("exec \"$0\" why pdb/a -f {count}.yaml --fail-on never"))
+    });
+    let [few, many] = race(7, [("1,200", &mut few), ("12,000", &mut many)]);
+    targets.at_most(
+        "`why` on one PDB over ten times the owners, times the time",
+        many.seconds / few.seconds,
+        12.0,
+    );
+}
+
 pub fn run(targets: &mut Targets) {
     let tree = Tree::new();
+    one_pdb_over_many_owners(&tree, targets);
     for format in &FORMATS {
         write(&tree.path("dump"), format).unwrap();
         let bytes = tree.path("dump").metadata().unwrap().len();

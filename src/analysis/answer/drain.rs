@@ -152,9 +152,12 @@ fn eviction<'a>(
             EvictionOutcome::Waits,
             "it is being deleted, and the drain waits for its grace period and finalizers",
         ),
-        // kubectl stops at such a pod before it asks any PDB.
-        (EvictionOutcome::Allowed | EvictionOutcome::Waits | EvictionOutcome::Unknown, _)
-            if is_active && owner.is_none() =>
+        // kubectl stops at such a pod before it asks any PDB, so a dump needs none to show that.
+        (outcome, _)
+            if is_active
+                && owner.is_none()
+                && (outcome < EvictionOutcome::Unknown
+                    || matches!(seen, Err(Unread::NotSaved(_)))) =>
         {
             said(
                 EvictionOutcome::NeedsFlag,

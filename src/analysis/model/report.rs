@@ -165,7 +165,7 @@ pub(crate) struct Summary {
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct FileCounts {
     pub(crate) checked: usize,
-    /// Templates, and files that cannot concern scaling.
+    /// Those in which no object was judged.
     pub(crate) skipped: usize,
     /// Those that concern scaling, and are set aside.
     pub(crate) test_data: usize,

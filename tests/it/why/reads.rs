@@ -145,7 +145,10 @@ fn missing_rights_are_not_checked_and_never_a_fault_of_the_target() {
 #[test]
 fn a_read_that_fails_leaves_the_job_undone() {
     let (plane, id) = (Plane::shared(), "why-unread");
-    let on_node = pod(id, 0).with("/spec/nodeName", id);
+    // With no owner it stops a drain at once, which must not hide that the PDBs are unread.
+    let on_node = pod(id, 0)
+        .with("/spec/nodeName", id)
+        .with("/metadata/ownerReferences", Value::Null);
     let lenient = pdb(id)
         .with("/spec/maxUnavailable", Value::Null)
         .with("/spec/minAvailable", 0);
