@@ -54,7 +54,7 @@ fn hush_panic_on_bad_token() {
 async fn client(mut config: Config, patience: Duration) -> Result<Client, String> {
     trim_token(&mut config.auth_info);
     hush_panic_on_bad_token();
-    let making = tokio::task::spawn_blocking(|| super::client::new(config));
+    let making = tokio::task::spawn_blocking(|| Client::try_from(config));
     match tokio::time::timeout(patience, making).await {
         Ok(Ok(made)) => made
             .inspect_err(plugin::pass_on_complaint)

@@ -3,7 +3,6 @@
 mod access;
 mod api;
 mod changes;
-mod client;
 mod connect;
 mod credentials;
 mod discovery;
