@@ -60,19 +60,15 @@ pub(crate) enum FetchError {
 pub(super) async fn fetch(pin: Pin, on_download: OnDownload) -> Result<PathBuf, FetchError> {
     let platform = Platform::this().ok_or(FetchError::Platform)?.conda_name();
     let cache = root()?.join(platform);
-    let name = pin.name();
-    let folder = cache.join(name);
+    let folder = cache.join(pin.name());
+    let installed = install(&pin, platform, &cache, on_download);
     match checksums::state(&folder, &pin.programs) {
         State::Whole => {}
-        State::Absent => install(&pin, platform, &cache, name, on_download).await?,
-        State::Damaged => install(&pin, platform, &cache, name, on_download)
-            .await
-            .map_err(|cause| FetchError::Damaged {
-                folder: folder.clone(),
-                cause: cause.into(),
-            })?,
-        // An earlier release left it. Where no download can replace it, it still serves.
-        State::Unrecorded => drop(install(&pin, platform, &cache, name, on_download).await),
+        State::Absent => installed.await?,
+        State::Damaged => installed.await.map_err(|cause| FetchError::Damaged {
+            folder: folder.clone(),
+            cause: cause.into(),
+        })?,
     }
     Ok(folder)
 }
@@ -81,9 +77,9 @@ async fn install(
     pin: &Pin,
     platform: &str,
     cache: &Path,
-    name: &str,
     on_download: OnDownload,
 ) -> Result<(), FetchError> {
+    let name = pin.name();
     let store = |cause| FetchError::Store {
         file: pin.file.clone(),
         cache: cache.to_owned(),

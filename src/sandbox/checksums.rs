@@ -13,8 +13,6 @@ pub(super) enum State {
     Whole,
     Absent,
     Damaged,
-    /// It has the programs, and no record to hold them against.
-    Unrecorded,
 }
 
 /// A CRC finds damage, and takes a small part of the time that a control plane needs to start.
@@ -47,9 +45,11 @@ pub(super) fn state(folder: &Path, programs: &[String]) -> State {
     {
         return State::Absent;
     }
-    match fs::read_to_string(folder.join(RECORD)) {
-        Err(_) => State::Unrecorded,
-        Ok(recorded) if lines(folder, programs).is_ok_and(|now| now == recorded) => State::Whole,
-        Ok(_) => State::Damaged,
+    match (
+        fs::read_to_string(folder.join(RECORD)),
+        lines(folder, programs),
+    ) {
+        (Ok(recorded), Ok(now)) if recorded == now => State::Whole,
+        _ => State::Damaged,
     }
 }

@@ -25,11 +25,16 @@ fn fetch_from_mirror(cache: &Path) -> (Child, TcpStream) {
     let mut command = fetch_kustomize(cache);
     command.env("SCALECHECK_CONDA_MIRROR", address);
     let child = command.env("NO_PROXY", "127.0.0.1").spawn().unwrap();
-    let (stream, _) = mirror.accept().unwrap();
+    (child, accept(&mirror, "/channel/linux-64/kustomize-"))
+}
+
+/// Reads the next request, which must be for a target that starts with `start`.
+fn accept(server: &TcpListener, start: &str) -> TcpStream {
+    let (stream, _) = server.accept().unwrap();
     let lines = BufReader::new(&stream).lines().map(Result::unwrap);
     let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    assert!(request[0].starts_with("GET /channel/linux-64/kustomize-"));
-    (child, stream)
+    assert!(request[0].starts_with(&format!("GET {start}")));
+    stream
 }
 
 /// What the cache holds, apart from its empty lock files.
@@ -113,7 +118,7 @@ fn the_pinned_helm_runs() {
 
 /// The form of the archives that are pinned for Linux on Arm and for macOS.
 #[test]
-fn a_program_comes_out_of_a_gzipped_tar_whose_sha512_holds() {
+fn a_gzipped_tar_comes_through_a_proxy_and_a_redirect_if_its_sha512_holds() {
     let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
         Vec::new(),
         Default::default(),
@@ -133,23 +138,22 @@ fn a_program_comes_out_of_a_gzipped_tar_whose_sha512_holds() {
 
     let cache = tempfile::tempdir().unwrap();
     let fetch = |sum: &str| {
-        let server = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/server-v1.tar.gz", server.local_addr().unwrap());
-        let mut command = sandboxed();
-        command.args(["sandbox", "fetch", "kubectl", &url, sum]);
-        command
+        // The origin answers nothing, so the archive can come only from the proxy.
+        let [origin, proxy] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let address = |of: &TcpListener| format!("http://{}", of.local_addr().unwrap());
+        let url = address(&origin) + "/server-v1.tar.gz";
+        let child = sandboxed()
+            .args(["sandbox", "fetch", "kubectl", &url, sum])
             .env("SCALECHECK_CACHE", cache.path())
-            .env("NO_PROXY", "127.0.0.1");
-        command.env_remove("SCALECHECK_BINARIES");
-        let child = command
+            .envs([("HTTP_PROXY", &*address(&proxy)), ("NO_PROXY", "")])
+            .env_remove("SCALECHECK_BINARIES")
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut stream, _) = server.accept().unwrap();
-        BufReader::new(&stream)
-            .lines()
-            .find(|line| line.as_ref().unwrap().is_empty());
+        let moved = "HTTP/1.1 302 Found\r\nlocation: /moved\r\nconnection: close\r\n\r\n";
+        write!(accept(&proxy, &url), "{moved}").unwrap();
+        let mut stream = accept(&proxy, &(address(&origin) + "/moved"));
         write!(
             stream,
             "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n",
