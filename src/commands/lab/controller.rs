@@ -3,207 +3,165 @@
 //! 1. It reads `spec.replicas` and never writes it: that field belongs to whoever scales.
 //! 2. It writes `status.replicas` from the pods that it finds, zero included.
 //! 3. It writes `status.selector` as a string that selects those pods and no others.
-//!
-//! A [`Fault`] makes it break one of these rules, for the tests of `prove`.
 
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 
-use super::faults::{self, Fault};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{GroupKind, Listing, Resource};
 use crate::cluster::{ApiError, Changes, Connection, path};
 use crate::sandbox::pods;
 
+pub(super) const LABEL: &str = "shard";
+/// A mistyped `--replicas` must not fill the disk.
+const MOST_PODS: usize = 200;
+const RESYNC: Duration = Duration::from_secs(5);
+
 #[derive(Deserialize)]
-struct Shard {
-    metadata: Metadata,
-    spec: Spec,
-    status: Option<IgnoredAny>,
+pub(super) struct Shard {
+    pub(super) metadata: Metadata,
+    pub(super) spec: Spec,
 }
 
 #[derive(Deserialize)]
-struct Metadata {
+pub(super) struct Metadata {
     name: String,
     namespace: String,
-    uid: String,
+    pub(super) uid: String,
 }
 
 #[derive(Deserialize)]
-struct Spec {
-    replicas: u64,
+pub(super) struct Spec {
+    pub(super) replicas: usize,
 }
 
 /// Neither field is left out when empty: a merge patch without a zero would keep the old count.
 #[derive(Serialize)]
 pub(super) struct Status {
-    pub(super) replicas: u64,
+    pub(super) replicas: usize,
     pub(super) selector: String,
 }
 
-pub(super) struct Pod {
-    name: String,
-    pub(super) is_ready: bool,
+impl Shard {
+    /// A label value for this Shard alone. Its name would not do: another group may have a Shard
+    /// of the same name, and a name can be too long for a label.
+    fn identity(&self) -> String {
+        let Metadata { name, uid, .. } = &self.metadata;
+        format!("{:.48}-{uid:.5}", name.replace('.', "-"))
+    }
+
+    /// The text that `kubectl get -l` takes. A printed map would not parse.
+    pub(super) fn selector(&self) -> String {
+        format!("{LABEL}={}", self.identity())
+    }
 }
 
-pub(super) const LABEL: &str = "shard";
-/// A slip of the finger in `--replicas` should not fill the disk.
-const MOST_PODS: u64 = 200;
-const RESYNC: Duration = Duration::from_secs(5);
-
-/// The controller of one group's Shards.
-struct Controller {
+/// The controller of the Shards of one API group.
+pub(super) struct Controller {
     connection: Connection,
     shards: Listing,
-    pods: Listing,
-    fault: Option<Fault>,
+    changes: Changes,
 }
 
 impl Controller {
-    async fn reconcile(&self, shard: &Shard, is_starting: bool) -> Result<(), ApiError> {
-        let Metadata {
-            name,
-            namespace,
-            uid,
-        } = &shard.metadata;
-        let pod_at = |name: Option<&str>| path(&self.pods.resource, Some(namespace), name);
-        let address = path(&self.shards.resource, Some(namespace), Some(name));
-        if let Some(patch) = faults::overwrite(self.fault, shard.spec.replicas, is_starting) {
-            return self.connection.patch(&address, &patch).await.map(drop);
-        }
-
-        // A label value for this Shard alone. Its name would not do: another group may have a
-        // Shard of the same name, and a name can be too long for a label.
-        let identity = format!("{:.48}-{uid:.5}", name.replace('.', "-"));
-        // A selector is the text that `kubectl get -l` takes, not a printed map.
-        let selector = format!("{LABEL}={identity}");
-
-        let found = self.pods_matching(namespace, &selector).await?;
-        let count = faults::pods_kept(
-            self.fault,
-            shard.spec.replicas,
-            &found,
-            shard.status.is_none(),
-        );
-        let wanted: Vec<String> = (0..count.min(MOST_PODS))
-            .map(|index| format!("{identity}-{index}"))
-            .collect();
-        for pod in found.iter().filter(|pod| !wanted.contains(&pod.name)) {
-            self.connection.delete(&pod_at(Some(&pod.name))).await?;
-        }
-        let owner = json!({
-            "apiVersion": self.shards.resource.api_version(), "kind": "Shard",
-            "name": name, "uid": uid, "controller": true,
-        });
-        for name in wanted
-            .iter()
-            .filter(|name| found.iter().all(|pod| pod.name != **name))
-        {
-            let metadata =
-                json!({"name": name, "labels": {LABEL: identity}, "ownerReferences": [owner]});
-            self.connection
-                .create(&pod_at(None), &pods::record(metadata))
-                .await?;
-        }
-
-        // The current count is what exists, not a copy of what was asked for.
-        let found = self.pods_matching(namespace, &selector).await?;
-        let status = Status {
-            replicas: found.len() as u64,
-            selector,
-        };
-        let status = faults::reported(self.fault, status, shard.spec.replicas, &found);
-        // It goes through /status: a plain patch of status is ignored.
-        self.connection
-            .patch(&format!("{address}/status"), &json!({"status": status}))
-            .await
-            .map(drop)
-    }
-
-    async fn pods_matching(&self, namespace: &str, selector: &str) -> Result<Vec<Pod>, ApiError> {
-        let listing = Listing {
-            namespace: Some(namespace.to_owned()),
-            ..self.pods.clone()
-        };
-        let query = [("labelSelector", selector)];
-        let listed = self.connection.list(&listing, &query, |pod| {
-            let is_ready = pod
-                .condition("Ready")
-                .is_some_and(|it| it["status"] == "True");
-            let name = pod.string_at(&["metadata", "name"]);
-            // One that is being deleted is no replica any more.
-            pod.at(&["metadata", "deletionTimestamp"])
-                .is_none()
-                .then_some(Pod { name, is_ready })
-        });
-        Ok(listed.await?.items)
-    }
-
-    async fn run(self, mut stop: watch::Receiver<()>) {
-        // A Shard of its group, or a pod that one owns.
-        let own = self.shards.resource.api_version();
-        let watched = [self.shards.clone(), self.pods.clone()];
-        let changes = Changes::among(&self.connection, watched, move |object| {
+    pub(super) fn new(connection: &Connection, group: &str) -> Self {
+        let resource = Resource::namespaced(GroupKind::new(group, "Shard"), "v1", "shards");
+        let api_version = resource.api_version();
+        let is_a_shard_or_its_pod = move |object: &Value| {
             let owners = object.items_at(&["metadata", "ownerReferences"]);
-            object["apiVersion"] == own || owners.iter().any(|it| it["apiVersion"] == own)
-        });
-        let mut is_starting = true;
+            let mut chain = owners.into_iter().chain([object]);
+            chain.any(|link| link["apiVersion"] == api_version)
+        };
+        let watched = [resource.clone(), Resource::pods()].map(Listing::all);
+        Self {
+            connection: connection.clone(),
+            shards: Listing::all(resource),
+            changes: Changes::among(connection, watched, is_a_shard_or_its_pod),
+        }
+    }
+
+    /// Reconciles after each change. Once the sender of `stop` is dropped, it ends between rounds.
+    pub(super) async fn run(self, mut stop: watch::Receiver<()>) {
         loop {
-            let shards = self
-                .connection
-                .list(&self.shards, &[], |shard| Shard::deserialize(shard).ok());
-            if let Ok(shards) = shards.await {
-                for shard in &shards.items {
-                    // One that fails is tried again in the next round, and holds up no other.
-                    let _ = self.reconcile(shard, is_starting).await;
-                }
-                is_starting = false;
+            for shard in self.shards().await {
+                // One that fails is tried again in the next round, and holds up no other.
+                let _ = self.reconcile(&shard).await;
             }
             tokio::select! {
                 biased;
                 _ = stop.changed() => return,
-                () = changes.next(RESYNC) => {}
+                () = self.next_change() => {}
             }
         }
     }
-}
 
-/// One controller for each group that has Shards. They end when this is dropped.
-pub(super) struct Running {
-    stop: watch::Sender<()>,
-    controllers: JoinSet<()>,
-}
-
-impl Running {
-    pub(super) fn start(
-        connection: &Connection,
-        groups: impl IntoIterator<Item = (String, Option<Fault>)>,
-    ) -> Self {
-        let (stop, _) = watch::channel(());
-        let controllers = groups.into_iter().map(|(group, fault)| Controller {
-            connection: connection.clone(),
-            shards: Listing::all(Resource::namespaced(
-                GroupKind::new(&group, "Shard"),
-                "v1",
-                "shards",
-            )),
-            pods: Listing::all(Resource::pods()),
-            fault,
-        });
-        let controllers = controllers
-            .map(|controller| controller.run(stop.subscribe()))
-            .collect();
-        Self { stop, controllers }
+    pub(super) async fn reconcile(&self, shard: &Shard) -> Result<(), ApiError> {
+        self.keep_pods(shard, shard.spec.replicas).await?;
+        let status = Status {
+            // The current count is what exists, not a copy of what was asked for.
+            replicas: self.pods_of(shard).await?.len(),
+            selector: shard.selector(),
+        };
+        self.write_status(shard, status).await
     }
 
-    /// Lets the writes under way finish.
-    pub(super) async fn stop(mut self) {
-        drop(self.stop);
-        while self.controllers.join_next().await.is_some() {}
+    /// Deletes and creates pods until the Shard has `count`.
+    pub(super) async fn keep_pods(&self, shard: &Shard, count: usize) -> Result<(), ApiError> {
+        let (own, identity) = (&shard.metadata, shard.identity());
+        let address = |name: Option<&str>| path(&Resource::pods(), Some(&own.namespace), name);
+        let pods = self.pods_of(shard).await?;
+        let found = Vec::from_iter(pods.iter().map(|pod| pod.string_at(&["metadata", "name"])));
+        let wanted = Vec::from_iter((0..count.min(MOST_PODS)).map(|n| format!("{identity}-{n}")));
+        for name in found.iter().filter(|name| !wanted.contains(name)) {
+            self.connection.delete(&address(Some(name))).await?;
+        }
+        let owner = json!({
+            "apiVersion": self.shards.resource.api_version(), "kind": "Shard",
+            "name": own.name, "uid": own.uid, "controller": true,
+        });
+        for name in wanted.iter().filter(|name| !found.contains(name)) {
+            let pod = pods::record(
+                json!({"name": name, "labels": {LABEL: identity}, "ownerReferences": [owner]}),
+            );
+            self.connection.create(&address(None), &pod).await?;
+        }
+        Ok(())
+    }
+
+    /// A pod that is being deleted is no replica any more, and is left out.
+    pub(super) async fn pods_of(&self, shard: &Shard) -> Result<Vec<Value>, ApiError> {
+        let mut pods = Listing::all(Resource::pods());
+        pods.namespace = Some(shard.metadata.namespace.clone());
+        let query = [("labelSelector", &*shard.selector())];
+        let listed = self.connection.list(&pods, &query, |pod| {
+            let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();
+            (!is_deleted).then(|| pod.clone())
+        });
+        Ok(listed.await?.items)
+    }
+
+    /// It goes through `/status`, since a plain patch of status is ignored.
+    pub(super) async fn write_status(&self, shard: &Shard, status: Status) -> Result<(), ApiError> {
+        let (address, patch) = (self.address(shard) + "/status", json!({"status": status}));
+        self.connection.patch(&address, &patch).await.map(drop)
+    }
+
+    pub(super) fn address(&self, Shard { metadata, .. }: &Shard) -> String {
+        let (namespace, name) = (&metadata.namespace, &metadata.name);
+        path(&self.shards.resource, Some(namespace), Some(name))
+    }
+
+    /// Empty if the list fails, so that it is tried again in the next round.
+    pub(super) async fn shards(&self) -> Vec<Shard> {
+        let decode = |shard: &Value| Shard::deserialize(shard).ok();
+        let listed = self.connection.list(&self.shards, &[], decode).await;
+        listed.map(|listed| listed.items).unwrap_or_default()
+    }
+
+    pub(super) async fn next_change(&self) {
+        self.changes.next(RESYNC).await;
     }
 }

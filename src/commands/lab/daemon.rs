@@ -154,26 +154,27 @@ async fn keep_up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Re
             Ok(request) if request.token == record.token => request.order,
             _ => continue,
         };
-        match order {
-            Order::Load(load) => lab.set_load(load),
-            Order::Controller(_) if lab.contents == Contents::Empty => {
-                let _ = stream
-                    .write_all(reply_line(Err(Error::NoController)).as_bytes())
-                    .await;
-                continue;
-            }
-            Order::Controller(switch) => lab.switch_controller(switch).await,
-            Order::Check => {}
+        let done = match order {
             Order::Down => {
                 drop((lab, claim));
                 let _ = stream.write_all(reply_line(Ok(())).as_bytes()).await;
                 return Ok(());
             }
-        }
-        let health = lab.sandbox.check_running().await.map_err(Error::from);
+            order => obey(&mut lab, order).await,
+        };
         // The order is carried out, whether or not its sender waited to hear so.
-        let _ = stream.write_all(reply_line(health).as_bytes()).await;
+        let _ = stream.write_all(reply_line(done).as_bytes()).await;
     }
+}
+
+async fn obey(lab: &mut Lab, order: Order) -> Result<(), Error> {
+    match order {
+        Order::Load(load) => lab.metrics.set_load(load),
+        Order::Controller(_) if lab.contents == Contents::Empty => return Err(Error::NoController),
+        Order::Controller(switch) => lab.switch_controller(switch).await,
+        Order::Check | Order::Down => {}
+    }
+    Ok(lab.sandbox.check_running().await?)
 }
 
 fn reply_line(outcome: Result<(), Error>) -> String {

@@ -1,18 +1,22 @@
-//! The Shard controller as an operator of its own, with the faults that `prove` has to find.
+//! The hidden `lab operator`: the Shard controller's steps, put together with the faults that the
+//! tests of `prove --operator` must find.
 
+use std::collections::HashSet;
 use std::path::Path;
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::controller::{LABEL, Pod, Running, Status};
-use crate::cluster::Connection;
+use super::controller::{Controller, LABEL, Shard, Status};
+use crate::cluster::{ApiError, Connection};
+use crate::sandbox::pods::Stage;
 use crate::sandbox::{Error, Needed};
 
 /// The first label of a Shard's group names it, as in `grow-only.example.com`.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Fault {
+enum Fault {
     NoSelector,
     WrongSelector,
     PrintedMap,
@@ -32,65 +36,82 @@ pub(super) enum Fault {
     NoPods,
 }
 
-/// The count that the controllers which write it take for the right one.
-const OWN_COUNT: u64 = 2;
+/// The count that a faulty controller falls back to.
+const OWN_COUNT: usize = 2;
 
 /// Runs a controller for each group that has Shards, until the process is killed.
 pub(crate) async fn operate(kubeconfig: &Path) -> Result<(), Error> {
     let connection = Connection::to_sandbox(kubeconfig).await?;
     let served = connection.discovery().await.needed_to("list its types")?;
-    let kinds = served.resources.into_iter().map(|resource| resource.kind);
-    let groups = kinds.filter(|kind| kind.kind == "Shard").map(|kind| {
-        let fault = Fault::deserialize(json!(kind.group.split('.').next())).ok();
-        (kind.group, fault)
-    });
-    let _running = Running::start(&connection, groups);
+    let kinds = served.resources.iter().map(|resource| &resource.kind);
+    let shards = kinds.filter(|kind| kind.kind == "Shard");
+    join_all(shards.map(|kind| run(&connection, &kind.group))).await;
     std::future::pending().await
 }
 
-/// A write to the desired count.
-pub(super) fn overwrite(fault: Option<Fault>, desired: u64, is_starting: bool) -> Option<Value> {
-    let count = match fault? {
+async fn run(connection: &Connection, group: &str) {
+    let fault = Fault::deserialize(json!(group.split('.').next())).ok();
+    let (controller, mut known) = (Controller::new(connection, group), HashSet::new());
+    loop {
+        for shard in controller.shards().await {
+            let is_new = !known.contains(&shard.metadata.uid);
+            let reconciled = match fault {
+                Some(fault) => reconcile(fault, connection, &controller, &shard, is_new).await,
+                None => controller.reconcile(&shard).await,
+            };
+            known.extend(reconciled.map(|()| shard.metadata.uid));
+        }
+        controller.next_change().await;
+    }
+}
+
+/// `is_new` says that this process has not reconciled the Shard before.
+async fn reconcile(
+    fault: Fault,
+    connection: &Connection,
+    controller: &Controller,
+    shard: &Shard,
+    is_new: bool,
+) -> Result<(), ApiError> {
+    let desired = shard.spec.replicas;
+    let overwritten = match fault {
         Fault::DropsZero if desired == 0 => None,
-        Fault::Reverts if desired != OWN_COUNT => Some(OWN_COUNT),
-        Fault::ResetsOnStart if is_starting && desired != OWN_COUNT => Some(OWN_COUNT),
-        _ => return None,
+        Fault::Reverts => Some(OWN_COUNT),
+        Fault::ResetsOnStart if is_new => Some(OWN_COUNT),
+        _ => Some(desired),
     };
-    Some(json!({"spec": {"replicas": count}}))
-}
+    if overwritten != Some(desired) {
+        let (address, count) = (controller.address(shard), json!({"replicas": overwritten}));
+        return (connection.patch(&address, &json!({"spec": count})).await).map(drop);
+    }
 
-pub(super) fn pods_kept(fault: Option<Fault>, desired: u64, found: &[Pod], is_new: bool) -> u64 {
-    let has = found.len() as u64;
-    match fault {
-        Some(Fault::ThreePods | Fault::CountsPods) => desired.saturating_mul(3),
-        Some(Fault::Echo) => OWN_COUNT,
-        Some(Fault::GrowOnly) if desired > 0 => desired.max(has),
-        Some(Fault::StuckAtZero) if has == 0 && !is_new => 0,
-        Some(Fault::OneAtATime) => {
-            desired.min(has + u64::from(found.iter().all(|pod| pod.is_ready)))
-        }
-        Some(Fault::NoPods) => 0,
+    let is_ready = |pod: &Value| Stage::of(pod) == Some(Stage::Ready);
+    let pods = controller.pods_of(shard).await?;
+    let count = match fault {
+        Fault::ThreePods | Fault::CountsPods => desired.saturating_mul(3),
+        Fault::Echo => OWN_COUNT,
+        Fault::GrowOnly if desired > 0 => desired.max(pods.len()),
+        Fault::StuckAtZero if pods.is_empty() && !is_new => 0,
+        Fault::OneAtATime => desired.min(pods.len() + usize::from(pods.iter().all(is_ready))),
+        Fault::NoPods => 0,
         _ => desired,
-    }
-}
+    };
+    controller.keep_pods(shard, count).await?;
 
-pub(super) fn reported(
-    fault: Option<Fault>,
-    mut status: Status,
-    desired: u64,
-    found: &[Pod],
-) -> Status {
-    match fault {
-        Some(Fault::NoSelector) => status.selector.clear(),
-        Some(Fault::WrongSelector) => status.selector = format!("{LABEL}=nothing"),
-        Some(Fault::PrintedMap) => status.selector = format!("map[{LABEL}:a]"),
-        Some(Fault::SharedSelector) => status.selector = LABEL.to_owned(),
-        Some(Fault::ThreePods) => status.replicas /= 3,
-        Some(Fault::CountsReady) => {
-            status.replicas = found.iter().filter(|pod| pod.is_ready).count() as u64
-        }
-        Some(Fault::Echo | Fault::NoPods) => status.replicas = desired,
-        _ => {}
-    }
-    status
+    let pods = controller.pods_of(shard).await?;
+    let replicas = match fault {
+        Fault::ThreePods => pods.len() / 3,
+        Fault::CountsReady => pods.iter().filter(|pod| is_ready(pod)).count(),
+        Fault::Echo | Fault::NoPods => desired,
+        _ => pods.len(),
+    };
+    let selector = match fault {
+        Fault::NoSelector => String::new(),
+        Fault::WrongSelector => format!("{LABEL}=nothing"),
+        Fault::PrintedMap => format!("map[{LABEL}:a]"),
+        Fault::SharedSelector => LABEL.to_owned(),
+        _ => shard.selector(),
+    };
+    let status = Status { replicas, selector };
+    controller.write_status(shard, status).await
 }

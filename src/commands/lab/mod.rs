@@ -10,8 +10,11 @@ pub(crate) mod tour;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
 
 use crate::sandbox::{self, Binaries, CONTROLLERS, Kubelet, Metrics, Millicores, Sandbox};
+use controller::Controller;
 
 pub(crate) use fixtures::STEADY_LOAD;
 pub(crate) use folder::Folder;
@@ -65,7 +68,8 @@ pub(crate) enum Contents {
 /// It ends when dropped.
 struct Lab {
     contents: Contents,
-    controller: Option<controller::Running>,
+    /// The Shard controllers, and the sender whose drop stops them.
+    controllers: Option<(watch::Sender<()>, JoinSet<()>)>,
     _kubelet: Kubelet,
     metrics: Metrics,
     sandbox: Sandbox,
@@ -87,7 +91,7 @@ impl Lab {
         }
         let mut lab = Self {
             contents,
-            controller: None,
+            controllers: None,
             _kubelet: kubelet,
             metrics,
             sandbox,
@@ -99,22 +103,17 @@ impl Lab {
         Ok(lab)
     }
 
-    fn set_load(&self, load: Millicores) {
-        self.metrics.set_load(load);
-    }
-
-    /// Once it is off, it writes nothing more.
+    /// Once it is off, it writes nothing more: the writes under way are waited for.
     async fn switch_controller(&mut self, switch: Switch) {
-        if let Some(running) = self.controller.take() {
-            running.stop().await;
+        if let Some((stop, running)) = self.controllers.take() {
+            drop(stop);
+            running.join_all().await;
         }
         if switch == Switch::On {
-            let groups = fixtures::EXAMPLES.map(|example| example.group());
-
-            self.controller = Some(controller::Running::start(
-                self.sandbox.connection(),
-                groups.map(|group| (group, None)),
-            ));
+            let (connection, stop) = (self.sandbox.connection(), watch::Sender::new(()));
+            let running = fixtures::EXAMPLES
+                .map(|example| Controller::new(connection, &example.group()).run(stop.subscribe()));
+            self.controllers = Some((stop, JoinSet::from_iter(running)));
         }
     }
 }

@@ -87,7 +87,7 @@ impl Tour {
     }
 
     fn set_load(&mut self, load: Millicores) -> Result<(), Error> {
-        self.lab.set_load(load);
+        self.lab.metrics.set_load(load);
         self.console
             .echo(&format!("scalecheck lab load {load}"), &load_set(load))
     }
