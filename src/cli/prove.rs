@@ -9,8 +9,7 @@ use clap::builder::NonEmptyStringValueParser;
 use super::exit::{Outcome, block_on};
 use super::flags::{Manifests, OneCluster, Reporting, SandboxFlags, duration};
 use crate::cluster::Target;
-use crate::commands::live_test::{self, Plan, Request};
-use crate::commands::prove::{self, operator};
+use crate::commands::prove::{self, object, operator};
 
 /// What belongs to `prove PATH...` alone.
 const FOR_FILES: [&str; 7] = [
@@ -37,7 +36,7 @@ pub(super) struct Args {
     #[command(flatten)]
     operator: Operator,
     #[command(flatten)]
-    live_test: LiveTest,
+    object: Object,
     #[command(flatten)]
     waits: Waits,
     #[command(flatten)]
@@ -65,7 +64,7 @@ struct Operator {
 #[derive(clap::Args)]
 #[command(next_help_heading = "A running operator, on your own cluster")]
 #[group(requires = "object", conflicts_with_all = FOR_FILES)]
-struct LiveTest {
+struct Object {
     /// Scale this object on your own cluster, watch its operator follow, and put it back
     #[arg(long, value_name = "TYPE/NAME")]
     object: Option<Target>,
@@ -90,47 +89,38 @@ struct Waits {
     hold: Option<Duration>,
 }
 
+impl Waits {
+    /// The defaults are in seconds.
+    fn or(&self, timeout: u64, hold: u64) -> prove::Waits {
+        prove::Waits {
+            timeout: self.timeout.unwrap_or(Duration::from_secs(timeout)),
+            hold: self.hold.unwrap_or(Duration::from_secs(hold)),
+        }
+    }
+}
+
 pub(super) fn run(args: Args) -> Outcome {
     let reporter = args.reporting.load(args.manifests.first())?;
     let settings = &reporter.judge.settings;
-    let (
-        LiveTest {
+    if let Some(object) = args.object.object {
+        let request = object::Request {
             object,
-            to_zero,
-            yes,
-        },
-        Waits { timeout, hold },
-    ) = (args.live_test, args.waits);
-    let or = |given: Option<Duration>, seconds| given.unwrap_or(Duration::from_secs(seconds));
-    block_on(async {
-        if let Some(object) = &object {
-            let request = Request {
-                object,
-                options: &args.cluster.options(),
-                plan: Plan {
-                    to_zero,
-                    timeout: or(timeout, 120),
-                    hold: or(hold, 10),
-                },
-                agreed: yes,
-            };
-            return reporter.print(&live_test::run(&request, settings).await?);
-        }
-        let (input, binaries) = (
-            args.manifests.input(&reporter.judge.config)?,
-            args.sandbox.binaries(),
-        );
-        let Some(command) = args.operator.operator else {
-            return reporter.print(&prove::run(&input, &binaries, settings).await);
+            cluster: args.cluster.options(),
+            to_zero: args.object.to_zero,
+            waits: args.waits.or(120, 10),
+            is_agreed: args.object.yes,
         };
-        let options = operator::Options {
-            command,
-            timeout: or(timeout, 60),
-            hold: or(hold, 2),
-            start_timeout: args.operator.start_timeout,
-            webhook_port: args.operator.webhook_port,
-            log: args.operator.operator_log,
-        };
-        reporter.print(&operator::run(&input, &binaries, &options, settings).await)
-    })
+        return block_on(async { reporter.print(&object::run(&request, settings).await?) });
+    }
+    let input = args.manifests.input(&reporter.judge.config)?;
+    let binaries = args.sandbox.binaries();
+    let operator = args.operator.operator.map(|command| operator::Options {
+        command,
+        waits: args.waits.or(60, 2),
+        start_timeout: args.operator.start_timeout,
+        webhook_port: args.operator.webhook_port,
+        log: args.operator.operator_log,
+    });
+    let proof = prove::in_a_sandbox(&input, &binaries, operator.as_ref(), settings);
+    block_on(async { reporter.print(&proof.await) })
 }

@@ -3,10 +3,8 @@
 pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod fix;
-mod follow;
 pub(crate) mod init;
 pub(crate) mod lab;
-pub(crate) mod live_test;
 pub(crate) mod policy;
 pub(crate) mod prove;
 pub(crate) mod role;

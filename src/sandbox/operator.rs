@@ -33,9 +33,9 @@ struct Running {
 
 impl Operator {
     /// `line` is for the shell. It is not started yet.
-    pub(crate) fn new(
+    pub(crate) fn new<'v>(
         line: &str,
-        variables: impl IntoIterator<Item = (String, String)>,
+        variables: impl IntoIterator<Item = (&'v str, &'v str)>,
         sandbox: &Sandbox,
         log: &Log,
     ) -> Result<Self, Error> {

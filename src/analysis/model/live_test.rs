@@ -1,6 +1,5 @@
 //! What `prove` saw go wrong with a real object, and the steps that showed it.
 
-use std::fmt;
 use std::time::Duration;
 
 use super::{
@@ -23,70 +22,85 @@ pub(crate) struct LiveTest {
     pub(crate) restore: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl LiveTest {
+    pub(crate) fn new(object: Meta, crd: &str, crd_at: Place, version: &str) -> Self {
+        Self {
+            object,
+            crd: crd.to_owned(),
+            crd_at,
+            version: version.to_owned(),
+            steps: Steps::default(),
+            failures: Vec::new(),
+            timeout: Duration::ZERO,
+            restore: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum Failure {
     /// `found` is `None` when the count is gone from the object.
+    #[error("the count was scaled to {wrote}, and came back as {}{}", count_or_unset(*.found), written_by(.writers))]
     Reverted {
         wrote: i64,
         found: Option<i64>,
         writers: Vec<String>,
     },
-    CountBehind {
-        wrote: i64,
-        current: i64,
-    },
+    #[error("the count was scaled to {wrote}, and the current count is still {current}")]
+    CountBehind { wrote: i64, current: i64 },
+    #[error(
+        "the current count says {wrote}, and {} {}",
+        if *.are_selected { "the selector still matches" } else { "the object still has" },
+        n_pods(.pods)
+    )]
     PodsBehind {
         wrote: i64,
         pods: i64,
         are_selected: bool,
     },
     /// The count that the object was created with is never reached.
+    #[error("it asks for {}, and stays at a current count of {current} with {}", n_replicas(.desired), n_pods(.pods))]
     NeverSettles {
         desired: i64,
         current: i64,
         pods: i64,
     },
-    CountUnwritten {
-        pods: i64,
-    },
-    CountsPods {
-        current: i64,
-        desired: i64,
-    },
-    CountsReady {
-        current: i64,
-        pods: i64,
-        ready: i64,
-    },
-    SelectorEmpty {
-        pods: i64,
-    },
+    #[error("the current count is not written, although the object has {}", n_pods(.pods))]
+    CountUnwritten { pods: i64 },
+    #[error("the current count is {current}, which is the number of its pods, and it has {}", n_replicas(.desired))]
+    CountsPods { current: i64, desired: i64 },
+    #[error("the current count stayed {current} while it had {}, {ready} of them ready, and rose once all were ready", n_pods(.pods))]
+    CountsReady { current: i64, pods: i64, ready: i64 },
+    #[error("the selector is empty, although the object has {}", n_pods(.pods))]
+    SelectorEmpty { pods: i64 },
+    #[error("the selector {selector:?} {error}")]
     SelectorInvalid {
-        text: String,
+        selector: String,
         error: SelectorError,
     },
+    #[error("the selector {selector} matches no pod, and its pod {pod} has the labels {{{}}}", pairs(.labels))]
     SelectsNothing {
         selector: String,
         pod: String,
         labels: Labels,
     },
+    #[error("the selector {selector} also matches {} of {other}", n_pods(.pods))]
     SelectsOthers {
         selector: String,
         pods: i64,
         other: String,
     },
+    #[error("it has {}, and its selector {selector} matches {}", n_replicas(.desired), n_pods(.pods))]
     SelectsWrongNumber {
         selector: String,
         pods: i64,
         desired: i64,
     },
+    #[error("{0} is not set once the object is created, so /scale cannot be read")]
     CountUnset(FieldPath),
-    Refused {
-        from: i64,
-        to: i64,
-        reason: String,
-    },
-    /// With the HPA's conditions.
+    #[error("a scale from {from} to {to} is refused: {reason}")]
+    Refused { from: i64, to: i64, reason: String },
+    #[error("a real HPA did not take the count from {from} to {to}: {conditions}")]
     HpaStuck {
         from: i64,
         to: i64,
@@ -114,8 +128,8 @@ impl Failure {
         )
     }
 
-    /// Whether something has yet to happen, as opposed to having happened wrongly.
-    pub(crate) fn is_an_absence(&self) -> bool {
+    /// Whether a slow operator shows it too: something has yet to happen.
+    pub(crate) fn may_be_slowness(&self) -> bool {
         match self {
             Self::SelectsWrongNumber { pods, desired, .. } => pods < desired,
             Self::Reverted { .. } => false,
@@ -137,126 +151,21 @@ impl Failure {
     }
 }
 
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pod = |count: &i64| counted(*count, "pod");
-        let replica = |count: &i64| counted(*count, "replica");
-        match self {
-            Self::Reverted {
-                wrote,
-                found,
-                writers,
-            } => {
-                write!(
-                    f,
-                    "the count was scaled to {wrote}, and came back as {}",
-                    count_or_unset(*found)
-                )?;
-                match writers.as_slice() {
-                    [] => Ok(()),
-                    writers => write!(f, ", written by {}", writers.join(" and ")),
-                }
-            }
-            Self::CountBehind { wrote, current } => write!(
-                f,
-                "the count was scaled to {wrote}, and the current count is still {current}"
-            ),
-            Self::PodsBehind {
-                wrote,
-                pods,
-                are_selected: true,
-            } => write!(
-                f,
-                "the current count says {wrote}, and the selector still matches {}",
-                pod(pods)
-            ),
-            Self::PodsBehind { wrote, pods, .. } => write!(
-                f,
-                "the current count says {wrote}, and the object still has {}",
-                pod(pods)
-            ),
-            Self::NeverSettles {
-                desired,
-                current,
-                pods,
-            } => write!(
-                f,
-                "it asks for {}, and stays at a current count of {current} with {}",
-                replica(desired),
-                pod(pods)
-            ),
-            Self::CountUnwritten { pods } => write!(
-                f,
-                "the current count is not written, although the object has {}",
-                pod(pods)
-            ),
-            Self::CountsPods { current, desired } => write!(
-                f,
-                "the current count is {current}, which is the number of its pods, and it has {}",
-                replica(desired)
-            ),
-            Self::CountsReady {
-                current,
-                pods,
-                ready,
-            } => write!(
-                f,
-                "the current count stayed {current} while it had {}, {ready} of them ready, and rose once all were ready",
-                pod(pods)
-            ),
-            Self::SelectorEmpty { pods } => write!(
-                f,
-                "the selector is empty, although the object has {}",
-                pod(pods)
-            ),
-            Self::SelectorInvalid { text, error } => write!(f, "the selector {text:?} {error}"),
-            Self::SelectsNothing {
-                selector,
-                pod,
-                labels,
-            } => {
-                let labels =
-                    Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={value}")));
-                write!(
-                    f,
-                    "the selector {selector} matches no pod, and its pod {pod} has the labels {{{}}}",
-                    labels.join(",")
-                )
-            }
-            Self::SelectsOthers {
-                selector,
-                pods,
-                other,
-            } => write!(
-                f,
-                "the selector {selector} also matches {} of {other}",
-                pod(pods)
-            ),
-            Self::SelectsWrongNumber {
-                selector,
-                pods,
-                desired,
-            } => write!(
-                f,
-                "it has {}, and its selector {selector} matches {}",
-                replica(desired),
-                pod(pods)
-            ),
-            Self::CountUnset(path) => write!(
-                f,
-                "{path} is not set once the object is created, so /scale cannot be read"
-            ),
-            Self::Refused { from, to, reason } => {
-                write!(f, "a scale from {from} to {to} is refused: {reason}")
-            }
-            Self::HpaStuck {
-                from,
-                to,
-                conditions,
-            } => write!(
-                f,
-                "a real HPA did not take the count from {from} to {to}: {conditions}"
-            ),
-        }
+fn n_pods(count: &i64) -> String {
+    counted(*count, "pod")
+}
+
+fn n_replicas(count: &i64) -> String {
+    counted(*count, "replica")
+}
+
+fn written_by(writers: &[String]) -> String {
+    match writers {
+        [] => String::new(),
+        writers => format!(", written by {}", writers.join(" and ")),
     }
+}
+
+fn pairs(labels: &Labels) -> String {
+    Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={value}"))).join(",")
 }

@@ -1,7 +1,5 @@
 //! The record of what a proof did.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,61 +96,17 @@ impl Step {
 pub(crate) struct Steps(pub(crate) Vec<ProofStep>);
 
 impl Steps {
-    pub(crate) fn passed(&mut self, step: Step, detail: impl Into<String>) {
-        self.add(step, StepOutcome::Passed, detail.into());
-    }
-
     pub(crate) fn failed(&mut self, step: Step, detail: impl Into<String>) {
-        self.add(step, StepOutcome::Failed, detail.into());
-    }
-
-    pub(crate) fn passed_if(&mut self, held: bool, step: Step, detail: impl Into<String>) {
-        if held {
-            self.passed(step, detail)
-        } else {
-            self.failed(step, detail)
-        }
-    }
-
-    pub(crate) fn not_run(&mut self, step: Step, reason: impl Into<String>) {
-        self.add(step, StepOutcome::NotRun, reason.into());
-    }
-
-    pub(crate) fn not_shown(&mut self, step: Step, reason: impl Into<String>) {
-        self.add(step, StepOutcome::NotShown, reason.into());
-    }
-
-    /// Of the last step, to a tenth of a second.
-    pub(crate) fn took(&mut self, time: Duration) {
-        if let Some(last) = self.0.last_mut() {
-            last.seconds = Some((time.as_secs_f64() * 10.0).round() / 10.0);
-        }
-    }
-
-    /// Fails a step in the light of a later one.
-    pub(crate) fn overrule(&mut self, step: Step, detail: String) {
-        match self.0.iter_mut().find(|it| it.step == step.id()) {
-            Some(passed) => (passed.outcome, passed.detail) = (StepOutcome::Failed, detail),
-            None => self.failed(step, detail),
-        }
-    }
-
-    pub(crate) fn any_not_shown(&self) -> bool {
-        self.0.iter().any(|it| it.outcome == StepOutcome::NotShown)
+        self.0.push(ProofStep {
+            step: step.id().to_owned(),
+            outcome: StepOutcome::Failed,
+            detail: detail.into(),
+            seconds: None,
+        });
     }
 
     pub(crate) fn outcome_of(&self, step: Step) -> Option<StepOutcome> {
         let found = self.0.iter().find(|it| it.step == step.id());
         found.map(|it| it.outcome)
-    }
-
-    fn add(&mut self, step: Step, outcome: StepOutcome, detail: String) {
-        let step = step.id().to_owned();
-        self.0.push(ProofStep {
-            step,
-            outcome,
-            detail,
-            seconds: None,
-        });
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Scaled;
+use super::following::{Counts, Following};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     Meta, Name, Object, Pod, Reference, ScalePath, Writer, counted, size,
@@ -206,21 +207,32 @@ impl<'a> Replicas<'a> {
             return None;
         }
         let passed_on = Vec::from_iter(self.children.iter().filter_map(|child| count_of(child)));
-        let is_unwritten = scaled.lacks(ScalePath::Status);
-        if current == desired {
-            // A controller can copy the desired count into the status, and do nothing.
-            let is_copied = matched > 0 && matched < desired && passed_on == [matched];
-            is_copied.then_some(CountMismatch::NotFollowed)
-        } else if matched > 0 && matched == desired {
-            (!is_unwritten).then_some(CountMismatch::Miscounted)
-        } else if passed_on.contains(&desired)
-            || desired > 0 && passed_on.iter().sum::<i64>() == desired
-        {
-            (passed_on.len() > 1 && matched > desired && current == matched)
-                .then_some(CountMismatch::Miscounted)
-        } else {
-            let has_run = !is_unwritten || matched > 0 || !passed_on.is_empty();
-            (has_run && self.is_at_rest()).then_some(CountMismatch::NotFollowed)
+        let is_passed_on =
+            passed_on.contains(&desired) || desired > 0 && passed_on.iter().sum::<i64>() == desired;
+        // With several workloads, a replica may have a pod in each.
+        let has_several = is_passed_on && passed_on.len() > 1;
+        let is_written = !scaled.lacks(ScalePath::Status);
+        let counts = Counts {
+            desired,
+            current: Some(current),
+            pods: matched,
+            owned_pods: matched,
+            expected_pods: desired..=if has_several { i64::MAX } else { desired },
+        };
+        match counts.following() {
+            Following::Done | Following::CountUnwritten => None,
+            Following::OnlyInStatus => {
+                // A controller can copy the desired count into the status, and do nothing.
+                let is_copied = matched > 0 && matched < desired && passed_on == [matched];
+                is_copied.then_some(CountMismatch::NotFollowed)
+            }
+            Following::Miscounted => is_written.then_some(CountMismatch::Miscounted),
+            Following::CountsPods => Some(CountMismatch::Miscounted),
+            Following::Behind => {
+                let has_run = is_written || matched > 0 || !passed_on.is_empty();
+                let is_stuck = has_run && !is_passed_on && self.is_at_rest();
+                is_stuck.then_some(CountMismatch::NotFollowed)
+            }
         }
     }
 

@@ -133,8 +133,7 @@ impl Controller {
 
     /// A pod that is being deleted is no replica any more, and is left out.
     pub(super) async fn pods_of(&self, shard: &Shard) -> Result<Vec<Value>, ApiError> {
-        let mut pods = Listing::all(Resource::pods());
-        pods.namespace = Some(shard.metadata.namespace.clone());
+        let pods = Listing::within(Resource::pods(), Some(&shard.metadata.namespace));
         let query = [("labelSelector", &*shard.selector())];
         let listed = self.connection.list(&pods, &query, |pod| {
             let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::analysis::decode;
-use crate::analysis::model::{Crd, Dialect, Meta};
+use crate::analysis::model::{Crd, Dialect, LiveTest, Proof, ProofOutcome};
 use crate::files::WholeDocument;
 
 /// A CRD that declares scale, with the objects of its kind that the input has.
@@ -18,18 +18,10 @@ pub(super) struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     pub(super) fn new(crd: &'a Arc<Crd>, documents: &'a [WholeDocument]) -> Self {
         let own = documents.iter().find(|document| document.at == crd.meta.at);
-        let mut samples: Vec<_> = documents
-            .iter()
-            .filter(|document| document.of.kind == crd.kind)
-            .collect();
+        let mut samples = Vec::from_iter(documents.iter().filter(|it| it.of.kind == crd.kind));
         // Those beside the CRD come first: another copy of it may have another schema.
-        samples.sort_by_key(|sample| {
-            let origin = &crd.meta.origin;
-            (
-                !sample.origin.shares_file(origin),
-                !sample.origin.meets(origin),
-            )
-        });
+        let origin = &crd.meta.origin;
+        samples.sort_by_key(|it| (!it.origin.shares_file(origin), !it.origin.meets(origin)));
         Self {
             crd,
             document: own.map_or(&Value::Null, |own| &own.json),
@@ -52,23 +44,32 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    /// What a finding on an object points at: its sample, or the CRD that it was made from.
-    pub(super) fn meta_of(&self, sample: Option<&WholeDocument>) -> Meta {
-        let decoded = sample.and_then(|it| {
-            let meta = decode::meta(&it.json, it.of.kind.clone(), &it.origin)?;
-            Some(Meta {
-                at: it.at.clone(),
-                ..meta
-            })
-        });
-        decoded.unwrap_or_else(|| self.crd.meta.clone())
+    pub(super) fn proof(&self, version: &str, outcome: ProofOutcome) -> Proof {
+        Proof {
+            crd: self.crd.clone(),
+            version: version.to_owned(),
+            outcome,
+        }
     }
 
-    pub(super) fn samples_of(&self, version: &str) -> Vec<&WholeDocument> {
-        self.samples
-            .iter()
-            .copied()
-            .filter(|sample| sample.of.version == version)
-            .collect()
+    /// An empty record for an object. Its findings point at its sample, or else at the CRD.
+    pub(super) fn live_test(&self, version: &str, sample: Option<&WholeDocument>) -> LiveTest {
+        let decoded = sample.and_then(|sample| {
+            let mut meta = decode::meta(&sample.json, sample.of.kind.clone(), &sample.origin)?;
+            meta.at.clone_from(&sample.at);
+            Some(meta)
+        });
+        let crd = &self.crd.meta;
+        let object = decoded.unwrap_or_else(|| crd.clone());
+        LiveTest::new(object, &crd.name, crd.at.clone(), version)
+    }
+}
+
+/// What an object was made from, for a step's record.
+pub(super) fn origin(sample: Option<&WholeDocument>) -> String {
+    match sample.map(|sample| &sample.at) {
+        Some(Some(at)) => format!("the sample at {}:{}", at.file, at.line),
+        Some(None) => "the sample".to_owned(),
+        None => "an object made from the schema".to_owned(),
     }
 }

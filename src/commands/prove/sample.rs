@@ -5,6 +5,8 @@
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
+use crate::analysis::model::FieldPath;
+
 /// The most values and characters in one object, whatever `minItems` and `minLength` ask.
 const BUDGET: usize = 100_000;
 
@@ -31,6 +33,23 @@ const SHAPES: [&str; 16] = [
 /// Adds to `value` what `schema` requires of it, and changes nothing that is there.
 pub(super) fn complete(schema: &Value, value: &mut Value) {
     Maker { budget: BUDGET }.complete(schema, value);
+}
+
+pub(super) fn set(object: &mut Value, path: &FieldPath, value: Value) {
+    let mut here = object;
+    for key in path.segments() {
+        if !here.is_object() {
+            *here = json!({});
+        }
+        here = &mut here[key];
+    }
+    *here = value;
+}
+
+/// The metadata of an object, without what tied it to another cluster.
+pub(super) fn fresh_metadata(object: &Value) -> Value {
+    let old = &object["metadata"];
+    json!({"name": old["name"], "labels": old["labels"], "annotations": old["annotations"]})
 }
 
 /// A string that `schema` allows.

@@ -8,6 +8,7 @@ use super::preflight::Known;
 use super::request::{Chosen, ScaleError};
 use crate::analysis::decode::{self, Node};
 use crate::analysis::model::{FieldPath, ScalePath, ScaleState};
+use crate::analysis::workload::following::{Counts, Following};
 use crate::cluster::wait::{self, Look};
 use crate::cluster::{Connection, Progress};
 use crate::output::terminal;
@@ -81,7 +82,7 @@ pub(super) async fn until_current(
                 writer: writer(&object, known),
             });
         }
-        if current == wanted {
+        if Counts::without_pods(wanted, Some(current)).following() == Following::Done {
             return Ok(Look::Met(()));
         }
         if last.replace(current) != Some(current) {

@@ -1,6 +1,7 @@
 //! Puts the input into the sandbox.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt::Display;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -15,7 +16,8 @@ use crate::analysis::model::{
 };
 use crate::cluster::wait::{self, Look};
 use crate::cluster::{self, ApiError, Connection};
-use crate::commands::prove::test_object::{Opinion, opinion};
+use crate::commands::prove::refusal::or_refused;
+use crate::commands::prove::sample::fresh_metadata;
 use crate::files::WholeDocument;
 use crate::sandbox::{self, CRDS, WAIT_DEADLINE};
 
@@ -30,47 +32,34 @@ pub(super) struct Types<'a> {
     pub(super) refused: HashMap<String, Refusal>,
 }
 
-/// What has become of the prerequisites.
-#[derive(Default)]
-pub(super) struct Installed {
-    count: usize,
-    unknown_kinds: BTreeSet<String>,
-    pub(super) refused: Vec<NotChecked>,
+/// The API server's answer to an object that it does not take.
+#[derive(Debug, thiserror::Error)]
+#[error("{code} {message}")]
+pub(super) struct NotCreated {
+    code: u16,
+    message: String,
 }
 
 impl<'a> Types<'a> {
-    pub(super) async fn install(
-        connection: &'a Connection,
-        definitions: &[Value],
-    ) -> Result<Self, Error> {
-        let answers = join_all(definitions.iter().map(|it| connection.create(CRDS, it))).await;
+    pub(super) async fn install(connection: &'a Connection, crds: &[Value]) -> Result<Self, Error> {
+        let answers = join_all(crds.iter().map(|crd| connection.create(CRDS, crd))).await;
         let (mut refused, mut kinds) = (HashMap::new(), Vec::new());
-        for (definition, answer) in definitions.iter().zip(answers) {
-            let spec = &definition["spec"];
-            match opinion(answer, "install a CRD")? {
-                Err(refusal) => drop(refused.insert(name(definition).to_owned(), refusal)),
-                Ok(_)
-                    if spec
-                        .items_at(&["versions"])
-                        .iter()
-                        .all(|it| it["served"] != true) => {}
-                Ok(_) => kinds.push(GroupKind::new(
-                    &spec.string_at(&["group"]),
-                    &spec.string_at(&["names", "kind"]),
-                )),
+        for (crd, answer) in crds.iter().zip(answers) {
+            let spec = &crd["spec"];
+            let (group, kind) = (
+                spec.string_at(&["group"]),
+                spec.string_at(&["names", "kind"]),
+            );
+            if let Err(refusal) = or_refused(answer, "install a CRD")? {
+                refused.insert(name(crd).to_owned(), refusal);
+            } else if (spec.items_at(&["versions"]).iter()).any(|it| it["served"] == true) {
+                kinds.push(GroupKind::new(&group, &kind));
             }
         }
         let look = async || {
             let discovery = connection.discovery().await?;
-            Ok::<_, ApiError>(
-                match kinds
-                    .iter()
-                    .find(|kind| discovery.preferred(kind).is_none())
-                {
-                    None => Look::Met(discovery),
-                    Some(kind) => Look::NotYet(kind.to_string()),
-                },
-            )
+            let missing = kinds.iter().find(|it| discovery.preferred(it).is_none());
+            Ok::<_, ApiError>(missing.map_or(Look::Met(discovery), Look::NotYet))
         };
         match wait::until(WAIT_DEADLINE, look).await? {
             Look::Met(discovery) => Ok(Self {
@@ -85,9 +74,7 @@ impl<'a> Types<'a> {
     }
 
     pub(super) fn resource(&self, of: &TypeMeta) -> Option<&Resource> {
-        self.discovery
-            .versions_of(&of.kind)
-            .find(|it| it.version == of.version)
+        (self.discovery.versions_of(&of.kind)).find(|it| it.version == of.version)
     }
 
     /// Creates an object without what tied it to another cluster. `fallback` is its namespace,
@@ -97,130 +84,111 @@ impl<'a> Types<'a> {
         resource: &Resource,
         object: &Value,
         fallback: &str,
-    ) -> Result<Opinion<Value>, Error> {
+    ) -> Result<Result<Value, NotCreated>, ApiError> {
         let collection = cluster::path(resource, Some(namespace(object).unwrap_or(fallback)), None);
         let mut fresh = object.as_object().cloned().unwrap_or_default();
-        let metadata = &object["metadata"];
         fresh.remove("status");
-        fresh.insert("metadata".into(), json!({"name": metadata["name"], "labels": metadata["labels"], "annotations": metadata["annotations"]}));
+        fresh.insert("metadata".into(), fresh_metadata(object));
         let fresh = Value::from(fresh);
         let attempt = async || match self.connection.create(&collection, &fresh).await {
             Ok(created) => Ok(Look::Met(Ok(created))),
             Err(ApiError::Status { code, message, .. }) => {
-                let refusal = Refusal(format!("{code} {message}"));
-                Ok(if message.contains("failed calling webhook") {
-                    Look::NotYet(refusal)
-                } else {
-                    Look::Met(Err(refusal))
+                Ok(match message.contains("failed calling webhook") {
+                    true => Look::NotYet(Err(NotCreated { code, message })),
+                    false => Look::Met(Err(NotCreated { code, message })),
                 })
             }
             Err(error) => Err(error),
         };
-        Ok(match wait::until(WEBHOOK_WARM_UP, attempt).await? {
-            Look::Met(opinion) => opinion,
-            Look::NotYet(refusal) => Err(refusal),
-        })
+        let (Look::Met(last) | Look::NotYet(last)) = wait::until(WEBHOOK_WARM_UP, attempt).await?;
+        Ok(last)
     }
 }
 
-impl Installed {
-    /// The prerequisites of Kubernetes' own kinds, namespaces first.
-    pub(super) async fn built_in(
-        &mut self,
-        types: &Types<'_>,
-        plan: &Plan<'_>,
-    ) -> Result<(), Error> {
-        let is_namespace = |it: &&&WholeDocument| it.of.kind.is("", "Namespace");
-        for document in plan.prerequisites.iter().filter(is_namespace) {
-            self.add(types, plan, &document.of, &document.json).await?;
+/// The objects of the input that the operator may need, and what has become of them.
+pub(super) struct Installed<'a> {
+    plan: &'a Plan<'a>,
+    types: &'a Types<'a>,
+    count: usize,
+    unknown_kinds: BTreeSet<String>,
+    pub(super) refused: Vec<NotChecked>,
+}
+
+impl<'a> Installed<'a> {
+    pub(super) fn new(plan: &'a Plan<'a>, types: &'a Types<'a>) -> Self {
+        Self {
+            plan,
+            types,
+            count: 0,
+            unknown_kinds: BTreeSet::new(),
+            refused: Vec::new(),
         }
+    }
+
+    /// Those of Kubernetes' own kinds, namespaces first.
+    pub(super) async fn built_in(&mut self) -> Result<(), Error> {
+        let (plan, connection) = (self.plan, self.types.connection);
+        let is_namespace = |document: &WholeDocument| document.of.kind.is("", "Namespace");
+        self.add_all(is_namespace).await?;
         for name in plan.namespaces() {
-            // One that is there already, or cannot be, shows in what is put into it.
+            // It may be there already. If it cannot be made, the objects in it say so.
             let namespace = json!({"metadata": {"name": name}});
-            let _ = types
-                .connection
-                .create("/api/v1/namespaces", &namespace)
-                .await;
+            let _ = connection.create("/api/v1/namespaces", &namespace).await;
         }
-        for document in plan
-            .prerequisites
-            .iter()
-            .filter(|it| !is_namespace(it) && !is_custom(plan, it))
-        {
-            self.add(types, plan, &document.of, &document.json).await?;
-        }
-        Ok(())
+        (self.add_all(|it| !is_namespace(it) && !plan.defines(it))).await
     }
 
     /// Those of the input's own CRDs, which its webhooks may have to see.
-    pub(super) async fn custom(&mut self, types: &Types<'_>, plan: &Plan<'_>) -> Result<(), Error> {
-        for document in plan.prerequisites.iter().filter(|it| is_custom(plan, it)) {
-            self.add(types, plan, &document.of, &document.json).await?;
-        }
-        Ok(())
+    pub(super) async fn custom(&mut self) -> Result<(), Error> {
+        let plan = self.plan;
+        self.add_all(|document| plan.defines(document)).await
     }
 
-    pub(super) async fn webhooks(
-        &mut self,
-        types: &Types<'_>,
-        plan: &Plan<'_>,
-        webhooks: &mut Webhooks<'_>,
-    ) -> Result<(), Error> {
-        for document in &plan.webhook_configurations {
+    pub(super) async fn webhooks(&mut self, webhooks: &mut Webhooks<'_>) -> Result<(), Error> {
+        for document in &self.plan.webhook_configurations {
             if let Some(configuration) = webhooks.configuration(&document.json)
-                && let Some(resource) = self.add(types, plan, &document.of, &configuration).await?
+                && let Some(resource) = self.add(&document.of, &configuration).await?
             {
-                self.count -= 1;
                 webhooks.installed_at(cluster::path(resource, None, Some(name(&configuration))));
             }
         }
         Ok(())
     }
 
+    async fn add_all(&mut self, is_due: impl Fn(&WholeDocument) -> bool) -> Result<(), Error> {
+        for document in self.plan.prerequisites.iter().filter(|it| is_due(it)) {
+            self.count += usize::from(self.add(&document.of, &document.json).await?.is_some());
+        }
+        Ok(())
+    }
+
     /// Its type, if it was created.
-    async fn add<'t>(
-        &mut self,
-        types: &'t Types<'_>,
-        plan: &Plan<'_>,
-        of: &TypeMeta,
-        object: &Value,
-    ) -> Result<Option<&'t Resource>, Error> {
+    async fn add(&mut self, of: &TypeMeta, object: &Value) -> Result<Option<&'a Resource>, Error> {
+        let (types, kind) = (self.types, &of.kind.kind);
         let Some(resource) = types.resource(of) else {
-            self.unknown_kinds.insert(of.kind.kind.clone());
+            self.unknown_kinds.insert(kind.clone());
             return Ok(None);
         };
-        match types.create(resource, object, plan.namespace()).await? {
-            Ok(_) => {
-                self.count += 1;
-                return Ok(Some(resource));
-            }
+        match (types.create(resource, object, self.plan.namespace())).await? {
+            Ok(_) => return Ok(Some(resource)),
             // The input has it twice.
-            Err(Refusal(reason)) if reason.starts_with("409") => {}
-            Err(Refusal(reason)) => self.refused.push(NotChecked::new(
-                format!("{}/{}", of.kind.kind, name(object)),
-                format!("it was left out, since the API server refuses it: {reason}"),
-            )),
+            Err(NotCreated { code: 409, .. }) => {}
+            Err(why) => (self.refused).push(left_out(format!("{kind}/{}", name(object)), why)),
         }
         Ok(None)
     }
 
-    pub(super) fn in_words(&self, plan: &Plan<'_>, types: &Types<'_>, webhooks: usize) -> String {
+    pub(super) fn in_words(&self, webhooks: usize) -> String {
+        let crds = self.plan.definitions.len() - self.types.refused.len();
         let counts = [
-            (plan.definitions.len() - types.refused.len(), "CRD"),
+            (crds, "CRD"),
             (webhooks, "webhook"),
             (self.count, "other object"),
         ];
-        let mut words = listed(
-            counts
-                .into_iter()
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, what)| counted(count, what)),
-        );
-        let not_run = BTreeSet::from_iter(
-            plan.left_out
-                .iter()
-                .map(|it| format!("{}/{}", it.of.kind.kind, name(&it.json))),
-        );
+        let present = counts.into_iter().filter(|(count, _)| *count > 0);
+        let mut words = listed(present.map(|(count, what)| counted(count, what)));
+        let named = |it: &&WholeDocument| format!("{}/{}", it.of.kind.kind, name(&it.json));
+        let not_run = BTreeSet::from_iter(self.plan.left_out.iter().map(named));
         if !not_run.is_empty() {
             words += &format!("; left out: {}", listed(not_run));
         }
@@ -231,8 +199,7 @@ impl Installed {
     }
 }
 
-fn is_custom(plan: &Plan<'_>, document: &WholeDocument) -> bool {
-    plan.definitions
-        .iter()
-        .any(|it| it["spec"]["group"] == document.of.kind.group)
+pub(super) fn left_out(what: String, refusal: impl Display) -> NotChecked {
+    let reason = format!("it was left out, since the API server refuses it: {refusal}");
+    NotChecked::new(what, reason)
 }

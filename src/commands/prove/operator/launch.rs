@@ -47,10 +47,9 @@ impl Launch<'_> {
                 said = Instant::now();
                 progress(self.log, mark, started.elapsed(), is_busy);
             }
-            Ok(if idle >= self.patience {
-                Look::Met(false)
-            } else {
-                Look::NotYet(())
+            Ok(match idle >= self.patience {
+                true => Look::Met(false),
+                false => Look::NotYet(()),
             })
         };
         if let Look::Met(true) = wait::until(LONGEST_START.max(self.patience), look).await? {
@@ -73,12 +72,9 @@ impl Launch<'_> {
         let leases = Listing::all(Resource::namespaced(kind, "v1", "leases"));
         let query = [("labelSelector", "!apiserver.kubernetes.io/identity")];
         let held = connection.list(&leases, &query, |lease| {
-            let text = |key| lease.text_at(&["metadata", key]);
-            Some(cluster::path(
-                &leases.resource,
-                text("namespace"),
-                text("name"),
-            ))
+            let [namespace, name] =
+                ["namespace", "name"].map(|it| lease.text_at(&["metadata", it]));
+            Some(cluster::path(&leases.resource, namespace, name))
         });
         for lease in held.await?.items {
             connection.delete(&lease).await?;
@@ -88,29 +84,22 @@ impl Launch<'_> {
 }
 
 pub(super) async fn comes_to_listen(server: &WebhookServer) -> bool {
-    let look = async || {
-        Ok::<_, Error>(if server.is_listening().await {
-            Look::Met(())
-        } else {
-            Look::NotYet(())
-        })
+    let look = async || match server.is_listening().await {
+        true => Ok::<_, Error>(Look::Met(())),
+        false => Ok(Look::NotYet(())),
     };
     matches!(wait::until(TIME_TO_LISTEN, look).await, Ok(Look::Met(())))
 }
 
 fn progress(log: &Log, mark: Mark, waited: Duration, is_busy: bool) {
-    let state = if is_busy {
-        "it is busy, and may be compiling"
-    } else {
-        "it is idle"
+    let state = match is_busy {
+        true => "it is busy, and may be compiling",
+        false => "it is idle",
     };
-    let line = log
-        .since(mark)
-        .pop()
-        .map(|line| format!(": {}", Log::excerpt(&line)));
-    terminal::say(format_args!(
-        "waiting for the operator, {} s so far; {state}{}",
-        waited.as_secs(),
-        line.unwrap_or_default()
-    ));
+    let seconds = waited.as_secs();
+    let mut said = format!("waiting for the operator, {seconds} s so far; {state}");
+    if let Some(line) = log.since(mark).last() {
+        said += &format!(": {}", Log::excerpt(line));
+    }
+    terminal::say(said);
 }

@@ -3,10 +3,10 @@
 
 use serde_json::Value;
 
+use super::test_object::TestObject;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{GroupKind, Resource, Secrets};
+use crate::analysis::model::{GroupKind, Resource};
 use crate::cluster::ApiError;
-use crate::commands::follow::Target;
 use crate::sandbox::Log;
 
 /// As Go, Python, Java and Rust word them, in lower case.
@@ -39,51 +39,39 @@ fn is_one(text: &str) -> bool {
     UNANSWERED.iter().any(|sign| text.contains(sign)) && !is_routine
 }
 
-/// In the operator's own words, from the object's status, its events or these lines of the log.
-pub(super) async fn find(
-    target: &Target<'_>,
-    log: &[String],
-    secrets: &Secrets,
-) -> Result<Option<String>, ApiError> {
+/// A sentence that quotes the object's status, its events or the log of the present step.
+pub(super) async fn find(of: &TestObject<'_>) -> Result<Option<String>, ApiError> {
+    let (scene, target) = (of.scene, &of.follower.target);
+    let mut lines = scene.log.since(of.mark);
+    lines.retain(|line| !scene.has_several_subjects || line.contains(&target.key.name));
     let object = target.read().await?;
-    let events = target.beside(Resource::namespaced(
-        GroupKind::new("", "Event"),
-        "v1",
-        "events",
-    ));
-    let its_own = format!(
-        "type=Warning,involvedObject.uid={}",
-        object.string_at(&["metadata", "uid"])
-    );
-    let query = [("fieldSelector", its_own.as_str())];
-    let events = target
-        .connection
-        .list(&events, &query, |it| Some(it.string_at(&["message"])))
-        .await?;
+    let uid = object.string_at(&["metadata", "uid"]);
+    let its_own = format!("type=Warning,involvedObject.uid={uid}");
+    let events = Resource::namespaced(GroupKind::new("", "Event"), "v1", "events");
+    let (events, query) = (target.beside(events), [("fieldSelector", &*its_own)]);
+    let message = |event: &Value| Some(event.string_at(&["message"]));
+    let events = target.connection.list(&events, &query, message).await?;
 
-    let of_status = texts(&object["status"])
-        .into_iter()
-        .map(|text| ("its status", text));
-    let of_events = events.items.iter().map(|text| ("an event", text.as_str()));
-    let of_log = log.iter().map(|line| ("its log", line.as_str()));
-    let found = of_log
-        .chain(of_events)
-        .chain(of_status)
-        .rfind(|(_, text)| is_one(text));
-    Ok(found.map(|(place, text)| format!("{place} says {:?}", Log::excerpt(&secrets.mask(text)))))
+    let places = [
+        ("its status", texts(&object["status"])),
+        ("an event", events.items),
+        ("its log", lines),
+    ];
+    Ok(places.iter().find_map(|(place, texts)| {
+        let text = Log::excerpt(&scene.log.secrets().mask(texts.iter().rfind(|it| is_one(it))?));
+        Some(format!(
+            "The operator may wait for something that does not run in a sandbox: {place} says {text:?}"
+        ))
+    }))
 }
 
-fn texts(value: &Value) -> Vec<&str> {
-    let below = value
-        .entries()
-        .into_iter()
-        .map(|(_, it)| it)
-        .chain(value.items());
-    value
-        .as_str()
-        .into_iter()
-        .chain(below.flat_map(texts))
-        .collect()
+fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(members) => members.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
 }
 
 #[cfg(test)]

@@ -22,6 +22,7 @@ pub(super) struct Subject<'a> {
     pub(super) bounds: Bounds,
 }
 
+#[derive(Default)]
 pub(super) struct Plan<'a> {
     pub(super) subjects: Vec<Subject<'a>>,
     /// Of the versions that scale and are no subject.
@@ -36,24 +37,13 @@ pub(super) struct Plan<'a> {
 
 impl Subject<'_> {
     pub(super) fn proof(&self, outcome: ProofOutcome) -> Proof {
-        Proof {
-            crd: self.candidate.crd.clone(),
-            version: self.version.to_owned(),
-            outcome,
-        }
+        self.candidate.proof(self.version, outcome)
     }
 }
 
 impl<'a> Plan<'a> {
     pub(super) fn new(candidates: &'a [Candidate<'a>], documents: &'a [WholeDocument]) -> Self {
-        let mut plan = Self {
-            subjects: Vec::new(),
-            passed_over: Vec::new(),
-            definitions: Vec::new(),
-            webhook_configurations: Vec::new(),
-            prerequisites: Vec::new(),
-            left_out: Vec::new(),
-        };
+        let mut plan = Self::default();
         // A rendering has the conversion webhook that its base lacks.
         let mut candidates = Vec::from_iter(candidates);
         candidates.sort_by_key(|candidate| !candidate.crd.converts);
@@ -61,12 +51,14 @@ impl<'a> Plan<'a> {
         for candidate in candidates {
             let is_installed = candidate.why_not_installable().is_none()
                 && names.insert(candidate.crd.meta.name.as_str());
-            plan.definitions
-                .extend(is_installed.then_some(candidate.document));
+            if is_installed {
+                plan.definitions.push(candidate.document);
+            }
             plan.add_versions(candidate, is_installed);
         }
         for document in documents {
             let kind = &document.of.kind;
+            let is_its_type = |subject: &Subject<'_>| subject.candidate.crd.kind == *kind;
             if kind.is(CRD_GROUP, CRD_KIND) {
                 let is_whole =
                     document.of.version == "v1" && document.json["spec"]["names"].is_object();
@@ -78,11 +70,7 @@ impl<'a> Plan<'a> {
                 plan.webhook_configurations.push(document);
             } else if plan.is_unwanted(document) {
                 plan.left_out.push(document);
-            } else if plan
-                .subjects
-                .iter()
-                .all(|it| it.candidate.crd.kind != *kind)
-            {
+            } else if !plan.subjects.iter().any(is_its_type) {
                 plan.prerequisites.push(document);
             }
         }
@@ -116,18 +104,18 @@ impl<'a> Plan<'a> {
     }
 
     fn samples(&self) -> impl Iterator<Item = &'a WholeDocument> {
-        self.subjects
-            .iter()
-            .flat_map(|it| it.candidate.samples.iter().copied())
+        (self.subjects.iter()).flat_map(|subject| subject.candidate.samples.iter().copied())
+    }
+
+    /// Whether a document is in the API group of one of the input's CRDs.
+    pub(super) fn defines(&self, document: &WholeDocument) -> bool {
+        (self.definitions.iter()).any(|crd| crd["spec"]["group"] == document.of.kind.group)
     }
 
     fn is_unwanted(&self, document: &WholeDocument) -> bool {
-        let kind = &document.of.kind;
+        let (kind, name) = (&document.of.kind, name(&document.json));
         // A sample may take its pod template from a workload.
-        let is_named = || {
-            self.samples()
-                .any(|sample| refers_to(&sample.json["spec"], kind, name(&document.json)))
-        };
+        let is_named = || (self.samples()).any(|it| refers_to(&it.json["spec"], kind, name));
         consumers::horizontal_kinds().any(|it| it == *kind)
             || kind.is("apiregistration.k8s.io", "APIService")
             || (kind.is_workload() || kind.is("", "Pod")) && !is_named()
@@ -135,47 +123,36 @@ impl<'a> Plan<'a> {
 
     /// Where objects go that name no namespace.
     pub(super) fn namespace(&self) -> &'a str {
-        self.samples()
-            .next()
-            .and_then(|it| namespace(&it.json))
-            .unwrap_or("default")
+        let first = self.samples().next();
+        (first.and_then(|sample| namespace(&sample.json))).unwrap_or("default")
     }
 
     /// Where the operator's own Deployment would run.
     fn own_namespace(&self) -> &'a str {
-        let deployment = self
-            .left_out
-            .iter()
-            .find(|it| it.of.kind.is("apps", "Deployment"));
-        deployment
-            .and_then(|it| namespace(&it.json))
-            .unwrap_or(self.namespace())
+        let deployment = (self.left_out.iter()).find(|it| it.of.kind.is("apps", "Deployment"));
+        (deployment.and_then(|it| namespace(&it.json))).unwrap_or(self.namespace())
     }
 
     pub(super) fn namespaces(&self) -> BTreeSet<&'a str> {
-        let named = self.samples().chain(self.prerequisites.iter().copied());
-        named
-            .filter_map(|it| namespace(&it.json))
-            .chain([self.own_namespace()])
-            .collect()
+        let documents = self.samples().chain(self.prerequisites.iter().copied());
+        let named = documents.filter_map(|document| namespace(&document.json));
+        named.chain([self.own_namespace()]).collect()
     }
 
     /// What the operator's Deployment would tell it through the downward API.
-    pub(super) fn variables(&self) -> Vec<(String, String)> {
-        let is_shared = self
-            .samples()
-            .all(|it| namespace(&it.json).is_none_or(|it| it == self.namespace()));
-        let watched = if is_shared { self.namespace() } else { "" };
-        let own = [
-            "POD_NAMESPACE",
-            "OPERATOR_NAMESPACE",
-            "SYSTEM_NAMESPACE",
-            "MY_POD_NAMESPACE",
-            "NAMESPACE",
-        ];
-        let own = own.into_iter().map(|name| (name, self.own_namespace()));
-        let all = own.chain([("WATCH_NAMESPACE", watched), ("POD_NAME", "operator")]);
-        Vec::from_iter(all.map(|(name, value)| (name.to_owned(), value.to_owned())))
+    pub(super) fn variables(&self) -> [(&'static str, &'a str); 7] {
+        let (shared, own) = (self.namespace(), self.own_namespace());
+        let mut named = self.samples().filter_map(|sample| namespace(&sample.json));
+        let is_shared = named.all(|namespace| namespace == shared);
+        [
+            ("WATCH_NAMESPACE", if is_shared { shared } else { "" }),
+            ("POD_NAMESPACE", own),
+            ("OPERATOR_NAMESPACE", own),
+            ("SYSTEM_NAMESPACE", own),
+            ("MY_POD_NAMESPACE", own),
+            ("NAMESPACE", own),
+            ("POD_NAME", "operator"),
+        ]
     }
 }
 
@@ -184,17 +161,11 @@ pub(super) fn name(object: &Value) -> &str {
 }
 
 pub(super) fn namespace(object: &Value) -> Option<&str> {
-    object
-        .text_at(&["metadata", "namespace"])
-        .filter(|it| !it.is_empty())
+    (object.text_at(&["metadata", "namespace"])).filter(|name| !name.is_empty())
 }
 
 fn refers_to(value: &Value, kind: &GroupKind, name: &str) -> bool {
-    let below = value
-        .entries()
-        .into_iter()
-        .map(|(_, it)| it)
-        .chain(value.items());
+    let members = value.entries().into_iter().map(|(_, member)| member);
     value["kind"] == kind.kind && value["name"] == name
-        || below.into_iter().any(|it| refers_to(it, kind, name))
+        || (members.chain(value.items())).any(|below| refers_to(below, kind, name))
 }

@@ -1,12 +1,13 @@
 //! The steps that take an object from one count to another by hand.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Error;
-use super::trial::{Outcome, Trial};
-use crate::analysis::model::{Failure, Step, StepOutcome};
-use crate::analysis::workload::following::{Judge, Sight, final_after};
-use crate::commands::follow::Followed;
+use super::test_object::TestObject;
+use super::{Error, obstacle};
+use crate::analysis::model::{Failure, StepOutcome, WriteOutcome};
+use crate::analysis::workload::following::{Observation, final_after};
+use crate::commands::prove::hpa::Range;
+use crate::commands::prove::runner::StepResult;
 
 /// For an operator to give a count to an object that has none.
 const TIME_TO_DEFAULT: Duration = Duration::from_secs(3);
@@ -14,209 +15,220 @@ const TIME_TO_DEFAULT: Duration = Duration::from_secs(3);
 const TIME_FOR_A_POD: Duration = Duration::from_secs(10);
 
 pub(super) const ONE_COUNT: &str = "it takes no second count above zero";
+const NO_COUNT: &str = "it takes no count above zero";
+const EARLIER_NOT_SHOWN: &str = "an earlier step could not be shown";
 
-impl Trial<'_> {
-    pub(super) async fn settle(&mut self) -> Result<Outcome, Error> {
-        let mut unset = None;
-        let mut sight = self.first_rest().await?;
-        if sight.desired <= Some(0) {
-            unset = self
-                .subject
-                .paths
-                .spec
-                .clone()
-                .filter(|_| sight.desired.is_none())
-                .map(Failure::CountUnset);
-            match self
-                .first_accepted(self.subject.bounds.neighbours_of(0))
-                .await
-            {
-                Ok(count) => self.write(count).await?,
-                Err(refusal) => {
-                    self.stopped = Some("it takes no count above zero");
-                    return Ok(Outcome::Failed(Vec::from_iter(
-                        unset.into_iter().chain(refusal),
-                    )));
-                }
-            };
-            sight = self.first_rest().await?;
+/// The first refusal of a count, if the schema left any to try.
+type Refused = Option<Failure>;
+
+impl TestObject<'_> {
+    pub(super) async fn settle(&mut self) -> Result<StepResult, Error> {
+        let (mut now, mut unset) = (self.first_rest().await?, None);
+        if now.desired.is_none() {
+            unset = self.subject.paths.spec.clone().map(Failure::CountUnset);
         }
-        let count = sight
-            .desired
-            .filter(|&count| count > 0)
-            .unwrap_or(self.count);
-        (self.count, self.low, self.high, self.first) = (count, count, count, sight.clone());
-        let lapses = self.follower.judge.lapses(count, &sight);
+        if now.desired <= Some(0) {
+            if let Err(refused) = self
+                .write_one_of(self.subject.bounds.neighbours_of(0))
+                .await?
+            {
+                let result = StepResult::failed(NO_COUNT).stopping(NO_COUNT);
+                return Ok(result.unless(unset.into_iter().chain(refused)));
+            }
+            now = self.first_rest().await?;
+        }
+        let count = now.desired.filter(|&count| count > 0).unwrap_or(self.count);
+        (self.count, self.range) = (count, Range::only(count));
 
-        let outcome = if sight.pods.is_empty() && lapses.iter().any(Failure::is_an_absence) {
-            self.without_a_trace().await?
+        let failures = self.follower.check.failures(count, &now);
+        let mut result = if now.pods.is_empty() && failures.iter().any(Failure::may_be_slowness) {
+            self.without_pods_or_count().await?
         } else {
-            if sight.desired.is_some() {
+            if now.desired.is_some() {
                 self.follower.target.scale_client().read().await?;
             }
-            let followed = Followed {
-                sight,
-                lapses,
-                while_unready: None,
-            };
-            self.conclude(&format!("/scale reads {count}"), followed)
+            let result = self.follower.conclude(&now, failures);
+            self.qualify(&format!("/scale reads {count}"), result)
                 .await?
         };
-        if self.follower.judge.has_too_few_pods() {
-            self.follower.judge.disregard_pods();
+        self.follower.check.disregard_too_few_pods();
+        self.settled = now;
+        if result.outcome == StepOutcome::NotShown {
+            result.failures.extend(unset);
+            return Ok(result);
         }
-        Ok(match (unset, outcome) {
-            (None, outcome) => outcome,
-            (Some(unset), Outcome::Failed(lapses)) => {
-                Outcome::Failed([vec![unset], lapses].concat())
-            }
-            (Some(unset), Outcome::Passed(_)) => Outcome::Failed(vec![unset]),
-            (Some(unset), outcome) => {
-                self.test.failures.push((Step::Settle, unset));
-                outcome
-            }
-        })
+        Ok(result.unless(unset))
     }
 
     /// At whatever count it has: nobody has scaled it yet, so the operator may still set one.
-    async fn first_rest(&mut self) -> Result<Sight, Error> {
-        let timeout = self.scene.options.timeout;
-        let enough = |judge: &Judge, sight: &Sight| match sight
-            .desired
-            .map(|count| (count, judge.lapses(count, sight)))
-        {
-            None => Some(TIME_TO_DEFAULT),
-            Some((1.., lapses)) if lapses.is_empty() && sight.pods.is_empty() => {
-                Some(TIME_FOR_A_POD.min(timeout / 2))
+    async fn first_rest(&mut self) -> Result<Observation, Error> {
+        let timeout = self.follower.timeout;
+        let waited = self.follower.until(timeout, |check, now| {
+            let Some(count) = now.desired else {
+                return Some(TIME_TO_DEFAULT);
+            };
+            match check.failures(count, now).as_slice() {
+                [] if count > 0 && now.pods.is_empty() => Some(TIME_FOR_A_POD.min(timeout / 2)),
+                failures => final_after(failures),
             }
-            Some((_, lapses)) => final_after(&lapses),
-        };
-        Ok(self.follower.until(timeout, enough).await?.sight)
+        });
+        Ok(waited.await?.last)
     }
 
     /// With no pod and no count, nothing tells a fault from a sandbox that lacks something.
-    async fn without_a_trace(&mut self) -> Result<Outcome, Error> {
-        self.stopped = Some("an earlier step could not be shown");
-        let seconds = self.scene.options.timeout.as_secs();
-        let has_status = self.follower.target.read().await?["status"]
-            .as_object()
-            .is_some_and(|it| !it.is_empty());
-        let seen = format!(
-            "it has no pod after {seconds} s, and its current count is not {}",
-            self.count
-        );
-        Ok(Outcome::NotShown(match self.obstacle().await? {
-            Some(words) => format!(
-                "{seen}. The operator may wait for something that does not run in a sandbox: {words}"
-            ),
+    async fn without_pods_or_count(&self) -> Result<StepResult, Error> {
+        let (seconds, count) = (self.follower.timeout.as_secs(), self.count);
+        let object = self.follower.target.read().await?;
+        let has_status = (object["status"].as_object()).is_some_and(|status| !status.is_empty());
+        let seen = format!("it has no pod after {seconds} s, and its current count is not {count}");
+        let reason = match obstacle::find(self).await? {
+            Some(obstacle) => format!("{seen}. {obstacle}"),
             None if has_status => format!(
                 "{seen}; its replicas may not be pods, or the input may lack something that it refers to"
             ),
             None => return Err(Error::Idle(seconds)),
-        }))
+        };
+        Ok(StepResult::not_shown(reason).stopping(EARLIER_NOT_SHOWN))
     }
 
-    /// Chooses the higher count. An object that starts at its highest is scaled down first.
-    pub(super) async fn make_room(&mut self) {
+    /// Chooses a second count, and says whether the object starts at its highest.
+    pub(super) async fn choose_range(&mut self) -> bool {
         let count = self.count;
-        if self.stopped.is_some() {
-            return;
-        }
         if let Ok(high) = self.first_accepted(self.near(|it| it > count)).await {
-            self.high = high;
+            self.range.high = high;
         } else if let Ok(low) = self.first_accepted(self.near(|it| it < count)).await {
-            self.low = low;
-            self.take(Step::ScaleDown, Instant::now(), Self::down).await;
+            self.range.low = low;
         }
+        self.range.low < count
     }
 
     /// Two away comes first: that keeps an odd count odd, and shows an operator that adds one pod
     /// and no more.
     fn near(&self, is_wanted: impl Fn(i64) -> bool) -> Vec<i64> {
-        let near = [2, -2].map(|by| self.count.saturating_add(by));
-        let all = near
-            .into_iter()
-            .chain(self.subject.bounds.neighbours_of(self.count));
+        let two_away = [2, -2].map(|by| self.count.saturating_add(by)).into_iter();
+        let all = two_away.chain(self.subject.bounds.neighbours_of(self.count));
         Vec::from_iter(all.filter(|&count| count > 0 && is_wanted(count)))
     }
 
     /// New pods are held unready until `release` has been awaited.
-    pub(super) async fn up(&mut self, release: impl Future<Output = ()>) -> Result<Outcome, Error> {
-        let count = self.count;
-        let counts = if self.high > count {
-            vec![self.high]
-        } else {
-            self.near(|it| it > count)
+    pub(super) async fn up(
+        &mut self,
+        release: impl Future<Output = ()>,
+    ) -> Result<StepResult, Error> {
+        let counts = match self.range.high > self.count {
+            true => vec![self.range.high],
+            false => self.near(|count| count > self.count),
         };
-        let asked = match self.first_accepted(counts).await {
-            Ok(high) => self.write(high).await?,
-            Err(refusal) => return Ok(self.stays(refusal)),
+        let asked = match self.write_one_of(counts).await? {
+            Ok(asked) => asked,
+            Err(refused) => return Ok(self.stay(refused)),
         };
-        let followed = self
-            .follower
-            .follow_up(self.count, self.scene.options.timeout, release)
-            .await?;
-        let held = followed
-            .while_unready
-            .as_ref()
-            .and_then(|sight| sight.current);
-        Ok(match (self.conclude(&asked, followed).await?, held) {
-            (Outcome::Passed(seen), Some(held)) => Outcome::Passed(format!(
-                "{seen}; it was {held} while new pods were held unready"
-            )),
-            (outcome, _) => outcome,
-        })
+        let (mut result, while_unready) = self.follower.follow_up(self.count, release).await?;
+        if let (StepOutcome::Passed, Some(current)) = (result.outcome, while_unready) {
+            result.detail += &format!("; it was {current} while new pods were held unready");
+        }
+        self.qualify(&asked, result).await
     }
 
     /// The operator has just been restarted.
-    pub(super) async fn outlast_restart(&mut self) -> Result<Outcome, Error> {
-        let (count, followed) = (self.count, self.follow(true).await?);
-        self.conclude(&format!("killed and started again at {count}"), followed)
-            .await
+    pub(super) async fn outlast_restart(&mut self) -> Result<StepResult, Error> {
+        let asked = format!("killed and started again at {}", self.count);
+        self.follow(&asked, self.scene.waits.hold).await
     }
 
-    pub(super) async fn down(&mut self) -> Result<Outcome, Error> {
-        if self.low == self.count {
-            return Ok(self.stays(None));
+    pub(super) async fn down(&mut self) -> Result<StepResult, Error> {
+        if self.range.low == self.count {
+            return Ok(self.stay(None));
         }
         // A rule may allow only one step at a time.
-        let asked = match self.first_accepted([self.low, self.count - 1]).await {
-            Ok(low) => self.write(low).await?,
-            Err(refusal) => return Ok(self.stays(refusal)),
+        let result = self.go_to([self.range.low, self.count - 1]).await;
+        self.range.low = self.count;
+        result
+    }
+
+    pub(super) async fn idle(&mut self) -> Result<StepResult, Error> {
+        let result = match self.write_one_of([0]).await? {
+            Ok(asked) => self.follow(&asked, self.scene.waits.hold).await?,
+            Err(Some(refusal)) => StepResult::not_run(refusal.to_string()),
+            Err(None) => StepResult::not_run("the schema does not allow 0"),
         };
-        self.low = self.count;
-        let followed = self.follow(false).await?;
-        self.conclude(&asked, followed).await
+        self.rests_at_zero = self.count == 0 && result.outcome != StepOutcome::Failed;
+        Ok(result)
     }
 
-    fn stays(&mut self, refusal: Option<Failure>) -> Outcome {
-        (self.low, self.high) = (self.count, self.count);
-        refusal.map_or(Outcome::NotRun(ONE_COUNT.to_owned()), |refusal| {
-            Outcome::Failed(vec![refusal])
-        })
-    }
-
-    pub(super) async fn idle(&mut self) -> Result<Outcome, Error> {
-        let asked = match self.first_accepted([0]).await {
-            Ok(zero) => self.write(zero).await?,
-            Err(Some(refusal)) => return Ok(Outcome::NotRun(refusal.to_string())),
-            Err(None) => return Ok(Outcome::NotRun("the schema does not allow 0".to_owned())),
-        };
-        let followed = self.follow(true).await?;
-        self.conclude(&asked, followed).await
-    }
-
-    pub(super) async fn wake(&mut self) -> Result<Outcome, Error> {
-        if self.count != 0
-            || self.test.steps.outcome_of(Step::ScaleToZero) == Some(StepOutcome::Failed)
-        {
-            return Ok(Outcome::NotRun("it did not rest at zero".to_owned()));
+    pub(super) async fn wake(&mut self) -> Result<StepResult, Error> {
+        match self.rests_at_zero {
+            true => self.go_to([self.range.low, 1]).await,
+            false => Ok(StepResult::not_run("it did not rest at zero")),
         }
-        let asked = match self.first_accepted([self.low, 1]).await {
-            Ok(count) => self.write(count).await?,
-            Err(refusal) => return Ok(self.stays(refusal)),
-        };
-        let followed = self.follow(false).await?;
-        self.conclude(&asked, followed).await
+    }
+
+    async fn go_to(&mut self, counts: [i64; 2]) -> Result<StepResult, Error> {
+        match self.write_one_of(counts).await? {
+            Ok(asked) => self.follow(&asked, Duration::ZERO).await,
+            Err(refused) => Ok(self.stay(refused)),
+        }
+    }
+
+    /// For a step that finds no other count to go to.
+    fn stay(&mut self, refused: Refused) -> StepResult {
+        self.range = Range::only(self.count);
+        StepResult::not_run(ONE_COUNT).unless(refused)
+    }
+
+    /// The first of `counts` that the schema allows and the server takes in a dry run.
+    async fn first_accepted(&self, counts: impl IntoIterator<Item = i64>) -> Result<i64, Refused> {
+        let (from, bounds, mut refused) = (self.count, &self.subject.bounds, None);
+        for to in counts.into_iter().filter(|&count| bounds.allows(count)) {
+            let WriteOutcome::Refused(reason) = self.follower.target.scale_client().probe(to).await
+            else {
+                return Ok(to);
+            };
+            refused.get_or_insert(Failure::Refused { from, to, reason });
+        }
+        Err(refused)
+    }
+
+    /// Writes the first count that is accepted, and says what was asked.
+    async fn write_one_of(
+        &mut self,
+        counts: impl IntoIterator<Item = i64>,
+    ) -> Result<Result<String, Refused>, Error> {
+        let accepted = self.first_accepted(counts).await;
+        let from = self.count;
+        if let Ok(to) = accepted {
+            self.follower.target.scale_client().write(to).await?;
+            self.count = to;
+        }
+        Ok(accepted.map(|to| format!("from {from} to {to}")))
+    }
+
+    /// Waits for the object to follow what was `asked`, and to stay so for `hold`.
+    pub(super) async fn follow(
+        &mut self,
+        asked: &str,
+        hold: Duration,
+    ) -> Result<StepResult, Error> {
+        let result = self.follower.follow(self.count, hold).await?;
+        self.qualify(asked, result).await
+    }
+
+    /// A pass needs pods to show it, and a failure must not be the sandbox's doing.
+    async fn qualify(&self, asked: &str, result: StepResult) -> Result<StepResult, Error> {
+        // An operator that writes the count has got far enough to write the selector too.
+        let is_a_stall = |it: &&Failure| it.may_be_slowness() && !it.voids_the_selector();
+        if let Some(stall) = result.failures.iter().find(is_a_stall)
+            && let Some(obstacle) = obstacle::find(self).await?
+        {
+            let reason = format!("{stall}. {obstacle}");
+            return Ok(StepResult::not_shown(reason).stopping(EARLIER_NOT_SHOWN));
+        }
+        Ok(match (result.outcome, self.follower.check.has_pods()) {
+            (StepOutcome::Failed, _) => result,
+            (_, true) => StepResult::passed(format!("{asked}: {}", result.detail)),
+            (_, false) => StepResult::not_shown(format!(
+                "{asked}: the current count says so, and no pods bear it out; its replicas may not be pods"
+            )),
+        })
     }
 }

@@ -3,9 +3,9 @@
 use k8s_openapi::ByteString;
 use serde::Deserialize;
 
-use super::Seen;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{Failure, GroupKind, ProofOutcome, Refusal, Secrets};
+use crate::commands::prove::Results;
 use crate::files::{Input, Rendering, WholeDocument};
 
 /// What its charts are given, and what its Secrets hold.
@@ -24,21 +24,21 @@ pub(super) fn of(input: &Input, documents: &[WholeDocument]) -> Secrets {
 }
 
 /// Masks them in each refusal, which is in the words of the operator's webhook.
-pub(super) fn mask(seen: &mut Seen, secrets: &Secrets) {
-    let of_gaps = seen.not_checked.iter_mut().map(|it| &mut it.reason);
-    let of_proofs = seen
-        .proofs
-        .iter_mut()
-        .filter_map(|it| match &mut it.outcome {
-            ProofOutcome::Refused(Refusal(reason)) | ProofOutcome::Unproved(reason) => Some(reason),
-            _ => None,
-        });
-    let failures = seen.tests.iter_mut().flat_map(|it| &mut it.failures);
-    let of_failures = failures.filter_map(|(_, failure)| match failure {
-        Failure::Refused { reason, .. } => Some(reason),
-        _ => None,
-    });
-    for reason in of_gaps.chain(of_proofs).chain(of_failures) {
-        *reason = secrets.mask(reason).into_owned();
+pub(super) fn mask(results: &mut Results, secrets: &Secrets) {
+    let mask = |text: &mut String| *text = secrets.mask(text).into_owned();
+    for gap in &mut results.not_checked {
+        mask(&mut gap.reason);
+    }
+    for proof in &mut results.proofs {
+        if let ProofOutcome::Refused(Refusal(why)) | ProofOutcome::Unproved(why) =
+            &mut proof.outcome
+        {
+            mask(why);
+        }
+    }
+    for (_, failure) in results.tests.iter_mut().flat_map(|test| &mut test.failures) {
+        if let Failure::Refused { reason, .. } = failure {
+            mask(reason);
+        }
     }
 }

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Error;
 use super::scaling::ONE_COUNT;
-use super::trial::{Outcome, Trial};
-use crate::analysis::model::{Failure, Refusal, Selector};
-use crate::analysis::workload::following::{Sight, final_after};
-use crate::commands::follow::{Follower, Pace};
-use crate::commands::prove::autoscale::conditions;
+use super::test_object::TestObject;
+use crate::analysis::model::{Failure, Refusal, Selector, StepOutcome};
+use crate::analysis::workload::following::{Observation, final_after};
+use crate::commands::prove::hpa::{self, Range};
+use crate::commands::prove::runner::StepResult;
 use crate::sandbox::{Millicores, Needed};
 
 /// An amount, and not a share: an operator's pods need not request any CPU.
@@ -19,168 +19,120 @@ const IDLE: Millicores = Millicores(1);
 /// For a twin that has pods, and whose current count does not say so.
 const TIME_FOR_MORE_PODS: Duration = Duration::from_secs(3);
 
-impl Trial<'_> {
-    /// The error is why a step that needs one does not run.
-    fn selector(&self, sight: &Sight) -> Result<Selector, Outcome> {
-        let text = sight.selector.as_deref().unwrap_or_default();
-        let selector = Selector::parse_for_scale(text)
-            .ok()
-            .filter(|it| !it.is_empty());
-        let is_of_the_user = self
-            .subject
-            .paths
-            .selector
-            .as_ref()
-            .filter(|it| !it.is_under("status"));
-        match (selector, is_of_the_user) {
-            _ if self
-                .test
-                .failures
-                .iter()
-                .any(|(_, it)| it.voids_the_selector()) =>
-            {
-                Err(Outcome::NotRun("the selector finds no pods".to_owned()))
+impl TestObject<'_> {
+    /// The error is the result of a step that needs one.
+    fn selector(&self, seen: &Observation) -> Result<Selector, StepResult> {
+        let (target, check) = (&self.follower.target, &self.follower.check);
+        Err(match (&target.paths.selector, seen.usable_selector()) {
+            _ if check.reported.iter().any(Failure::voids_the_selector) => {
+                StepResult::not_run("the selector finds no pods")
             }
-            _ if self.subject.paths.selector.is_none() => {
-                Err(Outcome::NotRun("/scale has no selector".to_owned()))
+            (None, _) => StepResult::not_run("/scale has no selector"),
+            (Some(path), None) if !target.has_selector_in_status() => {
+                StepResult::not_shown(format!("the object does not set {path}"))
             }
-            (None, Some(path)) => Err(Outcome::NotShown(format!("the object does not set {path}"))),
-            (Some(selector), _) if self.follower.judge.has_pods() => Ok(selector),
-            _ => Err(Outcome::NotShown(
-                "no pods stand for its replicas".to_owned(),
-            )),
-        }
+            (_, Some(selector)) if check.has_pods() => return Ok(selector),
+            _ => StepResult::not_shown("no pods stand for its replicas"),
+        })
     }
 
-    pub(super) async fn autoscale(&mut self) -> Result<Outcome, Error> {
-        let sight = self.follower.look().await?;
-        let target = &self.object.target;
-        let (selector, namespace) = match (self.selector(&sight), &target.key.namespace) {
-            (_, None) => {
-                return Ok(Outcome::NotRun(
-                    "no HPA can reach a cluster-scoped object".to_owned(),
+    pub(super) async fn autoscale(&mut self) -> Result<StepResult, Error> {
+        let (now, target) = (self.follower.look().await?, self.follower.target.clone());
+        let selector = match self.selector(&now) {
+            _ if target.key.namespace.is_none() => {
+                return Ok(StepResult::not_run(
+                    "no HPA can reach a cluster-scoped object",
                 ));
             }
-            (Err(outcome), _) => return Ok(outcome),
-            _ if self.low == self.high => return Ok(Outcome::NotRun(ONE_COUNT.to_owned())),
-            (Ok(selector), Some(namespace)) => (selector, namespace.clone()),
+            Err(result) => return Ok(result),
+            _ if self.range.low == self.range.high => return Ok(StepResult::not_run(ONE_COUNT)),
+            Ok(selector) => selector,
         };
-        let connection = target.connection;
-        let hpas = format!("/apis/autoscaling/v2/namespaces/{namespace}/horizontalpodautoscalers");
-        let hpa = format!("{hpas}/{}", target.resource.name());
-        (connection.create(&hpas, &self.hpa()).await).needed_to("create an HPA")?;
-        let metrics = self.scene.metrics;
-        let set_load = |cpu| metrics.set_use_of_each(&namespace, &selector, cpu);
-        let outcome = self.vary_the_load(&hpa, set_load).await;
+        let cpu = json!({"type": "AverageValue", "averageValue": TARGET.to_string()});
+        let (address, metrics) = (
+            hpa::attach(&target, self.range, cpu).await?,
+            self.scene.metrics,
+        );
+        let set_load = |cpu| metrics.set_use_of_each(target.namespace(), &selector, cpu);
+        let result = self.vary_the_load(&address, set_load).await;
         set_load(IDLE);
-        connection.delete(&hpa).await.needed_to("delete an HPA")?;
-        outcome
+        (target.connection.delete(&address).await).needed_to("delete an HPA")?;
+        result
     }
 
     async fn vary_the_load(
         &mut self,
-        hpa: &str,
+        address: &str,
         set_load: impl Fn(Millicores),
-    ) -> Result<Outcome, Error> {
-        let (low, high) = (self.low, self.high);
-        let heavy = u32::try_from(high)
-            .unwrap_or(u32::MAX)
-            .saturating_mul(2 * TARGET.0);
-        for (load, from, to) in [(Millicores(heavy), low, high), (IDLE, high, low)] {
+    ) -> Result<StepResult, Error> {
+        let (Range { low, high }, waits) = (self.range, self.scene.waits);
+        let heavy = u32::try_from(high).map_or(u32::MAX, |it| it.saturating_mul(2 * TARGET.0));
+        let up = (Millicores(heavy), low, high, waits.hold);
+        for (load, from, to, hold) in [up, (IDLE, high, low, Duration::ZERO)] {
             set_load(load);
             let has_moved =
-                |_: &_, sight: &Sight| (sight.desired == Some(to)).then_some(Duration::ZERO);
-            if !self
-                .follower
-                .until(self.scene.options.timeout, has_moved)
-                .await?
-                .is_met
-            {
-                self.stopped = Some("the HPA did not finish");
-                let conditions = conditions(&self.object.target.connection.get(hpa).await?);
-                return Ok(Outcome::Failed(vec![Failure::HpaStuck {
+                |_: &_, now: &Observation| (now.desired == Some(to)).then_some(Duration::ZERO);
+            if !self.follower.until(waits.timeout, has_moved).await?.is_met {
+                let conditions =
+                    hpa::describe(&self.follower.target.connection.get(address).await?);
+                let stuck = Failure::HpaStuck {
                     from,
                     to,
                     conditions,
-                }]));
+                };
+                return Ok(StepResult::from(stuck).stopping("the HPA did not finish"));
             }
             self.count = to;
-            let followed = self.follow(to == high).await?;
-            match self.conclude("", followed).await? {
-                Outcome::Passed(_) => {}
-                outcome => return Ok(outcome),
+            let result = self.follow("", hold).await?;
+            if result.outcome != StepOutcome::Passed {
+                return Ok(result);
             }
         }
-        Ok(Outcome::Passed(format!(
+        Ok(StepResult::passed(format!(
             "a real HPA took it from {low} to {high} under load, and back to {low}; the pods followed"
         )))
     }
 
-    fn hpa(&self) -> Value {
-        let target = &self.object.target;
-        // In one step: the schema may refuse the counts in between.
-        let at_once = json!({"stabilizationWindowSeconds": 0, "policies": [{"type": "Pods", "value": self.high, "periodSeconds": 1}]});
-        json!({
-            "metadata": {"name": target.resource.name()},
-            "spec": {
-                "scaleTargetRef": {"apiVersion": target.resource.api_version(), "kind": target.key.kind.kind, "name": target.key.name},
-                "minReplicas": self.low,
-                "maxReplicas": self.high,
-                "metrics": [{"type": "Resource", "resource": {
-                    "name": "cpu",
-                    "target": {"type": "AverageValue", "averageValue": TARGET.to_string()},
-                }}],
-                "behavior": {"scaleUp": at_once, "scaleDown": at_once},
-            },
-        })
-    }
-
-    pub(super) async fn twin(&mut self) -> Result<Outcome, Error> {
-        let selector = match self.selector(&self.first) {
-            Ok(selector) if self.first.owns_pods() => selector,
-            // A twin might stand for the same workload, and fight over it.
-            Ok(_) => return Ok(Outcome::NotShown(
-                "its pods do not name it as their owner, so a twin's could not be told from them"
-                    .to_owned(),
-            )),
-            Err(outcome) => return Ok(outcome),
+    pub(super) async fn twin(&mut self) -> Result<StepResult, Error> {
+        let selector = match self.selector(&self.settled) {
+            Ok(selector) => selector,
+            Err(result) => return Ok(result),
         };
-        let types = self.scene.types;
-        let twin = match self.object.twin(types, &selector).await? {
+        // A twin might stand for the same workload, and fight over it.
+        if !self.settled.owns_pods() {
+            return Ok(StepResult::not_shown(
+                "its pods do not name it as their owner, so a twin's could not be told from them",
+            ));
+        }
+        let mut twin = match self.create_twin(&selector).await? {
             Ok(twin) => twin,
             Err(Refusal(reason)) => {
-                return Ok(Outcome::NotShown(format!(
-                    "the API server refuses a second object: {reason}"
-                )));
+                let reason = format!("the API server refuses a second object: {reason}");
+                return Ok(StepResult::not_shown(reason));
             }
         };
-        let mut twin = Follower::new(twin, &types.discovery, Pace::Watch);
         if twin.look().await?.desired <= Some(0) {
-            twin.target.scale_client().write(self.low).await?;
+            twin.target.scale_client().write(self.range.low).await?;
         }
-        let has_pods = |_: &_, sight: &Sight| match sight.owns_pods() {
-            true if sight.current == sight.desired => final_after(&[]),
+        let has_pods = |_: &_, now: &Observation| match now.owns_pods() {
+            true if now.current == now.desired => final_after(&[]),
             true => Some(TIME_FOR_MORE_PODS),
             false => None,
         };
-        let pods = twin
-            .until(self.scene.options.timeout, has_pods)
-            .await?
-            .sight;
-        let name = format!("{}/{}", twin.target.key.kind.kind, twin.target.key.name);
-        if !pods.owns_pods() {
-            return Ok(Outcome::NotShown(format!("{name} got no pods")));
+        let of_twin = twin.until(twin.timeout, has_pods).await?.last;
+        let other = format!("{}/{}", twin.target.key.kind.kind, twin.target.key.name);
+        if !of_twin.owns_pods() {
+            return Ok(StepResult::not_shown(format!("{other} got no pods")));
         }
         // A label of the pod template may have changed since it settled.
         let now = self.follower.look().await?;
         let selector = self.selector(&now).unwrap_or(selector);
-        Ok(match pods.own_matched_by(&selector) {
-            0 => Outcome::Passed(format!("the selector matches no pod of {name}")),
-            pods => Outcome::Failed(vec![Failure::SelectsOthers {
-                selector: selector.to_string(),
-                pods,
-                other: name,
-            }]),
-        })
+        let (pods, selector) = (of_twin.own_matched_by(&selector), selector.to_string());
+        let result = StepResult::passed(format!("the selector matches no pod of {other}"));
+        Ok(result.unless((pods > 0).then_some(Failure::SelectsOthers {
+            selector,
+            pods,
+            other,
+        })))
     }
 }

@@ -1,189 +1,205 @@
 //! One sandbox with the operator in it, from the first CRD to the last step.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use tokio::sync::RwLock;
 
-use super::install::{Installed, Types};
+use super::install::{Installed, Types, left_out};
 use super::launch::{Launch, comes_to_listen};
-use super::object::Created;
 use super::plan::{Plan, Subject};
-use super::trial::{Outcome, Scene, Trial};
+use super::test_object::TestObject;
+use super::trial::Trial;
 use super::webhooks::Webhooks;
-use super::{Error, Options, Seen};
-use crate::analysis::model::{NotChecked, ProofOutcome, Refusal, Step, Steps};
+use super::{Error, Options};
+use crate::analysis::model::{ProofOutcome, Refusal, Step};
+use crate::commands::prove::runner::{Runner, StepResult};
+use crate::commands::prove::{Results, Waits};
 use crate::output::terminal;
 use crate::sandbox::{
     Binaries, CONTROLLERS, Kubelet, Log, Metrics, NewPods, Operator, Requests, Sandbox,
     WebhookServer,
 };
 
-/// Puts into `seen` all that it got to, however it ends.
+/// What all trials share.
+pub(super) struct Scene<'a> {
+    pub(super) types: &'a Types<'a>,
+    pub(super) metrics: &'a Metrics,
+    pub(super) log: &'a Log,
+    pub(super) waits: Waits,
+    pub(super) has_several_subjects: bool,
+}
+
+/// Puts into `results` all that it got to, however it ends.
 pub(super) async fn run(
     plan: &Plan<'_>,
     binaries: &Binaries,
     options: &Options,
     log: &Log,
-    seen: &mut Seen,
+    results: &mut Results,
 ) -> Result<(), Error> {
     terminal::say("starting a control plane");
     let started = Instant::now();
-    let mut sandbox =
-        Sandbox::start(&binaries.with_controllers().await?, &std::env::temp_dir()).await?;
+    let binaries = binaries.with_controllers().await?;
+    let mut sandbox = Sandbox::start(&binaries, &std::env::temp_dir()).await?;
     let connection = &sandbox.connection().clone();
-    let mut webhooks = Webhooks::new(
-        plan,
-        WebhookServer::prepare(&sandbox, options.webhook_port)?,
-    );
+    let server = WebhookServer::prepare(&sandbox, options.webhook_port)?;
+    let mut webhooks = Webhooks::new(plan, server);
     let definitions = Vec::from_iter(plan.definitions.iter().map(|it| webhooks.definition(it)));
     let types = &Types::install(connection, &definitions).await?;
-    let subjects = accepted(plan, types, seen);
+    let subjects = accepted(plan, types, results);
     if subjects.is_empty() {
         return Ok(());
     }
     let (metrics, kubelet) =
         tokio::try_join!(Metrics::start(connection), Kubelet::start(connection))?;
     sandbox.start_controllers(&CONTROLLERS).await?;
-    let mut installed = Installed::default();
-    installed.built_in(types, plan).await?;
-    installed.webhooks(types, plan, &mut webhooks).await?;
+    let mut installed = Installed::new(plan, types);
+    installed.built_in().await?;
+    installed.webhooks(&mut webhooks).await?;
     if webhooks.count > 0 && webhooks.server.is_listening().await {
         return Err(Error::PortInUse(options.webhook_port));
     }
 
     let operator = Operator::new(&options.command, plan.variables(), &sandbox, log)?;
     let exit = operator.exit();
-    let resources = subjects
-        .iter()
-        .filter_map(|it| types.discovery.preferred(&it.candidate.crd.kind));
-    let launch = Launch {
-        operator,
-        requests: Requests::open(&sandbox)?,
-        log,
-        types: resources.collect(),
-        patience: options.start_timeout,
-    };
-    let scene = &Scene {
-        types,
-        metrics: &metrics,
-        log,
-        options,
-        has_several_subjects: subjects.len() > 1,
-    };
+    let kinds = subjects.iter().map(|subject| &subject.candidate.crd.kind);
     let mut session = Session {
-        plan,
-        scene,
+        scene: &Scene {
+            types,
+            metrics: &metrics,
+            log,
+            waits: options.waits,
+            has_several_subjects: subjects.len() > 1,
+        },
+        launch: Launch {
+            operator,
+            requests: Requests::open(&sandbox)?,
+            log,
+            types: Vec::from_iter(kinds.filter_map(|kind| types.discovery.preferred(kind))),
+            patience: options.start_timeout,
+        },
         kubelet,
-        launch,
         webhooks,
         installed,
         trials: Vec::new(),
-        unproved: Vec::new(),
+    };
+    let steps = async {
+        let runner = session.start(started.elapsed()).await?;
+        session
+            .create(&subjects, plan.namespace(), &runner, results)
+            .await?;
+        session.take_steps().await
     };
     let ended = tokio::select! {
         biased;
         status = exit => Err(Error::Exited(status)),
         ended = sandbox.keep_checking() => ended.map_err(Error::from),
-        ended = session.run(&subjects, started) => ended,
+        ended = steps => ended,
     };
-    session.hand_over(seen);
+    results.not_checked.extend(session.webhooks.left_out);
+    results.not_checked.extend(session.installed.refused);
+    let are_all_idle = session.trials.iter().all(Trial::is_idle);
+    for trial in session.trials {
+        trial.conclude(are_all_idle, results);
+    }
     ended
 }
 
 /// The subjects whose CRD the API server has taken.
-fn accepted<'p>(plan: &'p Plan<'p>, types: &Types<'_>, seen: &mut Seen) -> Vec<&'p Subject<'p>> {
+fn accepted<'p>(
+    plan: &'p Plan<'p>,
+    types: &Types<'_>,
+    results: &mut Results,
+) -> Vec<&'p Subject<'p>> {
     let (mut refused, mut subjects) = (types.refused.clone(), Vec::new());
     for subject in &plan.subjects {
-        match refused.remove(&subject.candidate.crd.meta.name) {
-            Some(refusal) => seen
-                .proofs
-                .push(subject.proof(ProofOutcome::Refused(refusal))),
+        match (refused.remove(&subject.candidate.crd.meta.name)).map(ProofOutcome::Refused) {
+            Some(outcome) => results.proofs.push(subject.proof(outcome)),
             None => subjects.push(subject),
         }
     }
-    seen.not_checked
-        .extend(refused.into_iter().map(|(crd, Refusal(reason))| {
-            NotChecked::new(
-                crd,
-                format!("it was left out, since the API server refuses it: {reason}"),
-            )
-        }));
+    for (crd, Refusal(reason)) in refused {
+        results.not_checked.push(left_out(crd, reason));
+    }
     subjects
 }
 
 struct Session<'a> {
-    plan: &'a Plan<'a>,
     scene: &'a Scene<'a>,
-    kubelet: Kubelet,
     launch: Launch<'a>,
+    kubelet: Kubelet,
     webhooks: Webhooks<'a>,
-    installed: Installed,
+    installed: Installed<'a>,
     trials: Vec<Trial<'a>>,
-    unproved: Vec<(&'a Subject<'a>, Refusal)>,
 }
 
 impl<'a> Session<'a> {
-    async fn run(&mut self, subjects: &[&'a Subject<'a>], started: Instant) -> Result<(), Error> {
-        let (plan, scene) = (self.plan, self.scene);
-        let to_install = started.elapsed();
-        terminal::say(format_args!(
-            "starting the operator; its log is {}",
-            scene.log.path().display()
-        ));
+    /// Starts the operator, and gives the steps with which every trial begins.
+    async fn start(&mut self, to_install: Duration) -> Result<Runner, Error> {
+        let log = self.scene.log.path().display();
+        terminal::say(format_args!("starting the operator; its log is {log}"));
         let started = Instant::now();
         self.launch.start().await?;
         if self.webhooks.count > 0 && !comes_to_listen(&self.webhooks.server).await {
-            self.webhooks.remove(scene.types.connection).await?;
+            self.webhooks.remove(self.scene.types.connection).await?;
         }
-        let to_start = started.elapsed();
-        self.installed.custom(scene.types, plan).await?;
+        let start =
+            StepResult::passed("the operator connected to the sandbox").took(started.elapsed());
+        self.installed.custom().await?;
+        let install = StepResult::passed(self.installed.in_words(self.webhooks.count));
+        let mut runner = Runner::default();
+        runner.record(Step::Install, install.took(to_install));
+        runner.record(Step::Start, start);
+        Ok(runner)
+    }
 
-        let mut steps = Steps::default();
-        steps.passed(
-            Step::Install,
-            self.installed
-                .in_words(plan, scene.types, self.webhooks.count),
-        );
-        steps.took(to_install);
-        steps.passed(Step::Start, "the operator connected to the sandbox");
-        steps.took(to_start);
+    /// Begins a trial for each subject of which the API server takes an object.
+    async fn create(
+        &mut self,
+        subjects: &[&'a Subject<'a>],
+        namespace: &str,
+        steps_so_far: &Runner,
+        results: &mut Results,
+    ) -> Result<(), Error> {
         let started = Instant::now();
-        let created = subjects
-            .iter()
-            .map(|it| Created::new(it, scene.types, plan.namespace()));
-        for (subject, created) in subjects.iter().zip(join_all(created).await) {
-            match created? {
+        let objects = (subjects.iter()).map(|it| TestObject::create(self.scene, it, namespace));
+        for (subject, object) in subjects.iter().zip(join_all(objects).await) {
+            match object?.map_err(|Refusal(reason)| ProofOutcome::Unproved(reason)) {
                 Ok(object) => {
-                    let mut steps = steps.clone();
-                    steps.passed(Step::Create, &object.origin);
-                    steps.took(started.elapsed());
-                    self.trials.push(Trial::new(scene, subject, object, steps));
+                    let (mut runner, created) =
+                        (steps_so_far.clone(), StepResult::passed(object.origin()));
+                    runner.record(Step::Create, created.took(started.elapsed()));
+                    self.trials.push(Trial {
+                        runner,
+                        object,
+                        error: None,
+                    });
                 }
-                Err(refusal) => self.unproved.push((subject, refusal)),
+                Err(unproved) => results.proofs.push(subject.proof(unproved)),
             }
         }
-        self.take_steps().await
+        Ok(())
     }
 
     /// All objects take each step together, since they share the kubelet and the operator.
     async fn take_steps(&mut self) -> Result<(), Error> {
-        self.each(Step::Settle, Trial::settle).await;
+        self.each(Step::Settle, TestObject::settle).await;
         join_all(self.trials.iter_mut().map(Trial::make_room)).await;
         self.scale_up().await;
         self.restart().await?;
-        self.each(Step::ScaleDown, Trial::down).await;
-        self.each(Step::Autoscale, Trial::autoscale).await;
-        self.each(Step::ScaleToZero, Trial::idle).await;
-        self.each(Step::ScaleFromZero, Trial::wake).await;
+        self.each(Step::ScaleDown, TestObject::down).await;
+        self.each(Step::Autoscale, TestObject::autoscale).await;
+        self.each(Step::ScaleToZero, TestObject::idle).await;
+        self.each(Step::ScaleFromZero, TestObject::wake).await;
         // Last: an operator that is made for one object may wreck the first for the second.
-        self.each(Step::Twin, Trial::twin).await;
+        self.each(Step::Twin, TestObject::twin).await;
         Ok(())
     }
 
     /// Says which step comes next, and whether any object takes it.
     fn announce(&self, step: Step) -> bool {
-        let is_taken = self.trials.iter().any(|trial| trial.stopped.is_none());
+        let is_taken = self.trials.iter().any(|it| it.runner.stopped.is_none());
         if is_taken {
             terminal::say(format_args!("step: {}", step.id()));
         }
@@ -193,16 +209,11 @@ impl<'a> Session<'a> {
     async fn each(
         &mut self,
         step: Step,
-        work: impl AsyncFn(&mut Trial<'a>) -> Result<Outcome, Error>,
+        work: impl AsyncFn(&mut TestObject<'a>) -> Result<StepResult, Error>,
     ) {
         self.announce(step);
-        let started = Instant::now();
-        join_all(
-            self.trials
-                .iter_mut()
-                .map(|trial| trial.take(step, started, &work)),
-        )
-        .await;
+        let (started, trials) = (Instant::now(), self.trials.iter_mut());
+        join_all(trials.map(|trial| trial.take(step, started, &work))).await;
     }
 
     async fn scale_up(&mut self) {
@@ -217,63 +228,22 @@ impl<'a> Session<'a> {
                 drop(holders.write().await);
                 kubelet.make(NewPods::Ready);
             };
-            trial.take(Step::ScaleUp, started, async |trial| {
-                trial.up(release).await
-            })
+            trial.take(Step::ScaleUp, started, async |it| it.up(release).await)
         });
         join_all(trials).await;
         kubelet.make(NewPods::Ready);
     }
 
     async fn restart(&mut self) -> Result<(), Error> {
-        let started = Instant::now();
-        if self.announce(Step::Restart) {
+        let (step, started) = (Step::Restart, Instant::now());
+        if self.announce(step) {
             self.launch.restart(self.scene.types.connection).await?;
             if self.webhooks.count > 0 {
                 comes_to_listen(&self.webhooks.server).await;
             }
         }
         let trials = self.trials.iter_mut();
-        join_all(trials.map(|trial| trial.take(Step::Restart, started, Trial::outlast_restart)))
-            .await;
+        join_all(trials.map(|trial| trial.take(step, started, TestObject::outlast_restart))).await;
         Ok(())
-    }
-
-    fn hand_over(self, seen: &mut Seen) {
-        seen.not_checked.extend(
-            self.webhooks
-                .left_out
-                .into_iter()
-                .chain(self.installed.refused),
-        );
-        for (subject, Refusal(reason)) in self.unproved {
-            seen.proofs
-                .push(subject.proof(ProofOutcome::Unproved(reason)));
-        }
-        let is_idle = |trial: &Trial<'_>| matches!(trial.error, Some(Error::Idle(_)));
-        let are_all_idle = self.trials.iter().all(is_idle);
-        for mut trial in self.trials {
-            if let Some(step) = trial.taking {
-                trial
-                    .test
-                    .steps
-                    .not_shown(step, "the run broke off during this step");
-            }
-            let outcome = match &trial.error {
-                // The input may hold the types of other operators too.
-                Some(Error::Idle(_)) if !are_all_idle => ProofOutcome::Operated,
-                Some(error) => ProofOutcome::Unproved(error.to_string()),
-                None if trial.taking.is_some()
-                    || trial.test.steps.outcome_of(Step::Twin).is_none() =>
-                {
-                    ProofOutcome::BrokenOff
-                }
-                None => ProofOutcome::Operated,
-            };
-            seen.needs_the_log |= matches!(outcome, ProofOutcome::Unproved(_));
-            seen.proofs.push(trial.subject.proof(outcome));
-            seen.not_checked.extend(trial.not_checked);
-            seen.tests.push(trial.test);
-        }
     }
 }

@@ -1,210 +1,87 @@
-//! The trial of one object: how a step is taken, judged and recorded.
+//! The trial of one object: what the result of a step means for the later ones, and for the report.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::install::Types;
-use super::object::Created;
-use super::plan::Subject;
-use super::{Error, Options, obstacle};
-use crate::analysis::model::{Failure, LiveTest, NotChecked, Step, Steps, WriteOutcome};
-use crate::analysis::workload::following::Sight;
-use crate::commands::follow::{Followed, Follower, Pace, in_words};
-use crate::sandbox::{Log, Mark, Metrics};
-
-/// What all trials share.
-pub(super) struct Scene<'a> {
-    pub(super) types: &'a Types<'a>,
-    pub(super) metrics: &'a Metrics,
-    pub(super) log: &'a Log,
-    pub(super) options: &'a Options,
-    pub(super) has_several_subjects: bool,
-}
-
-pub(super) enum Outcome {
-    Passed(String),
-    Failed(Vec<Failure>),
-    NotShown(String),
-    NotRun(String),
-}
+use super::Error;
+use super::test_object::TestObject;
+use crate::analysis::model::{Failure, NotChecked, ProofOutcome, Step, StepOutcome};
+use crate::commands::prove::Results;
+use crate::commands::prove::runner::{Runner, StepResult};
 
 pub(super) struct Trial<'a> {
-    pub(super) scene: &'a Scene<'a>,
-    pub(super) subject: &'a Subject<'a>,
-    pub(super) object: Created<'a>,
-    pub(super) follower: Follower<'a>,
-    /// The desired count now, and the two between which it is scaled.
-    pub(super) count: i64,
-    pub(super) low: i64,
-    pub(super) high: i64,
-    /// As it was when it had settled.
-    pub(super) first: Sight,
-    pub(super) test: LiveTest,
-    pub(super) not_checked: Vec<NotChecked>,
-    /// Why no further step is taken.
-    pub(super) stopped: Option<&'static str>,
+    pub(super) runner: Runner,
+    pub(super) object: TestObject<'a>,
+    /// What made a step break off.
     pub(super) error: Option<Error>,
-    pub(super) taking: Option<Step>,
-    /// Where the log stood when the present step began.
-    mark: Mark,
 }
 
 impl<'a> Trial<'a> {
-    /// `steps` are those taken so far.
-    pub(super) fn new(
-        scene: &'a Scene<'a>,
-        subject: &'a Subject<'a>,
-        mut object: Created<'a>,
-        steps: Steps,
-    ) -> Self {
-        Self {
-            scene,
-            subject,
-            follower: Follower::new(object.target.clone(), &scene.types.discovery, Pace::Watch),
-            count: 0,
-            low: 0,
-            high: 0,
-            first: Sight::default(),
-            test: LiveTest {
-                object: object.meta.clone(),
-                crd: subject.candidate.crd.meta.name.clone(),
-                crd_at: subject.candidate.crd.meta.at.clone(),
-                version: subject.version.to_owned(),
-                steps,
-                failures: Vec::new(),
-                timeout: scene.options.timeout,
-                restore: None,
-            },
-            not_checked: std::mem::take(&mut object.refused),
-            object,
-            stopped: None,
-            error: None,
-            taking: None,
-            mark: Mark::default(),
-        }
-    }
-
-    /// Takes a step that began at `started`, unless an earlier one has stopped the trial.
+    /// Takes a step that began at `started`. An error ends this trial, and no other.
     pub(super) async fn take(
         &mut self,
         step: Step,
         started: Instant,
-        work: impl AsyncFnOnce(&mut Self) -> Result<Outcome, Error>,
+        work: impl AsyncFnOnce(&mut TestObject<'a>) -> Result<StepResult, Error>,
     ) {
-        if let Some(reason) = self.stopped {
-            return self.test.steps.not_run(step, reason);
-        }
-        self.taking = Some(step);
-        let outcome = work(self).await;
-        self.taking = None;
-        self.mark = self.scene.log.end();
-        match outcome {
-            Ok(Outcome::Passed(seen)) => self.test.steps.passed(step, seen),
-            Ok(Outcome::Failed(lapses)) => self.fail(step, lapses),
-            Ok(Outcome::NotShown(reason)) => {
-                let what = format!("the step {} of {}", step.id(), self.follower.target);
-                // The first says why, and the later ones follow from it. The row speaks for a basic one.
-                if !self.test.steps.any_not_shown() && !Step::BASIC.contains(&step) {
-                    self.not_checked.push(NotChecked::new(
-                        what,
-                        format!("it could not be shown: {reason}"),
-                    ));
-                }
-                self.test.steps.not_shown(step, reason);
-            }
-            Ok(Outcome::NotRun(reason)) => return self.test.steps.not_run(step, reason),
+        let (runner, object) = (&mut self.runner, &mut self.object);
+        let timed = async { work(object).await.map(|it| it.took(started.elapsed())) };
+        match runner.take(step, timed).await {
+            // The row itself speaks for a basic step.
+            Ok(StepOutcome::NotShown) if !Step::BASIC.contains(&step) => self.list_as_not_checked(),
+            Ok(_) => {}
             Err(error) => {
-                self.test.steps.not_shown(step, error.to_string());
-                (self.stopped, self.error) = (Some("an earlier step broke off"), Some(error));
+                let result = StepResult::not_shown(error.to_string()).took(started.elapsed());
+                runner.record(step, result.stopping("an earlier step broke off"));
+                self.error = Some(error);
             }
         }
-        self.test.steps.took(started.elapsed());
-    }
-
-    fn fail(&mut self, step: Step, lapses: Vec<Failure>) {
-        self.test.steps.failed(step, in_words(&lapses));
-        for failure in lapses {
-            if failure.is_of_following() && !step.is_about_zero() {
-                self.stopped = Some("the operator did not follow an earlier step");
-            }
-            self.follower.judge.has_reported(&failure);
-            self.test.failures.push((step, failure));
+        self.object.mark = self.object.scene.log.end();
+        let is_fatal = |(step, it): &(Step, Failure)| it.is_of_following() && !step.is_about_zero();
+        if self.runner.failures.iter().any(is_fatal) {
+            self.runner.stopped = Some("the operator did not follow an earlier step");
         }
     }
 
-    /// Judges what came of what was `asked`.
-    pub(super) async fn conclude(
-        &mut self,
-        asked: &str,
-        followed: Followed,
-    ) -> Result<Outcome, Error> {
-        let Followed { sight, lapses, .. } = followed;
-        // An operator that writes the count has got far enough to write the selector too.
-        let stall = lapses
-            .iter()
-            .find(|it| it.is_an_absence() && !it.voids_the_selector());
-        if let Some(stall) = stall
-            && let Some(words) = self.obstacle().await?
-        {
-            self.stopped = Some("an earlier step could not be shown");
-            return Ok(Outcome::NotShown(format!(
-                "{stall}. The operator may wait for something that does not run in a sandbox: {words}"
-            )));
+    /// An object that starts at its highest count is scaled down first.
+    pub(super) async fn make_room(&mut self) {
+        if self.runner.stopped.is_none() && self.object.choose_range().await {
+            (self.take(Step::ScaleDown, Instant::now(), TestObject::down)).await;
         }
-        if !lapses.iter().any(Failure::is_of_following) {
-            self.follower.judge.rests_at(&sight);
+    }
+
+    /// Only for the first step that could not be shown: the later ones follow from it.
+    fn list_as_not_checked(&mut self) {
+        let steps = self.runner.steps.0.iter();
+        if let [only] = Vec::from_iter(steps.filter(|it| it.outcome == StepOutcome::NotShown))[..] {
+            let what = format!("the step {} of {}", only.step, self.object.follower.target);
+            let reason = format!("it could not be shown: {}", only.detail);
+            self.object.not_checked.push(NotChecked::new(what, reason));
         }
-        let judge = &self.follower.judge;
-        Ok(if !lapses.is_empty() {
-            Outcome::Failed(lapses)
-        } else if judge.has_pods() {
-            Outcome::Passed(format!("{asked}: {}", judge.describe(&sight)))
-        } else {
-            Outcome::NotShown(format!(
-                "{asked}: the current count says so, and no pods bear it out; its replicas may not be pods"
-            ))
-        })
     }
 
-    pub(super) async fn obstacle(&self) -> Result<Option<String>, Error> {
-        let (target, mut lines) = (&self.follower.target, self.scene.log.since(self.mark));
-        lines.retain(|line| !self.scene.has_several_subjects || line.contains(&target.key.name));
-        Ok(obstacle::find(target, &lines, self.scene.log.secrets()).await?)
+    pub(super) fn is_idle(&self) -> bool {
+        matches!(self.error, Some(Error::Idle(_)))
     }
 
-    /// The first of `counts` that the schema allows and the server takes in a dry run. The error
-    /// is the first refusal, if any count was left to try.
-    pub(super) async fn first_accepted(
-        &self,
-        counts: impl IntoIterator<Item = i64>,
-    ) -> Result<i64, Option<Failure>> {
-        let mut refused = None;
-        for to in counts
-            .into_iter()
-            .filter(|&count| self.subject.bounds.allows(count))
-        {
-            match self.follower.target.scale_client().probe(to).await {
-                WriteOutcome::Refused(reason) => refused.get_or_insert(Failure::Refused {
-                    from: self.count,
-                    to,
-                    reason,
-                }),
-                _ => return Ok(to),
-            };
+    pub(super) fn conclude(mut self, are_all_idle: bool, results: &mut Results) {
+        let outcome = match &self.error {
+            // The input may hold the types of other operators too.
+            Some(Error::Idle(_)) if !are_all_idle => ProofOutcome::Operated,
+            Some(error) => ProofOutcome::Unproved(error.to_string()),
+            None if self.runner.steps.outcome_of(Step::Twin).is_none() => ProofOutcome::BrokenOff,
+            None => ProofOutcome::Operated,
+        };
+        if let Some(step) = self.runner.unfinished {
+            let result = StepResult::not_shown("the run broke off during this step");
+            self.runner.record(step, result);
         }
-        Err(refused)
-    }
-
-    /// Writes through `/scale`, and says what was asked.
-    pub(super) async fn write(&mut self, count: i64) -> Result<String, Error> {
-        self.follower.target.scale_client().write(count).await?;
-        let from = std::mem::replace(&mut self.count, count);
-        Ok(format!("from {from} to {count}"))
-    }
-
-    /// Waits for the object to follow its count, and with `holds` sees that the count then stays.
-    pub(super) async fn follow(&mut self, holds: bool) -> Result<Followed, Error> {
-        let Options { timeout, hold, .. } = *self.scene.options;
-        let hold = if holds { hold } else { Duration::ZERO };
-        Ok(self.follower.follow(self.count, timeout, hold).await?)
+        let (subject, sample) = (self.object.subject, self.object.sample);
+        let mut test = subject.candidate.live_test(subject.version, sample);
+        (test.steps, test.failures) = (self.runner.steps, self.runner.failures);
+        test.timeout = self.object.follower.timeout;
+        results.tests.push(test);
+        results.needs_the_log |= matches!(outcome, ProofOutcome::Unproved(_));
+        results.proofs.push(subject.proof(outcome));
+        results.not_checked.extend(self.object.not_checked);
     }
 }

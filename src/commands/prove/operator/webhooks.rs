@@ -8,7 +8,7 @@ use super::plan::{Plan, name};
 use crate::analysis::decode::Node;
 use crate::analysis::model::NotChecked;
 use crate::cluster::{ApiError, Connection};
-use crate::commands::prove::test_crd::{has_webhook, self_contained};
+use crate::commands::prove::crd::test_crd::{has_webhook, self_contained};
 use crate::sandbox::{CRDS, WebhookServer};
 
 pub(super) struct Webhooks<'a> {
@@ -24,31 +24,19 @@ pub(super) struct Webhooks<'a> {
 
 impl<'a> Webhooks<'a> {
     pub(super) fn new(plan: &Plan<'a>, server: WebhookServer) -> Self {
+        let candidates = || plan.subjects.iter().map(|subject| subject.candidate);
         let is_for_a_subject = |hook: &&Value| {
-            let mut groups = hook
-                .items_at(&["rules"])
-                .into_iter()
-                .flat_map(|rule| rule.items_at(&["apiGroups"]));
-            groups.any(|group| {
-                plan.subjects
-                    .iter()
-                    .any(|it| *group == it.candidate.crd.kind.group)
-            })
+            let rules = hook.items_at(&["rules"]).into_iter();
+            let mut groups = rules.flat_map(|rule| rule.items_at(&["apiGroups"]));
+            groups.any(|group| candidates().any(|it| *group == it.crd.kind.group))
         };
-        let admitting = plan
-            .webhook_configurations
-            .iter()
-            .flat_map(|it| (&it.json).items_at(&["webhooks"]));
-        let converting = plan
-            .subjects
-            .iter()
-            .map(|it| &it.candidate.document["spec"]["conversion"]["webhook"]);
+        let configurations = plan.webhook_configurations.iter().map(|it| &it.json);
+        let admitting = configurations.flat_map(|it| it.items_at(&["webhooks"]));
+        let converting = candidates().map(|it| &it.document["spec"]["conversion"]["webhook"]);
         let own = admitting.filter(is_for_a_subject).chain(converting);
         Self {
             server,
-            own: own
-                .filter_map(|hook| hook.text_at(&["clientConfig", "service", "name"]))
-                .collect(),
+            own: own.filter_map(service_of).collect(),
             configurations: Vec::new(),
             converted: Vec::new(),
             count: 0,
@@ -58,39 +46,33 @@ impl<'a> Webhooks<'a> {
 
     /// The `clientConfig` that takes the place of a webhook's own.
     fn redirected(&mut self, what: &str, hook: &Value) -> Option<Value> {
-        let service = hook.text_at(&["clientConfig", "service", "name"]);
         let url = hook.text_at(&["clientConfig", "url"]);
         let on_loopback = url
             .and_then(|url| url.parse::<http::Uri>().ok())
             .filter(|url| matches!(url.host(), Some("127.0.0.1" | "localhost")));
-        let path = match (service, &on_loopback) {
-            (_, Some(url)) => url.path(),
-            (Some(service), _) if self.own.is_empty() || self.own.contains(service) => hook
-                .text_at(&["clientConfig", "service", "path"])
-                .unwrap_or_default(),
-            _ => {
-                let aim = service
-                    .map(|it| format!("the Service {it}"))
-                    .or(url.map(str::to_owned));
-                let reason = aim.map(|aim| {
-                    format!("it was left out, since it calls {aim} and not the operator")
-                });
-                // With no address it is a patch.
-                self.left_out
-                    .extend(reason.map(|reason| NotChecked::new(what, reason)));
+        let path = match (service_of(hook), &on_loopback) {
+            (_, Some(url)) => url.path().to_owned(),
+            (Some(service), _) if self.own.is_empty() || self.own.contains(service) => {
+                hook.string_at(&["clientConfig", "service", "path"])
+            }
+            (service, _) => {
+                // With no address at all it is a patch, and needs no mention.
+                let called =
+                    (service.map(|it| format!("the Service {it}"))).or(url.map(Into::into))?;
+                let reason =
+                    format!("it was left out, since it calls {called} and not the operator");
+                self.left_out.push(NotChecked::new(what, reason));
                 return None;
             }
         };
         self.count += 1;
-        Some(self.server.client_config(path))
+        Some(self.server.client_config(&path))
     }
 
     /// A CRD as it is installed.
     pub(super) fn definition(&mut self, document: &Value) -> Value {
-        let (mut definition, hook) = (
-            self_contained(document),
-            &document["spec"]["conversion"]["webhook"],
-        );
+        let mut definition = self_contained(document);
+        let hook = &document["spec"]["conversion"]["webhook"];
         let what = format!("the conversion webhook of {}", name(document));
         if has_webhook(document)
             && let Some(client) = self.redirected(&what, hook)
@@ -104,17 +86,14 @@ impl<'a> Webhooks<'a> {
 
     /// A webhook configuration as it is installed, unless no webhook is left in it.
     pub(super) fn configuration(&mut self, document: &Value) -> Option<Value> {
-        let hooks = Vec::from_iter(document.items_at(&["webhooks"]).into_iter().filter_map(
-            |hook| {
-                let what = format!("the webhook {}", hook.string_at(&["name"]));
-                let (client, mut hook) = (self.redirected(&what, hook)?, hook.clone());
-                hook["clientConfig"] = client;
-                Some(hook)
-            },
-        ));
         let mut configuration = document.clone();
-        *configuration.get_mut("webhooks")? = Some(hooks).filter(|it| !it.is_empty())?.into();
-        Some(configuration)
+        let hooks = configuration.get_mut("webhooks")?.as_array_mut()?;
+        hooks.retain_mut(|hook| {
+            let what = format!("the webhook {}", (&*hook).string_at(&["name"]));
+            let client = self.redirected(&what, hook);
+            client.map(|client| hook["clientConfig"] = client).is_some()
+        });
+        (!hooks.is_empty()).then_some(configuration)
     }
 
     pub(super) fn installed_at(&mut self, address: String) {
@@ -140,4 +119,8 @@ impl<'a> Webhooks<'a> {
         ));
         Ok(())
     }
+}
+
+fn service_of(hook: &Value) -> Option<&str> {
+    hook.text_at(&["clientConfig", "service", "name"])
 }

@@ -6,6 +6,10 @@
 
 use serde_json::{Value, json};
 
+use crate::analysis::decode::Node;
+use crate::analysis::model::{GroupKind, Resource};
+use crate::commands::prove::sample::fresh_metadata;
+
 /// The keywords that refuse values without changing which fields are kept, or their types.
 const VALUE_CONSTRAINTS: [&str; 24] = [
     "allOf",
@@ -43,31 +47,21 @@ pub(super) enum Constraints {
 /// One version of a CRD that the server has accepted.
 pub(super) struct TestCrd {
     pub(super) definition: Value,
-    pub(super) group: String,
     /// What was put before the CRD's own group.
     pub(super) prefix: String,
 }
 
 /// The CRD as it could be created anew, without its conversion webhook.
-pub(super) fn self_contained(document: &Value) -> Value {
-    let mut spec = document["spec"].clone();
+pub(crate) fn self_contained(document: &Value) -> Value {
+    let mut spec = document["spec"].as_object().cloned().unwrap_or_default();
     if has_webhook(document) {
-        remove(&mut spec, "conversion");
+        spec.remove("conversion");
     }
-    let metadata = &document["metadata"];
-    json!({
-        "apiVersion": document["apiVersion"],
-        "kind": document["kind"],
-        "metadata": {
-            "name": metadata["name"],
-            "labels": metadata["labels"],
-            "annotations": metadata["annotations"],
-        },
-        "spec": spec,
-    })
+    let (version, metadata) = (&document["apiVersion"], fresh_metadata(document));
+    json!({"apiVersion": version, "kind": document["kind"], "metadata": metadata, "spec": spec})
 }
 
-pub(super) fn has_webhook(document: &Value) -> bool {
+pub(crate) fn has_webhook(document: &Value) -> bool {
     document["spec"]["conversion"]["strategy"] == "Webhook"
 }
 
@@ -80,10 +74,7 @@ pub(super) fn stored_as<'d>(document: &'d Value, name: &str) -> Option<&'d str> 
 }
 
 fn versions(document: &Value) -> impl Iterator<Item = &Value> {
-    document["spec"]["versions"]
-        .as_array()
-        .into_iter()
-        .flatten()
+    document.items_at(&["spec", "versions"]).into_iter()
 }
 
 impl TestCrd {
@@ -126,10 +117,18 @@ impl TestCrd {
             },
             "spec": {"group": group, "scope": spec["scope"], "names": spec["names"], "versions": kept},
         });
-        Self {
-            definition,
-            group,
-            prefix,
+        Self { definition, prefix }
+    }
+
+    pub(super) fn resource(&self) -> Resource {
+        let spec = &self.definition["spec"];
+        let name = |key| spec.string_at(&["names", key]);
+        Resource {
+            kind: GroupKind::new(&spec.string_at(&["group"]), &name("kind")),
+            version: self.version().string_at(&["name"]),
+            plural: name("plural"),
+            namespaced: spec["scope"] != "Cluster",
+            ..Resource::default()
         }
     }
 
@@ -154,12 +153,6 @@ fn strip(schema: &mut Value, keywords: &[&str]) {
             ("items" | "additionalProperties", child) => strip(child, keywords),
             _ => {}
         }
-    }
-}
-
-fn remove(object: &mut Value, key: &str) {
-    if let Value::Object(members) = object {
-        members.remove(key);
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::analysis::model::{Labels, Selector, size};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Sight {
+pub(crate) struct Observation {
     pub(crate) desired: Option<i64>,
     pub(crate) current: Option<i64>,
     /// The other field managers that own the desired count.
@@ -11,11 +11,11 @@ pub(crate) struct Sight {
     /// `None` where it has none, and it is not the operator's job to write one.
     pub(crate) selector: Option<String>,
     /// The live pods that it owns or selects.
-    pub(crate) pods: Vec<SeenPod>,
+    pub(crate) pods: Vec<ObservedPod>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct SeenPod {
+pub(crate) struct ObservedPod {
     pub(crate) name: String,
     pub(crate) labels: Labels,
     pub(crate) is_ready: bool,
@@ -34,33 +34,36 @@ pub(crate) enum Owner {
 
 /// Which of an object's pods stand for its replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Among {
+pub(super) enum PodSet {
     Selected,
     Owned,
 }
 
-impl Sight {
-    pub(super) fn among(&self, among: Among) -> impl Iterator<Item = &SeenPod> {
-        self.pods.iter().filter(move |pod| match among {
-            Among::Selected => pod.is_selected && !matches!(pod.owner, Owner::Sibling(_)),
-            Among::Owned => pod.owner == Owner::Itself,
+impl Observation {
+    pub(super) fn pods_in(&self, set: PodSet) -> impl Iterator<Item = &ObservedPod> {
+        self.pods.iter().filter(move |pod| match set {
+            PodSet::Selected => pod.is_selected && !matches!(pod.owner, Owner::Sibling(_)),
+            PodSet::Owned => pod.owner == Owner::Itself,
         })
     }
 
-    pub(super) fn count(&self, among: Among) -> i64 {
-        size(self.among(among).count())
+    pub(super) fn count(&self, set: PodSet) -> i64 {
+        size(self.pods_in(set).count())
+    }
+
+    /// `None` if it is empty, or if scale clients would reject it.
+    pub(crate) fn usable_selector(&self) -> Option<Selector> {
+        let selector = Selector::parse_for_scale(self.selector.as_ref()?).ok();
+        selector.filter(|selector| !selector.is_empty())
     }
 
     pub(crate) fn owns_pods(&self) -> bool {
-        self.count(Among::Owned) > 0
+        self.count(PodSet::Owned) > 0
     }
 
     pub(crate) fn own_matched_by(&self, selector: &Selector) -> i64 {
-        size(
-            self.among(Among::Owned)
-                .filter(|pod| selector.matches(&pod.labels))
-                .count(),
-        )
+        let own = self.pods_in(PodSet::Owned);
+        size(own.filter(|pod| selector.matches(&pod.labels)).count())
     }
 
     pub(crate) fn are_all_ready(&self) -> bool {

@@ -7,13 +7,15 @@ use serde_json::Value;
 use super::Target;
 use crate::analysis::decode::{self, Node, TypeMeta};
 use crate::analysis::model::{Discovery, GroupKind, Resource, Selector};
-use crate::analysis::workload::following::{Owner, SeenPod};
+use crate::analysis::workload::following::{ObservedPod, Owner};
 use crate::cluster::{self, ApiError};
 use crate::sandbox::pods::{Stage, is_of_a_job};
 
 #[derive(Clone)]
 struct Reference {
     kind: GroupKind,
+    /// That of the object that it owns.
+    namespace: String,
     name: String,
     uid: String,
 }
@@ -35,31 +37,26 @@ impl<'a> Pods<'a> {
     pub(super) async fn of(
         &mut self,
         target: &Target<'_>,
-        selector: &str,
-    ) -> Result<Vec<SeenPod>, ApiError> {
-        let selector = Selector::parse_for_scale(selector)
-            .ok()
-            .filter(|it| !it.is_empty());
+        selector: Option<Selector>,
+    ) -> Result<Vec<ObservedPod>, ApiError> {
         let listing = target.beside(Resource::pods());
         let listed = target.connection.list(&listing, &[], |pod| {
             let (stage, labels) = (Stage::of(pod), decode::labels(pod, &["metadata", "labels"]));
-            let is_over =
-                stage == Some(Stage::Ended) || pod.at(&["metadata", "deletionTimestamp"]).is_some();
-            let seen = SeenPod {
+            let seen = ObservedPod {
                 name: pod.string_at(&["metadata", "name"]),
                 is_ready: stage == Some(Stage::Ready),
                 is_selected: selector.as_ref().is_some_and(|it| it.matches(&labels)),
                 labels,
                 owner: Owner::Unrelated,
             };
+            let is_deleted = pod.at(&["metadata", "deletionTimestamp"]).is_some();
             // A Job that an operator runs beside the replicas comes and goes.
             let is_chore = is_of_a_job(pod) && !seen.is_selected;
-            (!is_over && !is_chore)
-                .then(|| (seen, pod.string_at(&["metadata", "namespace"]), owners(pod)))
+            (stage != Some(Stage::Ended) && !is_deleted && !is_chore).then(|| (seen, owners(pod)))
         });
         let mut pods = Vec::new();
-        for (mut pod, namespace, owners) in listed.await?.items {
-            pod.owner = self.climb(target, &namespace, owners).await;
+        for (mut pod, owners) in listed.await?.items {
+            pod.owner = self.climb(target, owners).await;
             if pod.is_selected || pod.owner == Owner::Itself {
                 pods.push(pod);
             }
@@ -67,12 +64,7 @@ impl<'a> Pods<'a> {
         Ok(pods)
     }
 
-    async fn climb(
-        &mut self,
-        target: &Target<'_>,
-        namespace: &str,
-        mut above: Vec<Reference>,
-    ) -> Owner {
+    async fn climb(&mut self, target: &Target<'_>, mut above: Vec<Reference>) -> Owner {
         let (mut found, mut visited) = (Owner::Unrelated, HashSet::new());
         while let Some(owner) = above.pop() {
             if owner.kind == target.key.kind && owner.name == target.key.name {
@@ -81,26 +73,21 @@ impl<'a> Pods<'a> {
                 found = Owner::Sibling(format!("{}/{}", owner.kind.kind, owner.name));
             }
             if visited.insert(owner.uid.clone()) {
-                above.extend(self.owners_of(target, namespace, &owner).await);
+                above.extend(self.owners_of(target, &owner).await);
             }
         }
         found
     }
 
     /// The chain ends at an owner that is gone, or may not be read.
-    async fn owners_of(
-        &mut self,
-        target: &Target<'_>,
-        namespace: &str,
-        owner: &Reference,
-    ) -> Vec<Reference> {
+    async fn owners_of(&mut self, target: &Target<'_>, owner: &Reference) -> Vec<Reference> {
         if let Some(known) = self.known.get(&owner.uid) {
             return known.clone();
         }
         let Some(resource) = self.discovery.preferred(&owner.kind) else {
             return Vec::new();
         };
-        let address = cluster::path(resource, Some(namespace), Some(&owner.name));
+        let address = cluster::path(resource, Some(&owner.namespace), Some(&owner.name));
         let above = match target.connection.get::<Value>(&address).await {
             Ok(object) => owners(&object),
             Err(error) if matches!(error.code(), Some(403 | 404)) => Vec::new(),
@@ -115,6 +102,7 @@ fn owners(object: &Value) -> Vec<Reference> {
     let reference = |owner: &Value| {
         Some(Reference {
             kind: TypeMeta::of(owner)?.kind,
+            namespace: object.string_at(&["metadata", "namespace"]),
             name: owner.string_at(&["name"]),
             uid: owner.string_at(&["uid"]),
         })

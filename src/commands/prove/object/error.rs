@@ -36,7 +36,7 @@ pub(crate) enum Error {
     #[error("nothing was written; answer y, or pass --yes")]
     Declined,
     #[error("someone else has changed the count")]
-    Overtaken,
+    Overtaken(Option<i64>),
     #[error("interrupted")]
     Interrupted,
     #[error("the count was not restored: {reason}. To restore it: {command}")]
@@ -46,6 +46,6 @@ pub(crate) enum Error {
 impl Error {
     /// Whether the server may have stored a write although this came back.
     pub(super) fn leaves_a_write_in_doubt(&self) -> bool {
-        !matches!(self, Self::Api(error) if error.code().is_some_and(|code| code < 500))
+        matches!(self, Self::Api(error) if error.code().is_none_or(|code| code >= 500))
     }
 }
