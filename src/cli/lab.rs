@@ -20,14 +20,7 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Leave a control plane running, with three example CRDs, their objects and HPAs
-    Up {
-        #[command(flatten)]
-        place: Place,
-        #[command(flatten)]
-        emptiness: Emptiness,
-        #[command(flatten)]
-        sandbox: SandboxFlags,
-    },
+    Up(Setup),
     /// Set the CPU load that the pods of each Shard, or other owner, share
     Load {
         /// An amount of CPU, such as 480m. The HPAs want one pod for each 80m
@@ -58,30 +51,27 @@ enum Command {
     #[command(hide = true)]
     Operator { kubeconfig: PathBuf },
     #[command(hide = true)]
-    Serve {
-        #[command(flatten)]
-        place: Place,
-        #[command(flatten)]
-        emptiness: Emptiness,
-        #[command(flatten)]
-        sandbox: SandboxFlags,
-    },
+    Serve(Setup),
 }
 
 #[derive(clap::Args)]
-struct Emptiness {
+struct Setup {
+    #[command(flatten)]
+    place: Place,
     /// Leave the examples out: only the control plane, a stand-in kubelet and the metrics API
     #[arg(long)]
     empty: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
 }
 
-impl Emptiness {
-    fn contents(&self) -> Contents {
-        if self.empty {
-            Contents::Empty
-        } else {
-            Contents::Examples
-        }
+impl Setup {
+    fn resolve(self) -> Result<(Folder, Binaries, Contents), lab::Error> {
+        let contents = match self.empty {
+            true => Contents::Empty,
+            false => Contents::Examples,
+        };
+        Ok((self.place.folder()?, self.sandbox.binaries(), contents))
     }
 }
 
@@ -101,15 +91,7 @@ impl Place {
 pub(super) fn run(args: Args) -> Outcome {
     block_on(async {
         match args.command {
-            Command::Up {
-                place,
-                emptiness,
-                sandbox,
-            } => {
-                let up =
-                    async { up(&place.folder()?, &sandbox.binaries(), emptiness.contents()).await };
-                return up.await.inspect_err(|_| fail_the_eval());
-            }
+            Command::Up(setup) => return up(setup).await.inspect_err(|_| fail_the_eval()),
             Command::Load { cpu, place } => {
                 daemon::order(&place.folder()?, Order::Load(cpu)).await?;
                 terminal::print(format!("{}\n", lab::load_set(cpu)))?;
@@ -137,11 +119,10 @@ pub(super) fn run(args: Args) -> Outcome {
                 }
             }
             Command::Operator { kubeconfig } => faults::operate(&kubeconfig).await?,
-            Command::Serve {
-                place,
-                emptiness,
-                sandbox,
-            } => daemon::serve(&place.folder()?, &sandbox.binaries(), emptiness.contents()).await,
+            Command::Serve(setup) => {
+                let (folder, binaries, contents) = setup.resolve()?;
+                daemon::serve(&folder, &binaries, contents).await;
+            }
         }
         Ok(Exit::Clean)
     })
@@ -157,7 +138,8 @@ pub(super) fn fail_the_eval() {
 }
 
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
-async fn up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Outcome {
+async fn up(setup: Setup) -> Outcome {
+    let (folder, binaries, contents) = setup.resolve()?;
     let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
     let point_kubectl = format!("export KUBECONFIG={}\n", word(&folder.kubeconfig()));
     let is_read_by_a_shell = !std::io::stdout().is_terminal();
@@ -171,7 +153,7 @@ async fn up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Outcome
         );
     }
     let kubectl = binaries.tool(Tool::Kubectl).await;
-    match daemon::up(folder, binaries, contents).await? {
+    match daemon::up(&folder, &binaries, contents).await? {
         Started::Now => terminal::say(format_args!(
             "The lab is up, under a load of {}. `scalecheck lab down` removes it.",
             lab::STEADY_LOAD

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use super::Error;
 use crate::cluster::wait::{self, Look};
 use crate::output::terminal;
-use crate::sandbox::{WAIT_DEADLINE, failed_to};
+use crate::sandbox::{Sandbox, WAIT_DEADLINE, failed_to};
 
 /// Where the text goes: to standard output, and to a file if one was asked for.
 pub(crate) struct Transcript(Option<(PathBuf, File)>);
@@ -26,10 +26,8 @@ impl Transcript {
     }
 
     fn write(&mut self, text: &str) -> Result<(), Error> {
-        let lines = text
-            .lines()
-            .map(|line| terminal::plain(line.replace('\t', "  ").trim_end()).into_owned() + "\n");
-        let text: String = lines.collect();
+        let clean = |line: &str| terminal::plain(line.replace('\t', "  ").trim_end()).into_owned();
+        let text = String::from_iter(text.lines().map(|line| clean(line) + "\n"));
         if let Some((path, file)) = &mut self.0 {
             let written = file.write_all(text.as_bytes());
             written.map_err(failed_to(format!("write {}", path.display())))?;
@@ -39,24 +37,21 @@ impl Transcript {
 }
 
 /// A command, and what it has to show.
+#[derive(Default)]
 pub(super) struct Command {
     words: Vec<String>,
     input: &'static str,
     output: Option<&'static str>,
     exit: i32,
     phrases: Vec<String>,
-    patient: bool,
+    patience: Duration,
 }
 
 /// A command of `kubectl` or `scalecheck`, split at spaces.
 pub(super) fn command(line: &str) -> Command {
     Command {
         words: line.split_whitespace().map(str::to_owned).collect(),
-        input: "",
-        output: None,
-        exit: 0,
-        phrases: Vec::new(),
-        patient: false,
+        ..Command::default()
     }
 }
 
@@ -71,11 +66,9 @@ impl Command {
         Self { input, ..self }
     }
 
-    pub(super) fn saved_to(self, file: &'static str) -> Self {
-        Self {
-            output: Some(file),
-            ..self
-        }
+    pub(super) fn saved_to(mut self, file: &'static str) -> Self {
+        self.output = Some(file);
+        self
     }
 
     pub(super) fn exits(self, exit: i32) -> Self {
@@ -90,26 +83,20 @@ impl Command {
 
     /// For a read of something that a controller or a cache has yet to catch up with: it is
     /// repeated until its claim holds, and printed once.
-    pub(super) fn soon(self) -> Self {
-        Self {
-            patient: true,
-            ..self
-        }
+    pub(super) fn soon(mut self) -> Self {
+        self.patience = WAIT_DEADLINE;
+        self
     }
 
     fn line(&self) -> String {
-        let words: Vec<_> = self
-            .words
-            .iter()
-            .map(|word| terminal::shell_word(word))
-            .collect();
-        let output = self
-            .output
-            .map(|file| format!(" > {file}"))
-            .unwrap_or_default();
+        let mut line =
+            Vec::from_iter(self.words.iter().map(|it| terminal::shell_word(it))).join(" ");
+        if let Some(file) = self.output {
+            line += &format!(" > {file}");
+        }
         match self.input {
-            "" => format!("{}{output}", words.join(" ")),
-            input => format!("{}{output} <<EOF\n{input}EOF", words.join(" ")),
+            "" => line,
+            input => format!("{line} <<EOF\n{input}EOF"),
         }
     }
 
@@ -118,15 +105,9 @@ impl Command {
         if answer.exit != Some(self.exit) {
             return Some(format!("exit code {}", self.exit));
         }
-        let spaced = format!(
-            " {} ",
-            answer.text.split_whitespace().collect::<Vec<_>>().join(" ")
-        );
-        let missing = self
-            .phrases
-            .iter()
-            .find(|phrase| !spaced.contains(&format!(" {phrase} ")));
-        missing.map(|phrase| format!("{phrase:?}"))
+        let words = Vec::from_iter(answer.text.split_whitespace()).join(" ");
+        let is_missing = |phrase: &&String| !format!(" {words} ").contains(&format!(" {phrase} "));
+        Some(format!("{:?}", self.phrases.iter().find(is_missing)?))
     }
 }
 
@@ -145,17 +126,12 @@ pub(super) struct Console {
 }
 
 impl Console {
-    pub(super) fn new(
-        transcript: Transcript,
-        kubectl: PathBuf,
-        kubeconfig: &Path,
-        folder: &Path,
-    ) -> Self {
+    pub(super) fn new(transcript: Transcript, kubectl: PathBuf, sandbox: &Sandbox) -> Self {
         Self {
             transcript,
             kubectl,
-            kubeconfig: kubeconfig.to_owned(),
-            folder: folder.to_owned(),
+            kubeconfig: sandbox.kubeconfig().to_owned(),
+            folder: sandbox.folder().to_owned(),
             chapters: 0,
         }
     }
@@ -168,34 +144,24 @@ impl Console {
     }
 
     pub(super) fn tell(&mut self, prose: &str) -> Result<(), Error> {
-        let lines: String = prose
-            .lines()
-            .map(|line| format!("# {}\n", line.trim()))
-            .collect();
-        self.transcript.write(&lines)
+        let lines = prose.lines().map(|line| format!("# {}\n", line.trim()));
+        self.transcript.write(&String::from_iter(lines))
     }
 
-    /// Prints a command that the tour has carried out in its own process.
-    pub(super) fn echo(&mut self, line: &str, answer: &str) -> Result<(), Error> {
-        self.transcript.write(&format!("$ {line}\n{answer}\n\n"))
+    /// Prints a `lab` command that the tour has carried out in its own process.
+    pub(super) fn echo(&mut self, arguments: &str, answer: &str) -> Result<(), Error> {
+        let text = format!("$ scalecheck lab {arguments}\n{answer}\n\n");
+        self.transcript.write(&text)
     }
 
     pub(super) async fn run(&mut self, command: Command) -> Result<(), Error> {
         self.transcript.write(&format!("$ {}", command.line()))?;
-        let patience = if command.patient {
-            WAIT_DEADLINE
-        } else {
-            Duration::ZERO
+        let look = async || match self.execute(&command).await? {
+            answer if command.unmet(&answer).is_none() => Ok::<_, Error>(Look::Met(answer)),
+            answer => Ok(Look::NotYet(answer)),
         };
-        let look = async || {
-            self.execute(&command)
-                .await
-                .map(|answer| match command.unmet(&answer) {
-                    None => Look::Met(answer),
-                    Some(_) => Look::NotYet(answer),
-                })
-        };
-        let (Look::Met(answer) | Look::NotYet(answer)) = wait::until(patience, look).await?;
+        let (Look::Met(answer) | Look::NotYet(answer)) =
+            wait::until(command.patience, look).await?;
         self.transcript.write(answer.text.trim_end())?;
         if let Some(exit @ 1..) = answer.exit {
             self.transcript.write(&format!("(exit code {exit})"))?;
