@@ -57,12 +57,10 @@ pub(crate) async fn run(
 
     let mut scaler = Scaler::new(&connection, &discovery, request);
     let mut scaled = 0;
-    for chosen in chosen.iter().filter_map(|chosen| {
-        chosen
-            .as_ref()
-            .inspect_err(|error| terminal::complain(error))
-            .ok()
-    }) {
+    for found in &chosen {
+        let Ok(chosen) = found.as_ref().map_err(terminal::complain) else {
+            continue;
+        };
         match scaler.scale(chosen).await {
             Ok(object) => {
                 terminal::print(printing.text(chosen, object, request.dry_run, scaled > 0)?)?;
@@ -72,10 +70,8 @@ pub(crate) async fn run(
                 terminal::complain(format_args!("{chosen}: {cause}"))
             }
             Err(cause) => {
-                return Err(Error::Scale {
-                    object: chosen.to_string(),
-                    cause,
-                });
+                let object = chosen.to_string();
+                return Err(Error::Scale { object, cause });
             }
         }
     }

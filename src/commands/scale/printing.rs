@@ -29,17 +29,12 @@ impl Printing {
     ) -> Result<String, serde_saphyr::ser::Error> {
         if let Some(fields) = object.as_object_mut() {
             // The members of a list of built-in objects do not say what they are.
-            fields
-                .entry("apiVersion")
-                .or_insert(chosen.resource.api_version().into());
-            fields
-                .entry("kind")
-                .or_insert(chosen.key.kind.kind.as_str().into());
+            let (version, kind) = (chosen.resource.api_version(), &*chosen.key.kind.kind);
+            fields.entry("apiVersion").or_insert(version.into());
+            fields.entry("kind").or_insert(kind.into());
         }
-        if let Some(metadata) = object
-            .get_mut("metadata")
-            .and_then(Value::as_object_mut)
-            .filter(|_| !self.managed_fields)
+        if let (false, Some(Value::Object(metadata))) =
+            (self.managed_fields, object.get_mut("metadata"))
         {
             metadata.remove("managedFields");
         }
@@ -47,11 +42,10 @@ impl Printing {
         Ok(match (self.form, dry_run) {
             (Some(Printed::Name), _) => format!("{name}\n"),
             (Some(Printed::Json), _) => output::json(&object),
-            (Some(Printed::Yaml), _) => format!(
-                "{}{}",
-                if follows_another { "---\n" } else { "" },
-                serde_saphyr::to_string(&object)?
-            ),
+            (Some(Printed::Yaml), _) => {
+                let separator = if follows_another { "---\n" } else { "" };
+                format!("{separator}{}", serde_saphyr::to_string(&object)?)
+            }
             (None, DryRun::None) => format!("{name} scaled\n"),
             (None, DryRun::Client) => format!("{name} scaled (dry run)\n"),
             (None, DryRun::Server) => format!("{name} scaled (server dry run)\n"),

@@ -39,23 +39,16 @@ impl Chosen {
     }
 
     pub(super) fn address(&self) -> String {
-        path(
-            &self.resource,
-            self.key.namespace.as_deref(),
-            Some(&self.key.name),
-        )
+        let namespace = self.key.namespace.as_deref();
+        path(&self.resource, namespace, Some(&self.key.name))
     }
 }
 
 /// As kubectl prints it: `deployment.apps/web`.
 impl std::fmt::Display for Chosen {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{}/{}",
-            self.key.kind.to_string().to_lowercase(),
-            self.key.name
-        )
+        let kind = self.key.kind.to_string().to_lowercase();
+        write!(f, "{kind}/{}", self.key.name)
     }
 }
 

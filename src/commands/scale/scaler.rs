@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::preflight::{Known, Preflight};
+use super::preflight::{CountPaths, Preflight};
 use super::request::{Chosen, DryRun, Request, ScaleError};
 use super::wait;
 use crate::analysis::decode::{self, Node};
@@ -39,64 +39,37 @@ impl<'a> Scaler<'a> {
         let request = self.request;
         let guarded = request.current_replicas.is_some() || request.resource_version.is_some();
         // With a precondition kubectl goes through the preferred version, whichever was named.
-        let resource = self
-            .discovery
-            .preferred(&chosen.key.kind)
-            .filter(|_| guarded)
-            .unwrap_or(&chosen.resource);
-        let through = Chosen {
-            resource: resource.clone(),
-            ..chosen.clone()
-        };
-        let known = self.preflight.check(&through, request).await?;
+        let mut through = chosen.clone();
+        if guarded && let Some(preferred) = self.discovery.preferred(&chosen.key.kind) {
+            through.resource = preferred.clone();
+        }
+        let paths = self.preflight.check(&through, request).await?;
+        let (connection, sent) = (self.connection, request.replicas);
         if request.dry_run != DryRun::Client {
-            let client = through
-                .scale_client(self.connection)
-                .dry_run(request.dry_run == DryRun::Server);
-            let reply = if guarded {
-                self.replace(&client).await?
-            } else {
-                client
-                    .write(request.replicas)
-                    .await
-                    .map_err(write_failure)?
+            let is_dry = request.dry_run == DryRun::Server;
+            let client = through.scale_client(connection).dry_run(is_dry);
+            let reply = match guarded {
+                true => self.replace(&client).await?,
+                false => client.write(sent).await.map_err(write_failure)?,
             };
-            let held = reply.desired;
-            if held != request.replicas {
-                return Err(ScaleError::NotStored {
-                    sent: request.replicas,
-                    held: held.to_string(),
-                });
+            if reply.desired != sent {
+                let held = reply.desired.to_string();
+                return Err(ScaleError::NotStored { sent, held });
             }
         }
-        self.preflight
-            .warn_of_autoscalers(chosen, request.replicas)
-            .await;
+        self.preflight.warn_of_autoscalers(chosen, sent).await;
         warn_of_owner(chosen);
+        let expected = || with_count(chosen.object.clone(), paths.spec.as_ref(), sent);
         if request.dry_run != DryRun::None {
-            return Ok(with_count(
-                chosen.object.clone(),
-                known.spec.as_ref(),
-                request.replicas,
-            ));
+            return Ok(expected());
         }
-        let stored = self.read_back(&through, &known).await?;
-        match request.timeout {
-            Some(timeout) => {
-                wait::until_current(self.connection, &through, &known, request.replicas, timeout)
-                    .await?
-            }
-            None => {
-                return Ok(stored.unwrap_or_else(|| {
-                    with_count(chosen.object.clone(), known.spec.as_ref(), request.replicas)
-                }));
-            }
-        }
-        Ok(self
-            .connection
-            .get(&through.address())
-            .await
-            .unwrap_or_else(|_| chosen.object.clone()))
+        let stored = self.read_back(&through, &paths).await?;
+        let Some(timeout) = request.timeout else {
+            return Ok(stored.unwrap_or_else(expected));
+        };
+        wait::until_current(connection, &through, &paths, sent, timeout).await?;
+        let now = connection.get(&through.address()).await;
+        Ok(now.unwrap_or_else(|_| chosen.object.clone()))
     }
 
     /// Writes if the preconditions hold, and checks them again after a conflict.
@@ -104,28 +77,16 @@ impl<'a> Scaler<'a> {
         let mut tries = 0;
         loop {
             let scale = client.read().await?;
-            let expectations = [
-                (
-                    "replicas",
-                    self.request.current_replicas.map(|count| count.to_string()),
-                    scale.state().desired.to_string(),
-                ),
-                (
-                    "resource version",
-                    self.request.resource_version.clone(),
-                    scale.resource_version(),
-                ),
-            ];
-            for (what, expected, actual) in expectations {
-                if let Some(expected) = expected.filter(|expected| *expected != actual) {
-                    return Err(ScaleError::Precondition {
-                        what,
-                        expected,
-                        actual,
-                    });
-                }
-            }
-
+            let (count, version) = (
+                self.request.current_replicas,
+                &self.request.resource_version,
+            );
+            require("replicas", count, scale.state().desired)?;
+            require(
+                "resource version",
+                version.clone(),
+                scale.resource_version(),
+            )?;
             tries += 1;
             match client.replace(scale, self.request.replicas).await {
                 Err(error) if error.code() == Some(409) && tries < MOST_TRIES => {}
@@ -136,7 +97,11 @@ impl<'a> Scaler<'a> {
 
     /// The reply to a write of 0 looks the same whether or not it was kept, so only the object
     /// can tell. `None` if it may not be read.
-    async fn read_back(&self, chosen: &Chosen, known: &Known) -> Result<Option<Value>, ScaleError> {
+    async fn read_back(
+        &self,
+        chosen: &Chosen,
+        paths: &CountPaths,
+    ) -> Result<Option<Value>, ScaleError> {
         let sent = self.request.replicas;
         let object: Value = match self.connection.get(&chosen.address()).await {
             Ok(object) => object,
@@ -148,19 +113,16 @@ impl<'a> Scaler<'a> {
                 return Ok(None);
             }
         };
-        match known
-            .spec
-            .as_ref()
-            .map(|path| (path, object.at(&path.segments()).and_then(Node::integer)))
-        {
-            Some((path, None)) => {
-                return Err(ScaleError::NotStored {
-                    sent,
-                    held: format!("nothing at {path}"),
-                });
+        let Some(path) = &paths.spec else {
+            return Ok(Some(object));
+        };
+        match object.at(&path.segments()).and_then(Node::integer) {
+            None => {
+                let held = format!("nothing at {path}");
+                return Err(ScaleError::NotStored { sent, held });
             }
-            Some((_, Some(count))) if count != sent && self.request.timeout.is_none() => {
-                let writer = wait::writer(&object, known);
+            Some(count) if count != sent && self.request.timeout.is_none() => {
+                let writer = wait::writer(&object, paths);
                 terminal::warn(format_args!(
                     "{chosen}: the count was stored, and at once changed to {count} by {writer}"
                 ));
@@ -168,6 +130,21 @@ impl<'a> Scaler<'a> {
             _ => {}
         }
         Ok(Some(object))
+    }
+}
+
+fn require<T: PartialEq + ToString>(
+    what: &'static str,
+    expected: Option<T>,
+    actual: T,
+) -> Result<(), ScaleError> {
+    match expected {
+        Some(expected) if expected != actual => Err(ScaleError::Precondition {
+            what,
+            expected: expected.to_string(),
+            actual: actual.to_string(),
+        }),
+        _ => Ok(()),
     }
 }
 
@@ -192,7 +169,7 @@ fn write_failure(error: ApiError) -> ScaleError {
 }
 
 fn with_count(mut object: Value, path: Option<&FieldPath>, count: i64) -> Value {
-    let mut here = Some(&mut object).filter(|_| path.is_some());
+    let mut here = path.and(Some(&mut object));
     for key in path.map(FieldPath::segments).unwrap_or_default() {
         here = here.and_then(|here| Some(here.as_object_mut()?.entry(key).or_insert(json!({}))));
     }

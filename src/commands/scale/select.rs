@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::request::Chosen;
-use crate::analysis::decode::Node;
-use crate::analysis::model::{Discovery, Listing, ObjectKey, Problem, Resource};
+use crate::analysis::decode::{self, Node};
+use crate::analysis::model::{Discovery, Listing, ObjectKey, Problem, Resource, Selector};
 use crate::cluster::{self, ApiError, Connection, NameError};
 use crate::files::{self, Input, Rendering, Sources, WholeDocument};
 use crate::output::terminal;
@@ -57,32 +57,21 @@ impl Selection {
         discovery: &Discovery,
     ) -> Result<Vec<Result<Chosen, SelectError>>, SelectError> {
         let targets = cluster::targets(&self.words)?;
-        let (from_files, by_label) = (
-            !self.files.is_empty() || self.kustomize.is_some(),
-            self.all || self.selector.is_some(),
-        );
+        let from_files = !self.files.is_empty() || self.kustomize.is_some();
+        let by_label = self.all || self.selector.is_some();
         let named = targets.iter().any(|target| target.name.is_some());
+        let usage = |message| Err(SelectError::Usage(message));
         match (targets.is_empty(), from_files) {
             (true, true) => return Ok(self.manifests(connection, discovery)),
-            (true, false) => {
-                return Err(SelectError::Usage(
-                    "name what to scale, as TYPE/NAME, or with -f or -k",
-                ));
-            }
+            (true, false) => return usage("name what to scale, as TYPE/NAME, or with -f or -k"),
             (false, true) => {
-                return Err(SelectError::Usage(
-                    "name objects either as arguments or with -f or -k, not both",
-                ));
+                return usage("name objects either as arguments or with -f or -k, not both");
             }
             _ if named && by_label => {
-                return Err(SelectError::Usage(
-                    "a name cannot be given together with --all or -l",
-                ));
+                return usage("a name cannot be given together with --all or -l");
             }
             _ if !named && !by_label => {
-                return Err(SelectError::Usage(
-                    "a type was given with no name; add one, or --all or -l",
-                ));
+                return usage("a type was given with no name; add one, or --all or -l");
             }
             _ => {}
         }
@@ -94,45 +83,35 @@ impl Selection {
         drop(progress);
         let (namespace, mut found) = (&connection.namespace, Vec::new());
         for (resource, target) in resources.into_iter().zip(targets) {
-            let objects = match &target.name {
-                Some(name) => match connection
-                    .get(&cluster::path(resource, Some(namespace), Some(name)))
-                    .await
-                {
-                    // The right to write /scale is enough to scale.
-                    Err(error) if error.is_denial() => {
-                        Ok(vec![json!({"metadata": {"name": name}})])
-                    }
-                    object => object.map(|object| vec![object]),
-                },
-                None => {
-                    let listing = Listing {
-                        resource: resource.clone(),
-                        namespace: Some(namespace.clone()),
-                        name: None,
-                        filter: None,
-                    };
-                    let query = Vec::from_iter(
-                        self.selector
-                            .as_deref()
-                            .map(|selector| ("labelSelector", selector)),
-                    );
-                    connection
-                        .list(&listing, &query, |object| Some(object.clone()))
-                        .await
-                        .map(|listed| listed.items)
-                }
-            };
-            match objects {
-                Ok(objects) => found.extend(
-                    objects
-                        .into_iter()
-                        .map(|object| Ok(chosen(resource, namespace, object))),
-                ),
+            let choose = |object| Ok(chosen(resource, namespace, object));
+            match self.read(connection, resource, target.name).await {
+                Ok(objects) => found.extend(objects.into_iter().map(choose)),
                 Err(error) => found.push(Err(error.into())),
             }
         }
         Ok(found)
+    }
+
+    /// The object of this name, or else all that the selector matches.
+    async fn read(
+        &self,
+        connection: &Connection,
+        resource: &Resource,
+        name: Option<String>,
+    ) -> Result<Vec<Value>, ApiError> {
+        let namespace = Some(connection.namespace.as_str());
+        let Some(name) = name else {
+            let query = Vec::from_iter(self.selector.as_deref().map(|it| ("labelSelector", it)));
+            let all = Listing::within(resource.clone(), namespace);
+            let listed = connection.list(&all, &query, |object| Some(object.clone()));
+            return Ok(listed.await?.items);
+        };
+        let address = cluster::path(resource, namespace, Some(&name));
+        match connection.get(&address).await {
+            // The right to write /scale is enough to scale.
+            Err(error) if error.is_denial() => Ok(vec![json!({"metadata": {"name": name}})]),
+            object => Ok(vec![object?]),
+        }
     }
 
     fn manifests(
@@ -140,58 +119,36 @@ impl Selection {
         connection: &Connection,
         discovery: &Discovery,
     ) -> Vec<Result<Chosen, SelectError>> {
-        let paths = self
-            .files
-            .iter()
-            .flat_map(|path| files::files_as_kubectl_finds(path, self.recursive))
-            .collect();
+        let find = |path: &PathBuf| files::files_as_kubectl_finds(path, self.recursive);
         let input = Input {
-            paths,
-            renderings: self
-                .kustomize
-                .iter()
-                .cloned()
-                .map(Rendering::Kustomize)
-                .collect(),
+            paths: self.files.iter().flat_map(find).collect(),
+            renderings: Vec::from_iter(self.kustomize.clone().map(Rendering::Kustomize)),
             ..Input::default()
         };
         let (mut documents, problems) = files::whole_documents(&Sources::gather(&input), |_| true);
-        if let Some(selector) = self
-            .selector
-            .as_deref()
-            .and_then(|selector| crate::analysis::model::Selector::parse(selector).ok())
-        {
-            documents.retain(|document| {
-                selector.matches(&crate::analysis::decode::labels(
-                    &document.json,
-                    &["metadata", "labels"],
-                ))
-            });
+        if let Some(Ok(selector)) = self.selector.as_deref().map(Selector::parse) {
+            let labels = |object: &Value| decode::labels(object, &["metadata", "labels"]);
+            documents.retain(|document| selector.matches(&labels(&document.json)));
         }
         let choose = |WholeDocument { of, json, at, .. }| {
             let refusal = |message| SelectError::Manifest(Problem::at(at.clone(), message));
-            let served = discovery
-                .versions_of(&of.kind)
-                .find(|resource| resource.version == of.version);
-            let resource = served.ok_or_else(|| {
-                refusal(format!(
-                    "the server has no kind {} in version {}",
-                    of.kind, of.version
-                ))
-            })?;
-            let own = json
-                .text_at(&["metadata", "namespace"])
-                .filter(|own| !own.is_empty() && resource.namespaced)
-                .map(str::to_owned);
-            match (&own, &self.namespace) {
-                (Some(own), Some(given)) if own != given => Err(refusal(format!(
+            let (kind, version) = (&of.kind, &of.version);
+            let Some(resource) = discovery
+                .versions_of(kind)
+                .find(|it| it.version == *version)
+            else {
+                let message = format!("the server has no kind {kind} in version {version}");
+                return Err(refusal(message));
+            };
+            let own = (&json).string_at(&["metadata", "namespace"]);
+            match &self.namespace {
+                _ if own.is_empty() || !resource.namespaced => {
+                    Ok(chosen(resource, &connection.namespace, json))
+                }
+                Some(given) if own != *given => Err(refusal(format!(
                     "the object is in the namespace {own}, and -n says {given}"
                 ))),
-                _ => Ok(chosen(
-                    resource,
-                    own.as_ref().unwrap_or(&connection.namespace),
-                    json,
-                )),
+                _ => Ok(chosen(resource, &own, json)),
             }
         };
         problems

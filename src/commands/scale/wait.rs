@@ -4,25 +4,20 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::preflight::Known;
+use super::preflight::CountPaths;
 use super::request::{Chosen, ScaleError};
 use crate::analysis::decode::{self, Node};
-use crate::analysis::model::{FieldPath, ScalePath, ScaleState};
+use crate::analysis::model::{FieldPath, ScalePath};
 use crate::analysis::workload::following::{Counts, Following};
 use crate::cluster::wait::{self, Look};
 use crate::cluster::{Connection, Progress};
 use crate::output::terminal;
 
 /// The field managers that now own the desired count.
-pub(super) fn writer(object: &Value, known: &Known) -> String {
-    let path = known
-        .spec
-        .clone()
-        .unwrap_or_else(|| ScalePath::Spec.usual_path());
-    let managers: Vec<String> = decode::writers(object, &path.segments())
-        .into_iter()
-        .map(|writer| writer.manager)
-        .collect();
+pub(super) fn writer(object: &Value, paths: &CountPaths) -> String {
+    let path = paths.spec.clone().unwrap_or(ScalePath::Spec.usual_path());
+    let writers = decode::writers(object, &path.segments()).into_iter();
+    let managers = Vec::from_iter(writers.map(|writer| writer.manager));
     if managers.is_empty() {
         "a writer that left no record".to_owned()
     } else {
@@ -30,32 +25,21 @@ pub(super) fn writer(object: &Value, known: &Known) -> String {
     }
 }
 
-/// From `/scale`, or from the object for an account that may only write `/scale`.
+/// The desired and the current count: from `/scale`, or from the object for an account that may
+/// only write `/scale`.
 async fn counts(
     connection: &Connection,
     chosen: &Chosen,
-    known: &Known,
-) -> Result<ScaleState, ScaleError> {
-    match (
-        chosen.scale_client(connection).read().await,
-        &known.spec,
-        &known.status,
-    ) {
+    paths: &CountPaths,
+) -> Result<[i64; 2], ScaleError> {
+    let scale = chosen.scale_client(connection).read().await;
+    match (scale.map(|scale| scale.state()), &paths.spec, &paths.status) {
         (Err(error), Some(spec), Some(status)) if error.is_denial() => {
             let object: Value = connection.get(&chosen.address()).await?;
-            let count = |path: &FieldPath| {
-                object
-                    .at(&path.segments())
-                    .and_then(Node::integer)
-                    .unwrap_or_default()
-            };
-            Ok(ScaleState {
-                desired: count(spec),
-                current: count(status),
-                selector: String::new(),
-            })
+            let count = |path: &FieldPath| object.at(&path.segments()).and_then(Node::integer);
+            Ok([spec, status].map(|path| count(path).unwrap_or_default()))
         }
-        (Ok(scale), ..) => Ok(scale.state()),
+        (Ok(scale), ..) => Ok([scale.desired, scale.current]),
         (Err(error), ..) => Err(ScaleError::CannotWait(error.to_string())),
     }
 }
@@ -63,23 +47,21 @@ async fn counts(
 pub(super) async fn until_current(
     connection: &Connection,
     chosen: &Chosen,
-    known: &Known,
+    paths: &CountPaths,
     wanted: i64,
     timeout: Duration,
 ) -> Result<(), ScaleError> {
-    if let Some(cause) = known.dead_status.as_ref().filter(|_| wanted != 0) {
+    if let (Some(cause), 1..) = (&paths.status_fault, wanted) {
         return Err(ScaleError::CannotWait(cause.clone()));
     }
     let (progress, mut last) = (terminal::spinner(), None);
     let followed = wait::until(timeout, async || {
-        let ScaleState {
-            desired, current, ..
-        } = counts(connection, chosen, known).await?;
+        let [desired, current] = counts(connection, chosen, paths).await?;
         if desired != wanted {
             let object = connection.get(&chosen.address()).await.unwrap_or_default();
             return Err(ScaleError::Reverted {
                 count: desired,
-                writer: writer(&object, known),
+                writer: writer(&object, paths),
             });
         }
         if Counts::without_pods(wanted, Some(current)).following() == Following::Done {
