@@ -49,20 +49,15 @@ enum Command {
 }
 
 pub(super) fn run(args: Args) -> Outcome {
+    let print = |program: PathBuf| terminal::print(format!("{}\n", program.display()));
     match args.command {
         Command::Serve { under, sandbox } => block_on(async {
-            supervisor::run(
-                &sandbox.binaries(),
-                &under.unwrap_or_else(std::env::temp_dir),
-            )
-            .await?;
+            let parent = under.unwrap_or_else(std::env::temp_dir);
+            supervisor::run(&sandbox.binaries(), &parent).await?;
             Ok(Exit::Clean)
         }),
         Command::Tool { tool, sandbox } => block_on(async {
-            terminal::print(format!(
-                "{}\n",
-                sandbox.binaries().tool(tool).await?.display()
-            ))?;
+            print(sandbox.binaries().tool(tool).await?)?;
             Ok(Exit::Clean)
         }),
         Command::Fetch {
@@ -72,14 +67,7 @@ pub(super) fn run(args: Args) -> Outcome {
             sandbox,
         } => block_on(async {
             let pin = Pin::of(&program, &archive, &checksum);
-            terminal::print(format!(
-                "{}\n",
-                sandbox
-                    .binaries()
-                    .program_of(pin, &program)
-                    .await?
-                    .display()
-            ))?;
+            print(sandbox.binaries().program_of(pin, &program).await?)?;
             Ok(Exit::Clean)
         }),
         Command::Exec {

@@ -94,14 +94,10 @@ impl Binaries {
             Some(Err(error)) if is_asked_for => return Err(error),
             Some(Err(_)) | None => self.release.unwrap_or_default(),
         };
-        if !pin(Package::Servers(release))?
-            .programs
-            .iter()
-            .any(|it| it == CONTROLLER_MANAGER)
-        {
-            return Err(Error::NoControllerManager {
-                release: release.names().0,
-            });
+        let programs = pin(Package::Servers(release))?.programs;
+        if !programs.iter().any(|name| name == CONTROLLER_MANAGER) {
+            let (release, _) = release.names();
+            return Err(Error::NoControllerManager { release });
         }
         Ok(Self {
             release: Some(release),
@@ -124,9 +120,7 @@ impl Binaries {
     }
 
     fn supplied(&self, name: &str) -> Result<Option<PathBuf>, Error> {
-        Ok(self
-            .folder()?
-            .and_then(|folder| program(&folder, name).ok()))
+        Ok(self.folder()?.and_then(|it| program(&it, name).ok()))
     }
 
     /// A program of any package, from the user's folder if that has it.

@@ -21,17 +21,12 @@ fn line(folder: &Path, program: &str) -> io::Result<String> {
     let runs = os::is_executable(&file.metadata()?);
     let mut sum = flate2::CrcWriter::new(io::sink());
     let length = io::copy(&mut BufReader::with_capacity(1 << 20, file), &mut sum)?;
-    Ok(format!(
-        "{:08x} {length} {runs} {program}\n",
-        sum.crc().sum()
-    ))
+    let sum = sum.crc().sum();
+    Ok(format!("{sum:08x} {length} {runs} {program}\n"))
 }
 
 fn lines(folder: &Path, programs: &[String]) -> io::Result<String> {
-    programs
-        .iter()
-        .map(|program| line(folder, program))
-        .collect()
+    programs.iter().map(|name| line(folder, name)).collect()
 }
 
 pub(super) fn record(folder: &Path, programs: &[String]) -> io::Result<()> {
@@ -39,16 +34,11 @@ pub(super) fn record(folder: &Path, programs: &[String]) -> io::Result<()> {
 }
 
 pub(super) fn state(folder: &Path, programs: &[String]) -> State {
-    if !programs
-        .iter()
-        .all(|program| folder.join(program).is_file())
-    {
+    if !programs.iter().all(|name| folder.join(name).is_file()) {
         return State::Absent;
     }
-    match (
-        fs::read_to_string(folder.join(RECORD)),
-        lines(folder, programs),
-    ) {
+    let recorded = fs::read_to_string(folder.join(RECORD));
+    match (recorded, lines(folder, programs)) {
         (Ok(recorded), Ok(now)) if recorded == now => State::Whole,
         _ => State::Damaged,
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::census::{self, Entry};
+use super::process_tree::{self, Entry};
 use crate::cluster::wait::{self, Look};
 
 const GUARD: &str = "trap '' HUP INT QUIT TERM; while read -r told; do others=$told; done; kill -s KILL -- $others 0";
@@ -51,7 +51,7 @@ impl Group {
     }
 
     fn members(&self) -> Vec<Entry> {
-        census::family(|it| it.group == self.id() || Some(it.id) == self.command)
+        process_tree::family(|it| it.group == self.id() || Some(it.id) == self.command)
     }
 
     /// The groups that its members have made. One that they have only joined is not its to kill.
@@ -80,7 +80,7 @@ impl Group {
     pub(super) async fn end(self) {
         let ids = HashSet::<Pid>::from_iter(self.members().iter().map(|it| it.id));
         drop(self);
-        let look = async || match census::family(|it| ids.contains(&it.id)).is_empty() {
+        let look = async || match process_tree::family(|it| ids.contains(&it.id)).is_empty() {
             true => Ok::<_, ()>(Look::Met(())),
             false => Ok(Look::NotYet(())),
         };

@@ -48,6 +48,21 @@ struct Loads {
     of_each: HashMap<(String, Selector), Millicores>,
 }
 
+impl Loads {
+    /// The CPU that a pod uses, where it is one of `sharers` pods of its owner.
+    fn of(&self, pod: &Value, sharers: u32) -> Millicores {
+        let namespace = pod.string_at(&["metadata", "namespace"]);
+        let labels = decode::labels(pod, &["metadata", "labels"]);
+        let Millicores(load) = self
+            .by_namespace
+            .get(&namespace)
+            .unwrap_or(&self.everywhere);
+        let fixed = (self.of_each.iter())
+            .filter(|((it, pods), _)| *it == namespace && pods.matches(&labels));
+        Millicores(fixed.map(|(_, cpu)| cpu.0).max().unwrap_or(load / sharers))
+    }
+}
+
 impl Metrics {
     /// Serves the API, and waits until the API server passes requests on to it.
     pub(crate) async fn start(connection: &Connection) -> Result<Self, Error> {
@@ -179,27 +194,11 @@ async fn pod_metrics(
     let loads = loads.borrow();
     // Shares and pods come from one list, or they might add up to more than the load.
     let wanted: HashSet<_> = wanted.items.iter().collect();
+    let is_named = |pod: &&Value| scope.name.iter().all(|it| pod["metadata"]["name"] == *it);
     let mut items = (all.items.iter())
         .filter(|pod| wanted.contains(&pod["metadata"]["uid"]))
-        .filter(|pod| {
-            scope
-                .name
-                .as_ref()
-                .is_none_or(|name| pod["metadata"]["name"] == *name)
-        })
-        .map(|pod| {
-            let own = pod["metadata"]["namespace"]
-                .as_str()
-                .and_then(|it| loads.by_namespace.get(it));
-            let Millicores(load) = own.unwrap_or(&loads.everywhere);
-            let sharers = sharers.get(&owner(pod)).unwrap_or(&1);
-            let labels = decode::labels(pod, &["metadata", "labels"]);
-            let fixed = loads.of_each.iter().filter(|((namespace, pods), _)| {
-                pod["metadata"]["namespace"] == *namespace && pods.matches(&labels)
-            });
-            let most = fixed.map(|(_, Millicores(cpu))| *cpu).max();
-            usage(pod, Millicores(most.unwrap_or(load / sharers)))
-        });
+        .filter(is_named)
+        .map(|pod| usage(pod, loads.of(pod, *sharers.get(&owner(pod)).unwrap_or(&1))));
     match &scope.name {
         Some(name) => (items.next().map(json))
             .ok_or_else(|| (StatusCode::NOT_FOUND, format!("no pod {name} runs"))),
@@ -212,7 +211,7 @@ async fn pod_metrics(
     }
 }
 
-/// A pod that nothing owns bears a load by itself.
+/// A pod that nothing owns has a whole load to itself.
 fn owner(pod: &Value) -> &Value {
     let metadata = &pod["metadata"];
     &metadata["ownerReferences"].get(0).unwrap_or(metadata)["uid"]

@@ -8,8 +8,6 @@ mod archive;
 mod audit;
 mod binaries;
 mod cache;
-#[cfg(unix)]
-mod census;
 mod checksums;
 mod credentials;
 mod error;
@@ -26,10 +24,11 @@ mod pins;
 mod platform;
 pub(crate) mod pods;
 mod process;
+#[cfg(unix)]
+mod process_tree;
 mod protocol;
 mod servers;
 mod setup;
-
 pub(crate) mod supervisor;
 mod webhook_server;
 
@@ -49,7 +48,6 @@ pub(crate) use pins::{Pin, Release};
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
 pub(crate) use setup::{CRDS, WAIT_DEADLINE, install_crd, wait_for};
-
 pub(crate) use webhook_server::WebhookServer;
 
 use crate::os::{Ending, Signals};

@@ -46,10 +46,7 @@ impl Operator {
         let mut command = Command::new("/bin/sh");
         for (name, _) in std::env::vars_os() {
             let spelt = name.to_string_lossy();
-            if CLUSTER_VARIABLES
-                .iter()
-                .any(|start| spelt.starts_with(start))
-            {
+            if CLUSTER_VARIABLES.iter().any(|it| spelt.starts_with(it)) {
                 command.env_remove(&name);
             }
         }
@@ -96,14 +93,9 @@ impl Operator {
 
     /// Kills it, as the loss of its node would.
     pub(crate) async fn stop(&mut self) {
-        if let Some(Running {
-            group,
-            shell,
-            is_wanted,
-        }) = self.running.take()
-        {
-            is_wanted.store(false, Ordering::SeqCst);
-            let _ = tokio::join!(group.end(), shell);
+        if let Some(running) = self.running.take() {
+            running.is_wanted.store(false, Ordering::SeqCst);
+            let _ = tokio::join!(running.group.end(), running.shell);
         }
     }
 

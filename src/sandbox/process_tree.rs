@@ -1,4 +1,4 @@
-//! The processes of this machine. Only Linux lists them: elsewhere there are none.
+//! Lists processes from `/proc`. Only Linux has it, so elsewhere the list is empty.
 
 use std::fs;
 use std::time::Duration;
