@@ -4,9 +4,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 use super::controller::{Controller, LABEL, Shard, Status};
 use crate::cluster::{ApiError, Connection};
@@ -43,20 +43,20 @@ const OWN_COUNT: usize = 2;
 pub(crate) async fn operate(kubeconfig: &Path) -> Result<(), Error> {
     let connection = Connection::to_sandbox(kubeconfig).await?;
     let served = connection.discovery().await.needed_to("list its types")?;
-    let kinds = served.resources.iter().map(|resource| &resource.kind);
+    let kinds = served.resources.into_iter().map(|resource| resource.kind);
     let shards = kinds.filter(|kind| kind.kind == "Shard");
-    join_all(shards.map(|kind| run(&connection, &kind.group))).await;
+    let _running = JoinSet::from_iter(shards.map(|kind| run(connection.clone(), kind.group)));
     std::future::pending().await
 }
 
-async fn run(connection: &Connection, group: &str) {
+async fn run(connection: Connection, group: String) {
     let fault = Fault::deserialize(json!(group.split('.').next())).ok();
-    let (controller, mut known) = (Controller::new(connection, group), HashSet::new());
+    let (controller, mut known) = (Controller::new(&connection, &group), HashSet::new());
     loop {
         for shard in controller.shards().await {
             let is_new = !known.contains(&shard.metadata.uid);
             let reconciled = match fault {
-                Some(fault) => reconcile(fault, connection, &controller, &shard, is_new).await,
+                Some(fault) => reconcile(fault, &connection, &controller, &shard, is_new).await,
                 None => controller.reconcile(&shard).await,
             };
             known.extend(reconciled.map(|()| shard.metadata.uid));
