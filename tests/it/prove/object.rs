@@ -148,20 +148,23 @@ impl Proof {
         &self.all("types")[0]
     }
 
-    fn lapse(&self) -> &Value {
-        let lapse = self
+    fn not_following(&self) -> &Value {
+        let finding = self
             .all("findings")
             .iter()
             .find(|it| it["rule"] == "operator-not-following");
-        lapse.unwrap_or_else(|| panic!("{:#}", self.report))
+        finding.unwrap_or_else(|| panic!("{:#}", self.report))
     }
 
     #[track_caller]
-    fn assert_lapse(&self, message: &str) {
+    fn assert_not_following(&self, message: &str) {
         assert!(
-            self.lapse()["message"].as_str().unwrap().contains(message),
+            self.not_following()["message"]
+                .as_str()
+                .unwrap()
+                .contains(message),
             "{:#}",
-            self.lapse()
+            self.not_following()
         );
     }
 }
@@ -230,7 +233,7 @@ fn a_controller_that_reverts_the_count_is_named() {
         }
     });
     assert_eq!(proof.exit, Some(1));
-    proof.assert_lapse("scaled to 4, and came back as 3, written by faulty-operator");
+    proof.assert_not_following("scaled to 4, and came back as 3, written by faulty-operator");
     assert_step(proof.only_row(), "restore", "not-run", "3 already");
 }
 
@@ -249,16 +252,16 @@ fn a_dropped_zero_is_found_and_the_default_that_replaced_it_is_not_overwritten()
     shard.report(3);
 
     let proof = shard.prove_under("--hold 0s --to-zero", controller);
-    proof.assert_lapse("scaled to 0, and came back as 1");
+    proof.assert_not_following("scaled to 0, and came back as 1");
     assert!(
-        proof.lapse()["help"]
+        proof.not_following()["help"]
             .as_str()
             .unwrap()
             .contains("omitempty")
     );
     assert_eq!((proof.exit, shard.desired()), (Some(2), 1));
 
-    let command = shlex::split(proof.lapse()["command"].as_str().unwrap()).unwrap();
+    let command = shlex::split(proof.not_following()["command"].as_str().unwrap()).unwrap();
     assert_eq!(command[0], "kubectl");
     assert!(
         PLANE
@@ -276,7 +279,7 @@ fn a_dropped_zero_is_found_and_the_default_that_replaced_it_is_not_overwritten()
 fn with_no_controller_the_count_stays_behind_and_is_restored() {
     let shard = Shard::create("live-absent");
     let proof = Proof::of(&mut shard.prove("--yes --timeout 1s"));
-    proof.assert_lapse("the current count is still 3");
+    proof.assert_not_following("the current count is still 3");
     assert_eq!((proof.exit, shard.desired()), (Some(1), 3));
 }
 
@@ -290,7 +293,7 @@ fn a_current_count_that_is_only_copied_does_not_pass_for_pods() {
     create(&PLANE, "/api/v1/namespaces/live-copies/pods", &pod);
     shard.patch("/status", json!({"status": {"selector": "app=it"}}));
     let proof = shard.prove_under("--timeout 10s", |desired| shard.report(desired));
-    proof.assert_lapse("says 4, and the selector still matches 1 pod");
+    proof.assert_not_following("says 4, and the selector still matches 1 pod");
 }
 
 #[test]
@@ -301,7 +304,7 @@ fn an_operator_that_never_scales_down_is_found_by_the_restore() {
             shard.report(desired);
         }
     });
-    proof.assert_lapse("scaled to 3, and the current count is still 4");
+    proof.assert_not_following("scaled to 3, and the current count is still 4");
     assert_eq!((proof.exit, shard.desired()), (Some(1), 3));
     assert_eq!(proof.only_row()["verdict"], "broken");
 }

@@ -98,17 +98,7 @@ pub(super) async fn run(
         desired.go_the_other_way(first, runner).await?;
     }
 
-    let (wanted, current) = (
-        object.value_at(path).await?,
-        object.value_at(status_path).await?,
-    );
-    let others = counts_near(None, object.schema_at(status_path));
-    let mut counts = wanted
-        .as_i64()
-        .filter(|&count| count > 0)
-        .into_iter()
-        .chain(others);
-    let count = counts.find(|count| current != *count).unwrap_or(1);
+    let count = new_current_count(object, path, status_path).await?;
     let status = write_as_controller(object, status_path, count.into(), scales).await?;
     let status = record(runner, Step::WriteStatus, status);
     let label = format!("{}={}", LABEL.0, LABEL.1);
@@ -152,6 +142,19 @@ fn record(runner: &mut Runner, step: Step, written: OrRefused<StepResult>) -> Pa
             PathOutcome::Refused(refusal)
         }
     }
+}
+
+/// A current count that differs from the stored one: the desired count, if that will do.
+async fn new_current_count(
+    object: &TestObject<'_>,
+    path: &FieldPath,
+    status_path: &FieldPath,
+) -> Result<i64, Error> {
+    let desired = object.value_at(path).await?.as_i64();
+    let stored = object.value_at(status_path).await?;
+    let others = counts_near(None, object.schema_at(status_path));
+    let mut counts = desired.into_iter().chain(others);
+    Ok(counts.find(|&it| it > 0 && stored != it).unwrap_or(1))
 }
 
 /// Never 0, which a pruned write also reads back as.
