@@ -46,7 +46,7 @@ impl Scanner<'_> {
     /// Asks for what the plan wants, until it wants nothing new.
     pub(super) async fn follow_plan(&mut self) {
         let plan = loop {
-            let plan = self.with_context(|cx, scope| Plan::new(cx, scope));
+            let plan = self.with_context(Plan::new);
             let kinds = plan.listings.keys().map(|listing| &listing.resource.kind);
             // A CRD decides which fields of its objects are kept.
             if self.fetch_crds(kinds.chain(&plan.types)).await {
