@@ -1,6 +1,6 @@
 //! `scalecheck check`
 
-use super::exit::Outcome;
+use super::exit::CommandResult;
 use super::flags::{Manifests, Reporting, Repository};
 use crate::commands::check;
 
@@ -14,7 +14,7 @@ pub(super) struct Args {
     reporting: Reporting,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let reporter = args.reporting.load(args.manifests.first())?;
     let (
         config,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::Outcome;
+use super::exit::CommandResult;
 use super::flags::{Excluding, Judging, Listing, Repository, Strictness};
 use crate::analysis::report::Comparison;
 use crate::commands::diff;
@@ -30,7 +30,7 @@ pub(super) struct Args {
     strictness: Strictness,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let mut judge = args.strictness.apply(args.judging.load(Some(&args.after))?);
     judge.style.verbose |= matches!(args.output, Listing::Wide);
     let (config, release_name) = (&judge.config, args.release_name.as_deref());

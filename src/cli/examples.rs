@@ -37,14 +37,9 @@ fn of(command: &str) -> &'static [Example] {
                 "What would block a drain of this node?",
                 "why node/worker-1",
             ),
-            ("List every autoscaler with its state", "why -A"),
             (
-                "Keep the answer for a ticket",
-                "why hpa/web --save saved.json",
-            ),
-            (
-                "Give that answer again, with no cluster",
-                "why -f saved.json",
+                "List every autoscaler, and keep what was read for a ticket",
+                "why -A --save saved.json",
             ),
         ],
         "scalecheck prove" => &[

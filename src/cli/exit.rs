@@ -12,10 +12,10 @@ pub(crate) enum Exit {
 }
 
 /// An error ends the command with its message and [`Exit::Incomplete`].
-pub(crate) type Outcome = Result<Exit, Box<dyn std::error::Error>>;
+pub(crate) type CommandResult = Result<Exit, Box<dyn std::error::Error>>;
 
 /// Runs a command that needs the network or other processes.
-pub(crate) fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+pub(crate) fn block_on(command: impl Future<Output = CommandResult>) -> CommandResult {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command);
     // A credential plugin or a read of standard input may still hang on a blocking thread.

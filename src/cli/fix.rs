@@ -1,6 +1,6 @@
 //! `scalecheck fix`
 
-use super::exit::Outcome;
+use super::exit::CommandResult;
 use super::flags::{Excluding, Judging, Paths, Strictness};
 use crate::commands::fix;
 
@@ -22,7 +22,7 @@ pub(super) struct Args {
     strictness: Strictness,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let judge = args
         .strictness
         .apply(args.judging.load(args.paths.first())?);

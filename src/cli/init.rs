@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::{Exit, Outcome};
+use super::exit::{CommandResult, Exit};
 use crate::commands::init;
 use crate::output::terminal;
 
@@ -13,7 +13,7 @@ pub(super) struct Args {
     root: PathBuf,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let lines = init::run(&args.root)?;
     terminal::print(String::from_iter(
         lines

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use super::exit::{Exit, Outcome, block_on};
+use super::exit::{CommandResult, Exit, block_on};
 use super::flags::SandboxFlags;
 use crate::commands::lab::daemon::{self, Order, Started};
 use crate::commands::lab::tour::{self, Transcript};
@@ -88,7 +88,7 @@ impl Place {
     }
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     block_on(async {
         match args.command {
             Command::Up(setup) => return up(setup).await.inspect_err(|_| fail_the_eval()),
@@ -138,7 +138,7 @@ pub(super) fn fail_the_eval() {
 }
 
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
-async fn up(setup: Setup) -> Outcome {
+async fn up(setup: Setup) -> CommandResult {
     let (folder, binaries, contents) = setup.resolve()?;
     let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
     let point_kubectl = format!("export KUBECONFIG={}\n", word(&folder.kubeconfig()));

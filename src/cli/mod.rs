@@ -26,7 +26,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::output::terminal;
-use exit::{Exit, Outcome};
+use exit::{CommandResult, Exit};
 
 /// Will this scale, and if not, why not? Checks CRDs, autoscalers and PDBs, in files or in a cluster.
 #[derive(Parser)]
@@ -128,7 +128,7 @@ pub(crate) fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn completions(shell: clap_complete::Shell) -> Outcome {
+fn completions(shell: clap_complete::Shell) -> CommandResult {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "scalecheck", &mut script);
     terminal::print(script)?;

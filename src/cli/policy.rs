@@ -1,6 +1,6 @@
 //! `scalecheck policy`
 
-use super::exit::{Exit, Outcome};
+use super::exit::{CommandResult, Exit};
 use super::flags::Serving;
 use crate::commands::policy::{Action, Exemption, Name, Policy};
 use crate::output::terminal;
@@ -24,7 +24,7 @@ pub(super) struct Args {
     name: Name,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let policy = Policy {
         name: args.name,
         action: args.action,

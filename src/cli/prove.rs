@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser;
 
-use super::exit::{Outcome, block_on};
+use super::exit::{CommandResult, block_on};
 use super::flags::{Manifests, OneCluster, Reporting, SandboxFlags, duration};
 use crate::cluster::Target;
 use crate::commands::prove::{self, object, operator};
@@ -99,7 +99,7 @@ impl Waits {
     }
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let reporter = args.reporting.load(args.manifests.first())?;
     let settings = &reporter.judge.settings;
     if let Some(object) = args.object.object {

@@ -1,6 +1,6 @@
 //! `scalecheck role`
 
-use super::exit::{Exit, Outcome, block_on};
+use super::exit::{CommandResult, Exit, block_on};
 use super::flags::OneCluster;
 use crate::commands::role;
 use crate::output::terminal;
@@ -17,7 +17,7 @@ pub(super) struct Args {
     cluster: OneCluster,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     block_on(async {
         let discovery = args.cluster.options().connect().await?.discovery().await?;
         terminal::print(role::read_role(&discovery, &args.name, args.probe))?;

@@ -1,6 +1,6 @@
 //! `scalecheck rules`
 
-use super::exit::{Exit, Outcome};
+use super::exit::{CommandResult, Exit};
 use super::flags::Listing;
 use crate::analysis::rules::{self, Rule};
 use crate::output::{self, Style, terminal};
@@ -15,7 +15,7 @@ pub(super) struct Args {
     output: Listing,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let style = Style {
         width: terminal::width(),
         ..Style::default()

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::exit::{Exit, Outcome, block_on};
+use super::exit::{CommandResult, Exit, block_on};
 use super::flags::SandboxFlags;
 use crate::output::terminal;
 use crate::sandbox::{self, Pin, Tool, supervisor};
@@ -48,7 +48,7 @@ enum Command {
     },
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let print = |program: PathBuf| terminal::print(format!("{}\n", program.display()));
     match args.command {
         Command::Serve { under, sandbox } => block_on(async {

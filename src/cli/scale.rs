@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::exit::{Exit, Outcome, block_on};
+use super::exit::{CommandResult, Exit, block_on};
 use super::flags::{OneCluster, duration, selector};
 use crate::commands::scale::{self, DryRun, Printed, Printing, Request, Selection};
 use crate::output::terminal;
@@ -56,14 +56,14 @@ pub(super) struct Args {
 /// As in kubectl, every failure is 1.
 const FAILURE: Exit = Exit::Findings;
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     block_on(scale(&args)).or_else(|error| {
         terminal::complain(error);
         Ok(FAILURE)
     })
 }
 
-async fn scale(args: &Args) -> Outcome {
+async fn scale(args: &Args) -> CommandResult {
     let options = args.cluster.options();
     let selection = Selection {
         words: args.targets.clone(),

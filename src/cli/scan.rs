@@ -1,6 +1,6 @@
 //! `scalecheck scan`
 
-use super::exit::{Outcome, block_on};
+use super::exit::{CommandResult, block_on};
 use super::flags::{Access, Reporting, selector};
 use crate::analysis::model::Selector;
 use crate::cluster::{Scan, Target};
@@ -38,7 +38,7 @@ pub(super) struct Args {
     all_contexts: bool,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let mut reporter = args.reporting.load(None)?;
     reporter.judge.settings.expected.require_objects = args.require_objects;
     let scan = Scan {

@@ -1,6 +1,6 @@
 //! `scalecheck version`
 
-use super::exit::{Exit, Outcome};
+use super::exit::{CommandResult, Exit};
 use crate::output::{self, terminal};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -26,7 +26,7 @@ struct Version {
     version: &'static str,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     terminal::print(match args.output {
         Form::Text => format!("scalecheck {VERSION}\n"),
         Form::Json => output::json(&Version { version: VERSION }),

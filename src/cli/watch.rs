@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::exit::{Exit, Outcome};
+use super::exit::{CommandResult, Exit};
 use super::flags::{ConfigFile, OneCluster, Serving, duration};
 use crate::commands::watch::Watch;
 
@@ -38,7 +38,7 @@ fn renewal(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "write a duration from 1s to 1h".to_owned())
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let watch = Watch {
         cluster: args.cluster.options(),
         all_namespaces: args.all_namespaces,

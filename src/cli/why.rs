@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::{Exit, Outcome, block_on};
+use super::exit::{CommandResult, Exit, block_on};
 use super::flags::{Judging, Listing, OneCluster, Recursive};
 use crate::analysis::model::{State, Threshold};
 use crate::commands::why::{self, Question, Reply};
@@ -38,7 +38,7 @@ pub(super) struct Args {
     cluster: OneCluster,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: Args) -> CommandResult {
     let mut judge = args.judging.load(None)?;
     judge.style.verbose |= matches!(args.output, Listing::Wide);
     let question = Question {

@@ -88,7 +88,7 @@ impl Origin {
         self.purpose() == Purpose::TestData
     }
 
-    /// The origin of a document from here that bears the marks of an API server.
+    /// The origin of a document from here that has the marks of an API server.
     pub(crate) fn stored(&self) -> Self {
         self.file()
             .cloned()

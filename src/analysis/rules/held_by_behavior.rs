@@ -104,7 +104,7 @@ fn rate(way: Direction, policy: Option<RatePolicy>) -> (String, String, String) 
         holder,
         "it gets there in steps".to_owned(),
         format!(
-            "wait; or allow larger steps in behavior.{}.policies, if what the pods depend on can bear them",
+            "wait; or allow larger steps in behavior.{}.policies, if what the pods depend on can take them",
             way.key()
         ),
     )

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::Findings;
-use super::example::{CHECK, Example, HPA, HPA_ON_DEPLOYMENT};
+use super::example::{CHECK, Example, HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
 use crate::analysis::model::{Impact, Link, Load, Message, Pod, Severity, Topic, counted, listed};
@@ -23,10 +23,10 @@ pub(super) const RULE: Rule = Rule {
     example: Example {
         command: CHECK,
         documents: &[STATEFUL_SET, HPA],
-        setup: &[
-            HPA_ON_DEPLOYMENT,
-            ("Deployment, name: web", "StatefulSet, name: db"),
-        ],
+        setup: &[(
+            "scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}",
+            "scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: db}",
+        )],
         fault: ("{replicas: 2,", "{replicas: 1,"),
         finds: "it should have 1 replica and keeps db-1: under OrderedReady it removes no pod while Pod/db-0 runs and is not ready",
         effect: "a lower count removes no pod",

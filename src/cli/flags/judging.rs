@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::analysis::model::{Consumer, Problem, Report, ReportedFinding, Threshold};
 use crate::analysis::report::Settings;
-use crate::cli::exit::{Exit, Outcome};
+use crate::cli::exit::{CommandResult, Exit};
 use crate::files::config::Config;
 use crate::files::saved_report;
 use crate::output::summary_file::Summary;
@@ -99,7 +99,7 @@ impl Judge {
         result: &str,
         findings: impl IntoIterator<Item = &'f ReportedFinding>,
         problems: &[Problem],
-    ) -> Outcome {
+    ) -> CommandResult {
         terminal::print(result)?;
         problems.iter().for_each(terminal::complain);
         let fails = findings
@@ -164,7 +164,7 @@ impl Reporting {
 }
 
 impl Reporter {
-    pub(crate) fn print(&self, report: &Report) -> Outcome {
+    pub(crate) fn print(&self, report: &Report) -> CommandResult {
         terminal::print_with(|out| output::write(out, report, self.format, self.judge.style))?;
         report.notices.iter().for_each(terminal::warn);
         if let Some(summary) = &self.summary {

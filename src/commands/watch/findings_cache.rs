@@ -34,7 +34,7 @@ impl Key {
 enum Stage {
     /// Found since then, and not yet for long enough.
     Settling(Instant),
-    Standing,
+    Counted,
     /// Not found since then, and not yet for long enough.
     Fading(Instant),
     /// It went when a part of the cluster went out of sight, so nothing says that it is fixed.
@@ -95,7 +95,7 @@ impl FindingsCache {
                 }
                 changes.appeared.push(finding);
             }
-            record.stage = Stage::Standing;
+            record.stage = Stage::Counted;
         }
         let has_ended = |key: &Key, record: &mut Record| {
             let went_with_its_list = round.lost_at.is_some_and(|at| at > record.last_found);
@@ -107,7 +107,7 @@ impl FindingsCache {
                     return false;
                 }
                 Stage::Unseen => return true,
-                Stage::Standing => now,
+                Stage::Counted => now,
                 Stage::Fading(since) => since,
             };
             record.stage = Stage::Fading(since);
@@ -131,8 +131,8 @@ impl FindingsCache {
     }
 
     /// The findings that count.
-    pub(super) fn standing(&self) -> impl Iterator<Item = &Key> {
-        let counts = |record: &Record| matches!(record.stage, Stage::Standing | Stage::Fading(_));
+    pub(super) fn counted(&self) -> impl Iterator<Item = &Key> {
+        let counts = |record: &Record| matches!(record.stage, Stage::Counted | Stage::Fading(_));
         (self.records.iter()).filter_map(move |(key, record)| counts(record).then_some(key))
     }
 
@@ -193,8 +193,8 @@ mod tests {
                 exists: &exists,
             };
             let changes = self.findings_cache.enter(&round);
-            let standing = self.findings_cache.standing().count();
-            [changes.appeared.len(), standing, changes.cleared.len()]
+            let counted = self.findings_cache.counted().count();
+            [changes.appeared.len(), counted, changes.cleared.len()]
         }
     }
 

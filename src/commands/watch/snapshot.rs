@@ -74,7 +74,7 @@ impl Snapshot {
         findings_cache: &FindingsCache,
     ) -> Self {
         let mut findings = BTreeMap::new();
-        for key in findings_cache.standing() {
+        for key in findings_cache.counted() {
             let group = FindingGroup {
                 rule: key.rule.clone(),
                 severity: key.severity,

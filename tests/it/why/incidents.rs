@@ -88,8 +88,8 @@ impl Incident {
 }
 
 /// "STATE CAUSE" of an answer or a row.
-pub fn verdict(standing: &Value) -> String {
-    format!("{} {}", text(&standing["state"]), text(&standing["cause"]))
+pub fn verdict(answer: &Value) -> String {
+    format!("{} {}", text(&answer["state"]), text(&answer["cause"]))
         .trim_end()
         .to_owned()
 }

@@ -108,7 +108,7 @@ impl Rule {
         )
     }
 
-    /// A finding on what has come of an object's count. It bears on whoever writes that count.
+    /// A finding on what has come of an object's count. It concerns whoever writes that count.
     pub(in crate::analysis::rules) fn on_replicas(
         &self,
         replicas: &Replicas<'_>,

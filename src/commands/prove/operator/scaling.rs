@@ -227,7 +227,7 @@ impl TestObject<'_> {
             (StepOutcome::Failed, _) => result,
             (_, true) => StepResult::passed(format!("{asked}: {}", result.detail)),
             (_, false) => StepResult::not_shown(format!(
-                "{asked}: the current count says so, and no pods bear it out; its replicas may not be pods"
+                "{asked}: the current count says so, and no pods confirm it; its replicas may not be pods"
             )),
         })
     }
