@@ -154,8 +154,8 @@ fn why_calls_a_condition_stale_when_its_fault_is_mended() {
             .json()
     };
     assert_eq!(
-        (&why()["conditions"][0]["stale"], &why()["state"]),
-        (&json!(true), &json!("unknown"))
+        (&why()["conditions"][0]["stale"], &why()["firstBroken"]),
+        (&json!(true), &json!("metrics"))
     );
     PLANE.merge(
         &format!("{}/status", address(&shard(id))),

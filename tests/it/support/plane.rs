@@ -120,11 +120,20 @@ impl Plane {
             request = (request.header("content-type", content_type)).body(body.to_string());
         }
         RUNTIME.block_on(async {
-            let response = request.send().await.unwrap();
+            let response = request.send().await;
+            let response = response.unwrap_or_else(|error| panic!("{error:?}\n{}", self.crash()));
             let code = response.status().as_u16();
             let text = response.text().await.unwrap();
             (code, serde_json::from_str(&text).unwrap_or(text.into()))
         })
+    }
+
+    /// What the API server logged when it crashed, if it has. Its folder goes with the test.
+    fn crash(&self) -> String {
+        let log =
+            std::fs::read_to_string(self.folder.join("kube-apiserver.log")).unwrap_or_default();
+        let is_fatal = |line: &str| line.starts_with("panic") || line.starts_with("fatal error");
+        Vec::from_iter(log.lines().skip_while(|line| !is_fatal(line)).take(60)).join("\n")
     }
 
     /// Starts the controller manager afresh, so that it knows the CRDs installed so far: a
