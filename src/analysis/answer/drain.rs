@@ -324,14 +324,14 @@ fn answer(worst: &Eviction, evictions: &[Eviction], blockers: &[Chain<'_>]) -> A
         EvictionOutcome::Refused => {
             let of_pdbs = blockers.iter().rev().map(|chain| chain.conclude().answer);
             let cause = of_pdbs.max_by_key(|it| it.state).unwrap_or_default();
+            let (state, fate) = match cause.state {
+                State::Limited => (State::Limited, "has to wait"),
+                _ => (State::Failing, "hangs"),
+            };
             Answer {
-                state: if cause.state == State::Limited {
-                    State::Limited
-                } else {
-                    State::Failing
-                },
+                state,
                 cause: cause.cause,
-                text: format!("A drain hangs, as {share} cannot be evicted. {first}").into(),
+                text: format!("A drain {fate}, as {share} cannot be evicted. {first}").into(),
             }
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::analysis::model::{ApiKind, GroupKind, Inventory, Item, Origin, Secrets};
+use crate::analysis::model::{ApiKind, GroupKind, Inventory, Item, Origin, Problem, Secrets};
 use record::Record;
 
 pub(crate) use cut::CutDown;
@@ -92,8 +92,13 @@ impl Saved {
         &self.record.question
     }
 
+    /// What kept its question from being answered, such as a name that was not found.
+    pub(crate) fn problems(&self) -> &[Problem] {
+        &self.record.problems
+    }
+
     /// Makes of the file's objects the inventory that the cluster gave.
-    pub(crate) fn restore(self, mut dump: Inventory) -> Inventory {
+    pub(crate) fn restore(&self, mut dump: Inventory) -> Inventory {
         let (problems, not_checked) = (
             std::mem::take(&mut dump.problems),
             std::mem::take(&mut dump.not_checked),

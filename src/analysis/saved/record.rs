@@ -54,7 +54,7 @@ pub(super) struct Record {
     denials: Option<Vec<Denied>>,
     unreviewed: Vec<ConsumerId>,
     not_checked: Vec<NotChecked>,
-    problems: Vec<Problem>,
+    pub(super) problems: Vec<Problem>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -273,7 +273,6 @@ impl Record {
         Inventory {
             cluster: Some(facts),
             not_checked: self.not_checked.clone(),
-            problems: self.problems.clone(),
             ..Inventory::default()
         }
     }

@@ -8,7 +8,8 @@ use crate::analysis::answer;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    Discovery, Focus, Inventory, Meta, ObjectKey, Problem, Report, State, Subject, listed,
+    Discovery, Focus, Inventory, Meta, ObjectKey, Problem, Report, Resource, State, Subject,
+    Unread, listed,
 };
 use crate::analysis::report::{self, Explanation, Settings};
 use crate::analysis::saved::{self, Saved};
@@ -20,13 +21,13 @@ struct Dump<'q> {
     question: &'q Question,
     inventory: Inventory,
     discovery: Discovery,
-    /// What was asked when it was saved, if `--save` made it.
-    saved_for: Option<saved::Question>,
+    /// Its record, if `--save` made it.
+    saved: Option<Saved>,
 }
 
 pub(super) fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
     let dump = Dump::load(question)?;
-    let (words, namespace) = match &dump.saved_for {
+    let (words, namespace) = match dump.saved_for() {
         Some(saved) if question.words.is_empty() && !question.all_namespaces => {
             (&saved.words, saved.namespace.as_ref())
         }
@@ -70,10 +71,9 @@ impl<'q> Dump<'q> {
         let chosen = saved
             .into_iter()
             .find(|it| is_alone(it) || is_for_this(it) && PathBuf::from(&it.file).is_file());
-        let saved_for = chosen.as_ref().map(|it| it.question().clone());
-        if let Some(saved) = chosen {
+        if let Some(saved) = &chosen {
             // Objects from another moment would not fit its clock, nor its record of what there was.
-            if !is_alone(&saved) {
+            if !is_alone(saved) {
                 terminal::warn(format_args!(
                     "{} has all that the answer read, so the other files are left out",
                     saved.file
@@ -91,8 +91,50 @@ impl<'q> Dump<'q> {
             question,
             inventory,
             discovery,
-            saved_for,
+            saved: chosen,
         })
+    }
+
+    fn saved_for(&self) -> Option<&saved::Question> {
+        self.saved.as_ref().map(Saved::question)
+    }
+
+    /// What went wrong when it was saved is no part of the answer about another subject. `None`
+    /// stands for a list.
+    fn recall_problems(&mut self, subject: Option<&ObjectKey>) {
+        let is_for_this = |it: &&Saved| it.question().subject.as_ref() == subject;
+        if let Some(saved) = self.saved.as_ref().filter(is_for_this) {
+            let problems = saved.problems().iter().cloned();
+            self.inventory.problems.splice(..0, problems);
+        }
+    }
+
+    /// Why a saved file cannot give all of a list, for each type of which it cannot.
+    fn unlisted(&self, types: &[Resource], namespace: Option<&str>) -> Vec<Problem> {
+        let Some((facts, saved_for)) = self.inventory.cluster.as_ref().zip(self.saved_for()) else {
+            return Vec::new();
+        };
+        let namespace = namespace
+            .or(saved_for.namespace.as_deref())
+            .filter(|_| !self.question.all_namespaces);
+        let (mut problems, mut unsaved) = (Vec::new(), Vec::new());
+        for resource in types {
+            match facts.covers(&resource.kind, namespace, None) {
+                Ok(()) => {}
+                Err(Unread::Failed(gap)) => problems.push(Problem::new(gap.reason)),
+                Err(_) => unsaved.push(resource),
+            }
+        }
+        problems.retain(|it| !self.inventory.problems.contains(it));
+        if !unsaved.is_empty() {
+            problems.push(Problem::new(format!(
+                "the {} of {} were not all saved; save them with: {}",
+                listed(unsaved.iter().map(|it| &it.plural)),
+                namespace.unwrap_or("every namespace"),
+                save::command_for_list(types, namespace, &self.question.files)
+            )));
+        }
+        problems
     }
 
     /// The first part of it that could not be read.
@@ -101,7 +143,7 @@ impl<'q> Dump<'q> {
             .inventory
             .not_checked
             .first()
-            .filter(|_| self.saved_for.is_none());
+            .filter(|_| self.saved.is_none());
         let gap = gap.map(|it| Problem::new(format!("{}: {}", it.what, it.reason)));
         self.inventory.problems.first().cloned().or(gap)
     }
@@ -154,6 +196,7 @@ impl<'q> Dump<'q> {
         settings: &Settings,
     ) -> Result<Explanation, Error> {
         let (subject, is_there) = self.find(type_name, name, namespace)?;
+        self.recall_problems(Some(&subject));
         let (unread, command) = (self.unread(), save::command(&subject, &self.question.files));
         if !is_there && self.inventory.problems.is_empty() {
             let absent = Problem::new(format!(
@@ -169,10 +212,12 @@ impl<'q> Dump<'q> {
         let cx = Context::new(&self.inventory, &definitions, &settings.expected);
         let mut explanation = report::explain(&cx, &subject, settings, |_| None);
         let is_unknown = explanation.answer.state == State::Unknown;
-        let is_for_another = self
-            .saved_for
-            .as_ref()
-            .is_some_and(|it| it.subject.as_ref() != Some(&subject));
+        // The file of another subject may show that this one fails, and not why.
+        let may_lack_some = match self.saved_for().map(|it| &it.subject) {
+            None => false,
+            Some(None) => is_unknown,
+            Some(Some(its)) => *its != subject && explanation.answer.state != State::Ok,
+        };
         match unread.filter(|_| is_unknown) {
             // What seems to be missing may stand in what could not be read.
             Some(unread) => {
@@ -183,7 +228,7 @@ impl<'q> Dump<'q> {
                     .problems
                     .extend(explanation.problems.is_empty().then_some(unread));
             }
-            None if explanation.is_dump_partial || is_unknown && is_for_another && is_there => {
+            None if explanation.is_dump_partial || may_lack_some && is_there => {
                 explanation.save_with.push(command)
             }
             None => {}
@@ -199,6 +244,9 @@ impl<'q> Dump<'q> {
     ) -> Result<Report, Error> {
         let types = listable(&self.discovery, targets)?;
         let namespace = namespace.filter(|_| !self.question.all_namespaces);
+        self.recall_problems(None);
+        let unlisted = self.unlisted(&types, namespace.as_deref());
+        self.inventory.problems.extend(unlisted);
         let is_meant = |subject: &Subject| {
             types.iter().any(|it| it.kind.kind == subject.kind)
                 && (namespace.is_none() || subject.namespace == namespace)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::analysis::model::ObjectKey;
+use crate::analysis::model::{ObjectKey, Resource};
 use crate::analysis::saved::RECORD;
 use crate::output;
 use crate::output::terminal::shell_line;
@@ -48,9 +48,31 @@ pub(super) fn write(path: &Path, list: &Value) -> Result<(), SaveError> {
     })
 }
 
-/// The command that saves all that concerns a subject. It writes over no file in the working
-/// folder, and over none of the dump, in case it is run where that is.
+/// The command that saves all that concerns a subject.
 pub(super) fn command(subject: &ObjectKey, dump: &[PathBuf]) -> String {
+    let what = format!("{}/{}", subject.kind.type_name(), subject.name);
+    let scope = subject.namespace.as_deref().map(in_namespace);
+    command_line(&what, scope.as_deref(), dump)
+}
+
+/// The command that saves a list, of one namespace or of all.
+pub(super) fn command_for_list(
+    types: &[Resource],
+    namespace: Option<&str>,
+    dump: &[PathBuf],
+) -> String {
+    let what = Vec::from_iter(types.iter().map(|it| it.kind.type_name())).join(",");
+    let scope = namespace.map_or("-A".to_owned(), in_namespace);
+    command_line(&what, Some(&scope), dump)
+}
+
+fn in_namespace(name: &str) -> String {
+    format!("--namespace={name}")
+}
+
+/// It writes over no file in the working folder, and over none of the dump, in case it is run where
+/// that is.
+fn command_line(what: &str, scope: Option<&str>, dump: &[PathBuf]) -> String {
     let inside = dump
         .iter()
         .flat_map(|it| it.read_dir().into_iter().flatten().flatten());
@@ -65,14 +87,9 @@ pub(super) fn command(subject: &ObjectKey, dump: &[PathBuf]) -> String {
     let file = std::iter::once("saved.json".to_owned())
         .chain(numbered)
         .find(is_free);
-    let what = format!("{}/{}", subject.kind.type_name(), subject.name);
-    let namespace = subject
-        .namespace
-        .as_ref()
-        .map(|it| format!("--namespace={it}"));
     // A kind in a dump can be any text, and must not pass for a flag.
     let words = ["scalecheck", "why", what.trim_start_matches('-')]
         .into_iter()
-        .chain(namespace.as_deref());
+        .chain(scope);
     shell_line(words.chain(["--save", &file.unwrap_or_default()]))
 }

@@ -95,6 +95,41 @@ fn it_tells_none_from_not_saved_also_after_an_object_is_taken_out() {
 }
 
 #[test]
+fn a_list_that_it_does_not_hold_is_not_taken_for_an_empty_one() {
+    let (_, file) = round_trip(installed(), "hpa/a -n hpa-on-nosel");
+    for (question, complaint) in [
+        (
+            "pdb",
+            "the poddisruptionbudgets of hpa-on-nosel were not all saved",
+        ),
+        (
+            "hpa -n other",
+            "scalecheck why hpa --namespace=other --save saved-2.json",
+        ),
+        ("hpa -A", "scalecheck why hpa -A --save"),
+    ] {
+        replay(question, &file).exits(2).complains(complaint);
+    }
+    replay("hpa", &file).exits(1);
+    let (_, none) = round_trip(installed(), "pdb -n hpa-on-nosel");
+    replay("pdb", &none).exits(0);
+}
+
+#[test]
+fn a_name_that_was_not_found_is_no_part_of_another_answer() {
+    let (live, file) = round_trip(installed(), "hpa/misspelt -n hpa-on-nosel");
+    live.exits(2);
+    replay("pdb/a", &file)
+        .exits(2)
+        .complains("the dump has no PodDisruptionBudget/a");
+    for question in ["hpa/a", "hpa"] {
+        let ran = replay(question, &file);
+        assert!(!ran.err.contains("misspelt"), "{}", ran.err);
+    }
+    replay("hpa/a", &file).prints("scalecheck why hpa/a --namespace=hpa-on-nosel --save");
+}
+
+#[test]
 fn it_holds_no_environment_value_argument_annotation_or_credential() {
     let (plane, id) = (&*crate::rules::cluster::PLANE, "why-save-secrets");
     let container = json!({
@@ -130,8 +165,13 @@ fn it_holds_no_environment_value_argument_annotation_or_credential() {
         annotated(scaled_object(id).with("/spec/triggers", json!([trigger]))),
         annotated(pdb(id)),
     ]);
-    let tree = Tree::new();
-    for question in ["scaledobject/a", "pdb/a", "deploy/child", ""] {
+    for question in [
+        "scaledobject/a",
+        "pdb/a",
+        "deploy/child",
+        "scaledobject,pdb",
+    ] {
+        let tree = Tree::new();
         plane.scalecheck().run(&format!(
             "why {question} -n {id} --save {}",
             tree.path("saved.json").display()
