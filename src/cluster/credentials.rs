@@ -54,7 +54,7 @@ fn hush_panic_on_bad_token() {
 async fn client(mut config: Config, patience: Duration) -> Result<Client, String> {
     trim_token(&mut config.auth_info);
     hush_panic_on_bad_token();
-    let making = tokio::task::spawn_blocking(|| Client::try_from(config));
+    let making = tokio::task::spawn_blocking(move || super::client::new(&config));
     match tokio::time::timeout(patience, making).await {
         Ok(Ok(made)) => made
             .inspect_err(plugin::pass_on_complaint)
@@ -69,9 +69,7 @@ async fn client(mut config: Config, patience: Duration) -> Result<Client, String
 
 impl Session {
     /// The error says why there are no credentials.
-    pub(super) async fn start(mut config: Config, patience: Duration) -> Result<Self, String> {
-        // The library would retry writes too, and for many minutes.
-        config.default_retry = false;
+    pub(super) async fn start(config: Config, patience: Duration) -> Result<Self, String> {
         let first = client(config.clone(), patience).await?;
         Ok(Self {
             config,

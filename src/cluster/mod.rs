@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod changes;
+mod client;
 mod connect;
 mod credentials;
 mod discovery;

@@ -21,13 +21,79 @@ fn head(stream: impl Read) -> Vec<String> {
     lines.take_while(|line| !line.is_empty()).collect()
 }
 
-/// A proxy plays the server itself, once it has been asked for a tunnel.
-fn receive(mut stream: TcpStream, tls: Arc<rustls::ServerConfig>, is_proxy: bool, visits: &Visits) {
-    if is_proxy {
-        head(&stream);
-        let _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+fn secured<S: Read + Write>(
+    stream: S,
+    tls: &Arc<rustls::ServerConfig>,
+) -> rustls::StreamOwned<rustls::ServerConnection, S> {
+    rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), stream)
+}
+
+/// Answers a CONNECT, and names the proxy with the credentials that it was given.
+fn open_tunnel(stream: &mut (impl Read + Write)) -> std::io::Result<String> {
+    let credentials = head(&mut *stream).into_iter().find_map(|line| {
+        let (name, value) = line.split_once(": Basic ")?;
+        (name.to_lowercase() == "proxy-authorization").then(|| format!(" as {value}"))
+    });
+    stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+    Ok(format!("proxy{}", credentials.unwrap_or_default()))
+}
+
+/// The same for SOCKS 5, as in RFC 1928 and RFC 1929.
+fn open_socks(mut stream: &TcpStream) -> std::io::Result<String> {
+    const BY_PASSWORD: u8 = 2;
+    let mut reader = stream;
+    let mut take = |count: u8| {
+        let mut bytes = vec![0; count.into()];
+        reader.read_exact(&mut bytes).map(|()| bytes)
+    };
+    let methods = take(2)?[1];
+    let mut name = "socks".to_owned();
+    if take(methods)?.contains(&BY_PASSWORD) {
+        stream.write_all(&[5, BY_PASSWORD])?;
+        take(1)?;
+        for before in [" as ", ":"] {
+            let length = take(1)?[0];
+            name += &format!("{before}{}", String::from_utf8_lossy(&take(length)?));
+        }
+        stream.write_all(&[1, 0])?;
+    } else {
+        stream.write_all(&[5, 0])?;
     }
-    let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(tls).unwrap(), stream);
+    // The request, with an IPv4 address and a port.
+    take(10)?;
+    stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+    Ok(name)
+}
+
+/// A proxy plays the server itself, once it has been asked for a tunnel. The first byte tells its kind.
+fn relay(
+    mut stream: TcpStream,
+    tls: &Arc<rustls::ServerConfig>,
+    visits: &Visits,
+) -> std::io::Result<()> {
+    let mut first = [0];
+    stream.peek(&mut first)?;
+    let proxy = match first {
+        [5] => open_socks(&stream)?,
+        [b'C'] => open_tunnel(&mut stream)?,
+        _ => {
+            let mut stream = secured(stream, tls);
+            let proxy = format!("secure {}", open_tunnel(&mut stream)?);
+            receive(stream, tls, Some(proxy), visits);
+            return Ok(());
+        }
+    };
+    receive(stream, tls, Some(proxy), visits);
+    Ok(())
+}
+
+fn receive(
+    stream: impl Read + Write,
+    tls: &Arc<rustls::ServerConfig>,
+    proxy: Option<String>,
+    visits: &Visits,
+) {
+    let mut stream = secured(stream, tls);
     let request = head(&mut stream);
     if request.is_empty() {
         return;
@@ -48,7 +114,7 @@ fn receive(mut stream: TcpStream, tls: Arc<rustls::ServerConfig>, is_proxy: bool
             .peer_certificates()
             .map(|_| "certificate".to_owned()),
     );
-    seen.extend(is_proxy.then(|| "proxy".to_owned()));
+    seen.extend(proxy);
     seen.sort();
     visits.lock().unwrap().push(seen.join(", "));
     let _ = stream.write_all(b"HTTP/1.1 404 -\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
@@ -93,7 +159,10 @@ fn serve(tree: &Tree, visits: &Visits) -> [u16; 2] {
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (tls, visits) = (tls.clone(), visits.clone());
-                std::thread::spawn(move || receive(stream, tls, is_proxy, &visits));
+                std::thread::spawn(move || match is_proxy {
+                    true => drop(relay(stream, &tls, &visits)),
+                    false => receive(stream, &tls, None, &visits),
+                });
             }
         });
         port
@@ -142,6 +211,11 @@ server: 'https://0.0.0.0:PORT'        | | HTTPS_PROXY=http://PROXY NO_PROXY=<loc
 server: 'https://LocalHost:PORT'      | | HTTPS_PROXY=http://PROXY NO_PROXY=localhost | | own
 server: 'https://LocalHost:PORT'      | | HTTPS_PROXY=http://PROXY NO_PROXY=.localhost,host | | own, proxy
 proxy-url: 'http://PROXY'             | | NO_PROXY=* | | own, proxy
+proxy-url: 'http://ann:p%40ss@PROXY'  | | | | own, proxy as YW5uOnBAc3M=
+proxy-url: 'https://PROXY'            | | | | own, secure proxy
+proxy-url: 'socks5://PROXY'           | | | | own, socks
+proxy-url: 'socks5://ann:p%40ss@PROXY' | | | | own, socks as ann:p@ss
+proxy-url: 'ftp://PROXY'              | | | | nobody
 "#;
 
 #[test]
@@ -158,6 +232,7 @@ fn the_server_sees_the_same_visitor_from_both() {
     let table = TABLE
         .replace("PORT", &port.to_string())
         .replace("//PROXY", &format!("//127.0.0.1:{proxy}"))
+        .replace("@PROXY", &format!("@127.0.0.1:{proxy}"))
         .replace("=PROXY", &format!("=127.0.0.1:{proxy}"));
     let (kubectl, mut differences) = (tool("kubectl"), Vec::new());
     for row in table.trim_matches('\n').lines() {
