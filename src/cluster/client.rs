@@ -13,27 +13,44 @@ use kube::client::ConfigExt;
 use kube::{Client, Config};
 use tower::{BoxError, Service, ServiceBuilder};
 
+use super::options::ConnectError;
+
+#[derive(Clone)]
+pub(super) enum Proxy {
+    Http(Intercept),
+    Https(Intercept),
+    Socks(Intercept),
+}
+
+impl Proxy {
+    pub(super) fn of(config: &Config) -> Result<Option<Self>, ConnectError> {
+        let Some(url) = &config.proxy_url else {
+            return Ok(None);
+        };
+        let matcher = Matcher::builder().all(url.to_string()).build();
+        match (url.scheme_str(), matcher.intercept(&config.cluster_url)) {
+            (Some("http"), Some(proxy)) => Ok(Some(Self::Http(proxy))),
+            (Some("https"), Some(proxy)) => Ok(Some(Self::Https(proxy))),
+            (Some("socks5" | "socks5h"), Some(proxy)) => Ok(Some(Self::Socks(proxy))),
+            _ => Err(ConnectError::Proxy),
+        }
+    }
+}
+
 /// It blocks while a credential plugin runs.
-pub(super) fn new(config: &Config) -> Result<Client, kube::Error> {
+pub(super) fn new(config: &Config, proxy: Option<&Proxy>) -> Result<Client, kube::Error> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(config.connect_timeout);
-    let Some(url) = &config.proxy_url else {
-        return over(tcp, config);
-    };
-    let matcher = Matcher::builder().all(url.to_string()).build();
-    let proxy = matcher.intercept(&config.cluster_url);
-    match (url.scheme_str(), proxy) {
-        (Some("http"), Some(proxy)) => over(tunnel(&proxy, tcp), config),
-        (Some("https"), Some(proxy)) => {
+    match proxy {
+        None => over(tcp, config),
+        Some(Proxy::Http(proxy)) => over(tunnel(proxy, tcp), config),
+        Some(Proxy::Https(proxy)) => {
             let tls = config.rustls_https_connector_with_connector(tcp)?;
-            over(tunnel(&proxy, tls), config)
+            over(tunnel(proxy, tls), config)
         }
-        (Some("socks5" | "socks5h"), Some(proxy)) => over(socks(&proxy, tcp), config),
-        _ => Err(kube::Error::ProxyProtocolUnsupported {
-            proxy_url: url.clone().into(),
-        }),
+        Some(Proxy::Socks(proxy)) => over(socks(proxy, tcp), config),
     }
 }
 

@@ -10,6 +10,7 @@ use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use tokio::sync::Semaphore;
 
+use super::client::Proxy;
 use super::credentials::Session;
 use super::kubeconfig::Choice;
 use super::options::{ConnectError, ConnectOptions};
@@ -86,15 +87,13 @@ impl Connection {
         patience: Duration,
     ) -> Result<Self, ConnectError> {
         let (server, namespace) = (server_of(&config), config.default_namespace.clone());
-
-        let gzip = !config.disable_compression;
-        let session =
-            Session::start(config, patience)
-                .await
-                .map_err(|cause| ConnectError::Credentials {
-                    server: server.clone(),
-                    cause,
-                })?;
+        let (gzip, proxy) = (!config.disable_compression, Proxy::of(&config)?);
+        let session = Session::start(config, proxy, patience)
+            .await
+            .map_err(|cause| ConnectError::Credentials {
+                server: server.clone(),
+                cause,
+            })?;
         Ok(Self {
             session: Arc::new(session),
             route,

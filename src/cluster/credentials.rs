@@ -9,6 +9,7 @@ use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::client::{self, Proxy};
 use super::connect::describe;
 use super::plugin;
 
@@ -19,6 +20,7 @@ const BAD_TOKEN: &str = "the token holds a line break or another control charact
 
 pub(super) struct Session {
     config: Config,
+    proxy: Option<Proxy>,
     /// How long a plugin may take.
     patience: Duration,
     /// With the time of its making. Requests wait here while a new one is made.
@@ -51,10 +53,14 @@ fn hush_panic_on_bad_token() {
 }
 
 /// Making a client runs the credential plugin, and blocks until it ends.
-async fn client(mut config: Config, patience: Duration) -> Result<Client, String> {
+async fn client(
+    mut config: Config,
+    proxy: Option<Proxy>,
+    patience: Duration,
+) -> Result<Client, String> {
     trim_token(&mut config.auth_info);
     hush_panic_on_bad_token();
-    let making = tokio::task::spawn_blocking(move || super::client::new(&config));
+    let making = tokio::task::spawn_blocking(move || client::new(&config, proxy.as_ref()));
     match tokio::time::timeout(patience, making).await {
         Ok(Ok(made)) => made
             .inspect_err(plugin::pass_on_complaint)
@@ -69,10 +75,15 @@ async fn client(mut config: Config, patience: Duration) -> Result<Client, String
 
 impl Session {
     /// The error says why there are no credentials.
-    pub(super) async fn start(config: Config, patience: Duration) -> Result<Self, String> {
-        let first = client(config.clone(), patience).await?;
+    pub(super) async fn start(
+        config: Config,
+        proxy: Option<Proxy>,
+        patience: Duration,
+    ) -> Result<Self, String> {
+        let first = client(config.clone(), proxy.clone(), patience).await?;
         Ok(Self {
             config,
+            proxy,
             patience,
             current: Mutex::new((first, Instant::now())),
         })
@@ -89,7 +100,7 @@ impl Session {
             user.exec.is_some() || user.auth_provider.is_some() || user.token_file.is_some();
         let (current, made) = &mut *self.current.lock().await;
         if can_change && *made <= sent && made.elapsed() >= FRESH {
-            if let Ok(new) = client(self.config.clone(), self.patience).await {
+            if let Ok(new) = client(self.config.clone(), self.proxy.clone(), self.patience).await {
                 *current = new;
             }
             *made = Instant::now();

@@ -46,14 +46,16 @@ pub(crate) enum ConnectError {
     InCluster(#[from] kube::config::InClusterError),
     #[error("cannot get credentials for {server}: {cause}")]
     Credentials { server: String, cause: String },
-
     #[error("the cluster has both a certificate authority and insecure-skip-tls-verify; give one")]
     InsecureWithAuthority,
     #[error("a group or a UID to impersonate needs a user too; name one with --as")]
     NobodyToImpersonate,
     #[error("the certificate authority is not in PEM form: {0}")]
     Authority(rustls::pki_types::pem::Error),
-    #[error("the address of the proxy is no URL")]
+    /// The address is left out, since a password in one that does not parse cannot be found.
+    #[error(
+        "the address of the proxy, in the kubeconfig's proxy-url or in HTTPS_PROXY, is no http, https or socks5 URL"
+    )]
     Proxy,
     #[error(
         "--token with several contexts would send one cluster's token to all the others; scan them one by one"

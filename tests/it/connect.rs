@@ -51,6 +51,22 @@ fn a_cluster_that_hangs_up_or_is_silent_is_one_message() {
 }
 
 #[test]
+fn the_password_of_a_proxy_that_cannot_be_used_is_in_no_message() {
+    let (_listener, cluster) = silent();
+    for url in [
+        "ftp://ann:hunter2@127.0.0.1:1",
+        "socks4://ann:hunter2@127.0.0.1:1",
+        "ann:hunter2@127.0.0.1:1",
+        "http://ann:hunter2 @127.0.0.1:1",
+    ] {
+        let config = kubeconfig(cluster.clone().with("/proxy-url", url), json!({}));
+        let ran = scan(&config, "");
+        assert!(!ran.err.contains("hunter2"), "{}", ran.err);
+        fails(ran, "is no http, https or socks5 URL");
+    }
+}
+
+#[test]
 fn rejected_credentials_are_one_message() {
     fails(scan(&real(), "--token expired"), "rejected the credentials");
 }
