@@ -152,7 +152,7 @@ impl<'a> Context<'a> {
 
         let is_read = self
             .autoscalers_of(meta)
-            .any(|target| target.reaches() && target.autoscaler.reads_pods());
+            .any(|target| target.reaches && target.autoscaler.reads_pods());
         let is_custom = scaled.object.workload.is_none()
             && scaled
                 .subresource

@@ -28,7 +28,7 @@ fn fight_of<'a>(cx: &'a Context<'a>, subject: &ObjectKey) -> Option<Fight> {
     let repeats = cx.repeats(found).filter(|it| it.pause <= PATIENCE.into())?;
     let (target, field) = (
         found.autoscaler.target_key(),
-        found.scaled(cx)?.field(ScalePath::Spec)?,
+        found.scaled?.field(ScalePath::Spec)?,
     );
     if field.writers.is_empty() || found.rival(field).is_some() {
         return None;

@@ -159,7 +159,7 @@ impl<'a> Route<'a> {
             let words = format!(
                 "No pod of {name} was read with its owners, so nothing shows whether they get that."
             );
-            match cx.knows_pods(&vpa.meta, target.selector(cx).as_ref()) {
+            match cx.knows_pods(&vpa.meta, target.selector().as_ref()) {
                 Err(unread) => blank.lacking(unread, Impact::Fails, words),
                 Ok(()) if cx.cluster().is_none() => blank.lacking(
                     Unread::none_saved(format_args!("pods of {name}")),

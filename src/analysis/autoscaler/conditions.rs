@@ -39,7 +39,7 @@ impl<'a> Context<'a> {
     /// Whether it has pods, and each has every request that the HPA's metrics need.
     fn has_requests(&self, target: &ScaleTarget<'a>, hpa: &Autoscaler) -> bool {
         let pods = target
-            .selector(self)
+            .selector()
             .map(|it| self.pods.selected(&hpa.meta, &it));
         let shares = || hpa.metrics.iter().filter(|it| it.goal == Goal::Utilization);
         let has_them =
@@ -71,7 +71,7 @@ impl<'a> Context<'a> {
         {
             return true;
         }
-        let Some(scaled) = target.scaled(self) else {
+        let Some(scaled) = target.scaled else {
             return false;
         };
         let (count, is_news) = (

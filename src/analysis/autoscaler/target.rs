@@ -64,6 +64,20 @@ impl<'a> TargetType<'a> {
         }
     }
 
+    fn is_reached(&self) -> bool {
+        match self {
+            Self::Custom(copies) => copies.iter().any(|copy| {
+                copy.crd.namespaced
+                    && copy.preferred().is_some_and(|subresource| {
+                        subresource.working_path(ScalePath::Spec).is_some()
+                    })
+            }),
+            Self::Other { scales } => *scales,
+            Self::Missing => false,
+            Self::Unchecked(_) => true,
+        }
+    }
+
     pub(crate) fn copies(&self) -> &[&'a Definition<'a>] {
         match self {
             Self::Custom(copies) => copies,
@@ -78,8 +92,12 @@ pub(crate) struct ScaleTarget<'a> {
     /// The HPA that does the work: the autoscaler itself, or its delegate.
     pub(crate) hpa: Option<&'a Autoscaler>,
     pub(crate) type_info: TargetType<'a>,
+    /// Whether the autoscaler gets as far as reading the target's `/scale`.
+    pub(crate) reaches: bool,
     /// The target in a cluster, or the variant that stands nearest to the autoscaler.
     pub(crate) object: Option<&'a Object>,
+    /// That object as its `/scale` shows it.
+    pub(crate) scaled: Option<Scaled<'a>>,
 }
 
 impl<'a> ScaleTarget<'a> {
@@ -92,14 +110,20 @@ impl<'a> ScaleTarget<'a> {
                 .map(|autoscaler| &**autoscaler)
         };
         let delegates = Delegates::new(autoscalers());
-        let target = |autoscaler: &'a Autoscaler| Self {
-            autoscaler,
-            hpa: match autoscaler.consumer.delegate {
-                Some(_) => delegates.of(autoscaler),
-                None => autoscaler.is_horizontal().then_some(autoscaler),
-            },
-            type_info: TargetType::of(lookup, &autoscaler.target.kind, &autoscaler.meta),
-            object: lookup.resolve(&autoscaler.target, &autoscaler.meta),
+        let target = |autoscaler: &'a Autoscaler| {
+            let type_info = TargetType::of(lookup, &autoscaler.target.kind, &autoscaler.meta);
+            let object = lookup.resolve(&autoscaler.target, &autoscaler.meta);
+            Self {
+                autoscaler,
+                hpa: match autoscaler.consumer.delegate {
+                    Some(_) => delegates.of(autoscaler),
+                    None => autoscaler.is_horizontal().then_some(autoscaler),
+                },
+                reaches: type_info.is_reached(),
+                type_info,
+                object,
+                scaled: object.map(|it| lookup.scaled(it)),
+            }
         };
         let stands_alone = |hpa: &&'a Autoscaler| !hpa.meta.deleting && !delegates.is_one(hpa);
         autoscalers().filter(stands_alone).map(target).collect()
@@ -110,21 +134,6 @@ impl<'a> ScaleTarget<'a> {
         self.autoscaler.meta.key() == *subject
             || self.hpa.is_some_and(|hpa| hpa.meta.key() == *subject)
             || self.autoscaler.target_key() == *subject
-    }
-
-    /// Whether the autoscaler gets as far as reading the target's `/scale`.
-    pub(crate) fn reaches(&self) -> bool {
-        match &self.type_info {
-            TargetType::Custom(copies) => copies.iter().any(|copy| {
-                copy.crd.namespaced
-                    && copy.preferred().is_some_and(|subresource| {
-                        subresource.working_path(ScalePath::Spec).is_some()
-                    })
-            }),
-            TargetType::Other { scales } => *scales,
-            TargetType::Missing => false,
-            TargetType::Unchecked(_) => true,
-        }
     }
 
     /// Whether the autoscaler knows the target as a built-in workload, and needs no `/scale` of it.
@@ -159,11 +168,7 @@ impl<'a> ScaleTarget<'a> {
         (self.autoscaler.consumer.stops)(link)
     }
 
-    pub(crate) fn scaled(&self, lookup: &Lookup<'a>) -> Option<Scaled<'a>> {
-        Some(lookup.scaled(self.object?))
-    }
-
-    pub(crate) fn selector(&self, lookup: &Lookup<'a>) -> Option<Selector> {
-        self.scaled(lookup)?.selector().usable()
+    pub(crate) fn selector(&self) -> Option<Selector> {
+        self.scaled?.selector().usable()
     }
 }

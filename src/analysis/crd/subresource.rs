@@ -128,6 +128,8 @@ pub(crate) struct Definition<'a> {
     pub(crate) crd: &'a Crd,
     /// One for each version, served or not.
     pub(crate) subresources: Vec<ScaleSubresource<'a>>,
+    /// Which of those scale clients use.
+    preferred: Option<usize>,
 }
 
 impl<'a> Definition<'a> {
@@ -142,7 +144,14 @@ impl<'a> Definition<'a> {
         for subresource in &mut subresources {
             subresource.refused = refused;
         }
-        Self { crd, subresources }
+        let preferred = subresources
+            .iter()
+            .position(|it| it.version.served && it.is_preferred());
+        Self {
+            crd,
+            subresources,
+            preferred,
+        }
     }
 
     pub(crate) fn served(&self) -> impl Iterator<Item = &ScaleSubresource<'a>> {
@@ -157,7 +166,7 @@ impl<'a> Definition<'a> {
     }
 
     pub(crate) fn preferred(&self) -> Option<&ScaleSubresource<'a>> {
-        self.version(&self.crd.preferred()?.name)
+        self.subresources.get(self.preferred?)
     }
 }
 

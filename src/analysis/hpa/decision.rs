@@ -186,9 +186,9 @@ impl<'a> Context<'a> {
             behavior: hpa.options().behavior.as_ref(),
         };
         let pods = target
-            .selector(self)
+            .selector()
             .map(|selector| self.pods.selected(&hpa.meta, &selector));
-        let (mut pods, scaled) = (pods.unwrap_or_default(), target.scaled(self));
+        let (mut pods, scaled) = (pods.unwrap_or_default(), target.scaled);
         let count_at = |scale_path| scaled.and_then(|scaled| scaled.replica_count(scale_path));
         let decide = |seen, pods: Option<&[&'a Pod]>| {
             Decision::new(hpa, seen, |metric| {

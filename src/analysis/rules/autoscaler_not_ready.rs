@@ -84,7 +84,7 @@ fn complaint<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
     // Between two runs of a job, and at zero, it is right that there is no pod.
     let may_have_no_pods = autoscaler.target.kind.group == "batch"
         || target
-            .scaled(cx)
+            .scaled
             .is_some_and(|it| it.count(ScalePath::Spec) == Some(0));
     let impact = |condition: &Condition| match condition.meaning.complaint? {
         Complaint::NoPods if may_have_no_pods => None,
@@ -178,10 +178,7 @@ fn help(target: &ScaleTarget<'_>, condition: &Condition) -> String {
 
 /// KEDA tells of a write of its own that failed only in an event.
 fn failed_switch<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
-    let (autoscaler, count) = (
-        target.autoscaler,
-        target.scaled(cx)?.count(ScalePath::Spec)?,
-    );
+    let (autoscaler, count) = (target.autoscaler, target.scaled?.count(ScalePath::Spec)?);
     let (reason, verb, end) = match count {
         0 if autoscaler.status().signals(Signal::Active) => {
             ("KEDAScaleTargetActivationFailed", "wake", "above 0")

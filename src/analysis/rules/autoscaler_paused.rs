@@ -47,7 +47,7 @@ fn annotated<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
         &target.autoscaler.target,
     );
     let count = target
-        .scaled(cx)
+        .scaled
         .filter(|it| it.object.meta.origin.is_stored())
         .and_then(|it| it.count(ScalePath::Spec));
     let stays = count.map_or("keeps its count".to_owned(), |count| {

@@ -78,7 +78,7 @@ type Contest<'a> = HashMap<*const Autoscaler, Vec<Rivals<'a>>>;
 
 fn writes(target: &&ScaleTarget<'_>) -> bool {
     consumers::through_an_hpa().any(|it| it == target.autoscaler.consumer)
-        && target.reaches()
+        && target.reaches
         && target.autoscaler.pause().is_none()
 }
 
@@ -221,7 +221,7 @@ fn over_pods<'a>(cx: &Context<'a>, contest: &mut Contest<'a>) {
     let (mut by_selector, mut numbers, mut templates) =
         (Vec::new(), HashMap::new(), HashMap::new());
     for target in cx.targets.iter().filter(writes) {
-        let (Some(selector), meta) = (target.selector(cx), &target.autoscaler.meta) else {
+        let (Some(selector), meta) = (target.selector(), &target.autoscaler.meta) else {
             continue;
         };
         let key = (&meta.namespace, meta.origin.unit(), selector.clone());

@@ -71,7 +71,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     "drive it with a plain HPA, which reads /scale alone; or have its CRD give {literal} another name. To remove the field changes what it sets"
                 ))
                 .fix_by(Party::Author);
-            exists.then(|| match harm(cx, target) {
+            exists.then(|| match harm(target) {
                 Some((other, count, effect)) => Finding {
                     message: format!(
                         "KEDA takes {literal}, which is {other}, for the count, and the real one \
@@ -90,8 +90,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 }
 
 /// The number that KEDA reads, the real count, and what it gets wrong by that just now.
-fn harm<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<(i64, i64, &'static str)> {
-    let (autoscaler, scaled) = (target.autoscaler, target.scaled(cx)?);
+fn harm(target: &ScaleTarget<'_>) -> Option<(i64, i64, &'static str)> {
+    let (autoscaler, scaled) = (target.autoscaler, target.scaled?);
     let other = scaled
         .object
         .field(&ScalePath::Spec.usual_path())?

@@ -70,11 +70,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     let measuring = cx
         .targets
         .iter()
-        .filter(|it| it.autoscaler.is_horizontal() && it.autoscaler.uses_metrics() && it.reaches());
+        .filter(|it| it.autoscaler.is_horizontal() && it.autoscaler.uses_metrics() && it.reaches);
     let found = measuring.filter_map(|target| {
         let complaint = cx.complaint(target, Complaint::NoMetric);
         let is_running = target
-            .scaled(cx)
+            .scaled
             .is_some_and(|it| it.count(ScalePath::Spec) != Some(0));
         let gets_that_far = is_running
             && with_the_pods(cx, target)

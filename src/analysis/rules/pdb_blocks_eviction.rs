@@ -252,9 +252,8 @@ fn of_stored<'a>(cx: &Context<'a>, pdb_pods: PdbPods<'a>) -> Option<Finding> {
         .first()
         .filter(|_| selection.top.is_some())
         .and_then(|pod| cx.autoscaler_above(pod));
-    let target = target.filter(|it| {
-        it.scaled(cx).and_then(|it| it.count(ScalePath::Spec)) == Some(budget.expected)
-    });
+    let target = target
+        .filter(|it| it.scaled.and_then(|it| it.count(ScalePath::Spec)) == Some(budget.expected));
     let floor = target.and_then(|it| Some((it.autoscaler, floor_of(it.autoscaler)?)));
     let possible = if pdb.needs_scale().is_some() || pods.is_empty() {
         budget.expected

@@ -149,9 +149,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     let writing = cx
         .targets
         .iter()
-        .filter(|target| target.autoscaler.is_horizontal() && target.reaches());
+        .filter(|target| target.autoscaler.is_horizontal() && target.reaches);
     findings.extend(writing.filter_map(|target| {
-        let scaled = target.scaled(cx)?;
+        let scaled = target.scaled?;
         let field = scaled.field(ScalePath::Spec)?;
         let finding = overwritten(cx, target, scaled, field)
             .or_else(|| pinned(target, &scaled.object.meta, field))

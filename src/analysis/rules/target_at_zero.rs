@@ -30,10 +30,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     let plain_hpas = cx
         .targets
         .iter()
-        .filter(|target| target.autoscaler.idles_at_zero() && target.reaches());
+        .filter(|target| target.autoscaler.idles_at_zero() && target.reaches);
     findings.extend(plain_hpas.filter_map(|target| {
         let scaled = target
-            .scaled(cx)
+            .scaled
             .filter(|scaled| scaled.object.meta.origin.is_stored())?;
         target
             .autoscaler

@@ -142,7 +142,7 @@ fn of_autoscaler<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Findi
         Link::Scale
     };
     check_version_used(target, |subresource| {
-        let has_selector = target.selector(cx).is_some();
+        let has_selector = target.selector().is_some();
         let (what, help) = obstacle(subresource, target.autoscaler.consumer, has_selector)?;
         let message = format!("{} {what}", version_used(target, subresource));
         let finding = finding(message).link(link);

@@ -46,7 +46,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     let causes = Causes::new(&findings.all);
     let recommending = cx.targets.iter().filter(|it| {
         it.autoscaler.options().resizing.is_some()
-            && (it.reaches() || it.is_known_by_kind())
+            && (it.reaches || it.is_known_by_kind())
             && !fails(&causes.on_autoscaler(it))
     });
     let recommending = Vec::from_iter(recommending);
@@ -87,7 +87,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             ));
         }
         let meta = &target.object.filter(|it| it.meta.origin.is_stored())?.meta;
-        let mut pods = cx.pods.selected(meta, &target.selector(cx)?);
+        let mut pods = cx.pods.selected(meta, &target.selector()?);
         pods.retain(|pod| pod.is_active());
         let climbs = Option::<Vec<_>>::from_iter(pods.iter().map(|pod| cx.climb(&pod.meta)))?;
         if climbs

@@ -69,7 +69,7 @@ fn outlier<'a>(vpa: &'a Autoscaler, pod: &'a Pod) -> Option<Outlier<'a>> {
 impl<'a> Context<'a> {
     pub(crate) fn requests(&self, target: &ScaleTarget<'a>) -> Requests<'a> {
         let vpa = target.autoscaler;
-        let selector = target.selector(self);
+        let selector = target.selector();
         let mut pods = selector
             .map(|it| self.pods.selected(&vpa.meta, &it))
             .unwrap_or_default();

@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
         let autoscaled = self
             .targets
             .iter()
-            .filter(|it| it.autoscaler.is_horizontal() && it.reaches());
+            .filter(|it| it.autoscaler.is_horizontal() && it.reaches);
         let mut seen = HashSet::new();
         let objects = autoscaled
             .filter_map(|target| target.object)

@@ -205,7 +205,7 @@ impl<'a> Planner<'a> {
             self.events(Topic::Evictions, &autoscaler.meta, true);
         }
         if autoscaler.consumer.delegate.is_some() {
-            let is_idle = target.scaled(cx).and_then(|it| it.count(ScalePath::Spec)) == Some(0);
+            let is_idle = target.scaled.and_then(|it| it.count(ScalePath::Spec)) == Some(0);
             let is_late = autoscaler.status().signals(if is_idle {
                 Signal::Active
             } else {
@@ -227,7 +227,7 @@ impl<'a> Planner<'a> {
     /// does not explain itself, and a single answer shows the whole sum.
     fn usage(&mut self, target: &ScaleTarget<'a>) {
         let cx = self.requests.cx;
-        let Some((hpa, selector)) = target.hpa.zip(target.selector(cx)) else {
+        let Some((hpa, selector)) = target.hpa.zip(target.selector()) else {
             return;
         };
         let is_plain = |decision: Decision<'_>| {

@@ -28,7 +28,7 @@ impl Fights {
     pub(super) fn look_at<'a>(&mut self, cx: &Context<'a>, now: Timestamp) {
         for target in &cx.targets {
             let sighting = || {
-                let (scaled, status) = (target.scaled(cx)?, target.hpa?.status());
+                let (scaled, status) = (target.scaled?, target.hpa?.status());
                 let writer = target.rival(scaled.field(ScalePath::Spec)?)?;
                 (status.desired_replicas != scaled.count(ScalePath::Spec))
                     .then_some((writer, status.last_scale_time?))
