@@ -16,6 +16,10 @@ use crate::support::run::{Run, Tree};
 
 type Visits = Arc<Mutex<Vec<String>>>;
 
+/// The visits of the program that runs now. A connection belongs to the one that ran when it was
+/// accepted, since its request may be read after that program has ended.
+type Running = Arc<Mutex<Visits>>;
+
 fn head(stream: impl Read) -> Vec<String> {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     lines.take_while(|line| !line.is_empty()).collect()
@@ -121,7 +125,7 @@ fn receive(
 }
 
 /// Returns the ports of a server and a proxy, and writes the files that the table names.
-fn serve(tree: &Tree, visits: &Visits) -> [u16; 2] {
+fn serve(tree: &Tree, running: &Running) -> [u16; 2] {
     // It installs the provider of cryptography.
     Plane::shared();
     let provider = rustls::crypto::CryptoProvider::get_default().unwrap();
@@ -151,14 +155,14 @@ fn serve(tree: &Tree, visits: &Visits) -> [u16; 2] {
     );
     [false, true].map(|is_proxy| {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (port, tls, visits) = (
+        let (port, tls, running) = (
             listener.local_addr().unwrap().port(),
             tls.clone(),
-            visits.clone(),
+            running.clone(),
         );
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (tls, visits) = (tls.clone(), visits.clone());
+                let (tls, visits) = (tls.clone(), running.lock().unwrap().clone());
                 std::thread::spawn(move || match is_proxy {
                     true => drop(relay(stream, &tls, &visits)),
                     false => receive(stream, &tls, None, &visits),
@@ -220,8 +224,8 @@ proxy-url: 'ftp://PROXY'              | | | | nobody
 
 #[test]
 fn the_server_sees_the_same_visitor_from_both() {
-    let (tree, visits) = (Tree::new(), Visits::default());
-    let [port, proxy] = serve(&tree, &visits);
+    let (tree, running) = (Tree::new(), Running::default());
+    let [port, proxy] = serve(&tree, &running);
     tree.write(
         "no-context",
         json!({"apiVersion": "v1", "kind": "Config", "current-context": ""}).to_string(),
@@ -266,7 +270,8 @@ fn the_server_sees_the_same_visitor_from_both() {
                 .env_clear()
                 .env("HOME", tree.path(""))
                 .env("KUBECONFIG", "config");
-            visits.lock().unwrap().clear();
+            let visits = Visits::default();
+            *running.lock().unwrap() = visits.clone();
             let ran = command.envs(variables).run(&format!("{arguments} {flags}"));
             let seen = visits.lock().unwrap().pop().unwrap_or("nobody".to_owned());
             differences.extend(
