@@ -125,7 +125,10 @@ fn unread_floor<'a>(cx: &Context<'a>, of: PdbPods<'a>) -> Option<Unread> {
     }
     // The way from a pod to its autoscaler leads through its ReplicaSet and its target.
     let lost = match cx.autoscaler_above(pod) {
-        Some(target) => target.object.is_none().then_some(&target.autoscaler.target),
+        Some(target) => target
+            .object()
+            .is_none()
+            .then_some(&target.autoscaler.target),
         None => of.selection.top.filter(|top| {
             top.kind.is("apps", "ReplicaSet") && cx.resolve(top, &pod.meta).is_none()
         }),

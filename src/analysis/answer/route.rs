@@ -66,16 +66,16 @@ impl Served {
 }
 
 impl<'a> Route<'a> {
-    fn to(cx: &'a Context<'a>, target: ObjectKey, object: Option<&'a Object>, from: &Meta) -> Self {
+    fn to(cx: &'a Context<'a>, target: ObjectKey, scaled: Option<Scaled<'a>>, from: &Meta) -> Self {
         let subresource = cx
             .copies(&target.kind, from)
             .first()
             .and_then(|it| it.preferred());
         Self {
-            served: Served::of(cx, &target.kind, subresource, object),
+            served: Served::of(cx, &target.kind, subresource, scaled.map(|it| it.object)),
             target: Some(target),
             subresource,
-            scaled: object.map(|object| cx.scaled(object)),
+            scaled,
             ..Self::default()
         }
     }
@@ -86,7 +86,7 @@ impl<'a> Route<'a> {
             consumer: Some(autoscaler.consumer),
             named: Some(&autoscaler.target.version),
             autoscalers: vec![found],
-            ..Self::to(cx, autoscaler.target_key(), found.object, &autoscaler.meta)
+            ..Self::to(cx, autoscaler.target_key(), found.scaled, &autoscaler.meta)
         }
     }
 
@@ -94,7 +94,7 @@ impl<'a> Route<'a> {
         let meta = &object.meta;
         Self {
             autoscalers: cx.autoscalers_of(meta).collect(),
-            ..Self::to(cx, meta.key(), Some(object), meta)
+            ..Self::to(cx, meta.key(), Some(cx.scaled(object)), meta)
         }
     }
 
@@ -110,11 +110,11 @@ impl<'a> Route<'a> {
         cx: &'a Context<'a>,
         PodOwner { pdb, reference, .. }: PodOwner<'a>,
     ) -> Self {
-        let object = cx.resolve(reference, &pdb.meta);
+        let scaled = cx.resolve(reference, &pdb.meta).map(|it| cx.scaled(it));
         Self {
             consumer: Some(pdb.consumer),
             named: Some(&reference.version),
-            ..Self::to(cx, reference.seen_from(&pdb.meta), object, &pdb.meta)
+            ..Self::to(cx, reference.seen_from(&pdb.meta), scaled, &pdb.meta)
         }
     }
 

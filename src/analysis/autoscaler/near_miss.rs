@@ -67,7 +67,7 @@ impl<'c, 'a> NearMisses<'c, 'a> {
             let targets = self.cx.targets.iter();
             let taken = targets.filter_map(|it| {
                 Some((
-                    std::ptr::from_ref(it.object?),
+                    std::ptr::from_ref(it.object()?),
                     it.autoscaler.is_horizontal(),
                 ))
             });
@@ -82,7 +82,7 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         let (cx, autoscaler) = (self.cx, target.autoscaler);
         let (reference, own) = (&autoscaler.target, &autoscaler.meta);
         let is_beside = target
-            .object
+            .object()
             .is_some_and(|it| it.meta.origin.meets(&own.origin));
         if own.origin.is_stored()
             || is_beside
@@ -121,7 +121,7 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         })?;
         // A namesake in a far folder may well be the target, unless it names no namespace and
         // the one beside the autoscaler names another.
-        let is_elsewhere = target.object.is_some()
+        let is_elsewhere = target.object().is_some()
             && (slip != Slip::Namespace
                 || cx
                     .variants_of(reference, own)
@@ -138,7 +138,7 @@ impl<'c, 'a> NearMisses<'c, 'a> {
     /// The build that renames a manifest's target, and not its reference. Of the references of
     /// autoscalers, kustomize knows only that of an HPA to a built-in workload.
     pub(crate) fn stranded_by(&self, target: &ScaleTarget<'a>) -> Option<&'a Build> {
-        let (autoscaler, object) = (target.autoscaler, target.object?);
+        let (autoscaler, object) = (target.autoscaler, target.object()?);
         let (own, kind) = (&autoscaler.meta, &autoscaler.target.kind.kind);
         let is_known = *autoscaler.consumer == hpa::CONSUMER
             && ApiKind::built_in(kind).is_some_and(|known| known.has_scale);

@@ -95,8 +95,6 @@ pub(crate) struct ScaleTarget<'a> {
     /// Whether the autoscaler gets as far as reading the target's `/scale`.
     pub(crate) reaches: bool,
     /// The target in a cluster, or the variant that stands nearest to the autoscaler.
-    pub(crate) object: Option<&'a Object>,
-    /// That object as its `/scale` shows it.
     pub(crate) scaled: Option<Scaled<'a>>,
 }
 
@@ -121,7 +119,6 @@ impl<'a> ScaleTarget<'a> {
                 },
                 reaches: type_info.is_reached(),
                 type_info,
-                object,
                 scaled: object.map(|it| lookup.scaled(it)),
             }
         };
@@ -166,6 +163,10 @@ impl<'a> ScaleTarget<'a> {
     /// What the autoscaler's user sees when this link is broken.
     pub(crate) fn stops(&self, link: Link) -> &'static str {
         (self.autoscaler.consumer.stops)(link)
+    }
+
+    pub(crate) fn object(&self) -> Option<&'a Object> {
+        Some(self.scaled?.object)
     }
 
     pub(crate) fn selector(&self) -> Option<Selector> {

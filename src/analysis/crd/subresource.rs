@@ -144,9 +144,11 @@ impl<'a> Definition<'a> {
         for subresource in &mut subresources {
             subresource.refused = refused;
         }
-        let preferred = subresources
-            .iter()
-            .position(|it| it.version.served && it.is_preferred());
+        let preferred = crd.preferred().and_then(|version| {
+            subresources
+                .iter()
+                .position(|it| std::ptr::eq(it.version, version))
+        });
         Self {
             crd,
             subresources,

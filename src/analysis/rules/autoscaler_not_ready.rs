@@ -147,13 +147,13 @@ fn help(target: &ScaleTarget<'_>, condition: &Condition) -> String {
         "could not find the requested resource",
     ]);
     match consumer.accounts.first() {
-        Some(Account::AddOn(name)) if is_unknown_to_it && target.object.is_some() => {
+        Some(Account::AddOn(name)) if is_unknown_to_it && target.object().is_some() => {
             format!(
                 "{reference} exists, so {consumer} may still go by the types that it found at its \
                  start; restart {name}"
             )
         }
-        _ if is_unknown_to_it && target.object.is_some() => {
+        _ if is_unknown_to_it && target.object().is_some() => {
             format!(
                 "{reference} exists, and the controller takes half a minute to learn of a new \
                  type; if this lasts, restart kube-controller-manager"

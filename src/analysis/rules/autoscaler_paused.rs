@@ -55,7 +55,7 @@ fn annotated<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> 
     });
     let has_company = || {
         let mut all = target
-            .object
+            .object()
             .into_iter()
             .flat_map(|it| cx.autoscalers_of(&it.meta))
             .take(8);

@@ -234,7 +234,7 @@ fn over_pods<'a>(cx: &Context<'a>, contest: &mut Contest<'a>) {
             members.push(target.autoscaler);
         }
         // In files a pod template stands for its pods.
-        let workload = target.object.and_then(|object| object.pods());
+        let workload = target.object().and_then(|object| object.pods());
         if let Some(labels) = workload
             .filter(|_| cx.cluster().is_none())
             .map(|it| &it.labels)

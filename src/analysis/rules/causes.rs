@@ -125,7 +125,7 @@ impl<'f> Causes<'f> {
 
     pub(crate) fn on_autoscaler(&self, target: &ScaleTarget<'_>) -> Vec<Cause<'f>> {
         let autoscaler = target.autoscaler;
-        let mut below = self.on_scalable(target.object, target.type_info.copies());
+        let mut below = self.on_scalable(target.object(), target.type_info.copies());
         below.retain(|Cause { finding: it, .. }| {
             it.touches(autoscaler.consumer)
                 && (autoscaler.needs(Capability::Selector) || !is_about_the_selector(it))

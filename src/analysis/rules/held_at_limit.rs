@@ -104,7 +104,7 @@ fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
 
 /// What to do instead, where a higher maximum would not help, or would do harm.
 fn before_raising<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, maximum: i64) -> Option<String> {
-    let replicas = cx.replicas(target.object?)?;
+    let replicas = cx.replicas(target.object()?)?;
     let (name, is_custom) = (replicas.meta(), replicas.scaled.object.workload.is_none());
     let has_surplus = is_custom
         && replicas.current == Some(replicas.desired)

@@ -50,7 +50,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .working_path(ScalePath::Spec)
                 .filter(|path| **path != literal)?;
             let schema = &subresource.version.schema;
-            let exists = match (schema.walk(&literal, subresource.crd.prunes), target.object) {
+            let exists = match (schema.walk(&literal, subresource.crd.prunes), target.object()) {
                 (Reach::Field(field), _) if !field.kind.carries(ScalePath::Spec) => false,
                 (Reach::Field(_), None) => true,
                 (Reach::Field(_) | Reach::Open, Some(object)) => {

@@ -160,7 +160,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 
 /// The target, or the manifest from which it takes its pod template.
 fn with_the_pods<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<&'a Object> {
-    let object = target.object?;
+    let object = target.object()?;
     match object
         .takes_over
         .as_deref()
@@ -307,7 +307,7 @@ fn reported<'a>(
             "no pods returned",
         ])
     {
-        let replicas = target.object.and_then(|object| cx.replicas(object));
+        let replicas = target.object().and_then(|object| cx.replicas(object));
         let ready = replicas.as_ref().and_then(Replicas::ready);
         let (message, help) = match ready {
             _ if pods_are_at_fault && ready.is_none_or(|ready| ready == 0) => return None,

@@ -48,7 +48,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         Some((std::ptr::from_ref(workload), &it.meta))
     }));
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let object = target.object.filter(|object| object.workload.is_some())?;
+        let object = target.object().filter(|object| object.workload.is_some())?;
         if let Some(successor) = successors.get(&std::ptr::from_ref(object)) {
             let is_certain = cx.are_together(successor, &target.autoscaler.meta);
             return Some(

@@ -109,7 +109,7 @@ fn of_autoscaler<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Findi
     }
     // It can do with the workload below one that does not scale.
     let child = target
-        .object
+        .object()
         .and_then(|it| cx.children(&it.meta).next())
         .filter(|_| !target.autoscaler.is_horizontal());
     let instead = child.map(|child| format!("target {}, which {reference} controls", child.meta));

@@ -96,9 +96,9 @@ fn containers<'a>(
     target: &ScaleTarget<'a>,
     resizing: &'a Resizing,
 ) -> Vec<&'a str> {
-    let of_pod = || Some(&cx.pods.owned_by(&target.object?.meta).first()?.spec);
+    let of_pod = || Some(&cx.pods.owned_by(&target.object()?.meta).first()?.spec);
     match target
-        .object
+        .object()
         .and_then(|it| it.pods())
         .map(|it| &it.spec)
         .or_else(of_pod)

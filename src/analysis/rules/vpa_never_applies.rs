@@ -86,7 +86,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     .to_owned(),
             ));
         }
-        let meta = &target.object.filter(|it| it.meta.origin.is_stored())?.meta;
+        let meta = &target.object().filter(|it| it.meta.origin.is_stored())?.meta;
         let mut pods = cx.pods.selected(meta, &target.selector()?);
         pods.retain(|pod| pod.is_active());
         let climbs = Option::<Vec<_>>::from_iter(pods.iter().map(|pod| cx.climb(&pod.meta)))?;

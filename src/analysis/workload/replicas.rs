@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
             .filter(|it| it.autoscaler.is_horizontal() && it.reaches);
         let mut seen = HashSet::new();
         let objects = autoscaled
-            .filter_map(|target| target.object)
+            .filter_map(|target| target.object())
             .chain(self.asked_object());
         objects
             .filter(move |object| {

@@ -172,7 +172,7 @@ impl<'a> Planner<'a> {
             );
             self.requests.scale(&key);
         }
-        match target.object {
+        match target.object() {
             Some(object) => self.scalable(object, autoscaler.is_horizontal()),
             // Its neighbours show the name that was meant.
             None if is_usable && facts.covers_object(&key).is_ok() => {
