@@ -1,15 +1,17 @@
 //! `scalecheck prove`
 
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::ArgGroup;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::exit::{CommandResult, block_on};
 use super::flags::{Manifests, OneCluster, Reporting, SandboxFlags, duration};
 use crate::cluster::Target;
-use crate::commands::prove::{self, object, operator};
+use crate::commands::prove::{self, Choice, object, operator};
+use crate::files::config::{Config, FILE_NAME, Prove, Setting};
+use crate::output::terminal;
 
 /// What belongs to `prove PATH...` alone.
 const FOR_FILES: [&str; 7] = [
@@ -30,6 +32,8 @@ pub(super) struct Args {
     #[command(flatten)]
     manifests: Manifests,
     #[command(flatten)]
+    chosen: Chosen,
+    #[command(flatten)]
     sandbox: SandboxFlags,
     #[command(flatten)]
     reporting: Reporting,
@@ -44,21 +48,38 @@ pub(super) struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Your operator, in the sandbox")]
-#[group(requires = "operator", conflicts_with = "object")]
+#[group(conflicts_with = "object")]
+struct Chosen {
+    /// Prove only this type, named as for kubectl (repeatable) [default: each that declares /scale]
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    types: Vec<String>,
+    /// Scale the object in this file, or the one of this [KIND/]NAME in the input (repeatable)
+    #[arg(long = "sample", value_name = "FILE|NAME")]
+    samples: Vec<PathBuf>,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Your operator, in the sandbox (or [prove] in .scalecheck.toml)")]
+#[group(conflicts_with = "object")]
 struct Operator {
     /// Run this shell command as the operator, with your own rights, and scale its objects
     #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
     operator: Option<String>,
+    /// Run this shell command first, as the sandbox's administrator
+    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
+    setup: Option<String>,
+    /// Run the operator as an administrator, even if the input has its Deployment and roles
+    #[arg(long)]
+    as_admin: bool,
     /// Write what the operator prints here [default: a new temporary file]
     #[arg(long, value_name = "FILE")]
     operator_log: Option<PathBuf>,
-    /// The port on which the operator serves its webhooks
-    #[arg(long, value_name = "PORT", default_value_t = 9443, value_parser = clap::value_parser!(u16).range(1..))]
-    webhook_port: u16,
-    /// How long the operator may be idle before it connects; compiling does not count
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "90s")]
-    start_timeout: Duration,
+    /// The port on which the operator serves its webhooks [default: 9443]
+    #[arg(long, value_name = "PORT")]
+    webhook_port: Option<NonZeroU16>,
+    /// How long the operator may be idle before it connects; compiling does not count [default: 90s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    start_timeout: Option<Duration>,
 }
 
 #[derive(clap::Args)]
@@ -76,10 +97,8 @@ struct Object {
     yes: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "With either operator")]
-#[command(group(ArgGroup::new("an_operator").args(["operator", "object"])))]
-#[group(requires = "an_operator")]
 struct Waits {
     /// How long the operator may take to follow each change [default: 1m, or 2m with --object]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -112,15 +131,79 @@ pub(super) fn run(args: Args) -> CommandResult {
         };
         return block_on(async { reporter.print(&object::run(&request, settings).await?) });
     }
-    let input = args.manifests.input(&reporter.judge.config)?;
+    let config = &reporter.judge.config;
+    let has_input = args.manifests.first().is_some();
+    // An input alone asks for a proof of its CRDs, whatever the configuration holds.
+    let table = match has_input && args.operator.operator.is_none() {
+        true => None,
+        false => config.prove()?,
+    };
+    let input = match &table {
+        Some(table) if !has_input => args.manifests.input_of(table, config)?,
+        _ => args.manifests.input(config)?,
+    };
+    let table = table.unwrap_or_default();
+    let Chosen { types, samples } = args.chosen;
+    let choice = match types.is_empty() && samples.is_empty() && !has_input {
+        true => Choice {
+            types: table.types.clone(),
+            samples: table.samples.clone(),
+        },
+        false => Choice { types, samples },
+    };
+    let operator = args.operator.options(args.waits, table, config)?;
     let binaries = args.sandbox.binaries();
-    let operator = args.operator.operator.map(|command| operator::Options {
-        command,
-        waits: args.waits.or(60, 2),
-        start_timeout: args.operator.start_timeout,
-        webhook_port: args.operator.webhook_port,
-        log: args.operator.operator_log,
-    });
-    let proof = prove::in_a_sandbox(&input, &binaries, operator.as_ref(), settings);
+    let proof = prove::in_a_sandbox(input, &choice, &binaries, operator.as_ref(), settings);
     block_on(async { reporter.print(&proof.await) })
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "these flags need an operator: give --operator COMMAND or --object, or name no input and have `operator` under [prove] in {FILE_NAME}"
+)]
+struct NoOperator;
+
+impl Operator {
+    /// A flag takes the place of its key in the table.
+    fn options(
+        self,
+        waits: Waits,
+        table: Prove,
+        config: &Config,
+    ) -> Result<Option<operator::Options>, NoOperator> {
+        let is_silent = self == Self::default() && waits == Waits::default();
+        let (command, folder) = match (self.operator, table.operator) {
+            (Some(command), _) => (command, PathBuf::from(".")),
+            (None, Some(command)) => {
+                terminal::say(format_args!("the operator of {FILE_NAME} is: {command}"));
+                (command, config.folder.clone())
+            }
+            (None, None) if is_silent => return Ok(None),
+            (None, None) => return Err(NoOperator),
+        };
+        let of_flag = self.setup.map(|line| (line, PathBuf::from(".")));
+        let setup = of_flag.or(table.setup.map(|line| (line, config.folder.clone())));
+        let waits = Waits {
+            timeout: waits.timeout.or(table.timeout),
+            hold: waits.hold.or(table.hold),
+        };
+        let variables = table.env.into_iter();
+        Ok(Some(operator::Options {
+            command: operator::Command {
+                line: command,
+                folder,
+            },
+            setup: setup.map(|(line, folder)| operator::Command { line, folder }),
+            variables: variables
+                .map(|(name, Setting(value))| (name, value))
+                .collect(),
+            as_admin: self.as_admin || table.as_admin,
+            waits: waits.or(60, 2),
+            start_timeout: (self.start_timeout.or(table.start_timeout))
+                .unwrap_or(Duration::from_secs(90)),
+            webhook_port: (self.webhook_port.or(table.webhook_port))
+                .map_or(operator::WEBHOOK_PORT, NonZeroU16::get),
+            log: self.operator_log,
+        }))
+    }
 }

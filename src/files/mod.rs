@@ -33,7 +33,7 @@ pub(crate) use extract::objects_in;
 pub(crate) use gitignore::is_repository;
 pub(crate) use limit::Limit;
 pub(crate) use load::load;
-pub(crate) use render::{Helm, Release, Renderers, Rendering};
+pub(crate) use render::{Release, Renderers, Rendering, ToRender};
 pub(crate) use source::Source;
 pub(crate) use sources::{Input, Sources};
 pub(crate) use walk::files_as_kubectl_finds;

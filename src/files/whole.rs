@@ -29,7 +29,8 @@ pub(crate) fn whole_documents(
             |_| true,
             |node, of| {
                 if keep(&of)
-                    && let Some(name) = node.at(&["metadata", "name"])
+                    && let Some(metadata) = node.get("metadata")
+                    && let Some(name) = metadata.get("name").or(metadata.get("generateName"))
                 {
                     documents.push(WholeDocument {
                         of,

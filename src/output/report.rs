@@ -78,7 +78,9 @@ fn steps(row: &TypeRow) -> Block<'_> {
         },
         is_marked: false,
         seconds: step.seconds,
-        seen: vec![step.detail.clone()],
+        seen: std::iter::once(step.detail.clone())
+            .chain(step.errors.iter().map(|error| format!("> {error}")))
+            .collect(),
     });
     Block::Checklist(Checklist {
         title: format!("{} {}{}", row.crd, row.version, in_brackets(&row.location)),

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
+use super::audit::OPERATOR;
 use super::protocol::{Access, Reply, Request};
 use super::{Binaries, Error, failed_to};
 use crate::cluster::Connection;
@@ -16,7 +17,7 @@ use crate::cluster::wait::{self, Look};
 use crate::os;
 
 /// The controllers that turn an operator's children into pods, clean up after it, and autoscale.
-pub(crate) const CONTROLLERS: [&str; 11] = [
+pub(crate) const CONTROLLERS: [&str; 12] = [
     "horizontalpodautoscaling",
     "disruption",
     "deployment",
@@ -28,6 +29,7 @@ pub(crate) const CONTROLLERS: [&str; 11] = [
     "namespace",
     "serviceaccount",
     "pvc-protection",
+    "clusterrole-aggregation",
 ];
 
 /// A running etcd and API server. They and their folder are gone once this is dropped.
@@ -66,13 +68,17 @@ impl Sandbox {
         self.access.folder.join("tmp")
     }
 
-    /// An operator's `HOME`.
-    pub(super) fn operator_home(&self) -> PathBuf {
-        self.access.folder.join("home")
-    }
-
-    pub(super) fn operator_kubeconfig(&self) -> &Path {
-        &self.access.operator_kubeconfig
+    /// An empty `HOME` for a command, and a kubeconfig with `token`, or else with an
+    /// administrator's whose requests are recorded.
+    pub(super) fn new_home(&self, token: Option<&str>) -> Result<(PathBuf, PathBuf), Error> {
+        let token = token.unwrap_or(&self.access.operator_token);
+        let write = || {
+            let folder = tempfile::tempdir_in(&self.access.folder)?.keep();
+            let (home, kubeconfig) = (folder.join("home"), folder.join("kubeconfig"));
+            std::fs::write(&kubeconfig, self.access.kubeconfig_with(OPERATOR, token))?;
+            Ok((home, kubeconfig))
+        };
+        write().map_err(failed_to("write the operator's kubeconfig"))
     }
 
     /// A private folder that goes with the sandbox.

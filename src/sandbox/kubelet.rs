@@ -12,15 +12,17 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::pods::{self, Stage};
-use super::{Error, Needed};
+use super::{Error, Needed, credentials};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{GroupKind, Listing, Resource};
 use crate::cluster::{ApiError, Changes, Connection, path};
 
 const NODE: &str = "sandbox";
 const STORAGE_CLASS: &str = "standard";
-/// Pods get addresses on loopback, so an operator that calls one reaches no other machine.
-const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 2, 0, 1);
+/// Pods get addresses on loopback, so an operator that calls one reaches no other machine. Each
+/// sandbox starts at a random block above this, so that it reaches no other sandbox either.
+const LOWEST_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 2, 0, 1);
+const BLOCKS: u64 = 200 * 256;
 /// A write that fails may bring no event.
 const RESYNC: Duration = Duration::from_secs(2);
 
@@ -43,7 +45,8 @@ impl Kubelet {
         register(connection).await.needed_to("register the node")?;
         let (new_pods, told) = watch::channel(NewPods::Ready);
         let mut loops = JoinSet::new();
-        loops.spawn(keep_pods(connection.apart(), told));
+        let first = LOWEST_ADDRESS.to_bits() + (credentials::random()? % BLOCKS) as u32 * 256;
+        loops.spawn(keep_pods(connection.apart(), first, told));
         loops.spawn(keep_claims(connection.apart()));
         Ok(Self {
             new_pods,
@@ -83,7 +86,11 @@ async fn register(connection: &Connection) -> Result<(), ApiError> {
 }
 
 /// What fails is tried again in the next round, here and in [`keep_claims`].
-async fn keep_pods(connection: Connection, mut new_pods: watch::Receiver<NewPods>) {
+async fn keep_pods(
+    connection: Connection,
+    first_address: u32,
+    mut new_pods: watch::Receiver<NewPods>,
+) {
     let listing = Listing::all(Resource::pods());
     let changes = Changes::of(&connection, [listing.clone()]);
     let mut addresses = HashMap::new();
@@ -92,9 +99,7 @@ async fn keep_pods(connection: Connection, mut new_pods: watch::Receiver<NewPods
         // Read after the list: a pod made since the hold began is never taken for an older one.
         let told = *new_pods.borrow_and_update();
         let work = all.iter().map(|pod| {
-            let next = FIRST_ADDRESS
-                .to_bits()
-                .saturating_add(addresses.len() as u32);
+            let next = first_address.saturating_add(addresses.len() as u32);
             let address = *addresses
                 .entry(pod.string_at(&["metadata", "uid"]))
                 .or_insert(next);

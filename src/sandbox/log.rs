@@ -67,8 +67,11 @@ impl Log {
     }
 
     /// The lines that are not blank, without their colours. A log that cannot be read has none.
-    pub(crate) fn since(&self, Mark(start): Mark) -> Vec<String> {
-        let Mark(end) = self.end();
+    pub(crate) fn since(&self, start: Mark) -> Vec<String> {
+        self.between(start, self.end())
+    }
+
+    pub(crate) fn between(&self, Mark(start): Mark, Mark(end): Mark) -> Vec<String> {
         let start = start.max(end.saturating_sub(MOST_BYTES));
         let mut bytes = Vec::new();
         let _: io::Result<_> = File::open(&self.path).and_then(|mut file| {

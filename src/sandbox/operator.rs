@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,10 +13,24 @@ use tokio::sync::SetOnce;
 use tokio::task::JoinHandle;
 
 use super::group::Group;
-use super::{Error, Log, Sandbox, failed_to, home};
+use super::{Error, Log, Sandbox, failed_to, home, in_a_pod};
 
 /// The variables by which Kubernetes clients find a cluster, or credentials, without a kubeconfig.
 const CLUSTER_VARIABLES: [&str; 4] = ["KUBERNETES_", "K8S_AUTH_", "HELM_KUBE", "KUBE_CONFIG_"];
+
+/// A command that runs against a sandbox.
+#[derive(Clone, Copy)]
+pub(crate) struct Invocation<'a> {
+    /// For the shell.
+    pub(crate) line: &'a str,
+    pub(crate) folder: &'a Path,
+    /// They cannot take the place of those that lead to the sandbox.
+    pub(crate) variables: &'a [(&'a str, &'a str)],
+    /// That of a service account. With none, it is an administrator.
+    pub(crate) token: Option<&'a str>,
+    /// The namespace of the pod that it is to find itself in.
+    pub(crate) pod_namespace: Option<&'a str>,
+}
 
 /// It ends when dropped, with all that it has started.
 pub(crate) struct Operator {
@@ -32,18 +47,25 @@ struct Running {
 }
 
 impl Operator {
-    /// `line` is for the shell. It is not started yet.
-    pub(crate) fn new<'v>(
-        line: &str,
-        variables: impl IntoIterator<Item = (&'v str, &'v str)>,
+    /// It is not started yet.
+    pub(crate) fn new(
+        invocation: Invocation<'_>,
         sandbox: &Sandbox,
         log: &Log,
     ) -> Result<Self, Error> {
         let temporary = sandbox.operator_folder();
         fs::create_dir_all(&temporary).map_err(failed_to("make the operator's folder"))?;
-        let at_home = home::make(&sandbox.operator_home(), sandbox.operator_kubeconfig())
-            .map_err(failed_to("make the operator's home folder"))?;
-        let mut command = Command::new("/bin/sh");
+        let (home, kubeconfig) = sandbox.new_home(invocation.token)?;
+        let at_home =
+            home::make(&home, &kubeconfig).map_err(failed_to("make the operator's home folder"))?;
+        let mut command = match invocation.pod_namespace {
+            Some(namespace) => in_a_pod::command(invocation.line, namespace),
+            None => {
+                let mut shell = Command::new("/bin/sh");
+                shell.args(["-c", invocation.line]);
+                shell
+            }
+        };
         for (name, _) in std::env::vars_os() {
             let spelt = name.to_string_lossy();
             if CLUSTER_VARIABLES.iter().any(|it| spelt.starts_with(it)) {
@@ -55,11 +77,11 @@ impl Operator {
         let direct = Vec::from_iter(direct.into_iter().chain(["127.0.0.1".into()]))
             .join(&OsString::from(","));
         command
-            .args(["-c", line])
-            .envs(variables)
+            .current_dir(invocation.folder)
+            .envs(invocation.variables.iter().copied())
             .envs(at_home)
             .envs([("NO_PROXY", &direct), ("no_proxy", &direct)])
-            .env("KUBECONFIG", sandbox.operator_kubeconfig())
+            .env("KUBECONFIG", kubeconfig)
             .env("TMPDIR", temporary)
             .stdin(Stdio::null())
             .stdout(log.writer()?)

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// The supervisor's first line, once the API server is ready.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -11,11 +13,28 @@ pub(super) struct Access {
     pub(super) folder: PathBuf,
     pub(super) kubeconfig: PathBuf,
     /// With the same rights, for a user whose requests are recorded.
-    pub(super) operator_kubeconfig: PathBuf,
+    pub(super) operator_token: String,
     pub(super) server: String,
     /// PEM.
     pub(super) authority: String,
     pub(super) token: String,
+}
+
+impl Access {
+    pub(super) fn kubeconfig_with(&self, user: &str, token: &str) -> String {
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "sandbox",
+            "clusters": [{"name": "sandbox", "cluster": {
+                "server": self.server,
+                "certificate-authority-data": ByteString(self.authority.clone().into_bytes()),
+            }}],
+            "users": [{"name": user, "user": {"token": token}}],
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": user}}],
+        });
+        format!("{kubeconfig:#}\n")
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,9 +4,6 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::time::Duration;
 
-use k8s_openapi::ByteString;
-use serde_json::json;
-
 use super::audit::{self, AUDIT_LOG, OPERATOR};
 use super::binaries::Servers;
 use super::credentials::{self, Identity};
@@ -88,13 +85,15 @@ impl ControlPlane {
     pub(super) async fn start_api_server(&mut self) -> Result<(), Error> {
         self.stop_api_server();
         let Ports { etcd, api, .. } = self.ports;
+        // Sandboxes share loopback, and a call on a Service should reach that of its own.
+        let services = format!("127.1.{}.0/24", api % 256);
         // The admission of service accounts would refuse every pod whose account is not in the input.
         let mut flags = words(&format!(
             "--etcd-servers=https://127.0.0.1:{etcd}
              --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
              --tls-cert-file=tls.crt --tls-private-key-file=tls.key --cert-dir=certs
              --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={api}
-             --endpoint-reconciler-type=none --service-cluster-ip-range=127.1.0.0/24
+             --endpoint-reconciler-type=none --service-cluster-ip-range={services}
              --token-auth-file=tokens.csv --authorization-mode=RBAC
              --disable-admission-plugins=ServiceAccount
              --audit-policy-file=audit.json --audit-log-path={AUDIT_LOG}
@@ -197,30 +196,16 @@ fn write_credentials(folder: &Folder, port: u16) -> Result<Access, Error> {
     )?;
     folder.write("audit.json", audit::policy().to_string())?;
 
-    let server = format!("https://127.0.0.1:{port}");
-    let kubeconfig = |user: &str, token: &str| {
-        let kubeconfig = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "sandbox",
-            "clusters": [{"name": "sandbox", "cluster": {
-                "server": server,
-                "certificate-authority-data": ByteString(authority.clone().into_bytes()),
-            }}],
-            "users": [{"name": user, "user": {"token": token}}],
-            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": user}}],
-        });
-        format!("{kubeconfig:#}\n")
-    };
-    Ok(Access {
+    let access = Access {
         folder: folder.path().to_owned(),
-        kubeconfig: folder.write("kubeconfig", kubeconfig("admin", &token))?,
-        operator_kubeconfig: folder
-            .write("operator.kubeconfig", kubeconfig(OPERATOR, &of_operator))?,
-        server,
+        kubeconfig: folder.path().join("kubeconfig"),
+        operator_token: of_operator,
+        server: format!("https://127.0.0.1:{port}"),
         authority,
         token,
-    })
+    };
+    folder.write("kubeconfig", access.kubeconfig_with("admin", &access.token))?;
+    Ok(access)
 }
 
 impl Ports {

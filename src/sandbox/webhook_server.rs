@@ -19,9 +19,14 @@ pub(crate) struct WebhookServer {
 }
 
 impl WebhookServer {
-    /// Writes its certificate.
-    pub(crate) fn prepare(sandbox: &Sandbox, port: u16) -> Result<Self, Error> {
-        let identity = Identity::new(&["127.0.0.1", "localhost"])?;
+    /// Writes its certificate, which is also good for the host names of `services`.
+    pub(crate) fn prepare(
+        sandbox: &Sandbox,
+        port: u16,
+        services: &[String],
+    ) -> Result<Self, Error> {
+        let hosts = services.iter().map(String::as_str);
+        let identity = Identity::new(&Vec::from_iter(hosts.chain(["127.0.0.1", "localhost"])))?;
         let (folder, authority) = (
             sandbox.operator_folder().join(CERTIFICATES),
             identity.authority.pem(),
@@ -36,7 +41,20 @@ impl WebhookServer {
         Ok(Self { port, authority })
     }
 
-    /// A webhook's `clientConfig`.
+    /// The `clientConfig` of a webhook behind a Service, which has to be [`Self::service`]. Under
+    /// its own name, a certificate that the operator makes for itself is good too.
+    pub(crate) fn client_config_through(&self, service: &Value) -> Value {
+        let mut service = service.as_object().cloned().unwrap_or_default();
+        service.insert("port".into(), self.port.into());
+        json!({"service": service, "caBundle": ByteString(self.authority.clone().into_bytes())})
+    }
+
+    pub(crate) fn service(name: &str) -> Value {
+        let spec = json!({"type": "ExternalName", "externalName": Ipv4Addr::LOCALHOST});
+        json!({"metadata": {"name": name}, "spec": spec})
+    }
+
+    /// The `clientConfig` of a webhook at a URL.
     pub(crate) fn client_config(&self, path: &str) -> Value {
         json!({
             "url": format!("https://127.0.0.1:{}/{}", self.port, path.trim_start_matches('/')),

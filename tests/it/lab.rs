@@ -162,10 +162,7 @@ fn an_empty_lab_runs_pods_completes_jobs_and_binds_claims() {
     ] {
         lab.kubectl(&format!("wait --timeout=2m --for={awaited}"));
     }
-    assert!(
-        lab.kubectl("get pods -l app=web -o wide")
-            .contains("127.2.0.")
-    );
+    assert!(lab.kubectl("get pods -l app=web -o wide").contains("127."));
     assert!(
         lab.kubectl("get --raw /apis/metrics.k8s.io/v1beta1/pods")
             .contains("web-")

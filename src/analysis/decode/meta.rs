@@ -79,7 +79,7 @@ pub(crate) fn labels<'a>(node: impl Node<'a>, keys: &[&str]) -> Labels {
 }
 
 /// The selector that asks for all of these labels.
-pub(super) fn equal_to(labels: Labels) -> Selector {
+pub(crate) fn equal_to(labels: Labels) -> Selector {
     let requirements = labels.into_iter().map(|(key, value)| Requirement {
         key,
         test: Test::In(vec![value]),

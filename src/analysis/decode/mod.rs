@@ -20,7 +20,7 @@ use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 pub(crate) use application::{application_sources, application_spec};
 pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use crd::{CrdError, crd, is_definition};
-pub(crate) use meta::{labels, meta, selector};
+pub(crate) use meta::{equal_to, labels, meta, selector};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use object::{FAILING_CONDITIONS, LAST_APPLIED, WantedFields, writers};
 pub(crate) use stray::{find_scale, names_a_path_key};

@@ -1,5 +1,6 @@
 //! What `prove` saw go wrong with a real object, and the steps that showed it.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::{
@@ -49,24 +50,41 @@ pub(crate) enum Failure {
     #[error("the count was scaled to {wrote}, and the current count is still {current}")]
     CountBehind { wrote: i64, current: i64 },
     #[error(
-        "the current count says {wrote}, and {} {}",
+        "the current count says {wrote}, and {} {members}",
         if *.are_selected { "the selector still matches" } else { "the object still has" },
-        n_pods(.pods)
     )]
     PodsBehind {
         wrote: i64,
-        pods: i64,
+        members: Members,
         are_selected: bool,
     },
+    #[error("the count was scaled to {wrote}, and it still has {} that the selector leaves out, although their number rose with the count before", n_pods(.pods))]
+    OthersBehind { wrote: i64, pods: i64 },
+    #[error("the count is 0, and {} of it still run", n_pods(.pods))]
+    PodsLeftAtZero { pods: i64 },
+    #[error("scaled to {count} it has {}, and a second object that was created with {count} has {of_twin}", n_pods(.pods))]
+    FewerThanTwin { count: i64, pods: i64, of_twin: i64 },
+    #[error("its pod {pod} was evicted and not replaced: it has {} of {before}, and the current count says {current}", n_pods(.pods))]
+    NotReplaced {
+        pod: String,
+        pods: i64,
+        before: i64,
+        current: i64,
+    },
+    #[error("a scale from {from} to {to} replaced every pod that it had")]
+    ReplacesPods { from: i64, to: i64 },
+    /// `is_fatal` if a step failed while the operator was refused this.
+    #[error("{denied}")]
+    Forbidden { denied: Box<Denied>, is_fatal: bool },
     /// The count that the object was created with is never reached.
-    #[error("it asks for {}, and stays at a current count of {current} with {}", n_replicas(.desired), n_pods(.pods))]
+    #[error("it asks for {}, and stays at a current count of {current} with {members}", n_replicas(.desired))]
     NeverSettles {
         desired: i64,
         current: i64,
-        pods: i64,
+        members: Members,
     },
-    #[error("the current count is not written, although the object has {}", n_pods(.pods))]
-    CountUnwritten { pods: i64 },
+    #[error("the current count is not written, although the object has {members}")]
+    CountUnwritten { members: Members },
     #[error("the current count is {current}, which is the number of its pods, and it has {}", n_replicas(.desired))]
     CountsPods { current: i64, desired: i64 },
     #[error("the current count stayed {current} while it had {}, {ready} of them ready, and rose once all were ready", n_pods(.pods))]
@@ -108,6 +126,45 @@ pub(crate) enum Failure {
     },
 }
 
+/// A number of pods, or of the objects that stand for replicas in their place.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Members {
+    pub(crate) count: i64,
+    /// `None` for pods.
+    pub(crate) kind: Option<String>,
+}
+
+impl fmt::Display for Members {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&counted(self.count, self.kind.as_deref().unwrap_or("pod")))
+    }
+}
+
+/// The calls on one resource that an operator's own roles forbid.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Denied {
+    pub(crate) account: String,
+    pub(crate) verbs: Vec<String>,
+    pub(crate) group: String,
+    /// With its subresource, as a role names it.
+    pub(crate) resource: String,
+    /// `None` for a call on the whole cluster.
+    pub(crate) namespace: Option<String>,
+    /// The role that would best have the right.
+    pub(crate) role_at: Place,
+}
+
+impl fmt::Display for Denied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (account, verbs) = (&self.account, self.verbs.join(" or "));
+        write!(f, "the account {account} may not {verbs} {}", self.resource)?;
+        match &self.namespace {
+            Some(namespace) => write!(f, " in the namespace {namespace}"),
+            None => f.write_str(" in the whole cluster"),
+        }
+    }
+}
+
 impl Failure {
     /// Whether the object is not at the count that it was given.
     pub(crate) fn is_of_following(&self) -> bool {
@@ -116,6 +173,9 @@ impl Failure {
             Self::Reverted { .. }
                 | Self::CountBehind { .. }
                 | Self::PodsBehind { .. }
+                | Self::OthersBehind { .. }
+                | Self::FewerThanTwin { .. }
+                | Self::NotReplaced { .. }
                 | Self::NeverSettles { .. }
         )
     }
@@ -134,6 +194,7 @@ impl Failure {
             Self::SelectsWrongNumber { pods, desired, .. } => pods < desired,
             Self::Reverted { .. } => false,
             Self::CountUnwritten { .. }
+            | Self::PodsLeftAtZero { .. }
             | Self::SelectorEmpty { .. }
             | Self::SelectsNothing { .. } => true,
             other => other.is_of_following(),
@@ -143,7 +204,9 @@ impl Failure {
     /// The best verdict that a type can have despite it.
     pub(crate) fn verdict(&self, step: Step) -> Verdict {
         match self {
-            Self::CountUnwritten { .. } | Self::SelectorInvalid { .. } => Verdict::Broken,
+            Self::CountUnwritten { .. }
+            | Self::SelectorInvalid { .. }
+            | Self::Forbidden { is_fatal: true, .. } => Verdict::Broken,
             _ if self.voids_the_selector() => Verdict::Nosel,
             _ if self.is_of_following() && !step.is_about_zero() => Verdict::Broken,
             _ => Verdict::Ok,

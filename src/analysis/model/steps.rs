@@ -14,6 +14,9 @@ pub(crate) struct ProofStep {
     /// How long it took, where an operator was waited for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) seconds: Option<f64>,
+    /// What the operator and the cluster complained of, where the step did not pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) errors: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,12 +56,12 @@ pub(crate) enum Step {
     Autoscale,
     ScaleFromZero,
     Twin,
+    ScaleWhileDown,
+    Evict,
+    Rights,
 }
 
 impl Step {
-    /// Without these, nothing shows that an operator scales at all.
-    pub(crate) const BASIC: [Self; 3] = [Self::Settle, Self::ScaleUp, Self::ScaleDown];
-
     pub(crate) fn is_about_zero(self) -> bool {
         matches!(self, Self::ScaleToZero | Self::ScaleFromZero)
     }
@@ -88,6 +91,9 @@ impl Step {
             Self::Autoscale => "autoscale",
             Self::ScaleFromZero => "scale-from-zero",
             Self::Twin => "twin",
+            Self::ScaleWhileDown => "scale-while-down",
+            Self::Evict => "evict",
+            Self::Rights => "rights",
         }
     }
 }
@@ -101,12 +107,15 @@ impl Steps {
             step: step.id().to_owned(),
             outcome: StepOutcome::Failed,
             detail: detail.into(),
-            seconds: None,
+            ..ProofStep::default()
         });
     }
 
+    pub(crate) fn find(&self, step: Step) -> Option<&ProofStep> {
+        self.0.iter().find(|it| it.step == step.id())
+    }
+
     pub(crate) fn outcome_of(&self, step: Step) -> Option<StepOutcome> {
-        let found = self.0.iter().find(|it| it.step == step.id());
-        found.map(|it| it.outcome)
+        self.find(step).map(|it| it.outcome)
     }
 }

@@ -5,7 +5,7 @@ use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::crd::{Proved, ScaleSubresource};
 use crate::analysis::model::{
-    Capability, Evidence, Failure, Fault, HpaOutcome, LiveTest, NotChecked, Problem, ProofOutcome,
+    Capability, Evidence, Fault, HpaOutcome, LiveTest, NotChecked, Problem, ProofOutcome,
     ProofStep, Refusal, ReportedFinding, ScalePath, Service, Severity, Step, StepOutcome, Steps,
     TypeRow, Verdict,
 };
@@ -53,30 +53,31 @@ pub(super) fn record(
     }
     for test in cx.inventory.live_tests.iter().filter(is_its) {
         row.steps.extend_from_slice(&test.steps.0);
-        if matches!(outcome, Some(ProofOutcome::Operated)) {
-            withhold_unshown(test, row);
+        let is_operated = matches!(outcome, Some(ProofOutcome::Operated));
+        let autoscale = test.steps.find(Step::Autoscale);
+        let unshown = autoscale.filter(|it| is_operated && it.outcome != StepOutcome::Passed);
+        if unshown.is_some() {
+            row.consumers
+                .limit(consumers::through_an_hpa(), Service::Unknown);
         }
         lower_for_failures(test, &draft.findings, row);
+        draft
+            .problems
+            .extend(unshown.and_then(|step| unserved(cx, step, row)));
     }
 }
 
-/// What no step showed gets no "yes".
-fn withhold_unshown(test: &LiveTest, row: &mut TypeRow) {
-    let has_failed = |(step, failure): &(Step, Failure)| failure.verdict(*step) > Verdict::Ok;
-    let unshown = test.steps.0.iter().find(|it| {
-        it.outcome == StepOutcome::NotShown && Step::BASIC.iter().any(|step| step.id() == it.step)
-    });
-    if let Some(ProofStep { step, detail, .. }) =
-        unshown.filter(|_| !test.failures.iter().any(has_failed))
-    {
-        row.unconfirm(&format!("the step {step} could not be shown: {detail}"));
-    } else if unshown.is_some() {
-        row.consumers.unconfirm();
-    }
-    if test.steps.outcome_of(Step::Autoscale) != Some(StepOutcome::Passed) {
-        row.consumers
-            .limit(consumers::through_an_hpa(), Service::Unknown);
-    }
+/// A run that demands an HPA does not pass unless one was seen to work.
+fn unserved(cx: &Context<'_>, autoscale: &ProofStep, row: &TypeRow) -> Option<Problem> {
+    let mut demanded = cx.expected.consumers_of(Some(&row.crd)).iter();
+    let consumer = demanded.find(|it| row.consumers.of(it) == Service::Unknown)?;
+    let reason = format!(
+        "it must serve {consumer}, and no HPA was tried: {}. Give it a sample that an HPA can \
+         scale, or take {} out of --for and the configuration",
+        autoscale.detail,
+        consumer.id.as_str()
+    );
+    (autoscale.outcome != StepOutcome::Failed).then(|| unproved(row, &reason))
 }
 
 fn lower_for_failures(test: &LiveTest, findings: &[ReportedFinding], row: &mut TypeRow) {

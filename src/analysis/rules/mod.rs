@@ -18,6 +18,7 @@ mod keda_reads_other_field;
 mod marker_mismatch;
 mod metrics_unavailable;
 mod objects_missing;
+mod operator_forbidden;
 mod operator_not_following;
 mod path_invalid;
 mod path_near_miss;
@@ -41,6 +42,7 @@ mod replicas_optional;
 mod replicas_unset;
 mod scale_key_unknown;
 mod scale_removed;
+mod scale_replaces_pods;
 mod scale_unreadable;
 mod selector_count_mismatch;
 mod selector_empty;
@@ -144,7 +146,12 @@ const PDBS: &[Rule] = &[
     pdb_counts_differ::RULE,
 ];
 
-const PROOFS: &[Rule] = &[prove_disagrees::RULE, operator_not_following::RULE];
+const PROOFS: &[Rule] = &[
+    prove_disagrees::RULE,
+    operator_not_following::RULE,
+    operator_forbidden::RULE,
+    scale_replaces_pods::RULE,
+];
 
 /// The rules under their headings in the manual.
 pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[

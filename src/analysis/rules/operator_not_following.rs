@@ -18,7 +18,9 @@ pub(super) const RULE: Rule = Rule {
     traits: &[Trait::Transient],
     summary: "A running operator does not follow a write through /scale",
     explanation: "`prove --operator` or `--object` scaled a real object, and its current count or its pods did not follow, or \
-        something put the old count back. A count of zero that comes back as the default is a known form: a Go \
+        something put the old count back. `--operator` also raises it for a count that was written while the \
+        operator was down, for an evicted pod that is not replaced, and for pods that the selector leaves out. \
+        Two or more pods that stay at zero are a warning. A count of zero that comes back as the default is a known form: a Go \
         field that is `int32` with `omitempty` loses the zero when the controller writes the object. Use `*int32`. \
         Without a write, it is raised when an autoscaled object, or the one that `why` is asked about, \
         has been off its count for half a minute while no pod came or went. That is a note on the way \
@@ -104,6 +106,17 @@ fn left_behind<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Finding {
 fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
     let slow = |help: &str| format!("{help}; {}", seen.if_slow());
     let (effect, help) = match (seen.failure, seen.step) {
+        (Failure::PodsLeftAtZero { .. }, _) => {
+            let help = "have every pod of a replica go with it, selected or not. If these belong \
+                to no replica, ignore this finding";
+            return Some(
+                finding
+                    .level(Severity::Warning)
+                    .effect("a scale to zero does not free what those pods take")
+                    .help(help)
+                    .risks(consumers::needing(Capability::Zero)),
+            );
+        }
         (failure, _) if !failure.is_of_following() => return None,
         (Failure::Reverted { wrote: 0, .. }, _) => (
             "it cannot be scaled to zero, by hand or by KEDA",
@@ -111,7 +124,7 @@ fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
              comes back; make the field a pointer (*int32) or an Option"
                 .to_owned(),
         ),
-        (_, Step::Restart) => (
+        (Failure::Reverted { .. }, Step::Restart | Step::ScaleWhileDown) => (
             "each restart of the operator undoes a scale",
             "have the operator read the count from the object when it starts, and never write it"
                 .to_owned(),
@@ -121,6 +134,21 @@ fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
             "leave the count to whoever scales: the operator should not write it, and a GitOps \
              tool should ignore it"
                 .to_owned(),
+        ),
+        (Failure::NotReplaced { .. }, _) => (
+            "each drain or lost node shrinks it until the count changes",
+            slow("have the operator watch its pods, and make up for one that is gone"),
+        ),
+        (Failure::FewerThanTwin { .. } | Failure::OthersBehind { .. }, _) => (
+            "only a part of each replica follows the count",
+            slow("pass each change of the count on to all that it has made for its replicas"),
+        ),
+        (_, Step::ScaleWhileDown) => (
+            "a scale during an upgrade or a crash of the operator is lost",
+            slow(
+                "have the operator compare each object with its pods when it starts, and not \
+                 only act on changes",
+            ),
         ),
         (_, Step::ScaleToZero) => (
             "it cannot be scaled to zero, or does not say that it was",
@@ -156,6 +184,7 @@ fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
     let failure = seen.failure;
     finding.message = match seen.step {
         Step::Restart => format!("{failure} after a restart of the operator").into(),
+        Step::ScaleWhileDown => format!("while the operator was down, {failure}").into(),
         Step::ScaleFromZero => format!("after a scale to zero, {failure}").into(),
         _ => finding.message,
     };

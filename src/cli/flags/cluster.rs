@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::duration;
 use crate::analysis::model::Selector;
 use crate::cluster::ConnectOptions;
 
@@ -104,12 +105,6 @@ impl OneCluster {
 }
 
 /// A duration as Go writes it, or a bare number of seconds.
-pub(crate) fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse().map(Duration::from_secs).ok();
-    let parsed = parsed.or_else(|| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok());
-    parsed.ok_or_else(|| "write a duration such as 500ms, 10s or 1m30s".to_owned())
-}
-
 pub(crate) fn selector(text: &str) -> Result<Selector, String> {
     Selector::parse(text).map_err(|error| format!("the selector {error}"))
 }

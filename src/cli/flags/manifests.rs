@@ -4,8 +4,8 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use super::Paths;
-use crate::files::config::Config;
-use crate::files::{Excludes, Helm, Input, Release, Rendering};
+use crate::files::config::{Config, Prove};
+use crate::files::{Excludes, Input, Release, ToRender};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Excluding {
@@ -66,6 +66,14 @@ impl Manifests {
         self.input_in(None, config)
     }
 
+    /// That of the configuration's `[prove]`, for a command line that names none.
+    pub(crate) fn input_of(&self, table: &Prove, config: &Config) -> Result<Input, Box<dyn Error>> {
+        Ok(Input {
+            renderings: table.to_render().as_release(&self.release(None)),
+            ..self.excluding.input(table.paths.clone(), config)?
+        })
+    }
+
     fn release(&self, namespace: Option<&str>) -> Release {
         Release {
             name: self.release_name.clone(),
@@ -79,18 +87,13 @@ impl Manifests {
         namespace: Option<&str>,
         config: &Config,
     ) -> Result<Input, Box<dyn Error>> {
-        let charts = self.helm.iter().map(|chart| {
-            Rendering::Helm(Helm {
-                chart: chart.clone(),
-                values: self.values.clone(),
-                inline: None,
-                set: self.set.clone(),
-                release: self.release(namespace),
-            })
-        });
-        let renderings = charts
-            .chain(self.kustomize.iter().cloned().map(Rendering::Kustomize))
-            .collect();
+        let rendered = ToRender {
+            charts: &self.helm,
+            values: &self.values,
+            set: &self.set,
+            kustomizations: &self.kustomize,
+        };
+        let renderings = rendered.as_release(&self.release(namespace));
         let paths = match self.first() {
             Some(_) => self.paths.given(),
             None => self.paths.or_this_folder(),

@@ -13,6 +13,10 @@ pub(super) struct Candidate<'a> {
     pub(super) crd: &'a Arc<Crd>,
     pub(super) document: &'a Value,
     pub(super) samples: Vec<&'a WholeDocument>,
+    /// What `--sample` gives it, of any kind.
+    pub(super) chosen: Vec<&'a WholeDocument>,
+    /// By `--type` or `--sample`.
+    pub(super) is_named: bool,
 }
 
 impl<'a> Candidate<'a> {
@@ -26,7 +30,22 @@ impl<'a> Candidate<'a> {
             crd,
             document: own.map_or(&Value::Null, |own| &own.json),
             samples,
+            chosen: Vec::new(),
+            is_named: false,
         }
+    }
+
+    /// By any of its names, with or without its group.
+    pub(super) fn is_called(&self, word: &str) -> bool {
+        let (crd, word) = (self.crd, word.to_lowercase());
+        let name = word
+            .strip_suffix(&format!(".{}", crd.kind.group))
+            .unwrap_or(&word);
+        let names = &self.document["spec"]["names"];
+        let short = names["shortNames"].as_array().into_iter().flatten();
+        name == crd.plural
+            || name.eq_ignore_ascii_case(&crd.kind.kind)
+            || short.chain([&names["singular"]]).any(|it| it == name)
     }
 
     pub(super) fn why_not_installable(&self) -> Option<&'static str> {

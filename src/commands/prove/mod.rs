@@ -5,6 +5,7 @@
 //! steps through [`runner`].
 
 mod candidate;
+mod choice;
 mod crd;
 mod follow;
 mod hpa;
@@ -19,11 +20,12 @@ use std::time::Duration;
 
 use crate::analysis::decode;
 use crate::analysis::model::{Inventory, LiveTest, NotChecked, Problem, Proof, Report};
-use crate::analysis::report::{self, Settings};
+use crate::analysis::report::{self, Draft, Settings};
 use crate::commands::check;
 use crate::files::{self, Input, Sources};
 use crate::sandbox::Binaries;
 use candidate::Candidate;
+pub(crate) use choice::Choice;
 
 /// How long an operator is watched.
 #[derive(Clone, Copy)]
@@ -41,29 +43,36 @@ struct Results {
     tests: Vec<LiveTest>,
     not_checked: Vec<NotChecked>,
     problem: Option<Problem>,
-    /// Whether an operator's log may say why a step broke off.
-    needs_the_log: bool,
 }
 
 /// Tries the input's CRDs in a sandbox, and judges the input with what was observed.
 pub(crate) async fn in_a_sandbox(
-    input: &Input,
+    mut input: Input,
+    choice: &Choice,
     binaries: &Binaries,
     operator: Option<&operator::Options>,
     settings: &Settings,
 ) -> Report {
-    let sources = Sources::gather(input);
+    input.paths.extend(choice.files().cloned());
+    let sources = Sources::gather(&input);
     let mut inventory = check::load(&sources, &settings.expected);
     let crds = Vec::from_iter(inventory.crds.iter().filter(|crd| crd.means_to_scale()));
     // What cannot be read is in the inventory already. An operator may need any of the objects.
     let (documents, _) = files::whole_documents(&sources, |of| {
         operator.is_some() || decode::is_definition(of) || crds.iter().any(|it| it.kind == of.kind)
     });
-    let candidates = Vec::from_iter(crds.iter().map(|crd| Candidate::new(crd, &documents)));
-    let results = match operator {
-        Some(options) => operator::run(&candidates, &documents, input, binaries, options).await,
+    let mut candidates = Vec::from_iter(crds.iter().map(|crd| Candidate::new(crd, &documents)));
+    if let Err(error) = choice.apply(&mut candidates, &documents) {
+        // What could not be read may be the reason.
+        let problem = inventory.problems.first().cloned();
+        return Draft::failed(problem.unwrap_or(Problem::new(error))).finish(settings);
+    }
+    let passed_over = choice.pass_over(&mut candidates);
+    let mut results = match operator {
+        Some(options) => operator::run(&candidates, &documents, &input, binaries, options).await,
         None => crd::run(&candidates, binaries).await,
     };
+    results.proofs.extend(passed_over);
     (inventory.proofs, inventory.live_tests) = (results.proofs, results.tests);
     inventory.problems.extend(unrendered(&inventory));
     inventory.problems.extend(results.problem);

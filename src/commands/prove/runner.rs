@@ -17,6 +17,8 @@ pub(super) struct StepResult {
     /// Why no later step is taken.
     stop: Option<&'static str>,
     seconds: Option<f64>,
+    /// What the operator complained of meanwhile.
+    pub(super) errors: Vec<String>,
 }
 
 impl StepResult {
@@ -57,6 +59,14 @@ impl StepResult {
         if !self.failures.is_empty() {
             self.outcome = StepOutcome::Failed;
             self.detail = Vec::from_iter(self.failures.iter().map(Failure::to_string)).join("; ");
+        }
+        self
+    }
+
+    /// Adds to the detail of a step that has passed.
+    pub(super) fn noting(mut self, note: Option<String>) -> Self {
+        if let (StepOutcome::Passed, Some(note)) = (self.outcome, note) {
+            self.detail += &format!("; {note}");
         }
         self
     }
@@ -117,6 +127,7 @@ impl Runner {
             outcome: result.outcome,
             detail: result.detail,
             seconds: result.seconds,
+            errors: result.errors,
         });
         let cause = result.cause.unwrap_or(step);
         (self.failures).extend(result.failures.into_iter().map(|failure| (cause, failure)));

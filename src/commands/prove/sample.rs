@@ -49,7 +49,7 @@ pub(super) fn set(object: &mut Value, path: &FieldPath, value: Value) {
 /// The metadata of an object, without what tied it to another cluster.
 pub(super) fn fresh_metadata(object: &Value) -> Value {
     let old = &object["metadata"];
-    json!({"name": old["name"], "labels": old["labels"], "annotations": old["annotations"]})
+    json!({"name": old["name"], "generateName": old["generateName"], "labels": old["labels"], "annotations": old["annotations"]})
 }
 
 /// A string that `schema` allows.

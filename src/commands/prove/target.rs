@@ -65,7 +65,7 @@ impl Target<'_> {
             current: field(ScalePath::Status).and_then(Value::as_i64),
             selector: has_selector.then(|| selector.to_owned()),
             writers: managers.filter(|name| name != FIELD_MANAGER).collect(),
-            pods: Vec::new(),
+            ..Observation::default()
         }
     }
 }

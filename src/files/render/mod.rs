@@ -44,6 +44,32 @@ pub(crate) struct Release {
     pub(crate) namespace: Option<String>,
 }
 
+/// What the user has named. Every chart gets the same values.
+pub(crate) struct ToRender<'a> {
+    pub(crate) charts: &'a [PathBuf],
+    pub(crate) values: &'a [PathBuf],
+    pub(crate) set: &'a [String],
+    pub(crate) kustomizations: &'a [PathBuf],
+}
+
+impl ToRender<'_> {
+    pub(crate) fn as_release(&self, release: &Release) -> Vec<Rendering> {
+        let charts = self.charts.iter().map(|chart| {
+            Rendering::Helm(Helm {
+                chart: chart.clone(),
+                values: self.values.to_vec(),
+                inline: None,
+                set: self.set.to_vec(),
+                release: release.clone(),
+            })
+        });
+        let kustomizations = self.kustomizations.iter().cloned();
+        charts
+            .chain(kustomizations.map(Rendering::Kustomize))
+            .collect()
+    }
+}
+
 pub(super) struct Rendered {
     pub(super) map: SourceMap,
     pub(super) output: Vec<u8>,

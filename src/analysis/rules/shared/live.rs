@@ -51,11 +51,16 @@ impl Rule {
 }
 
 impl Seen<'_> {
-    /// To end the help of a failure that a slow operator shows too.
+    /// To end the help of a failure that a slow operator shows too. One that has complained is
+    /// not merely slow.
     pub(crate) fn if_slow(&self) -> String {
-        format!(
-            "if it needs more than {} s, raise --timeout",
-            self.test.timeout.as_secs_f64()
-        )
+        let step = self.test.steps.find(self.step);
+        match step.and_then(|step| step.errors.first()) {
+            Some(error) => format!("start from this error: {error}"),
+            None => format!(
+                "if it needs more than {} s, raise --timeout",
+                self.test.timeout.as_secs_f64()
+            ),
+        }
     }
 }

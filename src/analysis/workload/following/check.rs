@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::observation::{Observation, Owner, PodSet};
+use super::unselected::Unselected;
 use super::{Counts, Following};
 use crate::analysis::model::{Failure, Selector, counted, size};
 
@@ -13,15 +14,17 @@ use crate::analysis::model::{Failure, Selector, counted, size};
 #[derive(Clone, Copy, Debug)]
 struct Measure {
     set: PodSet,
-    /// Whether there is one pod a replica. Otherwise only the direction in which their number must
-    /// move is known: a replica may have several, and some may belong to none.
+    /// Whether there is one pod a replica. Otherwise it is only known that each has at least one: a
+    /// replica may have several, and some may belong to none.
     is_exact: bool,
 }
 
 impl Measure {
     fn of(now: &Observation) -> Option<Self> {
         let sets = [PodSet::Selected, PodSet::Owned];
-        let set = sets.into_iter().find(|&set| now.count(set) > 0)?;
+        let present = || sets.into_iter().filter(|&set| now.count(set) > 0);
+        let has_enough = |&set: &PodSet| Some(now.count(set)) >= now.desired;
+        let set = present().find(has_enough).or(present().next())?;
         let is_exact = now.desired == Some(now.count(set));
         Some(Self { set, is_exact })
     }
@@ -34,6 +37,7 @@ pub(crate) struct FollowCheck {
     rest: Option<Observation>,
     /// `None` where it has no pods.
     measure: Option<Measure>,
+    unselected: Unselected,
     /// A failure of one of these kinds is not raised again, and so is not waited for again.
     pub(crate) reported: Vec<Failure>,
 }
@@ -49,17 +53,19 @@ impl FollowCheck {
         if now.desired > Some(0) && (self.has_pods() || self.starts_from_nothing()) {
             self.measure = Measure::of(now);
         }
+        let (count, others) = (now.desired.unwrap_or(0), now.count(PodSet::Unselected));
+        self.unselected.rest(count, others);
         self.rest = Some(now.clone());
     }
 
-    /// With fewer pods than replicas at rest, pods do not stand for replicas. From then on only the
-    /// current count is judged.
-    pub(crate) fn disregard_too_few_pods(&mut self) {
-        if let (Some(measure), Some(rest)) = (self.measure, &self.rest)
-            && Some(rest.count(measure.set)) < rest.desired
-        {
-            self.measure = None;
-        }
+    /// For each observation on the way.
+    pub(crate) fn notice(&mut self, now: &Observation) {
+        self.unselected.notice(now.count(PodSet::Unselected));
+    }
+
+    /// The pods that stand for its replicas, if any do.
+    pub(crate) fn set(&self) -> Option<PodSet> {
+        self.measure.map(|measure| measure.set)
     }
 
     pub(crate) fn has_pods(&self) -> bool {
@@ -94,13 +100,13 @@ impl FollowCheck {
             return 0..=i64::MAX;
         };
         let before = rest.count(measure.set);
-        match (Some(count).cmp(&rest.desired), measure.is_exact) {
+        let change = count.saturating_sub(rest.desired.unwrap_or(count));
+        match (change.cmp(&0), measure.is_exact) {
             (Ordering::Greater, true) => count..=i64::MAX,
-            (Ordering::Greater, false) => before + 1..=i64::MAX,
-            (Ordering::Less, true) => 0..=count,
-            (Ordering::Less, false) => 0..=before - 1,
-            (Ordering::Equal, true) => count..=count,
-            (Ordering::Equal, false) => 0..=i64::MAX,
+            (Ordering::Less | Ordering::Equal, true) => count..=count,
+            (Ordering::Greater, false) => before.saturating_add(change)..=i64::MAX,
+            (Ordering::Less, false) => count..=(before + change).max(count),
+            (Ordering::Equal, false) => count.min(before)..=i64::MAX,
         }
     }
 
@@ -122,7 +128,8 @@ impl FollowCheck {
             expected_pods: self.expected_pods(desired, measure),
         };
         let are_selected = measure.is_some_and(|measure| measure.set == PodSet::Selected);
-        let of_count = self.count_failure(&counts, are_selected);
+        let of_count = self.count_failure(now, &counts, are_selected);
+        let of_count = of_count.or_else(|| self.leftovers(desired, now, are_selected));
         // While pods are coming or going, their number says nothing about the selector.
         let pods = now.count(PodSet::Selected);
         let are_changing =
@@ -138,25 +145,46 @@ impl FollowCheck {
         Vec::from_iter(all.filter(|failure| !self.was_reported(failure)))
     }
 
-    fn count_failure(&self, counts: &Counts, are_selected: bool) -> Option<Failure> {
-        let (desired, current, pods) = (counts.desired, counts.current.unwrap_or(0), counts.pods);
+    /// For an object whose current count and measured pods have followed.
+    fn leftovers(&self, desired: i64, now: &Observation, are_selected: bool) -> Option<Failure> {
+        let others = now.count(PodSet::Unselected);
+        if are_selected && !self.unselected.have_followed(desired, others) {
+            return Some(Failure::OthersBehind {
+                wrote: desired,
+                pods: others,
+            });
+        }
+        // A single one is a coordinator, which may be what wakes it.
+        let pods = now.count(PodSet::Owned);
+        (desired == 0 && pods > 1 && now.member_kind.is_none() && self.rest.is_some())
+            .then_some(Failure::PodsLeftAtZero { pods })
+    }
+
+    fn count_failure(
+        &self,
+        now: &Observation,
+        counts: &Counts,
+        are_selected: bool,
+    ) -> Option<Failure> {
+        let members = now.members(counts.pods);
+        let (desired, current) = (counts.desired, counts.current.unwrap_or(0));
         let counts_pods = Failure::CountsPods { current, desired };
         Some(match counts.following() {
             Following::Done => return None,
             Following::OnlyInStatus => Failure::PodsBehind {
                 wrote: desired,
-                pods,
+                members,
                 are_selected,
             },
             // After a change, a slow scale-down looks the same as a count of pods.
             Following::CountsPods if self.rest.is_none() || self.was_reported(&counts_pods) => {
                 counts_pods
             }
-            Following::CountUnwritten => Failure::CountUnwritten { pods },
+            Following::CountUnwritten => Failure::CountUnwritten { members },
             _ if self.rest.is_none() => Failure::NeverSettles {
                 desired,
                 current,
-                pods,
+                members,
             },
             _ => Failure::CountBehind {
                 wrote: desired,
@@ -190,10 +218,14 @@ impl FollowCheck {
         let Some(Measure { set, .. }) = self.measure(now) else {
             return format!("{current}; pods were not checked");
         };
-        let pods = counted(now.count(set), "pod");
-        match set {
-            PodSet::Selected => format!("{current}, and the selector matches {pods}"),
-            PodSet::Owned => format!("{current}, and it has {pods}"),
+        let pods = now.members(now.count(set));
+        match (set, now.count(PodSet::Unselected)) {
+            (PodSet::Selected, 0) => format!("{current}, and the selector matches {pods}"),
+            (PodSet::Selected, others) => {
+                let others = counted(others, "other pod");
+                format!("{current}, the selector matches {pods}, and it has {others}")
+            }
+            _ => format!("{current}, and it has {pods}"),
         }
     }
 }
@@ -230,14 +262,14 @@ fn selector_failure(desired: i64, now: &Observation) -> Option<Failure> {
     })
 }
 
-/// For how long nothing may change before these failures are taken as final. `None` where the
-/// operator may only be slow, and so gets all its time.
+/// For how long nothing may change before these failures are taken as final. `None` where time may
+/// mend them, so that the operator gets all of its own.
 pub(crate) fn final_after(failures: &[Failure]) -> Option<Duration> {
     let seconds = failures.iter().map(|failure| match failure {
-        _ if failure.may_be_slowness() => None,
         Failure::Reverted { .. } => Some(0),
+        // What it wrote is wrong, and an HPA would have read it.
         Failure::SelectorInvalid { .. } | Failure::SelectsOthers { .. } => Some(2),
-        _ => Some(5),
+        _ => None,
     });
     let longest = seconds.collect::<Option<Vec<u64>>>()?.into_iter().max();
     // An operator works in several writes, and the first may happen to look right.

@@ -5,7 +5,8 @@ mod counts;
 mod observation;
 #[cfg(test)]
 mod tests;
+mod unselected;
 
 pub(crate) use check::{FollowCheck, final_after};
 pub(crate) use counts::{Counts, Following};
-pub(crate) use observation::{Observation, ObservedPod, Owner};
+pub(crate) use observation::{Observation, ObservedPod, Owner, PodSet};

@@ -1,6 +1,6 @@
 //! A scalable object and its pods at one moment.
 
-use crate::analysis::model::{Labels, Selector, size};
+use crate::analysis::model::{Labels, Members, Selector, size};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Observation {
@@ -12,12 +12,17 @@ pub(crate) struct Observation {
     pub(crate) selector: Option<String>,
     /// The live pods that it owns or selects.
     pub(crate) pods: Vec<ObservedPod>,
+    /// The kind of what `pods` holds, where its replicas are objects of another kind.
+    pub(crate) member_kind: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ObservedPod {
     pub(crate) name: String,
+    pub(crate) uid: String,
     pub(crate) labels: Labels,
+    /// Whether an HPA can work out a utilization for it.
+    pub(crate) requests_cpu: bool,
     pub(crate) is_ready: bool,
     pub(crate) is_selected: bool,
     pub(crate) owner: Owner,
@@ -34,20 +39,28 @@ pub(crate) enum Owner {
 
 /// Which of an object's pods stand for its replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum PodSet {
+pub(crate) enum PodSet {
     Selected,
     Owned,
+    /// Its own that the selector leaves out, such as the workers of a leader.
+    Unselected,
 }
 
 impl Observation {
-    pub(super) fn pods_in(&self, set: PodSet) -> impl Iterator<Item = &ObservedPod> {
+    pub(crate) fn pods_in(&self, set: PodSet) -> impl Iterator<Item = &ObservedPod> {
         self.pods.iter().filter(move |pod| match set {
             PodSet::Selected => pod.is_selected && !matches!(pod.owner, Owner::Sibling(_)),
             PodSet::Owned => pod.owner == Owner::Itself,
+            PodSet::Unselected => pod.owner == Owner::Itself && !pod.is_selected,
         })
     }
 
-    pub(super) fn count(&self, set: PodSet) -> i64 {
+    pub(super) fn members(&self, count: i64) -> Members {
+        let kind = self.member_kind.clone();
+        Members { count, kind }
+    }
+
+    pub(crate) fn count(&self, set: PodSet) -> i64 {
         size(self.pods_in(set).count())
     }
 

@@ -5,7 +5,9 @@ use crate::analysis::model::Failure;
 fn seen(desired: i64, current: i64, selected: usize, others: usize) -> Observation {
     let pod = |index: usize| ObservedPod {
         name: format!("pod-{index}"),
+        uid: index.to_string(),
         labels: Default::default(),
+        requests_cpu: true,
         is_ready: true,
         is_selected: index < selected,
         owner: Owner::Itself,
@@ -16,6 +18,7 @@ fn seen(desired: i64, current: i64, selected: usize, others: usize) -> Observati
         writers: Vec::new(),
         selector: Some("app=a".to_owned()),
         pods: (0..selected + others).map(pod).collect(),
+        member_kind: None,
     }
 }
 
@@ -123,4 +126,48 @@ fn only_whole_new_replicas_have_to_be_counted_while_they_are_unready() {
         [rising(2, 7), rising(2, 9), rising(3, 9)],
         [false, true, false]
     );
+}
+
+/// A check that has seen each of `rests` in turn.
+fn after(rests: &[Observation]) -> FollowCheck {
+    let mut check = FollowCheck::default();
+    for rest in rests {
+        check.conclude(rest, &check.failures(rest.desired.unwrap(), rest));
+    }
+    check
+}
+
+#[test]
+fn workers_that_rose_with_the_count_must_go_with_it_and_come_back() {
+    let grown = [seen(2, 2, 2, 4), seen(6, 6, 6, 12)];
+    assert_eq!(said(&after(&grown), &seen(4, 4, 4, 8)), "");
+    assert!(said(&after(&grown), &seen(4, 4, 4, 12)).contains("still has 12 pods that the"));
+    let idle = after(&[&grown[..], &[seen(0, 0, 0, 0)]].concat());
+    assert_eq!(said(&idle, &seen(4, 4, 4, 8)), "");
+    assert_ne!(said(&idle, &seen(4, 4, 4, 0)), "");
+}
+
+#[test]
+fn workers_that_lag_are_held_against_the_most_that_were_seen() {
+    let mut check = after(&[seen(2, 2, 2, 4), seen(6, 6, 6, 8)]);
+    check.notice(&seen(4, 4, 4, 12));
+    assert_eq!(said(&check, &seen(4, 4, 4, 8)), "");
+}
+
+#[test]
+fn a_coordinator_may_come_late_and_stay_at_zero_and_more_pods_than_that_are_named() {
+    let check = after(&[seen(2, 2, 2, 0), seen(3, 3, 3, 1)]);
+    assert_eq!(said(&check, &seen(2, 2, 2, 1)), "");
+    assert_eq!(said(&check, &seen(0, 0, 0, 1)), "");
+    assert_eq!(
+        said(&check, &seen(0, 0, 0, 3)),
+        "the count is 0, and 3 pods of it still run"
+    );
+}
+
+#[test]
+fn each_replica_that_comes_or_goes_takes_a_pod_and_none_is_left_without_one() {
+    assert_ne!(said(&from(&seen(2, 2, 6, 0)), &seen(6, 6, 7, 0)), "");
+    assert_ne!(said(&from(&seen(6, 6, 18, 0)), &seen(4, 4, 17, 0)), "");
+    assert!(said(&from(&seen(8, 8, 8, 0)), &seen(6, 6, 2, 0)).contains("still matches 2 pods"));
 }

@@ -114,7 +114,7 @@ impl<'a> TestObject<'a> {
     /// Makes an object one of this copy, and drops what tied it to another cluster.
     fn identify(&self, object: &mut Value) {
         let mut metadata = sample::fresh_metadata(object);
-        if !metadata["name"].is_string() {
+        if !metadata["name"].is_string() && !metadata["generateName"].is_string() {
             metadata["name"] =
                 sample::text(self.schema_at(&FieldPath::new(".metadata.name"))).into();
         }

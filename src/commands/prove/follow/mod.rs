@@ -1,6 +1,7 @@
 //! Watches a real object follow its count, for `prove --operator` and `prove --object`.
 
 mod pods;
+mod resets;
 
 use std::time::{Duration, Instant};
 
@@ -10,8 +11,10 @@ use crate::analysis::model::{Discovery, Failure, Resource};
 use crate::analysis::workload::following::{FollowCheck, Observation, final_after};
 use crate::cluster::{ApiError, Changes};
 use pods::Pods;
+pub(super) use resets::Resets;
 
-/// For how long the current count may leave out pods that exist.
+/// On a real cluster: for how long the current count may leave out pods that exist. In a sandbox:
+/// for how long pods are held that make up no whole replica, and may be in the way of the rest.
 const TIME_TO_COUNT: Duration = Duration::from_secs(10);
 /// A count that rises this soon after its pods became ready has waited for them.
 const PROMPT: Duration = Duration::from_secs(3);
@@ -28,6 +31,14 @@ pub(super) struct Follower<'a> {
     /// `None` where it polls.
     changes: Option<Changes>,
     last_unready: Option<Instant>,
+}
+
+/// Whether new pods get ready by themselves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Readiness {
+    Natural,
+    /// Not before they are released.
+    Held,
 }
 
 /// How a wait ended.
@@ -64,11 +75,22 @@ impl<'a> Follower<'a> {
         self.pods = None;
     }
 
+    /// From now on, the objects of this type that it owns stand for its replicas.
+    pub(super) fn count_in_place_of_pods(&mut self, resource: Option<Resource>) {
+        if let Some(pods) = &mut self.pods {
+            pods.in_their_place = resource;
+        }
+    }
+
     pub(super) async fn look(&mut self) -> Result<Observation, ApiError> {
         let mut now = self.target.observe(&self.target.read().await?);
         if let Some(pods) = &mut self.pods {
+            if let Some(resource) = &pods.in_their_place {
+                (now.selector, now.member_kind) = (None, Some(resource.kind.kind.clone()));
+            }
             now.pods = pods.of(&self.target, now.usable_selector()).await?;
         }
+        self.check.notice(&now);
         if !now.are_all_ready() {
             self.last_unready = Some(Instant::now());
         }
@@ -140,20 +162,36 @@ impl<'a> Follower<'a> {
     pub(super) async fn follow_up(
         &mut self,
         count: i64,
+        readiness: Readiness,
         release: impl Future<Output = ()>,
     ) -> Result<(StepResult, Option<i64>), ApiError> {
         let (started, timeout) = (Instant::now(), self.timeout);
-        let rising = self.until(timeout, |check, now| {
+        let has_shown_itself = |check: &FollowCheck, now: &Observation| {
             let (is_rising, is_unready) =
                 (check.risen_to(count, now).is_some(), !now.are_all_ready());
             match check.leaves_out_unready(count, now) {
                 _ if now.desired != Some(count) || !check.has_pods() => Some(Duration::ZERO),
                 None if is_rising || now.current == Some(count) && is_unready => final_after(&[]),
+                // Only the status or the timeout ends this: a count of ready pods may lag too.
+                Some(_) if readiness == Readiness::Held => None,
                 _ if is_unready => Some(TIME_TO_COUNT.min(timeout / 2)),
                 _ => final_after(&check.failures(count, now)),
             }
-        });
-        let rising = rising.await;
+        };
+        let rising = match self.until(timeout, has_shown_itself).await {
+            // The pods may have come late, and the status gets as much time as they had.
+            Ok(Waited {
+                last,
+                since,
+                is_met: false,
+            }) if readiness == Readiness::Held
+                && self.check.leaves_out_unready(count, &last).is_some() =>
+            {
+                self.until(timeout.saturating_sub(since.elapsed()), has_shown_itself)
+                    .await
+            }
+            rising => rising,
+        };
         release.await;
         let rising = rising?.last;
         let left_out = self.check.leaves_out_unready(count, &rising);
@@ -167,12 +205,12 @@ impl<'a> Follower<'a> {
         };
         let waited = self.until(left, |check, now| final_after(&check.failures(count, now)));
         let Waited { last, since, .. } = waited.await?;
-        // A count that rises long after its pods are ready may only be slow.
+        // Unless it had all its time, a count that rises long after its pods are ready may be slow.
         let was_prompt = |unready| since.saturating_duration_since(unready) < PROMPT;
         let mut failures = self.check.failures(count, &last);
         if last.current == Some(count)
             && last.are_all_ready()
-            && self.last_unready.is_some_and(was_prompt)
+            && (readiness == Readiness::Held || self.last_unready.is_some_and(was_prompt))
         {
             failures.extend(left_out);
         }

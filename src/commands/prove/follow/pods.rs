@@ -22,6 +22,8 @@ struct Reference {
 
 pub(super) struct Pods<'a> {
     discovery: &'a Discovery,
+    /// The type of an object's replicas, where those are no pods.
+    pub(super) in_their_place: Option<Resource>,
     /// The owners of each owner that has been read, by its UID.
     known: HashMap<String, Vec<Reference>>,
 }
@@ -30,6 +32,7 @@ impl<'a> Pods<'a> {
     pub(super) fn new(discovery: &'a Discovery) -> Self {
         Self {
             discovery,
+            in_their_place: None,
             known: HashMap::new(),
         }
     }
@@ -39,12 +42,15 @@ impl<'a> Pods<'a> {
         target: &Target<'_>,
         selector: Option<Selector>,
     ) -> Result<Vec<ObservedPod>, ApiError> {
-        let listing = target.beside(Resource::pods());
+        let are_pods = self.in_their_place.is_none();
+        let listing = target.beside(self.in_their_place.clone().unwrap_or_else(Resource::pods));
         let listed = target.connection.list(&listing, &[], |pod| {
             let (stage, labels) = (Stage::of(pod), decode::labels(pod, &["metadata", "labels"]));
             let seen = ObservedPod {
                 name: pod.string_at(&["metadata", "name"]),
-                is_ready: stage == Some(Stage::Ready),
+                uid: pod.string_at(&["metadata", "uid"]),
+                requests_cpu: requests_cpu(pod),
+                is_ready: stage == Some(Stage::Ready) || !are_pods,
                 is_selected: selector.as_ref().is_some_and(|it| it.matches(&labels)),
                 labels,
                 owner: Owner::Unrelated,
@@ -96,6 +102,18 @@ impl<'a> Pods<'a> {
         self.known.insert(owner.uid.clone(), above.clone());
         above
     }
+}
+
+/// An HPA needs a request of the whole pod, or of each container that keeps running.
+fn requests_cpu(pod: &Value) -> bool {
+    let has_request = |holder: &Value| {
+        let request = holder.at(&["resources", "requests", "cpu"]);
+        request.is_some_and(|cpu| *cpu != "0")
+    };
+    let sidecars = pod.items_at(&["spec", "initContainers"]).into_iter();
+    let sidecars = sidecars.filter(|it| it["restartPolicy"] == "Always");
+    let mut containers = sidecars.chain(pod.items_at(&["spec", "containers"]));
+    has_request(&pod["spec"]) || containers.all(has_request)
 }
 
 fn owners(object: &Value) -> Vec<Reference> {

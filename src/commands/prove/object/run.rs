@@ -7,7 +7,7 @@ use crate::analysis::decode::Node;
 use crate::analysis::model::{Step, StepOutcome, count_or_unset};
 use crate::analysis::workload::following::Observation;
 use crate::cluster::ApiError;
-use crate::commands::prove::follow::Follower;
+use crate::commands::prove::follow::{Follower, Readiness};
 use crate::commands::prove::runner::{Runner, StepResult};
 use crate::commands::prove::target::Target;
 use crate::os::Signals;
@@ -80,7 +80,11 @@ impl Run<'_> {
     async fn follow(&mut self, step: Step, from: i64, to: i64) -> Result<(), Error> {
         let followed = watch(step, &mut self.signals, async {
             match to > from {
-                true => Ok(self.follower.follow_up(to, async {}).await?.0),
+                true => Ok(self
+                    .follower
+                    .follow_up(to, Readiness::Natural, async {})
+                    .await?
+                    .0),
                 false => self.follower.follow(to, Duration::ZERO).await,
             }
         });

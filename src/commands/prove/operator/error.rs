@@ -21,6 +21,10 @@ pub(super) enum Error {
         .0.display()
     )]
     OwnKubeconfig(PathBuf),
+    #[error("the set-up command failed ({0})")]
+    SetupFailed(ExitStatus),
+    #[error("the set-up command did not end in {0} minutes")]
+    SetupHangs(u64),
     #[error("the operator ended ({0})")]
     Exited(ExitStatus),
     #[error(
@@ -28,18 +32,59 @@ pub(super) enum Error {
     )]
     NeverConnected(u64),
     #[error(
-        "the operator connected, and did not ask for {types} in {seconds} s. If it is only slow, raise --start-timeout"
+        "the operator connected, and did not ask for {types} in {seconds} s. If it is only slow, raise --start-timeout; if another program serves the type, choose with --type"
     )]
     NeverAsked { types: String, seconds: u64 },
-    #[error(
-        "the operator made no pod and wrote no status in {0} s. See that it watches the object's namespace, and that the input has all that the object refers to"
-    )]
-    Idle(u64),
+    /// It ends the trial of one object.
+    #[error(transparent)]
+    Unshown(#[from] Unshown),
 }
 
 impl Error {
     /// Whether the operator's log may say more.
     pub(super) fn is_the_operators(&self) -> bool {
         !matches!(self, Self::Sandbox(_) | Self::PortInUse(_))
+    }
+}
+
+/// Why a step showed neither that the operator follows nor that it fails.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unshown {
+    #[error("the operator made no pod and wrote no status in {0} s")]
+    Idle(u64),
+    #[error(
+        "it asks for {desired}, and after {seconds} s its current count is {current} and it has {pods}"
+    )]
+    TooFewPods {
+        desired: i64,
+        current: i64,
+        pods: String,
+        seconds: u64,
+    },
+    #[error("{stall}, and {evidence}")]
+    Obstacle { stall: String, evidence: String },
+    #[error("{reverted}; the operator made this object for {owner}, which sets its count")]
+    SetByOwner { reverted: String, owner: String },
+    #[error("it takes no other count than the one that it was created with")]
+    OneCount,
+}
+
+impl Unshown {
+    pub(super) fn next_thing_to_try(&self) -> &'static str {
+        match self {
+            Self::Idle(_) => {
+                "See that the input has all that the object refers to, and that this operator serves the type; --type chooses which are proved"
+            }
+            Self::TooFewPods { .. } => {
+                "See that the input has all that the object refers to, or choose another object with --sample"
+            }
+            Self::Obstacle { .. } => {
+                "No container runs in a sandbox, so nothing answers there. Choose a --sample that needs no answer, or run `scalecheck prove --object` on a cluster"
+            }
+            Self::SetByOwner { .. } => {
+                "If it is meant to be scaled, give it a sample of its own; if not, choose the other types with --type"
+            }
+            Self::OneCount => "Choose an object that may be scaled with --sample",
+        }
     }
 }

@@ -1,202 +1,309 @@
-//! Puts the input into the sandbox.
+//! Puts into the sandbox what the operator and its subjects need of the input.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::time::Duration;
 
-use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::Error;
-use super::plan::{Plan, name, namespace};
+use super::plan::{Plan, Subject, name, namespace};
+use super::types::{NotCreated, Types};
 use super::webhooks::Webhooks;
-use crate::analysis::decode::{Node, TypeMeta};
-use crate::analysis::model::{
-    Discovery, GroupKind, NotChecked, Refusal, Resource, counted, listed,
-};
-use crate::cluster::wait::{self, Look};
-use crate::cluster::{self, ApiError, Connection};
-use crate::commands::prove::refusal::or_refused;
-use crate::commands::prove::sample::fresh_metadata;
+use super::{Error, needs};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{NotChecked, Resource, counted, listed};
+use crate::cluster::{self, Connection};
 use crate::files::WholeDocument;
-use crate::sandbox::{self, CRDS, WAIT_DEADLINE};
+use crate::sandbox::Needed;
 
-/// A webhook server listens a moment before it answers.
-const WEBHOOK_WARM_UP: Duration = Duration::from_secs(10);
+/// An object of the input, and the namespace that it goes into.
+type Placed<'a> = (&'a WholeDocument, &'a str);
 
-/// What the sandbox serves.
-pub(super) struct Types<'a> {
-    pub(super) connection: &'a Connection,
-    pub(super) discovery: Discovery,
-    /// By the name of the CRD.
-    pub(super) refused: HashMap<String, Refusal>,
-}
-
-/// The API server's answer to an object that it does not take.
-#[derive(Debug, thiserror::Error)]
-#[error("{code} {message}")]
-pub(super) struct NotCreated {
-    code: u16,
-    message: String,
-}
-
-impl<'a> Types<'a> {
-    pub(super) async fn install(connection: &'a Connection, crds: &[Value]) -> Result<Self, Error> {
-        let answers = join_all(crds.iter().map(|crd| connection.create(CRDS, crd))).await;
-        let (mut refused, mut kinds) = (HashMap::new(), Vec::new());
-        for (crd, answer) in crds.iter().zip(answers) {
-            let spec = &crd["spec"];
-            let (group, kind) = (
-                spec.string_at(&["group"]),
-                spec.string_at(&["names", "kind"]),
-            );
-            if let Err(refusal) = or_refused(answer, "install a CRD")? {
-                refused.insert(name(crd).to_owned(), refusal);
-            } else if (spec.items_at(&["versions"]).iter()).any(|it| it["served"] == true) {
-                kinds.push(GroupKind::new(&group, &kind));
-            }
-        }
-        let look = async || {
-            let discovery = connection.discovery().await?;
-            let missing = kinds.iter().find(|it| discovery.preferred(it).is_none());
-            Ok::<_, ApiError>(missing.map_or(Look::Met(discovery), Look::NotYet))
-        };
-        match wait::until(WAIT_DEADLINE, look).await? {
-            Look::Met(discovery) => Ok(Self {
-                connection,
-                discovery,
-                refused,
-            }),
-            Look::NotYet(kind) => {
-                Err(sandbox::Error::TimedOut(format!("{kind} to be served")).into())
-            }
-        }
-    }
-
-    pub(super) fn resource(&self, of: &TypeMeta) -> Option<&Resource> {
-        (self.discovery.versions_of(&of.kind)).find(|it| it.version == of.version)
-    }
-
-    /// Creates an object without what tied it to another cluster. `fallback` is its namespace,
-    /// unless it names one.
-    pub(super) async fn create(
-        &self,
-        resource: &Resource,
-        object: &Value,
-        fallback: &str,
-    ) -> Result<Result<Value, NotCreated>, ApiError> {
-        let collection = cluster::path(resource, Some(namespace(object).unwrap_or(fallback)), None);
-        let mut fresh = object.as_object().cloned().unwrap_or_default();
-        fresh.remove("status");
-        fresh.insert("metadata".into(), fresh_metadata(object));
-        let fresh = Value::from(fresh);
-        let attempt = async || match self.connection.create(&collection, &fresh).await {
-            Ok(created) => Ok(Look::Met(Ok(created))),
-            Err(ApiError::Status { code, message, .. }) => {
-                Ok(match message.contains("failed calling webhook") {
-                    true => Look::NotYet(Err(NotCreated { code, message })),
-                    false => Look::Met(Err(NotCreated { code, message })),
-                })
-            }
-            Err(error) => Err(error),
-        };
-        let (Look::Met(last) | Look::NotYet(last)) = wait::until(WEBHOOK_WARM_UP, attempt).await?;
-        Ok(last)
-    }
-}
-
-/// The objects of the input that the operator may need, and what has become of them.
+/// What has become of the objects of the input.
 pub(super) struct Installed<'a> {
     plan: &'a Plan<'a>,
-    types: &'a Types<'a>,
-    count: usize,
-    unknown_kinds: BTreeSet<String>,
-    pub(super) refused: Vec<NotChecked>,
+    /// That of the operator.
+    own_namespace: &'a str,
+    /// Each that is not to be tried again, with whether it was created.
+    done: RefCell<Vec<(Placed<'a>, bool)>>,
+    unknown_kinds: RefCell<BTreeSet<&'a str>>,
+    pub(super) refused: RefCell<Vec<NotChecked>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// Those of Kubernetes' own kinds.
+    BuiltIn,
+    /// The custom ones, which the operator may read as it starts. Any that is refused waits, since
+    /// it may need a conversion.
+    BeforeTheStart,
+    /// What is left, such as those that its webhooks fill in.
+    Last,
 }
 
 impl<'a> Installed<'a> {
-    pub(super) fn new(plan: &'a Plan<'a>, types: &'a Types<'a>) -> Self {
+    pub(super) fn new(plan: &'a Plan<'a>, own_namespace: &'a str) -> Self {
         Self {
             plan,
-            types,
-            count: 0,
-            unknown_kinds: BTreeSet::new(),
-            refused: Vec::new(),
+            own_namespace,
+            done: RefCell::default(),
+            unknown_kinds: RefCell::default(),
+            refused: RefCell::default(),
         }
     }
 
-    /// Those of Kubernetes' own kinds, namespaces first.
-    pub(super) async fn built_in(&mut self) -> Result<(), Error> {
-        let (plan, connection) = (self.plan, self.types.connection);
-        let is_namespace = |document: &WholeDocument| document.of.kind.is("", "Namespace");
-        self.add_all(is_namespace).await?;
-        for name in plan.namespaces() {
-            // It may be there already. If it cannot be made, the objects in it say so.
-            let namespace = json!({"metadata": {"name": name}});
-            let _ = connection.create("/api/v1/namespaces", &namespace).await;
+    /// Those of the input come before any is made up, since their labels may matter.
+    pub(super) async fn namespaces(&self, types: &Types<'_>) -> Result<(), Error> {
+        let all = self
+            .plan
+            .objects
+            .iter()
+            .filter(|it| it.of.kind.is("", "Namespace"));
+        self.add_all(types, all.map(|it| (*it, "")).collect(), Phase::BuiltIn)
+            .await
+    }
+
+    pub(super) async fn built_in(
+        &self,
+        types: &Types<'_>,
+        subjects: &[&Subject<'a>],
+    ) -> Result<(), Error> {
+        self.for_all(types, subjects, Phase::BuiltIn).await
+    }
+
+    pub(super) async fn before_the_start(
+        &self,
+        types: &Types<'_>,
+        subjects: &[&Subject<'a>],
+    ) -> Result<(), Error> {
+        self.for_all(types, subjects, Phase::BeforeTheStart).await
+    }
+
+    pub(super) async fn after_the_start(
+        &self,
+        types: &Types<'_>,
+        subjects: &[&Subject<'a>],
+    ) -> Result<(), Error> {
+        self.for_all(types, subjects, Phase::Last).await
+    }
+
+    /// For each sample that is tried.
+    pub(super) async fn needs_of(
+        &self,
+        types: &Types<'_>,
+        subject: &Subject<'a>,
+        sample: Option<&'a WholeDocument>,
+    ) -> Result<(), Error> {
+        self.add_all(types, self.placed(subject, sample), Phase::Last)
+            .await
+    }
+
+    pub(super) fn has(&self, document: &WholeDocument) -> bool {
+        let done = self.done.borrow();
+        done.iter()
+            .any(|((it, _), is_there)| std::ptr::eq(*it, document) && *is_there)
+    }
+
+    async fn for_all(
+        &self,
+        types: &Types<'_>,
+        subjects: &[&Subject<'a>],
+        phase: Phase,
+    ) -> Result<(), Error> {
+        let all = subjects
+            .iter()
+            .flat_map(|it| self.placed(it, it.first_choice()));
+        for name in subjects
+            .iter()
+            .map(|it| it.namespace)
+            .chain([self.own_namespace])
+        {
+            create_namespace(types.connection, name).await;
         }
-        (self.add_all(|it| !is_namespace(it) && !plan.defines(it))).await
+        self.add_all(types, all.collect(), phase).await
     }
 
-    /// Those of the input's own CRDs, which its webhooks may have to see.
-    pub(super) async fn custom(&mut self) -> Result<(), Error> {
-        let plan = self.plan;
-        self.add_all(|document| plan.defines(document)).await
+    /// What shares the sample's namespace goes where the sample goes. What names none goes there
+    /// too, and beside the operator unless it is a custom object.
+    fn placed(&self, subject: &Subject<'a>, sample: Option<&'a WholeDocument>) -> Vec<Placed<'a>> {
+        let of_sample = sample.and_then(|it| namespace(&it.json));
+        let places = |document: &'a WholeDocument| match namespace(&document.json) {
+            Some(named) if Some(named) != of_sample => vec![named],
+            Some(named) if self.plan.definition_of(document).is_none() => {
+                vec![named, subject.namespace]
+            }
+            None if self.plan.definition_of(document).is_none() => {
+                vec![self.own_namespace, subject.namespace]
+            }
+            _ => vec![subject.namespace],
+        };
+        let needed = needs::of(self.plan, sample).into_iter();
+        needed
+            .flat_map(|it| places(it).into_iter().map(move |place| (it, place)))
+            .collect()
     }
 
-    pub(super) async fn webhooks(&mut self, webhooks: &mut Webhooks<'_>) -> Result<(), Error> {
+    async fn add_all(
+        &self,
+        types: &Types<'_>,
+        all: Vec<Placed<'a>>,
+        phase: Phase,
+    ) -> Result<(), Error> {
+        let mut namespaces = BTreeSet::new();
+        for (document, namespace) in all {
+            let Some(resource) = types.resource(&document.of) else {
+                if phase == Phase::Last {
+                    self.unknown_kinds
+                        .borrow_mut()
+                        .insert(&document.of.kind.kind);
+                }
+                continue;
+            };
+            let placed = (document, if resource.namespaced { namespace } else { "" });
+            let is_it = |((it, place), _): &(Placed<'_>, bool)| {
+                std::ptr::eq(*it, document) && *place == placed.1
+            };
+            let is_due = match phase {
+                Phase::BuiltIn => self.plan.definition_of(document).is_none(),
+                Phase::BeforeTheStart => !self.is_mutated(resource),
+                Phase::Last => true,
+            };
+            if !is_due || self.done.borrow().iter().any(is_it) {
+                continue;
+            }
+            if resource.namespaced && namespaces.insert(namespace) {
+                create_namespace(types.connection, namespace).await;
+            }
+            let is_there = match types.create(resource, &document.json, namespace).await? {
+                Ok(created) => {
+                    if phase != Phase::BuiltIn {
+                        write_status(types.connection, resource, &created, &document.json).await?;
+                    }
+                    true
+                }
+                // The input has it twice.
+                Err(NotCreated { code: 409, .. }) => false,
+                Err(_) if phase == Phase::BeforeTheStart => continue,
+                Err(why) => {
+                    self.note_refusal(document, why);
+                    false
+                }
+            };
+            self.done.borrow_mut().push((placed, is_there));
+        }
+        Ok(())
+    }
+
+    /// Whether a mutating webhook of the input sees new objects of a type.
+    fn is_mutated(&self, resource: &Resource) -> bool {
+        let configurations = self.plan.webhook_configurations.iter();
+        let mutating = configurations.filter(|it| it.of.kind.kind.starts_with("Mutating"));
+        let hooks = mutating.flat_map(|it| (&it.json).items_at(&["webhooks"]));
+        hooks
+            .flat_map(|hook| hook.items_at(&["rules"]))
+            .any(|rule| {
+                let has = |key: &str, name: &str| {
+                    rule.items_at(&[key])
+                        .iter()
+                        .any(|it| *it == name || *it == "*")
+                };
+                has("apiGroups", &resource.kind.group)
+                    && has("resources", &resource.plural)
+                    && has("operations", "CREATE")
+            })
+    }
+
+    pub(super) async fn webhooks(
+        &self,
+        types: &Types<'_>,
+        webhooks: &mut Webhooks<'_>,
+    ) -> Result<(), Error> {
         for document in &self.plan.webhook_configurations {
-            if let Some(configuration) = webhooks.configuration(&document.json)
-                && let Some(resource) = self.add(&document.of, &configuration).await?
-            {
-                webhooks.installed_at(cluster::path(resource, None, Some(name(&configuration))));
+            let Some(resource) = types.resource(&document.of) else {
+                continue;
+            };
+            let Some(configuration) = webhooks.configuration(&document.json) else {
+                continue;
+            };
+            match types.create(resource, &configuration, "").await? {
+                Ok(_) => {
+                    webhooks.installed_at(cluster::path(resource, None, Some(name(&configuration))))
+                }
+                Err(NotCreated { code: 409, .. }) => {}
+                Err(why) => self.note_refusal(document, why),
             }
         }
         Ok(())
     }
 
-    async fn add_all(&mut self, is_due: impl Fn(&WholeDocument) -> bool) -> Result<(), Error> {
-        for document in self.plan.prerequisites.iter().filter(|it| is_due(it)) {
-            self.count += usize::from(self.add(&document.of, &document.json).await?.is_some());
-        }
-        Ok(())
+    fn note_refusal(&self, document: &WholeDocument, why: NotCreated) {
+        self.refused
+            .borrow_mut()
+            .push(left_out(named(document), why));
     }
 
-    /// Its type, if it was created.
-    async fn add(&mut self, of: &TypeMeta, object: &Value) -> Result<Option<&'a Resource>, Error> {
-        let (types, kind) = (self.types, &of.kind.kind);
-        let Some(resource) = types.resource(of) else {
-            self.unknown_kinds.insert(kind.clone());
-            return Ok(None);
-        };
-        match (types.create(resource, object, self.plan.namespace())).await? {
-            Ok(_) => return Ok(Some(resource)),
-            // The input has it twice.
-            Err(NotCreated { code: 409, .. }) => {}
-            Err(why) => (self.refused).push(left_out(format!("{kind}/{}", name(object)), why)),
-        }
-        Ok(None)
-    }
-
-    pub(super) fn in_words(&self, webhooks: usize) -> String {
-        let crds = self.plan.definitions.len() - self.types.refused.len();
+    pub(super) fn in_words(&self, types: &Types<'_>, webhooks: usize) -> String {
+        let (crds, objects) = (
+            self.plan.definitions.len() - types.refused.len(),
+            &self.plan.objects,
+        );
         let counts = [
             (crds, "CRD"),
             (webhooks, "webhook"),
-            (self.count, "other object"),
+            (
+                objects.iter().filter(|it| self.has(it)).count(),
+                "other object",
+            ),
         ];
         let present = counts.into_iter().filter(|(count, _)| *count > 0);
         let mut words = listed(present.map(|(count, what)| counted(count, what)));
-        let named = |it: &&WholeDocument| format!("{}/{}", it.of.kind.kind, name(&it.json));
-        let not_run = BTreeSet::from_iter(self.plan.left_out.iter().map(named));
+        let not_run = objects
+            .iter()
+            .filter(|it| needs::is_never_run(it) && !self.has(it));
+        let not_run = BTreeSet::from_iter(not_run.map(|it| named(it)));
         if !not_run.is_empty() {
             words += &format!("; left out: {}", listed(not_run));
         }
-        if !self.unknown_kinds.is_empty() {
-            words += &format!("; the input has no CRD for {}", listed(&self.unknown_kinds));
+        let unknown_kinds = self.unknown_kinds.borrow();
+        if !unknown_kinds.is_empty() {
+            words += &format!("; the input has no CRD for {}", listed(&*unknown_kinds));
         }
         words
     }
+}
+
+/// It may be there already. If it cannot be made, the objects in it say so.
+pub(super) async fn create_namespace(connection: &Connection, name: &str) {
+    let namespace = json!({"metadata": {"name": name}});
+    let _ = connection.create("/api/v1/namespaces", &namespace).await;
+}
+
+/// The controller that would write it does not run here.
+async fn write_status(
+    connection: &Connection,
+    resource: &Resource,
+    created: &Value,
+    manifest: &Value,
+) -> Result<(), Error> {
+    let Some(status) = manifest.get("status").filter(|it| it.is_object()) else {
+        return Ok(());
+    };
+    let address = cluster::path(resource, namespace(created), Some(name(created)));
+    let patch = json!({"status": status});
+    let written = match connection.patch(&format!("{address}/status"), &patch).await {
+        Err(error) if error.is_not_found() => connection.patch(&address, &patch).await,
+        written => written,
+    };
+    written.needed_to(format!(
+        "write the status of {}/{}",
+        resource.kind.kind,
+        name(created)
+    ))?;
+    Ok(())
+}
+
+fn named(document: &WholeDocument) -> String {
+    format!("{}/{}", document.of.kind.kind, name(&document.json))
 }
 
 pub(super) fn left_out(what: String, refusal: impl Display) -> NotChecked {

@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use super::Error;
+use super::plan::Subject;
+use super::session::Scene;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{GroupKind, Listing, Resource, listed};
+use crate::cluster;
 use crate::cluster::wait::{self, Look};
-use crate::cluster::{self, Connection};
 use crate::output::terminal;
-use crate::sandbox::{Log, Mark, Operator, Requests, WebhookServer};
+use crate::sandbox::{Listening, Log, Mark, Operator, Progress, Request, WebhookServer};
 
 /// However busy it is.
 const LONGEST_START: Duration = Duration::from_secs(30 * 60);
@@ -17,26 +19,49 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 const TIME_TO_LISTEN: Duration = Duration::from_secs(15);
 
 pub(super) struct Launch<'a> {
-    pub(super) operator: Operator,
-    pub(super) requests: Requests,
-    pub(super) log: &'a Log,
+    scene: &'a Scene<'a>,
+    operator: Operator,
     /// It has come up once it asks for one of these.
-    pub(super) types: Vec<&'a Resource>,
+    types: Vec<&'a Resource>,
     /// For how long it may be idle before that. Time spent compiling does not count.
-    pub(super) patience: Duration,
+    patience: Duration,
+    listening: Option<Listening>,
 }
 
-impl Launch<'_> {
+impl<'a> Launch<'a> {
+    pub(super) fn new(
+        scene: &'a Scene<'a>,
+        operator: Operator,
+        subjects: &[&Subject<'_>],
+        patience: Duration,
+    ) -> Self {
+        // It may start on a type only once it has made an object of it from a parent.
+        let kinds = subjects.iter().flat_map(|subject| {
+            let parents = subject.parents.iter().map(|parent| &parent.of.kind);
+            std::iter::once(&subject.candidate.crd.kind).chain(parents)
+        });
+        Self {
+            scene,
+            operator,
+            types: Vec::from_iter(kinds.filter_map(|kind| scene.types.discovery.preferred(kind))),
+            patience,
+            listening: None,
+        }
+    }
+
     pub(super) async fn start(&mut self) -> Result<(), Error> {
-        self.requests.forget()?;
-        let mark = self.log.end();
+        let scene = self.scene;
+        let (mark, first_request) = (scene.log.end(), scene.end_of_requests()?);
         self.operator.start()?;
         let started = Instant::now();
         let (mut idle, mut said, mut last) = (Duration::ZERO, started, (started, Duration::ZERO));
         let look = async || {
-            self.requests.catch_up()?;
+            let requests = scene.requests_since(first_request)?;
             let (passed, cpu) = (last.0.elapsed(), self.operator.survey());
-            if self.types.iter().any(|it| self.requests.concern(it)) {
+            if requests
+                .iter()
+                .any(|(request, _)| is_for_one_of(request, &self.types))
+            {
                 return Ok::<_, Error>(Look::Met(true));
             }
 
@@ -45,7 +70,7 @@ impl Launch<'_> {
             last = (Instant::now(), cpu);
             if said.elapsed() >= PROGRESS_EVERY {
                 said = Instant::now();
-                progress(self.log, mark, started.elapsed(), is_busy);
+                progress(scene.log, mark, started.elapsed(), is_busy);
             }
             Ok(match idle >= self.patience {
                 true => Look::Met(false),
@@ -56,7 +81,7 @@ impl Launch<'_> {
             return Ok(());
         }
         let seconds = started.elapsed().as_secs();
-        Err(match self.requests.is_empty() {
+        Err(match scene.requests_since(first_request)?.is_empty() {
             true => Error::NeverConnected(seconds),
             false => Error::NeverAsked {
                 types: listed(self.types.iter().map(|it| it.name())),
@@ -65,8 +90,15 @@ impl Launch<'_> {
         })
     }
 
-    pub(super) async fn restart(&mut self, connection: &Connection) -> Result<(), Error> {
+    /// For once it has bound its own ports.
+    pub(super) fn listen_for_calls(&mut self) {
+        self.listening = Some(self.scene.calls.listen(self.scene.types.connection));
+    }
+
+    pub(super) async fn stop(&mut self) -> Result<(), Error> {
+        self.listening = None;
         self.operator.stop().await;
+        let connection = self.scene.types.connection;
         // The new process would wait for the old one's leadership to run out.
         let kind = GroupKind::new("coordination.k8s.io", "Lease");
         let leases = Listing::all(Resource::namespaced(kind, "v1", "leases"));
@@ -79,8 +111,15 @@ impl Launch<'_> {
         for lease in held.await?.items {
             connection.delete(&lease).await?;
         }
-        self.start().await
+        Ok(())
     }
+}
+
+/// The end of a request may be that of a watch of the process before.
+fn is_for_one_of(request: &Request, types: &[&Resource]) -> bool {
+    let asked = (&request.object.api_group, &request.object.resource);
+    request.progress == Progress::Received
+        && types.iter().any(|it| (&it.kind.group, &it.plural) == asked)
 }
 
 pub(super) async fn comes_to_listen(server: &WebhookServer) -> bool {

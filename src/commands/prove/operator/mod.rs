@@ -1,16 +1,25 @@
 //! `prove --operator`: runs the user's operator against a sandbox, and scales its objects.
 
+mod account;
+mod complaints;
+mod creation;
+mod diagnosis;
+mod disrupting;
 mod error;
 mod install;
 mod launch;
+mod needs;
 mod obstacle;
 mod plan;
 mod scaling;
 mod secrets;
 mod selecting;
 mod session;
+mod settling;
 mod test_object;
 mod trial;
+mod turn;
+mod types;
 mod webhooks;
 
 use std::path::PathBuf;
@@ -19,19 +28,37 @@ use std::time::Duration;
 
 use super::candidate::Candidate;
 use super::{Results, Waits};
-use crate::analysis::model::{NotChecked, Problem, Proof, ProofOutcome, Secrets};
+use crate::analysis::crd::Definition;
+use crate::analysis::model::{NotChecked, Problem, Proof, ProofOutcome, Secrets, Verdict};
 use crate::files::{Input, WholeDocument};
 use crate::output::terminal;
-use crate::sandbox::{Binaries, Log, Mark, own_kubeconfig_in};
-use error::Error;
+use crate::sandbox::{Binaries, Log, Mark, can_mimic_a_pod, own_kubeconfig_in};
+use diagnosis::Diagnosis;
+use error::{Error, Unshown};
+pub(crate) use needs::refers_to;
 use plan::Plan;
+use turn::Turn;
+pub(crate) use webhooks::target_port;
 
 const LINES_SHOWN: usize = 20;
 const LINES_QUOTED: usize = 3;
 
+/// controller-runtime's default.
+pub(crate) const WEBHOOK_PORT: u16 = 9443;
+
+pub(crate) struct Command {
+    /// For the shell.
+    pub(crate) line: String,
+    pub(crate) folder: PathBuf,
+}
+
 pub(crate) struct Options {
-    /// A line for the shell.
-    pub(crate) command: String,
+    pub(crate) command: Command,
+    /// It runs in each sandbox before the operator does.
+    pub(crate) setup: Option<Command>,
+    pub(crate) variables: Vec<(String, String)>,
+    /// Even if the input has its own roles.
+    pub(crate) as_admin: bool,
     pub(crate) waits: Waits,
     pub(crate) start_timeout: Duration,
     pub(crate) webhook_port: u16,
@@ -45,15 +72,24 @@ pub(super) async fn run(
     binaries: &Binaries,
     options: &Options,
 ) -> Results {
-    let (plan, mut results) = (Plan::new(candidates, documents), Results::default());
+    let plan = Plan::new(candidates, documents, options.as_admin);
+    let mut results = Results::default();
     results.proofs.clone_from(&plan.passed_over);
     if plan.subjects.is_empty() {
-        let reason = "the operator was not started: the input has no CRD whose /scale works";
+        let reason = "the operator was not started: the input has no CRD whose /scale works and takes more than one count";
         results.not_checked = vec![NotChecked::new("the operator", reason)];
-        results.problem = candidates.is_empty().then(|| Problem::new(reason));
+        // A type that is broken has its answer.
+        let is_broken = |it: &Candidate<'_>| {
+            let definition = Definition::new(it.crd, &[]);
+            definition
+                .served()
+                .any(|it| it.verdict() == Verdict::Broken)
+        };
+        results.problem = (!candidates.iter().any(is_broken)).then(|| Problem::new(reason));
         return results;
     }
-    let secrets = secrets::of(input, documents);
+    let mut secrets = secrets::of(input, documents);
+    secrets.extend(secrets::among(&options.variables));
     let ended = operate(&plan, binaries, options, secrets, &mut results).await;
     results.problem = ended.err();
     for subject in &plan.subjects {
@@ -67,7 +103,7 @@ pub(super) async fn run(
     results
 }
 
-/// Runs the session, and shows the end of the operator's log where that may explain a failure.
+/// Takes each turn, until the operator fails to start. One that ends later may last for the next.
 async fn operate(
     plan: &Plan<'_>,
     binaries: &Binaries,
@@ -75,24 +111,74 @@ async fn operate(
     secrets: Secrets,
     results: &mut Results,
 ) -> Result<(), Problem> {
-    if let Some(path) = own_kubeconfig_in(&options.command) {
+    let values = options.variables.iter().map(|(_, value)| value);
+    let mut lines = (options.setup.iter().chain([&options.command]))
+        .map(|it| &it.line)
+        .chain(values);
+    if let Some(path) = lines.find_map(|line| own_kubeconfig_in(line)) {
         return Err(Problem::new(Error::OwnKubeconfig(path)));
     }
     let log = Log::create(options.log.as_deref(), secrets).map_err(Problem::new)?;
-    let ended = session::run(plan, binaries, options, &log, results).await;
+    let (mut is_in_a_pod, mut problem) = (false, None);
+    for subjects in plan.turns() {
+        let turn = |is_in_a_pod| Turn {
+            plan,
+            subjects: &subjects,
+            options,
+            log: &log,
+            is_in_a_pod,
+        };
+        let (mut start, before) = (log.end(), results.tests.len());
+        let mut ended = turn(is_in_a_pod).take(binaries, results).await;
+        if ended.is_err()
+            && results.tests.len() == before
+            && !is_in_a_pod
+            && Diagnosis::of(&log.since(start)) == Some(Diagnosis::LeaderElection)
+            && can_mimic_a_pod().await
+        {
+            terminal::say("the operator elects a leader, so it is started again as if in a pod");
+            (is_in_a_pod, start) = (true, log.end());
+            ended = turn(is_in_a_pod).take(binaries, results).await;
+        }
+        if let Err(broken_off) = ended {
+            let has_started = results.tests.len() > before;
+            let is_about_these = matches!(broken_off.error, Error::NeverAsked { .. });
+            problem.get_or_insert(explain(&broken_off, &log, start));
+            if !has_started && !is_about_these {
+                break;
+            }
+        }
+    }
     secrets::mask(results, log.secrets());
-    let lines = log.since(Mark::default());
-    if lines.is_empty()
-        || !(results.needs_the_log || ended.as_ref().is_err_and(Error::is_the_operators))
-    {
-        return ended.map_err(Problem::new);
+    problem.map_or(Ok(()), Err)
+}
+
+/// Shows the end of the operator's log, where that may say why a turn broke off.
+fn explain(broken_off: &turn::BrokenOff, log: &Log, start: Mark) -> Problem {
+    let (error, lines) = (&broken_off.error, log.since(start));
+    if !error.is_the_operators() {
+        return Problem::new(error);
     }
+    let mut sentences = vec![error.to_string()];
     let last = |count: usize| lines.iter().skip(lines.len().saturating_sub(count));
-    terminal::say(format_args!("the end of {}:", log.path().display()));
-    for line in last(LINES_SHOWN) {
-        terminal::say(format_args!("  | {}", Log::excerpt(line)));
+    if !lines.is_empty() {
+        terminal::say(format_args!("the end of {}:", log.path().display()));
+        for line in last(LINES_SHOWN) {
+            terminal::say(format_args!("  | {}", Log::excerpt(line)));
+        }
+        // A report is also read where standard error is not. The end of a stack says little.
+        let panic = complaints::in_log(&lines).pop().filter(|it| it.is_panic);
+        let end = Vec::from_iter(last(LINES_QUOTED).map(|line| complaints::gist(line))).join(" | ");
+        let end = panic.map_or(end, |it| it.gist);
+        sentences.push(format!("Its log ends: {}", Log::excerpt(&end)));
     }
-    // A report is also read where standard error is not.
-    let end = Vec::from_iter(last(LINES_QUOTED).map(|line| line.trim())).join(" | ");
-    ended.map_err(|error| Problem::new(format!("{error}. Its log ends: {}", Log::excerpt(&end))))
+    if !broken_off.denied.is_empty() {
+        let denied = Vec::from_iter(broken_off.denied.iter().map(ToString::to_string));
+        let denied = denied.join("; ");
+        sentences.push(format!(
+            "By its own roles, {denied}. Grant that, or run it with --as-admin"
+        ));
+    }
+    sentences.extend(Diagnosis::of(&lines).map(|it| it.to_string()));
+    Problem::new(sentences.join(". "))
 }

@@ -1,25 +1,39 @@
 //! Sorts the input by what becomes of it in the sandbox.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::account::Account;
 use crate::analysis::consumers;
 use crate::analysis::crd::Definition;
 use crate::analysis::decode::Node;
 use crate::analysis::model::{
-    Bounds, CRD_GROUP, CRD_KIND, FieldPath, GroupKind, PerPath, Proof, ProofOutcome, Verdict,
+    Bounds, CRD_GROUP, CRD_KIND, FieldPath, PerPath, Proof, ProofOutcome, Verdict, version_priority,
 };
 use crate::commands::prove::candidate::Candidate;
 use crate::files::WholeDocument;
 
-/// A type that the operator is to scale, in the version that scale clients use.
+/// Each is waited for in turn.
+const MOST_PARENTS: usize = 3;
+
+/// A type that the operator is to scale, in the best version that scales.
 pub(super) struct Subject<'a> {
     pub(super) candidate: &'a Candidate<'a>,
     pub(super) version: &'a str,
+    /// Whether an HPA goes through that version.
+    pub(super) is_preferred: bool,
     /// Those that work.
     pub(super) paths: PerPath<Option<FieldPath>>,
     pub(super) bounds: Bounds,
+    /// The best first.
+    pub(super) samples: Vec<&'a WholeDocument>,
+    /// Where it has no sample: objects of other kinds, from which the operator may make one.
+    pub(super) parents: Vec<&'a WholeDocument>,
+    /// Whether the user has named it, or an autoscaler in the input does.
+    pub(super) is_meant_to_be_scaled: bool,
+    /// Where its object goes, and what that needs.
+    pub(super) namespace: &'a str,
 }
 
 #[derive(Default)]
@@ -30,25 +44,34 @@ pub(super) struct Plan<'a> {
     /// One for each name.
     pub(super) definitions: Vec<&'a Value>,
     pub(super) webhook_configurations: Vec<&'a WholeDocument>,
-    pub(super) prerequisites: Vec<&'a WholeDocument>,
-    /// What would run the operator a second time, fight the steps or call a server that is not there.
-    pub(super) left_out: Vec<&'a WholeDocument>,
+    /// All else.
+    pub(super) objects: Vec<&'a WholeDocument>,
+    pub(super) account: Option<Account<'a>>,
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
     pub(super) fn proof(&self, outcome: ProofOutcome) -> Proof {
         self.candidate.proof(self.version, outcome)
+    }
+
+    /// The object that is tried first.
+    pub(super) fn first_choice(&self) -> Option<&'a WholeDocument> {
+        self.samples.first().or(self.parents.first()).copied()
     }
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(candidates: &'a [Candidate<'a>], documents: &'a [WholeDocument]) -> Self {
+    pub(super) fn new(
+        candidates: &'a [Candidate<'a>],
+        documents: &'a [WholeDocument],
+        as_admin: bool,
+    ) -> Self {
         let mut plan = Self::default();
         // A rendering has the conversion webhook that its base lacks.
-        let mut candidates = Vec::from_iter(candidates);
-        candidates.sort_by_key(|candidate| !candidate.crd.converts);
+        let mut sorted = Vec::from_iter(candidates);
+        sorted.sort_by_key(|candidate| !candidate.crd.converts);
         let mut names = HashSet::new();
-        for candidate in candidates {
+        for candidate in sorted {
             let is_installed = candidate.why_not_installable().is_none()
                 && names.insert(candidate.crd.meta.name.as_str());
             if is_installed {
@@ -58,7 +81,6 @@ impl<'a> Plan<'a> {
         }
         for document in documents {
             let kind = &document.of.kind;
-            let is_its_type = |subject: &Subject<'_>| subject.candidate.crd.kind == *kind;
             if kind.is(CRD_GROUP, CRD_KIND) {
                 let is_whole =
                     document.of.version == "v1" && document.json["spec"]["names"].is_object();
@@ -68,33 +90,58 @@ impl<'a> Plan<'a> {
                 && kind.kind.ends_with("WebhookConfiguration")
             {
                 plan.webhook_configurations.push(document);
-            } else if plan.is_unwanted(document) {
-                plan.left_out.push(document);
-            } else if !plan.subjects.iter().any(is_its_type) {
-                plan.prerequisites.push(document);
+            } else {
+                plan.objects.push(document);
             }
         }
-        plan
+        let mut subjects = std::mem::take(&mut plan.subjects);
+        subjects.iter_mut().for_each(|it| plan.find_objects(it));
+        if !as_admin {
+            plan.account = Account::find(&plan.objects, &subjects);
+        }
+        for subject in subjects.iter_mut() {
+            let watched = plan
+                .account
+                .as_ref()
+                .and_then(|it| it.namespace_for(subject));
+            subject.namespace = watched.unwrap_or(subject.namespace);
+        }
+        Self { subjects, ..plan }
     }
 
     fn add_versions(&mut self, candidate: &'a Candidate<'a>, is_installed: bool) {
         let definition = Definition::new(candidate.crd, &[]);
-        for subresource in definition.served().filter(|it| it.version.scale.is_some()) {
+        let mut scaling =
+            Vec::from_iter(definition.served().filter(|it| it.version.scale.is_some()));
+        scaling.sort_by_key(|it| (!it.is_preferred(), version_priority(&it.version.name)));
+        let best = scaling.first().map(|it| it.version.name.clone());
+        for subresource in scaling {
             let subject = Subject {
                 candidate,
                 version: &subresource.version.name,
+                is_preferred: subresource.is_preferred(),
                 paths: PerPath::from_fn(|scale_path| subresource.working_path(scale_path).cloned()),
                 bounds: subresource.bounds().cloned().unwrap_or_default(),
+                samples: candidate.samples.clone(),
+                parents: Vec::new(),
+                is_meant_to_be_scaled: candidate.is_named,
+                namespace: "default",
             };
             let skipped = |reason: &str| ProofOutcome::Skipped(reason.to_owned());
-            let outcome = match candidate.why_not_installable() {
-                Some(reason) => ProofOutcome::Unproved(reason.to_owned()),
-                None if !is_installed => skipped("another copy of this CRD was installed"),
-                None if !subresource.is_preferred() => {
-                    skipped("the operator is proved through the version that scale clients prefer")
+            let better = best.as_ref().filter(|&best| best != subject.version);
+            let outcome = match (candidate.why_not_installable(), better) {
+                (Some(reason), _) => ProofOutcome::Unproved(reason.to_owned()),
+                _ if !is_installed => {
+                    skipped("it was not run, since another copy of this CRD was installed")
                 }
-                None if subresource.verdict() == Verdict::Broken => skipped("the type is broken"),
-                None => {
+                (_, Some(best)) => skipped(&format!(
+                    "it was not run, since scale clients prefer {best}"
+                )),
+                _ if subresource.verdict() == Verdict::Broken => skipped("the type is broken"),
+                _ if subresource.only_count().is_some() => {
+                    skipped("it was not run, since its schema allows only one count")
+                }
+                _ => {
                     self.subjects.push(subject);
                     continue;
                 }
@@ -103,69 +150,81 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn samples(&self) -> impl Iterator<Item = &'a WholeDocument> {
-        (self.subjects.iter()).flat_map(|subject| subject.candidate.samples.iter().copied())
+    fn find_objects(&self, subject: &mut Subject<'a>) {
+        let (candidate, path) = (subject.candidate, subject.paths.spec.as_ref());
+        let kind = &candidate.crd.kind;
+        // What a generator leaves for the author to fill in has no count.
+        let has_count =
+            |it: &WholeDocument| path.is_some_and(|path| (&it.json).at(&path.segments()).is_some());
+        subject.samples.sort_by_key(|it| !has_count(it));
+
+        let autoscalers = Vec::from_iter(self.objects.iter().filter(|it| {
+            consumers::horizontal_kinds().any(|known| known == it.of.kind)
+                && it.json["spec"]["scaleTargetRef"]["kind"] == kind.kind
+        }));
+        subject.is_meant_to_be_scaled |= !autoscalers.is_empty();
+        if subject.samples.is_empty() {
+            let all = match candidate.chosen.is_empty() {
+                true => &self.objects,
+                false => &candidate.chosen,
+            };
+            let mut parents =
+                Vec::from_iter(all.iter().filter(|it| it.of.kind.group == kind.group));
+            parents.sort_by_key(|parent| {
+                let is_beside = |it: &&&WholeDocument| it.origin.shares_file(&parent.origin);
+                let has_its_name = kind.kind.starts_with(&parent.of.kind.kind);
+                (!autoscalers.iter().any(is_beside), !has_its_name)
+            });
+            let mut kinds = HashSet::new();
+            parents.retain(|it| kinds.insert(&it.of.kind));
+            subject.parents = parents.into_iter().copied().take(MOST_PARENTS).collect();
+        }
+        let named = subject.first_choice().and_then(|it| namespace(&it.json));
+        subject.namespace = named.unwrap_or(subject.namespace);
     }
 
-    /// Whether a document is in the API group of one of the input's CRDs.
-    pub(super) fn defines(&self, document: &WholeDocument) -> bool {
-        (self.definitions.iter()).any(|crd| crd["spec"]["group"] == document.of.kind.group)
+    /// The subjects that can share a sandbox, for each sandbox that it takes. Each has a namespace
+    /// to itself: samples are written to be applied alone, and often have the same names and labels.
+    pub(super) fn turns(&self) -> Vec<Vec<&Subject<'a>>> {
+        let mut turns: Vec<Vec<&Subject<'a>>> = Vec::new();
+        for subject in &self.subjects {
+            let keeps_apart = |other: &&Subject<'_>| {
+                [subject, other]
+                    .iter()
+                    .all(|it| it.candidate.crd.namespaced)
+                    && other.namespace != subject.namespace
+            };
+            match turns.iter_mut().find(|turn| turn.iter().all(keeps_apart)) {
+                Some(turn) => turn.push(subject),
+                None => turns.push(vec![subject]),
+            }
+        }
+        turns
     }
 
-    fn is_unwanted(&self, document: &WholeDocument) -> bool {
-        let (kind, name) = (&document.of.kind, name(&document.json));
-        // A sample may take its pod template from a workload.
-        let is_named = || (self.samples()).any(|it| refers_to(&it.json["spec"], kind, name));
-        consumers::horizontal_kinds().any(|it| it == *kind)
-            || kind.is("apiregistration.k8s.io", "APIService")
-            || (kind.is_workload() || kind.is("", "Pod")) && !is_named()
+    /// The CRD of a document, if the input has it.
+    pub(super) fn definition_of(&self, document: &WholeDocument) -> Option<&'a Value> {
+        let kind = &document.of.kind;
+        let is_its = |crd: &&Value| {
+            crd["spec"]["group"] == kind.group && crd["spec"]["names"]["kind"] == kind.kind
+        };
+        self.definitions.iter().copied().find(is_its)
     }
 
-    /// Where objects go that name no namespace.
-    pub(super) fn namespace(&self) -> &'a str {
-        let first = self.samples().next();
-        (first.and_then(|sample| namespace(&sample.json))).unwrap_or("default")
-    }
-
-    /// Where the operator's own Deployment would run.
-    fn own_namespace(&self) -> &'a str {
-        let deployment = (self.left_out.iter()).find(|it| it.of.kind.is("apps", "Deployment"));
-        (deployment.and_then(|it| namespace(&it.json))).unwrap_or(self.namespace())
-    }
-
-    pub(super) fn namespaces(&self) -> BTreeSet<&'a str> {
-        let documents = self.samples().chain(self.prerequisites.iter().copied());
-        let named = documents.filter_map(|document| namespace(&document.json));
-        named.chain([self.own_namespace()]).collect()
-    }
-
-    /// What the operator's Deployment would tell it through the downward API.
-    pub(super) fn variables(&self) -> [(&'static str, &'a str); 7] {
-        let (shared, own) = (self.namespace(), self.own_namespace());
-        let mut named = self.samples().filter_map(|sample| namespace(&sample.json));
-        let is_shared = named.all(|namespace| namespace == shared);
-        [
-            ("WATCH_NAMESPACE", if is_shared { shared } else { "" }),
-            ("POD_NAMESPACE", own),
-            ("OPERATOR_NAMESPACE", own),
-            ("SYSTEM_NAMESPACE", own),
-            ("MY_POD_NAMESPACE", own),
-            ("NAMESPACE", own),
-            ("POD_NAME", "operator"),
-        ]
+    /// Where the operator's own Deployment would run, if the input says so.
+    pub(super) fn own_namespace(&self) -> Option<&'a str> {
+        let deployment = (self.objects.iter()).find(|it| it.of.kind.is("apps", "Deployment"));
+        let of_account = self.account.as_ref().map(|it| it.namespace);
+        of_account.or(deployment.and_then(|it| namespace(&it.json)))
     }
 }
 
+/// Or the start of it, where the server is to make one up.
 pub(super) fn name(object: &Value) -> &str {
-    object.text_at(&["metadata", "name"]).unwrap_or_default()
+    let mut names = ["name", "generateName"].into_iter();
+    (names.find_map(|key| object.text_at(&["metadata", key]))).unwrap_or_default()
 }
 
 pub(super) fn namespace(object: &Value) -> Option<&str> {
     (object.text_at(&["metadata", "namespace"])).filter(|name| !name.is_empty())
-}
-
-fn refers_to(value: &Value, kind: &GroupKind, name: &str) -> bool {
-    let members = value.entries().into_iter().map(|(_, member)| member);
-    value["kind"] == kind.kind && value["name"] == name
-        || (members.chain(value.items())).any(|below| refers_to(below, kind, name))
 }

@@ -1,112 +1,46 @@
 //! The steps that take an object from one count to another by hand.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::test_object::TestObject;
-use super::{Error, obstacle};
+use super::{Error, Unshown};
 use crate::analysis::model::{Failure, StepOutcome, WriteOutcome};
-use crate::analysis::workload::following::{Observation, final_after};
+use crate::analysis::workload::following::Observation;
+use crate::commands::prove::follow::Readiness;
 use crate::commands::prove::hpa::Range;
 use crate::commands::prove::runner::StepResult;
 
-/// For an operator to give a count to an object that has none.
-const TIME_TO_DEFAULT: Duration = Duration::from_secs(3);
-/// For the first pod, once the status says that all is there.
-const TIME_FOR_A_POD: Duration = Duration::from_secs(10);
-
 pub(super) const ONE_COUNT: &str = "it takes no second count above zero";
-const NO_COUNT: &str = "it takes no count above zero";
-const EARLIER_NOT_SHOWN: &str = "an earlier step could not be shown";
 
 /// The first refusal of a count, if the schema left any to try.
 type Refused = Option<Failure>;
+/// What was asked, in words.
+pub(super) type Written = Result<String, Refused>;
 
 impl TestObject<'_> {
-    pub(super) async fn settle(&mut self) -> Result<StepResult, Error> {
-        let (mut now, mut unset) = (self.first_rest().await?, None);
-        if now.desired.is_none() {
-            unset = self.subject.paths.spec.clone().map(Failure::CountUnset);
-        }
-        if now.desired <= Some(0) {
-            if let Err(refused) = self
-                .write_one_of(self.subject.bounds.neighbours_of(0))
-                .await?
-            {
-                let result = StepResult::failed(NO_COUNT).stopping(NO_COUNT);
-                return Ok(result.unless(unset.into_iter().chain(refused)));
-            }
-            now = self.first_rest().await?;
-        }
-        let count = now.desired.filter(|&count| count > 0).unwrap_or(self.count);
-        (self.count, self.range) = (count, Range::only(count));
-
-        let failures = self.follower.check.failures(count, &now);
-        let mut result = if now.pods.is_empty() && failures.iter().any(Failure::may_be_slowness) {
-            self.without_pods_or_count().await?
-        } else {
-            if now.desired.is_some() {
-                self.follower.target.scale_client().read().await?;
-            }
-            let result = self.follower.conclude(&now, failures);
-            self.qualify(&format!("/scale reads {count}"), result)
-                .await?
-        };
-        self.follower.check.disregard_too_few_pods();
-        self.settled = now;
-        if result.outcome == StepOutcome::NotShown {
-            result.failures.extend(unset);
-            return Ok(result);
-        }
-        Ok(result.unless(unset))
-    }
-
-    /// At whatever count it has: nobody has scaled it yet, so the operator may still set one.
-    async fn first_rest(&mut self) -> Result<Observation, Error> {
-        let timeout = self.follower.timeout;
-        let waited = self.follower.until(timeout, |check, now| {
-            let Some(count) = now.desired else {
-                return Some(TIME_TO_DEFAULT);
-            };
-            match check.failures(count, now).as_slice() {
-                [] if count > 0 && now.pods.is_empty() => Some(TIME_FOR_A_POD.min(timeout / 2)),
-                failures => final_after(failures),
-            }
-        });
-        Ok(waited.await?.last)
-    }
-
-    /// With no pod and no count, nothing tells a fault from a sandbox that lacks something.
-    async fn without_pods_or_count(&self) -> Result<StepResult, Error> {
-        let (seconds, count) = (self.follower.timeout.as_secs(), self.count);
-        let object = self.follower.target.read().await?;
-        let has_status = (object["status"].as_object()).is_some_and(|status| !status.is_empty());
-        let seen = format!("it has no pod after {seconds} s, and its current count is not {count}");
-        let reason = match obstacle::find(self).await? {
-            Some(obstacle) => format!("{seen}. {obstacle}"),
-            None if has_status => format!(
-                "{seen}; its replicas may not be pods, or the input may lack something that it refers to"
-            ),
-            None => return Err(Error::Idle(seconds)),
-        };
-        Ok(StepResult::not_shown(reason).stopping(EARLIER_NOT_SHOWN))
-    }
-
-    /// Chooses a second count, and says whether the object starts at its highest.
+    /// Chooses two counts, and says whether the object starts at its highest.
+    ///
+    /// Where there is room, both differ from the one that it was created with, so that a reset to
+    /// that shows at any time. Steps of two keep an odd count odd, and show an operator that moves
+    /// by one pod and no more.
     pub(super) async fn choose_range(&mut self) -> bool {
         let count = self.count;
         if let Ok(high) = self.first_accepted(self.near(|it| it > count)).await {
-            self.range.high = high;
+            let between = [high - 2, high - 1].into_iter().filter(|&it| it > count);
+            let low = self.first_accepted(between).await.unwrap_or(count);
+            self.range = Range { low, high };
         } else if let Ok(low) = self.first_accepted(self.near(|it| it < count)).await {
             self.range.low = low;
         }
         self.range.low < count
     }
 
-    /// Two away comes first: that keeps an odd count odd, and shows an operator that adds one pod
-    /// and no more.
     fn near(&self, is_wanted: impl Fn(i64) -> bool) -> Vec<i64> {
-        let two_away = [2, -2].map(|by| self.count.saturating_add(by)).into_iter();
-        let all = two_away.chain(self.subject.bounds.neighbours_of(self.count));
+        let even_steps = [4, 2, -2]
+            .map(|by| self.count.saturating_add(by))
+            .into_iter();
+        let all = even_steps.chain(self.subject.bounds.neighbours_of(self.count));
         Vec::from_iter(all.filter(|&count| count > 0 && is_wanted(count)))
     }
 
@@ -117,33 +51,79 @@ impl TestObject<'_> {
     ) -> Result<StepResult, Error> {
         let counts = match self.range.high > self.count {
             true => vec![self.range.high],
-            false => self.near(|count| count > self.count),
+            false => self
+                .near(|count| count > self.count)
+                .into_iter()
+                .rev()
+                .collect(),
         };
+        let before = self.follower.look().await?;
         let asked = match self.write_one_of(counts).await? {
             Ok(asked) => asked,
             Err(refused) => return Ok(self.stay(refused)),
         };
-        let (mut result, while_unready) = self.follower.follow_up(self.count, release).await?;
-        if let (StepOutcome::Passed, Some(current)) = (result.outcome, while_unready) {
-            result.detail += &format!("; it was {current} while new pods were held unready");
+        let followed = self
+            .follower
+            .follow_up(self.count, Readiness::Held, release);
+        let (result, while_unready) = followed.await?;
+        let held = while_unready.map(|it| format!("it was {it} while new pods were held unready"));
+        let result = self.qualify(&asked, result.noting(held)).await?;
+        // A single child may hold all the replicas, for a controller that does not run here.
+        if let (Some(kind), Some(1), StepOutcome::Failed) =
+            (&before.member_kind, before.desired, result.outcome)
+        {
+            return Err(Error::Unshown(Unshown::TooFewPods {
+                desired: self.count,
+                current: self.follower.look().await?.current.unwrap_or(0),
+                pods: format!("no pod, and no {kind} for each replica"),
+                seconds: self.follower.timeout.as_secs(),
+            }));
         }
-        self.qualify(&asked, result).await
-    }
-
-    /// The operator has just been restarted.
-    pub(super) async fn outlast_restart(&mut self) -> Result<StepResult, Error> {
-        let asked = format!("killed and started again at {}", self.count);
-        self.follow(&asked, self.scene.waits.hold).await
+        self.unless_replaced(&before, result).await
     }
 
     pub(super) async fn down(&mut self) -> Result<StepResult, Error> {
         if self.range.low == self.count {
             return Ok(self.stay(None));
         }
+        let before = self.follower.look().await?;
         // A rule may allow only one step at a time.
-        let result = self.go_to([self.range.low, self.count - 1]).await;
+        let result = self.go_to([self.range.low, self.count - 1]).await?;
         self.range.low = self.count;
-        result
+        self.unless_replaced(&before, result).await
+    }
+
+    /// Fails a step after which none is left of the pods that it had `before`.
+    async fn unless_replaced(
+        &mut self,
+        before: &Observation,
+        result: StepResult,
+    ) -> Result<StepResult, Error> {
+        let (check, to) = (&self.follower.check, self.count);
+        let is_known = (check.reported.iter()).any(|it| matches!(it, Failure::ReplacesPods { .. }));
+        let has_followed = !result.failures.iter().any(Failure::is_of_following);
+        let (Some(set), Some(from), true) =
+            (check.set(), before.desired, has_followed && !is_known)
+        else {
+            return Ok(result);
+        };
+        let old = HashSet::<&str>::from_iter(before.pods_in(set).map(|pod| pod.uid.as_str()));
+        let left = |now: &Observation| {
+            now.pods
+                .iter()
+                .filter(|pod| old.contains(&*pod.uid))
+                .count()
+        };
+        // On the way up no old pod has to go, so one that has may be the first of a rollout.
+        let waited = self.follower.until(self.follower.timeout, |_, now| {
+            (to <= from || left(now) == 0 || left(now) == old.len()).then_some(Duration::ZERO)
+        });
+        if old.is_empty() || before.member_kind.is_some() || left(&waited.await?.last) > 0 {
+            return Ok(result);
+        }
+        let replaced = Failure::ReplacesPods { from, to };
+        self.follower.check.reported.push(replaced.clone());
+        Ok(result.unless([replaced]))
     }
 
     pub(super) async fn idle(&mut self) -> Result<StepResult, Error> {
@@ -152,7 +132,8 @@ impl TestObject<'_> {
             Err(Some(refusal)) => StepResult::not_run(refusal.to_string()),
             Err(None) => StepResult::not_run("the schema does not allow 0"),
         };
-        self.rests_at_zero = self.count == 0 && result.outcome != StepOutcome::Failed;
+        self.rests_at_zero =
+            self.count == 0 && !result.failures.iter().any(Failure::is_of_following);
         Ok(result)
     }
 
@@ -190,10 +171,10 @@ impl TestObject<'_> {
     }
 
     /// Writes the first count that is accepted, and says what was asked.
-    async fn write_one_of(
+    pub(super) async fn write_one_of(
         &mut self,
         counts: impl IntoIterator<Item = i64>,
-    ) -> Result<Result<String, Refused>, Error> {
+    ) -> Result<Written, Error> {
         let accepted = self.first_accepted(counts).await;
         let from = self.count;
         if let Ok(to) = accepted {
@@ -213,22 +194,23 @@ impl TestObject<'_> {
         self.qualify(asked, result).await
     }
 
-    /// A pass needs pods to show it, and a failure must not be the sandbox's doing.
-    async fn qualify(&self, asked: &str, result: StepResult) -> Result<StepResult, Error> {
+    /// A failure must not be the sandbox's doing.
+    pub(super) async fn qualify(
+        &self,
+        asked: &str,
+        mut result: StepResult,
+    ) -> Result<StepResult, Error> {
         // An operator that writes the count has got far enough to write the selector too.
         let is_a_stall = |it: &&Failure| it.may_be_slowness() && !it.voids_the_selector();
         if let Some(stall) = result.failures.iter().find(is_a_stall)
-            && let Some(obstacle) = obstacle::find(self).await?
+            && let Some(evidence) = self.obstacle().await?
         {
-            let reason = format!("{stall}. {obstacle}");
-            return Ok(StepResult::not_shown(reason).stopping(EARLIER_NOT_SHOWN));
+            let stall = stall.to_string();
+            return Err(Unshown::Obstacle { stall, evidence }.into());
         }
-        Ok(match (result.outcome, self.follower.check.has_pods()) {
-            (StepOutcome::Failed, _) => result,
-            (_, true) => StepResult::passed(format!("{asked}: {}", result.detail)),
-            (_, false) => StepResult::not_shown(format!(
-                "{asked}: the current count says so, and no pods confirm it; its replicas may not be pods"
-            )),
-        })
+        if result.outcome == StepOutcome::Passed {
+            result.detail = format!("{asked}: {}", result.detail);
+        }
+        Ok(result)
     }
 }

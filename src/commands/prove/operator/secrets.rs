@@ -4,7 +4,7 @@ use k8s_openapi::ByteString;
 use serde::Deserialize;
 
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Failure, GroupKind, ProofOutcome, Refusal, Secrets};
+use crate::analysis::model::{Failure, GroupKind, ProofOutcome, Refusal, Secrets, names_a_secret};
 use crate::commands::prove::Results;
 use crate::files::{Input, Rendering, WholeDocument};
 
@@ -23,6 +23,12 @@ pub(super) fn of(input: &Input, documents: &[WholeDocument]) -> Secrets {
     secrets
 }
 
+/// The values of the variables that are named as secrets are.
+pub(super) fn among(variables: &[(String, String)]) -> impl Iterator<Item = &String> {
+    let private = variables.iter().filter(|(name, _)| names_a_secret(name));
+    private.map(|(_, value)| value)
+}
+
 /// Masks them in each refusal, which is in the words of the operator's webhook.
 pub(super) fn mask(results: &mut Results, secrets: &Secrets) {
     let mask = |text: &mut String| *text = secrets.mask(text).into_owned();
@@ -35,6 +41,9 @@ pub(super) fn mask(results: &mut Results, secrets: &Secrets) {
         {
             mask(why);
         }
+    }
+    for step in results.tests.iter_mut().flat_map(|test| &mut test.steps.0) {
+        mask(&mut step.detail);
     }
     for (_, failure) in results.tests.iter_mut().flat_map(|test| &mut test.failures) {
         if let Failure::Refused { reason, .. } = failure {

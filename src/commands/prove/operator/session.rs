@@ -1,180 +1,175 @@
-//! One sandbox with the operator in it, from the first CRD to the last step.
+//! The operator in its sandbox, from its start to the last step.
 
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use tokio::sync::RwLock;
 
-use super::install::{Installed, Types, left_out};
+use super::Error;
+use super::install::Installed;
 use super::launch::{Launch, comes_to_listen};
 use super::plan::{Plan, Subject};
 use super::test_object::TestObject;
 use super::trial::Trial;
+use super::types::Types;
 use super::webhooks::Webhooks;
-use super::{Error, Options};
-use crate::analysis::model::{ProofOutcome, Refusal, Step};
+use crate::analysis::model::{Denied, ProofOutcome, Refusal, Step};
 use crate::commands::prove::runner::{Runner, StepResult};
 use crate::commands::prove::{Results, Waits};
 use crate::output::terminal;
 use crate::sandbox::{
-    Binaries, CONTROLLERS, Kubelet, Log, Metrics, NewPods, Operator, Requests, Sandbox,
-    WebhookServer,
+    Calls, Kubelet, Log, Mark, Metrics, NewPods, Progress, Request, RequestMark, Requests,
 };
 
 /// What all trials share.
 pub(super) struct Scene<'a> {
+    pub(super) plan: &'a Plan<'a>,
     pub(super) types: &'a Types<'a>,
+    pub(super) installed: &'a Installed<'a>,
     pub(super) metrics: &'a Metrics,
     pub(super) log: &'a Log,
+    pub(super) requests: RefCell<Requests>,
+    /// Where both stood when the operator first started.
+    pub(super) log_start: Mark,
+    pub(super) requests_start: RequestMark,
+    pub(super) calls: Calls,
     pub(super) waits: Waits,
     pub(super) has_several_subjects: bool,
 }
 
-/// Puts into `results` all that it got to, however it ends.
-pub(super) async fn run(
-    plan: &Plan<'_>,
-    binaries: &Binaries,
-    options: &Options,
-    log: &Log,
-    results: &mut Results,
-) -> Result<(), Error> {
-    terminal::say("starting a control plane");
-    let started = Instant::now();
-    let binaries = binaries.with_controllers().await?;
-    let mut sandbox = Sandbox::start(&binaries, &std::env::temp_dir()).await?;
-    let connection = &sandbox.connection().clone();
-    let server = WebhookServer::prepare(&sandbox, options.webhook_port)?;
-    let mut webhooks = Webhooks::new(plan, server);
-    let definitions = Vec::from_iter(plan.definitions.iter().map(|it| webhooks.definition(it)));
-    let types = &Types::install(connection, &definitions).await?;
-    let subjects = accepted(plan, types, results);
-    if subjects.is_empty() {
-        return Ok(());
-    }
-    let (metrics, kubelet) =
-        tokio::try_join!(Metrics::start(connection), Kubelet::start(connection))?;
-    sandbox.start_controllers(&CONTROLLERS).await?;
-    let mut installed = Installed::new(plan, types);
-    installed.built_in().await?;
-    installed.webhooks(&mut webhooks).await?;
-    if webhooks.count > 0 && webhooks.server.is_listening().await {
-        return Err(Error::PortInUse(options.webhook_port));
+impl Scene<'_> {
+    pub(super) fn end_of_requests(&self) -> Result<RequestMark, Error> {
+        Ok(self.requests.borrow_mut().catch_up()?)
     }
 
-    let operator = Operator::new(&options.command, plan.variables(), &sandbox, log)?;
-    let exit = operator.exit();
-    let kinds = subjects.iter().map(|subject| &subject.candidate.crd.kind);
-    let mut session = Session {
-        scene: &Scene {
-            types,
-            metrics: &metrics,
-            log,
-            waits: options.waits,
-            has_several_subjects: subjects.len() > 1,
-        },
-        launch: Launch {
-            operator,
-            requests: Requests::open(&sandbox)?,
-            log,
-            types: Vec::from_iter(kinds.filter_map(|kind| types.discovery.preferred(kind))),
-            patience: options.start_timeout,
-        },
-        kubelet,
-        webhooks,
-        installed,
-        trials: Vec::new(),
-    };
-    let steps = async {
-        let runner = session.start(started.elapsed()).await?;
-        session
-            .create(&subjects, plan.namespace(), &runner, results)
-            .await?;
-        session.take_steps().await
-    };
-    let ended = tokio::select! {
-        biased;
-        status = exit => Err(Error::Exited(status)),
-        ended = sandbox.keep_checking() => ended.map_err(Error::from),
-        ended = steps => ended,
-    };
-    results.not_checked.extend(session.webhooks.left_out);
-    results.not_checked.extend(session.installed.refused);
-    let are_all_idle = session.trials.iter().all(Trial::is_idle);
-    for trial in session.trials {
-        trial.conclude(are_all_idle, results);
+    /// Each with how often it was made in all.
+    pub(super) fn requests_since(&self, mark: RequestMark) -> Result<Vec<(Request, usize)>, Error> {
+        Ok(self.requests.borrow_mut().since(mark)?)
     }
-    ended
+
+    pub(super) fn forbidden_since(
+        &self,
+        mark: RequestMark,
+    ) -> Result<Vec<(Request, usize)>, Error> {
+        let mut requests = self.requests_since(mark)?;
+        requests.retain(|(it, _)| it.progress == Progress::Forbidden);
+        Ok(requests)
+    }
+
+    pub(super) fn denied(&self, forbidden: &[(Request, usize)]) -> Vec<Denied> {
+        let account = self.plan.account.iter();
+        (account.flat_map(|it| it.denied(forbidden.iter().map(|(request, _)| request)))).collect()
+    }
 }
 
-/// The subjects whose CRD the API server has taken.
-fn accepted<'p>(
-    plan: &'p Plan<'p>,
-    types: &Types<'_>,
-    results: &mut Results,
-) -> Vec<&'p Subject<'p>> {
-    let (mut refused, mut subjects) = (types.refused.clone(), Vec::new());
-    for subject in &plan.subjects {
-        match (refused.remove(&subject.candidate.crd.meta.name)).map(ProofOutcome::Refused) {
-            Some(outcome) => results.proofs.push(subject.proof(outcome)),
-            None => subjects.push(subject),
-        }
-    }
-    for (crd, Refusal(reason)) in refused {
-        results.not_checked.push(left_out(crd, reason));
-    }
-    subjects
-}
-
-struct Session<'a> {
+pub(super) struct Session<'a> {
     scene: &'a Scene<'a>,
     launch: Launch<'a>,
     kubelet: Kubelet,
     webhooks: Webhooks<'a>,
-    installed: Installed<'a>,
     trials: Vec<Trial<'a>>,
+    is_complete: bool,
 }
 
 impl<'a> Session<'a> {
+    pub(super) fn new(
+        scene: &'a Scene<'a>,
+        launch: Launch<'a>,
+        kubelet: Kubelet,
+        webhooks: Webhooks<'a>,
+    ) -> Self {
+        Self {
+            scene,
+            launch,
+            kubelet,
+            webhooks,
+            trials: Vec::new(),
+            is_complete: false,
+        }
+    }
+
+    pub(super) async fn run(
+        &mut self,
+        subjects: &[&'a Subject<'a>],
+        to_install: Duration,
+        results: &mut Results,
+    ) -> Result<(), Error> {
+        let runner = self.start(subjects, to_install).await?;
+        self.create(subjects, &runner, results).await?;
+        self.take_steps().await?;
+        self.is_complete = true;
+        Ok(())
+    }
+
+    pub(super) fn conclude(self, results: &mut Results) -> Result<(), Error> {
+        results.not_checked.extend(self.webhooks.left_out);
+        results
+            .not_checked
+            .extend(self.scene.installed.refused.take());
+        // Each forbidden call is reported once: for the object that it held up, or else the first.
+        let mut forbidden = self.scene.forbidden_since(self.scene.requests_start)?;
+        forbidden.retain(|(request, _)| !self.trials.iter().any(|it| it.was_held_up_by(request)));
+        for trial in self.trials {
+            let others = self.scene.denied(&std::mem::take(&mut forbidden));
+            trial.conclude(self.is_complete, others, results);
+        }
+        Ok(())
+    }
+
     /// Starts the operator, and gives the steps with which every trial begins.
-    async fn start(&mut self, to_install: Duration) -> Result<Runner, Error> {
-        let log = self.scene.log.path().display();
+    async fn start(
+        &mut self,
+        subjects: &[&'a Subject<'a>],
+        to_install: Duration,
+    ) -> Result<Runner, Error> {
+        let Scene {
+            plan,
+            types,
+            installed,
+            log,
+            ..
+        } = self.scene;
+        let log = log.path().display();
         terminal::say(format_args!("starting the operator; its log is {log}"));
         let started = Instant::now();
         self.launch.start().await?;
         if self.webhooks.count > 0 && !comes_to_listen(&self.webhooks.server).await {
-            self.webhooks.remove(self.scene.types.connection).await?;
+            self.webhooks.remove(types.connection).await?;
         }
-        let start =
-            StepResult::passed("the operator connected to the sandbox").took(started.elapsed());
-        self.installed.custom().await?;
-        let install = StepResult::passed(self.installed.in_words(self.webhooks.count));
+        self.launch.listen_for_calls();
+        let start = StepResult::passed(match &plan.account {
+            Some(it) => format!(
+                "the operator connected as the account {}/{}",
+                it.namespace, it.name
+            ),
+            None => "the operator connected as an administrator".to_owned(),
+        });
+        let start = start.took(started.elapsed());
+        installed.after_the_start(types, subjects).await?;
+        let install = StepResult::passed(installed.in_words(types, self.webhooks.count));
         let mut runner = Runner::default();
         runner.record(Step::Install, install.took(to_install));
         runner.record(Step::Start, start);
         Ok(runner)
     }
 
-    /// Begins a trial for each subject of which the API server takes an object.
+    /// Begins a trial for each subject of which an object can be had.
     async fn create(
         &mut self,
         subjects: &[&'a Subject<'a>],
-        namespace: &str,
         steps_so_far: &Runner,
         results: &mut Results,
     ) -> Result<(), Error> {
         let started = Instant::now();
-        let objects = (subjects.iter()).map(|it| TestObject::create(self.scene, it, namespace));
+        let objects = (subjects.iter()).map(|it| TestObject::create(self.scene, it));
         for (subject, object) in subjects.iter().zip(join_all(objects).await) {
             match object?.map_err(|Refusal(reason)| ProofOutcome::Unproved(reason)) {
                 Ok(object) => {
                     let (mut runner, created) =
                         (steps_so_far.clone(), StepResult::passed(object.origin()));
                     runner.record(Step::Create, created.took(started.elapsed()));
-                    self.trials.push(Trial {
-                        runner,
-                        object,
-                        error: None,
-                    });
+                    self.trials.push(Trial::new(runner, object));
                 }
                 Err(unproved) => results.proofs.push(subject.proof(unproved)),
             }
@@ -182,13 +177,19 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// All objects take each step together, since they share the kubelet and the operator.
+    /// All objects take each step together, since they share the kubelet and the operator. The
+    /// restarts come early, so that one process then lives long enough for its timers to fire.
     async fn take_steps(&mut self) -> Result<(), Error> {
         self.each(Step::Settle, TestObject::settle).await;
         join_all(self.trials.iter_mut().map(Trial::make_room)).await;
         self.scale_up().await;
-        self.restart().await?;
         self.each(Step::ScaleDown, TestObject::down).await;
+        self.restart(Step::Restart, async |_| {}, TestObject::outlast_restart)
+            .await?;
+        let step = Step::ScaleWhileDown;
+        self.restart(step, TestObject::write_while_down, TestObject::catch_up)
+            .await?;
+        self.each(Step::Evict, TestObject::evict).await;
         self.each(Step::Autoscale, TestObject::autoscale).await;
         self.each(Step::ScaleToZero, TestObject::idle).await;
         self.each(Step::ScaleFromZero, TestObject::wake).await;
@@ -199,7 +200,7 @@ impl<'a> Session<'a> {
 
     /// Says which step comes next, and whether any object takes it.
     fn announce(&self, step: Step) -> bool {
-        let is_taken = self.trials.iter().any(|it| it.runner.stopped.is_none());
+        let is_taken = self.trials.iter().any(Trial::goes_on);
         if is_taken {
             terminal::say(format_args!("step: {}", step.id()));
         }
@@ -234,16 +235,26 @@ impl<'a> Session<'a> {
         kubelet.make(NewPods::Ready);
     }
 
-    async fn restart(&mut self) -> Result<(), Error> {
-        let (step, started) = (Step::Restart, Instant::now());
+    /// Kills the operator, does `meanwhile`, starts it again, and does `then`.
+    async fn restart(
+        &mut self,
+        step: Step,
+        meanwhile: impl AsyncFn(&mut TestObject<'a>),
+        then: impl AsyncFn(&mut TestObject<'a>) -> Result<StepResult, Error>,
+    ) -> Result<(), Error> {
+        let started = Instant::now();
         if self.announce(step) {
-            self.launch.restart(self.scene.types.connection).await?;
+            self.launch.stop().await?;
+            let going_on = self.trials.iter_mut().filter(|it| it.goes_on());
+            join_all(going_on.map(|trial| meanwhile(&mut trial.object))).await;
+            self.launch.start().await?;
             if self.webhooks.count > 0 {
                 comes_to_listen(&self.webhooks.server).await;
             }
+            self.launch.listen_for_calls();
         }
         let trials = self.trials.iter_mut();
-        join_all(trials.map(|trial| trial.take(step, started, TestObject::outlast_restart))).await;
+        join_all(trials.map(|trial| trial.take(step, started, &then))).await;
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! `.scalecheck.toml`. It is stored data: keys are only ever added.
 
+mod prove;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +14,8 @@ use crate::analysis::crd::Expectations;
 use crate::analysis::model::{Consumer, Threshold, closest};
 use crate::analysis::report::{Ignore, KnownRule, Level, Settings};
 use crate::files::text;
+use crate::os;
+pub(crate) use prove::{Prove, Setting, parse_duration};
 
 pub(crate) const FILE_NAME: &str = ".scalecheck.toml";
 
@@ -27,6 +31,10 @@ pub(crate) struct Config {
     consumers: BTreeMap<String, Vec<KnownConsumer>>,
     rules: BTreeMap<KnownRule, Level>,
     ignore: Vec<Ignore>,
+    prove: Option<Prove>,
+    /// Whether another user may have put it where the search found it.
+    #[serde(skip)]
+    is_a_strangers: bool,
     /// The folder that `exclude` and `crds` are written for.
     #[serde(skip)]
     pub(crate) folder: PathBuf,
@@ -57,6 +65,11 @@ pub(crate) enum ConfigError {
         line: usize,
         message: String,
     },
+    #[error(
+        "{} belongs to another user and lies above the working folder, so its commands are not run. If you trust it, name it with --config",
+        .0.display()
+    )]
+    Strangers(PathBuf),
 }
 
 impl Config {
@@ -70,7 +83,12 @@ impl Config {
         for start in starts {
             for folder in start.ancestors() {
                 if folder.join(FILE_NAME).is_file() {
-                    return Self::read(&folder.join(FILE_NAME));
+                    let path = folder.join(FILE_NAME);
+                    let is_own = path.metadata().is_ok_and(|it| os::is_this_users(&it));
+                    return Ok(Self {
+                        is_a_strangers: !is_own && folder != start,
+                        ..Self::read(&path)?
+                    });
                 }
                 if super::gitignore::is_repository(folder) {
                     break;
@@ -105,6 +123,16 @@ impl Config {
             folder: folder.to_owned(),
             ..config
         })
+    }
+
+    /// The table holds commands, and a folder such as `/tmp` is anyone's to write to.
+    pub(crate) fn prove(&self) -> Result<Option<Prove>, ConfigError> {
+        match &self.prove {
+            Some(_) if self.is_a_strangers => {
+                Err(ConfigError::Strangers(self.folder.join(FILE_NAME)))
+            }
+            table => Ok(table.as_ref().map(|it| it.seen_from_here(&self.folder))),
+        }
     }
 
     pub(crate) fn crds(&self) -> impl Iterator<Item = PathBuf> {

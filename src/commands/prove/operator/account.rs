@@ -1,0 +1,210 @@
+//! The service account that the operator is deployed with, and what its roles forbid.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::Error;
+use super::plan::{Subject, name, namespace};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Crd, Denied};
+use crate::cluster::Connection;
+use crate::files::WholeDocument;
+use crate::sandbox::{self, Needed, Request};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const NAMES_OF_OPERATORS: [&str; 3] = ["operator", "controller", "manager"];
+const TOKEN_SECONDS: u64 = 24 * 3600;
+
+pub(super) struct Account<'a> {
+    pub(super) name: &'a str,
+    pub(super) namespace: &'a str,
+    grants: Vec<Grant<'a>>,
+}
+
+/// A role that is bound to it.
+struct Grant<'a> {
+    binding: &'a WholeDocument,
+    /// `None` if it is not in the input.
+    role: Option<&'a WholeDocument>,
+}
+
+impl<'a> Account<'a> {
+    /// That of the workload which is most like an operator of these types, if the input has its roles.
+    pub(super) fn find(objects: &[&'a WholeDocument], subjects: &[Subject<'a>]) -> Option<Self> {
+        let crds = || subjects.iter().map(|subject| &**subject.candidate.crd);
+        let fallback = subjects.first()?.namespace;
+        let workloads = objects
+            .iter()
+            .filter(|it| it.of.kind.is_scalable_workload());
+        let deployed = workloads.filter_map(|workload| {
+            let pod = &workload.json["spec"]["template"]["spec"];
+            let own = ["serviceAccountName", "serviceAccount"].map(|key| pod[key].as_str());
+            let own = own.into_iter().flatten().next().unwrap_or("default");
+            let account = Self::named(own, namespace(&workload.json), fallback, objects)?;
+            let is_called = |word| name(&workload.json).contains(word);
+            let signs = [
+                crds().any(|crd| account.may_write(crd)),
+                crds().any(|crd| account.grants.iter().any(|it| it.names(&crd.kind.group))),
+                NAMES_OF_OPERATORS.into_iter().any(is_called),
+            ];
+            signs.contains(&true).then_some((signs, account))
+        });
+        let ([may_write, ..], account) = deployed.rev().max_by_key(|(signs, _)| *signs)?;
+        // An operator that only reads the types may start their controller under another account.
+        let others = objects
+            .iter()
+            .filter(|it| it.of.kind.is("", "ServiceAccount"));
+        let mut others = others
+            .filter_map(|it| Self::named(name(&it.json), namespace(&it.json), fallback, objects));
+        let writer = others.find(|it| !may_write && crds().any(|crd| it.may_write(crd)));
+        Some(writer.unwrap_or(account)).filter(|it| it.grants.iter().all(Grant::has_its_role))
+    }
+
+    /// `None` if no role is bound to it.
+    fn named(
+        own: &'a str,
+        within: Option<&'a str>,
+        fallback: &'a str,
+        objects: &[&'a WholeDocument],
+    ) -> Option<Self> {
+        let (mut within, mut grants) = (within, Vec::new());
+        for binding in objects.iter().filter(|it| it.of.kind.group == RBAC) {
+            let is_it = |it: &&Value| {
+                let theirs = it["namespace"].as_str();
+                it["kind"] == "ServiceAccount"
+                    && it["name"] == own
+                    && within.zip(theirs).is_none_or(|(own, theirs)| own == theirs)
+            };
+            let subjects = (&binding.json).items_at(&["subjects"]);
+            let Some(subject) = subjects.into_iter().find(is_it) else {
+                continue;
+            };
+            within = within.or(subject["namespace"].as_str());
+            let wanted = &binding.json["roleRef"];
+            let role = objects
+                .iter()
+                .copied()
+                .find(|it| wanted["kind"] == it.of.kind.kind && wanted["name"] == name(&it.json));
+            grants.push(Grant { binding, role });
+        }
+        (!grants.is_empty()).then(|| Self {
+            name: own,
+            namespace: within.unwrap_or(fallback),
+            grants,
+        })
+    }
+
+    /// By a rule that names the type's group.
+    fn may_write(&self, crd: &Crd) -> bool {
+        let mut rules = self.grants.iter().flat_map(Grant::rules);
+        rules.any(|rule| {
+            let has = |key: &str, test: &dyn Fn(&str) -> bool| {
+                rule.strings_at(&[key]).iter().any(|it| test(it))
+            };
+            has("apiGroups", &|it| it == crd.kind.group)
+                && has("verbs", &|it| ["update", "patch", "*"].contains(&it))
+                && has("resources", &|it| {
+                    it == "*" || it.split('/').next() == Some(&crd.plural)
+                })
+        })
+    }
+
+    /// A namespace in which it may see the type, if it may not see the subject's own.
+    pub(super) fn namespace_for(&self, subject: &Subject<'_>) -> Option<&'a str> {
+        let group = &subject.candidate.crd.kind.group;
+        let mut places = Vec::new();
+        for grant in &self.grants {
+            let is_opaque = grant.rules().is_empty();
+            match grant.binding.of.kind.kind == "RoleBinding" {
+                true if grant.names(group) || grant.names("*") => {
+                    places.push(namespace(&grant.binding.json).unwrap_or(self.namespace));
+                }
+                false if grant.names(group) || grant.names("*") || is_opaque => return None,
+                _ => {}
+            }
+        }
+        places
+            .first()
+            .copied()
+            .filter(|_| !places.contains(&subject.namespace))
+    }
+
+    /// For once its roles are installed.
+    pub(super) async fn token(&self, connection: &Connection) -> Result<String, Error> {
+        let accounts = format!("/api/v1/namespaces/{}/serviceaccounts", self.namespace);
+        // It is there already, if the input has it.
+        let account = json!({"metadata": {"name": self.name}});
+        let _ = connection.create(&accounts, &account).await;
+        // A role that is put together from others is empty until its controller has started.
+        let view = format!("/apis/{RBAC}/v1/clusterroles/view");
+        let is_filled = |role: &Value| !role.items_at(&["rules"]).is_empty();
+        if self.grants.iter().any(|it| it.rules().is_empty()) {
+            sandbox::wait_for(connection, "the aggregated roles", &view, is_filled).await?;
+        }
+        let request = json!({"spec": {"expirationSeconds": TOKEN_SECONDS}});
+        let address = format!("{accounts}/{}/token", self.name);
+        let answer = connection.create(&address, &request).await;
+        let answer = answer.needed_to(format!("make a token for the account {}", self.name))?;
+        Ok((&answer).string_at(&["status", "token"]))
+    }
+
+    /// One for each resource of these forbidden requests.
+    pub(super) fn denied<'r>(&self, requests: impl Iterator<Item = &'r Request>) -> Vec<Denied> {
+        let mut by_resource = BTreeMap::new();
+        for Request { object, verb, .. } in requests.filter(|it| !it.object.resource.is_empty()) {
+            let parts = std::iter::once(&object.resource).chain(&object.subresource);
+            let resource = Vec::from_iter(parts.map(String::as_str)).join("/");
+            let denied = by_resource.entry((&object.api_group, resource.clone()));
+            let denied = denied.or_insert_with(|| Denied {
+                account: self.name.to_owned(),
+                verbs: Vec::new(),
+                group: object.api_group.clone(),
+                resource,
+                namespace: object.namespace.clone(),
+                role_at: self
+                    .role_for(&object.api_group)
+                    .and_then(|it| it.at.clone()),
+            });
+            if !denied.verbs.contains(verb) {
+                denied.verbs.push(verb.clone());
+            }
+            if object.namespace.is_none() {
+                denied.namespace = None;
+            }
+        }
+        by_resource.into_values().collect()
+    }
+
+    fn role_for(&self, group: &str) -> Option<&'a WholeDocument> {
+        let grants = self.grants.iter();
+        grants
+            .max_by_key(|it| (it.names(group), it.rules().len()))?
+            .role
+    }
+}
+
+impl<'a> Grant<'a> {
+    fn rules(&self) -> Vec<&'a Value> {
+        let rules = self.role.map(|role| (&role.json).items_at(&["rules"]));
+        rules.unwrap_or_default()
+    }
+
+    fn names(&self, group: &str) -> bool {
+        let mut groups = self
+            .rules()
+            .into_iter()
+            .flat_map(|it| it.items_at(&["apiGroups"]));
+        groups.any(|it| *it == group)
+    }
+
+    /// In the input, or in every cluster.
+    fn has_its_role(&self) -> bool {
+        let name = (&self.binding.json).string_at(&["roleRef", "name"]);
+        let built_in = ["view", "edit", "admin", "cluster-admin"];
+        self.role.is_some()
+            || built_in.contains(&name.as_str())
+            || name.starts_with("system:")
+            || name.starts_with("extension-apiserver-")
+    }
+}

@@ -1,0 +1,132 @@
+//! The usual reasons for which an operator does not come up outside a cluster, known by its words.
+
+/// What the operator says, what that means, and what to do.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Diagnosis {
+    #[error(
+        "Leader election needs a pod. Add the flag that switches it off to the command, usually --leader-elect=false"
+    )]
+    LeaderElection,
+    #[error(
+        "It looks for a cluster only as a pod does. Give it the flag for a kubeconfig, usually --kubeconfig \"$KUBECONFIG\""
+    )]
+    InClusterOnly,
+    #[error(
+        "It does not find its certificate. Point its flag for that folder, such as --webhook-cert-path or --cert-dir, at \"$TMPDIR/k8s-webhook-server/serving-certs\""
+    )]
+    Certificate,
+    #[error(
+        "One of its ports is in use. End what listens there, or give it another; if that is its webhooks' port, set --webhook-port to the same"
+    )]
+    PortInUse,
+    #[error("It needs the CRD of {0}. Add that to the input, or install it with --setup")]
+    MissingCrd(String),
+    #[error("It needs the variable {0}. Set that in the command, or under [prove.env]")]
+    MissingVariable(String),
+}
+
+impl Diagnosis {
+    /// The last line that shows one decides.
+    pub(super) fn of(lines: &[String]) -> Option<Self> {
+        lines.iter().rev().find_map(|line| Self::of_line(line))
+    }
+
+    fn of_line(line: &str) -> Option<Self> {
+        let lower = line.to_lowercase();
+        let has = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+        if has(&["leader election namespace", "leaderelectionnamespace"])
+            && has(&["unable", "not running"])
+        {
+            return Some(Self::LeaderElection);
+        }
+        // Many clients try that first, and say so.
+        if has(&[
+            "unable to load in-cluster configuration",
+            "service host/port is not set",
+        ]) && !has(&["falling back", "trying"])
+        {
+            return Some(Self::InClusterOnly);
+        }
+        if has(&[".crt", ".pem", ".key"]) && has(&["no such file"]) && !has(&["/serviceaccount/"]) {
+            return Some(Self::Certificate);
+        }
+        if has(&["address already in use"]) {
+            return Some(Self::PortInUse);
+        }
+        if let Some(kind) = word_after(
+            line,
+            &["no matches for kind", "resource mapping not found for kind"],
+        ) {
+            let version = word_after(line, &["in version"]).map(|it| format!(" ({it})"));
+            return Some(Self::MissingCrd(
+                kind.to_owned() + &version.unwrap_or_default(),
+            ));
+        }
+        let group = word_after(line, &["no matches for", "complete list of server APIs:"]);
+        let group = group.filter(|it| it.contains('/') && !it.contains("metrics"));
+        let resource = word_after(line, &["could not find the requested resource (get"]);
+        if let Some(missing) = group.or(resource) {
+            return Some(Self::MissingCrd(missing.to_owned()));
+        }
+        let is_variable = |word: &&str| {
+            word.contains('_')
+                && word
+                    .chars()
+                    .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+        };
+        let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let variable = words
+            .find(is_variable)
+            .filter(|_| has(&["must be set", "is required", "keyerror"]));
+        variable.map(|name| Self::MissingVariable(name.to_owned()))
+    }
+}
+
+fn word_after<'l>(line: &'l str, signs: &[&str]) -> Option<&'l str> {
+    let (_, rest) = signs.iter().find_map(|sign| line.split_once(sign))?;
+    let mut words = rest.split(|c: char| !c.is_alphanumeric() && !"./-".contains(c));
+    words.find(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Diagnosis::*;
+    use super::*;
+
+    #[test]
+    fn the_usual_failures_are_known_by_their_words() {
+        for (line, known) in [
+            (
+                "unable to find leader election namespace: not running in-cluster, please specify LeaderElectionNamespace",
+                Some(LeaderElection),
+            ),
+            (
+                "open /etc/certs/tls.crt: no such file or directory",
+                Some(Certificate),
+            ),
+            (
+                "listen tcp :9443: bind: address already in use",
+                Some(PortInUse),
+            ),
+            (
+                r#"{"error": "no matches for kind \"Route\" in version \"route.example.com/v1\""}"#,
+                Some(MissingCrd("Route (route.example.com/v1)".into())),
+            ),
+            (
+                "the server could not find the requested resource (get routes.example.com)",
+                Some(MissingCrd("routes.example.com".into())),
+            ),
+            (
+                "ERROR RELATED_IMAGE must be set",
+                Some(MissingVariable("RELATED_IMAGE".into())),
+            ),
+            (
+                "unable to load in-cluster configuration, falling back to a kubeconfig",
+                None,
+            ),
+            ("attempting to acquire leader lease", None),
+        ] {
+            assert_eq!(Diagnosis::of(&[line.to_owned()]), known, "{line}");
+        }
+    }
+}
