@@ -58,7 +58,7 @@ pub(crate) struct Lookup<'a> {
     /// Only those that have variants.
     variants: FileIndex<'a, &'a Object>,
     preferred: HashMap<&'a GroupKind, &'a Resource>,
-    /// The CRDs of which the input has a piece that cannot be judged.
+    /// The CRDs of which the input has a patch or a template, which cannot be judged.
     in_fragments: HashSet<&'a str>,
     /// The kinds of which a dump has objects, by namespace.
     saved: HashSet<(&'a str, Option<&'a str>)>,
@@ -96,6 +96,7 @@ impl<'a> Lookup<'a> {
             in_fragments: inventory
                 .fragments
                 .iter()
+                .filter(|it| !it.is_source)
                 .filter_map(|it| it.crd.as_deref())
                 .collect(),
         }

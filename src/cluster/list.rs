@@ -131,6 +131,7 @@ impl Connection {
             version: None,
             reason: error.to_string(),
             at: None,
+            is_source: false,
         })
     }
 

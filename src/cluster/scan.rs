@@ -253,6 +253,7 @@ impl Scanner<'_> {
                         version: Some(resource.version),
                         reason: gap.reason.clone(),
                         at: None,
+                        is_source: false,
                     }));
                 continue;
             };

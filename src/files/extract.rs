@@ -71,6 +71,7 @@ pub(super) fn fragment(node: Cursor<'_>, reason: &str) -> Option<Fragment> {
         version: version.map(str::to_owned),
         reason: reason.to_owned(),
         at: block.key_place(),
+        is_source: false,
     })
 }
 
@@ -199,12 +200,17 @@ fn definition(node: Cursor<'_>, of: &TypeMeta, wants: &Wants, found: &mut Found)
                 "a fragment of a CRD: {incomplete}; check the whole, as with `scalecheck check -k DIR`"
             )
         }
+        CrdError::Reference(_) => {
+            format!("the source of a CRD: {incomplete}; check the CRD that is generated from it")
+        }
         CrdError::Malformed { at, .. } => {
             found.problems.push(Problem::at(at.clone(), &incomplete));
             incomplete.to_string()
         }
     };
-    found.fragments.extend(fragment(node, &reason));
+    let is_source = matches!(incomplete, CrdError::Reference(_));
+    let piece = fragment(node, &reason).map(|piece| Fragment { is_source, ..piece });
+    found.fragments.extend(piece);
     true
 }
 

@@ -100,6 +100,7 @@ fn fragments(source: &Source, text: &str, offset: Offset) -> Vec<Fragment> {
                 version: None,
                 reason: HOW_TO_RENDER.to_owned(),
                 at: placed.place(line + 1, 1),
+                is_source: false,
             }]
         }
     }

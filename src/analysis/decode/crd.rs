@@ -15,6 +15,9 @@ pub(crate) enum CrdError {
     Partial(&'static str),
     #[error("it holds the placeholder {0}")]
     Unrendered(String),
+    /// The source from which a generator makes the CRD.
+    #[error("its schema has a $ref on the way of {}", .0.key())]
+    Reference(ScalePath),
     #[error("{field} of the CRD must be {expected}")]
     Malformed {
         field: &'static str,
@@ -187,13 +190,20 @@ fn version<'a, N: Node<'a>>(
     let storage = entry
         .as_ref()
         .is_none_or(|(entry, _)| entry.is_true("storage") || entry.is_true("referenceable"));
-    let any_scales = || {
+    // What any version scales must pass through the schema of the storage version.
+    let stored_scales = Vec::from_iter(
         spec.items_at(&["versions"])
             .into_iter()
-            .any(|other| other.at(&["subresources", "scale"]).is_some())
-    };
-    let schema = match root.filter(|_| scale.is_some() || storage && any_scales()) {
+            .filter(|_| storage)
+            .filter_map(|other| other.at(&["subresources", "scale"])),
+    );
+    let schema = match root.filter(|_| scale.is_some() || !stored_scales.is_empty()) {
         Some(root) => {
+            let own_scale = subresources.and_then(|all| all.get("scale"));
+            let mut scales = own_scale.into_iter().chain(stored_scales);
+            if let Some(scale_path) = scales.find_map(|scale| reference_on_the_way(root, scale)) {
+                return Err(CrdError::Reference(scale_path));
+            }
             if let Some(placeholder) = scale
                 .iter()
                 .find_map(|scale| placeholder_on_the_way(root, scale))
@@ -228,6 +238,14 @@ fn version<'a, N: Node<'a>>(
         schema: Arc::new(schema),
         subresources_key: holder_key.key("subresources"),
         schema_key: schema_key.key("openAPIV3Schema"),
+    })
+}
+
+/// The first path of a `scale:` block that leads through a `$ref`.
+fn reference_on_the_way<'a, N: Node<'a>>(root: N, scale: N) -> Option<ScalePath> {
+    ScalePath::ALL.into_iter().find(|scale_path| {
+        let path = scale.text_at(&[scale_path.key()]).map(FieldPath::new);
+        path.is_some_and(|path| schema::has_reference(root, &path.segments()))
     })
 }
 

@@ -169,6 +169,27 @@ pub(super) fn of_composite<'a>(root: impl Node<'a>) -> Schema {
     }
 }
 
+/// Whether a `$ref` stands for a part of the schema of this node, or of a field that `keys` lead
+/// through.
+pub(super) fn has_reference<'a, N: Node<'a>>(node: N, keys: &[&str]) -> bool {
+    // A field that is named `$ref` has a schema for its value, and no string.
+    let is_reference = |node: N| node.text_at(&["$ref"]).is_some();
+    let mut branches = ["allOf", "anyOf", "oneOf"]
+        .into_iter()
+        .flat_map(|keyword| node.items_at(&[keyword]));
+    if is_reference(node) || branches.any(|branch| has_reference(branch, keys)) {
+        return true;
+    }
+    let Some((key, below)) = keys.split_first() else {
+        return false;
+    };
+    let field = node
+        .at(&["properties", key])
+        .or(node.get("additionalProperties"));
+    node.get("properties").is_some_and(is_reference)
+        || field.is_some_and(|field| has_reference(field, below))
+}
+
 /// A write to `/status` is validated against the schema of `status` alone, so the API server allows
 /// no keyword at the root that could speak of it.
 pub(super) fn against_status<'a>(root: impl Node<'a>) -> Option<&'static str> {

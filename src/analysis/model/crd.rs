@@ -154,4 +154,7 @@ pub(crate) struct Fragment {
     pub(crate) version: Option<String>,
     pub(crate) reason: String,
     pub(crate) at: Place,
+    /// Whether a generator makes the whole CRD from it. Unlike a patch or a template, it then
+    /// changes nothing about the finished copies.
+    pub(crate) is_source: bool,
 }
