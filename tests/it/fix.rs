@@ -1,6 +1,7 @@
 //! `fix` on files, and what it fixes on a real server.
 
 mod on_the_server;
+mod unneeded;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};

@@ -1,5 +1,7 @@
 //! CRDs beside the source that they are generated from.
 
+mod fields;
+
 use serde_json::{Value, json};
 
 use crate::support::docs::*;

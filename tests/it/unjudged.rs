@@ -233,3 +233,78 @@ fn a_baseline_of_a_later_or_leaner_release_opens() {
         "from-the-future"
     );
 }
+
+fn reference_to_a_part() -> Value {
+    json!({"$ref": "parts.yaml#/definitions/Part"})
+}
+
+#[test]
+fn a_crd_with_a_ref_on_a_scale_path_is_a_generators_source() {
+    let (root, part) = (
+        format!("{VERSION}/schema/openAPIV3Schema"),
+        reference_to_a_part(),
+    );
+    let described = part
+        .clone()
+        .with("/description", "A part")
+        .with("/type", "object");
+    let deep = crd("a").under(SCALE, "specReplicasPath", ".spec.pools.main.size");
+    for source in [
+        crd("a").with(&root, part.clone()),
+        crd("a").with(&root, described.clone()),
+        crd("a").with(SPEC, part.clone()),
+        crd("a").with(STATUS, described.clone()),
+        crd("a").with(STATUS, json!({"allOf": [part], "description": "A part"})),
+        crd("a").under(STATUS, "properties", part.clone()),
+        crd("a").under(STATUS, "properties/selector/$ref", "#/definitions/Text"),
+        deep.clone()
+            .under(SPEC, "properties/pools", object(json!({"main": part}))),
+        deep.under(
+            SPEC,
+            "properties/pools",
+            json!({"type": "object", "additionalProperties": part}),
+        ),
+        // The storage version does not scale, and keeps what the other one writes.
+        crd("a")
+            .with(&root, described)
+            .under(VERSION, "subresources", Value::Null)
+            .with("/spec/versions/-", version("v2")),
+    ] {
+        for content in [stream(std::slice::from_ref(&source)), source.to_string()] {
+            let tree = Tree::new().with("a.yaml", &content);
+            let ran = tree.run("check --for hpa -o json").exits(0);
+            assert_eq!(ran.list("findings"), [""; 0], "{content}");
+            assert_eq!(ran.list("types")[0]["verdict"], "unknown", "{content}");
+            tree.run("check --strict").exits(2);
+            tree.run("fix --unsafe --write").exits(0).complains("$ref");
+            assert_eq!(tree.read("a.yaml"), content);
+        }
+    }
+}
+
+#[test]
+fn a_ref_hides_no_fault_away_from_the_scale_paths_or_in_a_finished_copy() {
+    let pruned = crd("a").under(STATUS, "properties/replicas", Value::Null);
+    for faulty in [
+        pruned
+            .clone()
+            .under(STATUS, "properties/$ref", of_type("string")),
+        pruned
+            .clone()
+            .under(SPEC, "properties/template", reference_to_a_part()),
+        pruned.under(STATUS, "default", reference_to_a_part()),
+    ] {
+        assert_eq!(check(&[faulty], "").alarms(), ["error path-pruned"]);
+    }
+    let nosel = crd("a").under(SCALE, "labelSelectorPath", Value::Null);
+    Tree::new()
+        .with(
+            "source.yaml",
+            stream(&[nosel.clone().with(SPEC, reference_to_a_part())]),
+        )
+        .with("crd.yaml", stream(&[nosel]))
+        .with("hpa.yaml", stream(&[hpa("a")]))
+        .run("check")
+        .exits(1)
+        .prints("error[target-needs-selector]");
+}

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::analysis::model::{Consumer, Report, Service, TypeRow, Verdict};
+use super::ScaleSubresource;
+use crate::analysis::model::{Capability, Consumer, Report, Service, TypeRow, Verdict};
 use crate::analysis::{hpa, kubectl};
 
 #[derive(Clone, Debug, Default)]
@@ -29,7 +30,46 @@ pub(crate) struct Earlier {
     pub(crate) has_selector: bool,
 }
 
+/// Why a version has no use for what its status could tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unneeded {
+    /// Its schema allows only this count, so it scales only for PDBs.
+    OnlyCount(i64),
+    /// None of the consumers that it must serve needs it.
+    ByConsumers,
+}
+
 impl Expectations {
+    /// The consumers alone, for judging a CRD apart from its input.
+    pub(crate) fn of_consumers(&self) -> Self {
+        Self {
+            consumers: self.consumers.clone(),
+            consumers_by_crd: self.consumers_by_crd.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn needs_no_selector(&self, of: &ScaleSubresource<'_>) -> Option<Unneeded> {
+        self.unneeded(of, |consumer| consumer.needs(Capability::Selector))
+    }
+
+    /// The same for the status subresource.
+    pub(crate) fn needs_no_status(&self, of: &ScaleSubresource<'_>) -> Option<Unneeded> {
+        self.unneeded(of, Consumer::reads_status)
+    }
+
+    fn unneeded(
+        &self,
+        of: &ScaleSubresource<'_>,
+        needs_it: fn(&Consumer) -> bool,
+    ) -> Option<Unneeded> {
+        let served = self.consumers_of(Some(&of.crd.meta.name));
+        let is_unused = !served.is_empty() && !served.iter().copied().any(needs_it);
+        of.only_count()
+            .map(Unneeded::OnlyCount)
+            .or(is_unused.then_some(Unneeded::ByConsumers))
+    }
+
     /// Expects what scaled in a report to go on doing so.
     pub(crate) fn hold_to(&mut self, baseline: &Report) {
         let scaled = |row: &&TypeRow| {

@@ -1,7 +1,7 @@
 //! A source marker beside the CRD that was generated from it.
 
 use super::ScaleSubresource;
-use crate::analysis::model::{Marker, ScalePath, misspells};
+use crate::analysis::model::{GoReach, Marker, ScalePath, misspells};
 
 impl Marker {
     /// Whether the CRD was corrected without it: wherever they differ, the CRD has a path that
@@ -12,12 +12,16 @@ impl Marker {
                 (own, _) if own.map(|it| &it.path) == crd.path(scale_path) => true,
                 (_, None) => false,
                 (None, Some(_)) => true,
-                // The field may be newer than the CRD.
-                (Some(own), Some(_)) if self.field_at(&own.path).is_some() => false,
-                (Some(own), Some(right)) => {
-                    self.parent_of(&own.path).is_some()
-                        || misspells(own.path.as_str(), right.as_str())
-                }
+                (Some(own), Some(right)) => match self.reach(&own.path) {
+                    // The field may be newer than the CRD.
+                    GoReach::Field(_) => false,
+                    GoReach::Missing { segment, .. }
+                        if segment + 1 == own.path.segments().len() =>
+                    {
+                        true
+                    }
+                    _ => misspells(own.path.as_str(), right.as_str()),
+                },
             };
         self.paths.is_some()
             && self.difference(crd.version).is_some()

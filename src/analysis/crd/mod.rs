@@ -2,6 +2,7 @@
 
 mod copies;
 mod expectations;
+mod go_field;
 mod marker;
 mod proved;
 mod subresource;
@@ -9,7 +10,8 @@ mod suggest;
 mod tally;
 
 pub(crate) use copies::{Copies, CopiesKey, CopyIndex};
-pub(crate) use expectations::{Earlier, Expectations};
+pub(crate) use expectations::{Earlier, Expectations, Unneeded};
+pub(crate) use go_field::{GoField, MissingField, exported};
 pub(crate) use proved::Proved;
 pub(crate) use subresource::{Definition, Flaw, PathState, ScaleSubresource, TypeMismatch};
 pub(crate) use suggest::{Suggestion, respellings, selector_fields, suggest};

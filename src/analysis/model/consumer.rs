@@ -98,6 +98,11 @@ impl Consumer {
         self.needs.contains(&capability)
     }
 
+    /// Whether it needs anything that a controller writes.
+    pub(crate) fn reads_status(&self) -> bool {
+        self.needs(Capability::CurrentCount) || self.needs(Capability::Selector)
+    }
+
     pub(crate) fn is_autoscaler(&self) -> bool {
         self.is_horizontal() || self.needs(Capability::Selector)
     }

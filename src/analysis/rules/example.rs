@@ -27,8 +27,20 @@ const BESIDE: [(&str, &str); 2] = [
         "\
 package v1
 
+type ShardSpec struct {
+	Replicas *int32 `json:\"replicas,omitempty\"`
+}
+
+type ShardStatus struct {
+	Replicas int32  `json:\"replicas\"`
+	Selector string `json:\"selector,omitempty\"`
+}
+
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
-type Shard struct{}
+type Shard struct {
+	Spec   ShardSpec   `json:\"spec\"`
+	Status ShardStatus `json:\"status,omitempty\"`
+}
 ",
     ),
     (

@@ -46,10 +46,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             scale_path.key(),
             path.through(*segment)
         );
-        let help = format!(
-            "declare {path} with type {}, or name the field that holds this value",
-            scale_path.field_type()
-        );
+        let in_the_source = cx
+            .marker_of(subresource.crd, subresource.version)
+            .filter(|marker| marker.difference(subresource.version).is_none())
+            .and_then(|marker| marker.lacks(scale_path));
+        let addition = match in_the_source {
+            Some(missing) => missing.to_string(),
+            None => format!("declare {path} with type {}", scale_path.field_type()),
+        };
+        let help = format!("{addition}, or name the field that holds this value");
         let help = match subresource.crd.dialect {
             Dialect::Composite if path.is_under("status") => {
                 help + "; Crossplane keeps no unknown field of status itself"

@@ -45,14 +45,14 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 // A key in `spec` concerns every version, and is one mistake.
                 if !seen.contains(&stray) {
                     seen.push(stray);
-                    findings.push(report(subresource, stray));
+                    findings.push(report(cx, subresource, stray));
                 }
             }
         }
     }
 }
 
-fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
+fn report(cx: &Context<'_>, subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
     let key = &stray.key;
     let (message, help) = match stray.intent {
         Intent::Misspelt(known) => (
@@ -75,6 +75,15 @@ fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
             format!("the key {key:?} is unknown"),
             "remove it".to_owned(),
         ),
+    };
+    let is_unneeded = stray.stands_for() == Some(KnownKey::Status)
+        && cx.expected.needs_no_status(subresource).is_some();
+    let (help, remedy) = if is_unneeded {
+        let help = "remove it, unless the controller writes through /status";
+        let advice = format!("the key {key:?} is unknown where it stands; {help}");
+        (help.to_owned(), Remedy::ByHand(advice))
+    } else {
+        (help, remedy(subresource, stray))
     };
     let (fault, effect) = match stray.stands_for() {
         Some(KnownKey::Subresources | KnownKey::Scale) if !subresource.scales() => (
@@ -100,7 +109,7 @@ fn report(subresource: &ScaleSubresource<'_>, stray: &StrayKey) -> Finding {
         .label("the API server drops this key")
         .effect(effect)
         .help(help)
-        .remedy(remedy(subresource, stray))
+        .remedy(remedy)
         .breaks(fault.into_iter().flat_map(consumers::hurt_by))
         .risks(if fault.is_some() {
             Vec::new()

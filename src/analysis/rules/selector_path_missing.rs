@@ -18,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
         kind of metric, and so do KEDA and the VPA. The HPA is listed as usual, reports \
         InvalidSelector, and never scales on a metric. Name a string field, and have the \
         controller write its pods' selector there. Use `--for scale,pdb` for a type that is not \
-        meant to be autoscaled.",
+        meant to be autoscaled: it is then offered no selector.",
     example: Example {
         command: CHECK,
         documents: &[CRD],

@@ -1,24 +1,25 @@
 use super::Findings;
 use super::example::{CHECK, CRD, Example};
 use super::rule::Rule;
-use super::shared::scaling;
+use super::shared::{left_alone, scaling};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Change, Consumer, Edit, Fix, KnownKey, Link, Remedy, Safety, Severity, Version,
+    Change, Edit, Fix, KnownKey, Link, Remedy, Safety, Severity, Version,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "status-subresource-missing",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or note if the type allows only one count"),
     link: Some(Link::CurrentCount),
     loads: &[],
     traits: &[],
     summary: "Scale is declared without `status: {}`",
     explanation: "/scale works, but /status answers 404. A controller that writes through /status, as most \
         do, can then never set the current count or the selector. Adding the subresource changes \
-        behaviour: writes to the whole object no longer change its status.",
+        behaviour: writes to the whole object no longer change its status. So it is not \
+        offered to a type that allows only one count, or whose expected consumers read no status.",
     example: Example {
         command: CHECK,
         documents: &[CRD],
@@ -58,12 +59,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 )),
             ),
         };
-        let reads_status = |consumer: &&Consumer| {
-            consumer.needs(Capability::CurrentCount) || consumer.needs(Capability::Selector)
-        };
-        findings.push(RULE.on_version(subresource, message)
-                .effect("/status answers 404; only a write to the whole object sets the current count and the selector")
-                .help(help).remedy(remedy).risks(consumers::all().filter(reads_status)),
-        );
+        let finding = RULE
+            .on_version(subresource, message)
+            .effect("/status answers 404; only a write to the whole object sets the current count and the selector")
+            .help(help)
+            .remedy(remedy)
+            .risks(consumers::all().filter(|consumer| consumer.reads_status()));
+        findings.push(match cx.expected.needs_no_status(subresource) {
+            Some(why) => left_alone(finding, why),
+            None => finding,
+        });
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::check;
-use crate::analysis::model::{Problem, Report, ReportedFinding, Severity};
+use crate::analysis::model::{About, Problem, Report, ReportedFinding, Severity};
 use crate::analysis::report::{self, Settings};
 use crate::files::fix::{FileError, FixedText, Fixer, Original, ParseError};
 use crate::files::{Input, Source, Sources};
@@ -62,7 +62,8 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
 
     notices.iter().for_each(terminal::warn);
     let fixer = Fixer::new(options.allow_unsafe, &inventory.objects, &ignored)
-        .with_markers(&inventory.markers);
+        .with_markers(&inventory.markers)
+        .expecting(&settings.expected);
     let file_of = |finding: &ReportedFinding| Some(finding.location.as_ref()?.file.clone());
     let originals = HashSet::<_>::from_iter(
         findings
@@ -115,7 +116,11 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
             ))),
         }
     }
-    let (edited, failures) = of_markers.make(&sources.code, options.write.then_some(&given));
+    let (edited, failures) = of_markers.make(
+        &sources.code,
+        options.allow_unsafe,
+        options.write.then_some(&given),
+    );
     made += edited;
     problems.extend(failures);
     for row in types.iter().filter(|row| row.copy_of.is_none()) {
@@ -131,8 +136,14 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
                 .source
                 .as_ref()
                 .is_some_and(|at| !of_markers.rewrites(at));
+        let is_covered = matches!(finding.about, Some(About::Path(_)))
+            && finding
+                .source
+                .as_ref()
+                .is_some_and(|at| of_markers.covers(at));
         finding.is_of_a_crd()
             && (finding.severity == Severity::Error || is_in_the_source)
+            && !is_covered
             && finding.remedy.is_none()
             && finding.copy_of.is_none()
     };
@@ -145,13 +156,19 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
     let is_judged = types
         .iter()
         .any(|row| row.reason.is_none() && row.ignored_because.is_none());
+    // What --for makes a note, and has no fix, is nothing to fix.
+    let has_faults = findings.iter().any(|finding| {
+        finding.is_of_a_crd()
+            && file_of(finding).is_some_and(|file| faulty.contains(&file))
+            && (finding.severity > Severity::Note || finding.remedy.is_some())
+    });
     let fixes = if made == 1 { "fix" } else { "fixes" };
     match (made, options.write) {
         (0, _) if is_damaged => {}
         (0, _) if !is_judged && problems.is_empty() => {
             terminal::say("nothing to fix: no CRD with a scale subresource was judged")
         }
-        (0, _) if faulty.is_empty() && problems.is_empty() => terminal::say("nothing to fix"),
+        (0, _) if !has_faults && problems.is_empty() => terminal::say("nothing to fix"),
         (0, _) => terminal::say("no file was changed"),
         (_, false) => terminal::say(format_args!(
             "{made} {fixes} shown; --write applies what is shown"

@@ -11,8 +11,8 @@ use crate::analysis::context::Context;
 use crate::analysis::crd::{Definition, Expectations, ScaleSubresource};
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    About, Crd, Fix, GroupKind, Inventory, Item, Marker, Object, Remedy, ReportedFinding, RuleId,
-    Safety, Subject, TEST_DATA, Verdict,
+    About, Change, Crd, Fix, Generator, GroupKind, Inventory, Item, Location, Marker, Object,
+    Remedy, ReportedFinding, RuleId, Safety, ScalePath, Subject, TEST_DATA, Verdict,
 };
 use crate::analysis::{decode, rules};
 use crate::files::text;
@@ -25,7 +25,10 @@ pub(crate) struct Fixer<'a> {
     objects: HashMap<&'a GroupKind, Vec<&'a Arc<Object>>>,
     /// What the user has chosen to live with.
     ignored: HashSet<(&'a RuleId, &'a Subject, &'a Option<String>)>,
+    /// Where in the source those are.
+    ignored_at: Vec<&'a Location>,
     markers: &'a [Marker],
+    expected: Expectations,
 }
 
 #[derive(Debug, Default)]
@@ -84,14 +87,19 @@ impl<'a> Fixer<'a> {
         }
         let ignored = ignored
             .iter()
-            .filter(|it| it.ignored_because.as_deref() != Some(TEST_DATA))
-            .map(|it| (&it.rule, &it.subject, &it.version))
-            .collect();
+            .filter(|it| it.ignored_because.as_deref() != Some(TEST_DATA));
         Self {
             allow_unsafe,
             objects: by_kind,
-            ignored,
+            ignored_at: ignored
+                .clone()
+                .filter_map(|it| it.source.as_deref())
+                .collect(),
+            ignored: ignored
+                .map(|it| (&it.rule, &it.subject, &it.version))
+                .collect(),
             markers: &[],
+            expected: Expectations::default(),
         }
     }
 
@@ -99,8 +107,22 @@ impl<'a> Fixer<'a> {
         Self { markers, ..self }
     }
 
+    pub(crate) fn expecting(self, expected: &Expectations) -> Self {
+        Self {
+            expected: expected.of_consumers(),
+            ..self
+        }
+    }
+
+    /// The one behind a version before its fixes, or the one that they catch up with.
+    fn marker(&self, old: &ScaleSubresource<'_>, new: &ScaleSubresource<'_>) -> Option<&'a Marker> {
+        let is_caught_up_with = |it: &&Marker| it.difference(new.version).is_none();
+        self.marker_of(old)
+            .or_else(|| self.marker_of(new).filter(is_caught_up_with))
+    }
+
     /// The one that the version is generated from, or was until it was corrected.
-    fn marker(&self, of: &ScaleSubresource<'_>) -> Option<&'a Marker> {
+    fn marker_of(&self, of: &ScaleSubresource<'_>) -> Option<&'a Marker> {
         let is_its = |it: &&Marker| {
             it.is_of(&of.crd.kind)
                 && it.version == of.version.name
@@ -116,8 +138,54 @@ impl<'a> Fixer<'a> {
         let (before, after) = (self.judge(before), self.judge(after));
         let versions = before.subresources.iter().zip(&after.subresources);
         versions
-            .filter_map(|(old, new)| MarkerFix::new(self.marker(old)?, old, new))
+            .filter_map(|(old, new)| {
+                let marker = self.marker(old, new)?;
+                MarkerFix::new(marker, old, new, |scale_path| {
+                    self.wants_field(marker, new, scale_path)
+                })
+            })
             .collect()
+    }
+
+    fn wants_field(
+        &self,
+        marker: &Marker,
+        of: &ScaleSubresource<'_>,
+        scale_path: ScalePath,
+    ) -> bool {
+        let is_ignored = marker
+            .path(scale_path)
+            .is_some_and(|path| self.ignored_at.contains(&&*path.at));
+        let is_unneeded =
+            scale_path == ScalePath::Selector && self.expected.needs_no_selector(of).is_some();
+        of.version.served && !is_ignored && !is_unneeded
+    }
+
+    /// Whether the fix declares a field that the Go type does not get, and whose lack no rule
+    /// could see there. The CRD would then look sound until it is generated again.
+    fn outruns_source(&self, crd: &Crd, fix: &Fix) -> bool {
+        let is_its = |it: &&Marker| {
+            it.generator == Generator::ControllerGen
+                && it.paths.is_some()
+                && it.is_of(&crd.kind)
+                && fix
+                    .within
+                    .as_ref()
+                    .is_some_and(|version| version.name == it.version)
+        };
+        let Some(marker) = self.markers.iter().find(is_its) else {
+            return false;
+        };
+        fix.edits.iter().any(|edit| match &edit.change {
+            Change::Declare {
+                path, scale_path, ..
+            } => {
+                let missing = marker.missing_field(path, *scale_path);
+                marker.field_at(path).is_none()
+                    && !missing.is_some_and(|it| it.is_certain || it.is_plain() && marker.is_given)
+            }
+            _ => false,
+        })
     }
 
     /// Fixes every CRD of a file. A file with a document that does not parse is refused whole.
@@ -183,8 +251,8 @@ impl<'a> Fixer<'a> {
     fn remedies(&self, crd: &Arc<Crd>) -> Vec<(String, Remedy)> {
         let objects = self.objects_of(crd).cloned().map(Item::Object);
         let inventory: Inventory = objects.chain([Item::Crd(crd.clone())]).collect();
-        let (definitions, expected) = (definitions(&inventory), Expectations::default());
-        let cx = Context::new(&inventory, &definitions, &expected);
+        let definitions = definitions(&inventory);
+        let cx = Context::new(&inventory, &definitions, &self.expected);
         let mut findings = rules::run(rules::DEFINITIONS.iter(), &cx).all;
         findings.retain(|it| {
             !self
@@ -215,7 +283,10 @@ impl<'a> Fixer<'a> {
             return text;
         };
         let mut blocked = Vec::new();
-        let fixed = self.as_far_as_it_goes(&text, nth, &crd, self.allow_unsafe, &mut blocked);
+        let is_allowed = |fix: &Fix| {
+            (self.allow_unsafe || fix.safety == Safety::Safe) && !self.outruns_source(&crd, fix)
+        };
+        let fixed = self.as_far_as_it_goes(&text, nth, &crd, is_allowed, &mut blocked);
         all.made.extend(fixed.made);
 
         let mut by_hand = Vec::new();
@@ -225,17 +296,20 @@ impl<'a> Fixer<'a> {
                 Remedy::Fix(fix) => all.left.push(
                     match blocked.iter().find(|(other, _)| other.edits == fix.edits) {
                         Some(&(_, obstacle)) => Left::Blocked(fix, obstacle),
+                        None if self.outruns_source(&crd, &fix) => {
+                            Left::Blocked(fix, Obstacle::NotInSource)
+                        }
                         None => Left::Unsafe(fix),
                     },
                 ),
             }
         }
-        let in_full = self.as_far_as_it_goes(&text, nth, &crd, true, &mut blocked);
+        let in_full = self.as_far_as_it_goes(&text, nth, &crd, |_| true, &mut blocked);
         by_hand.extend(generator::for_the_source(
             &self.judge(&crd),
             &self.judge(&in_full.crd),
             generator,
-            |version| self.marker(version).is_some(),
+            |old, new| self.marker(old, new).is_some(),
         ));
         all.of_markers.extend(self.marker_fixes(&crd, &fixed.crd));
         all.of_markers_in_full
@@ -256,7 +330,7 @@ impl<'a> Fixer<'a> {
         text: &str,
         nth: usize,
         crd: &Arc<Crd>,
-        allow_unsafe: bool,
+        is_allowed: impl Fn(&Fix) -> bool,
         blocked: &mut Vec<(Fix, Obstacle)>,
     ) -> Fixed {
         let at_first = self.verdicts(crd);
@@ -267,7 +341,7 @@ impl<'a> Fixer<'a> {
                 made: Vec::new(),
             };
             let mut step_back = None;
-            while let Some(fix) = self.next_fix(&state, allow_unsafe, blocked) {
+            while let Some(fix) = self.next_fix(&state, &is_allowed, blocked) {
                 let text = (fix.edits.iter())
                     .try_fold(state.text.clone(), |text, edit| edited(&text, nth, edit));
                 match text
@@ -294,7 +368,7 @@ impl<'a> Fixer<'a> {
     fn next_fix(
         &self,
         state: &Fixed,
-        allow_unsafe: bool,
+        is_allowed: impl Fn(&Fix) -> bool,
         blocked: &[(Fix, Obstacle)],
     ) -> Option<Fix> {
         let tried = || blocked.iter().map(|(fix, _)| fix).chain(&state.made);
@@ -304,8 +378,7 @@ impl<'a> Fixer<'a> {
                 let Remedy::Fix(fix) = remedy else {
                     return None;
                 };
-                let is_allowed = allow_unsafe || fix.safety == Safety::Safe;
-                (is_allowed && tried().all(|other| other.edits != fix.edits)).then_some(fix)
+                (is_allowed(&fix) && tried().all(|other| other.edits != fix.edits)).then_some(fix)
             })
     }
 }

@@ -1,6 +1,6 @@
 //! What an edit of the file cannot do: changes to the code that generates it.
 
-use crate::analysis::crd::{Definition, ScaleSubresource};
+use crate::analysis::crd::{Definition, GoField, ScaleSubresource, exported};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{FieldPath, Generator, ScalePath};
 use crate::files::yaml::Cursor;
@@ -74,12 +74,7 @@ impl Generator {
     pub(super) fn field(self, path: &FieldPath, scale_path: ScalePath) -> String {
         let (name, is_selector) = (path.last(), scale_path == ScalePath::Selector);
         match self {
-            // A pointer, so that a count of 0 is not left out when the controller writes the object.
-            Self::ControllerGen => format!(
-                "{} {} `json:\"{name},omitempty\"`",
-                exported(name),
-                if is_selector { "string" } else { "*int32" }
-            ),
+            Self::ControllerGen => GoField::new(path, scale_path).to_string(),
             Self::KubeRs => format!(
                 // A None would be written as null, which the API server refuses at a scale path.
                 "#[serde(rename = {name:?}, skip_serializing_if = \"Option::is_none\")] pub {}: Option<{}>,",
@@ -91,13 +86,7 @@ impl Generator {
 
     pub(super) fn selector_line(self, path: &FieldPath) -> String {
         match self {
-            Self::ControllerGen => {
-                let fields: Vec<String> = path.segments().into_iter().map(exported).collect();
-                format!(
-                    "obj.{} = labels.SelectorFromSet(podLabels).String()",
-                    fields.join(".")
-                )
-            }
+            Self::ControllerGen => go_selector_line(path.segments().into_iter().map(exported)),
             Self::KubeRs => {
                 let fields: Vec<String> = path.segments().into_iter().map(snake_case).collect();
                 format!(
@@ -109,14 +98,12 @@ impl Generator {
     }
 }
 
-fn exported(name: &str) -> String {
-    let mut letters = name.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
+/// `fields` are the Go names along the path of the selector.
+pub(super) fn go_selector_line(fields: impl Iterator<Item = String>) -> String {
+    format!(
+        "obj.{} = labels.SelectorFromSet(podLabels).String()",
+        Vec::from_iter(fields).join(".")
+    )
 }
 
 fn snake_case(name: &str) -> String {
@@ -136,14 +123,14 @@ pub(super) fn for_the_source(
     before: &Definition<'_>,
     after: &Definition<'_>,
     generator: Option<Generator>,
-    has_marker: impl Fn(&ScaleSubresource<'_>) -> bool,
+    has_marker: impl Fn(&ScaleSubresource<'_>, &ScaleSubresource<'_>) -> bool,
 ) -> Vec<(String, String)> {
     let mut advice = Vec::new();
     for (old, new) in before
         .subresources
         .iter()
         .zip(&after.subresources)
-        .filter(|(old, _)| !has_marker(old))
+        .filter(|(old, new)| !has_marker(old, new))
     {
         let fixed: Vec<(ScalePath, &FieldPath)> = ScalePath::ALL
             .into_iter()

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::analysis::crd::ScaleSubresource;
+use super::generator::go_selector_line;
+use crate::analysis::crd::{MissingField, PathState, ScaleSubresource, exported};
 use crate::analysis::model::{FieldPath, Generator, Location, Marker, PerPath, ScalePath};
 
 /// What must change in the source for a version to be generated as it is after a fix.
@@ -13,7 +14,7 @@ pub(crate) struct MarkerFix<'m> {
     paths: PerPath<Option<FieldPath>>,
     /// The whole marker, as it should be.
     pub(crate) declaration: String,
-    /// The paths whose field is new.
+    /// The paths whose field the source lacks.
     fields: Vec<(ScalePath, FieldPath)>,
     /// The path that the controller has yet to write its selector to.
     selector: Option<FieldPath>,
@@ -24,22 +25,28 @@ pub(crate) struct MarkerFix<'m> {
 pub(crate) type Step = (Arc<Location>, String);
 
 impl<'m> MarkerFix<'m> {
-    /// `None` if the source is right as it is.
+    /// `None` if the source is right as it is. `is_wanted` says of a path that was there all
+    /// along whether its missing field is to be added.
     pub(super) fn new(
         marker: &'m Marker,
         old: &ScaleSubresource<'_>,
         new: &ScaleSubresource<'_>,
+        is_wanted: impl Fn(ScalePath) -> bool,
     ) -> Option<Self> {
         let is_marked = |scale_path, path: &FieldPath| {
             marker.path(scale_path).is_some_and(|it| it.path == *path)
         };
         let fixed = |scale_path| {
             let path = new.working_path(scale_path)?;
-            (!old.paths[scale_path].works() || !is_marked(scale_path, path)).then_some(path)
+            let is_lacking = marker.lacks(scale_path).is_some() && is_wanted(scale_path);
+            (!old.paths[scale_path].works() || !is_marked(scale_path, path) || is_lacking)
+                .then_some(path)
         };
-        let is_new = |path: &&FieldPath| {
+        let is_new = |scale_path, path: &FieldPath| {
+            let is_declared = new.paths[scale_path] == PathState::Sound;
+            let missing = marker.missing_field(path, scale_path);
             old.version.schema.along(path).len() < new.version.schema.along(path).len()
-                || marker.parent_of(path).is_some() && marker.field_at(path).is_none()
+                || is_declared && missing.is_some_and(|it| it.is_certain)
         };
         let fix = Self {
             marker,
@@ -48,7 +55,8 @@ impl<'m> MarkerFix<'m> {
             fields: ScalePath::ALL
                 .into_iter()
                 .filter_map(|scale_path| {
-                    Some((scale_path, fixed(scale_path).filter(is_new)?.clone()))
+                    let path = fixed(scale_path).filter(|path| is_new(scale_path, path))?;
+                    Some((scale_path, path.clone()))
                 })
                 .collect(),
             selector: fixed(ScalePath::Selector)
@@ -105,23 +113,74 @@ impl<'m> MarkerFix<'m> {
         ScalePath::ALL.into_iter().filter_map(edit).collect()
     }
 
-    /// What only the author can do: add the fields, and fill them.
-    pub(crate) fn steps(&self) -> Vec<Step> {
+    /// Whether it says all that is to be done about the path at this place in the marker.
+    pub(crate) fn covers(&self, at: &Location) -> bool {
+        ScalePath::ALL.into_iter().any(|scale_path| {
+            let gets_field = self.fields.iter().any(|(own, _)| *own == scale_path);
+            self.marker.path(scale_path).is_some_and(|marked| {
+                *marked.at == *at
+                    && (gets_field || Some(&marked.path) != self.paths[scale_path].as_ref())
+            })
+        })
+    }
+
+    /// The fields that an edit can add to the Go structs.
+    pub(crate) fn additions(&self) -> impl Iterator<Item = MissingField<'m>> {
+        let marker = self.marker;
+        let missing = self
+            .fields
+            .iter()
+            .filter_map(move |(scale_path, path)| marker.missing_field(path, *scale_path));
+        missing.filter(move |it| it.is_plain() && marker.is_given)
+    }
+
+    fn field_step(
+        &self,
+        scale_path: ScalePath,
+        path: &FieldPath,
+        is_added: impl Fn(&MissingField<'_>) -> bool,
+    ) -> Step {
+        let marker = self.marker;
+        let Some(missing) = marker.missing_field(path, scale_path) else {
+            let field = marker.generator.field(path, scale_path);
+            return (marker.at.clone(), format!("declare {path} with: {field}"));
+        };
+        let (parent, field) = (missing.parent, &missing.field);
+        let words = match is_added(&missing) {
+            true if field.is_pointer() => {
+                format!("{} gets {field}; generate its DeepCopy again", parent.name)
+            }
+            true => format!("{} gets {field}", parent.name),
+            false => missing.to_string(),
+        };
+        (parent.end.clone(), words)
+    }
+
+    /// With the names that the fields have in the source, where those are known.
+    fn selector_line(&self, path: &FieldPath) -> String {
+        let marker = self.marker;
+        if marker.generator != Generator::ControllerGen {
+            return marker.generator.selector_line(path);
+        }
+        let name = |(index, key)| {
+            let so_far = path.through(index);
+            let existing = marker.field_at(&so_far).map(|field| field.name.clone());
+            let new = marker.missing_field(&so_far, ScalePath::Selector);
+            existing
+                .or(new.map(|it| it.field.name))
+                .unwrap_or_else(|| exported(key))
+        };
+        go_selector_line(path.segments().into_iter().enumerate().map(name))
+    }
+
+    /// What becomes of the new fields, and what only the author can do: add the rest, and fill them.
+    pub(crate) fn steps(&self, is_added: impl Fn(&MissingField<'_>) -> bool) -> Vec<Step> {
         let (marker, generator) = (self.marker, self.marker.generator);
         let fields = self
             .fields
             .iter()
             .filter(|(_, path)| marker.field_at(path).is_none())
-            .map(|(scale_path, path)| {
-                let field = generator.field(path, *scale_path);
-                match marker.parent_of(path) {
-                    Some(parent) => (
-                        parent.end.clone(),
-                        format!("add to {}: {field}", parent.name),
-                    ),
-                    None => (marker.at.clone(), format!("declare {path} with: {field}")),
-                }
-            });
+            .map(|(scale_path, path)| self.field_step(*scale_path, path, &is_added));
         let selector = self.selector.iter().filter(|path| {
             self.fields.iter().any(|(_, new)| new == *path)
                 || marker.path(ScalePath::Selector).is_none()
@@ -129,7 +188,7 @@ impl<'m> MarkerFix<'m> {
         let selector = selector.map(|path| {
             format!(
                 "have the controller fill the selector: {}",
-                generator.selector_line(path)
+                self.selector_line(path)
             )
         });
         let status = self.opens_status.then(|| {

@@ -4,11 +4,13 @@ mod edit;
 mod file;
 mod fixer;
 mod generator;
+mod go_struct;
 mod marker;
 mod splice;
 
 pub(crate) use file::{FileError, Original};
 pub(crate) use fixer::{FixedText, Fixer, Left, ParseError};
+pub(crate) use go_struct::with_fields;
 pub(crate) use marker::{MarkerFix, replaced};
 
 #[cfg(test)]

@@ -24,6 +24,10 @@ pub(crate) enum Obstacle {
     Unwritable,
     #[error("it would make a verdict worse, as the path that it brings in does not work")]
     Worsens,
+    #[error(
+        "the field cannot be added to its Go type from here, and the next generation would drop it"
+    )]
+    NotInSource,
 }
 
 impl Splice {

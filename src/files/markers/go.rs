@@ -1,4 +1,4 @@
-//! kubebuilder markers, and the structs of their package.
+//! kubebuilder markers, and the types of their package.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -7,11 +7,19 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tree_sitter::{Node, Parser};
 
-use crate::analysis::model::{Generator, Location, Marker, Struct, StructField, Structs};
+use crate::analysis::model::{Generator, GoType, GoTypes, Location, Marker, Struct, StructField};
 use crate::files::Source;
 use crate::files::layout::within_repository;
 
 pub(super) const SCALE: &str = "+kubebuilder:subresource:scale";
+
+/// With one of these, the fields of a struct do not say what its schema keeps.
+const OPENING: [&str; 4] = [
+    "+kubebuilder:pruning:PreserveUnknownFields",
+    "+kubebuilder:validation:XPreserveUnknownFields",
+    "+kubebuilder:validation:Schemaless",
+    "+kubebuilder:validation:Type",
+];
 
 /// What one file adds to its package.
 #[derive(Default)]
@@ -19,7 +27,9 @@ struct Part {
     package: Option<String>,
     group: Option<String>,
     version: Option<String>,
-    structs: Vec<Struct>,
+    types: Vec<(String, GoType)>,
+    /// The type of the receiver, and the name.
+    methods: Vec<(String, String)>,
     /// With what only the whole package knows left empty.
     markers: Vec<Marker>,
 }
@@ -35,19 +45,22 @@ pub(super) fn markers(files: &[&Source], kinds: &HashSet<&[u8]>) -> Vec<Marker> 
         said(|it| &it.group),
         said(|it| &it.version).or(said(|it| &it.package)),
     );
-    let (structs, markers): (Vec<_>, Vec<_>) =
-        parts.into_iter().map(|it| (it.structs, it.markers)).unzip();
-    let structs = Arc::new(Structs::from_iter(
-        structs
-            .into_iter()
-            .flatten()
-            .map(|it| (it.name.clone(), it)),
-    ));
+    let (mut types, mut markers) = (GoTypes::default(), Vec::new());
+    for part in parts {
+        for (name, declared) in part.types {
+            types.declare(name, declared);
+        }
+        for (receiver, name) in part.methods {
+            types.add_method(receiver, name);
+        }
+        markers.extend(part.markers);
+    }
+    let types = Arc::new(types);
     let regenerate = regenerate(files.first().and_then(|it| it.real_path()).as_deref());
-    let completed = markers.into_iter().flatten().map(|marker| Marker {
+    let completed = markers.into_iter().map(|marker| Marker {
         group: group.clone(),
         version: version.clone().unwrap_or_default(),
-        structs: structs.clone(),
+        types: types.clone(),
         regenerate: regenerate.clone(),
         ..marker
     });
@@ -134,9 +147,11 @@ fn read(source: &Source, kinds: &HashSet<&[u8]>) -> Option<Part> {
                 part.package = node.named_child(0).map(|it| file.text(it).to_owned())
             }
             "type_spec" => {
-                part.structs.extend(file.structure(node));
+                part.types.extend(file.declared(node, &comments));
                 part.markers.extend(file.root_type(node, &comments, kinds));
             }
+            "type_alias" => part.types.extend(file.declared(node, &comments)),
+            "method_declaration" => part.methods.extend(file.method(node)),
             _ => {}
         }
         comments.clear();
@@ -201,42 +216,97 @@ impl<'a> File<'a> {
             kind: self.text(name).to_owned(),
             at: self.place(scale.unwrap_or(name))?,
             paths: scale.map(|it| super::paths(self.name, self.text, it.byte_range(), |_| true)),
-            structs: Arc::default(),
+            types: Arc::default(),
             regenerate: String::new(),
             is_given: true,
         })
     }
 
-    fn structure(&self, node: Node<'_>) -> Option<Struct> {
-        let body = node
-            .child_by_field_name("type")
-            .filter(|it| it.kind() == "struct_type")?;
-        let list = body.named_child(0)?;
+    fn opens(&self, comments: &[Node<'_>]) -> bool {
+        let mut markers = comments.iter().filter_map(|it| self.marker(*it));
+        markers.any(|marker| OPENING.iter().any(|start| marker.starts_with(start)))
+    }
+
+    fn declared(&self, node: Node<'_>, comments: &[Node<'_>]) -> Option<(String, GoType)> {
+        let name = self.text(node.child_by_field_name("name")?);
+        let (body, is_open) = (node.child_by_field_name("type")?, self.opens(comments));
+        let declared = match body.kind() {
+            _ if node.has_error() => GoType::Unclear,
+            "struct_type" => GoType::Struct(self.structure(name, body, is_open)?),
+            _ => GoType::Like {
+                other: self.text(body).to_owned(),
+                is_open,
+            },
+        };
+        Some((name.to_owned(), declared))
+    }
+
+    fn structure(&self, name: &str, body: Node<'_>, is_open: bool) -> Option<Struct> {
+        let list = children(body).pop()?;
+        let end = list.children(&mut list.walk()).last()?;
+        let (mut fields, mut comments) = (Vec::new(), Vec::new());
+        for node in children(list) {
+            if node.kind() == "comment" {
+                comments.push(node);
+            } else {
+                fields.extend(self.fields(node, self.opens(&comments))?);
+                comments.clear();
+            }
+        }
         Some(Struct {
-            name: self.text(node.child_by_field_name("name")?).to_owned(),
-            fields: children(list)
-                .into_iter()
-                .filter_map(|it| self.field(it))
-                .collect(),
-            end: self.place(list.children(&mut list.walk()).last()?)?,
+            name: name.to_owned(),
+            fields,
+            is_open,
+            end: self.place(end)?,
+            end_offset: end.start_byte(),
         })
     }
 
-    fn field(&self, node: Node<'_>) -> Option<StructField> {
-        let type_name = self.text(node.child_by_field_name("type")?);
-        let (_, json) = self
-            .text(node.child_by_field_name("tag")?)
-            .split_once("json:\"")?;
-        let mut words = json.split('"').next()?.split(',');
-        let name = node
-            .child_by_field_name("name")
-            .map_or(type_name, |it| self.text(it));
-        Some(StructField {
+    /// One declaration may have several names, or none if it embeds a type.
+    fn fields(&self, node: Node<'_>, is_open: bool) -> Option<Vec<StructField>> {
+        let (type_name, at) = (
+            self.text(node.child_by_field_name("type")?),
+            self.place(node)?,
+        );
+        // A tag in double quotes escapes its own.
+        let tag = node
+            .child_by_field_name("tag")
+            .map(|tag| self.text(tag).replace('\\', ""))
+            .unwrap_or_default();
+        let json = ["`json:\"", "\"json:\"", " json:\""]
+            .into_iter()
+            .find_map(|start| tag.split_once(start)?.1.split('"').next());
+        let has = |option| json.is_some_and(|json| json.split(',').skip(1).any(|it| it == option));
+        let key = json.and_then(|json| json.split(',').next());
+        let field = |name: &str, untagged_key: &str| StructField {
             name: name.to_owned(),
-            key: words.next()?.to_owned(),
+            key: if has("inline") {
+                ""
+            } else {
+                key.unwrap_or(untagged_key)
+            }
+            .to_owned(),
             type_name: type_name.to_owned(),
-            omits_zero: words.any(|it| it == "omitempty" || it == "omitzero"),
-            at: self.place(node)?,
-        })
+            omits_zero: has("omitempty") || has("omitzero"),
+            is_open,
+            at: at.clone(),
+        };
+        let mut fields = Vec::from_iter(
+            node.children_by_field_name("name", &mut node.walk())
+                .map(|name| field(self.text(name), self.text(name))),
+        );
+        if fields.is_empty() {
+            fields.push(field(type_name.rsplit('.').next()?, ""));
+        }
+        Some(fields)
+    }
+
+    fn method(&self, node: Node<'_>) -> Option<(String, String)> {
+        let receiver = node.child_by_field_name("receiver")?.named_child(0)?;
+        let type_name = self.text(receiver.child_by_field_name("type")?);
+        Some((
+            type_name.trim_start_matches('*').to_owned(),
+            self.text(node.child_by_field_name("name")?).to_owned(),
+        ))
     }
 }

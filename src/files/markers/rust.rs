@@ -86,7 +86,7 @@ impl Attributes {
             paths: Some(super::paths(file, text, scale, |at| {
                 self.tokens.iter().any(|it| it.contains(&at))
             })),
-            structs: Arc::default(),
+            types: Arc::default(),
             regenerate: "regenerate the CRD with the program that prints `crd()`".to_owned(),
             is_given: true,
         })

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::unneeded::{left_alone, only_for_pdbs};
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::crd::{PathState, ScaleSubresource, Suggestion, selector_fields, suggest};
@@ -34,9 +35,32 @@ pub(crate) fn check_paths(
                 .into_iter()
                 .filter(counts)
                 .filter_map(|scale_path| {
-                    check(subresource, scale_path, &subresource.paths[scale_path])
+                    let finding = check(subresource, scale_path, &subresource.paths[scale_path])?;
+                    Some(without_unneeded_selector(
+                        cx,
+                        subresource,
+                        scale_path,
+                        finding,
+                    ))
                 }),
         );
+    }
+}
+
+/// Offers no selector to a type that has no use for one. A slip in a path that its author did
+/// write is still corrected.
+fn without_unneeded_selector(
+    cx: &Context<'_>,
+    subresource: &ScaleSubresource<'_>,
+    scale_path: ScalePath,
+    finding: Finding,
+) -> Finding {
+    let has_none = subresource.paths[scale_path].fault(scale_path) == Some(Fault::NoSelector);
+    let is_a_slip = subresource.path(scale_path).is_some()
+        && matches!(finding.help.remedy.as_deref(), Some(Remedy::Fix(fix)) if fix.safety == Safety::Safe);
+    match cx.expected.needs_no_selector(subresource) {
+        Some(why) if has_none && !is_a_slip => left_alone(finding, why),
+        _ => finding,
     }
 }
 
@@ -135,13 +159,15 @@ fn unless_unneeded(
     fault: Option<Fault>,
 ) -> Finding {
     match (fault, subresource.only_count()) {
-        (Some(Fault::NoSelector | Fault::StatusLost), Some(count)) => finding.level(Severity::Note).effect(format!(
-            "none for PDBs, which alone have a use for /scale of a type whose count is always {count}"
-        )),
+        (Some(Fault::NoSelector | Fault::StatusLost), Some(count)) => only_for_pdbs(finding, count),
         (Some(Fault::NoSelector), _) if !subresource.crd.namespaced => {
             // A path that leads nowhere is still a slip of its author's.
-            let level = subresource.path(ScalePath::Selector).map_or(Severity::Note, |_| Severity::Warning);
-            finding.level(level).effect("none: autoscalers cannot reach a cluster-scoped type, with a selector or without")
+            let level = subresource
+                .path(ScalePath::Selector)
+                .map_or(Severity::Note, |_| Severity::Warning);
+            finding.level(level).effect(
+                "none: autoscalers cannot reach a cluster-scoped type, with a selector or without",
+            )
         }
         _ => finding,
     }
@@ -161,21 +187,28 @@ pub(crate) fn effect(subresource: &ScaleSubresource<'_>, scale_path: ScalePath) 
             "the API server refuses every object that sets the count, and every write through \
              /scale"
         }
-        ScalePath::Spec if *state != PathState::Absent => {
-            "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
-             FailedGetScale"
-        }
-        ScalePath::Spec => "/scale gives no count",
+        ScalePath::Spec if *state == PathState::Absent => "/scale gives no count",
         ScalePath::Status if refuses_writes => {
             "the API server refuses every status write that sets the field, so autoscalers get no \
              status"
         }
+        ScalePath::Selector if refuses_writes => {
+            "the API server refuses every write that sets the field; an HPA gets InvalidSelector"
+        }
+        _ => effect_of_losing(scale_path),
+    }
+}
+
+/// What people see when the value at a path is dropped.
+pub(crate) fn effect_of_losing(scale_path: ScalePath) -> &'static str {
+    match scale_path {
+        ScalePath::Spec => {
+            "kubectl scale prints \"scaled\", exits 0 and changes nothing; an HPA gets \
+             FailedGetScale"
+        }
         ScalePath::Status => {
             "the current count always reads 0: kubectl scale --timeout never ends, and \
              AverageValue targets misjudge the load"
-        }
-        ScalePath::Selector if refuses_writes => {
-            "the API server refuses every write that sets the field; an HPA gets InvalidSelector"
         }
         ScalePath::Selector => {
             "an HPA is listed as usual, gets InvalidSelector and never scales on a metric; KEDA \
