@@ -5,8 +5,8 @@ inputs:
     description: check reads the files; prove runs them on a throwaway control plane
     default: check
   paths:
-    description: Files and folders to check, one a line
-    default: .
+    description: Files and folders to check, one a line. By default the repository, or for prove what [prove] in .scalecheck.toml names
+    default: ""
   for:
     description: The consumers that every type must serve, such as hpa,pdb
     default: ""

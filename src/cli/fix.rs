@@ -11,7 +11,7 @@ pub(super) struct Args {
     /// Apply the fixes to the files
     #[arg(long)]
     write: bool,
-    /// Also make the fixes that change behaviour: adding `status: {}` or a schema field
+    /// Also make the fixes that change behaviour: adding `status: {}`, or a field to a schema or a Go type
     #[arg(long = "unsafe")]
     allow_unsafe: bool,
     #[command(flatten)]

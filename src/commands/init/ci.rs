@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::survey::{Language, Survey};
+use super::operator::{Language, Operator};
+use super::survey::Survey;
 use crate::files::{Source, as_json};
 use crate::output::terminal::shell_word;
 
@@ -123,9 +124,9 @@ fn name(survey: &Survey) -> String {
 }
 
 fn github(survey: &Survey, install: Install) -> String {
-    let language = survey.operator.as_ref().map(|it| it.language);
+    let language = survey.operator.as_ref().map(|it| it.program.language);
     let commands = std::iter::once(survey.check() + " -o github").chain(survey.prove());
-    let go = match language {
+    let toolchain = match language {
         Some(Language::Go) => format!(
             "      - uses: actions/setup-go@v6\n        with:\n          go-version-file: {}\n",
             match survey.below.as_str() {
@@ -135,7 +136,11 @@ fn github(survey: &Survey, install: Install) -> String {
                     .replace("${{", "$ {{"),
             }
         ),
-        _ => String::new(),
+        Some(Language::Python) => {
+            "      - uses: actions/setup-python@v6\n        with: {python-version: '3.x'}\n"
+                .to_owned()
+        }
+        Some(Language::Rust) | None => String::new(),
     };
     let name = name(survey);
     let version = env!("CARGO_PKG_VERSION");
@@ -184,7 +189,7 @@ jobs:
     runs-on: ubuntu-latest # it has helm and kustomize
     steps:
       - uses: actions/checkout@v6
-{go}{install}{servers}{steps}"
+{toolchain}{install}{servers}{steps}"
     )
 }
 
@@ -218,17 +223,40 @@ fn gitlab(survey: &Survey, install: Install, stage: Option<&str>) -> String {
 
     // The servers of the sandbox need glibc, which Alpine lacks.
     let prove = survey.operator.as_ref().map(|operator| {
-        let (image, setup) = match (operator.language, install) {
-            (Language::Rust, _) => ("rust", None),
-            (Language::Go, Install::FromRelease(_)) => ("golang", None),
-            (Language::Go, Install::FromSource) => (
-                "rust",
-                Some("apt-get update && apt-get install -y golang-go".to_owned()),
-            ),
-        };
+        let (image, setup) = to_prove_in(operator, install);
         job(&(name(survey) + "-prove"), image, setup, survey.prove())
     });
     check + &prove.unwrap_or_default()
+}
+
+/// A Debian image, and the command that adds what it lacks.
+fn to_prove_in(operator: &Operator, install: Install) -> (&'static str, Option<String>) {
+    let (language, inputs) = (operator.program.language, &operator.inputs);
+    let image = match (language, install) {
+        (Language::Go, Install::FromRelease(_)) => "golang",
+        (Language::Python, Install::FromRelease(_)) => "python",
+        _ => "rust",
+    };
+    let renderers = [
+        (&inputs.kustomize, "sigs.k8s.io/kustomize/kustomize/v5"),
+        (&inputs.helm, "helm.sh/helm/v3/cmd/helm"),
+    ];
+    let renderers = renderers.into_iter().filter(|(used, _)| !used.is_empty());
+    let renderers = Vec::from_iter(
+        renderers.map(|(_, it)| format!("GOBIN=/usr/local/bin go install {it}@latest")),
+    );
+    let lacks_go = image != "golang" && (language == Language::Go || !renderers.is_empty());
+    let lacks_python = image != "python" && language == Language::Python;
+    let packages = [
+        lacks_go.then_some("golang-go"),
+        lacks_python.then_some("python3-venv"),
+    ];
+    let packages = Vec::from_iter(packages.into_iter().flatten()).join(" ");
+    let apt =
+        (!packages.is_empty()).then(|| format!("apt-get update && apt-get install -y {packages}"));
+    let python = lacks_python.then(|| "python3 -m venv /venv && . /venv/bin/activate".to_owned());
+    let commands = Vec::from_iter(apt.into_iter().chain(python).chain(renderers));
+    (image, (!commands.is_empty()).then(|| commands.join(" && ")))
 }
 
 #[cfg(test)]

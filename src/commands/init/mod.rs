@@ -2,12 +2,14 @@
 
 mod ci;
 mod forecast;
+mod operator;
 mod survey;
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::analysis::model::listed;
 use crate::files::{config, is_repository};
 use crate::os::with_slashes;
 use ci::{Ci, Install};
@@ -32,7 +34,7 @@ pub(crate) fn run(folder: &Path) -> Result<Vec<String>, Error> {
         .unwrap_or(&real);
     let below = real.strip_prefix(root).unwrap_or(Path::new(""));
     let up = "../".repeat(below.components().count());
-    let (survey, ci) = (Survey::of(folder, with_slashes(below)), Ci::of(root));
+    let (mut survey, ci) = (Survey::of(folder, with_slashes(below)), Ci::of(root));
     let mut lines = vec![survey.to_string()];
     let mut create = |name: &str, text: &str| {
         let is_new = create(&folder.join(name), text)?;
@@ -46,10 +48,12 @@ pub(crate) fn run(folder: &Path) -> Result<Vec<String>, Error> {
     let above = config::Config::find(Some(folder)).ok().map(|it| it.folder);
     let above = above.filter(|it| *it != real && it.starts_with(root) && real.starts_with(it));
     let steps = above.and_then(|it| Some(real.strip_prefix(it).ok()?.components().count()));
-    create(
+    let has_new_configuration = create(
         &("../".repeat(steps.unwrap_or(0)) + config::FILE_NAME),
         &configuration(&survey),
     )?;
+    // The table of a configuration further up is that of another project.
+    survey.has_table = has_new_configuration || survey.has_table && steps.is_none();
     let has_new_job = create(
         &(up + &ci.file(&survey)),
         &ci.job(&survey, Install::OF_THIS_BUILD),
@@ -69,15 +73,26 @@ pub(crate) fn run(folder: &Path) -> Result<Vec<String>, Error> {
             .iter()
             .map(|command| format!("  {command}")),
     );
-    if has_new_job {
+    let operator = survey.operator.as_ref();
+    if let Some(operator) = operator.filter(|_| has_new_configuration) {
+        lines.push("prove starts the operator with:".to_owned());
+        lines.push(format!("  {}", operator.program.command));
+    }
+    if has_new_job || has_new_configuration {
         lines.push(String::new());
+    }
+    if has_new_job {
         lines.extend(ci.left_to_do(&survey, Install::OF_THIS_BUILD));
-        if survey.operator.is_some() {
-            lines.push(
-                "Try the prove step here first: the command that starts the operator is a guess."
-                    .to_owned(),
-            );
-        }
+    }
+    if let Some(operator) =
+        operator.filter(|_| has_new_configuration || has_new_job && !survey.has_table)
+    {
+        lines.push("Try the prove step here first: how the operator starts is a guess.".to_owned());
+        let left_out = &operator.inputs.left_out;
+        lines.extend(
+            (!left_out.is_empty())
+                .then(|| format!("It leaves out {}, for lack of a sample.", listed(left_out))),
+        );
     }
     lines.extend(forecast::of(folder, &survey));
     Ok(lines)
@@ -121,5 +136,6 @@ fn configuration(survey: &Survey) -> String {
                 .map(|crd| format!("{} = [\"hpa\"]\n", serde_json::Value::from(&**crd))),
         );
     }
+    text.extend(survey.operator.iter().map(operator::Operator::table));
     text + "\n# To live with a finding:\n# [[ignore]]\n# rule = \"replicas-contested\"\n# name = \"web\"\n# reason = \"why it is all right\"\n"
 }

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
+use super::operator::Operator;
 use crate::analysis::hpa;
-use crate::analysis::model::{Report, Service, TypeRow, counted, listed};
+use crate::analysis::model::{Service, TypeRow, counted, listed};
 use crate::analysis::report::Settings;
 use crate::analysis::rules::{self, Trait};
 use crate::commands::check;
 use crate::files::config::Config;
 use crate::files::{Excludes, Input, Renderers, Sources};
-use crate::os::with_slashes;
 use crate::output::terminal::shell_line;
 
 pub(super) struct Survey {
@@ -24,19 +24,8 @@ pub(super) struct Survey {
     pub(super) has_unknown_targets: bool,
     pub(super) renderers: Renderers,
     pub(super) operator: Option<Operator>,
-}
-
-pub(super) struct Operator {
-    pub(super) language: Language,
-    command: String,
-    /// Its CRDs, samples and webhooks.
-    inputs: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Language {
-    Go,
-    Rust,
+    /// Whether the configuration says how to run the operator.
+    pub(super) has_table: bool,
 }
 
 impl Survey {
@@ -71,7 +60,10 @@ impl Survey {
             } else {
                 Renderers::default()
             },
-            operator: Operator::of(root, &report),
+            operator: Operator::of(root, &sources, &report),
+            has_table: config
+                .prove()
+                .is_ok_and(|it| it.is_some_and(|it| it.operator.is_some())),
         }
     }
 
@@ -101,7 +93,13 @@ impl Survey {
     }
 
     pub(super) fn prove(&self) -> Vec<String> {
-        let commands = self.operator.iter().flat_map(Operator::commands);
+        let commands = self.operator.iter().flat_map(|operator| {
+            let prove = match self.has_table {
+                true => "scalecheck prove".to_owned(),
+                false => operator.with_flags(),
+            };
+            operator.program.install.clone().into_iter().chain([prove])
+        });
         let enter = self.folder().map(|it| shell_line(["cd", &it]));
         let within = |command| match &enter {
             Some(enter) => format!("({enter} && {command})"),
@@ -142,94 +140,4 @@ impl fmt::Display for Survey {
             found => write!(f, "found {found}"),
         }
     }
-}
-
-impl Operator {
-    fn commands(&self) -> Vec<String> {
-        // Compiling is not the operator's time to start in.
-        let build = (self.language == Language::Rust).then(|| "cargo build".to_owned());
-        let inputs = self.inputs.iter().map(String::as_str);
-        let words = ["scalecheck", "prove"]
-            .into_iter()
-            .chain(inputs)
-            .chain(["--operator", &self.command]);
-        build.into_iter().chain([shell_line(words)]).collect()
-    }
-
-    /// A repository that has both a program and a CRD that scales.
-    fn of(root: &Path, report: &Report) -> Option<Self> {
-        let (language, command) = match root.join("go.mod").is_file() {
-            true => (Language::Go, format!("go run {}", main_package(root)?)),
-            false => root
-                .join("Cargo.toml")
-                .is_file()
-                .then(|| (Language::Rust, "cargo run".to_owned()))?,
-        };
-        let rows = report
-            .shown_rows()
-            .filter(|row| row.verdict.declares_scale());
-        let homes = rows.filter_map(|row| {
-            let file = Path::new(&*row.location.as_ref()?.file);
-            let file = file.strip_prefix(root).unwrap_or(file);
-            // An operator needs all its CRDs, also those that do not scale.
-            let folder = file
-                .parent()
-                .filter(|it| it.to_string_lossy().contains("crd"));
-            Some(Path::new(".").join(folder.unwrap_or(file)))
-        });
-        let homes = BTreeSet::from_iter(homes);
-        let samples = ["config/samples", "examples", "samples"]
-            .into_iter()
-            .find(|it| root.join(it).is_dir());
-        let webhooks = Some("config/webhook/manifests.yaml").filter(|it| root.join(it).is_file());
-        let word = |path: &Path| {
-            let path = with_slashes(path);
-            // Without its dot, a name that starts with a dash would be a flag.
-            path.strip_prefix("./")
-                .filter(|it| !it.starts_with('-'))
-                .unwrap_or(&path)
-                .to_owned()
-        };
-        let inputs = homes
-            .iter()
-            .map(|it| word(it))
-            .chain(samples.into_iter().chain(webhooks).map(str::to_owned));
-        (!homes.is_empty()).then(|| Self {
-            language,
-            command,
-            inputs: inputs.collect(),
-        })
-    }
-}
-
-/// Where kubebuilder puts it, or else the program that is called most like an operator.
-fn main_package(root: &Path) -> Option<String> {
-    let has_main = |package: &String| root.join(package).join("main.go").is_file();
-    let entries = std::fs::read_dir(root.join("cmd"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let is_plain = |name: &String| {
-        name.chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    };
-    let mut programs = Vec::from_iter(
-        entries
-            .filter_map(|it| it.file_name().into_string().ok())
-            .filter(is_plain),
-    );
-    programs.sort_by_key(|name| {
-        (
-            !["manager", "operator", "controller"]
-                .iter()
-                .any(|word| name.contains(word)),
-            name.len(),
-            name.clone(),
-        )
-    });
-    let usual = ["./cmd", "."].map(str::to_owned);
-    usual
-        .into_iter()
-        .chain(programs.iter().map(|name| format!("./cmd/{name}")))
-        .find(has_main)
 }

@@ -80,7 +80,9 @@ fn reset(before: &Value, after: &Value, path: &FieldPath) -> Option<Failure> {
     let writers = decode::writers(after, &segments).into_iter();
     let writers = Vec::from_iter(writers.map(|writer| writer.manager));
     let is_tracked = !after.items_at(&["metadata", "managedFields"]).is_empty();
-    let is_ours = writers.iter().any(|it| OURS.contains(&it.as_str()));
+    // A Scale leaves a zero out, so one that is written through it has no manager.
+    let is_ours = writers.is_empty() && found == Some(0)
+        || writers.iter().any(|it| OURS.contains(&it.as_str()));
     (wrote != found && is_tracked && !is_ours).then_some(Failure::Reverted {
         wrote: wrote?,
         found,

@@ -25,6 +25,7 @@ pub(super) struct Launch<'a> {
     types: Vec<&'a Resource>,
     /// For how long it may be idle before that. Time spent compiling does not count.
     patience: Duration,
+    came_up: Instant,
     listening: Option<Listening>,
 }
 
@@ -45,6 +46,7 @@ impl<'a> Launch<'a> {
             operator,
             types: Vec::from_iter(kinds.filter_map(|kind| scene.types.discovery.preferred(kind))),
             patience,
+            came_up: Instant::now(),
             listening: None,
         }
     }
@@ -78,6 +80,7 @@ impl<'a> Launch<'a> {
             })
         };
         if let Look::Met(true) = wait::until(LONGEST_START.max(self.patience), look).await? {
+            self.came_up = Instant::now();
             return Ok(());
         }
         let seconds = started.elapsed().as_secs();
@@ -88,6 +91,10 @@ impl<'a> Launch<'a> {
                 seconds,
             },
         })
+    }
+
+    pub(super) fn uptime(&self) -> Duration {
+        self.came_up.elapsed()
     }
 
     /// For once it has bound its own ports.

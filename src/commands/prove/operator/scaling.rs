@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::session::SHORTEST_LIFE;
 use super::test_object::TestObject;
 use super::{Error, Unshown};
 use crate::analysis::model::{Failure, StepOutcome, WriteOutcome};
@@ -142,6 +143,23 @@ impl TestObject<'_> {
             true => self.go_to([self.range.low, 1]).await,
             false => Ok(StepResult::not_run("it did not rest at zero")),
         }
+    }
+
+    /// Watches the count for the `time` that is left of the operator's shortest life.
+    pub(super) async fn hold(&mut self, time: Duration) -> Result<StepResult, Error> {
+        if self.scene.waits.hold.is_zero() {
+            return Ok(StepResult::not_run("--hold is 0"));
+        }
+        if self.follower.look().await?.desired != Some(self.count) && self.count == 0 {
+            return Ok(StepResult::not_run("the count has been put back already"));
+        }
+        let (failures, life) = (
+            self.follower.hold(self.count, time).await?.failures,
+            SHORTEST_LIFE.as_secs(),
+        );
+        let passed =
+            format!("nothing else wrote the count, and the operator has run for at least {life} s");
+        Ok(StepResult::passed(passed).unless(failures))
     }
 
     async fn go_to(&mut self, counts: [i64; 2]) -> Result<StepResult, Error> {

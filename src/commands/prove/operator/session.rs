@@ -22,6 +22,9 @@ use crate::sandbox::{
     Calls, Kubelet, Log, Mark, Metrics, NewPods, Progress, Request, RequestMark, Requests,
 };
 
+/// For how long one process of the operator is watched, so that a timer of up to 15 s fires.
+pub(super) const SHORTEST_LIFE: Duration = Duration::from_secs(16);
+
 /// What all trials share.
 pub(super) struct Scene<'a> {
     pub(super) plan: &'a Plan<'a>,
@@ -193,6 +196,8 @@ impl<'a> Session<'a> {
         self.each(Step::Autoscale, TestObject::autoscale).await;
         self.each(Step::ScaleToZero, TestObject::idle).await;
         self.each(Step::ScaleFromZero, TestObject::wake).await;
+        let left = SHORTEST_LIFE.saturating_sub(self.launch.uptime());
+        self.each(Step::Hold, async |it| it.hold(left).await).await;
         // Last: an operator that is made for one object may wreck the first for the second.
         self.each(Step::Twin, TestObject::twin).await;
         Ok(())
