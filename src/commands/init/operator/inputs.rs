@@ -1,6 +1,6 @@
 //! Which of a repository's manifests its operator needs: its CRDs, how it is deployed, and samples.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::consumers;
@@ -53,7 +53,7 @@ impl Inputs {
             !of.kind.is_built_in() || consumers::has_kind(&of.kind)
         });
         let repository = Repository { root, documents };
-        let homes = repository.homes(report);
+        let mut homes = repository.homes(report);
         if homes.is_empty() {
             return None;
         }
@@ -67,27 +67,19 @@ impl Inputs {
         } else if root.join(WEBHOOKS).is_file() {
             inputs.paths.push(WEBHOOKS.to_owned());
         }
-        // What cannot be rendered here is taken to have them all, as kubebuilder's has.
-        let rendered = inputs.read(root).filter(|_| !inputs.kustomize.is_empty());
-        let is_missing = |crd: &str| match &rendered {
-            Some(documents) => !documents
-                .iter()
-                .any(|it| it.json["metadata"]["name"] == crd),
-            None => inputs.kustomize.is_empty(),
-        };
-        let missing = BTreeSet::from_iter(
-            homes
-                .iter()
-                .filter(|(crd, _)| is_missing(crd))
-                .map(|(_, file)| file),
-        );
-        for file in missing {
-            let is_a_chart = |folder: &&Path| root.join(folder).join("Chart.yaml").is_file();
-            let folder = file.parent().filter(|it| !it.as_os_str().is_empty());
-            match file.ancestors().skip(1).find(is_a_chart) {
-                Some(chart) => add(&mut inputs.helm, chart),
-                // An operator needs all its CRDs, also those that do not scale.
-                None => add(&mut inputs.paths, folder.unwrap_or(file)),
+        // What cannot be rendered here is taken to have them all, as kubebuilder's has. One that it
+        // leaves out while it has others is not deployed.
+        if inputs.kustomize.is_empty() {
+            inputs.add_definitions(root, homes.values());
+        } else if let Some(rendered) = inputs.read(root) {
+            let is_there = |crd: &String| {
+                rendered
+                    .iter()
+                    .any(|it| it.json["metadata"]["name"] == *crd)
+            };
+            match homes.keys().any(is_there) {
+                true => homes.retain(|crd, _| is_there(crd)),
+                false => inputs.add_definitions(root, homes.values()),
             }
         }
         let deployed = inputs.read(root).unwrap_or_default();
@@ -131,6 +123,18 @@ impl Inputs {
             (inputs.types, inputs.left_out) = Default::default();
         }
         Some(inputs)
+    }
+
+    fn add_definitions<'f>(&mut self, root: &Path, files: impl Iterator<Item = &'f PathBuf>) {
+        for file in files {
+            let is_a_chart = |folder: &&Path| root.join(folder).join("Chart.yaml").is_file();
+            let folder = file.parent().filter(|it| !it.as_os_str().is_empty());
+            match file.ancestors().skip(1).find(is_a_chart) {
+                Some(chart) => add(&mut self.helm, chart),
+                // An operator needs all its CRDs, also those that do not scale.
+                None => add(&mut self.paths, folder.unwrap_or(file)),
+            }
+        }
     }
 
     /// By their keys in the configuration.

@@ -172,6 +172,7 @@ fn go(files: &Files, module: &str, kinds: &[String], written: Option<String>) ->
         ];
         (
             has_manager.iter().any(|it| text.contains(it)),
+            is_of_a_kind(&&*with_slashes(folder)),
             own.iter().any(is_of_a_kind),
             own.iter()
                 .any(|it| it.contains("controller") || it.contains("reconcil")),

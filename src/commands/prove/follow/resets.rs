@@ -1,6 +1,7 @@
 //! Watches every write to an object for one that changes the count and is not ours. A look now and
 //! then misses one that an HPA or the next step writes over.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,16 +11,25 @@ use tokio::task::JoinSet;
 use super::Target;
 use crate::analysis::decode::{self, Node};
 use crate::analysis::model::{Failure, FieldPath, Listing};
-use crate::cluster::{ApiError, Connection, FIELD_MANAGER};
+use crate::cluster::{ApiError, Connection};
 
-/// The field managers of the steps, and of their HPA.
-const OURS: [&str; 2] = [FIELD_MANAGER, "kube-controller-manager"];
+/// The field manager of the steps' HPA, which may stop at a count on its way.
+const HPA: &str = "kube-controller-manager";
 const WATCH_SECONDS: u64 = 300;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
+struct Change {
+    from: i64,
+    to: Option<i64>,
+    writers: Vec<String>,
+}
+
 /// It watches until dropped.
 pub(crate) struct Resets {
-    seen: mpsc::UnboundedReceiver<Failure>,
+    seen: mpsc::UnboundedReceiver<Change>,
+    /// The counts that were asked for, and whose write has not been seen yet. The field's managers
+    /// would not do: the server records none for a scale to or from zero.
+    expected: VecDeque<i64>,
     _watch: JoinSet<()>,
 }
 
@@ -36,13 +46,32 @@ impl Resets {
         let watch = watch(connection, listing, target.read().await?, path, sender);
         Ok(Self {
             seen,
+            expected: VecDeque::new(),
             _watch: JoinSet::from_iter([watch]),
         })
     }
 
+    /// For before each write, and each move of the HPA.
+    pub(crate) fn expect(&mut self, count: i64) {
+        self.expected.push_back(count);
+    }
+
     /// The first that has not been given yet.
     pub(crate) fn next(&mut self) -> Option<Failure> {
-        self.seen.try_recv().ok()
+        loop {
+            let Change { from, to, writers } = self.seen.try_recv().ok()?;
+            match self.expected.iter().position(|&count| Some(count) == to) {
+                Some(index) => drop(self.expected.drain(..=index)),
+                None if writers.iter().any(|it| it == HPA) => {}
+                None => {
+                    return Some(Failure::Reverted {
+                        wrote: from,
+                        found: to,
+                        writers,
+                    });
+                }
+            }
+        }
     }
 }
 
@@ -51,7 +80,7 @@ async fn watch(
     listing: Listing,
     mut last: Value,
     path: FieldPath,
-    resets: mpsc::UnboundedSender<Failure>,
+    changes: mpsc::UnboundedSender<Change>,
 ) {
     let mut version = (&last).string_at(&["metadata", "resourceVersion"]);
     loop {
@@ -65,7 +94,7 @@ async fn watch(
                 };
                 version = (&object).string_at(&["metadata", "resourceVersion"]);
                 if object["metadata"]["uid"] == last["metadata"]["uid"] {
-                    let _ = reset(&last, &object, &path).map(|it| resets.send(it));
+                    let _ = change(&last, &object, &path).map(|it| changes.send(it));
                     last = object;
                 }
             }
@@ -74,18 +103,13 @@ async fn watch(
     }
 }
 
-fn reset(before: &Value, after: &Value, path: &FieldPath) -> Option<Failure> {
+fn change(before: &Value, after: &Value, path: &FieldPath) -> Option<Change> {
     let segments = path.segments();
-    let [wrote, found] = [before, after].map(|it| it.at(&segments).and_then(Value::as_i64));
+    let [from, to] = [before, after].map(|it| it.at(&segments).and_then(Value::as_i64));
     let writers = decode::writers(after, &segments).into_iter();
-    let writers = Vec::from_iter(writers.map(|writer| writer.manager));
-    let is_tracked = !after.items_at(&["metadata", "managedFields"]).is_empty();
-    // A Scale leaves a zero out, so one that is written through it has no manager.
-    let is_ours = writers.is_empty() && found == Some(0)
-        || writers.iter().any(|it| OURS.contains(&it.as_str()));
-    (wrote != found && is_tracked && !is_ours).then_some(Failure::Reverted {
-        wrote: wrote?,
-        found,
-        writers,
+    (from != to).then_some(Change {
+        from: from?,
+        to,
+        writers: writers.map(|writer| writer.manager).collect(),
     })
 }

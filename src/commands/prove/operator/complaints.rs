@@ -162,7 +162,7 @@ pub(super) fn each_once(texts: impl IntoIterator<Item = String>) -> Vec<String> 
             _ => format!("{text} ({times} times)"),
         });
     shown
-        .chain((more > 0).then(|| format!("and {more} more in the log")))
+        .chain((more > 0).then(|| format!("and {more} more")))
         .collect()
 }
 

@@ -53,6 +53,10 @@ pub(super) enum Unshown {
     #[error("the operator made no pod and wrote no status in {0} s")]
     Idle(u64),
     #[error(
+        "the operator passed over this object for {seconds} s, and made one of its own for {owner}"
+    )]
+    PassedOver { seconds: u64, owner: String },
+    #[error(
         "it asks for {desired}, and after {seconds} s its current count is {current} and it has {pods}"
     )]
     TooFewPods {
@@ -74,6 +78,9 @@ impl Unshown {
         match self {
             Self::Idle(_) => {
                 "See that the input has all that the object refers to, and that this operator serves the type; --type chooses which are proved"
+            }
+            Self::PassedOver { .. } => {
+                "To prove the one that it makes, give that owner to --sample, and this type to --type"
             }
             Self::TooFewPods { .. } => {
                 "See that the input has all that the object refers to, or choose another object with --sample"

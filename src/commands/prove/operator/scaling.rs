@@ -196,6 +196,7 @@ impl TestObject<'_> {
         let accepted = self.first_accepted(counts).await;
         let from = self.count;
         if let Ok(to) = accepted {
+            self.expect(to);
             self.follower.target.scale_client().write(to).await?;
             self.count = to;
         }

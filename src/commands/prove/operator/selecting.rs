@@ -90,6 +90,7 @@ impl TestObject<'_> {
             ),
         };
         for ((load, from, to), hold) in moves.into_iter().zip([waits.hold, Duration::ZERO]) {
+            self.expect(to);
             set_load(load);
             let has_moved =
                 |_: &_, now: &Observation| (now.desired == Some(to)).then_some(Duration::ZERO);

@@ -107,13 +107,33 @@ impl TestObject<'_> {
         Ok(None)
     }
 
+    /// Of an object of its type beside it, as `Kind/name`.
+    async fn owner_of_another(&self) -> Result<Option<String>, Error> {
+        let target = &self.follower.target;
+        let listing = target.beside(target.resource.clone());
+        let owners = target.connection.list(&listing, &[], |it| {
+            let owner = &it["metadata"]["ownerReferences"][0];
+            let is_another = it["metadata"]["name"] != target.key.name;
+            Some(format!(
+                "{}/{}",
+                owner["kind"].as_str()?,
+                owner["name"].as_str()?
+            ))
+            .filter(|_| is_another)
+        });
+        Ok(owners.await?.items.pop())
+    }
+
     /// Then nothing tells a fault from a sandbox that lacks something.
     async fn too_few_pods(&self, now: &Observation) -> Result<Unshown, Error> {
         let seconds = self.follower.timeout.as_secs();
         let object = self.follower.target.read().await?;
         let has_status = (object["status"].as_object()).is_some_and(|status| !status.is_empty());
         let stall = match has_status || pods(now) > 0 {
-            false => Unshown::Idle(seconds),
+            false => match self.owner_of_another().await? {
+                Some(owner) => Unshown::PassedOver { seconds, owner },
+                None => Unshown::Idle(seconds),
+            },
             true => Unshown::TooFewPods {
                 desired: self.count,
                 current: now.current.unwrap_or(0),

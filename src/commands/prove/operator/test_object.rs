@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::creation::Source;
@@ -59,6 +60,11 @@ impl TestObject<'_> {
         Ok(())
     }
 
+    /// A change to this count is no reset.
+    pub(super) fn expect(&mut self, count: i64) {
+        self.resets.iter_mut().for_each(|it| it.expect(count));
+    }
+
     pub(super) fn is_named_in(&self, line: &str) -> bool {
         let target = &self.follower.target;
         complaints::mentions(line, &target.key.name)
@@ -89,7 +95,17 @@ impl TestObject<'_> {
         // They only add to the account of a step that has failed already.
         let events = self.warnings().await.unwrap_or_default();
         let events = events.iter().filter(|it| {
-            it["involvedObject"]["kind"] != "HorizontalPodAutoscaler"
+            // Its time is cut to the second.
+            let times = ["lastTimestamp", "eventTime"].map(|key| it.time_at(&[key]));
+            let age = times
+                .into_iter()
+                .flatten()
+                .max()
+                .map(|it| Timestamp::now().duration_since(it));
+            age.is_none_or(|age| age.as_secs_f64() <= self.began.time.elapsed().as_secs_f64() + 1.0)
+                && !["HorizontalPodAutoscaler", "IPAddress"]
+                    .iter()
+                    .any(|kind| it["involvedObject"]["kind"] == *kind)
                 && !is_a_conflict(&it.message())
         });
         let events = events.map(|event| {
