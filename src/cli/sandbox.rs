@@ -21,6 +21,9 @@ enum Command {
         /// Where to make its folder [default: the system's temporary folder]
         #[arg(long, value_name = "DIR")]
         under: Option<PathBuf>,
+        /// Lead calls on an operator's webhook Service to this port
+        #[arg(long, value_name = "PORT")]
+        webhook_port: Option<u16>,
         #[command(flatten)]
         sandbox: SandboxFlags,
     },
@@ -51,9 +54,13 @@ enum Command {
 pub(super) fn run(args: Args) -> CommandResult {
     let print = |program: PathBuf| terminal::print(format!("{}\n", program.display()));
     match args.command {
-        Command::Serve { under, sandbox } => block_on(async {
+        Command::Serve {
+            under,
+            webhook_port,
+            sandbox,
+        } => block_on(async {
             let parent = under.unwrap_or_else(std::env::temp_dir);
-            supervisor::run(&sandbox.binaries(), &parent).await?;
+            supervisor::run(&sandbox.binaries(), &parent, webhook_port).await?;
             Ok(Exit::Clean)
         }),
         Command::Tool { tool, sandbox } => block_on(async {

@@ -183,3 +183,23 @@ pub(crate) fn deferring_signals<T>(work: impl FnOnce() -> T) -> T {
 pub(crate) fn is_interrupted() -> bool {
     DEFERRED.load(Ordering::SeqCst) != 0
 }
+
+/// A socket in the file system.
+pub(crate) struct LocalListener(tokio::net::UnixListener);
+
+/// The path of a socket may have only about 100 bytes, so a longer one is bound through a short link.
+pub(crate) fn listen_in(folder: &Path, name: &str) -> io::Result<LocalListener> {
+    if let Ok(listener) = tokio::net::UnixListener::bind(folder.join(name)) {
+        return Ok(LocalListener(listener));
+    }
+    let short = tempfile::tempdir_in("/tmp")?;
+    let way = short.path().join("to");
+    link(folder, &way)?;
+    tokio::net::UnixListener::bind(way.join(name)).map(LocalListener)
+}
+
+impl LocalListener {
+    pub(crate) async fn accept(&self) -> io::Result<tokio::net::UnixStream> {
+        Ok(self.0.accept().await?.0)
+    }
+}

@@ -99,3 +99,15 @@ pub(crate) fn deferring_signals<T>(work: impl FnOnce() -> T) -> T {
 pub(crate) fn is_interrupted() -> bool {
     false
 }
+
+pub(crate) enum LocalListener {}
+
+pub(crate) fn listen_in(_: &Path, _: &str) -> io::Result<LocalListener> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+impl LocalListener {
+    pub(crate) async fn accept(&self) -> io::Result<tokio::net::TcpStream> {
+        match *self {}
+    }
+}

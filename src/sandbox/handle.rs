@@ -42,10 +42,19 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     /// Starts one whose folder is under `parent`. No controller runs yet.
     pub(crate) async fn start(binaries: &Binaries, parent: &Path) -> Result<Self, Error> {
+        Self::start_with_webhooks(binaries, parent, None).await
+    }
+
+    /// The same, with a [`WebhookServer`](super::WebhookServer) on this port.
+    pub(crate) async fn start_with_webhooks(
+        binaries: &Binaries,
+        parent: &Path,
+        port: Option<u16>,
+    ) -> Result<Self, Error> {
         // A download belongs here, in the foreground, where its progress can be drawn.
         binaries.servers().await?;
         let mut supervisor =
-            Supervisor::spawn(binaries, parent).map_err(failed_to("start the sandbox"))?;
+            Supervisor::spawn(binaries, parent, port).map_err(failed_to("start the sandbox"))?;
         let access: Access = supervisor.reply().await?;
         supervisor.folder = Some(access.folder.clone());
         Ok(Self {
@@ -112,12 +121,13 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn spawn(binaries: &Binaries, parent: &Path) -> io::Result<Self> {
+    fn spawn(binaries: &Binaries, parent: &Path, webhook_port: Option<u16>) -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         // Out of the parent's group, it lives to clean up after a kill of that whole group.
         let mut child = os::in_its_own_group(&mut command)
             .args(["sandbox", "serve", "--under"])
             .arg(std::path::absolute(parent)?)
+            .args(webhook_port.map(|port| format!("--webhook-port={port}")))
             .args(binaries.flags())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -13,6 +13,7 @@ mod checksums;
 mod credentials;
 mod error;
 mod folder;
+mod gateway;
 #[cfg_attr(windows, path = "no_group.rs")]
 mod group;
 mod handle;

@@ -1,13 +1,14 @@
 //! The three servers: their flags, ports and files.
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::audit::{self, AUDIT_LOG, OPERATOR};
 use super::binaries::Servers;
 use super::credentials::{self, Identity};
 use super::folder::Folder;
+use super::gateway::Gateway;
 use super::process::Process;
 use super::protocol::Access;
 use super::{Error, failed_to};
@@ -25,6 +26,8 @@ pub(super) struct ControlPlane {
     controller_manager: Option<Process>,
     api_server: Option<Process>,
     etcd: Process,
+    /// With its configuration.
+    gateway: Option<(Gateway, PathBuf)>,
     folder: Folder,
     programs: Servers,
     ports: Ports,
@@ -40,10 +43,16 @@ struct Ports {
 
 impl ControlPlane {
     /// Starts etcd and the API server, and waits until they serve.
-    pub(super) async fn start(programs: Servers, parent: &Path) -> Result<Self, Error> {
+    pub(super) async fn start(
+        programs: Servers,
+        parent: &Path,
+        webhook_port: Option<u16>,
+    ) -> Result<Self, Error> {
         let mut attempt = 1;
         loop {
             let mut plane = Self::with_etcd(programs.clone(), parent)?;
+            let open = |port| Gateway::open(plane.folder.path(), port);
+            plane.gateway = webhook_port.map(open).transpose()?;
             match plane.start_api_server().await {
                 Err(Error::Server { log, .. })
                     if log.contains("address already in use") && attempt < PORT_ATTEMPTS =>
@@ -75,6 +84,7 @@ impl ControlPlane {
             controller_manager: None,
             api_server: None,
             etcd: Process::start("etcd", &programs.etcd, &flags, folder.path())?,
+            gateway: None,
             folder,
             programs,
             ports,
@@ -101,6 +111,9 @@ impl ControlPlane {
              --service-account-key-file=accounts.pub
              --service-account-signing-key-file=accounts.key"
         ));
+        if let Some((_, file)) = &self.gateway {
+            flags.push(format!("--egress-selector-config-file={}", file.display()));
+        }
         if self.programs.are_pinned {
             // With it, etcd 3.4.16 makes each watch fail that does not start from a list's version.
             flags.push("--feature-gates=WatchList=false".to_owned());

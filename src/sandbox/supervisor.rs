@@ -12,7 +12,11 @@ use super::servers::ControlPlane;
 use super::{Binaries, Error, take_over_signals};
 
 /// Runs a control plane in a new folder under `parent`, and serves requests about it.
-pub(crate) async fn run(binaries: &Binaries, parent: &Path) -> Result<(), Error> {
+pub(crate) async fn run(
+    binaries: &Binaries,
+    parent: &Path,
+    webhook_port: Option<u16>,
+) -> Result<(), Error> {
     let mut signals = take_over_signals()?;
     let (sender, requests) = mpsc::unbounded_channel();
     let input_closed = async move {
@@ -25,15 +29,21 @@ pub(crate) async fn run(binaries: &Binaries, parent: &Path) -> Result<(), Error>
     };
     // Dropping `serve`, wherever it stands, kills the servers and removes their folder.
     tokio::select! {
-        () = serve(binaries, parent, requests) => {}
+        () = serve(binaries, parent, webhook_port, requests) => {}
         () = input_closed => {}
         () = signals.next() => {}
     }
     Ok(())
 }
 
-async fn serve(binaries: &Binaries, parent: &Path, mut requests: mpsc::UnboundedReceiver<String>) {
-    let start = async { ControlPlane::start(binaries.servers().await?, parent).await };
+async fn serve(
+    binaries: &Binaries,
+    parent: &Path,
+    webhook_port: Option<u16>,
+    mut requests: mpsc::UnboundedReceiver<String>,
+) {
+    let start =
+        async { ControlPlane::start(binaries.servers().await?, parent, webhook_port).await };
     let mut plane = match start.await {
         Ok(plane) => plane,
         Err(error) => return reply::<()>(Err(error.to_string())),

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpStream;
 
 use super::credentials::Identity;
+use super::gateway::WEBHOOK_HOST;
 use super::{Error, Sandbox, failed_to};
 
 /// Where controller-runtime looks for them, under `TMPDIR`.
@@ -44,13 +45,11 @@ impl WebhookServer {
     /// The `clientConfig` of a webhook behind a Service, which has to be [`Self::service`]. Under
     /// its own name, a certificate that the operator makes for itself is good too.
     pub(crate) fn client_config_through(&self, service: &Value) -> Value {
-        let mut service = service.as_object().cloned().unwrap_or_default();
-        service.insert("port".into(), self.port.into());
         json!({"service": service, "caBundle": ByteString(self.authority.clone().into_bytes())})
     }
 
     pub(crate) fn service(name: &str) -> Value {
-        let spec = json!({"type": "ExternalName", "externalName": Ipv4Addr::LOCALHOST});
+        let spec = json!({"type": "ExternalName", "externalName": WEBHOOK_HOST});
         json!({"metadata": {"name": name}, "spec": spec})
     }
 

@@ -25,6 +25,8 @@ pub(crate) enum ProofOutcome {
     Operated,
     /// Its operator did not start or did not last, which is a problem of the whole run.
     BrokenOff,
+    /// Its operator was not run on it, since its CRD is at fault.
+    Broken,
     /// It was left out on purpose, for this reason.
     Skipped(String),
 }

@@ -21,6 +21,8 @@ pub(crate) struct Draft {
     pub(super) findings: Vec<ReportedFinding>,
     pub(super) not_checked: Vec<NotChecked>,
     pub(super) problems: Vec<Problem>,
+    /// Problems of these CRDs that go without saying where an error of that CRD fails the run.
+    pub(super) unless_at_fault: Vec<(String, Problem)>,
     pub(super) notices: Vec<Problem>,
     pub(super) consumers: usize,
     pub(super) files: Option<FileCounts>,
@@ -57,6 +59,7 @@ impl Draft {
                 .collect(),
             not_checked: saved.not_checked.clone(),
             problems: saved.problems.clone(),
+            unless_at_fault: Vec::new(),
             notices: saved.notices.clone(),
             consumers: saved.summary.consumers,
             files: saved.summary.files,
@@ -178,6 +181,7 @@ impl Draft {
             mut findings,
             mut not_checked,
             mut problems,
+            unless_at_fault,
             mut notices,
             consumers,
             files,
@@ -200,6 +204,18 @@ impl Draft {
             .iter_mut()
             .zip(known)
             .for_each(|(finding, known)| finding.in_baseline = known);
+
+        let is_at_fault = |crd: &String| {
+            let fails = |it: &&ReportedFinding| it.severity == Severity::Error && !it.in_baseline;
+            findings
+                .iter()
+                .filter(fails)
+                .any(|it| it.crd.as_ref() == Some(crd))
+        };
+        let unexplained = unless_at_fault
+            .into_iter()
+            .filter(|(crd, _)| !is_at_fault(crd));
+        problems.extend(unexplained.map(|(_, problem)| problem));
 
         types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
         copies::fold_rows(&mut types);

@@ -132,6 +132,7 @@ impl Judged {
                 .chain(sources::ungenerated(cx))
                 .collect(),
             problems: inventory.problems.clone(),
+            unless_at_fault: Vec::new(),
             notices: annotations::faulty_annotations(inventory),
             consumers: judged.count() + inventory.pdbs.iter().filter(|it| counts(&it.meta)).count(),
             files: inventory.files,

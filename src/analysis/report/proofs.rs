@@ -29,6 +29,12 @@ pub(super) fn record(
             }
             return;
         }
+        Some(ProofOutcome::Broken) => {
+            let reason = "its CRD is broken, so the operator was not run on it. `scalecheck check` says what to fix";
+            draft
+                .unless_at_fault
+                .push((row.crd.clone(), unproved(row, reason)));
+        }
         // Nothing was proved, so no prediction may stand as a success.
         Some(ProofOutcome::NoSandbox) => row.unconfirm("the sandbox did not run"),
         Some(ProofOutcome::BrokenOff) => row.unconfirm("the run broke off"),

@@ -45,8 +45,8 @@ impl<'a> Account<'a> {
             let is_called = |word| name(&workload.json).contains(word);
             let signs = [
                 crds().any(|crd| account.may_write(crd)),
-                crds().any(|crd| account.grants.iter().any(|it| it.names(&crd.kind.group))),
                 NAMES_OF_OPERATORS.into_iter().any(is_called),
+                crds().any(|crd| account.grants.iter().any(|it| it.names(&crd.kind.group))),
             ];
             signs.contains(&true).then_some((signs, account))
         });
@@ -70,17 +70,15 @@ impl<'a> Account<'a> {
     ) -> Option<Self> {
         let (mut within, mut grants) = (within, Vec::new());
         for binding in objects.iter().filter(|it| it.of.kind.group == RBAC) {
-            let is_it = |it: &&Value| {
-                let theirs = it["namespace"].as_str();
-                it["kind"] == "ServiceAccount"
-                    && it["name"] == own
-                    && within.zip(theirs).is_none_or(|(own, theirs)| own == theirs)
+            let subjects = (&binding.json).items_at(&["subjects"]).into_iter();
+            let mut accounts = subjects.filter_map(account_in);
+            let is_it = |&(name, theirs): &(&str, Option<&str>)| {
+                name == own && within.zip(theirs).is_none_or(|(own, theirs)| own == theirs)
             };
-            let subjects = (&binding.json).items_at(&["subjects"]);
-            let Some(subject) = subjects.into_iter().find(is_it) else {
+            let Some((_, theirs)) = accounts.find(is_it) else {
                 continue;
             };
-            within = within.or(subject["namespace"].as_str());
+            within = within.or(theirs);
             let wanted = &binding.json["roleRef"];
             let role = objects
                 .iter()
@@ -181,6 +179,21 @@ impl<'a> Account<'a> {
         grants
             .max_by_key(|it| (it.names(group), it.rules().len()))?
             .role
+    }
+}
+
+/// The name and the namespace of the service account that a subject of a binding is.
+fn account_in(subject: &Value) -> Option<(&str, Option<&str>)> {
+    let name = subject["name"].as_str()?;
+    match subject["kind"].as_str()? {
+        "ServiceAccount" => Some((name, subject["namespace"].as_str())),
+        "User" => {
+            let (namespace, name) = name
+                .strip_prefix("system:serviceaccount:")?
+                .split_once(':')?;
+            Some((name, Some(namespace)))
+        }
+        _ => None,
     }
 }
 

@@ -26,10 +26,12 @@ static PANIC: Pattern =
     pattern!(r"\bpanic: |Observed a panic|panicked at|^Traceback \(most recent");
 /// A time and a level, and the place of the call in klog's form.
 static HEADER: Pattern = pattern!(
-    r#"^([IWEF]\d{4} [\d:.]+ +\d+ \S+\] |(time=)?["\[]?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(Z|[+-][\d:]+)?["\]]?\s*)?((level=)?(?i:error|fatal):?\s+)?"#
+    r#"^([IWEF]\d{4} [\d:.]+ +\d+ \S+\] +|(time=)?["\[]?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(Z|[+-][\d:]+)?["\]]?\s*)?((level=)?(?i:error|fatal):?\s+)?"#
 );
-/// What differs between two occurrences of one message.
-static VARYING: Pattern = pattern!(r"\b(0x)?[0-9a-f]{4,}\b|\d+");
+/// What differs between two occurrences of one message: generated names, ids and numbers.
+static VARYING: Pattern = pattern!(r"-[b-df-hj-np-tv-xz2-9]{5,10}\b|\b(0x)?[0-9a-f]{4,}\b|\d+");
+static MESSAGE_FIELD: Pattern = pattern!(r#"^(?:"?msg"?=)?"((?:[^"\\]|\\.)*)""#);
+static ERROR_FIELD: Pattern = pattern!(r#" "?err(?:or)?"?="((?:[^"\\]|\\.)*)""#);
 static GO_FRAME: Pattern = pattern!(r"\S+\.go:\d+");
 
 impl Pattern {
@@ -110,16 +112,20 @@ pub(super) fn gist(line: &str) -> String {
     let fields = starts.find_map(|(head, tail)| Some((head, serde_json::from_str(tail).ok()?)));
     let (head, fields): (&str, Value) = fields.unwrap_or((line, Value::Null));
     let head = HEADER.replace(head, "");
-    // klog puts the error behind a list of fields that say which object it is about.
-    let head = match (head.split_once("\" "), head.split_once(" err=\"")) {
-        (Some((message, _)), Some((_, error))) if head.starts_with('"') => {
-            let error = error.split("\" ").next().unwrap_or(error);
-            format!(
-                "{}: {}",
-                message.trim_matches('"'),
-                error.trim_end_matches('"')
-            )
-        }
+    // klog and logfmt put them among fields that say which object it is about.
+    let quoted = |pattern: &Pattern| {
+        Some(
+            pattern
+                .0
+                .as_ref()?
+                .captures(&head)?
+                .get(1)?
+                .as_str()
+                .to_owned(),
+        )
+    };
+    let head = match (quoted(&MESSAGE_FIELD), quoted(&ERROR_FIELD)) {
+        (Some(message), Some(error)) => format!("{message}: {error}"),
         _ => head,
     };
     let keys = ["msg", "message", "error", "err", "panic"];
@@ -192,6 +198,8 @@ mod tests {
             r#"{"error":"no image","message":"Reconciler error","severity":"error"}"#,
             r#"E0102 03:04:05.678901    7 controller.go:329] "Reconciler error" err="no image" name="a""#,
             r#"E0102 03:04:05.678901    7 controller.go:329] "Reconciler error" name="a" err="no image""#,
+            r#"E0102 03:04:05.678901    7 a.go:3]  "msg"="Reconciler error" "error"="no image" "name"="a""#,
+            r#"time="2026-01-02T03:04:05Z" level=error msg="Reconciler error" error="no image""#,
             "2026-01-02T03:04:05.6Z ERROR Reconciler error: no image",
         ] {
             assert_eq!(shown(line), ["Reconciler error: no image"], "{line}");
@@ -228,6 +236,15 @@ mod tests {
             shown(&format!("ERROR Handler 'a' failed.\n{traceback}")),
             ["Handler 'a' failed. KeyError: 'image'"]
         );
+    }
+
+    #[test]
+    fn messages_that_differ_only_in_generated_names_and_numbers_are_one() {
+        assert_eq!(
+            key("pod web-649hz-wjgrx: try 1"),
+            key("pod web-649hz-t4bxw: try 12")
+        );
+        assert_ne!(key("pod web-main failed"), key("pod web-worker failed"));
     }
 
     #[test]

@@ -28,8 +28,7 @@ use std::time::Duration;
 
 use super::candidate::Candidate;
 use super::{Results, Waits};
-use crate::analysis::crd::Definition;
-use crate::analysis::model::{NotChecked, Problem, Proof, ProofOutcome, Secrets, Verdict};
+use crate::analysis::model::{NotChecked, Problem, Proof, ProofOutcome, Secrets};
 use crate::files::{Input, WholeDocument};
 use crate::output::terminal;
 use crate::sandbox::{Binaries, Log, Mark, can_mimic_a_pod, own_kubeconfig_in};
@@ -76,16 +75,19 @@ pub(super) async fn run(
     let mut results = Results::default();
     results.proofs.clone_from(&plan.passed_over);
     if plan.subjects.is_empty() {
-        let reason = "the operator was not started: the input has no CRD whose /scale works and takes more than one count";
-        results.not_checked = vec![NotChecked::new("the operator", reason)];
-        // A type that is broken has its answer.
-        let is_broken = |it: &Candidate<'_>| {
-            let definition = Definition::new(it.crd, &[]);
-            definition
-                .served()
-                .any(|it| it.verdict() == Verdict::Broken)
-        };
-        results.problem = (!candidates.iter().any(is_broken)).then(|| Problem::new(reason));
+        // What is wrong with each such type is said in its row.
+        let is_said =
+            |it: &Proof| matches!(it.outcome, ProofOutcome::Broken | ProofOutcome::Unproved(_));
+        match results.proofs.iter().any(is_said) {
+            true => {
+                let reason = "it was not started, since no type can be run until its CRD is fixed";
+                results.not_checked = vec![NotChecked::new("the operator", reason)];
+            }
+            false => {
+                let reason = "the operator was not started: the input has no CRD whose /scale takes more than one count";
+                results.problem = Some(Problem::new(reason));
+            }
+        }
         return results;
     }
     let mut secrets = secrets::of(input, documents);
@@ -168,8 +170,9 @@ fn explain(broken_off: &turn::BrokenOff, log: &Log, start: Mark) -> Problem {
         }
         // A report is also read where standard error is not. The end of a stack says little.
         let panic = complaints::in_log(&lines).pop().filter(|it| it.is_panic);
-        let end = Vec::from_iter(last(LINES_QUOTED).map(|line| complaints::gist(line))).join(" | ");
-        let end = panic.map_or(end, |it| it.gist);
+        let mut end = Vec::from_iter(last(LINES_QUOTED).map(|line| complaints::gist(line)));
+        end.dedup_by_key(|line| complaints::key(line));
+        let end = panic.map_or(end.join(" | "), |it| it.gist);
         sentences.push(format!("Its log ends: {}", Log::excerpt(&end)));
     }
     if !broken_off.denied.is_empty() {

@@ -137,7 +137,7 @@ impl<'a> Plan<'a> {
                 (_, Some(best)) => skipped(&format!(
                     "it was not run, since scale clients prefer {best}"
                 )),
-                _ if subresource.verdict() == Verdict::Broken => skipped("the type is broken"),
+                _ if subresource.verdict() == Verdict::Broken => ProofOutcome::Broken,
                 _ if subresource.only_count().is_some() => {
                     skipped("it was not run, since its schema allows only one count")
                 }

@@ -1,6 +1,6 @@
 //! The operator in its sandbox, from its start to the last step.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -37,6 +37,7 @@ pub(super) struct Scene<'a> {
     pub(super) log_start: Mark,
     pub(super) requests_start: RequestMark,
     pub(super) calls: Calls,
+    pub(super) lacks_its_webhooks: Cell<bool>,
     pub(super) waits: Waits,
     pub(super) has_several_subjects: bool,
 }
@@ -139,6 +140,7 @@ impl<'a> Session<'a> {
         self.launch.start().await?;
         if self.webhooks.count > 0 && !comes_to_listen(&self.webhooks.server).await {
             self.webhooks.remove(types.connection).await?;
+            self.scene.lacks_its_webhooks.set(true);
         }
         self.launch.listen_for_calls();
         let start = StepResult::passed(match &plan.account {

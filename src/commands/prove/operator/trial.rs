@@ -229,6 +229,9 @@ impl<'a> Trial<'a> {
         let has_no_pods = matches!(unshown, Unshown::Idle(_) | Unshown::TooFewPods { .. });
         let advice = match Diagnosis::of(&scene.log.since(scene.log_start)) {
             Some(diagnosis) if has_no_pods => diagnosis.to_string(),
+            _ if has_no_pods && scene.lacks_its_webhooks.get() => {
+                "Nothing served its webhooks. If another program does, start both in the command: 'A & B'".to_owned()
+            }
             _ if has_no_pods && source.document().is_none() => {
                 "The object was made from the schema, so put a sample in the input; or choose the other types with --type".to_owned()
             }

@@ -1,6 +1,6 @@
 //! One sandbox: sets it up for some subjects, and runs the operator in it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use super::install::{Installed, left_out};
@@ -62,7 +62,8 @@ impl<'a> Turn<'a> {
         terminal::say(format_args!("starting a control plane for {kinds}"));
         let started = Instant::now();
         let binaries = binaries.with_controllers().await?;
-        let mut sandbox = Sandbox::start(&binaries, &std::env::temp_dir()).await?;
+        let (parent, port) = (std::env::temp_dir(), Some(options.webhook_port));
+        let mut sandbox = Sandbox::start_with_webhooks(&binaries, &parent, port).await?;
         let connection = &sandbox.connection().clone();
         let mut webhooks = Webhooks::new(plan, &sandbox, options.webhook_port)?;
         let definitions = Vec::from_iter(plan.definitions.iter().map(|it| webhooks.definition(it)));
@@ -128,6 +129,7 @@ impl<'a> Turn<'a> {
             requests_start: requests.catch_up()?,
             requests: RefCell::new(requests),
             calls: Calls::default(),
+            lacks_its_webhooks: Cell::new(false),
             waits: options.waits,
             has_several_subjects: subjects.len() > 1,
         };
