@@ -156,8 +156,12 @@ impl FollowCheck {
         }
         // A single one is a coordinator, which may be what wakes it.
         let pods = now.count(PodSet::Owned);
-        (desired == 0 && pods > 1 && now.member_kind.is_none() && self.rest.is_some())
-            .then_some(Failure::PodsLeftAtZero { pods })
+        (desired == 0
+            && pods > 1
+            && now.member_kind.is_none()
+            && !now.are_its_owners
+            && self.rest.is_some())
+        .then_some(Failure::PodsLeftAtZero { pods })
     }
 
     fn count_failure(
@@ -225,6 +229,7 @@ impl FollowCheck {
                 let others = counted(others, "other pod");
                 format!("{current}, the selector matches {pods}, and it has {others}")
             }
+            _ if now.are_its_owners => format!("{current}, and its owner has {pods}"),
             _ => format!("{current}, and it has {pods}"),
         }
     }

@@ -14,6 +14,8 @@ pub(crate) struct Observation {
     pub(crate) pods: Vec<ObservedPod>,
     /// The kind of what `pods` holds, where its replicas are objects of another kind.
     pub(crate) member_kind: Option<String>,
+    /// Whether those are all the pods of its owner, of which it scales only some.
+    pub(crate) are_its_owners: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

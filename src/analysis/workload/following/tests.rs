@@ -18,7 +18,7 @@ fn seen(desired: i64, current: i64, selected: usize, others: usize) -> Observati
         writers: Vec::new(),
         selector: Some("app=a".to_owned()),
         pods: (0..selected + others).map(pod).collect(),
-        member_kind: None,
+        ..Observation::default()
     }
 }
 

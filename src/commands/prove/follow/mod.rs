@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::runner::StepResult;
 use super::target::Target;
-use crate::analysis::model::{Discovery, Failure, Resource};
+use crate::analysis::model::{Discovery, Failure, GroupKind, Resource};
 use crate::analysis::workload::following::{FollowCheck, Observation, final_after};
 use crate::cluster::{ApiError, Changes};
 use pods::Pods;
@@ -82,12 +82,20 @@ impl<'a> Follower<'a> {
         }
     }
 
+    /// From now on, the pods of this object count as its own: it only passes its count on to that.
+    pub(super) fn count_pods_of(&mut self, owner: Option<(GroupKind, String)>) {
+        if let Some(pods) = &mut self.pods {
+            pods.on_behalf_of = owner;
+        }
+    }
+
     pub(super) async fn look(&mut self) -> Result<Observation, ApiError> {
         let mut now = self.target.observe(&self.target.read().await?);
         if let Some(pods) = &mut self.pods {
             if let Some(resource) = &pods.in_their_place {
                 (now.selector, now.member_kind) = (None, Some(resource.kind.kind.clone()));
             }
+            now.are_its_owners = pods.on_behalf_of.is_some();
             now.pods = pods.of(&self.target, now.usable_selector()).await?;
         }
         self.check.notice(&now);

@@ -24,6 +24,8 @@ pub(super) struct Pods<'a> {
     discovery: &'a Discovery,
     /// The type of an object's replicas, where those are no pods.
     pub(super) in_their_place: Option<Resource>,
+    /// The kind and the name of the object whose pods count as its own.
+    pub(super) on_behalf_of: Option<(GroupKind, String)>,
     /// The owners of each owner that has been read, by its UID.
     known: HashMap<String, Vec<Reference>>,
 }
@@ -33,6 +35,7 @@ impl<'a> Pods<'a> {
         Self {
             discovery,
             in_their_place: None,
+            on_behalf_of: None,
             known: HashMap::new(),
         }
     }
@@ -73,7 +76,10 @@ impl<'a> Pods<'a> {
     async fn climb(&mut self, target: &Target<'_>, mut above: Vec<Reference>) -> Owner {
         let (mut found, mut visited) = (Owner::Unrelated, HashSet::new());
         while let Some(owner) = above.pop() {
-            if owner.kind == target.key.kind && owner.name == target.key.name {
+            let is_it = |kind: &GroupKind, name: &str| owner.kind == *kind && owner.name == name;
+            if is_it(&target.key.kind, &target.key.name)
+                || (self.on_behalf_of.as_ref()).is_some_and(|(kind, name)| is_it(kind, name))
+            {
                 return Owner::Itself;
             } else if owner.kind == target.key.kind {
                 found = Owner::Sibling(format!("{}/{}", owner.kind.kind, owner.name));

@@ -123,6 +123,7 @@ impl TestObject<'_> {
             self.count > 0 && self.follower.check.failures(self.count, &now).is_empty();
         let is_compared = is_at_rest
             && first.member_kind.is_none()
+            && !first.are_its_owners
             && first.desired != Some(self.count)
             && first.desired != Some(first.count(PodSet::Owned));
         let selector = match self.selector(first) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::test_object::TestObject;
 use super::{Error, Unshown};
+use crate::analysis::decode::{Node, TypeMeta};
 use crate::analysis::model::{Failure, counted};
 use crate::analysis::workload::following::{Observation, PodSet, final_after};
 use crate::commands::prove::follow::Resets;
@@ -43,6 +44,9 @@ impl TestObject<'_> {
         (self.count, self.range) = (count, Range::only(count));
         if !has_a_pod_for_each_replica(&now) {
             now = self.with_other_replicas().await?.unwrap_or(now);
+        }
+        if pods(&now) == 0 && now.current == now.desired {
+            now = self.with_its_owners_pods().await?.unwrap_or(now);
         }
 
         let failures = self.follower.check.failures(count, &now);
@@ -104,6 +108,20 @@ impl TestObject<'_> {
             }
         }
         self.follower.count_in_place_of_pods(None);
+        Ok(None)
+    }
+
+    /// An adapter owns no pods, and only its selector would say which of its owner's it scales.
+    async fn with_its_owners_pods(&mut self) -> Result<Option<Observation>, Error> {
+        let object = self.follower.target.read().await?;
+        let owner = &object["metadata"]["ownerReferences"][0];
+        let key = TypeMeta::of(owner).map(|of| (of.kind, owner.string_at(&["name"])));
+        self.follower.count_pods_of(key);
+        let now = self.follower.look().await?;
+        if has_a_pod_for_each_replica(&now) {
+            return Ok(Some(now));
+        }
+        self.follower.count_pods_of(None);
         Ok(None)
     }
 
