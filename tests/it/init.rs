@@ -25,10 +25,11 @@ fn an_operator_is_proved_and_held_to_what_it_serves_today() {
     tree.run("init").exits(0).prints("an operator");
     assert_eq!(
         steps(&tree),
-        [
-            "scalecheck check -o github",
-            "scalecheck prove config/crd/bases config/samples --operator 'go run ./cmd'"
-        ]
+        ["scalecheck check -o github", "scalecheck prove"]
+    );
+    assert_eq!(
+        table(&tree),
+        serde_json::json!({"operator": "go run ./cmd", "paths": ["config/crd/bases", "config/samples"]})
     );
     tree.run("check").exits(0);
     tree.write(
@@ -77,7 +78,7 @@ fn on_gitlab_an_operator_is_proved_in_an_image_that_has_glibc() {
     assert_eq!(job["image"], "rust");
     let script = job["script"].as_array().unwrap();
     assert!(text(&script[0]).contains("golang-go"));
-    assert!(text(script.last().unwrap()).starts_with("scalecheck prove "));
+    assert!(text(script.last().unwrap()) == "scalecheck prove");
 }
 
 #[test]
@@ -178,4 +179,131 @@ fn the_forecast_is_how_the_job_ends() {
             "{forecast}{job:?}"
         );
     }
+}
+
+fn table(tree: &Tree) -> serde_json::Value {
+    tree.run("init").exits(0);
+    let config: serde_json::Value = toml::from_str(&tree.read(".scalecheck.toml")).unwrap();
+    config["prove"].clone()
+}
+
+fn with_a_crd() -> Tree {
+    Tree::new()
+        .with(".git/HEAD", "")
+        .with("deploy/crd.yaml", stream(&[crd("a")]))
+}
+
+#[test]
+fn the_operator_is_the_makefiles_program_or_else_the_one_that_imports_the_controllers() {
+    let main = "package main\nimport \"example.com/a/internal/controller\"\nfunc main() { flag.BoolVar(&it, \"leader-elect\", true, \"\") }\n";
+    let go = || {
+        with_a_crd()
+            .with("go.mod", "module example.com/a\n")
+            .with("cmd/cli/main.go", "package main\n")
+            .with("hack/operator/main.go", main)
+            .with("cmd/shardd/shardd.go", main)
+    };
+    assert_eq!(
+        table(&go())["operator"],
+        "go run ./cmd/shardd --leader-elect=false"
+    );
+    let made = go().with(
+        "Makefile",
+        "run: install\n\tMODE=\"a\" go run ./cmd/cli serve\n",
+    );
+    assert_eq!(
+        table(&made)["operator"],
+        "MODE=\"a\" go run ./cmd/cli serve"
+    );
+}
+
+#[test]
+fn of_cargos_binaries_it_is_the_one_that_runs_a_controller() {
+    let package = "[package]\nname = 'shards'\n";
+    let alone = with_a_crd()
+        .with("Cargo.toml", package)
+        .with("src/main.rs", "");
+    assert_eq!(table(&alone)["operator"], "cargo run");
+    let member = with_a_crd()
+        .with("Cargo.toml", "[workspace]\nmembers = ['app']\n")
+        .with(
+            "app/Cargo.toml",
+            format!("{package}[[bin]]\nname = 'serve'\npath = 'src/serve.rs'\n"),
+        )
+        .with("app/src/serve.rs", "Controller::new(shards)")
+        .with("app/src/bin/crdgen.rs", "");
+    let table = table(&member);
+    assert_eq!(table["operator"], "cargo run --package shards --bin serve");
+    assert_eq!(table["setup"], "cargo build --package shards --bin serve");
+}
+
+#[test]
+fn kopf_gets_its_handlers_as_files_or_as_modules_and_the_job_installs_it() {
+    let handler = "import kopf\n\n@kopf.on.create('shards')\ndef create(**_): pass\n";
+    let script = with_a_crd()
+        .with("handlers.py", handler)
+        .with("requirements.txt", "kopf\n");
+    assert_eq!(
+        table(&script)["operator"],
+        "kopf run --standalone --all-namespaces ./handlers.py"
+    );
+    assert!(
+        script
+            .read(WORKFLOW)
+            .contains("- run: pip install -r requirements.txt\n")
+    );
+    let package = with_a_crd()
+        .with("src/shards/__init__.py", "")
+        .with("src/shards/handlers.py", handler)
+        .with("tests/test_a.py", handler);
+    assert_eq!(
+        table(&package)["operator"],
+        "PYTHONPATH=./src kopf run --standalone --all-namespaces -m shards.handlers"
+    );
+}
+
+#[test]
+fn the_input_is_what_is_deployed_with_its_settings_and_the_types_that_have_a_sample() {
+    let env = serde_json::json!([
+        {"name": "IMAGE", "value": "shard:1"},
+        {"name": "DB_PASSWORD", "value": "hunter2"},
+        {"name": "DATABASE", "value": "postgres://db.example.com"},
+    ]);
+    let own = deployment("system", "manager").with("/spec/template/spec/containers/0/env", env);
+    let tree = operator(&generated(), go_types())
+        .with(
+            "config/default/kustomization.yaml",
+            "resources: [all.yaml]\n",
+        )
+        .with(
+            "config/default/all.yaml",
+            stream(&[generated(), crd("b").with("/spec/names/kind", "Lamp"), own]),
+        )
+        .with("examples/basic/a.yaml", stream(&[shard("a")]));
+    let programs = path_with(&["kustomize"]);
+    tree.scalecheck()
+        .env("PATH", programs.path(""))
+        .run("init")
+        .exits(0)
+        .prints("It leaves out Lamp");
+    assert_eq!(
+        table(&tree),
+        serde_json::json!({
+            "operator": "go run ./cmd",
+            "kustomize": ["config/default"],
+            "paths": ["examples/basic/a.yaml"],
+            "type": ["shards.a.example.com"],
+            "env": {"IMAGE": "shard:1"},
+        })
+    );
+}
+
+#[test]
+fn beside_a_configuration_that_it_may_not_write_the_job_has_the_flags() {
+    let tree = operator(&generated(), go_types()).with(".scalecheck.toml", "# mine\n");
+    tree.run("init").exits(0);
+    assert_eq!(
+        steps(&tree)[1],
+        "scalecheck prove config/crd/bases --operator 'go run ./cmd'"
+    );
 }

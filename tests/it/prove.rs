@@ -1,8 +1,10 @@
 //! `scalecheck prove PATH...`.
 
+mod configured;
 mod launch;
 mod object;
-mod operator;
+pub mod operator;
+mod subjects;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -74,7 +74,7 @@ fn swapped(text: String, (old, new): &Swap) -> String {
 pub(super) const CHECK: &str = "check example.yaml";
 pub(super) const SCAN: &str = "scan shards.demo.example.com -n demo";
 pub(super) const PROBE: &str = "scan shards.demo.example.com -n demo --probe";
-pub(super) const OPERATE: &str = "prove example.yaml --operator ./operator --timeout 15s";
+pub(super) const OPERATE: &str = "prove example.yaml --operator ./operator --timeout 15s --hold 0s";
 
 pub(super) const CRD: &str = "\
 ---

@@ -17,7 +17,7 @@ use crate::sandbox::pods;
 
 pub(super) const LABEL: &str = "shard";
 /// A mistyped `--replicas` must not fill the disk.
-const MOST_PODS: usize = 200;
+pub(super) const MOST_PODS: usize = 200;
 const RESYNC: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
@@ -29,7 +29,7 @@ pub(super) struct Shard {
 #[derive(Deserialize)]
 pub(super) struct Metadata {
     name: String,
-    namespace: String,
+    pub(super) namespace: String,
     pub(super) uid: String,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Status {
 impl Shard {
     /// A label value for this Shard alone. Its name would not do: another group may have a Shard
     /// of the same name, and a name can be too long for a label.
-    fn identity(&self) -> String {
+    pub(super) fn identity(&self) -> String {
         let Metadata { name, uid, .. } = &self.metadata;
         format!("{:.48}-{uid:.5}", name.replace('.', "-"))
     }
@@ -110,11 +110,25 @@ impl Controller {
 
     /// Deletes and creates pods until the Shard has `count`.
     pub(super) async fn keep_pods(&self, shard: &Shard, count: usize) -> Result<(), ApiError> {
-        let (own, identity) = (&shard.metadata, shard.identity());
+        let identity = shard.identity();
+        let names = (0..count.min(MOST_PODS)).map(|n| format!("{identity}-{n}"));
+        self.keep_labelled(shard, &identity, names.collect(), |_| {})
+            .await
+    }
+
+    /// Deletes and creates pods until those with this label are the `wanted` ones. `edit` sees each
+    /// new one.
+    pub(super) async fn keep_labelled(
+        &self,
+        shard: &Shard,
+        label: &str,
+        wanted: Vec<String>,
+        edit: impl Fn(&mut Value),
+    ) -> Result<(), ApiError> {
+        let own = &shard.metadata;
         let address = |name: Option<&str>| path(&Resource::pods(), Some(&own.namespace), name);
-        let pods = self.pods_of(shard).await?;
+        let pods = self.labelled(shard, label).await?;
         let found = Vec::from_iter(pods.iter().map(|pod| pod.string_at(&["metadata", "name"])));
-        let wanted = Vec::from_iter((0..count.min(MOST_PODS)).map(|n| format!("{identity}-{n}")));
         for name in found.iter().filter(|name| !wanted.contains(name)) {
             self.connection.delete(&address(Some(name))).await?;
         }
@@ -123,18 +137,28 @@ impl Controller {
             "name": own.name, "uid": own.uid, "controller": true,
         });
         for name in wanted.iter().filter(|name| !found.contains(name)) {
-            let pod = pods::record(
-                json!({"name": name, "labels": {LABEL: identity}, "ownerReferences": [owner]}),
+            let mut pod = pods::record(
+                json!({"name": name, "labels": {LABEL: label}, "ownerReferences": [owner]}),
             );
+            edit(&mut pod);
             self.connection.create(&address(None), &pod).await?;
         }
         Ok(())
     }
 
-    /// A pod that is being deleted is no replica any more, and is left out.
     pub(super) async fn pods_of(&self, shard: &Shard) -> Result<Vec<Value>, ApiError> {
+        self.labelled(shard, &shard.identity()).await
+    }
+
+    /// A pod that is being deleted is no replica any more, and is left out.
+    pub(super) async fn labelled(
+        &self,
+        shard: &Shard,
+        label: &str,
+    ) -> Result<Vec<Value>, ApiError> {
         let pods = Listing::within(Resource::pods(), Some(&shard.metadata.namespace));
-        let query = [("labelSelector", &*shard.selector())];
+        let selector = format!("{LABEL}={label}");
+        let query = [("labelSelector", &*selector)];
         let listed = self.connection.list(&pods, &query, |pod| {
             let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();
             (!is_deleted).then(|| pod.clone())

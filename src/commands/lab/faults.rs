@@ -1,15 +1,19 @@
 //! The hidden `lab operator`: the Shard controller's steps, put together with the faults that the
 //! tests of `prove --operator` must find.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
-use super::controller::{Controller, LABEL, Shard, Status};
-use crate::cluster::{ApiError, Connection};
+use super::controller::{Controller, LABEL, MOST_PODS, Shard, Status};
+use crate::analysis::decode::Node;
+use crate::analysis::model::Resource;
+use crate::cluster::{self, ApiError, Connection};
 use crate::sandbox::pods::Stage;
 use crate::sandbox::{Error, Needed};
 
@@ -30,6 +34,25 @@ enum Fault {
     DropsZero,
     Reverts,
     ResetsOnStart,
+    ResetsOnATimer,
+    CountsReadyLate,
+    OnlyOnChange,
+    NeverReplaces,
+    ReplacesPods,
+    WorkersStay,
+    WorkersGrowOnly,
+    /// Sound: each replica has two workers, which the selector leaves out.
+    Workers,
+    /// Sound: one more pod belongs to no replica.
+    Coordinator,
+    /// Sound: its status lags.
+    Late,
+    /// Sound: its pods request no CPU.
+    NoRequests,
+    /// Sound: it removes no pod before that has agreed, through the API server.
+    AsksItsPod,
+    /// Sound: the same, at the pod's own address.
+    CallsItsPod,
     /// Sound: it adds a pod only once all the others are ready.
     OneAtATime,
     /// Sound: its replicas are something else.
@@ -38,6 +61,9 @@ enum Fault {
 
 /// The count that a faulty controller falls back to.
 const OWN_COUNT: usize = 2;
+const LAG: Duration = Duration::from_secs(4);
+const TIMER: Duration = Duration::from_secs(8);
+const POD_PORT: u16 = 7654;
 
 /// Runs a controller for each group that has Shards, until the process is killed.
 pub(crate) async fn operate(kubeconfig: &Path) -> Result<(), Error> {
@@ -51,67 +77,176 @@ pub(crate) async fn operate(kubeconfig: &Path) -> Result<(), Error> {
 
 async fn run(connection: Connection, group: String) {
     let fault = Fault::deserialize(json!(group.split('.').next())).ok();
-    let (controller, mut known) = (Controller::new(&connection, &group), HashSet::new());
+    let controller = Controller::new(&connection, &group);
+    let mut faulty = fault.map(|fault| Faulty {
+        fault,
+        connection: &connection,
+        controller: &controller,
+        known: HashMap::new(),
+        last_reset: Instant::now(),
+    });
     loop {
         for shard in controller.shards().await {
-            let is_new = !known.contains(&shard.metadata.uid);
-            let reconciled = match fault {
-                Some(fault) => reconcile(fault, &connection, &controller, &shard, is_new).await,
+            // One that fails is tried again in the next round.
+            let _ = match &mut faulty {
+                Some(faulty) => faulty.reconcile(&shard).await,
                 None => controller.reconcile(&shard).await,
             };
-            known.extend(reconciled.map(|()| shard.metadata.uid));
         }
         controller.next_change().await;
     }
 }
 
-/// `is_new` says that this process has not reconciled the Shard before.
-async fn reconcile(
+struct Faulty<'a> {
     fault: Fault,
-    connection: &Connection,
-    controller: &Controller,
-    shard: &Shard,
-    is_new: bool,
-) -> Result<(), ApiError> {
-    let desired = shard.spec.replicas;
-    let overwritten = match fault {
-        Fault::DropsZero if desired == 0 => None,
-        Fault::Reverts => Some(OWN_COUNT),
-        Fault::ResetsOnStart if is_new => Some(OWN_COUNT),
-        _ => Some(desired),
-    };
-    if overwritten != Some(desired) {
-        let (address, count) = (controller.address(shard), json!({"replicas": overwritten}));
-        return (connection.patch(&address, &json!({"spec": count})).await).map(drop);
+    connection: &'a Connection,
+    controller: &'a Controller,
+    /// The count at which this process last reconciled each Shard, by its UID.
+    known: HashMap<String, usize>,
+    last_reset: Instant,
+}
+
+fn is_ready(pod: &Value) -> bool {
+    Stage::of(pod) == Some(Stage::Ready)
+}
+
+impl Faulty<'_> {
+    async fn reconcile(&mut self, shard: &Shard) -> Result<(), ApiError> {
+        let (desired, known) = (
+            shard.spec.replicas,
+            self.known.get(&shard.metadata.uid).copied(),
+        );
+        let overwritten = match self.fault {
+            Fault::DropsZero if desired == 0 => None,
+            Fault::Reverts => Some(OWN_COUNT),
+            Fault::ResetsOnStart if known.is_none() => Some(OWN_COUNT),
+            Fault::ResetsOnATimer if self.last_reset.elapsed() > TIMER && known.is_some() => {
+                self.last_reset = Instant::now();
+                Some(OWN_COUNT)
+            }
+            _ => Some(desired),
+        };
+        if overwritten == Some(desired) {
+            self.keep_pods(shard, known).await?;
+            self.keep_other_pods(shard).await?;
+            self.write_status(shard).await?;
+        } else {
+            let patch = json!({"spec": {"replicas": overwritten}});
+            self.connection
+                .patch(&self.controller.address(shard), &patch)
+                .await?;
+        }
+        self.known.insert(shard.metadata.uid.clone(), desired);
+        Ok(())
     }
 
-    let is_ready = |pod: &Value| Stage::of(pod) == Some(Stage::Ready);
-    let pods = controller.pods_of(shard).await?;
-    let count = match fault {
-        Fault::ThreePods | Fault::CountsPods => desired.saturating_mul(3),
-        Fault::Echo => OWN_COUNT,
-        Fault::GrowOnly if desired > 0 => desired.max(pods.len()),
-        Fault::StuckAtZero if pods.is_empty() && !is_new => 0,
-        Fault::OneAtATime => desired.min(pods.len() + usize::from(pods.iter().all(is_ready))),
-        Fault::NoPods => 0,
-        _ => desired,
-    };
-    controller.keep_pods(shard, count).await?;
+    async fn keep_pods(&self, shard: &Shard, known: Option<usize>) -> Result<(), ApiError> {
+        let (desired, pods) = (shard.spec.replicas, self.controller.pods_of(shard).await?);
+        let is_news = known.is_some_and(|it| it != desired) || pods.is_empty();
+        let count = match self.fault {
+            Fault::ThreePods | Fault::CountsPods => desired.saturating_mul(3),
+            Fault::Echo => OWN_COUNT,
+            Fault::GrowOnly if desired > 0 => desired.max(pods.len()),
+            Fault::StuckAtZero if pods.is_empty() && known.is_some() => 0,
+            Fault::OneAtATime => desired.min(pods.len() + usize::from(pods.iter().all(is_ready))),
+            Fault::NoPods => 0,
+            Fault::OnlyOnChange if !is_news => return Ok(()),
+            Fault::NeverReplaces if known == Some(desired) => return Ok(()),
+            Fault::AsksItsPod | Fault::CallsItsPod if desired < pods.len() => {
+                return self.ask(shard, pods.last().unwrap_or(&Value::Null)).await;
+            }
+            _ => desired,
+        };
+        let (label, fault) = (shard.identity(), self.fault);
+        let name = |n| match fault {
+            Fault::ReplacesPods => format!("{label}-{n}-of-{count}"),
+            _ => format!("{label}-{n}"),
+        };
+        let edit = |pod: &mut Value| match (fault, pod.pointer_mut("/spec/containers/0")) {
+            (Fault::NoRequests, Some(main)) => main["resources"] = json!({}),
+            (Fault::CallsItsPod, Some(main)) => {
+                main["ports"] = json!([{"containerPort": POD_PORT}])
+            }
+            _ => {}
+        };
+        let names = (0..count.min(MOST_PODS)).map(name).collect();
+        self.controller
+            .keep_labelled(shard, &label, names, edit)
+            .await
+    }
 
-    let pods = controller.pods_of(shard).await?;
-    let replicas = match fault {
-        Fault::ThreePods => pods.len() / 3,
-        Fault::CountsReady => pods.iter().filter(|pod| is_ready(pod)).count(),
-        Fault::Echo | Fault::NoPods => desired,
-        _ => pods.len(),
-    };
-    let selector = match fault {
-        Fault::NoSelector => String::new(),
-        Fault::WrongSelector => format!("{LABEL}=nothing"),
-        Fault::PrintedMap => format!("map[{LABEL}:a]"),
-        Fault::SharedSelector => LABEL.to_owned(),
-        _ => shard.selector(),
-    };
-    let status = Status { replicas, selector };
-    controller.write_status(shard, status).await
+    /// No pod runs, so none agrees.
+    async fn ask(&self, shard: &Shard, pod: &Value) -> Result<(), ApiError> {
+        if self.fault == Fault::CallsItsPod {
+            let _ = TcpStream::connect((pod.string_at(&["status", "podIP"]), POD_PORT)).await;
+            return Ok(());
+        }
+        let (namespace, name) = (
+            &shard.metadata.namespace,
+            pod.text_at(&["metadata", "name"]),
+        );
+        let address = cluster::path(&Resource::pods(), Some(namespace), name);
+        self.connection
+            .get(&format!("{address}/proxy/may-it-go"))
+            .await
+            .map(|_: Value| ())
+    }
+
+    async fn keep_other_pods(&self, shard: &Shard) -> Result<(), ApiError> {
+        let (label, workers) = (
+            shard.identity() + "-other",
+            shard.spec.replicas.saturating_mul(2),
+        );
+        let present =
+            async || Ok::<_, ApiError>(self.controller.labelled(shard, &label).await?.len());
+        let count = match self.fault {
+            Fault::Workers => workers,
+            Fault::Coordinator => 1,
+            Fault::WorkersGrowOnly => workers.max(present().await?),
+            Fault::WorkersStay => match present().await? {
+                0 => workers,
+                // An evicted one comes back.
+                present => present.next_multiple_of(2),
+            },
+            _ => return Ok(()),
+        };
+        let names = (0..count.min(MOST_PODS))
+            .map(|n| format!("{label}-{n}"))
+            .collect();
+        self.controller
+            .keep_labelled(shard, &label, names, |_| {})
+            .await
+    }
+
+    async fn write_status(&self, shard: &Shard) -> Result<(), ApiError> {
+        let pods = self.controller.pods_of(shard).await?;
+        let replicas = match self.fault {
+            Fault::ThreePods => pods.len() / 3,
+            Fault::CountsReady | Fault::CountsReadyLate => {
+                pods.iter().filter(|pod| is_ready(pod)).count()
+            }
+            Fault::Echo | Fault::NoPods | Fault::NeverReplaces => shard.spec.replicas,
+            _ => pods.len(),
+        };
+        let selector = match self.fault {
+            Fault::NoSelector => String::new(),
+            Fault::WrongSelector => format!("{LABEL}=nothing"),
+            Fault::PrintedMap => format!("map[{LABEL}:a]"),
+            Fault::SharedSelector => LABEL.to_owned(),
+            _ => shard.selector(),
+        };
+        let status = Status { replicas, selector };
+        if !matches!(self.fault, Fault::Late | Fault::CountsReadyLate) {
+            return self.controller.write_status(shard, status).await;
+        }
+        let (connection, address) = (
+            self.connection.clone(),
+            self.controller.address(shard) + "/status",
+        );
+        tokio::spawn(async move {
+            tokio::time::sleep(LAG).await;
+            connection.patch(&address, &json!({"status": status})).await
+        });
+        Ok(())
+    }
 }

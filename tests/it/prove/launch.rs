@@ -20,18 +20,18 @@ use crate::support::run::Tree;
 use crate::support::tls;
 
 /// The command runs in `tree`, so that its processes can be counted.
-fn operate(tree: &Tree, line: &str) -> Command {
+pub(super) fn operate(tree: &Tree, line: &str) -> Command {
     let mut command = prove();
     command.args(["in.yaml", "--operator-log", "log", "--operator", line]);
     command.current_dir(tree.path(""));
     command
 }
 
-fn one_type() -> Tree {
+pub(super) fn one_type() -> Tree {
     Tree::new().with("in.yaml", definition("one") + &sample("one", "first", "{}"))
 }
 
-fn problem(proof: &Proof) -> &str {
+pub(super) fn problem(proof: &Proof) -> &str {
     assert_eq!(proof.exit, Some(2), "{:#}", proof.report);
     assert_eq!(proof.row("in", "v1")["verdict"], "unknown");
     proof.all("problems")[0]["message"].as_str().unwrap()

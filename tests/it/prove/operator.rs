@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::{Proof, assert_step, prove, step};
-use crate::support::run::Tree;
+use super::{Proof, assert_step, is_in, prove, step};
+use crate::support::plane::tool;
+use crate::support::run::{Tree, text};
 
 /// The Shard controller. The first label of a group switches a fault on.
 pub const OPERATOR: &str = concat!(
@@ -14,7 +15,7 @@ pub const OPERATOR: &str = concat!(
     "' lab operator \"$KUBECONFIG\""
 );
 
-const FAULTS: [&str; 15] = [
+const FAULTS: [&str; 28] = [
     "no-selector",
     "wrong-selector",
     "printed-map",
@@ -30,6 +31,19 @@ const FAULTS: [&str; 15] = [
     "resets-on-start",
     "one-at-a-time",
     "no-pods",
+    "resets-on-a-timer",
+    "counts-ready-late",
+    "only-on-change",
+    "never-replaces",
+    "replaces-pods",
+    "workers-stay",
+    "workers-grow-only",
+    "workers",
+    "coordinator",
+    "late",
+    "no-requests",
+    "asks-its-pod",
+    "calls-its-pod",
 ];
 
 pub fn definition(group: &str) -> String {
@@ -62,14 +76,20 @@ static ALL: LazyLock<Proof> = LazyLock::new(|| {
             "x-kubernetes-validations: [{rule: self >= oldSelf}]",
         ),
     );
-    tree.write(
-        "stalled.yaml",
-        definition("echo.stalled") + &sample("echo.stalled", "database", "{replicas: 2}"),
-    );
+    for name in ["talkative", "complains", "stalled"] {
+        let group = format!("echo.{name}");
+        tree.write(&format!("{name}.yaml"), definition(&group) + &two(&group));
+    }
     tree.write("broken.yaml", include_str!("../../../examples/broken.yaml"));
-    let complaint =
-        "while sleep 1; do echo 'database: dial tcp 127.2.0.1:5432: connection refused'; done &";
+    let complaint = r#"while sleep 2; do
+        echo 'INFO echo-talkative/first: waiting for the next change'
+        echo "ERROR echo-complains/first: no image for try $((tries += 1))"
+        echo 'ERROR echo-complains/second: no disk'
+        [ "$("$KUBECTL" -n echo-stalled get shards.echo.stalled.example.com first -o jsonpath={.spec.replicas} 2>&-)" = 6 ] &&
+            echo 'INFO echo-stalled/first: waiting for a quorum'
+    done &"#;
     let mut command = prove();
+    command.env("KUBECTL", tool("kubectl"));
     command.arg(tree.path("")).args([
         "--timeout",
         "15s",
@@ -104,10 +124,26 @@ fn assert_summary(name: &str, expected: &str) {
 
 #[test]
 fn a_sound_operator_passes_every_step_and_each_is_timed() {
-    assert_eq!((ALL.exit, ALL.all("problems")), (Some(1), &[][..]));
-    for name in ["sound", "made", "one-at-a-time", "at-most-two"] {
+    for name in [
+        "sound",
+        "made",
+        "one-at-a-time",
+        "at-most-two",
+        "workers",
+        "coordinator",
+        "late",
+        "no-requests",
+    ] {
         assert_summary(name, "ok yes yes");
-        let steps = ALL.row(name, "v1")["steps"].as_array().unwrap();
+        let (rights, steps) = ALL.row(name, "v1")["steps"]
+            .as_array()
+            .unwrap()
+            .split_last()
+            .unwrap();
+        assert_eq!(
+            (&rights["step"], &rights["outcome"]),
+            (&"rights".into(), &"not-run".into())
+        );
         assert!(
             steps
                 .iter()
@@ -121,16 +157,52 @@ fn a_sound_operator_passes_every_step_and_each_is_timed() {
         row,
         "scale-up",
         "passed",
-        "matches 4 pods; it was 4 while new pods were held unready",
+        "matches 6 pods; it was 6 while new pods were held unready",
     );
     assert_step(row, "restart", "passed", "started again at 4");
     assert_step(
         row,
         "autoscale",
         "passed",
-        "from 2 to 4 under load, and back to 2",
+        "from 6 to 4 when idle, and back under load",
     );
-    assert_step(row, "scale-from-zero", "passed", "from 0 to 2");
+    assert_step(
+        row,
+        "scale-while-down",
+        "passed",
+        "from 4 to 6 while the operator was down",
+    );
+    assert_step(
+        row,
+        "evict",
+        "passed",
+        "was evicted, and another took its place",
+    );
+    assert_step(
+        ALL.row("workers", "v1"),
+        "evict",
+        "passed",
+        "others took their place",
+    );
+    assert_step(
+        ALL.row("coordinator", "v1"),
+        "scale-to-zero",
+        "passed",
+        "it has 1 other pod",
+    );
+    assert_step(
+        ALL.row("no-requests", "v1"),
+        "autoscale",
+        "passed",
+        "no CPU request",
+    );
+    assert!(
+        !step(row, "autoscale")
+            .unwrap()
+            .to_string()
+            .contains("request")
+    );
+    assert_step(row, "scale-from-zero", "passed", "from 0 to 4");
     assert_step(row, "twin", "passed", "matches no pod of Shard/twin-shard");
     assert_step(
         ALL.row("one-at-a-time", "v1"),
@@ -163,7 +235,7 @@ fn each_fault_of_the_selector_is_found_and_the_count_is_still_followed() {
         ALL.row("no-selector", "v1"),
         "scale-up",
         "passed",
-        "it has 4 pods",
+        "it has 6 pods",
     );
     assert_step(
         ALL.row("shared-selector", "v1"),
@@ -176,11 +248,15 @@ fn each_fault_of_the_selector_is_found_and_the_count_is_still_followed() {
 #[test]
 fn a_count_of_ready_pods_or_of_all_pods_is_a_warning() {
     assert_summary("counts-ready", "ok yes degraded warning status-count-wrong");
+    assert_summary(
+        "counts-ready-late",
+        "ok yes degraded warning status-count-wrong",
+    );
     assert_step(
         ALL.row("counts-ready", "v1"),
         "scale-up",
         "failed",
-        "stayed 2 while it had 4 pods, 2 of them ready",
+        "stayed 2 while it had 6 pods, 2 of them ready",
     );
     assert_summary(
         "counts-pods",
@@ -194,15 +270,31 @@ fn an_operator_that_does_not_follow_is_broken_at_the_step_that_shows_it() {
         (
             "echo",
             "scale-up",
-            "says 4, and the selector still matches 2 pods",
+            "says 6, and the selector still matches 2 pods",
         ),
-        ("reverts", "scale-up", "scaled to 4, and came back as 2"),
+        ("reverts", "scale-up", "scaled to 6, and came back as 2"),
         (
             "resets-on-start",
             "restart",
             "scaled to 4, and came back as 2",
         ),
-        ("grow-only", "scale-down", "the current count is still 4"),
+        ("grow-only", "scale-down", "the current count is still 6"),
+        (
+            "workers-grow-only",
+            "scale-down",
+            "still has 12 pods that the selector leaves out",
+        ),
+        (
+            "only-on-change",
+            "scale-while-down",
+            "scaled to 6, and the current count is still 4",
+        ),
+        (
+            "never-replaces",
+            "evict",
+            "it has 5 pods of 6, and the current count says 6",
+        ),
+        ("talkative", "scale-up", "the selector still matches 2 pods"),
     ] {
         assert_summary(name, "broken no no error operator-not-following");
         assert_step(ALL.row(name, "v1"), failed, "failed", said);
@@ -233,25 +325,107 @@ fn a_rule_against_scaling_down_is_found() {
         ALL.row("no-shrinking", "v1"),
         "scale-down",
         "failed",
-        "from 4 to 2 is refused",
+        "from 6 to 4 is refused",
     );
 }
 
 #[test]
-fn what_cannot_be_shown_is_neither_a_pass_nor_an_error() {
-    assert_summary("no-pods", "unknown unknown unknown");
-    assert_step(
-        ALL.row("no-pods", "v1"),
-        "scale-up",
-        "not-shown",
-        "may not be pods",
+fn a_type_that_cannot_be_shown_is_no_error_and_fails_the_run_with_the_next_thing_to_try() {
+    let unproved = [
+        ("no-pods", "settle", "it has 0 pods", "--sample"),
+        (
+            "stalled",
+            "scale-up",
+            "waiting for a quorum",
+            "prove --object",
+        ),
+        (
+            "asks-its-pod",
+            "scale-down",
+            "through the API server (proxy)",
+            "prove --object",
+        ),
+        (
+            "calls-its-pod",
+            "scale-down",
+            "on port 7654",
+            "prove --object",
+        ),
+    ];
+    let problems = ALL.all("problems");
+    assert_eq!(
+        (ALL.exit, problems.len()),
+        (Some(2), unproved.len()),
+        "{problems:#?}"
     );
-    assert_summary("stalled", "unknown unknown unknown");
+    for (name, at, seen, advice) in unproved {
+        assert_summary(name, "unknown unknown unknown");
+        assert_step(ALL.row(name, "v1"), at, "not-shown", seen);
+        let problem = problems
+            .iter()
+            .find(|it| is_in(it, name))
+            .unwrap()
+            .to_string();
+        assert!(
+            problem.contains(seen) && problem.contains(advice),
+            "{problem}"
+        );
+    }
+}
+
+#[test]
+fn a_reset_on_a_timer_is_seen_whenever_it_comes() {
+    let finding = ALL
+        .finding("resets-on-a-timer", "operator-not-following")
+        .unwrap();
+    assert!(
+        text(&finding["message"]).contains("came back as 2"),
+        "{finding}"
+    );
+}
+
+#[test]
+fn workers_that_never_follow_are_found_by_a_twin_that_was_created_with_another_count() {
+    assert_summary("workers-stay", "broken no no error operator-not-following");
+    let row = ALL.row("workers-stay", "v1");
+    assert_step(row, "scale-to-zero", "failed", "4 pods of it still run");
     assert_step(
-        ALL.row("stalled", "v1"),
-        "scale-up",
-        "not-shown",
-        "connection refused",
+        row,
+        "twin",
+        "failed",
+        "it has 8 pods, and a second object that was created with 4 has 12",
+    );
+}
+
+#[test]
+fn a_scale_that_replaces_every_pod_is_a_warning_and_the_run_goes_on() {
+    assert_summary("replaces-pods", "ok yes yes warning scale-replaces-pods");
+    assert_step(ALL.row("replaces-pods", "v1"), "autoscale", "passed", "");
+}
+
+#[test]
+fn the_errors_about_the_object_stand_once_under_the_failed_step_and_in_the_help() {
+    let errors = &step(ALL.row("complains", "v1"), "scale-up").unwrap()["errors"];
+    let [only] = errors.as_array().unwrap().as_slice() else {
+        panic!("{errors}");
+    };
+    assert!(
+        text(only).contains("first: no image") && text(only).ends_with(" times)"),
+        "{only}"
+    );
+    let finding = ALL
+        .finding("complains", "operator-not-following")
+        .unwrap()
+        .to_string();
+    assert!(
+        finding.contains("no image") && !finding.contains("--timeout"),
+        "{finding}"
+    );
+    assert!(
+        ALL.finding("echo", "operator-not-following")
+            .unwrap()
+            .to_string()
+            .contains("--timeout")
     );
 }
 

@@ -1,12 +1,15 @@
 //! Runs the example of every rule. With its fault, what the binary prints is held to a snapshot;
 //! without it, the rule is silent.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
 use super::cluster::PLANE;
+use crate::prove::operator::OPERATOR;
 use crate::support::cluster::address;
 use crate::support::docs::parse;
 use crate::support::plane::{sandboxed, wait_for};
@@ -34,7 +37,10 @@ fn cases(in_a_file: bool) -> Vec<Case> {
         let (id, example) = (text(&rule["id"]), &rule["example"]);
         for form in ["faulty", "fixed"] {
             // In a cluster each has a namespace and a group of its own.
-            let own = if in_a_file {
+            // The group switches a fault of the stand-in operator on.
+            let own = if text(&example[form]).contains("# The operator writes the count") {
+                "replaces-pods".to_owned()
+            } else if in_a_file {
                 "demo".to_owned()
             } else {
                 format!("{id}-{form}")
@@ -55,13 +61,35 @@ fn cases(in_a_file: bool) -> Vec<Case> {
 }
 
 impl Case {
+    fn has_an_operator(&self) -> bool {
+        self.arguments.contains("--operator")
+    }
+
+    fn run_in_a_folder(&self) -> Ran {
+        let tree = Tree::new().with(FILE, &self.documents);
+        for (name, content) in self.files.as_object().unwrap() {
+            tree.write(name, text(content));
+        }
+        tree.write("operator", format!("exec {OPERATOR}\n"));
+        fs::set_permissions(tree.path("operator"), Permissions::from_mode(0o755)).unwrap();
+        sandboxed()
+            .current_dir(tree.path(""))
+            .env("TMPDIR", tree.path(""))
+            .run(&self.arguments)
+    }
+
     fn judge(&self, ran: &Ran) {
         let Self {
             rule, arguments, ..
         } = self;
+        // The steps of an operator have times and generated names.
+        let shown = match ran.out.split_once("\n\n") {
+            Some((_, rest)) if self.has_an_operator() => rest,
+            _ => &ran.out,
+        };
         let printed = format!(
-            "$ scalecheck {arguments}\n{}(exit code {})\n",
-            ran.out, ran.code
+            "$ scalecheck {arguments}\n{shown}(exit code {})\n",
+            ran.code
         );
         assert_ne!(ran.code, 2, "{printed}{}", ran.err);
         assert_eq!(
@@ -137,13 +165,27 @@ fn shard(documents: &[Value]) -> &Value {
 
 #[test]
 fn each_example_in_a_file_fires_and_its_fix_is_silent() {
-    for case in cases(true) {
-        let tree = Tree::new().with(FILE, &case.documents);
-        for (name, content) in case.files.as_object().unwrap() {
-            tree.write(name, text(content));
-        }
-        case.judge(&sandboxed().current_dir(tree.path("")).run(&case.arguments));
+    for case in cases(true).iter().filter(|it| !it.has_an_operator()) {
+        case.judge(&case.run_in_a_folder());
     }
+}
+
+#[test]
+fn each_example_with_an_operator_fires_and_its_fix_is_silent() {
+    let cases = Vec::from_iter(cases(true).into_iter().filter(Case::has_an_operator));
+    // Most of each run is waiting.
+    let runs: Vec<Ran> = std::thread::scope(|scope| {
+        let running = Vec::from_iter(
+            cases
+                .iter()
+                .map(|case| scope.spawn(|| case.run_in_a_folder())),
+        );
+        running.into_iter().map(|it| it.join().unwrap()).collect()
+    });
+    cases
+        .iter()
+        .zip(runs)
+        .for_each(|(case, ran)| case.judge(&ran));
 }
 
 #[test]

@@ -34,13 +34,8 @@ impl<'a> Account<'a> {
     pub(super) fn find(objects: &[&'a WholeDocument], subjects: &[Subject<'a>]) -> Option<Self> {
         let crds = || subjects.iter().map(|subject| &**subject.candidate.crd);
         let fallback = subjects.first()?.namespace;
-        let workloads = objects
-            .iter()
-            .filter(|it| it.of.kind.is_scalable_workload());
-        let deployed = workloads.filter_map(|workload| {
-            let pod = &workload.json["spec"]["template"]["spec"];
-            let own = ["serviceAccountName", "serviceAccount"].map(|key| pod[key].as_str());
-            let own = own.into_iter().flatten().next().unwrap_or("default");
+        let deployed = objects.iter().filter_map(|workload| {
+            let own = account_of(workload)?;
             let account = Self::named(own, namespace(&workload.json), fallback, objects)?;
             let is_called = |word| name(&workload.json).contains(word);
             let signs = [
@@ -51,13 +46,16 @@ impl<'a> Account<'a> {
             signs.contains(&true).then_some((signs, account))
         });
         let ([may_write, ..], account) = deployed.rev().max_by_key(|(signs, _)| *signs)?;
-        // An operator that only reads the types may start their controller under another account.
+        // An operator may deploy the types' controller itself, under an account that waits for it.
+        let is_deployed = |name: &str| objects.iter().any(|it| account_of(it) == Some(name));
         let others = objects
             .iter()
-            .filter(|it| it.of.kind.is("", "ServiceAccount"));
+            .filter(|it| it.of.kind.is("", "ServiceAccount") && !is_deployed(name(&it.json)));
         let mut others = others
             .filter_map(|it| Self::named(name(&it.json), namespace(&it.json), fallback, objects));
-        let writer = others.find(|it| !may_write && crds().any(|crd| it.may_write(crd)));
+        let writer = others.find(|it| {
+            (!may_write || it.name.contains("controller")) && crds().any(|crd| it.may_write(crd))
+        });
         Some(writer.unwrap_or(account)).filter(|it| it.grants.iter().all(Grant::has_its_role))
     }
 
@@ -80,10 +78,12 @@ impl<'a> Account<'a> {
             };
             within = within.or(theirs);
             let wanted = &binding.json["roleRef"];
-            let role = objects
-                .iter()
-                .copied()
-                .find(|it| wanted["kind"] == it.of.kind.kind && wanted["name"] == name(&it.json));
+            let role = objects.iter().copied().find(|it| {
+                let places = namespace(&it.json).zip(namespace(&binding.json));
+                let is_beside =
+                    it.of.kind.kind != "Role" || places.is_none_or(|(own, theirs)| own == theirs);
+                wanted["kind"] == it.of.kind.kind && wanted["name"] == name(&it.json) && is_beside
+            });
             grants.push(Grant { binding, role });
         }
         (!grants.is_empty()).then(|| Self {
@@ -180,6 +180,15 @@ impl<'a> Account<'a> {
             .max_by_key(|it| (it.names(group), it.rules().len()))?
             .role
     }
+}
+
+/// That of a workload's pods.
+fn account_of(workload: &WholeDocument) -> Option<&str> {
+    let pod = &workload.json["spec"]["template"]["spec"];
+    let named = ["serviceAccountName", "serviceAccount"]
+        .into_iter()
+        .find_map(|key| pod[key].as_str());
+    (workload.of.kind.is_scalable_workload()).then_some(named.unwrap_or("default"))
 }
 
 /// The name and the namespace of the service account that a subject of a binding is.
