@@ -52,6 +52,10 @@ fn of(command: &str) -> &'static [Example] {
                 "prove config/crd config/samples --operator 'go run ./cmd'",
             ),
             (
+                "The same as `init` has set it up, for one type",
+                "prove --type shard",
+            ),
+            (
                 "Scale a real object on your cluster, and put it back",
                 "prove --object shards/web -n shop",
             ),

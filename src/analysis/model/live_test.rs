@@ -71,6 +71,8 @@ pub(crate) enum Failure {
         before: i64,
         current: i64,
     },
+    #[error("with all its pods ready, the eviction of {pod} is refused: {reason}")]
+    EvictionRefused { pod: String, reason: String },
     #[error("a scale from {from} to {to} replaced every pod that it had")]
     ReplacesPods { from: i64, to: i64 },
     /// `is_fatal` if a step failed while the operator was refused this.

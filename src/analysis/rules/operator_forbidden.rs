@@ -78,7 +78,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         Some(match is_fatal {
             true => finding
                 .effect(FATAL)
-                .breaks(consumers::needing(Capability::Write)),
+                .breaks(consumers::all().filter(|it| it.needs(Capability::Write) || it.reads_status())),
             false => finding
                 .level(Severity::Warning)
                 .effect("no step failed for it, and what the operator does with that call is left undone"),

@@ -6,10 +6,10 @@ use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, change_of};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Budget, Confidence, Finding, GroupKind, Impact, Link, Load, Meta, Pdb, Pod,
-    Reference, ScalePath, Severity, WellKnown, counted, size,
+    Autoscaler, Budget, Confidence, Failure, Finding, GroupKind, Impact, Link, Load, Meta, Pdb,
+    Pod, Reference, ScalePath, Severity, WellKnown, counted, size,
 };
-use crate::analysis::pdb::{PdbPods, Selection};
+use crate::analysis::pdb::{self, PdbPods, Selection};
 use crate::analysis::workload::count_of;
 
 pub(super) const RULE: Rule = Rule {
@@ -25,7 +25,8 @@ pub(super) const RULE: Rule = Rule {
         pods' owners, so with no owner no pod is expected and none may go. A pod that runs \
         and is not ready may go only while enough others are healthy, unless \
         `unhealthyPodEvictionPolicy` is `AlwaysAllow`. In files the count is the \
-        autoscaler's minimum, else the workload's `replicas` where it is written out.",
+        autoscaler's minimum, else the workload's `replicas` where it is written out. \
+        `prove --operator` raises it when an eviction is refused until its timeout.",
     example: Example {
         command: CHECK,
         documents: &[DEPLOYMENT, HPA, PDB],
@@ -111,6 +112,17 @@ fn relax(
 }
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    RULE.on_failures(cx, findings, |seen, finding| {
+        matches!(seen.failure, Failure::EvictionRefused { .. }).then(|| {
+            finding
+                .effect("a drain of its node hangs")
+                .help(
+                    "have the operator's PDB allow one pod to go, or have the operator move the pod \
+                     when its node is cordoned; if it does that, ignore this finding",
+                )
+                .risks([&pdb::CONSUMER])
+        })
+    });
     for selection in &cx.selections {
         let floor = LazyCell::new(|| floor_in_files(cx, selection));
         let manifests = selection

@@ -39,6 +39,7 @@ enum Fault {
     OnlyOnChange,
     NeverReplaces,
     ReplacesPods,
+    BlocksEviction,
     WorkersStay,
     WorkersGrowOnly,
     /// Sound: each replica has two workers, which the selector leaves out.
@@ -129,6 +130,9 @@ impl Faulty<'_> {
         if overwritten == Some(desired) {
             self.keep_pods(shard, known).await?;
             self.keep_other_pods(shard).await?;
+            if self.fault == Fault::BlocksEviction && known.is_none() {
+                self.protect(shard).await;
+            }
             self.write_status(shard).await?;
         } else {
             let patch = json!({"spec": {"replicas": overwritten}});
@@ -173,6 +177,17 @@ impl Faulty<'_> {
         self.controller
             .keep_labelled(shard, &label, names, edit)
             .await
+    }
+
+    async fn protect(&self, shard: &Shard) {
+        let (namespace, label) = (&shard.metadata.namespace, shard.identity());
+        let spec = json!({"maxUnavailable": 0, "selector": {"matchLabels": {LABEL: label}}});
+        let pdbs = format!("/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets");
+        // After a restart it is there already.
+        let _ = self
+            .connection
+            .create(&pdbs, &json!({"metadata": {"name": label}, "spec": spec}))
+            .await;
     }
 
     /// No pod runs, so none agrees.

@@ -5,7 +5,7 @@ use std::process::Command;
 use super::launch::{one_type, operate, problem};
 use super::{Proof, prove};
 use crate::support::plane::tool;
-use crate::support::run::{Run, Tree};
+use crate::support::run::Tree;
 
 const CONFIG: &str = ".scalecheck.toml";
 

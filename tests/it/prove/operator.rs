@@ -15,7 +15,7 @@ pub const OPERATOR: &str = concat!(
     "' lab operator \"$KUBECONFIG\""
 );
 
-const FAULTS: [&str; 28] = [
+const FAULTS: [&str; 29] = [
     "no-selector",
     "wrong-selector",
     "printed-map",
@@ -36,6 +36,7 @@ const FAULTS: [&str; 28] = [
     "only-on-change",
     "never-replaces",
     "replaces-pods",
+    "blocks-eviction",
     "workers-stay",
     "workers-grow-only",
     "workers",
@@ -371,6 +372,17 @@ fn a_type_that_cannot_be_shown_is_no_error_and_fails_the_run_with_the_next_thing
             "{problem}"
         );
     }
+}
+
+#[test]
+fn a_pdb_of_the_operator_that_lets_no_pod_go_is_a_warning() {
+    assert_summary("blocks-eviction", "ok yes yes warning pdb-blocks-eviction");
+    assert_step(
+        ALL.row("blocks-eviction", "v1"),
+        "evict",
+        "failed",
+        "disruption budget",
+    );
 }
 
 #[test]

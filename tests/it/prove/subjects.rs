@@ -9,7 +9,7 @@ use super::operator::{OPERATOR, definition, sample};
 use super::{Proof, assert_step, prove, step};
 use crate::support::docs::stream;
 use crate::support::plane::tool;
-use crate::support::run::{Run, Tree, text};
+use crate::support::run::{Tree, text};
 
 /// A type that does not scale.
 fn plain_type(group: &str, kind: &str, scope: &str) -> Value {

@@ -21,6 +21,7 @@ pub(crate) struct Observation {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ObservedPod {
     pub(crate) name: String,
+    pub(crate) namespace: String,
     pub(crate) uid: String,
     pub(crate) labels: Labels,
     /// Whether an HPA can work out a utilization for it.

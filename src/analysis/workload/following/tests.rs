@@ -5,6 +5,7 @@ use crate::analysis::model::Failure;
 fn seen(desired: i64, current: i64, selected: usize, others: usize) -> Observation {
     let pod = |index: usize| ObservedPod {
         name: format!("pod-{index}"),
+        namespace: String::new(),
         uid: index.to_string(),
         labels: Default::default(),
         requests_cpu: true,

@@ -51,6 +51,7 @@ impl<'a> Pods<'a> {
             let (stage, labels) = (Stage::of(pod), decode::labels(pod, &["metadata", "labels"]));
             let seen = ObservedPod {
                 name: pod.string_at(&["metadata", "name"]),
+                namespace: pod.string_at(&["metadata", "namespace"]),
                 uid: pod.string_at(&["metadata", "uid"]),
                 requests_cpu: requests_cpu(pod),
                 is_ready: stage == Some(Stage::Ready) || !are_pods,

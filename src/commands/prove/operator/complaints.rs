@@ -172,13 +172,25 @@ pub(super) fn each_once(texts: impl IntoIterator<Item = String>) -> Vec<String> 
         .collect()
 }
 
-/// Whether a text has a name, or one that starts with it and a dash, as a child's does.
-pub(super) fn mentions(text: &str, name: &str) -> bool {
-    text.match_indices(name).any(|(at, _)| {
+/// What follows each place where a text has a name, or a longer one that starts with it.
+fn after_each<'t>(text: &'t str, name: &'t str) -> impl Iterator<Item = &'t str> {
+    text.match_indices(name).filter_map(move |(at, _)| {
         let (before, after) = (text.split_at(at).0, text.split_at(at + name.len()).1);
-        !before.ends_with(|c: char| c.is_alphanumeric() || c == '-')
-            && !after.starts_with(char::is_alphanumeric)
+        (!before.ends_with(is_of_a_name)).then_some(after)
     })
+}
+
+fn is_of_a_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '-'
+}
+
+pub(super) fn mentions(text: &str, name: &str) -> bool {
+    after_each(text, name).any(|after| !after.starts_with(is_of_a_name))
+}
+
+/// A child's name is often its owner's, a dash and more.
+pub(super) fn mentions_a_child_of(text: &str, name: &str) -> bool {
+    after_each(text, name).any(|after| after.starts_with('-'))
 }
 
 #[cfg(test)]
@@ -248,8 +260,10 @@ mod tests {
     }
 
     #[test]
-    fn a_name_is_mentioned_as_a_word_or_at_the_start_of_a_childs() {
-        assert!(mentions("pod team/web-0 failed", "web") && mentions("\"web\"", "web"));
-        assert!(!mentions("webhook failed", "web") && !mentions("twin-web", "web"));
+    fn a_name_is_mentioned_only_as_a_whole_word() {
+        assert!(mentions("team/web: failed", "web") && mentions_a_child_of("pod web-0", "web"));
+        for text in ["webhook failed", "twin-web", "web-0"] {
+            assert!(!mentions(text, "web"), "{text}");
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The usual reasons for which an operator does not come up outside a cluster, known by its words.
 
+use regex::Regex;
+
 /// What the operator says, what that means, and what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Diagnosis {
@@ -16,9 +18,9 @@ pub(super) enum Diagnosis {
     )]
     Certificate,
     #[error(
-        "One of its ports is in use. End what listens there, or give it another; if that is its webhooks' port, set --webhook-port to the same"
+        "It cannot listen on one of its ports, which is in use or needs root. Give it another; if that is its webhooks' port, set --webhook-port to the same"
     )]
-    PortInUse,
+    Port,
     #[error("It needs the CRD of {0}. Add that to the input, or install it with --setup")]
     MissingCrd(String),
     #[error("It needs the variable {0}. Set that in the command, or under [prove.env]")]
@@ -50,8 +52,8 @@ impl Diagnosis {
         if has(&[".crt", ".pem", ".key"]) && has(&["no such file"]) && !has(&["/serviceaccount/"]) {
             return Some(Self::Certificate);
         }
-        if has(&["address already in use"]) {
-            return Some(Self::PortInUse);
+        if has(&["address already in use", "bind: permission denied"]) {
+            return Some(Self::Port);
         }
         if let Some(kind) = word_after(
             line,
@@ -82,6 +84,15 @@ impl Diagnosis {
     }
 }
 
+/// The port on which a log says that webhooks are served.
+pub(super) fn webhook_port(lines: &[String]) -> Option<u64> {
+    let pattern = Regex::new(r#"(?i)\bport"?\s*[=: ]\s*"?(\d{2,5})\b"#).ok()?;
+    let mut of_webhooks = lines
+        .iter()
+        .filter(|line| line.to_lowercase().contains("webhook server"));
+    of_webhooks.find_map(|line| pattern.captures(line)?.get(1)?.as_str().parse().ok())
+}
+
 fn word_after<'l>(line: &'l str, signs: &[&str]) -> Option<&'l str> {
     let (_, rest) = signs.iter().find_map(|sign| line.split_once(sign))?;
     let mut words = rest.split(|c: char| !c.is_alphanumeric() && !"./-".contains(c));
@@ -94,6 +105,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_port_of_the_webhooks_is_read_from_the_line_that_announces_it() {
+        let lines = [
+            "Serving metrics port=8080",
+            r#"Serving webhook server {"host": "", "port": 9876}"#,
+        ];
+        assert_eq!(webhook_port(&lines.map(str::to_owned)), Some(9876));
+    }
+
+    #[test]
     fn the_usual_failures_are_known_by_their_words() {
         for (line, known) in [
             (
@@ -104,10 +124,7 @@ mod tests {
                 "open /etc/certs/tls.crt: no such file or directory",
                 Some(Certificate),
             ),
-            (
-                "listen tcp :9443: bind: address already in use",
-                Some(PortInUse),
-            ),
+            ("listen tcp :9443: bind: address already in use", Some(Port)),
             (
                 r#"{"error": "no matches for kind \"Route\" in version \"route.example.com/v1\""}"#,
                 Some(MissingCrd("Route (route.example.com/v1)".into())),

@@ -7,8 +7,9 @@ use serde_json::json;
 use super::Error;
 use super::scaling::ONE_COUNT;
 use super::test_object::TestObject;
-use crate::analysis::model::{Failure, Resource, StepOutcome, listed};
-use crate::analysis::workload::following::{Observation, PodSet, final_after};
+use crate::analysis::model::{Failure, Resource, StepOutcome, listed, one_line};
+use crate::analysis::workload::following::{Observation, ObservedPod, PodSet, final_after};
+use crate::cluster::wait::{self, Look};
 use crate::cluster::{self, ApiError};
 use crate::commands::prove::runner::StepResult;
 
@@ -59,12 +60,12 @@ impl TestObject<'_> {
             let Some(pod) = before.pods_in(set).last() else {
                 continue;
             };
-            refusal = refusal.or(self.remove(&pod.name).await?);
+            refusal = refusal.or(self.remove(pod).await?);
             let result = self
                 .await_replacement(&pod.name, set, before.count(set))
                 .await?;
             if result.outcome != StepOutcome::Passed {
-                return self.qualify("", result).await;
+                return self.qualify("", result.unless(refusal)).await;
             }
             gone.push(pod.name.clone());
         }
@@ -76,39 +77,32 @@ impl TestObject<'_> {
                 listed(both)
             ),
         };
-        Ok(StepResult::passed(match refusal {
-            Some(refusal) => format!(
-                "an eviction is refused ({refusal}); a pod was deleted instead, and another took its place"
-            ),
-            None => replaced,
-        }))
+        Ok(StepResult::passed(replaced).unless(refusal))
     }
 
-    /// As a drain does. A pod that the operator protects is deleted, as the loss of its node would,
-    /// and the refusal is given.
-    async fn remove(&self, pod: &str) -> Result<Option<String>, Error> {
-        let target = &self.follower.target;
-        let address = cluster::path(&Resource::pods(), Some(target.namespace()), Some(pod));
+    /// As a drain does. A pod that the operator protects for all that time is deleted, as the loss
+    /// of its node would, and the refusal is given.
+    async fn remove(&self, pod: &ObservedPod) -> Result<Option<Failure>, Error> {
+        let connection = self.follower.target.connection;
+        let address = cluster::path(&Resource::pods(), Some(&pod.namespace), Some(&pod.name));
         let eviction =
-            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
-        match target
-            .connection
+            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}});
+        let attempt = async || match connection
             .create(&format!("{address}/eviction"), &eviction)
             .await
         {
-            Err(refusal @ ApiError::Status { .. }) if !refusal.is_not_found() => {
-                target.connection.delete(&address).await?;
-                let said = self
-                    .scene
-                    .log
-                    .secrets()
-                    .mask(&refusal.to_string())
-                    .into_owned();
-                Ok(Some(said.trim_end_matches('.').to_owned()))
-            }
-            Err(error) if !error.is_not_found() => Err(error.into()),
-            _ => Ok(None),
-        }
+            Err(error) if error.is_not_found() => Ok(Look::Met(())),
+            Err(refusal @ ApiError::Status { .. }) => Ok(Look::NotYet(refusal)),
+            answer => answer.map(|_| Look::Met(())),
+        };
+        let Look::NotYet(refusal) = wait::until(self.follower.timeout, attempt).await? else {
+            return Ok(None);
+        };
+        connection.delete(&address).await?;
+        Ok(Some(Failure::EvictionRefused {
+            pod: pod.name.clone(),
+            reason: one_line(&refusal.to_string()),
+        }))
     }
 
     async fn await_replacement(

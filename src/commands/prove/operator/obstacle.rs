@@ -69,16 +69,19 @@ impl TestObject<'_> {
             log.since(self.began.log),
         );
         let names_one = |line: &str| {
-            let mut names = endpoints
-                .iter()
-                .flat_map(|it| it.address.iter().chain([&it.callee.name]));
+            let mut names = (endpoints.iter().map(|it| &it.callee.name)).chain([&self
+                .follower
+                .target
+                .key
+                .name]);
             names.any(|name| complaints::mentions(line, name))
+                && self.may_be_about_its_namespace(line)
         };
         let has_address = |line: &str| {
             let mut addresses = endpoints.iter().flat_map(|it| &it.address);
             addresses.any(|address| complaints::mentions(line, address))
         };
-        lines.retain(|line| self.is_named_in(line) || names_one(line));
+        lines.retain(|line| names_one(line) || has_address(line));
         let earlier = earlier.iter().filter(|line| is_one(line));
         let earlier = HashSet::<String>::from_iter(earlier.map(|line| complaints::key(line)));
         // A failed call on its address is evidence however often it has failed before.

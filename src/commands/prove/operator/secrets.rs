@@ -46,7 +46,7 @@ pub(super) fn mask(results: &mut Results, secrets: &Secrets) {
         mask(&mut step.detail);
     }
     for (_, failure) in results.tests.iter_mut().flat_map(|test| &mut test.failures) {
-        if let Failure::Refused { reason, .. } = failure {
+        if let Failure::Refused { reason, .. } | Failure::EvictionRefused { reason, .. } = failure {
             mask(reason);
         }
     }

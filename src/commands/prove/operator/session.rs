@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use tokio::sync::RwLock;
 
-use super::Error;
 use super::install::Installed;
 use super::launch::{Launch, comes_to_listen};
 use super::plan::{Plan, Subject};
@@ -14,6 +13,7 @@ use super::test_object::TestObject;
 use super::trial::Trial;
 use super::types::Types;
 use super::webhooks::Webhooks;
+use super::{Error, diagnosis};
 use crate::analysis::model::{Denied, ProofOutcome, Refusal, Step};
 use crate::commands::prove::runner::{Runner, StepResult};
 use crate::commands::prove::{Results, Waits};
@@ -139,7 +139,8 @@ impl<'a> Session<'a> {
         let started = Instant::now();
         self.launch.start().await?;
         if self.webhooks.count > 0 && !comes_to_listen(&self.webhooks.server).await {
-            self.webhooks.remove(types.connection).await?;
+            let logged = diagnosis::webhook_port(&self.scene.log.since(self.scene.log_start));
+            self.webhooks.remove(types.connection, logged).await?;
             self.scene.lacks_its_webhooks.set(true);
         }
         self.launch.listen_for_calls();

@@ -65,10 +65,10 @@ impl TestObject<'_> {
         self.resets.iter_mut().for_each(|it| it.expect(count));
     }
 
-    pub(super) fn is_named_in(&self, line: &str) -> bool {
-        let target = &self.follower.target;
-        complaints::mentions(line, &target.key.name)
-            && (!self.scene.has_several_subjects || complaints::mentions(line, target.namespace()))
+    /// Objects in other namespaces may have the same names.
+    pub(super) fn may_be_about_its_namespace(&self, line: &str) -> bool {
+        !self.scene.has_several_subjects
+            || complaints::mentions(line, self.follower.target.namespace())
     }
 
     /// The warning events of its namespace.
@@ -87,8 +87,12 @@ impl TestObject<'_> {
         let scene = self.scene;
         let mut logged = complaints::in_log(&scene.log.since(self.began.log));
         // A panic seldom says which object it is about, and every operator meets conflicts.
+        let name = &self.follower.target.key.name;
         logged.retain(|it| {
-            (self.is_named_in(&it.line) || it.is_panic && !scene.has_several_subjects)
+            let is_named = complaints::mentions(&it.line, name)
+                || complaints::mentions_a_child_of(&it.line, name);
+            (is_named || it.is_panic)
+                && self.may_be_about_its_namespace(&it.line)
                 && !is_a_conflict(&it.line)
         });
         logged.sort_by_key(|it| !it.is_panic);

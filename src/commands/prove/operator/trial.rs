@@ -5,7 +5,9 @@ use std::time::Instant;
 use super::diagnosis::Diagnosis;
 use super::test_object::TestObject;
 use super::{Error, Unshown};
-use crate::analysis::model::{Denied, Failure, NotChecked, ProofOutcome, Step, StepOutcome};
+use crate::analysis::model::{
+    Denied, Failure, NotChecked, ProofOutcome, Step, StepOutcome, Verdict,
+};
 use crate::commands::prove::Results;
 use crate::commands::prove::runner::{Runner, StepResult};
 use crate::sandbox::Request;
@@ -193,12 +195,7 @@ impl<'a> Trial<'a> {
             self.runner.record(step, result);
         }
         self.record_rights(denied);
-        let has_passed = |step| self.runner.steps.outcome_of(step) == Some(StepOutcome::Passed);
-        let has_moved = [Step::ScaleUp, Step::ScaleDown, Step::ScaleToZero].map(has_passed);
-        let has_failed =
-            |(step, failure): &(Step, Failure)| *step != Step::Settle || failure.is_of_following();
-        if is_complete && !has_moved.contains(&true) && !self.runner.failures.iter().any(has_failed)
-        {
+        if is_complete && !self.has_an_answer() {
             self.error.get_or_insert(Unshown::OneCount.into());
         }
         let outcome = match &self.error {
@@ -219,6 +216,21 @@ impl<'a> Trial<'a> {
         results.tests.push(test);
         results.proofs.push(subject.proof(outcome));
         results.not_checked.extend(self.object.not_checked);
+    }
+
+    /// Whether it was seen at another count, or failed in a way that settles its verdict.
+    fn has_an_answer(&self) -> bool {
+        let Runner {
+            steps, failures, ..
+        } = &self.runner;
+        let moves = [Step::ScaleUp, Step::ScaleDown, Step::ScaleToZero];
+        moves
+            .iter()
+            .any(|&step| steps.outcome_of(step) == Some(StepOutcome::Passed))
+            || failures.iter().any(|(step, failure)| {
+                failure.verdict(*step) == Verdict::Broken
+                    || moves.contains(step) && !matches!(failure, Failure::Refused { .. })
+            })
     }
 
     fn with_advice(&self, error: &Error) -> String {

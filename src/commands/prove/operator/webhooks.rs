@@ -145,7 +145,11 @@ impl<'a> Webhooks<'a> {
     }
 
     /// For an operator that does not serve them.
-    pub(super) async fn remove(&mut self, connection: &Connection) -> Result<(), ApiError> {
+    pub(super) async fn remove(
+        &mut self,
+        connection: &Connection,
+        logged_port: Option<u64>,
+    ) -> Result<(), ApiError> {
         for address in self.configurations.drain(..) {
             connection.delete(&address).await?;
         }
@@ -158,10 +162,11 @@ impl<'a> Webhooks<'a> {
         }
         self.count = 0;
         let port = self.server.port;
-        let advice = match self.deployed_port().filter(|&it| it != u64::from(port)) {
-            Some(deployed) => {
-                format!("their Service leads to port {deployed}, so set --webhook-port {deployed}")
-            }
+        let advice = match logged_port
+            .or(self.deployed_port())
+            .filter(|&it| it != u64::from(port))
+        {
+            Some(other) => format!("they seem to use {other}, so set --webhook-port {other}"),
             None => "if they use another, set --webhook-port".to_owned(),
         };
         self.left_out.push(NotChecked::new(
