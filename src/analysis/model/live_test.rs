@@ -19,6 +19,8 @@ pub(crate) struct LiveTest {
     pub(crate) failures: Vec<(Step, Failure)>,
     /// How long the operator had to follow each change.
     pub(crate) timeout: Duration,
+    /// Whether its replicas were other objects, so that no selector of pods was tried.
+    pub(crate) has_no_pods: bool,
     /// The command that puts the count back, if the test could not.
     pub(crate) restore: Option<String>,
 }
@@ -33,6 +35,7 @@ impl LiveTest {
             steps: Steps::default(),
             failures: Vec::new(),
             timeout: Duration::ZERO,
+            has_no_pods: false,
             restore: None,
         }
     }

@@ -66,6 +66,10 @@ pub(super) fn record(
             row.consumers
                 .limit(consumers::through_an_hpa(), Service::Unknown);
         }
+        if test.has_no_pods {
+            row.consumers
+                .limit(consumers::needing(Capability::Selector), Service::Unknown);
+        }
         lower_for_failures(test, &draft.findings, row);
         draft
             .problems

@@ -81,7 +81,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .breaks(consumers::all().filter(|it| it.needs(Capability::Write) || it.reads_status())),
             false => finding
                 .level(Severity::Warning)
-                .effect("no step failed for it, and what the operator does with that call is left undone"),
+                .effect("what the operator needs that call for is left undone"),
         })
     });
 }

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::launch::{one_type, operate};
+use super::launch::{one_type, operate, problem};
 use super::operator::{OPERATOR, definition, sample};
 use super::{Proof, assert_step, prove, step};
-use crate::support::docs::stream;
+use crate::support::docs::{deployment, stream};
 use crate::support::plane::tool;
 use crate::support::run::{Tree, text};
 
@@ -165,6 +165,39 @@ fn a_type_or_a_sample_that_the_input_lacks_is_an_error() {
             .exits(2)
             .complains(said);
     }
+}
+
+#[test]
+fn an_operator_whose_roles_cover_one_namespace_gets_its_sample_there_and_must_watch_only_that() {
+    let metadata = json!({"name": "operator", "namespace": "system"});
+    let rbac = "rbac.authorization.k8s.io";
+    let role = json!({
+        "apiVersion": format!("{rbac}/v1"), "kind": "Role", "metadata": metadata,
+        "rules": [{"apiGroups": ["one.example.com", ""], "resources": ["*"], "verbs": ["*"]}],
+    });
+    let binding = json!({
+        "apiVersion": format!("{rbac}/v1"), "kind": "RoleBinding", "metadata": metadata,
+        "roleRef": {"apiGroup": rbac, "kind": "Role", "name": "operator"},
+        "subjects": [{"apiGroup": rbac, "kind": "User", "name": "system:serviceaccount:system:default"}],
+    });
+    let tree = one_type().with(
+        "own.yaml",
+        stream(&[role, binding, deployment("system", "operator")]),
+    );
+    let line = format!("echo \"$WATCH_NAMESPACE\"; {OPERATOR}");
+    let proof = Proof::of(operate(&tree, &line).args(["own.yaml", "--timeout", "2s"]));
+    assert!(
+        problem(&proof).contains("its roles cover only system"),
+        "{:#}",
+        proof.report
+    );
+    assert_eq!(tree.read("log"), "system\n");
+    assert_step(
+        proof.row("in", "v1"),
+        "rights",
+        "failed",
+        "may not list or watch shards in the whole cluster",
+    );
 }
 
 #[test]

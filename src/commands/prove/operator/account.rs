@@ -108,24 +108,22 @@ impl<'a> Account<'a> {
         })
     }
 
-    /// A namespace in which it may see the type, if it may not see the subject's own.
-    pub(super) fn namespace_for(&self, subject: &Subject<'_>) -> Option<&'a str> {
-        let group = &subject.candidate.crd.kind.group;
+    /// The namespaces in which it has rights on a group. Empty if it has them in all, or in none.
+    pub(super) fn confined_to(&self, group: &str) -> Vec<&'a str> {
         let mut places = Vec::new();
         for grant in &self.grants {
-            let is_opaque = grant.rules().is_empty();
+            let covers_it = grant.names(group) || grant.names("*");
             match grant.binding.of.kind.kind == "RoleBinding" {
-                true if grant.names(group) || grant.names("*") => {
-                    places.push(namespace(&grant.binding.json).unwrap_or(self.namespace));
+                true if covers_it => {
+                    places.push(namespace(&grant.binding.json).unwrap_or(self.namespace))
                 }
-                false if grant.names(group) || grant.names("*") || is_opaque => return None,
+                false if covers_it || grant.binding.json["roleRef"]["name"] == "cluster-admin" => {
+                    return Vec::new();
+                }
                 _ => {}
             }
         }
         places
-            .first()
-            .copied()
-            .filter(|_| !places.contains(&subject.namespace))
     }
 
     /// For once its roles are installed.

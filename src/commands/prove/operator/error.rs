@@ -69,6 +69,8 @@ pub(super) enum Unshown {
     Obstacle { stall: String, evidence: String },
     #[error("{reverted}; the operator made this object for {owner}, which sets its count")]
     SetByOwner { reverted: String, owner: String },
+    #[error("the operator watches every namespace, and its roles cover only {0}")]
+    WatchesEverywhere(String),
     #[error("it takes no other count than the one that it was created with")]
     OneCount,
 }
@@ -90,6 +92,9 @@ impl Unshown {
             }
             Self::SetByOwner { .. } => {
                 "If it is meant to be scaled, give it a sample of its own; if not, choose the other types with --type"
+            }
+            Self::WatchesEverywhere(_) => {
+                "Give its command the flag for one namespace, such as --namespace \"$WATCH_NAMESPACE\". If it is deployed to watch all, it needs a ClusterRoleBinding"
             }
             Self::OneCount => "Choose an object that may be scaled with --sample",
         }

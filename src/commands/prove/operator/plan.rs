@@ -100,11 +100,13 @@ impl<'a> Plan<'a> {
             plan.account = Account::find(&plan.objects, &subjects);
         }
         for subject in subjects.iter_mut() {
-            let watched = plan
-                .account
-                .as_ref()
-                .and_then(|it| it.namespace_for(subject));
-            subject.namespace = watched.unwrap_or(subject.namespace);
+            let places = plan.confined_to(subject);
+            if let Some(first) = places
+                .first()
+                .filter(|_| !places.contains(&subject.namespace))
+            {
+                subject.namespace = first;
+            }
         }
         Self { subjects, ..plan }
     }
@@ -200,6 +202,15 @@ impl<'a> Plan<'a> {
             }
         }
         turns
+    }
+
+    /// The only namespaces in which the operator may see a subject's type. Empty if there is no limit.
+    pub(super) fn confined_to(&self, subject: &Subject<'_>) -> Vec<&'a str> {
+        let group = &subject.candidate.crd.kind.group;
+        self.account
+            .as_ref()
+            .map(|it| it.confined_to(group))
+            .unwrap_or_default()
     }
 
     /// The CRD of a document, if the input has it.

@@ -87,6 +87,14 @@ impl<'a> Trial<'a> {
                 .scene
                 .forbidden_since(self.object.began.requests)?;
             forbidden.retain(|(request, times)| self.may_hold_it_up(request, *times));
+            // Its Deployment may tell it its namespace in a way that the command lacks.
+            let is_everywhere = |(it, _): &(Request, usize)| {
+                self.is_on_its_type(it) && it.object.namespace.is_none()
+            };
+            let own = self.object.scene.plan.confined_to(self.object.subject);
+            if let (true, Some(namespace)) = (forbidden.iter().any(is_everywhere), own.first()) {
+                return Err(Unshown::WatchesEverywhere((*namespace).to_owned()).into());
+            }
             if !forbidden.is_empty() {
                 self.held_up_by = forbidden;
                 return Ok(self.blamed_on_its_roles(ended));
@@ -213,6 +221,7 @@ impl<'a> Trial<'a> {
             .live_test(subject.version, self.object.source.document());
         (test.steps, test.failures) = (self.runner.steps, failures);
         test.timeout = self.object.follower.timeout;
+        test.has_no_pods = self.object.settled.member_kind.is_some();
         results.tests.push(test);
         results.proofs.push(subject.proof(outcome));
         results.not_checked.extend(self.object.not_checked);
