@@ -199,7 +199,6 @@ impl Failure {
             Self::SelectsWrongNumber { pods, desired, .. } => pods < desired,
             Self::Reverted { .. } => false,
             Self::CountUnwritten { .. }
-            | Self::PodsLeftAtZero { .. }
             | Self::SelectorEmpty { .. }
             | Self::SelectsNothing { .. } => true,
             other => other.is_of_following(),

@@ -12,7 +12,7 @@ use crate::cluster::Connection;
 use crate::files::WholeDocument;
 use crate::sandbox::{self, Needed, Request};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
+pub(super) const RBAC: &str = "rbac.authorization.k8s.io";
 const NAMES_OF_OPERATORS: [&str; 3] = ["operator", "controller", "manager"];
 const TOKEN_SECONDS: u64 = 24 * 3600;
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::account::RBAC;
 use super::plan::{Plan, name};
 use crate::analysis::consumers;
 use crate::analysis::decode::Node;
@@ -35,25 +36,27 @@ pub(super) fn of<'a>(plan: &Plan<'a>, sample: Option<&'a WholeDocument>) -> Vec<
         is_custom(it) && (scales(plan, it) || has_key(&it.json["spec"], "containers"))
     };
     let examples = Vec::from_iter(plan.objects.iter().filter(|it| is_example(it)));
-    // A rendering may hold an example beside the operator.
-    let of_operator = Vec::from_iter(plan.objects.iter().filter(|it| {
-        it.origin.is_rendering()
-            || it.of.kind.kind.starts_with("ClusterRole")
-            || is_never_run(it) && !would_interfere(it)
-    }));
+    // A rendering or a bundle may hold an example beside the operator.
+    let of_operator = plan
+        .objects
+        .iter()
+        .filter(|it| it.origin.is_rendering() || it.of.kind.is_workload());
+    let of_crds = plan.subjects.iter().map(|it| &it.candidate.crd.meta.origin);
+    let of_operator = Vec::from_iter(of_operator.map(|it| &it.origin).chain(of_crds));
     let belongs_elsewhere = |it: &WholeDocument| {
-        let shares_file = |other: &&&WholeDocument| other.origin.shares_file(&it.origin);
-        examples.iter().any(|other| shares_file(&other))
-            && !of_operator.iter().any(|other| shares_file(&other))
+        examples
+            .iter()
+            .any(|other| other.origin.shares_file(&it.origin))
+            && !of_operator
+                .iter()
+                .any(|other| other.shares_file(&it.origin))
+            && it.of.kind.group != RBAC
     };
     let acts_on_it = |it: &WholeDocument| {
         is_custom(it) && (is_example(it) || sample.is_some_and(|own| refers_to(it, own)))
     };
-    others.retain(|it| match is_beside(it) {
-        _ if is_never_run(it) || scales(plan, it) => false,
-        true => true,
-        false => !acts_on_it(it) && (sample.is_none() && !is_custom(it) || !belongs_elsewhere(it)),
-    });
+    others.retain(|it| !is_never_run(it) && !scales(plan, it));
+    others.retain(|it| is_beside(it) || !acts_on_it(it) && !belongs_elsewhere(it));
     others.retain(|it| !named.iter().any(|known| std::ptr::eq(*known, *it)));
     [named, others].concat()
 }

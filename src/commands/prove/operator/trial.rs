@@ -136,8 +136,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// The step `rights` has the findings. A stall stays one of its own, unless a write to the
-    /// object itself was forbidden.
+    /// The step `rights` has the findings. A stall stays one of its own, unless a call on the
+    /// object's own type was forbidden.
     fn blamed_on_its_roles(&self, ended: Result<StepResult, Error>) -> StepResult {
         let mut result = ended.unwrap_or_else(|stall| StepResult::failed(stall.to_string()));
         if self
