@@ -48,12 +48,8 @@ fn of(command: &str) -> &'static [Example] {
                 "prove config/crd",
             ),
             (
-                "Run your operator there too, and scale its samples",
+                "Run your operator there too; after `init`, `prove` alone does this",
                 "prove config/crd config/samples --operator 'go run ./cmd'",
-            ),
-            (
-                "The same as `init` has set it up, for one type",
-                "prove --type shard",
             ),
             (
                 "Scale a real object on your cluster, and put it back",
