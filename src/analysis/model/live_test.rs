@@ -52,6 +52,9 @@ pub(crate) enum Failure {
     },
     #[error("the count was scaled to {wrote}, and the current count is still {current}")]
     CountBehind { wrote: i64, current: i64 },
+    /// Of an object whose current count is never written.
+    #[error("the count was scaled to {wrote}, and it still has {members}")]
+    MembersBehind { wrote: i64, members: Members },
     #[error(
         "the current count says {wrote}, and {} {members}",
         if *.are_selected { "the selector still matches" } else { "the object still has" },
@@ -178,6 +181,7 @@ impl Failure {
             Self::Reverted { .. }
                 | Self::CountBehind { .. }
                 | Self::PodsBehind { .. }
+                | Self::MembersBehind { .. }
                 | Self::OthersBehind { .. }
                 | Self::FewerThanTwin { .. }
                 | Self::NotReplaced { .. }

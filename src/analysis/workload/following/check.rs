@@ -190,6 +190,10 @@ impl FollowCheck {
                 current,
                 members,
             },
+            _ if counts.current.is_none() && counts.pods > 0 => Failure::MembersBehind {
+                wrote: desired,
+                members,
+            },
             _ => Failure::CountBehind {
                 wrote: desired,
                 current,
@@ -218,7 +222,10 @@ impl FollowCheck {
 
     /// What was seen, for a step's record.
     pub(crate) fn describe(&self, now: &Observation) -> String {
-        let current = format!("the current count is {}", now.current.unwrap_or(0));
+        let current = match now.current {
+            None if now.desired > Some(0) => "there is no current count".to_owned(),
+            current => format!("the current count is {}", current.unwrap_or(0)),
+        };
         let Some(Measure { set, .. }) = self.measure(now) else {
             return format!("{current}; pods were not checked");
         };

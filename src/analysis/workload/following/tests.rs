@@ -172,3 +172,15 @@ fn each_replica_that_comes_or_goes_takes_a_pod_and_none_is_left_without_one() {
     assert_ne!(said(&from(&seen(6, 6, 18, 0)), &seen(4, 4, 17, 0)), "");
     assert!(said(&from(&seen(8, 8, 8, 0)), &seen(6, 6, 2, 0)).contains("still matches 2 pods"));
 }
+
+#[test]
+fn an_object_with_no_current_count_is_said_to_be_behind_by_its_pods() {
+    let uncounted = |desired, pods| Observation {
+        current: None,
+        ..seen(desired, 0, pods, 0)
+    };
+    assert_eq!(
+        said(&from(&uncounted(6, 6)), &uncounted(4, 6)),
+        "the count was scaled to 4, and it still has 6 pods"
+    );
+}
