@@ -189,6 +189,10 @@ impl Failure {
         )
     }
 
+    pub(crate) fn is_a_reset(&self) -> bool {
+        matches!(self, Self::Reverted { .. })
+    }
+
     /// Whether an HPA finds no pods by the selector.
     pub(crate) fn voids_the_selector(&self) -> bool {
         matches!(

@@ -118,7 +118,7 @@ fn not_followed(seen: Seen<'_>, finding: Finding) -> Option<Finding> {
             );
         }
         (failure, _) if !failure.is_of_following() => return None,
-        (Failure::Reverted { wrote: 0, .. }, _) => (
+        (Failure::Reverted { wrote: 0, .. }, Step::ScaleToZero) => (
             "it cannot be scaled to zero, by hand or by KEDA",
             "a controller that writes the object drops a zero under omitempty, and the default \
              comes back; make the field a pointer (*int32) or an Option"

@@ -35,6 +35,8 @@ enum Fault {
     Reverts,
     ResetsOnStart,
     ResetsOnATimer,
+    /// As a timer does that fires just while the count is zero.
+    ResetsOnce,
     CountsReadyLate,
     OnlyOnChange,
     NeverReplaces,
@@ -85,6 +87,7 @@ async fn run(connection: Connection, group: String) {
         controller: &controller,
         known: HashMap::new(),
         last_reset: Instant::now(),
+        has_reset: false,
     });
     loop {
         for shard in controller.shards().await {
@@ -105,6 +108,7 @@ struct Faulty<'a> {
     /// The count at which this process last reconciled each Shard, by its UID.
     known: HashMap<String, usize>,
     last_reset: Instant,
+    has_reset: bool,
 }
 
 fn is_ready(pod: &Value) -> bool {
@@ -123,6 +127,10 @@ impl Faulty<'_> {
             Fault::ResetsOnStart if known.is_none() => Some(OWN_COUNT),
             Fault::ResetsOnATimer if self.last_reset.elapsed() > TIMER && known.is_some() => {
                 self.last_reset = Instant::now();
+                Some(OWN_COUNT)
+            }
+            Fault::ResetsOnce if desired == 0 && !self.has_reset => {
+                self.has_reset = true;
                 Some(OWN_COUNT)
             }
             _ => Some(desired),

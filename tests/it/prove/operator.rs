@@ -15,7 +15,7 @@ pub const OPERATOR: &str = concat!(
     "' lab operator \"$KUBECONFIG\""
 );
 
-const FAULTS: [&str; 29] = [
+const FAULTS: [&str; 30] = [
     "no-selector",
     "wrong-selector",
     "printed-map",
@@ -37,6 +37,7 @@ const FAULTS: [&str; 29] = [
     "never-replaces",
     "replaces-pods",
     "blocks-eviction",
+    "resets-once",
     "workers-stay",
     "workers-grow-only",
     "workers",
@@ -386,7 +387,10 @@ fn a_pdb_of_the_operator_that_lets_no_pod_go_is_a_warning() {
 }
 
 #[test]
-fn a_reset_on_a_timer_is_seen_whenever_it_comes() {
+fn a_reset_on_a_timer_is_seen_whenever_it_comes_and_is_not_blamed_on_a_zero() {
+    for name in ["resets-on-a-timer", "resets-once"] {
+        assert_summary(name, "broken no no error operator-not-following");
+    }
     let finding = ALL
         .finding("resets-on-a-timer", "operator-not-following")
         .unwrap();

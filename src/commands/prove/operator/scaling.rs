@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::session::SHORTEST_LIFE;
 use super::test_object::TestObject;
 use super::{Error, Unshown};
-use crate::analysis::model::{Failure, StepOutcome, WriteOutcome};
+use crate::analysis::model::{Failure, Step, StepOutcome, WriteOutcome};
 use crate::analysis::workload::following::Observation;
 use crate::commands::prove::follow::Readiness;
 use crate::commands::prove::hpa::Range;
@@ -128,21 +128,41 @@ impl TestObject<'_> {
     }
 
     pub(super) async fn idle(&mut self) -> Result<StepResult, Error> {
-        let result = match self.write_one_of([0]).await? {
-            Ok(asked) => self.follow(&asked, self.scene.waits.hold).await?,
-            Err(Some(refusal)) => StepResult::not_run(refusal.to_string()),
-            Err(None) => StepResult::not_run("the schema does not allow 0"),
-        };
+        let result = self.go_to_zero().await?;
+        // A zero that stays the second time was not the cause: a timer fired just then.
+        if result.failures.iter().any(Failure::is_a_reset)
+            && !self
+                .go_to_zero()
+                .await?
+                .failures
+                .iter()
+                .any(Failure::is_a_reset)
+        {
+            return Ok(result.caused_by(Step::Hold));
+        }
         self.rests_at_zero =
             self.count == 0 && !result.failures.iter().any(Failure::is_of_following);
         Ok(result)
     }
 
+    async fn go_to_zero(&mut self) -> Result<StepResult, Error> {
+        Ok(match self.write_one_of([0]).await? {
+            Ok(asked) => self.follow(&asked, self.scene.waits.hold).await?,
+            Err(Some(refusal)) => StepResult::not_run(refusal.to_string()),
+            Err(None) => StepResult::not_run("the schema does not allow 0"),
+        })
+    }
+
     pub(super) async fn wake(&mut self) -> Result<StepResult, Error> {
-        match self.rests_at_zero {
-            true => self.go_to([self.range.low, 1]).await,
-            false => Ok(StepResult::not_run("it did not rest at zero")),
+        if !self.rests_at_zero {
+            return Ok(StepResult::not_run("it did not rest at zero"));
         }
+        let result = self.go_to([self.range.low, 1]).await?;
+        // A reset hurts at any count.
+        Ok(match result.failures.iter().any(Failure::is_a_reset) {
+            true => result.caused_by(Step::Hold),
+            false => result,
+        })
     }
 
     /// Watches the count for the `time` that is left of the operator's shortest life.

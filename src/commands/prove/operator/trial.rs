@@ -101,16 +101,15 @@ impl<'a> Trial<'a> {
             }
         }
         let mut result = ended?;
-        let is_a_reset = |it: &Failure| matches!(it, Failure::Reverted { .. });
         let earlier = self.runner.failures.iter().map(|(_, failure)| failure);
-        if !earlier.chain(&result.failures).any(is_a_reset)
+        if !earlier.chain(&result.failures).any(Failure::is_a_reset)
             && let Some(reset) = self.object.resets.as_mut().and_then(|it| it.next())
         {
             // What else went wrong follows from it.
             result.failures.clear();
-            result = result.unless([reset]);
+            result = result.unless([reset]).caused_by(Step::Hold);
         }
-        let reset = result.failures.iter().find(|it| is_a_reset(it));
+        let reset = result.failures.iter().find(|it| it.is_a_reset());
         match reset.zip(self.object.owner_of_its_count()) {
             Some((reset, owner)) => Err(Error::Unshown(Unshown::SetByOwner {
                 reverted: reset.to_string(),
