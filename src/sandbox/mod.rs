@@ -44,7 +44,7 @@ pub(crate) use error::{Error, Needed, failed_to};
 pub(crate) use folder::sweep;
 pub(crate) use handle::{CONTROLLERS, Sandbox};
 pub(crate) use home::own_kubeconfig_in;
-pub(crate) use in_a_pod::can_mimic_a_pod;
+pub(crate) use in_a_pod::InAPod;
 pub(crate) use kubelet::{Kubelet, NewPods};
 pub(crate) use log::{Log, Mark};
 pub(crate) use metrics::Metrics;

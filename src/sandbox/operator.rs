@@ -13,7 +13,7 @@ use tokio::sync::SetOnce;
 use tokio::task::JoinHandle;
 
 use super::group::Group;
-use super::{Error, Log, Sandbox, failed_to, home, in_a_pod};
+use super::{Error, InAPod, Log, Sandbox, WebhookServer, failed_to, home};
 
 /// The variables by which Kubernetes clients find a cluster, or credentials, without a kubeconfig.
 const CLUSTER_VARIABLES: [&str; 4] = ["KUBERNETES_", "K8S_AUTH_", "HELM_KUBE", "KUBE_CONFIG_"];
@@ -28,8 +28,7 @@ pub(crate) struct Invocation<'a> {
     pub(crate) variables: &'a [(&'a str, &'a str)],
     /// That of a service account. With none, it is an administrator.
     pub(crate) token: Option<&'a str>,
-    /// The namespace of the pod that it is to find itself in.
-    pub(crate) pod_namespace: Option<&'a str>,
+    pub(crate) in_a_pod: Option<InAPod<'a>>,
 }
 
 /// It ends when dropped, with all that it has started.
@@ -58,8 +57,8 @@ impl Operator {
         let (home, kubeconfig) = sandbox.new_home(invocation.token)?;
         let at_home =
             home::make(&home, &kubeconfig).map_err(failed_to("make the operator's home folder"))?;
-        let mut command = match invocation.pod_namespace {
-            Some(namespace) => in_a_pod::command(invocation.line, namespace),
+        let mut command = match invocation.in_a_pod {
+            Some(pod) => pod.command(invocation.line, &WebhookServer::folder(sandbox)),
             None => {
                 let mut shell = Command::new("/bin/sh");
                 shell.args(["-c", invocation.line]);

@@ -1,7 +1,9 @@
 //! The place on loopback where an operator serves its webhooks.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
 
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
@@ -28,10 +30,7 @@ impl WebhookServer {
     ) -> Result<Self, Error> {
         let hosts = services.iter().map(String::as_str);
         let identity = Identity::new(&Vec::from_iter(hosts.chain(["127.0.0.1", "localhost"])))?;
-        let (folder, authority) = (
-            sandbox.operator_folder().join(CERTIFICATES),
-            identity.authority.pem(),
-        );
+        let (folder, authority) = (Self::folder(sandbox), identity.authority.pem());
         let write = || {
             fs::create_dir_all(&folder)?;
             fs::write(folder.join("ca.crt"), &authority)?;
@@ -40,6 +39,27 @@ impl WebhookServer {
         };
         write().map_err(failed_to("write the webhooks' certificate"))?;
         Ok(Self { port, authority })
+    }
+
+    /// That of its certificate.
+    pub(crate) fn folder(sandbox: &Sandbox) -> PathBuf {
+        sandbox.operator_folder().join(CERTIFICATES)
+    }
+
+    /// With the `data` of a Secret, whose keys the API server allows only as plain names of files.
+    /// Each file appears whole, and a certificate after its key.
+    pub(crate) fn replace_certificate(
+        folder: &Path,
+        files: &BTreeMap<String, ByteString>,
+    ) -> Result<(), Error> {
+        let mut files = Vec::from_iter(files);
+        files.sort_by_key(|(name, _)| name.ends_with(".crt"));
+        let new = folder.join("..new");
+        let written = files.into_iter().try_for_each(|(name, ByteString(bytes))| {
+            fs::write(&new, bytes)?;
+            fs::rename(&new, folder.join(name))
+        });
+        written.map_err(failed_to("mount the operator's own certificate"))
     }
 
     /// The `clientConfig` of a webhook behind a Service, which has to be [`Self::service`]. Under

@@ -1,5 +1,6 @@
 //! `scalecheck prove PATH...`.
 
+mod certificate;
 mod configured;
 mod launch;
 mod object;

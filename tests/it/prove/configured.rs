@@ -1,8 +1,6 @@
 //! `[prove]` in the configuration, and what is said of an operator that does not start.
 
-use std::process::Command;
-
-use super::launch::{one_type, operate, problem};
+use super::launch::{can_mount, one_type, operate, problem};
 use super::{Proof, prove};
 use crate::support::plane::tool;
 use crate::support::run::Tree;
@@ -79,10 +77,7 @@ fn an_operator_that_elects_a_leader_finds_its_namespace_as_in_a_pod_or_the_flag_
         echo 'unable to find leader election namespace: not running in-cluster'; exit 1";
     let tree = one_type();
     let proof = Proof::of(&mut operate(&tree, line));
-    let mounts = Command::new("unshare")
-        .args(["-rm", "mount", "-t", "tmpfs", "tmpfs", "/var/run"])
-        .output();
-    let end = match mounts.is_ok_and(|it| it.status.success()) {
+    let end = match can_mount() {
         true => "Its log ends: one",
         false => "--leader-elect=false",
     };

@@ -37,6 +37,14 @@ pub(super) fn problem(proof: &Proof) -> &str {
     proof.all("problems")[0]["message"].as_str().unwrap()
 }
 
+/// Whether this machine lets a command have mounts of its own.
+pub(super) fn can_mount() -> bool {
+    let mounts = Command::new("unshare")
+        .args(["-rm", "mount", "-t", "tmpfs", "tmpfs", "/var/run"])
+        .output();
+    mounts.is_ok_and(|it| it.status.success())
+}
+
 fn wait_until_none_runs_in(tree: &Tree) {
     wait_for("the operator's end", || {
         (processes_in(&tree.path("")) == 0).then_some(())

@@ -37,10 +37,9 @@ impl<'a> Account<'a> {
         let deployed = objects.iter().filter_map(|workload| {
             let own = account_of(workload)?;
             let account = Self::named(own, namespace(&workload.json), fallback, objects)?;
-            let is_called = |word| name(&workload.json).contains(word);
             let signs = [
                 crds().any(|crd| account.may_write(crd)),
-                NAMES_OF_OPERATORS.into_iter().any(is_called),
+                is_named_as_an_operator(workload),
                 crds().any(|crd| account.grants.iter().any(|it| it.names(&crd.kind.group))),
             ];
             signs.contains(&true).then_some((signs, account))
@@ -178,6 +177,11 @@ impl<'a> Account<'a> {
             .max_by_key(|it| (it.names(group), it.rules().len()))?
             .role
     }
+}
+
+pub(super) fn is_named_as_an_operator(workload: &WholeDocument) -> bool {
+    let name = name(&workload.json);
+    NAMES_OF_OPERATORS.iter().any(|word| name.contains(word))
 }
 
 /// That of a workload's pods.

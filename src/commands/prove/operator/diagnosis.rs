@@ -17,6 +17,11 @@ pub(super) enum Diagnosis {
         "It does not find its certificate. Point its flag for that folder, such as --webhook-cert-path or --cert-dir, at \"$TMPDIR/k8s-webhook-server/serving-certs\""
     )]
     Certificate,
+    /// It says nothing of this.
+    #[error(
+        "It wrote its certificate into the Secret {secret}, and may be waiting for that at {mount_path}. Here it is in \"$TMPDIR/k8s-webhook-server/serving-certs\": point its flag for that folder there, such as --cert-dir, or make a link to it in the command"
+    )]
+    OwnCertificate { secret: String, mount_path: String },
     #[error(
         "It cannot listen on one of its ports, which is in use or needs root. Give it another; if that is its webhooks' port, set --webhook-port to the same"
     )]

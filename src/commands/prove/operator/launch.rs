@@ -17,6 +17,8 @@ const LONGEST_START: Duration = Duration::from_secs(30 * 60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 /// From its first request for the type.
 const TIME_TO_LISTEN: Duration = Duration::from_secs(15);
+/// From when it has written a certificate of its own.
+const TIME_TO_FIND_ITS_CERTIFICATE: Duration = Duration::from_secs(10);
 
 pub(super) struct Launch<'a> {
     scene: &'a Scene<'a>,
@@ -25,6 +27,8 @@ pub(super) struct Launch<'a> {
     types: Vec<&'a Resource>,
     /// For how long it may be idle before that. Time spent compiling does not count.
     patience: Duration,
+    /// Whether another start would have its certificate where its pod has it.
+    may_be_mounted: bool,
     came_up: Instant,
     listening: Option<Listening>,
 }
@@ -35,6 +39,7 @@ impl<'a> Launch<'a> {
         operator: Operator,
         subjects: &[&Subject<'_>],
         patience: Duration,
+        may_be_mounted: bool,
     ) -> Self {
         // It may start on a type only once it has made an object of it from a parent.
         let kinds = subjects.iter().flat_map(|subject| {
@@ -46,6 +51,7 @@ impl<'a> Launch<'a> {
             operator,
             types: Vec::from_iter(kinds.filter_map(|kind| scene.types.discovery.preferred(kind))),
             patience,
+            may_be_mounted,
             came_up: Instant::now(),
             listening: None,
         }
@@ -74,13 +80,16 @@ impl<'a> Launch<'a> {
                 said = Instant::now();
                 progress(scene.log, mark, started.elapsed(), is_busy);
             }
-            Ok(match idle >= self.patience {
+            let awaits_the_mount = (scene.certificate_written_at())
+                .is_some_and(|at| at > started && at.elapsed() >= TIME_TO_FIND_ITS_CERTIFICATE);
+            let is_in_vain = self.may_be_mounted && awaits_the_mount && !is_busy;
+            Ok(match is_in_vain || idle >= self.patience {
                 true => Look::Met(false),
                 false => Look::NotYet(()),
             })
         };
         if let Look::Met(true) = wait::until(LONGEST_START.max(self.patience), look).await? {
-            self.came_up = Instant::now();
+            (self.came_up, self.may_be_mounted) = (Instant::now(), false);
             return Ok(());
         }
         let seconds = started.elapsed().as_secs();

@@ -1,6 +1,7 @@
 //! `prove --operator`: runs the user's operator against a sandbox, and scales its objects.
 
 mod account;
+mod certificate;
 mod complaints;
 mod creation;
 mod diagnosis;
@@ -31,8 +32,7 @@ use super::{Results, Waits};
 use crate::analysis::model::{NotChecked, Problem, Proof, ProofOutcome, Secrets};
 use crate::files::{Input, WholeDocument};
 use crate::output::terminal;
-use crate::sandbox::{Binaries, Log, Mark, can_mimic_a_pod, own_kubeconfig_in};
-use diagnosis::Diagnosis;
+use crate::sandbox::{Binaries, Log, Mark, own_kubeconfig_in};
 use error::{Error, Unshown};
 pub(crate) use needs::refers_to;
 use plan::Plan;
@@ -132,13 +132,14 @@ async fn operate(
         };
         let (mut start, before) = (log.end(), results.tests.len());
         let mut ended = turn(is_in_a_pod).take(binaries, results).await;
-        if ended.is_err()
+        if let Err(broken_off) = &ended
             && results.tests.len() == before
-            && !is_in_a_pod
-            && Diagnosis::of(&log.since(start)) == Some(Diagnosis::LeaderElection)
-            && can_mimic_a_pod().await
+            && let Some(cause) = broken_off.cause(&log.since(start))
+            && let Some(reason) = turn(is_in_a_pod).reason_for_a_pod(&cause).await
         {
-            terminal::say("the operator elects a leader, so it is started again as if in a pod");
+            terminal::say(format_args!(
+                "the operator {reason}, so it is started again as if in a pod"
+            ));
             (is_in_a_pod, start) = (true, log.end());
             ended = turn(is_in_a_pod).take(binaries, results).await;
         }
@@ -182,6 +183,6 @@ fn explain(broken_off: &turn::BrokenOff, log: &Log, start: Mark) -> Problem {
             "By its own roles, {denied}. Grant that, or run it with --as-admin"
         ));
     }
-    sentences.extend(Diagnosis::of(&lines).map(|it| it.to_string()));
+    sentences.extend(broken_off.cause(&lines).map(|it| it.to_string()));
     Problem::new(sentences.join(". "))
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::account::Account;
+use super::certificate::CertificateVolume;
 use crate::analysis::consumers;
 use crate::analysis::crd::Definition;
 use crate::analysis::decode::Node;
@@ -47,6 +48,7 @@ pub(super) struct Plan<'a> {
     /// All else.
     pub(super) objects: Vec<&'a WholeDocument>,
     pub(super) account: Option<Account<'a>>,
+    pub(super) certificate: Option<CertificateVolume<'a>>,
 }
 
 impl<'a> Subject<'a> {
@@ -94,6 +96,7 @@ impl<'a> Plan<'a> {
                 plan.objects.push(document);
             }
         }
+        plan.certificate = CertificateVolume::find(&plan.objects);
         let mut subjects = std::mem::take(&mut plan.subjects);
         subjects.iter_mut().for_each(|it| plan.find_objects(it));
         if !as_admin {

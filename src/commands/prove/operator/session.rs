@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use tokio::sync::RwLock;
 
+use super::certificate::OwnCertificate;
 use super::install::Installed;
 use super::launch::{Launch, comes_to_listen};
 use super::plan::{Plan, Subject};
@@ -37,12 +38,18 @@ pub(super) struct Scene<'a> {
     pub(super) log_start: Mark,
     pub(super) requests_start: RequestMark,
     pub(super) calls: Calls,
+    pub(super) certificate: Option<OwnCertificate<'a>>,
     pub(super) lacks_its_webhooks: Cell<bool>,
     pub(super) waits: Waits,
     pub(super) has_several_subjects: bool,
 }
 
 impl Scene<'_> {
+    /// When the operator last wrote a certificate of its own.
+    pub(super) fn certificate_written_at(&self) -> Option<Instant> {
+        self.certificate.as_ref()?.written_at.get()
+    }
+
     pub(super) fn end_of_requests(&self) -> Result<RequestMark, Error> {
         Ok(self.requests.borrow_mut().catch_up()?)
     }

@@ -1,8 +1,13 @@
 //! One sandbox: sets it up for some subjects, and runs the operator in it.
 
 use std::cell::{Cell, RefCell};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
+
+use super::certificate::OwnCertificate;
+use super::diagnosis::Diagnosis;
 use super::install::{Installed, left_out};
 use super::launch::Launch;
 use super::plan::{Plan, Subject};
@@ -14,7 +19,8 @@ use crate::analysis::model::{Denied, ProofOutcome, Refusal, listed};
 use crate::commands::prove::Results;
 use crate::output::terminal;
 use crate::sandbox::{
-    Binaries, CONTROLLERS, Calls, Invocation, Kubelet, Log, Metrics, Operator, Requests, Sandbox,
+    Binaries, CONTROLLERS, Calls, InAPod, Invocation, Kubelet, Log, Metrics, Operator, Requests,
+    Sandbox,
 };
 
 const LONGEST_SETUP: Duration = Duration::from_secs(30 * 60);
@@ -39,6 +45,15 @@ pub(super) struct BrokenOff {
     pub(super) error: Error,
     /// What its roles had forbidden the operator until then.
     pub(super) denied: Vec<Denied>,
+    /// A cause of which its log says nothing.
+    pub(super) seen: Option<Diagnosis>,
+}
+
+impl BrokenOff {
+    /// What was seen comes first, since the operator may have been stopped early for it.
+    pub(super) fn cause(&self, log: &[String]) -> Option<Diagnosis> {
+        self.seen.clone().or_else(|| Diagnosis::of(log))
+    }
 }
 
 impl<E: Into<Error>> From<E> for BrokenOff {
@@ -46,6 +61,7 @@ impl<E: Into<Error>> From<E> for BrokenOff {
         Self {
             error: error.into(),
             denied: Vec::new(),
+            seen: None,
         }
     }
 }
@@ -86,7 +102,7 @@ impl<'a> Turn<'a> {
             folder: &options.command.folder,
             variables: &variables,
             token: None,
-            pod_namespace: None,
+            in_a_pod: None,
         };
         if let Some(Command { line, folder }) = &options.setup {
             set_up(
@@ -113,8 +129,15 @@ impl<'a> Turn<'a> {
         };
         let invocation = Invocation {
             token: token.as_deref(),
-            pod_namespace: self.is_in_a_pod.then(|| self.own_namespace()),
+            in_a_pod: self.is_in_a_pod.then(|| InAPod {
+                namespace: self.own_namespace(),
+                certificate_at: self.mount_point(),
+            }),
             ..as_admin
+        };
+        let certificate = match &plan.certificate {
+            Some(volume) => Some(OwnCertificate::expect(volume, &sandbox).await?),
+            None => None,
         };
         let operator = Operator::new(invocation, &sandbox, log)?;
         let exit = operator.exit();
@@ -129,21 +152,57 @@ impl<'a> Turn<'a> {
             requests_start: requests.catch_up()?,
             requests: RefCell::new(requests),
             calls: Calls::default(),
+            certificate,
             lacks_its_webhooks: Cell::new(false),
             waits: options.waits,
             has_several_subjects: subjects.len() > 1,
         };
-        let launch = Launch::new(scene, operator, &subjects, options.start_timeout);
+        let (patience, may_be_mounted) = (options.start_timeout, self.may_be_mounted().await);
+        let launch = Launch::new(scene, operator, &subjects, patience, may_be_mounted);
+        let mounting = OptionFuture::from(scene.certificate.as_ref().map(|it| it.keep_mounting()));
         let mut session = Session::new(scene, launch, kubelet, webhooks);
         let ended = tokio::select! {
             biased;
             status = exit => Err(Error::Exited(status)),
             ended = sandbox.keep_checking() => ended.map_err(Error::from),
+            Some(ended) = mounting => ended,
             ended = session.run(&subjects, started.elapsed(), results) => ended,
         };
         session.conclude(results)?;
         let denied = scene.denied(&scene.forbidden_since(scene.requests_start)?);
-        ended.map_err(|error| BrokenOff { error, denied })
+        let is_mounted = self.is_in_a_pod && self.mount_point().is_some();
+        let unmounted = (plan.certificate.as_ref())
+            .filter(|_| !is_mounted && scene.certificate_written_at().is_some());
+        ended.map_err(|error| BrokenOff {
+            seen: unmounted
+                .filter(|_| matches!(error, Error::NeverAsked { .. }))
+                .map(|it| it.is_awaited()),
+            error,
+            denied,
+        })
+    }
+
+    /// Why the operator may do better as if in a pod, if that can be had.
+    pub(super) async fn reason_for_a_pod(&self, cause: &Diagnosis) -> Option<&'static str> {
+        match cause {
+            Diagnosis::LeaderElection if !self.is_in_a_pod && InAPod::is_possible().await => {
+                Some("elects a leader")
+            }
+            Diagnosis::Certificate | Diagnosis::OwnCertificate { .. }
+                if self.may_be_mounted().await =>
+            {
+                Some("looks for its certificate where its Deployment mounts it")
+            }
+            _ => None,
+        }
+    }
+
+    fn mount_point(&self) -> Option<&'a Path> {
+        self.plan.certificate.as_ref()?.mount_point()
+    }
+
+    async fn may_be_mounted(&self) -> bool {
+        !self.is_in_a_pod && self.mount_point().is_some() && InAPod::is_possible().await
     }
 
     /// The subjects whose CRD the API server has taken.
