@@ -63,7 +63,8 @@ impl TestObject<'_> {
         );
         let set_load = |cpu| metrics.set_use_of_each(target.namespace(), &selector, cpu);
         let result = self.vary_the_load(&address, set_load).await;
-        set_load(IDLE);
+        // The load stays as it is. A sync that outlives the HPA would follow another load, and
+        // write over the count of the next step.
         (target.connection.delete(&address).await).needed_to("delete an HPA")?;
         let lacks_a_request = now.pods_in(PodSet::Selected).any(|pod| !pod.requests_cpu);
         Ok(result?.noting(lacks_a_request.then(|| {
