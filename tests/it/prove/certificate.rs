@@ -50,6 +50,14 @@ fn its_own_certificate_takes_the_place_of_the_sandboxes_and_a_wait_for_it_is_nam
 }
 
 #[test]
+fn a_cause_that_its_log_names_comes_before_a_wait_for_its_certificate() {
+    let line = format!("{WRITE_ITS_OWN}; echo 'no matches for kind Route'; sleep 1000");
+    let proof = prove_with_mount("/certs", &line, "4s");
+    let said = "It needs the CRD of Route";
+    assert!(problem(&proof).contains(said), "{:#}", proof.report);
+}
+
+#[test]
 fn its_own_certificate_is_mounted_below_tmp_for_the_operator_alone() {
     let place = tempfile::tempdir_in("/tmp").unwrap();
     let folder = place.path().join("certs").display().to_string();

@@ -33,6 +33,7 @@ use crate::analysis::model::{NotChecked, Problem, Proof, ProofOutcome, Secrets};
 use crate::files::{Input, WholeDocument};
 use crate::output::terminal;
 use crate::sandbox::{Binaries, Log, Mark, own_kubeconfig_in};
+use diagnosis::Diagnosis;
 use error::{Error, Unshown};
 pub(crate) use needs::refers_to;
 use plan::Plan;
@@ -134,7 +135,8 @@ async fn operate(
         let mut ended = turn(is_in_a_pod).take(binaries, results).await;
         if let Err(broken_off) = &ended
             && results.tests.len() == before
-            && let Some(cause) = broken_off.cause(&log.since(start))
+            && let Some(cause) =
+                (broken_off.seen.clone()).or_else(|| Diagnosis::of(&log.since(start)))
             && let Some(reason) = turn(is_in_a_pod).reason_for_a_pod(&cause).await
         {
             terminal::say(format_args!(
@@ -183,6 +185,7 @@ fn explain(broken_off: &turn::BrokenOff, log: &Log, start: Mark) -> Problem {
             "By its own roles, {denied}. Grant that, or run it with --as-admin"
         ));
     }
-    sentences.extend(broken_off.cause(&lines).map(|it| it.to_string()));
+    let cause = Diagnosis::of(&lines).or_else(|| broken_off.seen.clone());
+    sentences.extend(cause.map(|it| it.to_string()));
     Problem::new(sentences.join(". "))
 }

@@ -45,15 +45,8 @@ pub(super) struct BrokenOff {
     pub(super) error: Error,
     /// What its roles had forbidden the operator until then.
     pub(super) denied: Vec<Denied>,
-    /// A cause of which its log says nothing.
+    /// A likely cause of which its log says nothing. It may have been stopped early for that.
     pub(super) seen: Option<Diagnosis>,
-}
-
-impl BrokenOff {
-    /// What was seen comes first, since the operator may have been stopped early for it.
-    pub(super) fn cause(&self, log: &[String]) -> Option<Diagnosis> {
-        self.seen.clone().or_else(|| Diagnosis::of(log))
-    }
 }
 
 impl<E: Into<Error>> From<E> for BrokenOff {
