@@ -2,7 +2,7 @@
 //! tests with different policies can share a server.
 
 use std::io::{Seek, Write};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, RwLock};
 
 use serde_json::{Value, json};
 
@@ -18,6 +18,10 @@ pub const NEWEST: Option<&str> = None;
 const JSON: &str = "application/json";
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
+
+/// An API server may crash if it compiles one policy while it evaluates another. A failed test
+/// poisons this, and the error still holds the lock.
+static COMPILING: RwLock<()> = RwLock::new(());
 
 pub fn plane(release: Option<&'static str>) -> &'static Plane {
     static OLD: OnceLock<Plane> = OnceLock::new();
@@ -51,6 +55,7 @@ impl Door {
         let [policy, mut binding] = parse(&printed).try_into().unwrap();
         binding["spec"]["matchResources"] =
             json!({"objectSelector": {"matchLabels": {"door": name}}});
+        let _alone = COMPILING.write();
         for (plural, object) in [
             ("validatingadmissionpolicies", policy),
             ("validatingadmissionpolicybindings", binding),
@@ -61,7 +66,7 @@ impl Door {
         }
         let door = Door { plane, name };
         wait_for("the policy to be enforced", || {
-            let (_, complaint) = door.kubectl_create(&super::misspelt("canary"));
+            let (_, complaint) = door.run_kubectl(&super::misspelt("canary"));
             complaint
                 .contains("ValidatingAdmissionPolicy")
                 .then_some(())
@@ -77,6 +82,11 @@ impl Door {
 
     /// Whether a dry run by kubectl succeeds, and what it writes to standard error.
     pub fn kubectl_create(&self, crd: &Value) -> (bool, String) {
+        let _shared = COMPILING.read();
+        self.run_kubectl(crd)
+    }
+
+    fn run_kubectl(&self, crd: &Value) -> (bool, String) {
         let mut file = tempfile::tempfile().unwrap();
         write!(file, "{}", self.labelled(crd)).unwrap();
         file.rewind().unwrap();
@@ -90,14 +100,19 @@ impl Door {
     /// The policy's message, if it refuses to let the CRD be created.
     pub fn refusal(&self, crd: &Value) -> Option<String> {
         let (path, crd) = (format!("{CRDS}?dryRun=All"), self.labelled(crd));
-        message(self.plane.request("POST", &path, JSON, Some(&crd)))
+        self.admit("POST", &path, JSON, &crd)
     }
 
     /// The same for an update of the stored CRD.
     pub fn update_refusal(&self, crd: &Value) -> Option<String> {
         let (path, crd) = (address(crd) + "?dryRun=All", self.labelled(crd));
         let patch = "application/merge-patch+json";
-        message(self.plane.request("PATCH", &path, patch, Some(&crd)))
+        self.admit("PATCH", &path, patch, &crd)
+    }
+
+    fn admit(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Option<String> {
+        let _shared = COMPILING.read();
+        message(self.plane.request(method, path, content_type, Some(body)))
     }
 
     /// Stores a CRD as if it had come before the policy. Labelling it is itself an update.
@@ -105,12 +120,13 @@ impl Door {
         assert_eq!(self.plane.request("POST", CRDS, JSON, Some(crd)).0, 201);
         let label = json!({"metadata": {"labels": {"door": self.name}}});
         let patch = "application/merge-patch+json";
-        let answer = (self.plane).request("PATCH", &address(crd), patch, Some(&label));
-        assert_eq!(message(answer), None);
+        assert_eq!(self.admit("PATCH", &address(crd), patch, &label), None);
     }
 
     pub fn delete(&self, crd: &Value) {
         let ask = |method| self.plane.request(method, &address(crd), JSON, None).0;
+        // The server updates it on the way out, and the policy sees that.
+        let _shared = COMPILING.read();
         assert_eq!(ask("DELETE"), 200);
         wait_for("the CRD to go", || (ask("GET") == 404).then_some(()));
     }
