@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::Proof;
-use super::launch::{can_mount, one_type, operate, problem};
+use super::launch::{can_mount, named, one_type, operate, problem};
 use crate::support::docs::stream;
 use crate::support::plane::tool;
 
@@ -18,7 +18,6 @@ fn awaiting_its_own_in(folder: &str) -> String {
 }
 
 fn prove_with_mount(mount_path: &str, line: &str, start_timeout: &str) -> Proof {
-    let named = |version: &str, kind: &str, name: &str| json!({"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": "system"}});
     let mut manager = named("apps/v1", "Deployment", "manager");
     manager["spec"]["template"]["spec"] = json!({
         "containers": [{"name": "manager", "volumeMounts": [

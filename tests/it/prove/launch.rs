@@ -31,6 +31,11 @@ pub(super) fn one_type() -> Tree {
     Tree::new().with("in.yaml", definition("one") + &sample("one", "first", "{}"))
 }
 
+/// An object in the operator's namespace.
+pub(super) fn named(version: &str, kind: &str, name: &str) -> Value {
+    json!({"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": "system"}})
+}
+
 pub(super) fn problem(proof: &Proof) -> &str {
     assert_eq!(proof.exit, Some(2), "{:#}", proof.report);
     assert_eq!(proof.row("in", "v1")["verdict"], "unknown");
@@ -214,7 +219,6 @@ fn with_webhooks_and_prerequisites() -> String {
             "rules": [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["CREATE"], "resources": [resource]}],
         })
     };
-    let named = |version: &str, kind: &str, name: &str| json!({"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": "system"}});
     let mut hooks = named(
         "admissionregistration.k8s.io/v1",
         "MutatingWebhookConfiguration",

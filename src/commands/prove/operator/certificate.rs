@@ -67,7 +67,8 @@ impl<'a> CertificateVolume<'a> {
         is_below.then_some(path)
     }
 
-    pub(super) fn is_awaited(&self) -> Diagnosis {
+    /// For an operator that has filled it, and then does not start.
+    pub(super) fn diagnosis(&self) -> Diagnosis {
         Diagnosis::OwnCertificate {
             secret: self.secret.to_owned(),
             mount_path: self.mount_path.to_owned(),

@@ -81,7 +81,7 @@ impl<'a> Launch<'a> {
                 progress(scene.log, mark, started.elapsed(), is_busy);
             }
             let awaits_the_mount = (scene.certificate_written_at())
-                .is_some_and(|at| at > started && at.elapsed() >= TIME_TO_FIND_ITS_CERTIFICATE);
+                .is_some_and(|at| at.elapsed() >= TIME_TO_FIND_ITS_CERTIFICATE);
             let is_in_vain = self.may_be_mounted && awaits_the_mount && !is_busy;
             Ok(match is_in_vain || idle >= self.patience {
                 true => Look::Met(false),

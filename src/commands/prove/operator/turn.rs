@@ -169,7 +169,7 @@ impl<'a> Turn<'a> {
         ended.map_err(|error| BrokenOff {
             seen: unmounted
                 .filter(|_| matches!(error, Error::NeverAsked { .. }))
-                .map(|it| it.is_awaited()),
+                .map(|it| it.diagnosis()),
             error,
             denied,
         })
