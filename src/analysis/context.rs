@@ -10,6 +10,7 @@ use crate::analysis::model::{
     Capability, Index, Inventory, Meta, Name, Object, Pod, ScalePath, Selector,
 };
 use crate::analysis::pdb::{PodOwners, Selection};
+use crate::analysis::placement::{Fleets, Policies};
 use crate::analysis::workload::{EventIndex, PodIndex, Scaled};
 
 pub(crate) struct Context<'a> {
@@ -25,6 +26,8 @@ pub(crate) struct Context<'a> {
     pub(super) children: Index<'a, &'a Object>,
     pub(super) events: EventIndex<'a>,
     pub(super) by_target: Index<'a, usize>,
+    pub(super) fleets: Fleets<'a>,
+    pub(super) policies: Policies<'a>,
     overlays: Overlays<'a>,
 }
 
@@ -66,6 +69,8 @@ impl<'a> Context<'a> {
             events: EventIndex::new(inventory),
             by_target: Index::new(named.zip(0..)),
             overlays: Overlays::new(inventory),
+            fleets: Fleets::new(&lookup),
+            policies: Policies::new(&lookup),
             lookup,
             expected,
             pods,

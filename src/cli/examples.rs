@@ -9,6 +9,10 @@ fn of(command: &str) -> &'static [Example] {
     match command {
         "scalecheck" => &[
             ("Why does this HPA not scale?", "why hpa/web -n shop"),
+            (
+                "Will they take three times the load?",
+                "why hpa -n shop --load 3x",
+            ),
             ("Will what this repository defines scale?", "check"),
             ("What in this cluster does not scale?", "scan -A"),
         ],
@@ -89,6 +93,10 @@ fn of(command: &str) -> &'static [Example] {
         "scalecheck lab up" => &[
             ("Start the lab, with its examples", "lab up"),
             (
+                "Start it with a copy of a saved cluster",
+                "lab up --from dump.yaml",
+            ),
+            (
                 "Start an empty one, of an older release",
                 "lab up --empty --kubernetes-version 1.31",
             ),
@@ -96,6 +104,7 @@ fn of(command: &str) -> &'static [Example] {
         "scalecheck lab load" => &[
             ("Make the HPAs want six pods", "lab load 480m"),
             ("Make them want one", "lab load 80m"),
+            ("Triple the load that the lab started with", "lab load 3x"),
         ],
         "scalecheck lab controller" => &[
             (

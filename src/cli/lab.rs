@@ -7,9 +7,9 @@ use super::exit::{CommandResult, Exit, block_on};
 use super::flags::SandboxFlags;
 use crate::commands::lab::daemon::{self, Order, Started};
 use crate::commands::lab::tour::{self, Transcript};
-use crate::commands::lab::{self, Contents, Folder, Switch, faults};
+use crate::commands::lab::{self, Contents, Folder, Load, Switch, faults};
 use crate::output::terminal;
-use crate::sandbox::{Binaries, Millicores, Tool};
+use crate::sandbox::{Binaries, Tool};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,12 +19,13 @@ pub(super) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Leave a control plane running, with three example CRDs, their objects and HPAs
+    /// Leave a control plane running, with three example CRDs, their objects and HPAs, or with a copy of a dump
     Up(Setup),
-    /// Set the CPU load that the pods of each Shard, or other owner, share
+    /// Set the CPU load that the pods of each Shard, or other owner, share, or multiply the load
     Load {
-        /// An amount of CPU, such as 480m. The HPAs want one pod for each 80m
-        cpu: Millicores,
+        /// An amount of CPU, such as 480m; the example HPAs want one pod for each 80m. Or a multiple
+        /// of the load at the start, such as 3x
+        load: Load,
         #[command(flatten)]
         place: Place,
     },
@@ -51,7 +52,13 @@ enum Command {
     #[command(hide = true)]
     Operator { kubeconfig: PathBuf },
     #[command(hide = true)]
-    Serve(Setup),
+    Serve {
+        #[command(flatten)]
+        setup: Setup,
+        /// The file in which `lab up` has put a copy
+        #[arg(long)]
+        copy: Option<PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -61,6 +68,10 @@ struct Setup {
     /// Leave the examples out: only the control plane, a stand-in kubelet and the metrics API
     #[arg(long)]
     empty: bool,
+    /// Start with a copy of the nodes, workloads, quotas, HPAs and PDBs in this dump, and with the
+    /// real scheduler; - is standard input (repeatable)
+    #[arg(long, value_name = "PATH", conflicts_with = "empty")]
+    from: Vec<PathBuf>,
     #[command(flatten)]
     sandbox: SandboxFlags,
 }
@@ -68,6 +79,7 @@ struct Setup {
 impl Setup {
     fn resolve(self) -> Result<(Folder, Binaries, Contents), lab::Error> {
         let contents = match self.empty {
+            _ if !self.from.is_empty() => Contents::Copy(lab::Copy::read(&self.from)?.into()),
             true => Contents::Empty,
             false => Contents::Examples,
         };
@@ -92,9 +104,13 @@ pub(super) fn run(args: Args) -> CommandResult {
     block_on(async {
         match args.command {
             Command::Up(setup) => return up(setup).await.inspect_err(|_| fail_the_eval()),
-            Command::Load { cpu, place } => {
-                daemon::order(&place.folder()?, Order::Load(cpu)).await?;
-                terminal::print(format!("{}\n", lab::load_set(cpu)))?;
+            Command::Load { load, place } => {
+                let order = match load {
+                    Load::Cpu(cpu) => Order::Load(cpu),
+                    Load::Times(factor) => Order::Multiply(factor),
+                };
+                daemon::order(&place.folder()?, order).await?;
+                terminal::print(format!("{}\n", lab::load_set(load)))?;
             }
             Command::Controller { switch, place } => {
                 daemon::order(&place.folder()?, Order::Controller(switch)).await?;
@@ -119,9 +135,12 @@ pub(super) fn run(args: Args) -> CommandResult {
                 }
             }
             Command::Operator { kubeconfig } => faults::operate(&kubeconfig).await?,
-            Command::Serve(setup) => {
-                let (folder, binaries, contents) = setup.resolve()?;
-                daemon::serve(&folder, &binaries, contents).await;
+            Command::Serve { setup, copy } => {
+                let (folder, binaries, mut contents) = setup.resolve()?;
+                if let Some(file) = copy {
+                    contents = Contents::Copy(serde_json::from_slice(&std::fs::read(file)?)?);
+                }
+                daemon::serve(&folder, &binaries, &contents).await;
             }
         }
         Ok(Exit::Clean)
@@ -139,7 +158,7 @@ pub(super) fn fail_the_eval() {
 
 /// Prints shell commands alone, so that `eval "$(scalecheck lab up)"` works.
 async fn up(setup: Setup) -> CommandResult {
-    let (folder, binaries, contents) = setup.resolve()?;
+    let (folder, mut binaries, contents) = setup.resolve()?;
     let word = |path: &Path| terminal::shell_word(&path.to_string_lossy());
     let point_kubectl = format!("export KUBECONFIG={}\n", word(&folder.kubeconfig()));
     let is_read_by_a_shell = !std::io::stdout().is_terminal();
@@ -147,18 +166,29 @@ async fn up(setup: Setup) -> CommandResult {
     if is_read_by_a_shell {
         terminal::print(&point_kubectl)?;
     }
+    if matches!(contents, Contents::Copy(_)) {
+        binaries = binaries.with_controllers().await?;
+    }
     if !binaries.has_controller_manager().await? {
         terminal::warn(
             "these binaries have no kube-controller-manager, so the HPAs will do nothing",
         );
     }
     let kubectl = binaries.tool(Tool::Kubectl).await;
-    match daemon::up(&folder, &binaries, contents).await? {
-        Started::Now => terminal::say(format_args!(
+    match (daemon::up(&folder, &binaries, &contents).await?, &contents) {
+        (Started::Now(refusals), Contents::Copy(copy)) => {
+            terminal::say(format_args!(
+                "The lab is up, with a copy of {}. `scalecheck lab load 3x` triples their load, and `scalecheck lab down` removes it.",
+                copy.summary()
+            ));
+            copy.remarks.iter().for_each(terminal::say);
+            refusals.iter().for_each(terminal::warn);
+        }
+        (Started::Now(_), _) => terminal::say(format_args!(
             "The lab is up, under a load of {}. `scalecheck lab down` removes it.",
             lab::STEADY_LOAD
         )),
-        Started::Earlier => terminal::say("The lab is up already, and is left as it is."),
+        (Started::Earlier, _) => terminal::say("The lab is up already, and is left as it is."),
     }
     if !is_read_by_a_shell {
         terminal::say("These lines point kubectl at it:");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::exit::{CommandResult, Exit, block_on};
 use super::flags::{Judging, Listing, OneCluster, Recursive};
-use crate::analysis::model::{State, Threshold};
+use crate::analysis::model::{LoadFactor, State, Threshold};
 use crate::commands::why::{self, Question, Reply};
 use crate::output::{explanation, states, terminal};
 
@@ -23,6 +23,9 @@ pub(super) struct Args {
     /// List those of every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// Answer for this multiple of the present load, such as 3x
+    #[arg(long, value_name = "FACTOR", allow_hyphen_values = true)]
+    load: Option<LoadFactor>,
     /// Also try dry-run writes through /scale
     #[arg(long)]
     probe: bool,
@@ -41,6 +44,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> CommandResult {
     let mut judge = args.judging.load(None)?;
     judge.style.verbose |= matches!(args.output, Listing::Wide);
+    judge.settings.expected.load = args.load;
     let question = Question {
         words: args.target,
         files: args.filename,

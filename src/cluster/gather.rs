@@ -11,7 +11,9 @@ use super::reads::read_each;
 use super::scanner::Scanner;
 use super::{Connection, Need, Plan, Purpose, Scan, left_out};
 use crate::analysis::decode::{self, WantedFields};
-use crate::analysis::model::{Item, Listing, ObjectKey, Problem, Resource, ScaleRead, Selector};
+use crate::analysis::model::{
+    Filter, Item, Listing, Load, NotChecked, ObjectKey, Problem, Resource, ScaleRead, Selector,
+};
 use crate::analysis::saved::CutDown;
 
 /// One object of a list.
@@ -115,7 +117,16 @@ impl Scanner<'_> {
                 .listings
                 .get(listing)
                 .filter(|_| !self.has_all_by_name(listing));
-            Some((listing.resource.name(), gap.clone(), need.copied()))
+            let is_for_room = Load::of(&listing.resource.kind).is_some_and(Load::is_about_room)
+                || listing.namespace.is_none()
+                    && self.scope.namespace.is_some()
+                    && listing.resource.namespaced;
+            Some((
+                listing.resource.name(),
+                gap.clone(),
+                need.copied(),
+                is_for_room,
+            ))
         });
         let mut failures = Vec::from_iter(failures);
         // One line says that a type cannot be read, however it was tried.
@@ -123,8 +134,15 @@ impl Scanner<'_> {
         failures.dedup_by(|later, first| {
             later.0 == first.0 && (later.2.is_none() || self.scope.purpose == Purpose::Answer)
         });
-        for (name, gap, need) in failures {
-            self.note(name, &gap, need.unwrap_or(Need::Extra));
+        for (name, gap, need, is_for_room) in failures {
+            match need.unwrap_or(Need::Extra) {
+                // A role that leaves the room unseen still gives every state.
+                Need::Extra if is_for_room => self.inventory.not_checked.push(NotChecked {
+                    is_optional: true,
+                    ..NotChecked::new(name, &gap.reason)
+                }),
+                need => self.note(name, &gap, need),
+            }
         }
     }
 
@@ -170,6 +188,7 @@ impl Scanner<'_> {
         let (connection, scan) = (self.connection, self.scan);
         // What is asked about by name may have been written a moment ago.
         let is_a_survey = self.scope.named.is_empty();
+        let for_room = !self.scope.is_about_a_node();
         let list = |listing: Listing| async move {
             let decode =
                 |object: &Value| Decoded::of(connection, scan, object, &listing.resource, fields);
@@ -180,8 +199,11 @@ impl Scanner<'_> {
             {
                 connection.list_from_cache(&listing, decode).await
             } else {
+                // The server's cache has the pods by node, where etcd would go through them all.
+                let is_cached = for_room && matches!(listing.filter, Some(Filter::Node(_)));
+                let query = is_cached.then_some(("resourceVersion", "0"));
                 connection
-                    .list(&listing, &[], decode)
+                    .list(&listing, query.as_slice(), decode)
                     .await
                     .map(|listed| listed.items)
             };

@@ -233,7 +233,12 @@ impl Connection {
                 .into_iter()
                 .filter(|(_, value)| !value.is_empty());
             let query = form_urlencoded::Serializer::new(String::new())
-                .extend_pairs(query)
+                // A token has the version in it.
+                .extend_pairs(
+                    query
+                        .iter()
+                        .filter(|(key, _)| token.is_empty() || *key != "resourceVersion"),
+                )
                 .extend_pairs(listing.filter.iter().map(Filter::query))
                 .extend_pairs(paging)
                 .finish();

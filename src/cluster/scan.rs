@@ -48,6 +48,7 @@ impl Scan {
                 namespace: (!self.all_namespaces).then(|| connection.namespace.clone()),
                 named: Vec::new(),
                 purpose: self.purpose,
+                is_watched: false,
             },
             inventory: Inventory::default(),
             facts: ClusterFacts {

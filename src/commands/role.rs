@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::analysis::consumers;
-use crate::analysis::model::{ApiKind, Discovery, KINDS};
+use crate::analysis::model::{ApiKind, CLUSTER_AUTOSCALER_STATUS, Discovery, KINDS, Load};
 use crate::analysis::rules::loads;
 
 const READ: &[&str] = &["get", "list", "watch"];
@@ -18,7 +18,8 @@ fn always_read() -> Vec<(ApiKind, &'static [&'static str])> {
         .chain(consumers::kinds())
         .chain(workloads);
     let mut all = Vec::from_iter(targets.map(|kind| (kind, READ)));
-    for load in loads().filter(|load| load.is_read_from_clusters()) {
+    for load in loads().filter(|load| load.is_read_from_clusters() && *load != Load::NodeAutoscaler)
+    {
         for &kind in load.kinds() {
             if all.iter().all(|(known, _)| *known != kind) {
                 all.push((
@@ -32,7 +33,6 @@ fn always_read() -> Vec<(ApiKind, &'static [&'static str])> {
             }
         }
     }
-    all.push((ApiKind::NODE, &["get"]));
     all
 }
 
@@ -84,6 +84,11 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
             );
         }
     }
+    role += &rule("", [ApiKind::CONFIG_MAP.plural], READ);
+    role += &format!(
+        "  resourceNames: [{}]\n",
+        Value::from(CLUSTER_AUTOSCALER_STATUS.1)
+    );
     for (group, plurals) in scalable {
         if group.contains('.') {
             role += &rule(group, plurals.iter().copied(), READ);

@@ -104,7 +104,7 @@ impl Source {
             .location
             .map_or(self.name.to_string(), |at| at.to_string());
         NotChecked {
-            is_test_data: self.purpose() == Purpose::TestData,
+            is_optional: self.purpose() == Purpose::TestData,
             ..NotChecked::new(what, problem.message)
         }
     }

@@ -55,7 +55,7 @@ impl Sources {
     }
 
     /// The files of a dump.
-    pub(super) fn of_dump(paths: &[PathBuf]) -> Self {
+    pub(crate) fn of_dump(paths: &[PathBuf]) -> Self {
         let mut sources = Self::default();
         for path in paths {
             let before = sources.found.len() + sources.problems.len();

@@ -157,7 +157,14 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
                 Load::Events(_) => inventory.events.clear(),
                 Load::Usage => inventory.usage.clear(),
                 // One that an autoscaler names is loaded as its target.
-                Load::Workloads | Load::LimitRanges => {
+                Load::Workloads
+                | Load::LimitRanges
+                | Load::Quotas
+                | Load::Claims
+                | Load::Volumes
+                | Load::Nodes
+                | Load::Namespaces
+                | Load::NodeAutoscaler => {
                     let targets =
                         Vec::from_iter(inventory.autoscalers.iter().map(|it| it.target_key()));
                     inventory.objects.retain(|it| {

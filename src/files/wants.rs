@@ -140,6 +140,8 @@ impl Wants {
             _ if load.is_about_types() => !scalable.is_empty(),
             Load::Applications => !inventory.autoscalers.is_empty(),
             Load::Events(_) | Load::Usage => has_saved,
+            _ if load.is_about_placement() => has_saved,
+            _ if load.is_about_room() => !inventory.autoscalers.is_empty(),
             _ => has_consumers,
         };
         kinds.extend(

@@ -3,7 +3,7 @@
 use super::document::{Block, Detail, Document, Form, Lead, Summary};
 use super::{Style, table};
 use crate::analysis::model::{ReportedFinding, Verdict, counted};
-use crate::analysis::report::{Comparison, Side};
+use crate::analysis::report::{Aspect, Comparison, Retuning, Side};
 
 /// A heading, then one line of cells for each version.
 fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
@@ -33,6 +33,39 @@ fn cells(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
         .collect()
 }
 
+/// A heading, then one line of cells for each thing that differs for an autoscaler or a PDB.
+fn retunings(comparison: &Comparison<'_>) -> Vec<Vec<String>> {
+    let line = |it: &Retuning<'_>| {
+        let places = [it.subject.namespace.as_deref(), it.file, it.context];
+        let places = Vec::from_iter(places.into_iter().flatten()).join(", ");
+        let name = match places.as_str() {
+            "" => it.subject.short(),
+            _ => format!("{} ({places})", it.subject.short()),
+        };
+        let what = it.metric.as_deref().unwrap_or(match it.aspect {
+            Aspect::Added => "added",
+            Aspect::Removed => "removed",
+            Aspect::Replaced => "replaces",
+            Aspect::Target => "target",
+            Aspect::Range => "range",
+            Aspect::Threshold => "threshold",
+            Aspect::ScaleUp => "scale-up",
+            Aspect::ScaleDown => "scale-down",
+            Aspect::Headroom => "headroom",
+            Aspect::Evictions => "evictions",
+        });
+        let [before, after] =
+            [&it.before, &it.after].map(|it| it.clone().unwrap_or("-".to_owned()));
+        vec![name, what.to_owned(), before, after]
+    };
+    let heading = ["NAME", "CHANGE", "BEFORE", "AFTER"]
+        .map(str::to_owned)
+        .into();
+    std::iter::once(heading)
+        .chain(comparison.consumers.iter().map(line))
+        .collect()
+}
+
 fn summary(comparison: &Comparison<'_>) -> String {
     let shown = |all: &[&ReportedFinding]| all.iter().filter(|it| it.copy_of.is_none()).count();
     let changes = match comparison
@@ -47,6 +80,13 @@ fn summary(comparison: &Comparison<'_>) -> String {
             counted(comparison.hazards.len(), "upgrade hazard")
         ),
         false => "nothing was compared".to_owned(),
+    };
+    let changes = match comparison.consumers.len() {
+        0 => changes,
+        count => format!(
+            "{changes}, {} to autoscalers and PDBs",
+            counted(count, "change")
+        ),
     };
     match comparison.left_out.len() {
         0 => changes,
@@ -93,6 +133,10 @@ pub(crate) fn document<'r>(comparison: &Comparison<'r>, style: Style) -> Documen
         lead: vec![Lead::Words(summary(comparison))],
         blocks: vec![
             Block::table(Some(cells(comparison))),
+            Block::Table {
+                title: Some("Autoscalers and PDBs"),
+                lines: retunings(comparison),
+            },
             findings("Fixed", Detail::Line("fixed"), &comparison.fixed),
             findings(
                 "No longer checked",

@@ -1,7 +1,7 @@
 //! The report of `check`, `scan` and `prove`, as a document.
 
 use super::document::{Block, Check, Checklist, Detail, Document, Form, Lead, Summary};
-use super::{Style, subject_of, table};
+use super::{Style, states, subject_of, table};
 use crate::analysis::model::{
     Place, Problem, Report, ReportedFinding, StepOutcome, TEST_DATA, TypeRow,
 };
@@ -23,6 +23,7 @@ pub(super) fn document(report: &Report, style: Style) -> Document<'_> {
     let blocks = report.types.iter().map(steps).chain([
         Block::table(table::verdicts(report)),
         Block::table(table::consumers(report)),
+        states::together(report),
         Block::Findings {
             title: "Findings",
             detail: Detail::Whole(None),

@@ -9,7 +9,8 @@ use super::pins::{Package, Pin, Release};
 use super::platform::Platform;
 use super::{Error, cache, failed_to};
 
-const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+pub(super) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+pub(super) const SCHEDULER: &str = "kube-scheduler";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Binaries {
@@ -33,8 +34,9 @@ pub(crate) enum Tool {
 pub(super) struct Servers {
     pub(super) etcd: PathBuf,
     pub(super) api_server: PathBuf,
-    /// envtest's folders have none.
+    /// envtest's folders have neither of these.
     pub(super) controller_manager: Option<PathBuf>,
+    pub(super) scheduler: Option<PathBuf>,
     /// Those of a user's folder may be of any release, with other feature gates.
     pub(super) are_pinned: bool,
 }
@@ -75,6 +77,7 @@ impl Binaries {
             etcd: program(&etcd, "etcd")?,
             api_server: program(&kubernetes, "kube-apiserver")?,
             controller_manager: program(&kubernetes, CONTROLLER_MANAGER).ok(),
+            scheduler: program(&kubernetes, SCHEDULER).ok(),
             are_pinned,
         })
     }

@@ -8,7 +8,7 @@ use super::cache::FetchError;
 use crate::cluster::{ApiError, ConnectError};
 
 const HOW_TO_SUPPLY: &str = "To supply the binaries yourself, put etcd, kube-apiserver, \
-    kube-controller-manager and kubectl in one folder, and name it with --binaries or \
+    kube-controller-manager, kube-scheduler and kubectl in one folder, and name it with --binaries or \
     KUBEBUILDER_ASSETS";
 
 #[derive(Debug, thiserror::Error)]

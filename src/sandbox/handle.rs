@@ -101,6 +101,10 @@ impl Sandbox {
         self.supervisor.ask(&Request::StartControllers(names)).await
     }
 
+    pub(crate) async fn start_scheduler(&mut self) -> Result<(), Error> {
+        self.supervisor.ask(&Request::StartScheduler).await
+    }
+
     /// Fails, with the end of its log, if a server has ended.
     pub(crate) async fn check_running(&mut self) -> Result<(), Error> {
         self.supervisor.ask(&Request::Check).await

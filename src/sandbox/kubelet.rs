@@ -1,4 +1,4 @@
-//! A stand-in for the scheduler, the kubelet and a volume provisioner. It writes what they would
+//! A stand-in for the kubelet, a volume provisioner and perhaps the scheduler. It writes what they would
 //! write, and runs nothing.
 
 use std::collections::HashMap;
@@ -34,6 +34,13 @@ pub(crate) enum NewPods {
     HeldUnready,
 }
 
+/// Who gives a pod its node.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Binder {
+    Itself,
+    Scheduler,
+}
+
 /// It works until dropped.
 pub(crate) struct Kubelet {
     new_pods: watch::Sender<NewPods>,
@@ -41,12 +48,22 @@ pub(crate) struct Kubelet {
 }
 
 impl Kubelet {
+    /// With one node of its own, to which it binds every pod.
     pub(crate) async fn start(connection: &Connection) -> Result<Self, Error> {
         register(connection).await.needed_to("register the node")?;
+        Self::run(connection, Binder::Itself)
+    }
+
+    /// For every node there is. It leaves a pod alone until the real scheduler has bound it.
+    pub(crate) fn beside_scheduler(connection: &Connection) -> Result<Self, Error> {
+        Self::run(connection, Binder::Scheduler)
+    }
+
+    fn run(connection: &Connection, binder: Binder) -> Result<Self, Error> {
         let (new_pods, told) = watch::channel(NewPods::Ready);
         let mut loops = JoinSet::new();
         let first = LOWEST_ADDRESS.to_bits() + (credentials::random()? % BLOCKS) as u32 * 256;
-        loops.spawn(keep_pods(connection.apart(), first, told));
+        loops.spawn(keep_pods(connection.apart(), first, binder, told));
         loops.spawn(keep_claims(connection.apart()));
         Ok(Self {
             new_pods,
@@ -89,6 +106,7 @@ async fn register(connection: &Connection) -> Result<(), ApiError> {
 async fn keep_pods(
     connection: Connection,
     first_address: u32,
+    binder: Binder,
     mut new_pods: watch::Receiver<NewPods>,
 ) {
     let listing = Listing::all(Resource::pods());
@@ -103,7 +121,7 @@ async fn keep_pods(
             let address = *addresses
                 .entry(pod.string_at(&["metadata", "uid"]))
                 .or_insert(next);
-            advance(&connection, pod, Ipv4Addr::from_bits(address), told)
+            advance(&connection, pod, Ipv4Addr::from_bits(address), binder, told)
         });
         join_all(Vec::from_iter(work)).await;
         tokio::select! {
@@ -118,6 +136,7 @@ async fn advance(
     connection: &Connection,
     pod: &Value,
     address: Ipv4Addr,
+    binder: Binder,
     new_pods: NewPods,
 ) -> Result<(), ApiError> {
     let own = address_of(&Resource::pods(), pod);
@@ -132,7 +151,7 @@ async fn advance(
         return Ok(());
     }
     if pod.text_at(&["spec", "nodeName"]).is_none() {
-        if pod.items_at(&["spec", "schedulingGates"]).is_empty() {
+        if binder == Binder::Itself && pod.items_at(&["spec", "schedulingGates"]).is_empty() {
             let binding = json!({"metadata": {"name": metadata["name"]}, "target": {"kind": "Node", "name": NODE}});
             connection
                 .create(&format!("{own}/binding"), &binding)
@@ -140,6 +159,10 @@ async fn advance(
         }
         return Ok(());
     }
+    let new_pods = match pod.at(&["metadata", "annotations", pods::STAYS_UNREADY]) {
+        Some(_) => NewPods::HeldUnready,
+        None => new_pods,
+    };
     let stage = match (Stage::of(pod), new_pods) {
         (Some(Stage::Ready | Stage::Ended), _) => return Ok(()),
         _ if pods::is_of_a_job(pod) => Stage::Ended,
@@ -197,6 +220,10 @@ async fn bind(connection: &Connection, claims: &Resource, claim: &Value) -> Resu
             .patch(&own, &json!({"spec": {"volumeName": name}}))
             .await?;
     }
+    // The scheduler takes a claim as bound only with this.
+    let completed =
+        json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}});
+    connection.patch(&own, &completed).await?;
     let status =
         json!({"status": {"phase": "Bound", "capacity": size, "accessModes": spec["accessModes"]}});
     connection

@@ -1,9 +1,6 @@
-//! A `metrics.k8s.io` API behind the real aggregator, which reports the load it is told to.
-//!
-//! The pods of one owner share a load evenly, so more pods mean less for each, as under real
-//! traffic, and an HPA settles.
+//! The metrics APIs behind the real aggregator, which report the load that they are told to.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -25,42 +22,23 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 use super::credentials::Identity;
+use super::loads::{CopiedLoad, LOAD_LABEL, Loads, Measure};
 use super::pods::{Millicores, is_running};
 use super::{Error, Needed, failed_to, wait_for};
-use crate::analysis::decode::{self, Node};
-use crate::analysis::model::{Listing, Resource, Selector};
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Listing, LoadFactor, Resource, Selector, split_api_version};
 use crate::cluster::Connection;
 
 const GROUP_VERSION: &str = "metrics.k8s.io/v1beta1";
+const EXTERNAL: &str = "external.metrics.k8s.io/v1beta1";
 
 /// It serves until dropped.
 pub(crate) struct Metrics {
     loads: watch::Sender<Loads>,
     server: JoinHandle<io::Result<()>>,
-}
-
-#[derive(Default)]
-struct Loads {
-    everywhere: Millicores,
-    by_namespace: HashMap<String, Millicores>,
-    /// What each pod uses that a selector matches in a namespace, however many they are. Where
-    /// several match it, the most.
-    of_each: HashMap<(String, Selector), Millicores>,
-}
-
-impl Loads {
-    /// The CPU that a pod uses, where it is one of `sharers` pods of its owner.
-    fn of(&self, pod: &Value, sharers: u32) -> Millicores {
-        let namespace = pod.string_at(&["metadata", "namespace"]);
-        let labels = decode::labels(pod, &["metadata", "labels"]);
-        let Millicores(load) = self
-            .by_namespace
-            .get(&namespace)
-            .unwrap_or(&self.everywhere);
-        let fixed = (self.of_each.iter())
-            .filter(|((it, pods), _)| *it == namespace && pods.matches(&labels));
-        Millicores(fixed.map(|(_, cpu)| cpu.0).max().unwrap_or(load / sharers))
-    }
+    port: u16,
+    /// PEM.
+    authority: String,
 }
 
 impl Metrics {
@@ -73,19 +51,76 @@ impl Metrics {
         let (loads, seen) = watch::channel(Loads::default());
         let at = |rest: &str| format!("/apis/{GROUP_VERSION}{rest}");
         let routes = Router::new()
-            .route(&at(""), get(resources))
+            .route(
+                &at(""),
+                get(async || resources(GROUP_VERSION, "pods", "PodMetrics")),
+            )
+            .route(
+                &format!("/apis/{EXTERNAL}"),
+                get(async || resources(EXTERNAL, "load", "ExternalMetricValueList")),
+            )
+            .route(
+                &format!("/apis/{EXTERNAL}/namespaces/{{namespace}}/{{name}}"),
+                get(external_metric),
+            )
             .route(&at("/pods"), get(pod_metrics))
             .route(&at("/namespaces/{namespace}/pods"), get(pod_metrics))
             .route(&at("/namespaces/{namespace}/pods/{name}"), get(pod_metrics))
             .with_state((connection.clone(), seen));
         let server = tokio::spawn(axum::serve(listener, routes).into_future());
-        let metrics = Self { loads, server };
-        register(connection, port, &identity).await?;
+        let metrics = Self {
+            loads,
+            server,
+            port,
+            authority: identity.authority.pem(),
+        };
+        // With no node there are no endpoints; the aggregator dials an external name itself.
+        let service = json!({
+            "metadata": {"name": "metrics"},
+            "spec": {"type": "ExternalName", "externalName": "127.0.0.1"},
+        });
+        let services = "/api/v1/namespaces/kube-system/services";
+        (connection.create(services, &service).await).needed_to("create the metrics service")?;
+        register(connection, GROUP_VERSION, port, &metrics.authority).await?;
+        wait_for(connection, "the metrics API", &at("/pods"), |_| true).await?;
         Ok(metrics)
     }
 
+    /// Serves the loads of a dump, with the external metrics API if one of them needs it.
+    pub(crate) async fn serve_copied(
+        &self,
+        connection: &Connection,
+        copied: Vec<CopiedLoad>,
+    ) -> Result<(), Error> {
+        let is_external = copied
+            .iter()
+            .any(|it| !matches!(it.measure, Measure::Use { .. }));
+        let parsed = copied.into_iter().map(|load| {
+            let selector = load
+                .selector
+                .as_deref()
+                .and_then(|it| Selector::parse(it).ok());
+            (load, selector)
+        });
+        self.loads.send_modify(|loads| {
+            (loads.copied, loads.factor) = (parsed.collect(), Some(LoadFactor::PRESENT));
+        });
+        match is_external {
+            true => register(connection, EXTERNAL, self.port, &self.authority).await,
+            false => Ok(()),
+        }
+    }
+
+    /// Multiplies the copied loads. All other owners get that multiple of `base`.
+    pub(crate) fn multiply(&self, factor: LoadFactor, base: Millicores) {
+        let everywhere = Millicores(factor.of(base.0.into()).round() as u32);
+        self.loads
+            .send_modify(|loads| (loads.everywhere, loads.factor) = (everywhere, Some(factor)));
+    }
+
     pub(crate) fn set_load(&self, load: Millicores) {
-        self.loads.send_modify(|loads| loads.everywhere = load);
+        self.loads
+            .send_modify(|loads| (loads.everywhere, loads.factor) = (load, None));
     }
 
     pub(crate) fn set_load_in(&self, namespace: &str, load: Millicores) {
@@ -109,29 +144,35 @@ impl Drop for Metrics {
     }
 }
 
-async fn register(connection: &Connection, port: u16, identity: &Identity) -> Result<(), Error> {
-    // With no node there are no endpoints; the aggregator dials an external name itself.
-    let service = json!({
-        "metadata": {"name": "metrics"},
-        "spec": {"type": "ExternalName", "externalName": "127.0.0.1"},
-    });
-    let services = "/api/v1/namespaces/kube-system/services";
-    (connection.create(services, &service).await).needed_to("create the metrics service")?;
+/// Leads the API server's requests for one API here, and waits until it passes them on.
+async fn register(
+    connection: &Connection,
+    api: &str,
+    port: u16,
+    authority: &str,
+) -> Result<(), Error> {
+    let (group, version) = split_api_version(api);
     let api_service = json!({
-        "metadata": {"name": "v1beta1.metrics.k8s.io"},
+        "metadata": {"name": format!("{version}.{group}")},
         "spec": {
-            "group": "metrics.k8s.io",
-            "version": "v1beta1",
+            "group": group,
+            "version": version,
             "groupPriorityMinimum": 100,
             "versionPriority": 100,
             "service": {"namespace": "kube-system", "name": "metrics", "port": port},
-            "caBundle": ByteString(identity.authority.pem().into_bytes()),
+            "caBundle": ByteString(authority.as_bytes().to_vec()),
         },
     });
     let api_services = "/apis/apiregistration.k8s.io/v1/apiservices";
     (connection.create(api_services, &api_service).await).needed_to("register the metrics API")?;
-    let pods = format!("/apis/{GROUP_VERSION}/pods");
-    wait_for(connection, "the metrics API", &pods, |_| true).await?;
+    let is_served = |list: &Value| !list.items_at(&["resources"]).is_empty();
+    wait_for(
+        connection,
+        "the metrics API",
+        &format!("/apis/{api}"),
+        is_served,
+    )
+    .await?;
     Ok(())
 }
 
@@ -143,19 +184,11 @@ fn json(body: Value) -> Response {
         .into_response()
 }
 
-async fn resources() -> Response {
-    json(json!({
-        "kind": "APIResourceList",
-        "apiVersion": "v1",
-        "groupVersion": GROUP_VERSION,
-        "resources": [{
-            "name": "pods",
-            "singularName": "",
-            "kind": "PodMetrics",
-            "namespaced": true,
-            "verbs": ["get", "list"],
-        }],
-    }))
+fn resources(api: &str, name: &str, kind: &str) -> Response {
+    let resource = json!({"name": name, "singularName": "", "kind": kind, "namespaced": true, "verbs": ["get", "list"]});
+    json(
+        json!({"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api, "resources": [resource]}),
+    )
 }
 
 #[derive(Deserialize)]
@@ -187,18 +220,15 @@ async fn pod_metrics(
     )
     .map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
 
-    let mut sharers = HashMap::<_, u32>::new();
-    for pod in &all.items {
-        *sharers.entry(owner(pod)).or_default() += 1;
-    }
     let loads = loads.borrow();
+    let usage = loads.usage(&all.items);
     // Shares and pods come from one list, or they might add up to more than the load.
     let wanted: HashSet<_> = wanted.items.iter().collect();
     let is_named = |pod: &&Value| scope.name.iter().all(|it| pod["metadata"]["name"] == *it);
     let mut items = (all.items.iter())
         .filter(|pod| wanted.contains(&pod["metadata"]["uid"]))
         .filter(is_named)
-        .map(|pod| usage(pod, loads.of(pod, *sharers.get(&owner(pod)).unwrap_or(&1))));
+        .map(|pod| sample(pod, usage(pod)));
     match &scope.name {
         Some(name) => (items.next().map(json))
             .ok_or_else(|| (StatusCode::NOT_FOUND, format!("no pod {name} runs"))),
@@ -211,31 +241,45 @@ async fn pod_metrics(
     }
 }
 
-/// A pod that nothing owns has a whole load to itself.
-fn owner(pod: &Value) -> &Value {
+fn sample(pod: &Value, containers: Vec<Value>) -> Value {
     let metadata = &pod["metadata"];
-    &metadata["ownerReferences"].get(0).unwrap_or(metadata)["uid"]
-}
-
-/// The first container uses it all.
-fn usage(pod: &Value, cpu: Millicores) -> Value {
-    let metadata = &pod["metadata"];
-    let amounts = std::iter::once(cpu).chain(std::iter::repeat(Millicores(0)));
-    let containers = pod
-        .items_at(&["spec", "containers"])
-        .into_iter()
-        .zip(amounts);
-    let containers = containers.map(|(container, cpu)| {
-        json!({"name": container["name"], "usage": {"cpu": cpu.to_string(), "memory": "0"}})
-    });
     json!({
         "kind": "PodMetrics",
         "apiVersion": GROUP_VERSION,
         "metadata": {"name": metadata["name"], "namespace": metadata["namespace"], "labels": metadata["labels"]},
         "timestamp": jiff::Timestamp::now(),
         "window": "1s",
-        "containers": Vec::from_iter(containers),
+        "containers": containers,
     })
+}
+
+async fn external_metric(
+    State((connection, loads)): State<(Connection, watch::Receiver<Loads>)>,
+    Path(scope): Path<Scope>,
+    RawQuery(query): RawQuery,
+) -> Result<Response, (StatusCode, String)> {
+    let pods = Listing::within(Resource::pods(), scope.namespace.as_deref());
+    let running = connection
+        .list(&pods, &[], |pod| is_running(pod).then(|| pod.clone()))
+        .await;
+    let running = running.map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
+    let query = query.unwrap_or_default();
+    let index = form_urlencoded::parse(query.as_bytes()).find_map(|(_, selector)| {
+        selector
+            .strip_prefix(LOAD_LABEL)?
+            .strip_prefix('=')?
+            .parse()
+            .ok()
+    });
+    let value = index.and_then(|it| loads.borrow().external(it, &running.items));
+    let value = value.ok_or((
+        StatusCode::NOT_FOUND,
+        "the dump has no such metric".to_owned(),
+    ))?;
+    let item = json!({"metricName": scope.name, "metricLabels": {}, "timestamp": jiff::Timestamp::now(), "value": format!("{value}m")});
+    Ok(json(
+        json!({"kind": "ExternalMetricValueList", "apiVersion": EXTERNAL, "metadata": {}, "items": [item]}),
+    ))
 }
 
 /// The aggregator speaks TLS only.

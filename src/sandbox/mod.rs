@@ -1,4 +1,4 @@
-//! A real control plane on loopback: etcd, kube-apiserver and kube-controller-manager.
+//! A real control plane on loopback: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
 //!
 //! A [`Sandbox`] does not start the servers itself. It starts this program again as a
 //! [`supervisor`], which owns the servers and their folder and removes both when its standard
@@ -20,6 +20,7 @@ mod handle;
 mod home;
 mod in_a_pod;
 mod kubelet;
+mod loads;
 mod log;
 mod metrics;
 mod operator;
@@ -46,13 +47,14 @@ pub(crate) use handle::{CONTROLLERS, Sandbox};
 pub(crate) use home::own_kubeconfig_in;
 pub(crate) use in_a_pod::InAPod;
 pub(crate) use kubelet::{Kubelet, NewPods};
+pub(crate) use loads::{CopiedLoad, LOAD_LABEL, Measure};
 pub(crate) use log::{Log, Mark};
 pub(crate) use metrics::Metrics;
 pub(crate) use operator::{Invocation, Operator};
 pub(crate) use pins::{Pin, Release};
 pub(crate) use pods::Millicores;
 pub(crate) use process::exec_tied_to_parent;
-pub(crate) use setup::{CRDS, WAIT_DEADLINE, install_crd, wait_for};
+pub(crate) use setup::{CRDS, WAIT_DEADLINE, install_crd, wait_for, wait_until_served};
 pub(crate) use webhook_server::WebhookServer;
 
 use crate::os::{Ending, Signals};

@@ -12,6 +12,9 @@ use crate::analysis::decode::Node;
 
 const CONTAINER: &str = "main";
 
+/// The annotation of a pod that runs and never becomes ready.
+pub(crate) const STAYS_UNREADY: &str = "scalecheck/stays-unready";
+
 /// The CPU that each pod asks for, of which an HPA's target is a share.
 pub(crate) const CPU_REQUEST: Millicores = Millicores(100);
 

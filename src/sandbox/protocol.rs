@@ -42,6 +42,8 @@ impl Access {
 pub(super) enum Request {
     /// Starts the controller manager with these controllers, in place of any that runs.
     StartControllers(Vec<String>),
+    /// Starts kube-scheduler, in place of any that runs.
+    StartScheduler,
     StopApiServer,
     /// Starts it again, with the same port, certificates and data.
     StartApiServer,

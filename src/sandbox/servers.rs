@@ -1,11 +1,11 @@
-//! The three servers: their flags, ports and files.
+//! The servers: their flags, ports and files.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::audit::{self, AUDIT_LOG, OPERATOR};
-use super::binaries::Servers;
+use super::binaries::{CONTROLLER_MANAGER, SCHEDULER, Servers};
 use super::credentials::{self, Identity};
 use super::folder::Folder;
 use super::gateway::Gateway;
@@ -23,6 +23,7 @@ const PORT_ATTEMPTS: usize = 4;
 
 /// Fields drop in order, so the servers end before their folder goes.
 pub(super) struct ControlPlane {
+    scheduler: Option<Process>,
     controller_manager: Option<Process>,
     api_server: Option<Process>,
     etcd: Process,
@@ -81,6 +82,7 @@ impl ControlPlane {
              --peer-client-cert-auth"
         ));
         Ok(Self {
+            scheduler: None,
             controller_manager: None,
             api_server: None,
             etcd: Process::start("etcd", &programs.etcd, &flags, folder.path())?,
@@ -143,30 +145,48 @@ impl ControlPlane {
 
     pub(super) fn start_controllers(&mut self, controllers: &[String]) -> Result<(), Error> {
         self.controller_manager = None;
-        let name = "kube-controller-manager";
-        let Some(program) = &self.programs.controller_manager else {
-            let folder = self.programs.api_server.parent().unwrap_or(Path::new("."));
-            return Err(Error::NotInFolder {
-                folder: folder.to_owned(),
-                name: name.to_owned(),
-            });
-        };
         // Without the initialization period, the HPA would not believe a new pod's CPU at once.
-        let mut flags = words(
-            "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false
-             --kube-api-qps=500 --kube-api-burst=1000
-             --horizontal-pod-autoscaler-sync-period=1s
-             --horizontal-pod-autoscaler-cpu-initialization-period=0s",
+        let flags = format!(
+            "--horizontal-pod-autoscaler-sync-period=1s
+             --horizontal-pod-autoscaler-cpu-initialization-period=0s
+             --controllers={}",
+            controllers.join(",")
         );
-        flags.push(format!("--controllers={}", controllers.join(",")));
-        self.controller_manager = Some(Process::start(name, program, &flags, self.folder.path())?);
+        let program = self.programs.controller_manager.as_deref();
+        self.controller_manager = Some(self.start_client(CONTROLLER_MANAGER, program, &flags)?);
         Ok(())
+    }
+
+    pub(super) fn start_scheduler(&mut self) -> Result<(), Error> {
+        self.scheduler = None;
+        self.scheduler =
+            Some(self.start_client(SCHEDULER, self.programs.scheduler.as_deref(), "")?);
+        Ok(())
+    }
+
+    /// A server that only calls the API server, and listens on no port.
+    fn start_client(
+        &self,
+        name: &'static str,
+        program: Option<&Path>,
+        own: &str,
+    ) -> Result<Process, Error> {
+        let program = program.ok_or_else(|| Error::NotInFolder {
+            folder: (self.programs.api_server.parent().unwrap_or(Path::new("."))).to_owned(),
+            name: name.to_owned(),
+        })?;
+        let flags = words(&format!(
+            "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false
+             --kube-api-qps=500 --kube-api-burst=1000 {own}"
+        ));
+        Process::start(name, program, &flags, self.folder.path())
     }
 
     pub(super) fn check_running(&mut self) -> Result<(), Error> {
         self.etcd.check_running()?;
         (self.api_server.iter_mut())
             .chain(&mut self.controller_manager)
+            .chain(&mut self.scheduler)
             .try_for_each(Process::check_running)
     }
 }

@@ -37,7 +37,11 @@ pub(crate) async fn install_crd(
     crd: &Value,
 ) -> Result<(), Error> {
     (connection.create(CRDS, crd).await).needed_to(format!("install {what}"))?;
-    // Controllers and kubectl find types through discovery, which lags behind Established.
+    wait_until_served(connection, crd).await
+}
+
+/// Controllers and kubectl find types through discovery, which lags behind Established.
+pub(crate) async fn wait_until_served(connection: &Connection, crd: &Value) -> Result<(), Error> {
     let spec = &crd["spec"];
     let versions = spec["versions"].as_array().into_iter().flatten();
     for version in versions.filter(|version| version["served"] == true) {

@@ -60,6 +60,7 @@ async fn serve(
 async fn obey(plane: &mut ControlPlane, request: Request) -> Result<(), Error> {
     match request {
         Request::StartControllers(controllers) => plane.start_controllers(&controllers),
+        Request::StartScheduler => plane.start_scheduler(),
         Request::StopApiServer => {
             plane.stop_api_server();
             Ok(())

@@ -10,8 +10,8 @@ use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::hpa::Decision;
 use crate::analysis::model::{
-    About, Answer, Budget, CRD_KIND, Finding, Impact, Link, Meta, Object, ObjectKey, Problem,
-    State, Subject, Unread, sentence,
+    About, Answer, Budget, CRD_KIND, Finding, Forecast, Headroom, Impact, Link, Meta, Object,
+    ObjectKey, Problem, State, Subject, Unread, sentence,
 };
 use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{Cause, Causes};
@@ -126,6 +126,14 @@ impl<'a> Chain<'a> {
         self.cx.decision(self.route.driver()?)
     }
 
+    pub(crate) fn headroom(&self) -> Option<Headroom> {
+        self.route.reach(self.cx)?.headroom()
+    }
+
+    pub(crate) fn forecast(&self) -> Option<Forecast> {
+        Some(self.cx.outlook(self.route.driver()?)?.forecast)
+    }
+
     pub(crate) fn budget(&self) -> Option<Budget> {
         self.route.pdb?.budget()
     }
@@ -184,7 +192,12 @@ impl<'a> Chain<'a> {
             (Some(cause), None) if cause.impact == Impact::Fails => {
                 (State::Failing, self.tell(cause.finding))
             }
-            (Some(cause), None) => (State::Limited, self.tell(cause.finding)),
+            (Some(cause), None) => {
+                let is_told = cause.finding.harm.link == Some(Link::Load);
+                let ahead = claims(&links, |link| link == Link::Load && !is_told);
+                let words = format!("{ahead} {}", self.tell(cause.finding));
+                (State::Limited, words.trim_start().to_owned())
+            }
             (Some(cause), Some((_, gap))) => (
                 State::Unknown,
                 format!("{} {}", self.tell(cause.finding), gap.words),
@@ -237,8 +250,8 @@ impl<'a> Chain<'a> {
 /// The sentences of the links that work.
 fn claims(links: &[(Link, Observation)], is_wanted: impl Fn(Link) -> bool) -> String {
     let mut links = Vec::from_iter(links.iter().filter(|(link, _)| is_wanted(*link)));
-    // What a dry run showed is a remark on the rest.
-    links.sort_by_key(|(link, _)| *link == Link::Writes);
+    // The load that was asked about comes first, and what a dry run showed is a remark on the rest.
+    links.sort_by_key(|(link, _)| (*link != Link::Load, *link == Link::Writes));
     let clauses = links
         .into_iter()
         .flat_map(|(_, seen)| match &seen.evidence {

@@ -131,7 +131,12 @@ fn step(
     let is_blank = seen.state == LinkState::NotChecked && seen.detail.is_empty();
     let is_optional = matches!(
         link,
-        Link::Writes | Link::Controller | Link::Operator | Link::Applied
+        Link::Writes
+            | Link::Controller
+            | Link::Operator
+            | Link::Headroom
+            | Link::Load
+            | Link::Applied
     );
     // Another writer may stop the HPA before its metrics, or may only undo what it does.
     let is_stopped = is_blocked || first_break.is_some() && seen.state == LinkState::NotChecked;
@@ -148,6 +153,9 @@ fn step(
     };
     // A finding on a budget that allows nothing has the arithmetic in its message.
     let is_said = link == Link::Budget && state != LinkState::Ok && !here.is_empty();
+    // So has one that looks ahead.
+    let is_ahead = matches!(link, Link::Headroom | Link::Load) && !here.is_empty();
+    let detail = if is_ahead { String::new() } else { detail };
     let state = match here.iter().map(|(_, level)| *level).max() {
         Some(Severity::Error) => LinkState::Broken,
         Some(Severity::Warning) if state != LinkState::Broken => LinkState::Warning,

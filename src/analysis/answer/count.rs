@@ -50,10 +50,16 @@ impl<'a> Route<'a> {
         }
         // The next links need the values, and say what it means if there are none.
         let decision = cx.decision(target);
-        let proposals = decision
-            .iter()
-            .flat_map(|it| std::iter::once(&it.winner).chain(&it.others));
-        seen.with_more(proposals.map(|proposal| proposal.working()))
+        let proposals = decision.iter().flat_map(Decision::proposals);
+        let limits = cx.strains(target).into_iter().filter_map(|strain| {
+            let (nearest, resource) = (strain.nearest_to_limit()?, &strain.thresholds.metric.name);
+            Some(format!(
+                "the container {} uses up to {}",
+                nearest.container,
+                nearest.words(resource)
+            ))
+        });
+        seen.with_more(proposals.map(|proposal| proposal.working()).chain(limits))
     }
 
     pub(super) fn controller(&self, cx: &Context<'a>) -> Observation {
@@ -178,7 +184,12 @@ fn decided(decision: &Decision<'_>, replicas: Option<&Replicas<'_>>) -> Observat
         Some(desired) if desired != *next => Observation::works(detail).pending(format!(
             "{cause} The count has been set to {desired} since the HPA's last sync; ask again in 15 s."
         )),
-        _ => Observation::works(detail).showing([decision.words()]),
+        _ => {
+            let moves = decision.what_moves_it();
+            Observation::works(detail)
+                .showing(std::iter::once(decision.words()).chain(moves.clone()))
+                .with_more(moves.into_iter().chain(decision.why_it_stays().map(str::to_owned)))
+        }
     }
 }
 

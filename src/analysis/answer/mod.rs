@@ -9,6 +9,7 @@ mod count;
 mod drain;
 mod dump;
 mod evidence;
+mod headroom;
 mod route;
 mod scale;
 mod writers;

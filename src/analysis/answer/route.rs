@@ -1,10 +1,13 @@
 //! The way from a subject to an object's `/scale`, and the links on it.
 
+use std::cell::OnceCell;
+
 use super::LinkState;
 use super::evidence::Observation;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
+use crate::analysis::headroom::Reach;
 use crate::analysis::model::{
     About, ApiKind, Capability, Consumer, Finding, GroupKind, Link, Meta, Object, ObjectKey,
     Resource, Subject,
@@ -26,6 +29,8 @@ pub(super) struct Route<'a> {
     pub(super) scaled: Option<Scaled<'a>>,
     pub(super) autoscalers: Vec<&'a ScaleTarget<'a>>,
     pub(super) pdb: Option<PdbPods<'a>>,
+    /// How far the object can be scaled, where no autoscaler drives it.
+    pub(super) by_hand: OnceCell<Option<Reach>>,
 }
 
 /// The target's type, in the version that scale clients use.
@@ -157,6 +162,8 @@ impl<'a> Route<'a> {
             (Link::Count, self.count(cx, replicas.as_ref())),
             (Link::Operator, super::arrival::operator(replicas.as_ref())),
             (Link::Arrival, self.arrival(cx, replicas.as_ref())),
+            (Link::Headroom, self.headroom(cx)),
+            (Link::Load, self.load(cx, replicas.as_ref())),
             (Link::Applied, self.applied(cx)),
         ]);
         links

@@ -1,7 +1,10 @@
 //! Resolves each consumer's target as that consumer does.
 
+use std::cell::OnceCell;
+
 use crate::analysis::crd::{Copies, Definition};
 use crate::analysis::decode::is_placeholder;
+use crate::analysis::headroom::Reach;
 use crate::analysis::keda::Delegates;
 use crate::analysis::lookup::Lookup;
 use crate::analysis::model::{
@@ -96,6 +99,8 @@ pub(crate) struct ScaleTarget<'a> {
     pub(crate) reaches: bool,
     /// The target in a cluster, or the variant that stands nearest to the autoscaler.
     pub(crate) scaled: Option<Scaled<'a>>,
+    /// Kept by [`Context::reach`](crate::analysis::context::Context::reach).
+    pub(in crate::analysis) reach: OnceCell<Option<Box<Reach>>>,
 }
 
 impl<'a> ScaleTarget<'a> {
@@ -120,6 +125,7 @@ impl<'a> ScaleTarget<'a> {
                 reaches: type_info.is_reached(),
                 type_info,
                 scaled: object.map(|it| lookup.scaled(it)),
+                reach: OnceCell::new(),
             }
         };
         let stands_alone = |hpa: &&'a Autoscaler| !hpa.meta.deleting && !delegates.is_one(hpa);
@@ -163,6 +169,12 @@ impl<'a> ScaleTarget<'a> {
     /// What the autoscaler's user sees when this link is broken.
     pub(crate) fn stops(&self, link: Link) -> &'static str {
         (self.autoscaler.consumer.stops)(link)
+    }
+
+    /// The object whose metrics and behavior count: the HPA, or until there is one the autoscaler.
+    pub(crate) fn measurer(&self) -> &'a Autoscaler {
+        let stored = self.hpa.filter(|hpa| hpa.meta.origin.is_stored());
+        stored.unwrap_or(self.autoscaler)
     }
 
     pub(crate) fn object(&self) -> Option<&'a Object> {

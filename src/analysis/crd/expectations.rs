@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::ScaleSubresource;
-use crate::analysis::model::{Capability, Consumer, Report, Service, TypeRow, Verdict};
+use crate::analysis::model::{Capability, Consumer, LoadFactor, Report, Service, TypeRow, Verdict};
 use crate::analysis::{hpa, kubectl};
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,8 @@ pub(crate) struct Expectations {
     pub(crate) shown: BTreeSet<String>,
     /// By CRD, the versions that scaled in the baseline.
     pub(crate) earlier: BTreeMap<String, Vec<Earlier>>,
+    /// The load that autoscalers must take, where `why --load` names one.
+    pub(crate) load: Option<LoadFactor>,
 }
 
 /// A version as one copy of its CRD had it.

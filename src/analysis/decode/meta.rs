@@ -91,17 +91,27 @@ pub(crate) fn equal_to(labels: Labels) -> Selector {
 pub(crate) fn selector<'a>(node: impl Node<'a>) -> Option<Selector> {
     let mut selector = equal_to(labels(node, &["matchLabels"]));
     for expression in node.items_at(&["matchExpressions"]) {
-        let test = match expression.text_at(&["operator"])? {
-            "In" => Test::In(expression.strings_at(&["values"])),
-            "NotIn" => Test::NotIn(expression.strings_at(&["values"])),
-            "Exists" => Test::Exists,
-            "DoesNotExist" => Test::Absent,
-            _ => return None,
-        };
-        selector.0.push(Requirement {
-            key: expression.string_at(&["key"]),
-            test,
-        });
+        let requirement = requirement(expression)?;
+        let is_for_nodes = matches!(requirement.test, Test::Above(_) | Test::Below(_));
+        selector.0.push((!is_for_nodes).then_some(requirement)?);
     }
     Some(selector)
+}
+
+/// An expression of a selector of labels, of nodes or of scopes.
+pub(super) fn requirement<'a>(expression: impl Node<'a>) -> Option<Requirement> {
+    let values = expression.strings_at(&["values"]);
+    let test = match expression.text_at(&["operator"])? {
+        "In" => Test::In(values),
+        "NotIn" => Test::NotIn(values),
+        "Exists" => Test::Exists,
+        "DoesNotExist" => Test::Absent,
+        "Gt" => Test::Above(values.first()?.parse().ok()?),
+        "Lt" => Test::Below(values.first()?.parse().ok()?),
+        _ => return None,
+    };
+    Some(Requirement {
+        key: expression.string_at(&["key"]),
+        test,
+    })
 }

@@ -3,12 +3,15 @@
 mod access;
 mod application;
 mod autoscaler;
+mod capacity;
 mod crd;
 mod event;
 mod meta;
 mod node;
 mod object;
 mod pod;
+mod pod_spec;
+mod scheduling;
 mod schema;
 mod stray;
 mod well_known;
@@ -19,6 +22,7 @@ use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 
 pub(crate) use application::{application_sources, application_spec};
 pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
+pub(crate) use capacity::UNATTACHED_SOURCES;
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use meta::{equal_to, labels, meta, selector};
 pub(crate) use node::{Node, Shape, is_placeholder};
@@ -73,8 +77,6 @@ pub(super) fn item<'a>(
         }
         Some(Load::Events(_)) => Item::Event(Arc::new(event::event(node, meta))),
         Some(Load::Usage) => Item::Usage(Arc::new(pod::usage(node, meta))),
-        Some(Load::Workloads | Load::LimitRanges) | None => {
-            Item::Object(Arc::new(object::object(node, meta, version, wanted)))
-        }
+        _ => Item::Object(Arc::new(object::object(node, meta, version, wanted))),
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Node, Shape, meta, pod};
+use super::pod_spec::pod_spec;
+use super::{Node, Shape, capacity, meta};
 use crate::analysis::crd::PathState;
 use crate::analysis::model::{
-    Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Ordinals, Scalar, ScalePath,
-    WellKnown, Workload, Writer, misspells, one_line,
+    ClaimTemplate, Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Ordinals, Scalar,
+    ScalePath, WellKnown, Workload, Writer, misspells, one_line,
 };
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -116,6 +117,7 @@ pub(super) fn object<'a, N: Node<'a>>(
             .then(|| node.at(&["spec", "workloadRef"]))
             .flatten()
             .map(|it| Box::new(meta::reference(it, "apps/v1", "Deployment"))),
+        capacity: capacity::capacity(node, &meta).map(Box::new),
         meta,
     }
 }
@@ -261,13 +263,18 @@ fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
     let zero = status("observedGeneration")
         .and(Some(0))
         .filter(|_| kind.is_scalable_workload());
+    let template = node.at(&["spec", "template", "spec"]);
+    let claims = node.items_at(&["spec", "volumeClaimTemplates"]).into_iter();
+    let claim_template = |claim: N| ClaimTemplate {
+        name: claim.string_at(&["metadata", "name"]),
+        size: capacity::claim_size(claim),
+    };
     Workload {
         selector: selector.filter(|selector| !selector.is_empty()),
+        spec: template.map(|it| pod_spec(it, &labels)).unwrap_or_default(),
         labels,
-        spec: node
-            .at(&["spec", "template", "spec"])
-            .map(pod::spec)
-            .unwrap_or_default(),
+        names_node: template.is_some_and(|it| it.get("nodeName").is_some()),
+        claim_templates: claims.map(claim_template).collect(),
         current: status("replicas").or(zero),
         ready: status("readyReplicas").or(zero),
         ordinals: kind.is("apps", "StatefulSet").then(|| Ordinals {

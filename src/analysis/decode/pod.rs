@@ -1,11 +1,11 @@
-//! Pods, pod templates, and what the metrics API has on a pod.
+//! Pods, and what the metrics API has on a pod.
 
 use jiff::SignedDuration;
 
+use super::pod_spec::{amounts, pod_spec};
 use super::{Node, meta};
 use crate::analysis::model::{
-    Amount, Amounts, Container, Meta, Obstacle, Phase, Pod, PodSpec, Usage, count_or_unset,
-    one_line,
+    Amounts, Container, Meta, Obstacle, Phase, Pod, Usage, count_or_unset, one_line,
 };
 
 /// The reasons for which a sound container waits.
@@ -14,10 +14,12 @@ const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
     let ready = node.condition("Ready");
     let mut volumes = node.items_at(&["spec", "volumes"]).into_iter();
+    let labels = meta::labels(node, &["metadata", "labels"]);
+    let spec = node.get("spec").map(|spec| pod_spec(spec, &labels));
     Pod {
         meta,
-        labels: meta::labels(node, &["metadata", "labels"]).into(),
-        spec: node.get("spec").map(spec).unwrap_or_default(),
+        labels: labels.into(),
+        spec: spec.unwrap_or_default().into(),
         node: node.text_at(&["spec", "nodeName"]).map(Box::from),
         has_empty_dir: volumes.any(|volume| volume.entry("emptyDir").is_some()),
         is_mirror: node
@@ -94,56 +96,11 @@ fn stuck_container<'a, N: Node<'a>>(pod: N) -> Option<Obstacle> {
         })
 }
 
-/// For each resource, the amount in the first of `lists` that has one.
-fn amounts<'a, N: Node<'a>>(lists: &[Option<N>]) -> Amounts {
-    let amount = |resource| {
-        let is_template = |list: &N| list.placeholder().is_some();
-        match lists
-            .iter()
-            .flatten()
-            .find_map(|list| list.get(resource).or(Some(*list).filter(is_template)))
-        {
-            Some(written) => written.quantity().map_or(Amount::Unknown, Amount::Of),
-            None => Amount::Unset,
-        }
-    };
-    Amounts {
-        cpu: amount("cpu"),
-        memory: amount("memory"),
-    }
-}
-
-/// A limit gives the request its default.
-fn requests<'a>(holder: impl Node<'a>) -> Amounts {
-    let unrendered = holder
-        .get("resources")
-        .filter(|it| it.placeholder().is_some());
-    amounts(&[
-        holder.at(&["resources", "requests"]),
-        holder.at(&["resources", "limits"]),
-        unrendered,
-    ])
-}
-
-pub(super) fn spec<'a, N: Node<'a>>(spec: N) -> PodSpec {
-    let sidecars = spec.items_at(&["initContainers"]).into_iter();
-    let sidecars =
-        sidecars.filter(|container| container.text_at(&["restartPolicy"]) == Some("Always"));
-    let containers = spec.items_at(&["containers"]).into_iter().chain(sidecars);
-    let container = |container: N| Container {
-        name: container.string_at(&["name"]),
-        amounts: requests(container),
-    };
-    PodSpec {
-        containers: containers.map(container).collect(),
-        requests: requests(spec),
-    }
-}
-
 pub(super) fn usage<'a, N: Node<'a>>(node: N, meta: Meta) -> Usage {
     let container = |container: N| Container {
         name: container.string_at(&["name"]),
         amounts: amounts(&[container.get("usage")]),
+        limits: Amounts::default(),
     };
     let window = node
         .text_at(&["window"])

@@ -36,22 +36,24 @@ pub(crate) enum Hold {
     Disabled(Direction),
 }
 
-/// The furthest that one sync goes from `count`, and the policy that says so.
-fn rate_limit(
+/// The furthest that one sync goes from `count`, and the policy that says so. `before` gives the
+/// count of so many seconds ago.
+pub(super) fn rate_limit(
     behavior: Option<&Behavior>,
     direction: Direction,
     count: i64,
+    before: impl Fn(i64) -> i64,
 ) -> Option<(i64, Option<RatePolicy>)> {
     let Some(rules) = behavior.map(|behavior| behavior.going(direction)) else {
         return (direction == Direction::Up).then_some(((2 * count).max(4), None));
     };
     let limits = rules.policies.iter().map(|&policy| {
-        let share = policy.value as f64 / 100.0;
+        let (share, start) = (policy.value as f64 / 100.0, before(policy.period));
         let limit = match (direction, policy.is_percent) {
-            (Direction::Up, true) => (count as f64 * (1.0 + share)).ceil() as i64,
-            (Direction::Down, true) => (count as f64 * (1.0 - share)) as i64,
-            (Direction::Up, false) => count + policy.value,
-            (Direction::Down, false) => count - policy.value,
+            (Direction::Up, true) => ((start as f64 * (1.0 + share)).ceil() as i64).max(count),
+            (Direction::Down, true) => ((start as f64 * (1.0 - share)) as i64).min(count),
+            (Direction::Up, false) => (start + policy.value).max(count),
+            (Direction::Down, false) => (start - policy.value).min(count),
         };
         (limit, Some(policy))
     });
@@ -102,7 +104,7 @@ impl<'a> Decision<'a> {
             Some(way) if status.signals(Signal::Stabilized(way)) => {
                 (Some(Hold::Window(way)), written.unwrap_or(count))
             }
-            Some(way) => match rate_limit(seen.behavior, way, count) {
+            Some(way) => match rate_limit(seen.behavior, way, count, |_| count) {
                 // Earlier writes of the same period may have used up the rate.
                 Some((limit, policy)) if status.signals(Signal::RateLimited(way)) => {
                     (Some(Hold::Rate(way, policy)), written.unwrap_or(limit))
@@ -131,6 +133,11 @@ impl<'a> Decision<'a> {
         (is_refused || status.desired_replicas == Some(self.next))
             && is_named(Direction::Up)
             && is_named(Direction::Down)
+    }
+
+    /// The winner first.
+    pub(crate) fn proposals(&self) -> impl Iterator<Item = &Proposal<'a>> {
+        std::iter::once(&self.winner).chain(&self.others)
     }
 
     /// The winning metric with its numbers, and those that it outweighs.

@@ -149,12 +149,11 @@ pub(crate) fn readings<'a>(hpa: impl Node<'a>, metrics: &[Metric]) -> Vec<Option
     metrics.iter().enumerate().map(of).collect()
 }
 
-pub(crate) fn behavior<'a>(hpa: impl Node<'a>) -> Option<Behavior> {
-    let written = hpa.at(&["spec", "behavior"])?;
-    Some(Behavior {
+pub(crate) fn behavior<'a>(written: impl Node<'a>) -> Behavior {
+    Behavior {
         up: rules(written.get("scaleUp"), Direction::Up),
         down: rules(written.get("scaleDown"), Direction::Down),
-    })
+    }
 }
 
 fn rules<'a, N: Node<'a>>(written: Option<N>, direction: Direction) -> ScalingRules {

@@ -3,11 +3,19 @@
 mod decision;
 mod fields;
 mod fight;
+mod forecast;
+mod limits;
 mod proposal;
 mod samples;
+mod thresholds;
+mod timeline;
 
 pub(crate) use decision::{Decision, Hold};
+pub(crate) use fields::behavior;
 pub(crate) use fight::{LONGEST_PAUSE, fight_goes_on, rival_of};
+pub(crate) use limits::{OutOfReach, Strain};
+pub(crate) use thresholds::Thresholds;
+pub(crate) use timeline::DOWNSCALE_WINDOW;
 
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::model::{
@@ -108,9 +116,9 @@ pub(super) fn decode<'a>(node: impl Node<'a>, meta: Meta, _version: &str) -> Opt
     hpa.minimum = decode::bound(node, "minReplicas", Some(1));
     hpa.maximum = decode::bound(node, "maxReplicas", None);
     hpa.metrics = fields::metrics(node);
-    hpa.options = fields::behavior(node).map(|behavior| {
+    hpa.options = node.at(&["spec", "behavior"]).map(|written| {
         Box::new(Options {
-            behavior: Some(behavior),
+            behavior: Some(behavior(written)),
             ..Options::default()
         })
     });

@@ -1,6 +1,7 @@
 //! The count that one metric calls for, worked out as the HPA controller does. Numbers go in and
 //! come out, so it needs no cluster.
 
+use super::limits::is_at_limit;
 use crate::analysis::model::{Behavior, Direction, Goal, Metric, Quantity, Reading, counted, size};
 
 /// What the controller had before it at a sync.
@@ -19,6 +20,9 @@ pub(super) struct Sample {
     pub(super) is_ready: bool,
     pub(super) request: Option<i128>,
     pub(super) used: Option<i128>,
+    /// The most CPU that it can use, and whether one of its containers is at its own limit.
+    pub(super) cpu_limit: Option<i128>,
+    pub(super) is_throttled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +40,10 @@ pub(crate) struct Proposal<'a> {
     pub(crate) value: Quantity,
     pub(crate) target: Quantity,
     pub(crate) count: i64,
+    /// Whether the pods are throttled, so that the real load may call for more.
+    pub(crate) is_floor: bool,
+    /// The load on all pods together, as a multiple of what one should bear.
+    pub(super) load: f64,
     /// Of load to target, with what is assumed of the pods that have no sample.
     ratio: f64,
     /// The number of pods that the ratio is multiplied by.
@@ -69,7 +77,15 @@ impl<'a> Proposal<'a> {
         seen: Snapshot<'_>,
     ) -> Option<Self> {
         let target = metric.target.filter(|target| target.0 > 0)?;
+        let measured = pods.into_iter().flatten();
+        let measured = Vec::from_iter(measured.filter(|pod| pod.group == Group::Measured));
+        let is_throttled = |pod: &&Sample| {
+            let average = reading.average.map(|it| it.0.into()).zip(pod.cpu_limit);
+            pod.is_throttled || average.is_some_and(|(used, limit)| is_at_limit(used, limit))
+        };
         let plain = Self {
+            is_floor: measured.iter().any(is_throttled),
+            load: 0.0,
             metric,
             value: reading.value,
             target,
@@ -79,7 +95,7 @@ impl<'a> Proposal<'a> {
             assumed: None,
             tolerance: 0.0,
         };
-        match pods {
+        let proposal = match pods {
             _ if !metric.reads_pods() => plain.of_total(seen),
             Some(pods) if metric.is_of_each_pod() => plain.of_each_pod(reading, pods, seen),
             Some(pods) if seen.count > 0 => {
@@ -87,7 +103,39 @@ impl<'a> Proposal<'a> {
                 Some(plain.times(ready.count().try_into().ok()?, seen))
             }
             _ => Some(plain.times(seen.count.max(1), seen)),
-        }
+        }?;
+        // A percentage has lost its fraction, which the average may still have.
+        let finer = || {
+            let requested: i128 = measured.iter().map(|pod| pod.request).sum::<Option<_>>()?;
+            let used = reading.average?.0 as f64 * measured.len() as f64;
+            let percent = used * 100.0 / requested as f64;
+            let is_same = metric.goal == Goal::Utilization && proposal.assumed.is_none();
+            (is_same && percent.floor() == reading.value.as_f64())
+                .then(|| percent / target.as_f64())
+        };
+        Some(Self {
+            load: finer().unwrap_or(proposal.ratio) * proposal.pods as f64,
+            ..proposal
+        })
+    }
+
+    /// The count that a value calls for, where `count` pods are ready and measured.
+    pub(super) fn count_for(
+        metric: &'a Metric,
+        value: Quantity,
+        count: i64,
+        behavior: Option<&Behavior>,
+    ) -> Option<i64> {
+        let seen = Snapshot {
+            count,
+            reported: count,
+            behavior,
+        };
+        let reading = Reading {
+            value,
+            average: None,
+        };
+        Some(Self::new(metric, reading, None, seen)?.count)
     }
 
     /// The ratio times these pods, unless it is within the tolerance.
@@ -190,7 +238,7 @@ impl<'a> Proposal<'a> {
         })
     }
 
-    fn is_tolerated(&self) -> bool {
+    pub(super) fn is_tolerated(&self) -> bool {
         (1.0 - self.tolerance..=1.0 + self.tolerance).contains(&self.ratio)
     }
 
@@ -222,6 +270,10 @@ impl<'a> Proposal<'a> {
             None if self.is_tolerated() => {
                 format!("{reading}, which is {} and keeps {count}", self.tolerance())
             }
+            _ if self.is_floor => format!(
+                "{reading}, which calls for at least {count}{}, since the CPU limit hides the rest of the load",
+                self.assumption()
+            ),
             _ => format!("{reading}, which calls for {count}{}", self.assumption()),
         }
     }
@@ -229,6 +281,7 @@ impl<'a> Proposal<'a> {
     /// The same with each step of the sum.
     pub(crate) fn working(&self) -> String {
         let (ratio, product) = (self.ratio, self.ratio * self.pods as f64);
+        let at_least = if self.is_floor { "at least " } else { "" };
         let step = match self.is_tolerated() {
             true => format!("is {}", self.tolerance()),
             false => format!(
@@ -238,7 +291,7 @@ impl<'a> Proposal<'a> {
             ),
         };
         format!(
-            "{}; the ratio of {ratio:.2}{} {step}, so it calls for {}",
+            "{}; the ratio of {ratio:.2}{} {step}, so it calls for {at_least}{}",
             self.metric.against(self.value, self.target),
             self.assumed
                 .map_or(String::new(), |_| self.assumption() + ","),
@@ -273,6 +326,8 @@ mod tests {
             is_ready: true,
             request: Some(100),
             used: None,
+            cpu_limit: None,
+            is_throttled: false,
         };
         let pods = Vec::from_iter(groups.iter().map(sample));
         let seen = Snapshot {

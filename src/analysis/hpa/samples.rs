@@ -2,13 +2,14 @@
 
 use jiff::Timestamp;
 
+use super::limits::uses;
 use super::proposal::{Group, Sample};
 use crate::analysis::context::Context;
 use crate::analysis::model::{Metric, Phase, Pod, Usage};
 
 /// The controller manager's defaults, which no API shows: for how long it doubts the CPU of a
 /// new pod, and how soon after its start a pod's readiness is still its first. In seconds.
-const CPU_INITIALIZATION: i64 = 300;
+pub(super) const CPU_INITIALIZATION: i64 = 300;
 const INITIAL_READINESS_DELAY: i64 = 30;
 
 /// Without `with_usage`, each pod that runs is taken to have been measured.
@@ -20,6 +21,7 @@ pub(super) fn samples<'a>(
 ) -> Vec<Sample> {
     let has_usage =
         with_usage && metric.is_resource() && pods.iter().any(|pod| cx.usage(pod).is_some());
+    let is_cpu = metric.is_resource() && metric.name == "cpu";
     let sample = |&pod: &&'a Pod| {
         let usage = cx.usage(pod).filter(|_| has_usage);
         let used = usage.and_then(|it| it.of(&metric.name, metric.container()));
@@ -33,9 +35,7 @@ pub(super) fn samples<'a>(
             Phase::Failed => Group::Ignored,
             Phase::Pending => Group::Unready,
             _ if !is_measured => Group::Unmeasured,
-            _ if metric.is_resource() && metric.name == "cpu" && doubts_cpu(cx, pod, usage) => {
-                Group::Unready
-            }
+            _ if is_cpu && doubts_cpu(cx, pod, usage) => Group::Unready,
             _ => Group::Measured,
         };
         Sample {
@@ -43,6 +43,9 @@ pub(super) fn samples<'a>(
             is_ready: pod.phase == Phase::Running && pod.is_ready(),
             request: pod.spec.request(&metric.name, metric.container()),
             used,
+            cpu_limit: pod.spec.limit("cpu", metric.container()).filter(|_| is_cpu),
+            is_throttled: is_cpu
+                && usage.is_some_and(|it| uses(metric, pod, it).any(|it| it.is_at_limit())),
         }
     };
     pods.iter().map(sample).collect()

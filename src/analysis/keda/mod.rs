@@ -89,6 +89,14 @@ pub(super) fn decode<'a>(node: impl Node<'a>, meta: Meta, _version: &str) -> Opt
     });
     found.delegate = own_hpa(node, &found.meta);
     found.options = Some(Box::new(Options {
+        behavior: node
+            .at(&[
+                "spec",
+                "advanced",
+                "horizontalPodAutoscalerConfig",
+                "behavior",
+            ])
+            .map(hpa::behavior),
         idle: decode::bound(node, "idleReplicaCount", None),
         fallback: node.count_at(&["spec", "fallback", "replicas"]),
         pauses: pauses(node),
@@ -155,6 +163,19 @@ fn own_hpa<'a>(node: impl Node<'a>, meta: &Meta) -> Option<String> {
     }
 }
 
+/// Each kind of trigger has its own key for the target. These are those of the common ones.
+pub(crate) const TARGET_KEYS: [&str; 9] = [
+    "value",
+    "threshold",
+    "targetValue",
+    "lagThreshold",
+    "queueLength",
+    "listLength",
+    "messageCount",
+    "targetQueryValue",
+    "targetMetricValue",
+];
+
 fn trigger<'a>(node: impl Node<'a>) -> Metric {
     let name = node.string_at(&["type"]);
     let (source, goal) = match name.as_str() {
@@ -174,11 +195,13 @@ fn trigger<'a>(node: impl Node<'a>) -> Metric {
         Some("Value") => Goal::Value,
         _ => Goal::AverageValue,
     };
-    // Each kind of trigger has its own field for the target, which its HPA shows in one form.
+    let target = TARGET_KEYS
+        .iter()
+        .find_map(|key| node.at(&["metadata", key])?.quantity());
     Metric {
         source,
         name,
         goal,
-        target: None,
+        target,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{RuleId, Subject};
+use super::{Forecast, Headroom, RuleId, Subject, Tuning};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,6 +88,15 @@ pub(crate) struct ConsumerRow {
     pub(crate) target: Option<Subject>,
     #[serde(flatten)]
     pub(crate) answer: Answer,
+    pub(crate) headroom: Option<Box<Headroom>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) load: Option<Box<Forecast>>,
+    /// Rows that are set alike share it. A report of the first releases has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tuning: Option<Arc<Tuning>>,
+    /// The file or rendering that it stands in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) file: Option<Arc<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) context: Option<Arc<str>>,
 }

@@ -43,14 +43,11 @@ impl Bounds {
             it.minimum
                 .or_else(|| it.choices.as_ref()?.iter().copied().min())
         };
-        let highest = |it: &Self| {
-            it.maximum
-                .or_else(|| it.choices.as_ref()?.iter().copied().max())
-        };
         Self {
             minimum: lowest(&self).min(lowest(&other)),
-            maximum: highest(&self)
-                .zip(highest(&other))
+            maximum: self
+                .highest()
+                .zip(other.highest())
                 .map(|(own, theirs)| own.max(theirs)),
             multiple_of: self
                 .multiple_of
@@ -60,6 +57,11 @@ impl Bounds {
                 .zip(other.choices)
                 .map(|(own, theirs)| [own, theirs].concat()),
         }
+    }
+
+    pub(crate) fn highest(&self) -> Option<i64> {
+        let chosen = || self.choices.as_ref()?.iter().copied().max();
+        self.maximum.or_else(chosen)
     }
 
     /// The constraint that forbids `count`, in words.

@@ -23,6 +23,8 @@ pub(crate) enum Filter {
     Labels(String),
     /// The pods of a node.
     Node(String),
+    /// The object of this name. A list of it can be watched, as a `get` cannot.
+    Name(String),
     /// With the name of the object that they are about, or about any.
     Events(Topic, Option<String>),
 }
@@ -77,6 +79,7 @@ impl Filter {
         match self {
             Self::Labels(selector) => ("labelSelector", selector.clone()),
             Self::Node(name) => ("fieldSelector", format!("spec.nodeName={name}")),
+            Self::Name(name) => ("fieldSelector", format!("metadata.name={name}")),
             Self::Events(topic, about) => {
                 let mut terms = Vec::from_iter(topic.reason().map(|it| format!("reason={it}")));
                 terms.push(format!("type={}", topic.event_type()));

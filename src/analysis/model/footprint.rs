@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Container, Item, Labels, Schema, Selector, Test};
+use super::{Capacity, Container, Item, Labels, PodSpec, Schema, Selector, Test};
 
 /// The allocator's share, and a short name, for each thing that stands on the heap.
 const SMALL: usize = 64;
@@ -26,12 +26,13 @@ impl Item {
                 let workload = object.pods().into_iter().map(|workload| {
                     labels(&workload.labels)
                         + selector(&workload.selector)
-                        + containers(&workload.spec.containers)
+                        + pod_spec(&workload.spec)
                 });
-                object.fields.len() * 4 * SMALL + workload.sum::<usize>()
+                let capacity = object.capacity.as_deref().map_or(0, capacity);
+                object.fields.len() * 4 * SMALL + workload.sum::<usize>() + capacity
             }
             Self::Pod(pod) => {
-                labels(&pod.labels) + pod.labels.len() * INDEXED + containers(&pod.spec.containers)
+                labels(&pod.labels) + pod.labels.len() * INDEXED + pod_spec(&pod.spec)
             }
             Self::Application(it) => (it.folders.len() + 4 * it.ignored.len()) * SMALL,
             Self::Record(record) => record.json.to_string().len() * 8,
@@ -63,24 +64,31 @@ impl Item {
     }
 }
 
-/// The label sets that pods have had, by namespace. Labels are half of a decoded pod, and the
-/// replicas of a workload mostly have the same.
+/// The label sets that pods have had, by namespace, and their specs. Those are most of a decoded
+/// pod, and the replicas of a workload mostly have the same.
 #[derive(Default)]
-pub(crate) struct SharedLabels(HashSet<(Option<String>, Arc<Labels>)>);
+pub(crate) struct SharedParts {
+    labels: HashSet<(Option<String>, Arc<Labels>)>,
+    specs: HashSet<Arc<PodSpec>>,
+}
 
-impl SharedLabels {
-    /// Gives a pod the label set of an earlier one, if that is equal. Returns the footprint saved.
+impl SharedParts {
+    /// Gives a pod the parts of earlier ones, where those are equal. Returns the footprint saved.
     pub(crate) fn share(&mut self, item: &mut Item) -> usize {
         let Item::Pod(pod) = item else {
             return 0;
         };
+        let (pod, mut saved) = (Arc::make_mut(pod), 0);
         let own = (pod.meta.namespace.clone(), Arc::clone(&pod.labels));
-        let Some((_, shared)) = self.0.get(&own) else {
-            self.0.insert(own);
-            return 0;
-        };
-        Arc::make_mut(pod).labels = Arc::clone(shared);
-        labels(shared)
+        match self.labels.get(&own) {
+            Some((_, shared)) => (pod.labels, saved) = (Arc::clone(shared), labels(shared)),
+            None => drop(self.labels.insert(own)),
+        }
+        match self.specs.get(&pod.spec) {
+            Some(shared) => (pod.spec, saved) = (Arc::clone(shared), saved + pod_spec(shared)),
+            None => drop(self.specs.insert(Arc::clone(&pod.spec))),
+        }
+        saved
     }
 }
 
@@ -107,5 +115,43 @@ fn selector(selector: &Option<Selector>) -> usize {
 }
 
 fn containers(containers: &[Container]) -> usize {
-    containers.len() * 3 * SMALL
+    let others = containers
+        .iter()
+        .map(|it| it.amounts.others.len() + it.limits.others.len());
+    (containers.len() * 3 + others.sum::<usize>() * 2) * SMALL
+}
+
+fn pod_spec(spec: &PodSpec) -> usize {
+    let wishes = &spec.scheduling;
+    let terms = wishes.affinity.iter().chain(&wishes.anti_affinity);
+    let selectors = terms
+        .map(|term| &term.selector)
+        .chain(wishes.spread.iter().map(|spread| &spread.selector));
+    let of_nodes = wishes.nodes.terms.iter().flatten();
+    let of_nodes = of_nodes.map(|term| 2 + term.labels.0.len() + term.fields.0.len());
+    let parts = wishes.nodes.tolerations.len()
+        + wishes.nodes.selector.0.len()
+        + of_nodes.sum::<usize>()
+        + wishes.host_ports.len()
+        + spec.inits.len()
+        + spec.claims.len()
+        + spec.ephemeral_claims.len();
+    size_of::<PodSpec>()
+        + containers(&spec.containers)
+        + parts * 3 * SMALL
+        + selectors.map(|it| 4 * SMALL + selector(it)).sum::<usize>()
+}
+
+fn capacity(capacity: &Capacity) -> usize {
+    let parts = match capacity {
+        Capacity::Node(node) => {
+            return labels(&node.labels) + (8 + 3 * node.taints.len()) * 2 * SMALL;
+        }
+        Capacity::Namespace(own) => return labels(own),
+        Capacity::Quota(quota) => quota.limits.len() + quota.scopes.len(),
+        Capacity::LimitRange(limits) => 2 * limits.len(),
+        Capacity::Claim(_) => 1,
+        Capacity::Volume(volume) => volume.nodes.iter().flatten().count() * 3,
+    };
+    (1 + parts) * 3 * SMALL
 }

@@ -25,13 +25,19 @@ const fn kind(group: &'static str, kind: &'static str, plural: &'static str) -> 
 
 #[rustfmt::skip]
 impl ApiKind {
+    pub(crate) const CLAIM: Self = kind("", "PersistentVolumeClaim", "persistentvolumeclaims").short("pvc").read_for(Load::Claims);
+    pub(crate) const CONFIG_MAP: Self = kind("", "ConfigMap", "configmaps").short("cm").read_for(Load::NodeAutoscaler);
     pub(crate) const CRD: Self = kind(CRD_GROUP, CRD_KIND, "customresourcedefinitions").short("crd").cluster_wide();
     pub(crate) const EVENT: Self = kind("", "Event", "events").short("ev").read_for(Load::Events(Topic::Warnings));
     pub(crate) const HPA: Self = kind("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers").short("hpa").version("v2");
-    pub(crate) const NODE: Self = kind("", "Node", "nodes").short("no").cluster_wide();
+    pub(crate) const LIMIT_RANGE: Self = kind("", "LimitRange", "limitranges").short("limits").read_for(Load::LimitRanges);
+    pub(crate) const NAMESPACE: Self = kind("", "Namespace", "namespaces").short("ns").cluster_wide().read_for(Load::Namespaces);
+    pub(crate) const NODE: Self = kind("", "Node", "nodes").short("no").cluster_wide().read_for(Load::Nodes);
     pub(crate) const PDB: Self = kind("policy", "PodDisruptionBudget", "poddisruptionbudgets").short("pdb");
     pub(crate) const POD: Self = kind("", "Pod", "pods").short("po").read_for(Load::Pods);
+    pub(crate) const QUOTA: Self = kind("", "ResourceQuota", "resourcequotas").short("quota").read_for(Load::Quotas);
     pub(crate) const SCALED_OBJECT: Self = kind("keda.sh", "ScaledObject", "scaledobjects").short("so").version("v1alpha1");
+    pub(crate) const VOLUME: Self = kind("", "PersistentVolume", "persistentvolumes").short("pv").cluster_wide().read_for(Load::Volumes);
     pub(crate) const VPA: Self = kind("autoscaling.k8s.io", "VerticalPodAutoscaler", "verticalpodautoscalers").short("vpa");
 }
 
@@ -56,7 +62,12 @@ pub(crate) const KINDS: &[ApiKind] = &[
     ApiKind::NODE,
     ApiKind::EVENT,
     kind("metrics.k8s.io", "PodMetrics", "pods").version("v1beta1").read_for(Load::Usage),
-    kind("", "LimitRange", "limitranges").short("limits").read_for(Load::LimitRanges),
+    ApiKind::LIMIT_RANGE,
+    ApiKind::QUOTA,
+    ApiKind::CLAIM,
+    ApiKind::VOLUME,
+    ApiKind::NAMESPACE,
+    ApiKind::CONFIG_MAP,
     kind(RBAC, "ClusterRole", "clusterroles").cluster_wide().read_for(Load::Roles),
     kind(RBAC, "Role", "roles").read_for(Load::Roles),
     kind(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations").cluster_wide().read_for(Load::Admission),
@@ -69,13 +80,8 @@ pub(crate) const KINDS: &[ApiKind] = &[
 
     kind("", "Binding", "bindings"),
     kind("", "ComponentStatus", "componentstatuses").short("cs").cluster_wide(),
-    kind("", "ConfigMap", "configmaps").short("cm"),
     kind("", "Endpoints", "endpoints").short("ep"),
-    kind("", "Namespace", "namespaces").short("ns").cluster_wide(),
-    kind("", "PersistentVolume", "persistentvolumes").short("pv").cluster_wide(),
-    kind("", "PersistentVolumeClaim", "persistentvolumeclaims").short("pvc"),
     kind("", "PodTemplate", "podtemplates"),
-    kind("", "ResourceQuota", "resourcequotas").short("quota"),
     kind("", "Secret", "secrets"),
     kind("", "Service", "services").short("svc"),
     kind("", "ServiceAccount", "serviceaccounts").short("sa"),

@@ -19,6 +19,9 @@ pub(crate) enum Link {
     Count,
     Operator,
     Arrival,
+    Headroom,
+    /// Only under `--load`.
+    Load,
     Budget,
     Applied,
 }
@@ -39,6 +42,8 @@ impl Link {
             Self::Count => "count asked for",
             Self::Operator => "operator follows",
             Self::Arrival => "pods arrive",
+            Self::Headroom => "headroom",
+            Self::Load => "under load",
             Self::Budget => "evictions",
             Self::Applied => "requests applied",
         }

@@ -11,6 +11,15 @@ pub(crate) enum Load {
     /// What the metrics API has on each pod.
     Usage,
     LimitRanges,
+    Quotas,
+    /// PersistentVolumeClaims.
+    Claims,
+    /// PersistentVolumes.
+    Volumes,
+    Nodes,
+    Namespaces,
+    /// The ConfigMap in which the cluster autoscaler keeps its status, and no other.
+    NodeAutoscaler,
     Roles,
     /// Admission webhooks and policies.
     Admission,
@@ -21,7 +30,7 @@ pub(crate) enum Load {
 }
 
 impl Load {
-    pub(crate) const ALL: [Self; 12] = [
+    pub(crate) const ALL: [Self; 18] = [
         Self::Pods,
         Self::Workloads,
         Self::Events(Topic::Warnings),
@@ -30,6 +39,12 @@ impl Load {
         Self::Events(Topic::Evictions),
         Self::Usage,
         Self::LimitRanges,
+        Self::Quotas,
+        Self::Claims,
+        Self::Volumes,
+        Self::Nodes,
+        Self::Namespaces,
+        Self::NodeAutoscaler,
         Self::Roles,
         Self::Admission,
         Self::Mutation,
@@ -53,9 +68,22 @@ impl Load {
         matches!(self, Self::Roles | Self::Admission | Self::Mutation)
     }
 
-    /// In a cluster, the objects themselves show what a LimitRange or a sync did.
+    /// Whether its objects say how much room there is. Without them a state is still reached.
+    pub(crate) fn is_about_room(self) -> bool {
+        self.is_about_placement() || matches!(self, Self::LimitRanges | Self::Quotas | Self::Claims)
+    }
+
+    /// Whether its objects matter only beside nodes, which no manifest has.
+    pub(crate) fn is_about_placement(self) -> bool {
+        matches!(
+            self,
+            Self::Volumes | Self::Nodes | Self::Namespaces | Self::NodeAutoscaler
+        )
+    }
+
+    /// In a cluster, the objects themselves show what a sync did.
     pub(crate) fn is_read_from_clusters(self) -> bool {
-        !matches!(self, Self::LimitRanges | Self::Applications)
+        self != Self::Applications
     }
 
     /// The metrics API can only be listed.

@@ -1,6 +1,6 @@
 //! What a horizontal autoscaler measures, and how fast it may act on it.
 
-use super::{Quantity, resource_title};
+use super::{Quantity, counted, resource_title};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Metric {
@@ -78,6 +78,26 @@ impl Metric {
             Some(container) => format!("{name} of the container {container}"),
             None if self.is_resource() => name.to_owned(),
             None => format!("the metric {}", self.name),
+        }
+    }
+
+    /// A value in the terms of its goal: "88%", "500m a pod".
+    pub(crate) fn level(&self, value: Quantity) -> String {
+        match self.goal {
+            Goal::Utilization => format!("{value}%"),
+            Goal::AverageValue if self.is_resource() => value.of(&self.name) + " a pod",
+            Goal::AverageValue if self.is_of_each_pod() => format!("{value} a pod"),
+            Goal::AverageValue => format!("{value} a replica"),
+            Goal::Value => value.to_string(),
+        }
+    }
+
+    /// The smallest step of its value, in thousandths. The controller reads whole percentages.
+    pub(crate) fn step(&self) -> i64 {
+        if self.goal == Goal::Utilization {
+            1000
+        } else {
+            1
         }
     }
 
@@ -164,4 +184,14 @@ pub(crate) struct RatePolicy {
     pub(crate) is_percent: bool,
     pub(crate) value: i64,
     pub(crate) period: i64,
+}
+
+impl RatePolicy {
+    /// "4 pods in 15 s".
+    pub(crate) fn words(self) -> String {
+        match self.is_percent {
+            true => format!("{}% in {} s", self.value, self.period),
+            false => format!("{} in {} s", counted(self.value, "pod"), self.period),
+        }
+    }
 }

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FieldPath, Labels, Meta, Place, PodSpec, Reference, Selector};
+use super::{
+    Capacity, ClaimTemplate, FieldPath, Labels, Meta, Place, PodSpec, Reference, Selector,
+};
 
 /// What stands at the end of a scale path.
 #[derive(Clone, Debug, PartialEq)]
@@ -95,7 +97,7 @@ pub(crate) struct Writer {
     pub(crate) applies: bool,
 }
 
-/// A custom resource or built-in workload, in one version.
+/// A custom resource, a built-in workload or another built-in object, in one version.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Object {
     pub(crate) meta: Meta,
@@ -115,6 +117,8 @@ pub(crate) struct Object {
     pub(crate) template: Option<Box<Workload>>,
     /// The workload whose pods it runs in that one's place, as a Rollout's `workloadRef` says.
     pub(crate) takes_over: Option<Box<Reference>>,
+    /// What a node, a quota or the like says of the room for pods.
+    pub(crate) capacity: Option<Box<Capacity>>,
 }
 
 impl Object {
@@ -140,6 +144,10 @@ pub(crate) struct Workload {
     /// Only a StatefulSet has them.
     pub(crate) ordinals: Option<Ordinals>,
     pub(crate) is_paused: bool,
+    /// Whether its template names a node, and so goes round the scheduler.
+    pub(crate) names_node: bool,
+    /// A StatefulSet makes a claim from each, for each pod.
+    pub(crate) claim_templates: Vec<ClaimTemplate>,
 }
 
 /// How a StatefulSet numbers its pods.

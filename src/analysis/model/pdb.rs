@@ -63,6 +63,15 @@ impl fmt::Display for Budget {
 }
 
 impl Share {
+    /// As in a spec.
+    pub(crate) fn written(self) -> Option<String> {
+        match self {
+            Self::Count(count) => Some(count.to_string()),
+            Self::Percent(percent) => Some(format!("{percent}%")),
+            Self::Unknown => None,
+        }
+    }
+
     /// A percentage is rounded up, in either field.
     fn of(self, expected: i64) -> Option<i64> {
         match self {
@@ -111,11 +120,11 @@ impl Allowance {
 
 impl fmt::Display for Allowance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.share() {
-            Share::Count(count) => write!(f, "{} is {count}", self.key()),
-            Share::Percent(percent) => write!(f, "{} is {percent}%", self.key()),
-            Share::Unknown => write!(f, "{} is neither a count nor a percentage", self.key()),
-        }
+        let share = self.share().written();
+        let share = share
+            .as_deref()
+            .unwrap_or("neither a count nor a percentage");
+        write!(f, "{} is {share}", self.key())
     }
 }
 

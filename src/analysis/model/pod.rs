@@ -1,17 +1,18 @@
-//! Pods and pod templates, cut down to what the rules read.
+//! Pods, cut down to what the rules read.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Labels, Meta, Quantity};
+use super::{Container, Labels, Meta, PodSpec, total};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pod {
     pub(crate) meta: Meta,
     /// In a dump, the pods of a namespace that have the same labels share them.
     pub(crate) labels: Arc<Labels>,
-    pub(crate) spec: PodSpec,
+    /// In a dump, pods that have the same share it.
+    pub(crate) spec: Arc<PodSpec>,
     pub(crate) node: Option<Box<str>>,
     pub(crate) has_empty_dir: bool,
     /// Whether it stands for a static pod of its node.
@@ -50,80 +51,6 @@ pub(crate) enum Obstacle {
         reason: String,
         detail: String,
     },
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct PodSpec {
-    /// Those whose requests the HPA adds up: the ordinary ones and the sidecars.
-    pub(crate) containers: Vec<Container>,
-    /// Those of the pod as a whole.
-    pub(crate) requests: Amounts,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Container {
-    pub(crate) name: String,
-    pub(crate) amounts: Amounts,
-}
-
-/// What is requested or used of the two resources that the metrics API serves.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Amounts {
-    pub(crate) cpu: Amount,
-    pub(crate) memory: Amount,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Amount {
-    #[default]
-    Unset,
-    Of(Quantity),
-    /// A placeholder, or something else that is no quantity.
-    Unknown,
-}
-
-impl Amounts {
-    pub(crate) fn of(self, resource: &str) -> Amount {
-        match resource {
-            "cpu" => self.cpu,
-            "memory" => self.memory,
-            _ => Amount::Unknown,
-        }
-    }
-}
-
-/// The sum over one container or all, in thousandths. `None` unless each has an amount.
-fn total(containers: &[Container], resource: &str, only: Option<&str>) -> Option<i128> {
-    let meant = containers
-        .iter()
-        .filter(|it| only.is_none_or(|name| name == it.name));
-    let amounts = meant.map(|it| match it.amounts.of(resource) {
-        Amount::Of(Quantity(amount)) => Some(i128::from(amount)),
-        _ => None,
-    });
-    amounts.reduce(|sum, amount| Some(sum? + amount?))?
-}
-
-impl PodSpec {
-    /// What utilization is a share of, in thousandths.
-    pub(crate) fn request(&self, resource: &str, container: Option<&str>) -> Option<i128> {
-        match (self.requests.of(resource), container) {
-            (Amount::Of(Quantity(amount)), None) => Some(amount.into()),
-            _ => total(&self.containers, resource, container),
-        }
-    }
-
-    /// A container whose request is needed for that, and is not there.
-    pub(crate) fn without_request(&self, resource: &str, only: Option<&str>) -> Option<&Container> {
-        let is_needed = |it: &Container| {
-            only.map_or(self.requests.of(resource) == Amount::Unset, |name| {
-                name == it.name
-            })
-        };
-        self.containers
-            .iter()
-            .find(|it| is_needed(it) && it.amounts.of(resource) == Amount::Unset)
-    }
 }
 
 impl Pod {

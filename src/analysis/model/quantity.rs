@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Quantity(pub(crate) i64);
 
 impl Quantity {
@@ -51,6 +51,11 @@ impl Quantity {
         number.checked_mul(1000).map(Self)
     }
 
+    /// A sum of thousandths, which may be more than it can hold.
+    pub(crate) fn saturating(thousandths: i128) -> Self {
+        Self(thousandths.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+    }
+
     pub(crate) fn as_f64(self) -> f64 {
         self.0 as f64 / 1000.0
     }
@@ -58,9 +63,13 @@ impl Quantity {
     /// In the unit in which people write this resource.
     pub(crate) fn of(self, resource: &str) -> String {
         const MEBIBYTE: f64 = (1 << 20) as f64;
+        let is_in_bytes = matches!(resource, "memory" | "storage" | "ephemeral-storage")
+            || resource.starts_with("hugepages-");
         match resource {
             "cpu" => format!("{}m", self.0),
-            "memory" if self.as_f64() >= MEBIBYTE => format!("{:.0}Mi", self.as_f64() / MEBIBYTE),
+            _ if is_in_bytes && self.as_f64() >= MEBIBYTE => {
+                format!("{:.0}Mi", self.as_f64() / MEBIBYTE)
+            }
             _ => self.to_string(),
         }
     }

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ConsumerRow, FieldPath, PerPath, Place, ProofStep, ReportedFinding, Support, Verdict, masked,
+    ConsumerRow, Crowding, FieldPath, PerPath, Place, ProofStep, ReportedFinding, Support, Verdict,
+    masked,
 };
 
 pub(crate) const SCHEMA_VERSION: u64 = 1;
@@ -20,6 +21,9 @@ pub(crate) struct Report {
     pub(crate) types: Vec<TypeRow>,
     /// Worst first.
     pub(crate) consumers: Vec<ConsumerRow>,
+    /// Where they cannot all grow at once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) together: Vec<Crowding>,
     pub(crate) findings: Vec<ReportedFinding>,
     /// The findings that a configuration or an annotation set aside.
     pub(crate) ignored: Vec<ReportedFinding>,
@@ -94,9 +98,9 @@ impl TypeRow {
 pub(crate) struct NotChecked {
     pub(crate) what: String,
     pub(crate) reason: String,
-    /// Then not even a strict run fails for it.
+    /// Whether not even a strict run fails for it, as for test data.
     #[serde(skip)]
-    pub(crate) is_test_data: bool,
+    pub(crate) is_optional: bool,
 }
 
 impl NotChecked {
@@ -104,7 +108,7 @@ impl NotChecked {
         Self {
             what: what.to_string(),
             reason: masked(&reason.to_string()).into_owned(),
-            is_test_data: false,
+            is_optional: false,
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The PodDisruptionBudget. It has no target of its own, and asks the owners of its pods.
 
+mod floor;
 mod owners;
 mod pods;
 
+pub(crate) use floor::{Floor, floor, floor_of};
 pub(crate) use owners::{PodOwner, PodOwners};
 pub(crate) use pods::{PdbPods, Selection, templates};
 

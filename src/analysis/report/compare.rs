@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::baseline::also_in;
 
 use super::hazards::{DeadPaths, Hazard, Versions, dead_paths, hazards};
+use super::retuning::{Retuning, retunings};
 use crate::analysis::model::{
     Report, ReportedFinding, SCHEMA_VERSION, TypeRow, Verdict, paired, version_priority,
 };
@@ -17,6 +18,7 @@ use crate::analysis::rules;
 pub(crate) struct Comparison<'r> {
     schema_version: u64,
     pub(crate) types: Vec<Change<'r>>,
+    pub(crate) consumers: Vec<Retuning<'r>>,
     #[serde(rename = "mended")]
     pub(crate) fixed: Vec<&'r ReportedFinding>,
     pub(crate) new: Vec<&'r ReportedFinding>,
@@ -119,6 +121,23 @@ fn hazards_of_copies<'r>(
         .collect()
 }
 
+/// Whether a report has read all that the other has, so that what it lacks is not there.
+fn is_whole(report: &Report, other: &Report) -> bool {
+    let unjudged = |it: &Report| {
+        let unrendered = it
+            .summary
+            .files
+            .map(|files| files.unrendered)
+            .unwrap_or_default();
+        let gaps = it.not_checked.iter().filter(|gap| !gap.is_optional).count();
+        (gaps, unrendered.autoscalers + unrendered.pdbs)
+    };
+    let (own, its) = (unjudged(report), unjudged(other));
+    // A report of the first releases has no rows.
+    let has_rows = report.summary.consumers == 0 || !report.consumers.is_empty();
+    report.problems.is_empty() && has_rows && own.0 <= its.0 && own.1 <= its.1
+}
+
 impl<'r> Comparison<'r> {
     /// `is_saved` is whether `after` is a saved report.
     pub(crate) fn new(before: &'r Report, after: &'r Report, is_saved: bool) -> Self {
@@ -198,6 +217,11 @@ impl<'r> Comparison<'r> {
             left_out: left_out.collect(),
             sides,
             types,
+            consumers: retunings(
+                before,
+                after,
+                [is_whole(before, after), is_whole(after, before)],
+            ),
             fixed,
             new,
             not_checked,

@@ -8,7 +8,7 @@ use super::copies;
 use super::settings::Settings;
 use crate::analysis::crd::Expectations;
 use crate::analysis::model::{
-    ConsumerRow, FileCounts, Fix, Meta, NotChecked, Problem, Report, ReportedFinding,
+    ConsumerRow, Crowding, FileCounts, Fix, Meta, NotChecked, Problem, Report, ReportedFinding,
     SCHEMA_VERSION, Severity, Subject, Summary, TypeRow, Verdict, reading_order, version_priority,
 };
 use crate::analysis::rules;
@@ -17,6 +17,7 @@ use crate::analysis::rules;
 pub(crate) struct Draft {
     pub(super) types: Vec<TypeRow>,
     pub(super) rows: Vec<ConsumerRow>,
+    pub(super) together: Vec<Crowding>,
     /// At the rules' own levels, and with those that an annotation sets aside.
     pub(super) findings: Vec<ReportedFinding>,
     pub(super) not_checked: Vec<NotChecked>,
@@ -50,6 +51,7 @@ impl Draft {
                 })
                 .collect(),
             rows: saved.consumers.clone(),
+            together: saved.together.clone(),
             findings: findings
                 .map(|finding| ReportedFinding {
                     in_baseline: false,
@@ -110,6 +112,10 @@ impl Draft {
         &self.findings
     }
 
+    pub(super) fn with_crowdings(self, together: Vec<Crowding>) -> Self {
+        Self { together, ..self }
+    }
+
     /// Gives each fix its form as a command.
     pub(crate) fn with_commands(mut self, command: impl Fn(&Fix) -> Option<String>) -> Self {
         self.findings
@@ -161,6 +167,11 @@ impl Draft {
                 context: Some(name.clone()),
                 ..row
             }));
+        self.together
+            .extend(other.together.into_iter().map(|it| Crowding {
+                context: named(),
+                ..it
+            }));
         let gaps = other.not_checked.into_iter();
         self.not_checked.extend(
             gaps.map(|gap| {
@@ -178,6 +189,7 @@ impl Draft {
         let Self {
             mut types,
             mut rows,
+            mut together,
             mut findings,
             mut not_checked,
             mut problems,
@@ -220,6 +232,15 @@ impl Draft {
         types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
         copies::fold_rows(&mut types);
         rows.sort_unstable_by(|a, b| consumer_order(a).cmp(&consumer_order(b)));
+        let shown = HashSet::<_>::from_iter(
+            together
+                .iter()
+                .take(1)
+                .flat_map(|_| &rows)
+                .map(|it| &it.subject),
+        );
+        together.retain(|it| it.consumers.iter().any(|subject| shown.contains(subject)));
+        together.sort_by(|a, b| (&a.context, &a.message).cmp(&(&b.context, &b.message)));
         not_checked.sort();
         not_checked.dedup();
         for list in [&mut problems, &mut notices] {
@@ -264,6 +285,7 @@ impl Draft {
             schema_version: SCHEMA_VERSION,
             types,
             consumers: rows,
+            together,
             findings,
             ignored,
             not_checked,

@@ -10,8 +10,8 @@ use super::{Judged, Settings};
 use crate::analysis::answer::{Chain, Drain, Eviction, LinkState, Quote, Step};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Answer, Budget, CRD_KIND, Finding, Fix, Link, NotChecked, ObjectKey, Party, Problem,
-    ReportedFinding, RuleId, SCHEMA_VERSION, Severity, State, Subject, sentence,
+    Answer, Budget, CRD_KIND, Finding, Fix, Forecast, Headroom, Link, NotChecked, ObjectKey, Party,
+    Problem, ReportedFinding, RuleId, SCHEMA_VERSION, Severity, State, Subject, sentence,
 };
 use crate::analysis::rules::{self, Cause, Causes, Trait};
 use crate::analysis::workload::Unscaled;
@@ -25,6 +25,9 @@ pub(crate) struct Explanation {
     pub(crate) answer: Answer,
     #[serde(skip_serializing_if = "Option::is_none")]
     arithmetic: Option<Arithmetic>,
+    headroom: Option<Headroom>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    load: Option<Forecast>,
     #[serde(skip_serializing_if = "Option::is_none")]
     budget: Option<Budget>,
     /// The pods of a node.
@@ -177,6 +180,7 @@ impl Explanation {
         self.first_broken = broken.map(|step| step.link);
         self.conditions = chain.quotes();
         self.arithmetic = chain.decision().as_ref().map(Arithmetic::of);
+        (self.headroom, self.load) = (chain.headroom(), chain.forecast());
         self.budget = chain.budget();
         self.advise(found, &chain.causes);
     }

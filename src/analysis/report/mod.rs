@@ -10,17 +10,21 @@ mod explanation;
 mod focus;
 mod hazards;
 mod proofs;
+mod retuning;
 mod rows;
 mod settings;
 mod sources;
 mod strict;
+mod tuning;
 
 pub(crate) use compare::{Comparison, Side};
 pub(crate) use draft::Draft;
 pub(crate) use explanation::{Explanation, explain};
+pub(crate) use retuning::{Aspect, Retuning};
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use focus::Focus;
 
@@ -30,8 +34,9 @@ use crate::analysis::context::Context;
 use crate::analysis::crd::Expectations;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    ConsumerRow, Impact, Inventory, Meta, NotChecked, Problem, ReportedFinding, Subject,
+    ConsumerRow, Impact, Inventory, Meta, NotChecked, Problem, ReportedFinding, Subject, Tuning,
 };
+use crate::analysis::pdb;
 use crate::analysis::rules::{self, Causes, Findings};
 
 /// Runs every rule.
@@ -39,10 +44,10 @@ pub(crate) fn judge(inventory: &Inventory, expected: &Expectations) -> Draft {
     judge_in(&Context::new(inventory, &definitions(inventory), expected))
 }
 
-pub(crate) fn judge_in(cx: &Context<'_>) -> Draft {
+pub(crate) fn judge_in<'a>(cx: &'a Context<'a>) -> Draft {
     let mut judged = Judged::new(cx);
     let failed_reads = std::mem::take(&mut judged.failed_reads);
-    let draft = judged.into_draft(cx);
+    let draft = judged.into_draft(cx).with_crowdings(cx.crowdings());
     let shown = HashSet::<&Subject>::from_iter(
         draft
             .rows
@@ -70,14 +75,34 @@ impl Judged {
         let mut findings = rules::run(rules::all(), cx);
         // They are at the rules' own levels: what the user sets aside is still so.
         let causes = Causes::new(&findings.all);
-        let autoscalers = cx
-            .targets
-            .iter()
-            .map(|it| Chain::of_autoscaler(cx, &causes, it));
-        let chains = autoscalers.chain(cx.pdbs().map(|it| Chain::of_pdb(cx, &causes, it)));
+        let autoscalers = cx.targets.iter().map(|it| {
+            (
+                Chain::of_autoscaler(cx, &causes, it),
+                tuning::of_autoscaler(cx, it),
+            )
+        });
+        let (mut floors, mut tunings) = (HashMap::new(), HashSet::<Arc<Tuning>>::new());
+        let chains = autoscalers.chain(cx.pdbs().map(|it| {
+            let floor = floors.entry(std::ptr::from_ref(it.selection));
+            let pods = *floor.or_insert_with(|| pdb::floor(cx, it.selection).map(|it| it.count));
+            (
+                Chain::of_pdb(cx, &causes, it),
+                Some(tuning::of_pdb(it, pods)),
+            )
+        }));
+        let mut shared = |tuning: Tuning| {
+            let shared = tunings
+                .get(&tuning)
+                .cloned()
+                .unwrap_or_else(|| tuning.into());
+            tunings.insert(shared.clone());
+            shared
+        };
         let mut rows = Vec::with_capacity(cx.targets.len() + cx.inventory.pdbs.len());
         let (mut fatal, mut failed_reads) = (HashSet::new(), Vec::new());
-        for chain in chains.filter(|it| it.subject.origin.purpose().has_own_consumers()) {
+        for (chain, tuning) in
+            chains.filter(|(it, _)| it.subject.origin.purpose().has_own_consumers())
+        {
             let (conclusion, subject) = (chain.conclude(), chain.subject.subject());
             let failures = chain
                 .causes
@@ -94,6 +119,10 @@ impl Judged {
                 subject,
                 target: chain.target(),
                 answer: conclusion.answer,
+                headroom: chain.headroom().map(Box::new),
+                load: chain.forecast().map(Box::new),
+                tuning: tuning.map(&mut shared),
+                file: chain.subject.origin.file().map(|it| it.name.clone()),
                 context: None,
             });
         }
@@ -123,6 +152,7 @@ impl Judged {
         let mut draft = Draft {
             types: Vec::new(),
             rows: self.rows,
+            together: Vec::new(),
             findings: Vec::new(),
             not_checked: inventory
                 .not_checked

@@ -12,7 +12,7 @@ pub(super) fn shortfall(report: &Report) -> Option<Problem> {
     let gaps = report
         .not_checked
         .iter()
-        .filter(|gap| !gap.is_test_data)
+        .filter(|gap| !gap.is_optional)
         .map(|gap| gap.what.clone());
     let findings = report
         .findings

@@ -248,6 +248,39 @@ status:
   - {type: ScalingActive, status: 'True', reason: ValidMetricFound}
 ";
 
+/// The pods of that Deployment, with their samples.
+pub(super) const SAVED_PODS: &str = "\
+---
+apiVersion: v1
+kind: PodList
+items:
+- metadata: {name: web-0, namespace: demo, uid: saved, labels: {app: web}, ownerReferences: &owners [
+    {apiVersion: apps/v1, kind: ReplicaSet, name: web-1, uid: saved, controller: true}]}
+  spec: &spec
+    containers:
+    - {name: main, resources: {requests: {cpu: 100m}}}
+  status: &status
+    phase: Running
+    startTime: '2026-01-05T03:00:00Z'
+    conditions: [{type: Ready, status: 'True'}]
+- metadata: {name: web-1, namespace: demo, uid: saved, labels: {app: web}, ownerReferences: *owners}
+  spec: *spec
+  status: *status
+- metadata: {name: web-2, namespace: demo, uid: saved, labels: {app: web}, ownerReferences: *owners}
+  spec: *spec
+  status: *status
+---
+apiVersion: metrics.k8s.io/v1beta1
+kind: PodMetricsList
+items:
+- metadata: {name: web-0, namespace: demo}
+  containers: [{name: main, usage: {cpu: 80m}}]
+- metadata: {name: web-1, namespace: demo}
+  containers: [{name: main, usage: {cpu: 80m}}]
+- metadata: {name: web-2, namespace: demo}
+  containers: [{name: main, usage: {cpu: 80m}}]
+";
+
 pub(super) const SCALED_OBJECT: &str = "\
 ---
 apiVersion: keda.sh/v1alpha1

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::Findings;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
@@ -6,7 +8,8 @@ use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
 use crate::analysis::hpa::{Decision, Hold};
 use crate::analysis::model::{
-    Direction, Finding, Impact, Link, Load, Recommendation, Severity, Signal, resource_title,
+    Direction, Finding, Impact, LimitKind, Link, Load, Recommendation, Severity, Signal,
+    resource_title,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -16,10 +19,10 @@ pub(super) const RULE: Rule = Rule {
     link: Some(Link::Count),
     loads: &[Load::Pods, Load::Usage],
     traits: &[Trait::Transient],
-    summary: "An HPA's metrics call for a count outside its range",
+    summary: "An HPA's metrics call for more than its maximum",
     explanation: "It gives the count that the metrics call for, from the values in the HPA's status. \
-        At the maximum, the pods are overloaded. At the minimum that is usually \
-        meant, and it is why the count falls no further. It also finds a VPA whose \
+        Under `why --load` it speaks of that load. An HPA that rests at its minimum does \
+        what it was told, and gets no finding. It also finds a VPA whose \
         recommendation `maxAllowed` cuts down.",
     example: Example {
         command: CHECK,
@@ -34,71 +37,73 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
-    findings.extend(cx.targets.iter().filter_map(|target| {
-        let finding = held(cx, target).or_else(|| capped(target))?;
+    // A higher maximum is no help where the count is wrong from the start.
+    let off = findings
+        .all
+        .iter()
+        .filter(|it| it.rule.as_str() == super::threshold_in_wrong_unit::RULE.id);
+    let off = HashSet::<_>::from_iter(off.map(|it| it.subject.clone()));
+    let targets = cx
+        .targets
+        .iter()
+        .filter(|it| off.is_empty() || !off.contains(&it.autoscaler.meta.subject()));
+    findings.extend(targets.filter_map(|target| {
+        let finding = foreseen(cx, target)
+            .or_else(|| held(cx, target))
+            .or_else(|| capped(target))?;
         Some(finding.impact(Impact::Limits))
     }));
 }
 
 fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
-    let (autoscaler, hpa) = (target.autoscaler, target.hpa?);
+    let hpa = target.hpa?;
     let status = hpa.status();
-    let (way, cause) = match cx.decision(target).filter(Decision::is_confirmed) {
-        Some(decision) => match decision.hold? {
-            Hold::Range(way) => (way, decision.words()),
-            _ => return None,
-        },
+    let cause = match cx.decision(target).filter(Decision::is_confirmed) {
+        Some(decision) => {
+            (decision.hold == Some(Hold::Range(Direction::Up))).then(|| decision.words())?
+        }
         None => {
-            let way = [Direction::Up, Direction::Down]
-                .into_iter()
-                .find(|&way| status.signals(Signal::OutOfRange(way)))?;
-            let end = match way {
-                Direction::Up => hpa.maximum.as_ref(),
-                Direction::Down => hpa.minimum.as_ref(),
-            };
-            let is_current = status.vouches_for(Link::Scale)
+            let is_current = status.signals(Signal::OutOfRange(Direction::Up))
+                && status.vouches_for(Link::Scale)
                 && status.vouches_for(Link::Metrics)
-                && status.desired_replicas == Some(end?.value)
+                && status.desired_replicas == Some(hpa.maximum.as_ref()?.value)
                 && !cx.is_behind(hpa);
-            is_current.then_some((
-                way,
-                "the HPA reports that its metrics call for a count outside its range".to_owned(),
-            ))?
+            is_current.then(|| {
+                "the HPA reports that its metrics call for a count outside its range".to_owned()
+            })?
         }
     };
-    let (end, effect, help) = match way {
-        Direction::Up => {
-            let end = autoscaler.maximum.as_ref()?;
-            let raise = || format!("raise {}, or lower the load on each replica", end.key);
-            let help = before_raising(cx, target, end.value).unwrap_or_else(raise);
-            (end, "the pods are overloaded", help)
-        }
-        // The delegate cannot go below 1. The way from there to zero is not its own.
-        Direction::Down
-            if autoscaler.wakes_and_idles()
-                && (autoscaler.minimum.as_ref()?.value == 0
-                    || !autoscaler.status().signals(Signal::Active)) =>
-        {
-            return None;
-        }
-        Direction::Down => (
-            autoscaler.minimum.as_ref()?,
-            "the metric stays below its target",
-            "nothing, if that many are meant to run. Before you let fewer run, see that the metric \
-             shows the real load: a container that is at its limit, or waits on something else, can \
-             look idle"
-                .to_owned(),
-        ),
-    };
-
+    let end = target.autoscaler.maximum.as_ref()?;
+    let raise = || format!("raise {}, or lower the load on each replica", end.key);
     Some(
         RULE.on_autoscaler(target, format!("{cause}, and {} is {}", end.key, end.value))
             .at(&end.at)
-            .effect(format!(
-                "the count goes no further {}, and {effect}",
-                way.word()
-            ))
-            .help(help),
+            .effect("the count goes no further up, and the pods are overloaded")
+            .help(before_raising(cx, target, end.value).unwrap_or_else(raise)),
+    )
+}
+
+/// The same for the load that `why --load` asks about.
+fn foreseen<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let outlook = cx
+        .outlook(target)
+        .filter(|it| it.stopped_by == Some(LimitKind::Maximum))?;
+    let end = target.autoscaler.maximum.as_ref()?;
+    let raise = || {
+        let needs = outlook.forecast.needs;
+        format!(
+            "raise {} to {needs}, and ask again to see whether that many fit",
+            end.key
+        )
+    };
+    Some(
+        RULE.on_autoscaler(
+            target,
+            format!("{}, as {} is {}", outlook.words(), end.key, end.value),
+        )
+        .link(Link::Load)
+        .effect("the pods are then overloaded")
+        .help(before_raising(cx, target, end.value).unwrap_or_else(raise)),
     )
 }
 

@@ -1,9 +1,12 @@
 use super::Findings;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::hpa::{Decision, Hold};
-use crate::analysis::model::{Direction, Impact, Link, Load, RatePolicy, Severity, counted, span};
+use crate::analysis::model::{
+    Direction, Finding, Impact, LimitKind, Link, Load, RatePolicy, SelectPolicy, Severity, span,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "held-by-behavior",
@@ -15,7 +18,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "A stabilization window, a rate policy or `selectPolicy: Disabled` holds the count",
     explanation: "The HPA goes down only to the highest count that it has called for within its \
         window, five minutes by default. A rate policy spreads a change over several \
-        periods. With no `behavior` it at most doubles the count, or goes to 4, at one sync.",
+        periods. With no `behavior` it at most doubles the count, or goes to 4, at one sync. \
+        A scale-up that is disabled is found before any load comes. Under `why --load`, so is a \
+        climb of two minutes or more that would take half the time with no `behavior`.",
     example: Example {
         command: CHECK,
         documents: &[SAVED_DEPLOYMENT, SAVED_HPA],
@@ -33,34 +38,92 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let decision = cx.decision(target).filter(Decision::is_confirmed)?;
-        let (holder, effect, help) = match decision.hold? {
-            Hold::Range(_) => return None,
-            // KEDA pauses one direction by disabling it in its HPA.
-            Hold::Disabled(way) if target.autoscaler.is_paused_going(way) => return None,
-            Hold::Disabled(way) => (
-                format!("behavior.{}.selectPolicy is Disabled", way.key()),
-                format!("it never scales {}", way.word()),
-                format!(
-                    "remove selectPolicy from behavior.{}, unless that is meant",
-                    way.key()
-                ),
-            ),
-            Hold::Window(way) => window(&decision, way),
-            Hold::Rate(way, policy) => rate(way, policy),
-        };
-        let message = format!(
-            "{}, and {holder}, which holds the count at {}",
-            decision.words(),
-            decision.next
-        );
-        Some(
-            RULE.on_autoscaler(target, message)
-                .effect(effect)
-                .help(help)
-                .impact(Impact::Limits),
-        )
+        let finding = slow(cx, target)
+            .or_else(|| held(cx, target))
+            .or_else(|| never_up(cx, target))?;
+        Some(finding.impact(Impact::Limits))
     }));
+}
+
+fn held<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let decision = cx.decision(target).filter(Decision::is_confirmed)?;
+    let (holder, effect, help) = match decision.hold? {
+        Hold::Range(_) => return None,
+        // KEDA pauses one direction by disabling it in its HPA.
+        Hold::Disabled(way) if target.autoscaler.is_paused_going(way) => return None,
+        Hold::Disabled(way) => disabled(way),
+        Hold::Window(way) => window(&decision, way),
+        Hold::Rate(way, policy) => rate(way, policy),
+    };
+    let message = format!(
+        "{}, and {holder}, which holds the count at {}",
+        decision.words(),
+        decision.next
+    );
+    Some(
+        RULE.on_autoscaler(target, message)
+            .effect(effect)
+            .help(help),
+    )
+}
+
+/// Before any metric calls for more.
+fn never_up<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let reach = cx
+        .reach(target)
+        .filter(|_| !target.autoscaler.is_paused_going(Direction::Up))?;
+    reach
+        .early_limit()
+        .filter(|it| it.kind == Some(LimitKind::Disabled))?;
+    let (_, effect, help) = disabled(Direction::Up);
+    let finding = RULE
+        .on_autoscaler(target, reach.words())
+        .link(Link::Headroom);
+    Some(finding.effect(effect).help(help))
+}
+
+/// Under the load that `why --load` asks about.
+fn slow<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let outlook = cx.outlook(target)?;
+    let (by_default, rules) = (
+        outlook.by_default?,
+        &target.hpa?.options().behavior.as_ref()?.up,
+    );
+    let steps = Vec::from_iter(rules.policies.iter().map(|it| it.words()));
+    let steps = steps.join(if rules.select == SelectPolicy::Min {
+        " and "
+    } else {
+        " or "
+    });
+    let wait = rules
+        .window
+        .filter(|&it| it > 0)
+        .map(|it| format!("waits {}, and ", span(it)));
+    let message = format!(
+        "{}, as behavior.scaleUp {}allows {steps}",
+        outlook.words(),
+        wait.unwrap_or_default()
+    );
+    Some(
+        RULE.on_autoscaler(target, message)
+            .link(Link::Load)
+            .effect("the pods are overloaded until then")
+            .help(format!(
+                "loosen behavior.scaleUp, if what the pods depend on can take larger steps. With no behavior it takes about {}",
+                span(by_default)
+            )),
+    )
+}
+
+fn disabled(way: Direction) -> (String, String, String) {
+    (
+        format!("behavior.{}.selectPolicy is Disabled", way.key()),
+        format!("it never scales {}", way.word()),
+        format!(
+            "remove selectPolicy from behavior.{}, unless that is meant",
+            way.key()
+        ),
+    )
 }
 
 fn window(decision: &Decision<'_>, way: Direction) -> (String, String, String) {
@@ -83,21 +146,11 @@ fn window(decision: &Decision<'_>, way: Direction) -> (String, String, String) {
 
 fn rate(way: Direction, policy: Option<RatePolicy>) -> (String, String, String) {
     let holder = match policy {
-        Some(RatePolicy {
-            is_percent,
-            value,
-            period,
-        }) => {
-            let step = if is_percent {
-                format!("{value}%")
-            } else {
-                counted(value, "pod")
-            };
-            format!(
-                "behavior.{} allows a change of {step} in {period} s",
-                way.key()
-            )
-        }
+        Some(policy) => format!(
+            "behavior.{} allows a change of {}",
+            way.key(),
+            policy.words()
+        ),
         None => "one sync goes no further than to twice the count, or to 4".to_owned(),
     };
     (

@@ -7,7 +7,7 @@ use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Amounts, Complaint, Condition, Confidence, Goal, Impact, Link, Load, Metric, Object, ScalePath,
+    Amounts, Complaint, Condition, Confidence, Goal, Impact, Link, Load, Metric, ScalePath,
     Severity, Topic, counted, listed, one_line,
 };
 use crate::analysis::workload::Replicas;
@@ -77,7 +77,9 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .scaled
             .is_some_and(|it| it.count(ScalePath::Spec) != Some(0));
         let gets_that_far = is_running
-            && with_the_pods(cx, target)
+            && target
+                .object()
+                .and_then(|it| cx.with_the_pods(it))
                 .is_some_and(|it| cx.scaled(it).selector().usable().is_some());
         if !gets_that_far && complaint.is_none() {
             return None;
@@ -89,11 +91,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         {
             return None;
         }
-        // KEDA's own HPA has the metrics as the controller sees them.
-        let hpa = target
-            .hpa
-            .filter(|hpa| hpa.meta.origin.is_stored())
-            .unwrap_or(target.autoscaler);
+        let hpa = target.measurer();
         let is_read = |index| {
             hpa.status()
                 .readings
@@ -158,19 +156,6 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(found);
 }
 
-/// The target, or the manifest from which it takes its pod template.
-fn with_the_pods<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<&'a Object> {
-    let object = target.object()?;
-    match object
-        .takes_over
-        .as_deref()
-        .filter(|_| !object.meta.origin.is_stored())
-    {
-        Some(workload) => cx.resolve(workload, &object.meta),
-        None => Some(object),
-    }
-}
-
 fn missing_api(cx: &Context<'_>, target: &ScaleTarget<'_>, metric: &Metric) -> Option<Lack> {
     let (discovery, api) = (&cx.cluster()?.discovery, metric.api());
     let server = match target.autoscaler.consumer.delegate {
@@ -202,7 +187,10 @@ fn missing_request<'a>(
     defaulted: &HashSet<Option<&str>>,
 ) -> Option<Lack> {
     let (object, resource) = (
-        with_the_pods(cx, target).filter(|_| metric.is_resource())?,
+        target
+            .object()
+            .and_then(|it| cx.with_the_pods(it))
+            .filter(|_| metric.is_resource())?,
         &metric.name,
     );
     let meta = &object.meta;
@@ -215,7 +203,7 @@ fn missing_request<'a>(
         .filter(|_| pods.is_empty() && !meta.origin.is_stored());
     let mut specs = pods
         .iter()
-        .map(|pod| (&pod.meta, &pod.spec))
+        .map(|pod| (&pod.meta, &*pod.spec))
         .chain(template.map(|it| (meta, &it.spec)));
     let lack = specs.find_map(|(holder, spec)| {
         let names = || spec.containers.iter().map(|container| &container.name);

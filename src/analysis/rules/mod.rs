@@ -11,12 +11,16 @@ mod autoscaler_not_ready;
 mod autoscaler_paused;
 mod autoscalers_overlap;
 mod bounds_conflict;
+mod container_saturated;
 mod crd_refused;
 mod held_at_limit;
 mod held_by_behavior;
+mod hot_pod;
 mod keda_reads_other_field;
+mod limit_range_violated;
 mod marker_mismatch;
 mod metrics_unavailable;
+mod no_room_on_nodes;
 mod objects_missing;
 mod operator_forbidden;
 mod operator_not_following;
@@ -35,6 +39,8 @@ mod pdb_selects_nothing;
 mod pods_not_arriving;
 mod pods_not_leaving;
 mod prove_disagrees;
+mod quota_too_small;
+mod range_fixed;
 mod range_invalid;
 mod rbac_scale_missing;
 mod replicas_contested;
@@ -60,7 +66,10 @@ mod target_missing;
 mod target_needs_selector;
 mod target_not_scalable;
 mod target_unchecked;
+mod threshold_in_wrong_unit;
+mod threshold_out_of_reach;
 mod versions_disagree;
+mod volume_not_shared;
 mod vpa_fights_hpa;
 mod vpa_never_applies;
 mod write_dropped;
@@ -125,17 +134,29 @@ const CONSUMERS: &[Rule] = &[
     autoscalers_overlap::RULE,
     bounds_conflict::RULE,
     range_invalid::RULE,
+    range_fixed::RULE,
     replicas_contested::RULE,
     keda_reads_other_field::RULE,
     rbac_scale_missing::RULE,
     admission_bypassed::RULE,
     metrics_unavailable::RULE,
     autoscaler_paused::RULE,
-    held_at_limit::RULE,
-    held_by_behavior::RULE,
     vpa_fights_hpa::RULE,
     vpa_never_applies::RULE,
     autoscaler_not_ready::RULE,
+];
+
+const HEADROOM: &[Rule] = &[
+    threshold_in_wrong_unit::RULE,
+    threshold_out_of_reach::RULE,
+    container_saturated::RULE,
+    hot_pod::RULE,
+    quota_too_small::RULE,
+    limit_range_violated::RULE,
+    volume_not_shared::RULE,
+    no_room_on_nodes::RULE,
+    held_at_limit::RULE,
+    held_by_behavior::RULE,
 ];
 
 const PDBS: &[Rule] = &[
@@ -158,6 +179,7 @@ pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[
     ("Definitions", DEFINITIONS),
     ("Objects", OBJECTS),
     ("Consumers", CONSUMERS),
+    ("Headroom", HEADROOM),
     ("PodDisruptionBudgets", PDBS),
     ("Proofs", PROOFS),
 ];

@@ -6,11 +6,10 @@ use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, change_of};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Budget, Confidence, Failure, Finding, GroupKind, Impact, Link, Load, Meta, Pdb,
-    Pod, Reference, ScalePath, Severity, WellKnown, counted, size,
+    Autoscaler, Budget, Confidence, Failure, Finding, GroupKind, Impact, Link, Load, Pdb, Pod,
+    Reference, ScalePath, Severity, WellKnown, counted, size,
 };
-use crate::analysis::pdb::{self, PdbPods, Selection};
-use crate::analysis::workload::count_of;
+use crate::analysis::pdb::{self, Floor, PdbPods, Selection, floor_of};
 
 pub(super) const RULE: Rule = Rule {
     id: "pdb-blocks-eviction",
@@ -124,7 +123,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         })
     });
     for selection in &cx.selections {
-        let floor = LazyCell::new(|| floor_in_files(cx, selection));
+        let floor =
+            LazyCell::new(|| pdb::floor(cx, selection).filter(|_| selection.pods.is_empty()));
         let manifests = selection
             .pdbs
             .iter()
@@ -160,52 +160,6 @@ fn never(pdb: &Pdb, selection: &Selection<'_>, floor: Option<&Floor<'_>>) -> Opt
         floor.and_then(|it| it.autoscaler),
     );
     Some(blocks(pdb, format!("{allowance}, so every pod must stay healthy")).help(help))
-}
-
-/// The fewest pods that the workloads run, and an autoscaler that takes them there.
-struct Floor<'a> {
-    count: i64,
-    autoscaler: Option<&'a Autoscaler>,
-    may_be_patched: bool,
-}
-
-fn floor_of(autoscaler: &Autoscaler) -> Option<i64> {
-    Some(autoscaler.minimum.as_ref()?.value.clamp(1, i32::MAX.into()))
-}
-
-/// A rendering is a cluster of its own, and what is deployed never meets test data.
-fn may_drive(autoscaler: &Autoscaler, workload: &Meta) -> bool {
-    let (own, other) = (&autoscaler.meta.origin, &workload.origin);
-    let is_set_aside = !own.purpose().has_own_consumers() && own.purpose() != other.purpose();
-    own.meets(other) || !(own.is_rendering() && other.is_rendering() || is_set_aside)
-}
-
-fn floor_in_files<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<Floor<'a>> {
-    let mut floor = Floor {
-        count: 0,
-        autoscaler: None,
-        may_be_patched: false,
-    };
-    for workload in &selection.workloads {
-        let mut autoscalers = cx
-            .autoscalers_of(&workload.meta)
-            .map(|it| it.autoscaler)
-            .filter(|it| it.is_horizontal() && may_drive(it, &workload.meta))
-            .take(8)
-            .peekable();
-        let is_autoscaled = autoscalers.peek().is_some();
-        let autoscaler = autoscalers.find(|it| it.meta.meets(&workload.meta));
-        floor.count += autoscaler.map_or_else(|| count_of(workload), floor_of)?;
-        floor.may_be_patched |= match autoscaler {
-            Some(it) => it
-                .minimum
-                .as_ref()
-                .is_some_and(|end| cx.may_be_patched(&it.meta, end.key)),
-            None => is_autoscaled || cx.may_be_patched(&workload.meta, "replicas"),
-        };
-        floor.autoscaler = floor.autoscaler.or(autoscaler);
-    }
-    (floor.count > 0 && selection.pods.is_empty()).then_some(floor)
 }
 
 fn at_floor(

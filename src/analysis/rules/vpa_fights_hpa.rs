@@ -96,7 +96,7 @@ fn containers<'a>(
     target: &ScaleTarget<'a>,
     resizing: &'a Resizing,
 ) -> Vec<&'a str> {
-    let of_pod = || Some(&cx.pods.owned_by(&target.object()?.meta).first()?.spec);
+    let of_pod = || Some(&*cx.pods.owned_by(&target.object()?.meta).first()?.spec);
     match target
         .object()
         .and_then(|it| it.pods())

@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::secrets::private_values;
-use crate::analysis::decode::{FAILING_CONDITIONS, LAST_APPLIED, Node};
+use crate::analysis::decode::{FAILING_CONDITIONS, LAST_APPLIED, Node, UNATTACHED_SOURCES};
+use crate::analysis::keda;
 use crate::analysis::model::{
-    Crd, FieldPath, IgnoreAnnotation, Item, Object, Resource, ScalePath, masked,
+    Capacity, Crd, FieldPath, IgnoreAnnotation, Item, Object, Resource, ScalePath, masked,
 };
 
 // Each is a path, where `*` stands for every item or entry, and the keys that are kept there.
@@ -33,18 +34,40 @@ const CONDITIONS: Fields = &[
     ),
 ];
 const POD_SPEC: Fields = &[
-    ("spec.containers.*", "name"),
-    ("spec.containers.*.resources", "requests limits"),
-    ("spec.initContainers.*", "name restartPolicy"),
-    ("spec.initContainers.*.resources", "requests limits"),
+    (
+        "spec",
+        "nodeName nodeSelector affinity tolerations topologySpreadConstraints schedulerName schedulingGates \
+         priority priorityClassName preemptionPolicy runtimeClassName overhead hostNetwork activeDeadlineSeconds",
+    ),
     ("spec.resources", "requests limits"),
+    ("spec.resourceClaims.*", "name"),
+    ("spec.volumes.*", "name emptyDir"),
+    ("spec.volumes.*.persistentVolumeClaim", "claimName"),
+    (
+        "spec.volumes.*.ephemeral.volumeClaimTemplate.spec",
+        CLAIM_KEYS,
+    ),
     ("metadata", "labels"),
 ];
-const POD: Fields = &[
-    ("spec", "nodeName"),
-    ("spec.volumes.*", "name emptyDir"),
-    ("status", "phase startTime"),
+const CONTAINER: Fields = &[
+    ("*", "name restartPolicy"),
+    ("*.resources", "requests limits"),
+    ("*.ports.*", "containerPort hostPort hostIP protocol"),
 ];
+const POD: Fields = &[("status", "phase startTime")];
+const CLAIM_KEYS: &str = "accessModes resources storageClassName";
+const NODE: Fields = &[
+    ("metadata", "labels"),
+    ("spec", "taints unschedulable"),
+    ("status", "allocatable capacity"),
+];
+const QUOTA: Fields = &[("spec", "hard scopes scopeSelector"), ("status", "used")];
+const CLAIM: Fields = &[
+    ("spec", CLAIM_KEYS),
+    ("spec", "volumeName"),
+    ("status", "accessModes"),
+];
+const VOLUME: Fields = &[("metadata", "labels"), ("spec", "nodeAffinity")];
 const CONTAINER_STATUS: Fields = &[
     ("*", "name ready restartCount"),
     ("*.state.waiting", "reason message"),
@@ -53,6 +76,8 @@ const CONTAINER_STATUS: Fields = &[
 ];
 const WORKLOAD: Fields = &[
     ("spec", "selector paused podManagementPolicy ordinals"),
+    ("spec.volumeClaimTemplates.*.metadata", "name"),
+    ("spec.volumeClaimTemplates.*.spec", CLAIM_KEYS),
     ("status", "replicas readyReplicas"),
 ];
 const AUTOSCALER: Fields = &[
@@ -63,7 +88,10 @@ const AUTOSCALER: Fields = &[
     ("spec.scaleTargetRef", "apiVersion kind name"),
     ("spec.targetRef", "apiVersion kind name"),
     ("spec.fallback", "replicas"),
-    ("spec.advanced.horizontalPodAutoscalerConfig", "name"),
+    (
+        "spec.advanced.horizontalPodAutoscalerConfig",
+        "name behavior",
+    ),
     ("spec.triggers.*", "type metricType"),
     ("spec.triggers.*.metadata", "containerName type"),
     ("spec.updatePolicy", "updateMode minReplicas"),
@@ -202,6 +230,14 @@ impl Cutter<'_> {
             .for_each(|all| drop(all.insert(key.to_owned(), value.clone().into())));
     }
 
+    /// `holder` is the path of a pod, or of a template.
+    fn pod_spec(&mut self, holder: &[&str]) {
+        self.keep_under(holder, POD_SPEC);
+        for list in ["containers", "initContainers"] {
+            self.keep_under(&[holder, &["spec", list]].concat(), CONTAINER);
+        }
+    }
+
     fn object(&mut self, object: &Object) {
         self.keep_all(&[MANAGERS, CONDITIONS]);
         if let Some(Value::Array(conditions)) = self.into.pointer_mut("/status/conditions") {
@@ -238,7 +274,22 @@ impl Cutter<'_> {
         }
         if object.workload.is_some() {
             self.keep_all(&[WORKLOAD]);
-            self.keep_under(&["spec", "template"], POD_SPEC);
+            self.pod_spec(&["spec", "template"]);
+        }
+        match object.capacity.as_deref() {
+            Some(Capacity::Node(_)) => self.keep_all(&[NODE]),
+            Some(Capacity::Namespace(_)) => self.keep(&["metadata", "labels"]),
+            Some(Capacity::Quota(_)) => self.keep_all(&[QUOTA]),
+            Some(Capacity::LimitRange(_)) => self.keep(&["spec", "limits"]),
+            Some(Capacity::Claim(_)) => self.keep_all(&[CLAIM]),
+            Some(Capacity::Volume(_)) => {
+                self.keep_all(&[VOLUME]);
+                // Only the type of its source, and nothing of where that is.
+                UNATTACHED_SOURCES
+                    .iter()
+                    .for_each(|it| self.keep(&["spec", it, "."]));
+            }
+            None => {}
         }
         if object.takes_over.is_some() {
             self.keep_all(&[&[("spec.workloadRef", "apiVersion kind name")]]);
@@ -325,6 +376,16 @@ fn schema(node: &Value, paths: &[&[&str]]) -> Value {
     Map::from_iter(kept).into()
 }
 
+/// The labels of a pod or a template, and what the rules read of its spec.
+pub(crate) fn pod_spec_of(holder: &Value) -> Value {
+    let mut cutter = Cutter {
+        from: holder,
+        into: json!({}),
+    };
+    cutter.pod_spec(&[]);
+    cutter.into
+}
+
 impl CutDown {
     /// `item` is what was decoded of the whole object.
     pub(crate) fn new(whole: &Value, resource: &Resource, item: &Item) -> Self {
@@ -340,13 +401,17 @@ impl CutDown {
             Item::Crd(crd) => cutter.crd(crd),
             Item::Object(object) => cutter.object(object),
             Item::Pod(_) => {
-                cutter.keep_all(&[POD_SPEC, POD, CONDITIONS]);
+                cutter.pod_spec(&[]);
+                cutter.keep_all(&[POD, CONDITIONS]);
                 cutter.keep_under(&["status", "containerStatuses"], CONTAINER_STATUS);
                 cutter.keep_under(&["status", "initContainerStatuses"], CONTAINER_STATUS);
             }
             Item::Autoscaler(_) => {
                 cutter.keep_all(&[MANAGERS, CONDITIONS, AUTOSCALER]);
                 cutter.keep_managers_of(&["spec"]);
+                for key in keda::TARGET_KEYS {
+                    cutter.keep(&["spec", "triggers", "*", "metadata", key]);
+                }
                 cutter.keep_under(&["spec", "metrics"], METRIC);
                 cutter.keep_under(&["status", "currentMetrics"], METRIC);
             }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::analysis::model::{ApiKind, GroupKind, Inventory, Item, Origin, Problem, Secrets};
 use record::Record;
 
-pub(crate) use cut::CutDown;
+pub(crate) use cut::{CutDown, pod_spec_of};
 pub(crate) use record::{Question, RECORD, RecordError};
 
 /// The whole file. `objects` are those of the inventory, in every version that was read.

@@ -2,6 +2,7 @@
 
 mod events;
 pub(crate) mod following;
+mod next_pod;
 mod pods;
 mod replicas;
 mod scaled;
@@ -9,6 +10,7 @@ mod surplus;
 mod unscaled;
 
 pub(crate) use events::EventIndex;
+pub(crate) use next_pod::{NextPod, NoNextPod};
 pub(crate) use pods::{PodIndex, by_owner};
 pub(crate) use replicas::{Age, CountMismatch, GRACE, Replicas, count_of, revisions};
 pub(crate) use scaled::{Scaled, SelectorState};

@@ -4,6 +4,7 @@
 //! which subjects there are, and in how wide the requests are.
 
 mod requests;
+mod room;
 mod scope;
 mod subjects;
 
@@ -57,7 +58,10 @@ pub(crate) fn left_out(discovery: &Discovery, scope: &Scope) -> Vec<(String, Gap
     let consumers = consumers::kinds().map(|kind| (kind, scope.need_of_consumers()));
     // A metrics API that does not answer is a finding.
     let is_meant = |load: &Load| {
-        load.is_read_from_clusters() && *load != Load::Usage && scope.purpose != Purpose::Answer
+        load.is_read_from_clusters()
+            && !load.is_about_room()
+            && *load != Load::Usage
+            && scope.purpose != Purpose::Answer
     };
     let extras = loads()
         .filter(is_meant)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Need, Plan, Purpose, Scope};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    ClusterFacts, Filter, GroupKind, Listing, Load, ObjectKey, Resource, Unread,
+    ApiKind, ClusterFacts, Filter, GroupKind, Listing, Load, ObjectKey, Resource, Unread,
 };
 use crate::analysis::rules::loads;
 
@@ -44,6 +44,7 @@ impl<'a> Requests<'a> {
             listing.name = None;
             listing.filter = match listing.filter {
                 Some(Filter::Events(topic, _)) => Some(Filter::Events(topic, None)),
+                narrow @ Some(Filter::Name(_) | Filter::Node(_)) => narrow,
                 _ => None,
             };
         }
@@ -70,7 +71,7 @@ impl<'a> Requests<'a> {
         if !self.declared.contains(&load) {
             return;
         }
-        let need = if matches!(filter, Some(Filter::Node(_))) {
+        let need = if self.scope.is_about_a_node() && matches!(filter, Some(Filter::Node(_))) {
             Need::Essential
         } else {
             Need::Extra
@@ -129,7 +130,7 @@ impl<'a> Requests<'a> {
     }
 
     /// Puts one wider request in the place of many alike.
-    pub(super) fn finish(mut self) -> Plan {
+    pub(super) fn finish(self) -> Plan {
         let widened = |listing: &Listing| match listing.name {
             Some(_) => Listing {
                 name: None,
@@ -141,10 +142,31 @@ impl<'a> Requests<'a> {
             },
         };
         let spans_namespaces = !self.is_for_one() && self.scope.namespace.is_none();
-        let may_widen = |it: &Listing| it.name.is_some() || spans_namespaces;
+        // What was asked of every namespace for the sake of the nodes may be refused.
+        let is_refused = |it: &Listing| {
+            let mut asked = self.facts.coverage.iter();
+            asked.any(|(asked, outcome)| *asked == widened(it) && outcome.is_err())
+        };
+        let all_pods = self
+            .cx
+            .preferred(&ApiKind::POD.group_kind())
+            .cloned()
+            .map(Listing::all);
+        let all_pods = all_pods.filter(|it| self.plan.listings.contains_key(it));
+        let has_all_pods = all_pods
+            .as_ref()
+            .is_some_and(|it| self.facts.covers(&it.resource.kind, None, None).is_ok());
+        let may_widen = |it: &Listing| match &all_pods {
+            _ if it.name.is_some() => true,
+            _ if matches!(it.filter, Some(Filter::Name(_))) => false,
+            Some(all) if all.resource == it.resource => {
+                !self.is_for_one() && (has_all_pods || spans_namespaces && !is_refused(it))
+            }
+            _ => spans_namespaces,
+        };
         let mut alike: BTreeMap<Listing, Vec<(Listing, Need)>> = BTreeMap::new();
         let mut listings = BTreeMap::new();
-        for (listing, need) in std::mem::take(&mut self.plan.listings) {
+        for (listing, need) in self.plan.listings.clone() {
             let group = if may_widen(&listing) {
                 widened(&listing)
             } else {

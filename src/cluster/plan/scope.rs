@@ -12,6 +12,8 @@ pub(crate) struct Scope {
     /// The types and objects that were named; with none, everything that scales.
     pub(crate) named: Vec<(Resource, Option<String>)>,
     pub(crate) purpose: Purpose,
+    /// Whether each list is kept up to date, so that none is cheap enough to ask for one node.
+    pub(crate) is_watched: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +39,10 @@ impl Scope {
             namespace: self.namespace.clone().filter(|_| resource.namespaced),
             name: name.clone()?,
         })
+    }
+
+    pub(in crate::cluster) fn is_about_a_node(&self) -> bool {
+        self.subject().is_some_and(|it| it.kind.is_node())
     }
 
     pub(in crate::cluster) fn takes(&self, kind: &GroupKind) -> bool {

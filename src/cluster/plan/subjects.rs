@@ -55,9 +55,10 @@ impl<'a> Planner<'a> {
         self.requests.object(subject, Need::Essential);
         if !is_consumer {
             self.requests.scale(subject);
-            cx.asked_object()
-                .into_iter()
-                .for_each(|object| self.scalable(object, true));
+            if let Some(object) = cx.asked_object() {
+                self.scalable(object, true);
+                self.requests.room_by_hand(object);
+            }
             if !subject.kind.is_built_in() {
                 self.requests.load(Load::Admission, None, None);
             }
@@ -102,6 +103,7 @@ impl<'a> Planner<'a> {
             }
         }
         cx.targets.iter().for_each(|target| self.autoscaler(target));
+        self.requests.room_for_all();
         // PDBs with one selector have the same pods.
         let mut selections = HashSet::new();
         for pdb in cx.pdbs() {
@@ -180,6 +182,9 @@ impl<'a> Planner<'a> {
             }
             None => {}
         }
+        if is_usable && (is_named || self.requests.is_for_one() || !scope.names_consumers()) {
+            self.requests.room(target);
+        }
         self.events_of(target);
         self.usage(target);
         if self.requests.is_for_one() && cx.complaint(target, Complaint::PodsShared).is_some() {
@@ -223,8 +228,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The samples show which pods an HPA left out. That matters to a state only where its status
-    /// does not explain itself, and a single answer shows the whole sum.
+    /// The samples show which pods an HPA left out, and which are at a limit. The first matters to a
+    /// state only where its status does not explain itself, and a single answer shows the whole sum.
     fn usage(&mut self, target: &ScaleTarget<'a>) {
         let cx = self.requests.cx;
         let Some((hpa, selector)) = target.hpa.zip(target.selector()) else {
@@ -239,8 +244,18 @@ impl<'a> Planner<'a> {
         };
         let is_measured =
             hpa.status().vouches_for(Link::Metrics) && hpa.metrics.iter().any(Metric::is_resource);
+        let has_limits = || {
+            let pods = cx.pods.selected(&hpa.meta, &selector).into_iter();
+            let mut containers = pods.flat_map(|pod| &pod.spec.containers);
+            containers.any(|it| {
+                hpa.metrics
+                    .iter()
+                    .any(|of| it.limits.of(&of.name).value().is_some())
+            })
+        };
         if is_measured
             && (self.requests.is_for_one()
+                || has_limits()
                 || !cx.decision_without_samples(target).is_some_and(is_plain))
         {
             self.requests.load(

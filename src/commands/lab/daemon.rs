@@ -8,6 +8,7 @@ use std::net::Ipv4Addr;
 use std::process::Stdio;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -15,7 +16,8 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::folder::{FORMAT_VERSION, Folder, Record, State};
-use super::{Contents, Error, Lab, Switch};
+use super::{Contents, Error, Lab, STEADY_LOAD, Switch};
+use crate::analysis::model::LoadFactor;
 use crate::os;
 use crate::output::terminal;
 use crate::sandbox::{self, Binaries, Millicores, WAIT_DEADLINE, failed_to};
@@ -24,6 +26,7 @@ use crate::sandbox::{self, Binaries, Millicores, WAIT_DEADLINE, failed_to};
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Order {
     Load(Millicores),
+    Multiply(LoadFactor),
     Controller(Switch),
     /// Fails if a server has ended.
     Check,
@@ -36,13 +39,14 @@ struct Request {
     order: Order,
 }
 
-type Reply = Result<(), String>;
+type Reply<T> = Result<T, String>;
 
 /// What `lab up` tells the process once it has heard that the lab is ready.
 const STAY: &str = "stay\n";
 
 pub(crate) enum Started {
-    Now,
+    /// With what the API server refused of a copy.
+    Now(Vec<String>),
     Earlier,
 }
 
@@ -50,19 +54,33 @@ pub(crate) enum Started {
 pub(crate) async fn up(
     folder: &Folder,
     binaries: &Binaries,
-    contents: Contents,
+    contents: &Contents,
 ) -> Result<Started, Error> {
     match folder.state()? {
+        State::Up(_) if matches!(contents, Contents::Copy(_)) => {
+            return Err(Error::UpAlready(folder.path().to_owned()));
+        }
         State::Up(_) => return order(folder, Order::Check).await.map(|()| Started::Earlier),
         State::Dead => folder.clear()?,
         State::Absent => {}
     }
     let start = async {
+        // A copy is handed over in a file that only this user can read.
+        let mut file = None;
+        let flags = match contents {
+            Contents::Examples => Vec::new(),
+            Contents::Empty => vec!["--empty".into()],
+            Contents::Copy(copy) => {
+                let file = file.insert(tempfile::NamedTempFile::new()?);
+                std::fs::write(file.path(), serde_json::to_vec(copy)?)?;
+                vec!["--copy".into(), file.path().as_os_str().to_owned()]
+            }
+        };
         let mut child = Command::new(std::env::current_exe()?)
             .args(["lab", "serve", "--dir"])
             .arg(folder.path())
             .args(binaries.flags())
-            .args((contents == Contents::Empty).then_some("--empty"))
+            .args(flags)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // A pipe that it kept open would make `$(scalecheck lab up)` hang.
@@ -73,13 +91,14 @@ pub(crate) async fn up(
         };
         let reply = read_reply(output).await;
         match reply {
-            Ok(()) => input.write_all(STAY.as_bytes()).await?,
+            Ok(_) => input.write_all(STAY.as_bytes()).await?,
             Err(_) => drop(child.wait().await),
         }
         Ok(reply)
     };
-    start.await.map_err(failed_to("start the lab"))??;
-    Ok(Started::Now)
+    Ok(Started::Now(
+        start.await.map_err(failed_to("start the lab"))??,
+    ))
 }
 
 /// Removes the lab, and says whether there was one.
@@ -108,7 +127,7 @@ pub(crate) async fn order(folder: &Folder, order: Order) -> Result<(), Error> {
 }
 
 /// The lab's own process. Until it is told to stay, it ends with `lab up`.
-pub(crate) async fn serve(folder: &Folder, binaries: &Binaries, contents: Contents) {
+pub(crate) async fn serve(folder: &Folder, binaries: &Binaries, contents: &Contents) {
     os::leave_terminal();
     let abandoned = async {
         if read_line(tokio::io::stdin()).await == STAY {
@@ -125,11 +144,11 @@ pub(crate) async fn serve(folder: &Folder, binaries: &Binaries, contents: Conten
     };
     if let Err(error) = run.await {
         // Nobody may be listening any more.
-        let _ = terminal::print(reply_line(Err(error)));
+        let _ = terminal::print(reply_line::<()>(Err(error)));
     }
 }
 
-async fn keep_up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Result<(), Error> {
+async fn keep_up(folder: &Folder, binaries: &Binaries, contents: &Contents) -> Result<(), Error> {
     let listen = async {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         Ok((listener.local_addr()?.port(), listener))
@@ -144,7 +163,7 @@ async fn keep_up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Re
     let mut lab = Lab::start(binaries, folder.path(), contents).await?;
     claim.publish(lab.sandbox.kubeconfig())?;
     // If `lab up` has gone, its end of standard input says so.
-    let _ = terminal::print(reply_line(Ok(())));
+    let _ = terminal::print(reply_line(Ok(&lab.refusals)));
 
     loop {
         let accepted = listener.accept().await;
@@ -170,20 +189,21 @@ async fn keep_up(folder: &Folder, binaries: &Binaries, contents: Contents) -> Re
 async fn obey(lab: &mut Lab, order: Order) -> Result<(), Error> {
     match order {
         Order::Load(load) => lab.metrics.set_load(load),
-        Order::Controller(_) if lab.contents == Contents::Empty => return Err(Error::NoController),
+        Order::Multiply(factor) => lab.metrics.multiply(factor, STEADY_LOAD),
+        Order::Controller(_) if !lab.has_examples => return Err(Error::NoController),
         Order::Controller(switch) => lab.switch_controller(switch).await,
         Order::Check | Order::Down => {}
     }
     Ok(lab.sandbox.check_running().await?)
 }
 
-fn reply_line(outcome: Result<(), Error>) -> String {
-    let reply: Reply = outcome.map_err(|error| error.to_string());
+fn reply_line<T: Serialize>(outcome: Result<T, Error>) -> String {
+    let reply: Reply<T> = outcome.map_err(|error| error.to_string());
     serde_json::json!(reply).to_string() + "\n"
 }
 
-async fn read_reply(from: impl AsyncRead + Unpin) -> Result<(), Error> {
-    serde_json::from_str::<Reply>(&read_line(from).await)
+async fn read_reply<T: DeserializeOwned>(from: impl AsyncRead + Unpin) -> Result<T, Error> {
+    serde_json::from_str::<Reply<T>>(&read_line(from).await)
         .unwrap_or_else(|_| Err("the lab's process has ended".to_owned()))
         .map_err(Error::Daemon)
 }

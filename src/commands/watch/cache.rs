@@ -86,6 +86,7 @@ impl Cache {
         Self {
             scope: Scope {
                 namespace,
+                is_watched: true,
                 ..Scope::default()
             },
             health: health::start(&shared),

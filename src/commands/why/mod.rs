@@ -10,7 +10,7 @@ use super::scan;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
-use crate::analysis::model::{Discovery, Problem, Report, Resource, Subject};
+use crate::analysis::model::{ApiKind, Discovery, Problem, Report, Resource, Subject};
 use crate::analysis::report::{self, Explanation, Settings};
 use crate::analysis::saved;
 use crate::cluster::{
@@ -41,6 +41,10 @@ pub(crate) enum Error {
     NoSuchTypeInDump { name: String, hint: String },
     #[error("{0}")]
     Unread(Problem),
+    #[error(
+        "--load is for an HPA, a ScaledObject or a scalable object, and no load changes the count of a {0}"
+    )]
+    NoLoad(String),
     #[error("-A lists; to explain one object, give its namespace with -n")]
     OneInAllNamespaces,
 }
@@ -101,6 +105,24 @@ impl Reply {
 }
 
 pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
+    let reply = answer(question, settings).await?;
+    let has_no_count = |subject: &Subject| {
+        let kinds = consumers::all()
+            .filter(|it| !it.is_horizontal())
+            .filter_map(|it| it.kind);
+        kinds
+            .chain([ApiKind::NODE])
+            .any(|it| it.kind == subject.kind)
+    };
+    match &reply {
+        Reply::One(it) if settings.expected.load.is_some() && has_no_count(&it.subject) => {
+            Err(Error::NoLoad(it.subject.kind.clone()))
+        }
+        _ => Ok(reply),
+    }
+}
+
+async fn answer(question: &Question, settings: &Settings) -> Result<Reply, Error> {
     let asked = Asked::new(&question.words, question.all_namespaces)?;
     if !question.files.is_empty() {
         return dump::run(question, settings);

@@ -17,7 +17,7 @@ use super::document::{Document, ReadState, Reading};
 use super::wants::Wants;
 use super::yaml::Offset;
 use super::{Limit, Sources, extract, kustomize, sniff, template, text};
-use crate::analysis::model::{FileCounts, Inventory, Item, Problem, SharedLabels};
+use crate::analysis::model::{FileCounts, Inventory, Item, Problem, SharedParts};
 use file::DumpFile;
 use spool::Spool;
 use stream::{ListType, Stream, StreamError};
@@ -64,12 +64,12 @@ fn load(sources: &Sources, window: usize) -> Result<Inventory, DumpError> {
         batch_bytes: 0,
         without_kind: Spool::default(),
         with_custom_objects: Spool::default(),
-        labels: SharedLabels::default(),
+        shared: SharedParts::default(),
         kept: 0,
     };
     reader.read_all()?;
     let files = reader.files;
-    drop(reader.labels);
+    drop(reader.shared);
     let checked = files.iter().filter(|file| file.state == ReadState::Parsed);
     let checked = checked.count();
     inventory.files = Some(FileCounts {
@@ -102,7 +102,7 @@ struct Reader<'s> {
     batch_bytes: usize,
     without_kind: Spool<Label>,
     with_custom_objects: Spool<Label>,
-    labels: SharedLabels,
+    shared: SharedParts,
     /// The footprint of all that has been found.
     kept: usize,
 }
@@ -191,7 +191,7 @@ impl Reader<'_> {
             };
             self.kept += reading.found.footprint();
             for item in &mut reading.found.items {
-                self.kept -= self.labels.share(item);
+                self.kept -= self.shared.share(item);
                 if matches!(item, Item::Autoscaler(_) | Item::Pdb(_)) {
                     self.kept += ANSWER;
                 }

@@ -4,7 +4,11 @@ use super::{Package, Pin, Release, Source};
 
 pub(super) fn pin(package: Package) -> Pin {
     let programs: &[&str] = match package {
-        Package::Servers(_) => &["kube-apiserver", "kube-controller-manager"],
+        Package::Servers(_) => &[
+            "kube-apiserver",
+            "kube-controller-manager",
+            "kube-scheduler",
+        ],
         Package::Kubectl(_) => &["kubectl"],
         Package::Etcd(_) => &["etcd"],
     };

@@ -55,7 +55,12 @@ pub(super) fn server(release: Release, platform: Platform) -> Option<Pin> {
         &format!("kubernetes-server-v{version}-{platform}.tar.gz"),
         Source::Url(url),
         sha512,
-        &["kube-apiserver", "kube-controller-manager", "kubectl"],
+        &[
+            "kube-apiserver",
+            "kube-controller-manager",
+            "kube-scheduler",
+            "kubectl",
+        ],
     ))
 }
 

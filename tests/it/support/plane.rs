@@ -139,7 +139,16 @@ impl Plane {
     /// Starts the controller manager afresh, so that it knows the CRDs installed so far: a
     /// running HPA controller takes about 30 s to learn of one. It does not wait for a sync.
     pub fn restart_controllers(&self) {
-        self.ask(&json!({"start-controllers": CONTROLLERS}));
+        self.start_controllers(&CONTROLLERS);
+    }
+
+    /// In place of the usual ones.
+    pub fn start_controllers(&self, names: &[&str]) {
+        self.ask(&json!({"start-controllers": names}));
+    }
+
+    pub fn start_scheduler(&self) {
+        self.ask(&json!("start-scheduler"));
     }
 
     pub fn stop_api_server(&self) {

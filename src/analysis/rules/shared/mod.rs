@@ -1,5 +1,6 @@
 //! What several rules have in common. Nothing here knows a rule.
 
+mod ceilings;
 mod copies;
 mod live;
 mod objects;

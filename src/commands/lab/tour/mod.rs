@@ -4,7 +4,7 @@ mod console;
 mod error;
 mod script;
 
-use super::{Contents, Lab, Switch, controller_switched, load_set};
+use super::{Contents, Lab, Load, Switch, controller_switched, load_set};
 use crate::output::terminal;
 use crate::sandbox::{Binaries, Tool};
 use console::Console;
@@ -17,7 +17,7 @@ pub(crate) async fn run(binaries: &Binaries, transcript: Transcript) -> Result<(
     let binaries = &binaries.with_controllers().await?;
     let kubectl = binaries.tool(Tool::Kubectl).await?;
     terminal::say("starting a control plane for the tour");
-    let mut lab = Lab::start(binaries, &std::env::temp_dir(), Contents::Examples).await?;
+    let mut lab = Lab::start(binaries, &std::env::temp_dir(), &Contents::Examples).await?;
     let mut console = Console::new(transcript, kubectl, &lab.sandbox);
     for action in script::actions() {
         match action {
@@ -31,7 +31,7 @@ pub(crate) async fn run(binaries: &Binaries, transcript: Transcript) -> Result<(
             }
             Action::Load(load) => {
                 lab.metrics.set_load(load);
-                console.echo(&format!("load {load}"), &load_set(load))?;
+                console.echo(&format!("load {load}"), &load_set(Load::Cpu(load)))?;
             }
         }
     }
