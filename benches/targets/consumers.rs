@@ -16,12 +16,12 @@ use crate::watcher::Watcher;
 const PODS_OF_EACH: usize = 10;
 
 /// A Deployment or a Shard with its pods, its HPA and its PDB, as their controllers leave them.
-fn workload(number: usize) -> Vec<Value> {
+pub fn workload(number: usize, pods: usize) -> Vec<Value> {
     let (id, name) = (fill::id(0), format!("w{number}"));
     let (mut documents, target, owner) = if number.is_multiple_of(2) {
-        let status = json!({"observedGeneration": 1, "replicas": PODS_OF_EACH, "readyReplicas": PODS_OF_EACH});
+        let status = json!({"observedGeneration": 1, "replicas": pods, "readyReplicas": pods});
         let top = deployment(&id, &name)
-            .with("/spec/replicas", PODS_OF_EACH)
+            .with("/spec/replicas", pods)
             .with("/status", status);
         let set = (top.clone().with("/kind", "ReplicaSet"))
             .with("/metadata/ownerReferences", owned_by(to_deployment(&name)));
@@ -32,15 +32,15 @@ fn workload(number: usize) -> Vec<Value> {
             target.with("/kind", "ReplicaSet"),
         )
     } else {
-        let status = json!({"replicas": PODS_OF_EACH, "selector": format!("app={name}")});
+        let status = json!({"replicas": pods, "selector": format!("app={name}")});
         let shard = shard(&id)
             .with("/metadata/name", &*name)
-            .with("/spec/replicas", PODS_OF_EACH)
+            .with("/spec/replicas", pods)
             .with("/status", status);
         let target = reference(&id).with("/name", &*name);
         (vec![shard], target.clone(), target)
     };
-    documents.extend((0..PODS_OF_EACH).map(|index| {
+    documents.extend((0..pods).map(|index| {
         pod(&id, index)
             .with("/metadata/name", format!("{name}-{index}"))
             .with("/metadata/labels/app", &*name)
@@ -51,19 +51,19 @@ fn workload(number: usize) -> Vec<Value> {
     let holds = |kind, reason| json!({"type": kind, "status": "True", "reason": reason, "message": "", "lastTransitionTime": ago(600)});
     let cpu = json!({"name": "cpu", "current": {"averageUtilization": 80, "averageValue": "80m"}});
     let synced = json!({
-        "currentReplicas": PODS_OF_EACH, "desiredReplicas": PODS_OF_EACH,
+        "currentReplicas": pods, "desiredReplicas": pods,
         "currentMetrics": [{"type": "Resource", "resource": cpu}],
         "conditions": [holds("AbleToScale", "ReadyForNewScale"), holds("ScalingActive", "ValidMetricFound")],
     });
     let counted = json!({
-        "observedGeneration": 1, "expectedPods": PODS_OF_EACH, "currentHealthy": PODS_OF_EACH,
-        "desiredHealthy": PODS_OF_EACH - 1, "disruptionsAllowed": 1,
+        "observedGeneration": 1, "expectedPods": pods, "currentHealthy": pods,
+        "desiredHealthy": pods - 1, "disruptionsAllowed": 1,
         "conditions": [holds("DisruptionAllowed", "SufficientPods")],
     });
     let consumers = [
         hpa(&id)
             .with("/spec/scaleTargetRef", target)
-            .with("/spec/maxReplicas", 2 * PODS_OF_EACH)
+            .with("/spec/maxReplicas", 2 * pods)
             .with("/status", synced),
         pdb(&id)
             .with("/spec/selector/matchLabels/app", &*name)
@@ -77,7 +77,7 @@ fn workload(number: usize) -> Vec<Value> {
 
 fn workloads(plane: &Plane, numbers: Range<usize>) {
     fill::in_parallel(numbers.collect(), |&number| {
-        plane.install(&workload(number))
+        plane.install(&workload(number, PODS_OF_EACH))
     });
 }
 
@@ -95,9 +95,9 @@ fn reads_of_a_scan(plane: &Plane, workloads: usize) -> f64 {
     reads() - before
 }
 
-fn race_describe(plane: &Plane, name: &str) -> f64 {
+pub fn race_describe(plane: &Plane, name: &str, namespace: &str) -> f64 {
     let (mut why, mut describe) = (plane.scalecheck(), plane.kubectl());
-    let subject = [&format!("hpa/{name}"), "-n", "team-0"];
+    let subject = [&format!("hpa/{name}"), "-n", namespace];
     let [ours, theirs] = race(
         31,
         [
@@ -115,7 +115,7 @@ pub fn run(targets: &mut Targets) {
     for (name, kind) in [("w0", "a Deployment"), ("w1", "a custom resource")] {
         targets.at_most(
             &format!("300 CRDs, why on the HPA of {kind}, times the time of kubectl describe"),
-            race_describe(&plane, name),
+            race_describe(&plane, name, "team-0"),
             1.0,
         );
     }
@@ -130,7 +130,7 @@ pub fn run(targets: &mut Targets) {
         1.05,
     );
     println!("          among 200 workloads in its namespace:");
-    race_describe(&plane, "w0");
+    race_describe(&plane, "w0", "team-0");
     let [scan] = race(3, [("scan", plane.scalecheck().args(["scan", "-A"]))]);
     targets.at_most(
         "2,000 HPAs and 2,000 PDBs over 20,000 pods, peak MiB of scan",

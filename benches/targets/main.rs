@@ -1,7 +1,7 @@
 //! Measures the speed and memory targets, as ratios within one run.
 //!
 //! `cargo bench --bench targets [-- NAME...]`, where NAME is check, size, scan, consumers,
-//! prove, watch or dump.
+//! headroom, prove, watch or dump.
 
 #![allow(
     clippy::unwrap_used,
@@ -15,6 +15,7 @@ mod check;
 mod consumers;
 mod dump;
 mod fill;
+mod headroom;
 mod measure;
 mod prove;
 mod scan;
@@ -35,10 +36,11 @@ use measure::Targets;
 type Benchmark = (&'static str, fn(&mut Targets));
 
 /// `size` is last: it makes this process large, and the peak memory of a child starts from that.
-const BENCHMARKS: [Benchmark; 7] = [
+const BENCHMARKS: [Benchmark; 8] = [
     ("check", check::run),
     ("scan", scan::run),
     ("consumers", consumers::run),
+    ("headroom", headroom::run),
     ("prove", prove::run),
     ("watch", watch::run),
     ("dump", dump::run),

@@ -9,10 +9,6 @@ fn of(command: &str) -> &'static [Example] {
     match command {
         "scalecheck" => &[
             ("Why does this HPA not scale?", "why hpa/web -n shop"),
-            (
-                "Will they take three times the load?",
-                "why hpa -n shop --load 3x",
-            ),
             ("Will what this repository defines scale?", "check"),
             ("What in this cluster does not scale?", "scan -A"),
         ],
@@ -42,8 +38,8 @@ fn of(command: &str) -> &'static [Example] {
                 "why node/worker-1",
             ),
             (
-                "List every autoscaler, and keep what was read for a ticket",
-                "why -A --save saved.json",
+                "Will every autoscaler take three times the load?",
+                "why -A --load 3x",
             ),
         ],
         "scalecheck prove" => &[

@@ -7,7 +7,7 @@ use crate::analysis::decode::{Node, TypeMeta};
 use crate::analysis::model::CRD_KIND;
 
 /// The field by which each type is told, with its `apiVersion` and kind. The first that fits counts.
-const SHAPES: [(&[&str], &str, &str); 13] = [
+const SHAPES: [(&[&str], &str, &str); 16] = [
     (
         &["spec", "names", "plural"],
         "apiextensions.k8s.io/v1",
@@ -26,6 +26,13 @@ const SHAPES: [(&[&str], &str, &str); 13] = [
     (&["involvedObject"], "v1", "Event"),
     (&["spec", "containers"], "v1", "Pod"),
     (&["status", "nodeInfo"], "v1", "Node"),
+    (&["spec", "hard"], "v1", "ResourceQuota"),
+    (
+        &["spec", "persistentVolumeReclaimPolicy"],
+        "v1",
+        "PersistentVolume",
+    ),
+    (&["spec", "accessModes"], "v1", "PersistentVolumeClaim"),
     (&["spec", "jobTemplate"], "batch/v1", "CronJob"),
     (&["spec", "backoffLimit"], "batch/v1", "Job"),
     (

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::document::{Block, Document, Form, Lead, Summary};
-use crate::analysis::model::{ConsumerRow, Problem, Report, RuleId, State, Subject, span};
+use crate::analysis::model::{
+    ConsumerRow, Headroom, Problem, Report, RuleId, State, Subject, span,
+};
 
 /// A heading, then one line of cells for each row. A column that no row has is left out.
 pub(super) fn cells(rows: &[ConsumerRow]) -> Vec<Vec<String>> {
@@ -22,7 +24,10 @@ pub(super) fn cells(rows: &[ConsumerRow]) -> Vec<Vec<String>> {
             row.answer.cause.as_ref().map(RuleId::to_string)
         }),
         ("HEADROOM", false, |row| {
-            Some(row.headroom.as_ref()?.to_string())
+            // Room is no news of one that cannot use it.
+            let is_news =
+                |it: &&Headroom| row.answer.state != State::Failing || it.most < it.maximum;
+            Some(row.headroom.as_deref().filter(is_news)?.to_string())
         }),
         ("NEEDS", false, |row| {
             let load = row.load.as_ref()?;
@@ -65,7 +70,7 @@ pub(super) fn together(report: &Report) -> Block<'static> {
 fn caveats(rows: &[ConsumerRow]) -> Vec<String> {
     const MOST: usize = 5;
     let mut doubts: BTreeMap<&str, Vec<&ConsumerRow>> = BTreeMap::new();
-    for row in rows {
+    for row in rows.iter().filter(|it| it.answer.state != State::Failing) {
         let first = row.headroom.iter().filter_map(|it| it.doubts.first());
         first.for_each(|doubt| doubts.entry(doubt).or_default().push(row));
     }

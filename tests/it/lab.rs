@@ -37,7 +37,7 @@ impl Lab {
         self.folder().join("kubeconfig")
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = sandboxed();
         command
             .arg("lab")
@@ -144,7 +144,7 @@ fn an_empty_lab_runs_pods_completes_jobs_and_binds_claims() {
     assert_eq!(lab.kubectl("get crds -o name"), "");
     assert!(
         lab.complaint(&["controller", "on"])
-            .contains("this lab is empty")
+            .contains("this lab has no examples")
     );
 
     let claim = lab.parent.path().join("claim.json");

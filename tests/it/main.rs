@@ -17,6 +17,7 @@ mod diff;
 mod fix;
 mod formats;
 mod habits;
+mod headroom;
 mod ignore_files;
 mod init;
 mod inputs;

@@ -2,13 +2,13 @@
 
 mod advice;
 mod arithmetic;
-mod dumps;
+pub mod dumps;
 mod evictions;
 mod evidence;
 mod history;
-mod incidents;
+pub mod incidents;
 mod large;
-mod measured;
+pub mod measured;
 mod reads;
 mod requests;
 mod save;

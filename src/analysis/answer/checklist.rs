@@ -174,7 +174,9 @@ fn step(
             .map(|(finding, _)| format!("{} ({})", finding.message, finding.rule))
             .collect(),
         is_routine: here.is_empty()
-            && (detail.is_empty() || seen.is_routine && state == seen.state),
+            && (detail.is_empty()
+                || seen.is_routine && state == seen.state
+                || link == Link::Headroom && is_blocked),
         state,
         detail,
     })

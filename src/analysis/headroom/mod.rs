@@ -12,7 +12,6 @@ use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::crd::ScaleSubresource;
 use crate::analysis::model::{ApiKind, Direction, LimitKind, Object, SelectPolicy};
-use crate::analysis::placement::Refusal;
 use crate::analysis::workload::{NextPod, NoNextPod, Replicas};
 use volumes::Storage;
 
@@ -98,7 +97,7 @@ impl<'a> Context<'a> {
         let ratio = replicas
             .as_ref()
             .map_or(Ratio::ONE, |it| Ratio::of(self, it));
-        let (created, placed) = replicas
+        let (_, placed) = replicas
             .as_ref()
             .map_or((0, 0), Replicas::created_and_placed);
         let (mut reach, mut of_pods) = (Reach::default(), Vec::new());
@@ -109,6 +108,7 @@ impl<'a> Context<'a> {
                     .filter_map(|it| it.most)
                     .fold(ENDLESS, i64::min);
                 let mut growth = Growth::new(self, object, &pod, ratio.pods_for(wanted));
+                of_pods.extend(growth.refusal());
                 of_pods.extend(growth.quotas());
                 // Nothing asks for more than the quota, and so no more nodes need be read.
                 if maximum.is_none() {
@@ -117,16 +117,17 @@ impl<'a> Context<'a> {
                 }
                 of_pods.extend(growth.volumes());
                 if meta.origin.is_stored() {
-                    of_pods.extend(growth.nodes(&mut reach.to_read));
-                    of_pods.extend(growth.unread_policies());
+                    let of_nodes = growth.nodes(&mut reach.to_read);
+                    let start = if of_nodes.is_empty() {
+                        "the nodes have room, and "
+                    } else {
+                        ""
+                    };
+                    let unread = growth.unread_policies().map(|it| format!("{start}{it}"));
+                    of_pods.extend(of_nodes);
+                    of_pods.extend(unread.map(|words| Ceiling::doubt(pod.created, words)));
                     reach.is_by_template = pod.siblings.is_empty();
                 }
-            }
-            Err(NoNextPod::Refused(Refusal::Violates(name, objection))) => {
-                let words = format!("the LimitRange {name} refuses new pods, as {objection}");
-                let help =
-                    format!("set that within what the LimitRange {name} allows, or widen it");
-                of_pods.push(Ceiling::exact(LimitKind::LimitRange, created, words).help(help));
             }
             Err(other) => of_pods.push(Ceiling::doubt(placed, other.words(object))),
         }
@@ -153,7 +154,7 @@ impl NoNextPod {
     fn words(&self, object: &Object) -> String {
         let meta = &object.meta;
         match self {
-            Self::Refused(Refusal::TwoDefaults(resource)) => {
+            Self::TwoDefaults(resource) => {
                 format!(
                     "two LimitRanges give {resource} different defaults, and a pod may get either"
                 )
@@ -161,7 +162,7 @@ impl NoNextPod {
             Self::Unlike => {
                 format!("the pods of {meta} differ, and only its operator knows which comes next")
             }
-            _ => format!("no pod of {meta} was seen"),
+            Self::Unseen => format!("no pod of {meta} was seen"),
         }
     }
 }
@@ -177,19 +178,26 @@ impl<'g, 'a> Growth<'g, 'a> {
         }
     }
 
-    /// A dump that has none of these is taken to be of a namespace with none.
-    fn unread_policies(&self) -> Option<Ceiling> {
+    fn refusal(&self) -> Option<Ceiling> {
+        let (name, objection) = self.pod.refusal.as_ref()?;
+        let words = format!("the LimitRange {name} refuses new pods, as {objection}");
+        let help = format!("set that within what the LimitRange {name} allows, or widen it");
+        Some(Ceiling::exact(LimitKind::LimitRange, self.pod.created, words).help(help))
+    }
+
+    /// A dump that has a quota is taken to have them all. Its pods show what a LimitRange gave them.
+    fn unread_policies(&self) -> Option<String> {
+        let (cx, meta) = (self.cx, &self.object.meta);
         let kinds = [
             (ApiKind::QUOTA, "quotas"),
             (ApiKind::LIMIT_RANGE, "LimitRanges"),
         ];
-        let mut kinds = kinds.into_iter().filter(|_| self.cx.cluster().is_some());
-        let (_, name) =
-            kinds.find(|(kind, _)| self.cx.knows(*kind, &self.object.meta, None).is_err())?;
-        Some(Ceiling::doubt(
-            self.pod.created,
-            format!("the {name} were not seen"),
-        ))
+        if cx.cluster().is_none() {
+            return (!cx.has_quotas()).then(|| "no quotas were saved".to_owned());
+        }
+        let mut kinds = kinds.into_iter();
+        let (_, name) = kinds.find(|(kind, _)| cx.knows(*kind, meta, None).is_err())?;
+        Some(format!("the {name} were not seen"))
     }
 }
 

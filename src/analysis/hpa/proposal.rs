@@ -96,7 +96,9 @@ impl<'a> Proposal<'a> {
             tolerance: 0.0,
         };
         let proposal = match pods {
-            _ if !metric.reads_pods() => plain.of_total(seen),
+            _ if !metric.reads_pods() => {
+                plain.of_total(total_behind(reading.value, seen.reported), seen)
+            }
             Some(pods) if metric.is_of_each_pod() => plain.of_each_pod(reading, pods, seen),
             Some(pods) if seen.count > 0 => {
                 let ready = pods.iter().filter(|pod| pod.is_ready);
@@ -135,7 +137,13 @@ impl<'a> Proposal<'a> {
             value,
             average: None,
         };
-        Some(Self::new(metric, reading, None, seen)?.count)
+        let proposal = Self::new(metric, reading, None, seen)?;
+        if metric.reads_pods() {
+            return Some(proposal.count);
+        }
+        // This value is exact, and not an average that was rounded up.
+        let total = i128::from(value.0) * i128::from(count);
+        Some(proposal.of_total(total, seen)?.count)
     }
 
     /// The ratio times these pods, unless it is within the tolerance.
@@ -156,12 +164,9 @@ impl<'a> Proposal<'a> {
     }
 
     /// It goes by the current count, where all others go by the desired one.
-    fn of_total(self, seen: Snapshot<'_>) -> Option<Self> {
+    fn of_total(self, total: i128, seen: Snapshot<'_>) -> Option<Self> {
         let reported = Some(seen.reported).filter(|&count| count > 0)?;
-        let (total, target) = (
-            total_behind(self.value, reported) as f64,
-            self.target.0 as f64,
-        );
+        let (total, target) = (total as f64, self.target.0 as f64);
         let ratio = total / (target * reported as f64);
         let proposal = Self { ratio, ..self }.times(reported, seen);
         let count = if proposal.is_tolerated() {

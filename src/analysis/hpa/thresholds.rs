@@ -150,6 +150,13 @@ mod tests {
                 "above 33 a replica",
                 "at 15 a replica or less",
             ),
+            (
+                Goal::AverageValue,
+                41,
+                3,
+                "above 45.1 a replica",
+                "at 27.333 a replica or less",
+            ),
             (Goal::Value, 30, 20, "above 33", "below 27"),
         ] {
             let expected = (grows.to_owned(), Some(shrinks.to_owned()));

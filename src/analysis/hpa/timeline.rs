@@ -193,7 +193,7 @@ mod tests {
         );
         let window = json!({"scaleUp": {"stabilizationWindowSeconds": 120}});
         assert_eq!(run(6.0, None, window), (6, 120));
-        assert_eq!(run(6.0, Some(100), Value::Null), (7, 60));
+        assert_eq!(run(6.0, Some(100), Value::Null), (6, 60));
         assert_eq!(
             run(6.0, None, json!({"scaleUp": {"selectPolicy": "Disabled"}})),
             (2, 0)

@@ -23,6 +23,7 @@ pub(crate) struct Policies<'a> {
     objects: HashMap<(Place<'a>, &'a str), Vec<&'a Object>>,
     /// The manifests of workloads, where there are quotas.
     workloads: HashMap<Place<'a>, Vec<&'a Object>>,
+    has_quotas: bool,
     /// What those draw on a limit of the quota beside them, once that is worked out.
     drawn: RefCell<HashMap<*const QuotaLimit, i128>>,
 }
@@ -61,6 +62,7 @@ impl<'a> Policies<'a> {
         Self {
             objects,
             workloads,
+            has_quotas,
             drawn: RefCell::default(),
         }
     }
@@ -83,6 +85,11 @@ impl<'a> Context<'a> {
         let found = objects.get(&(Place::Beside(None, from.origin.unit()), name));
         let found = found.into_iter().flatten();
         found.filter_map(|it| it.capacity.as_deref()).collect()
+    }
+
+    /// In whatever namespace.
+    pub(crate) fn has_quotas(&self) -> bool {
+        self.policies.has_quotas
     }
 
     pub(crate) fn quotas(&self, from: &'a Meta) -> Vec<(&'a Meta, &'a Quota)> {

@@ -81,7 +81,7 @@ impl<'n> Surroundings<'_, 'n> {
             rules.find(|(_, (stop, _))| matches!(stop, Stop::Spread(_)) && stops.contains(stop));
         match spread {
             Some((rule, (Stop::Spread(key), names))) => self.uneven(rule, key, names, &stops),
-            _ => self.full(&stops),
+            _ => self.full(&stops, layout),
         }
     }
 
@@ -113,7 +113,10 @@ impl<'n> Surroundings<'_, 'n> {
             let subject = subject.map_or(count.to_string(), str::to_owned);
             format!("{subject} {}", self.predicate(stop, count))
         };
-        listed(tally.iter().map(clause))
+        let (named, rest) = tally.split_at(if tally.len() > 3 { 2 } else { tally.len() });
+        let rest = rest.iter().map(|(_, count)| count).sum::<usize>();
+        let rest = (rest > 0).then(|| format!("{rest} are closed for other reasons"));
+        listed(named.iter().map(clause).chain(rest))
     }
 
     fn predicate(&self, stop: &Stop<'n>, nodes: usize) -> String {
@@ -125,19 +128,23 @@ impl<'n> Surroundings<'_, 'n> {
             Stop::Tainted(key) => format!("{has} the taint {key}"),
             Stop::Volume(claim) => format!("cannot reach the volume of {claim}"),
             Stop::Unlabelled(key) => format!("{has} no label {key} to spread over"),
+            Stop::Affinity(HOSTNAME) => format!("{has} no pod that its pod affinity asks for"),
             Stop::Affinity(key) => {
                 format!(
-                    "{is} not in the {} that its pod affinity asks for",
+                    "{is} in a {} with no pod that its pod affinity asks for",
                     domain_word(key)
                 )
             }
-            Stop::AntiAffinity(key) => format!(
-                "{is} closed by its pod anti-affinity within a {}",
-                domain_word(key)
-            ),
+            Stop::AntiAffinity(HOSTNAME) => format!("{has} a pod that its anti-affinity avoids"),
+            Stop::AntiAffinity(key) => {
+                format!(
+                    "{is} in a {} with a pod that its anti-affinity avoids",
+                    domain_word(key)
+                )
+            }
             Stop::Spread(key) => format!("{is} closed by its topology spread over {key}"),
             Stop::Repelled(other) => format!("{is} closed by the pod anti-affinity of {other}"),
-            Stop::HostPort(port) => format!("{has} the host port {port} only once"),
+            Stop::HostPort(port) => format!("{has} the host port {port} in use"),
             Stop::Lacks("pods") => {
                 format!("{} the kubelet's limit of pods", verb("reaches", "reach"))
             }
@@ -150,7 +157,7 @@ impl<'n> Surroundings<'_, 'n> {
         }
     }
 
-    fn full(&self, stops: &[Stop<'n>]) -> Shortage {
+    fn full(&self, stops: &[Stop<'n>], layout: &Layout<'n>) -> Shortage {
         let usable = stops.iter().enumerate().filter(|(_, it)| !is_lasting(it));
         let hosts = self.hosts(usable.clone().map(|(node, _)| node));
         let (of_usable, place) = (Self::tally(usable.map(|(_, it)| it)), self.place(&hosts));
@@ -168,8 +175,18 @@ impl<'n> Surroundings<'_, 'n> {
         );
         let mut words = match of_usable.as_slice() {
             [] => format!("it may use no node, as {others}"),
-            [(Stop::AntiAffinity(HOSTNAME), _)] => {
-                format!("its pod anti-affinity allows one pod a node, and it may use {nodes}")
+            [(own @ Stop::AntiAffinity(key), _)]
+                if layout.sources.iter().any(|(it, _)| it == *own) =>
+            {
+                let word = domain_word(key);
+                let domains = BTreeSet::from_iter(hosts.iter().map(|host| host.label(key))).len();
+                let spread = match *key {
+                    HOSTNAME => String::new(),
+                    _ => format!(" in {domains} of those"),
+                };
+                format!(
+                    "its pod anti-affinity allows one pod a {word}, and it may use {nodes}{spread}"
+                )
             }
             [_] => self.clauses(&of_usable, Some(&usable)),
             _ => format!("of {usable}, {}", self.clauses(&of_usable, None)),
@@ -217,12 +234,17 @@ impl<'n> Surroundings<'_, 'n> {
                 format!("its {}", counted(nodes, "node")),
             ),
         };
+        let of_its = if tally.len() > 1 {
+            format!("of {its} ")
+        } else {
+            String::new()
+        };
         let is_shut = tally
             .iter()
             .all(|(stop, _)| matches!(stop, Stop::Tainted(_) | Stop::Cordoned));
         Shortage {
             words: format!(
-                "{domain} stops at {}, as {}, and its topology spread keeps each other {word} within {skew} of that",
+                "{domain} stops at {}, as {of_its}{}, and its topology spread keeps each other {word} within {skew} of that",
                 counted(floor, "pod"),
                 self.clauses(&tally, Some(&its))
             ),

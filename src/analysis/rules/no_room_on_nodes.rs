@@ -38,7 +38,7 @@ pub(super) const RULE: Rule = Rule {
             ),
         ],
         fault: ("allocatable: {cpu: '4'", "allocatable: {cpu: '2'"),
-        finds: "it can have 2 of its 3 pods: the one node that it may use runs out of CPU at 1000m a pod",
+        finds: "it can have at most 2 of its 3 pods: the one node that it may use runs out of CPU at 1000m a pod",
         effect: "under load the count goes higher, and no more pods come",
     },
     check,

@@ -13,6 +13,8 @@ pub(crate) struct NextPod<'a> {
     pub(crate) labels: &'a Labels,
     /// With the defaults of the LimitRanges.
     pub(crate) spec: Cow<'a, PodSpec>,
+    /// The name of a LimitRange that refuses it, and what that objects to.
+    pub(crate) refusal: Option<(String, String)>,
     /// The object with the template that it is made from, if there is one.
     pub(crate) workload: Option<&'a Object>,
     /// The active pods that it would join.
@@ -27,7 +29,8 @@ pub(crate) enum NoNextPod {
     Unseen,
     /// The pods of a custom resource differ, and only its operator knows which comes next.
     Unlike,
-    Refused(Refusal),
+    /// Two LimitRanges give this resource different defaults.
+    TwoDefaults(String),
 }
 
 impl<'a> Context<'a> {
@@ -65,17 +68,25 @@ impl<'a> Context<'a> {
             (None, None) => return Err(NoNextPod::Unseen),
         };
         let ranges = self.limit_ranges(&workload.unwrap_or(object).meta);
+        let mut refusal = None;
         if !ranges.is_empty() {
-            let is_resized =
-                (self.autoscalers_of(&object.meta)).any(|it| !it.autoscaler.is_horizontal());
+            let mut written = PodSpec::clone(&spec);
+            let mut autoscalers = self.autoscalers_of(&object.meta);
+            let is_resized = autoscalers.any(|it| !it.autoscaler.is_horizontal());
             // The pod may have its amounts from a LimitRange that has changed since.
             if let Some((_, template)) = template.filter(|_| newest.is_some() && !is_resized) {
                 let defaults = ranges.iter().flat_map(|(_, it)| it.default_requests.iter());
                 for (resource, _) in defaults {
-                    forget_defaults(spec.to_mut(), &template.spec, resource);
+                    forget_defaults(&mut written, &template.spec, resource);
                 }
             }
-            spec = Cow::Owned(admitted(&spec, &ranges).map_err(NoNextPod::Refused)?);
+            match admitted(&written, &ranges) {
+                Ok(filled) => spec = Cow::Owned(filled),
+                Err(Refusal::Violates(range, objection)) => refusal = Some((range, objection)),
+                Err(Refusal::TwoDefaults(resource)) => {
+                    return Err(NoNextPod::TwoDefaults(resource));
+                }
+            }
         }
         let (created, placed) = replicas
             .as_ref()
@@ -84,6 +95,7 @@ impl<'a> Context<'a> {
             model,
             labels,
             spec,
+            refusal,
             workload,
             siblings,
             created,

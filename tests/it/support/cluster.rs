@@ -23,9 +23,11 @@ pub fn collection(document: &Value) -> String {
         .as_str()
         .map(|name| format!("/namespaces/{name}"))
         .unwrap_or_default();
-    let plural = kind
-        .strip_suffix('y')
-        .map_or(format!("{kind}s"), |stem| format!("{stem}ies"));
+    let plural = match kind.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None if kind.ends_with('s') => format!("{kind}es"),
+        None => format!("{kind}s"),
+    };
     format!("/{root}/{api_version}{namespace}/{plural}")
 }
 

@@ -34,7 +34,7 @@ impl With for Value {
         });
         match (value.into(), parent) {
             (value, Value::Array(members)) => members.push(value),
-            (Value::Null, parent) => drop(parent.as_object_mut().unwrap().remove(last)),
+            (Value::Null, parent) => drop(parent.as_object_mut().map(|it| it.remove(last))),
             (value, parent) => parent[last] = value,
         }
         self

@@ -13,12 +13,12 @@ fn help(ran: &Ran, rule: &str) -> String {
     text(&found[0]["help"]).to_owned()
 }
 
-/// The help for an HPA that stays at 2 with this use of CPU.
-fn held(bound: &str, percent: i64, change: impl FnOnce(&mut Vec<Value>)) -> String {
+/// The help for an HPA that is overloaded at its maximum of 2.
+fn held(change: impl FnOnce(&mut Vec<Value>)) -> String {
     let [crd, shard, first, second, hpa] = healthy();
-    let current = json!({"averageUtilization": percent, "averageValue": format!("{percent}m")});
+    let current = json!({"averageUtilization": 400, "averageValue": "400m"});
     let hpa = hpa
-        .under("/spec", bound, 2)
+        .with("/spec/maxReplicas", 2)
         .with("/status/currentMetrics/0/resource/current", current);
     let mut documents = vec![crd, shard, first, second, hpa];
     change(&mut documents);
@@ -26,17 +26,8 @@ fn held(bound: &str, percent: i64, change: impl FnOnce(&mut Vec<Value>)) -> Stri
 }
 
 #[test]
-fn a_metric_that_looks_idle_is_no_reason_to_lower_the_minimum() {
-    let help = held("minReplicas", 10, |_| {});
-    assert!(
-        help.starts_with("nothing") && help.contains("can look idle"),
-        "{help}"
-    );
-}
-
-#[test]
 fn a_higher_maximum_is_advised_only_where_more_replicas_help() {
-    assert!(held("maxReplicas", 400, |_| {}).starts_with("raise maxReplicas"));
+    assert!(held(|_| {}).starts_with("raise maxReplicas"));
     let stranger = |documents: &mut Vec<Value>| {
         let owner = owned_by(reference(ID).with("/name", "b"));
         documents.push(
@@ -46,13 +37,13 @@ fn a_higher_maximum_is_advised_only_where_more_replicas_help() {
                 .with("/metadata/ownerReferences", owner),
         );
     };
-    assert!(held("maxReplicas", 400, stranger).starts_with("first have the selector"));
+    assert!(held(stranger).starts_with("first have the selector"));
     let bounded = |documents: &mut Vec<Value>| {
         documents[0] = documents[0]
             .take()
             .under(SPEC, "properties/replicas/maximum", 2);
     };
-    assert!(held("maxReplicas", 400, bounded).contains("allows at most 2"));
+    assert!(held(bounded).contains("allows at most 2"));
 }
 
 #[test]

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::measured::{GROUP, MEASURED, placed, record_metric, record_usage, remove, synced, why};
+use super::measured::{
+    GROUP, MEASURED, asked_for, placed, record_metric, record_usage, remove, synced, why,
+};
 use crate::support::docs::*;
 use crate::support::random::{self, Random};
 use crate::support::run::text;
@@ -104,18 +106,6 @@ fn case(random: &mut Random, namespace: &str) -> Vec<Value> {
         .with("/spec/metrics", metrics)
         .with("/spec/behavior", (!random.one_in(4)).then_some(behavior));
     [shard].into_iter().chain(pods).chain([hpa]).collect()
-}
-
-/// The count that the controller tried to write, else the one that it left.
-fn asked_for(hpa: &Value) -> i64 {
-    let conditions = hpa["status"]["conditions"].as_array().unwrap();
-    let refused = conditions
-        .iter()
-        .find_map(|it| text(&it["message"]).split_once("asked for "));
-    refused.map_or(
-        hpa["status"]["desiredReplicas"].as_i64().unwrap(),
-        |(_, count)| count.parse().unwrap(),
-    )
 }
 
 #[test]

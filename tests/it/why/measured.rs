@@ -145,3 +145,15 @@ pub fn remove(hpa: &Value) {
 pub fn why(arguments: &str) -> Ran {
     MEASURED.scalecheck().run(&format!("why {arguments}"))
 }
+
+/// The count that the controller tried to write, else the one that it left.
+pub fn asked_for(hpa: &Value) -> i64 {
+    let conditions = hpa["status"]["conditions"].as_array().unwrap();
+    let refused = conditions
+        .iter()
+        .find_map(|it| text(&it["message"]).split_once("asked for "));
+    refused.map_or(
+        hpa["status"]["desiredReplicas"].as_i64().unwrap(),
+        |(_, count)| count.parse().unwrap(),
+    )
+}

@@ -11,7 +11,7 @@ use crate::support::plane::{Plane, wait_for};
 use crate::support::run::{Run, text};
 
 #[test]
-fn it_gets_one_crd_and_lists_only_in_the_subjects_namespace() {
+fn it_gets_one_crd_and_lists_only_the_nodes_outside_the_subjects_namespace() {
     let front = Front::new(installed(), |_| None);
     front
         .scalecheck()
@@ -29,7 +29,7 @@ fn it_gets_one_crd_and_lists_only_in_the_subjects_namespace() {
     );
     let mut lists = requests.iter().filter(|it| it.contains("limit="));
     assert!(
-        lists.all(|it| it.contains("/namespaces/healthy/")),
+        lists.all(|it| it.contains("/namespaces/healthy/") || it.contains("/v1/nodes?")),
         "{requests:#?}"
     );
     let mut writes = requests.iter().filter(|it| !it.starts_with("GET"));
