@@ -82,7 +82,11 @@ fn checklist(chain: &[Step], style: Style) -> Block<'static> {
         .iter()
         .position(|step| step.state == LinkState::Broken);
     let checks = shown.into_iter().enumerate().map(|(index, step)| {
-        let detail = std::iter::once(&step.detail).filter(|detail| !detail.is_empty());
+        // With no detail, the faults stand in its place.
+        let seen = match step.detail.is_empty() {
+            true => [&step.faults[..], &step.more].concat(),
+            false => [std::slice::from_ref(&step.detail), &step.more, &step.faults].concat(),
+        };
         Check {
             name: step.link.title().to_owned(),
             state: match step.state {
@@ -96,11 +100,7 @@ fn checklist(chain: &[Step], style: Style) -> Block<'static> {
             },
             is_marked: first_broken == Some(index),
             seconds: None,
-            seen: detail
-                .chain(&step.more)
-                .chain(&step.faults)
-                .cloned()
-                .collect(),
+            seen,
         }
     });
     Block::Checklist(Checklist {

@@ -49,7 +49,7 @@ pub(crate) struct Proposal<'a> {
     /// The number of pods that the ratio is multiplied by.
     pods: i64,
     /// How many of them have no sample that counts, and whether they are taken to be idle.
-    assumed: Option<(usize, bool)>,
+    pub(super) assumed: Option<(usize, bool)>,
     /// The tolerance on the ratio's side of 1.
     tolerance: f64,
 }

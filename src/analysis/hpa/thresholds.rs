@@ -99,7 +99,8 @@ impl<'a> Decision<'a> {
 
     /// What to change, where the count stays although the winning metric is off its target.
     pub(crate) fn why_it_stays(&self) -> Option<&'static str> {
-        let winner = Some(&self.winner).filter(|it| it.count == self.count && !it.is_floor)?;
+        let winner = Some(&self.winner)
+            .filter(|it| it.count == self.count && !it.is_floor && it.assumed.is_none())?;
         let can_grow = self.count < self.hpa.maximum.as_ref()?.value;
         let can_shrink = self.count > self.hpa.minimum.as_ref()?.value;
         let is_rounded_up = can_shrink && winner.value < winner.target && !winner.is_tolerated();

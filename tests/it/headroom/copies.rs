@@ -62,7 +62,7 @@ fn a_copy_has_the_pods_where_they_were_calls_no_other_host_and_can_be_drained() 
 
     let lab = Lab::new();
     up(&lab, &documents)
-        .complains("3 nodes, 1 workload, 3 pods, 1 quota, 1 HPA and 1 PDB")
+        .complains("3 nodes, 1 workload, 1 CRD, 3 pods, 1 quota, 1 HPA, 1 PDB")
         .complains("so that nothing calls another host: MutatingWebhookConfiguration (1), the nodes' addresses")
         .complains("LimitRange/odd in saved is left out");
     let all = items(

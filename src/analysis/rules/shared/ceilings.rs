@@ -40,12 +40,17 @@ impl Rule {
     ) -> Option<Finding> {
         let (autoscaler, object) = (target.autoscaler, target.object()?);
         let (minimum, maximum) = (autoscaler.minimum.as_ref()?, autoscaler.maximum.as_ref()?);
+        let count = cx.replicas(object).map_or(0, |it| it.desired);
         let (effect, instead) = match ceiling.most {
             Some(most) if most < minimum.value => (
                 format!(
                     "it cannot even hold its {} of {}",
                     minimum.key, minimum.value
                 ),
+                String::new(),
+            ),
+            Some(most @ 1..) if count > most => (
+                format!("the count is {count} already, and no more pods come"),
                 String::new(),
             ),
             Some(most @ 1..) => (

@@ -160,7 +160,7 @@ impl Copy {
         copy.add_workloads(&dump);
         copy.add_policies(&dump);
         copy.add_autoscalers(&dump);
-        if copy.objects.is_empty() {
+        if copy.summary().is_empty() {
             return Err(Error::NothingToCopy);
         }
         copy.add_namespaces(&dump);
@@ -190,17 +190,21 @@ impl Copy {
 
     /// "3 nodes, 2 workloads, 7 pods, 1 quota, 2 HPAs and 0 PDBs".
     pub(crate) fn summary(&self) -> String {
-        let count = |kind: ApiKind, noun| counted(self.each(kind.kind).count(), noun);
-        let workloads = self.objects.get(&Stage::Workloads).map_or(0, Vec::len);
-        format!(
-            "{}, {}, {}, {}, {} and {}",
-            count(ApiKind::NODE, "node"),
-            counted(workloads, "workload"),
-            count(ApiKind::POD, "pod"),
-            count(ApiKind::QUOTA, "quota"),
-            count(ApiKind::HPA, "HPA"),
-            count(ApiKind::PDB, "PDB")
-        )
+        let count = |kind: ApiKind| self.each(kind.kind).count();
+        let counts = [
+            (count(ApiKind::NODE), "node"),
+            (
+                self.objects.get(&Stage::Workloads).map_or(0, Vec::len),
+                "workload",
+            ),
+            (count(ApiKind::CRD), "CRD"),
+            (count(ApiKind::POD), "pod"),
+            (count(ApiKind::QUOTA), "quota"),
+            (count(ApiKind::HPA), "HPA"),
+            (count(ApiKind::PDB), "PDB"),
+        ];
+        let some = counts.into_iter().filter(|(count, _)| *count > 0);
+        Vec::from_iter(some.map(|(count, noun)| counted(count, noun))).join(", ")
     }
 
     fn add_nodes(&mut self, dump: &Dump) {
@@ -341,7 +345,9 @@ impl Copy {
             )
         };
         let (calling, idle) = (words(calling), words(idle));
-        let addresses = self.has_nodes().then(|| "the nodes' addresses".to_owned());
+        let mut nodes = dump.of(ApiKind::NODE);
+        let has_addresses = nodes.any(|it| it.at(&["status", "addresses"]).is_some());
+        let addresses = has_addresses.then(|| "the nodes' addresses".to_owned());
         let calling = Vec::from_iter(calling.into_iter().chain(addresses)).join(", ");
         let remarks = [
             (!calling.is_empty())
