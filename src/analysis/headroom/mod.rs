@@ -34,6 +34,11 @@ impl<'a> Context<'a> {
     pub(crate) fn reach<'t>(&self, target: &'t ScaleTarget<'a>) -> Option<&'t Reach> {
         let work_out = || {
             let (autoscaler, object) = (target.autoscaler, target.object()?);
+            // Placement is costly, and one answer rests on no autoscaler of another namespace.
+            let asked = self.inventory.asked.as_ref();
+            if asked.is_some_and(|it| it.namespace != autoscaler.meta.namespace) {
+                return None;
+            }
             let maximum = autoscaler.maximum.as_ref();
             let maximum =
                 maximum.filter(|it| target.reaches && (1..=ENDLESS).contains(&it.value))?;

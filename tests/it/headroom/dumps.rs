@@ -99,6 +99,28 @@ fn one_that_rests_at_its_minimum_with_room_is_ok() {
 }
 
 #[test]
+fn a_count_that_is_past_its_room_already_is_not_told_to_act_sooner() {
+    let mut web = service("web", requesting("1"));
+    let waiting = (2..6).map(|number| {
+        (web[2]
+            .clone()
+            .with("/metadata/name", format!("web-{number}")))
+        .with("/spec/nodeName", Value::Null)
+        .with("/status", json!({"phase": "Pending"}))
+    });
+    let waiting = Vec::from_iter(waiting);
+    web[0] = (web[0].take().with("/spec/replicas", 6)).with("/status/replicas", 6);
+    let busy = json!({"averageUtilization": 240, "averageValue": "2400m"});
+    web[1] = (web[1].take().with("/status/currentReplicas", 6))
+        .with("/status/desiredReplicas", 6)
+        .with("/status/currentMetrics/0/resource/current", busy);
+    let ran = why("hpa/web -o json", &cluster("1", &[web, waiting]))
+        .prints("the count is 6 already, and no more pods come")
+        .prints("4 pods unready or unmeasured");
+    assert!(!ran.out.contains("act sooner"), "{}", ran.out);
+}
+
+#[test]
 fn the_pool_or_the_zone_that_is_full_is_named() {
     let mut documents = cluster("2", &[service("web", requesting("1"))]);
     for node in &mut documents[..3] {

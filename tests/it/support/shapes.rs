@@ -32,7 +32,7 @@ fn on(autoscaler: Value, name: &str) -> Value {
     named(autoscaler, name).with("/spec/scaleTargetRef", to_deployment(name))
 }
 
-pub const SHAPES: [Shape; 11] = [
+pub const SHAPES: [Shape; 12] = [
     Shape {
         name: "Deployments with their HPAs",
         write: |tree, count| {
@@ -41,6 +41,21 @@ pub const SHAPES: [Shape; 11] = [
             })
         },
         finds: "replicas-contested",
+    },
+    Shape {
+        name: "Deployments with their HPAs under one quota",
+        write: |tree, count| {
+            one_stream(tree, count, |n| {
+                let name = format!("w{n}");
+                let quota = json!({
+                    "apiVersion": "v1", "kind": "ResourceQuota",
+                    "metadata": {"name": "team", "namespace": "a"}, "spec": {"hard": {"pods": count}},
+                });
+                let own = [deployment("a", &name), on(hpa("a"), &name)];
+                own.into_iter().chain((n == 0).then_some(quota)).collect()
+            })
+        },
+        finds: "quota-too-small",
     },
     Shape {
         name: "ScaledObjects with their HPAs",
