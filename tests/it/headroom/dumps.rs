@@ -147,7 +147,8 @@ fn the_pool_or_the_zone_that_is_full_is_named() {
 #[test]
 fn what_a_dump_lacks_lowers_the_least_and_is_said() {
     let whole = cluster("4", &[service("web", requesting("100m"))]);
-    let cases: [(&dyn Fn(&Value) -> bool, _); 4] = [
+    type IsLeftOut<'a> = &'a dyn Fn(&Value) -> bool;
+    let cases: [(IsLeftOut<'_>, _); 4] = [
         (&|it| it["kind"] == "Node", "the nodes were not seen"),
         (
             &|it| it["metadata"]["name"] == "node-1",
