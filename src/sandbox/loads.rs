@@ -56,6 +56,12 @@ fn is_among(pod: &Value, namespace: &str, selector: &Selector) -> bool {
         && selector.matches(&decode::labels(pod, &["metadata", "labels"]))
 }
 
+/// How many of the running pods share a copied load. One at the least.
+fn bearers(running: &[Value], namespace: &str, selector: Option<&Selector>) -> f64 {
+    let bears = |pod: &&Value| selector.is_some_and(|it| is_among(pod, namespace, it));
+    running.iter().filter(bears).count().max(1) as f64
+}
+
 /// A pod that nothing owns has a whole load to itself.
 fn owner(pod: &Value) -> &Value {
     let metadata = &pod["metadata"];
@@ -69,8 +75,9 @@ impl Loads {
         for pod in running {
             *sharers.entry(owner(pod)).or_default() += 1;
         }
+        let copied_on = self.copied_on(running);
         move |pod| {
-            let copied = self.copied_on(pod, running);
+            let copied = copied_on(pod);
             let cpu = self.of_owner(pod, *sharers.get(owner(pod)).unwrap_or(&1));
             let sidecars = pod.items_at(&["spec", "initContainers"]).into_iter();
             let sidecars = sidecars.filter(|it| it["restartPolicy"] == "Always");
@@ -114,44 +121,40 @@ impl Loads {
         Millicores(fixed.map(|(_, cpu)| cpu.0).max().unwrap_or(load / sharers))
     }
 
-    /// A pod's share of the copied loads, by resource and container.
-    fn copied_on(&self, pod: &Value, running: &[Value]) -> HashMap<(&str, &str), f64> {
-        let mut shares = HashMap::new();
-        for (load, selector) in &self.copied {
-            if let (
-                Measure::Use {
-                    resource,
-                    containers,
-                },
-                Some(selector),
-                Some(factor),
-            ) = (&load.measure, selector, self.factor)
-                && is_among(pod, &load.namespace, selector)
-            {
-                let pods = running
-                    .iter()
-                    .filter(|it| is_among(it, &load.namespace, selector));
-                let pods = pods.count().max(1) as f64;
-                let each = containers
-                    .iter()
-                    .map(|(name, total)| ((&**resource, &**name), factor.of(*total) / pods));
-                shares.extend(each);
-            }
+    /// Gives a pod's share of the copied loads, by resource and container.
+    fn copied_on<'l>(
+        &'l self,
+        running: &'l [Value],
+    ) -> impl Fn(&Value) -> HashMap<(&'l str, &'l str), f64> + 'l {
+        let borne = self.copied.iter().filter_map(|(load, selector)| {
+            let Measure::Use {
+                resource,
+                containers,
+            } = &load.measure
+            else {
+                return None;
+            };
+            let (factor, selector) = self.factor.zip(selector.as_ref())?;
+            let pods = bearers(running, &load.namespace, Some(selector));
+            let each = containers.iter();
+            let each = each.map(|(name, total)| ((&**resource, &**name), factor.of(*total) / pods));
+            Some((&load.namespace, selector, Vec::from_iter(each)))
+        });
+        let borne = Vec::from_iter(borne);
+        move |pod| {
+            let own = borne
+                .iter()
+                .filter(|(namespace, pods, _)| is_among(pod, namespace, pods));
+            own.flat_map(|(.., each)| each.iter().copied()).collect()
         }
-        shares
     }
 
     /// The value of the external metric with this index, in thousandths.
     pub(super) fn external(&self, index: usize, running: &[Value]) -> Option<i64> {
         let (load, selector) = self.copied.get(index)?;
-        let pods = selector.iter().flat_map(|selector| {
-            running
-                .iter()
-                .filter(|it| is_among(it, &load.namespace, selector))
-        });
         let value = match load.measure {
             Measure::Total(total) => total,
-            Measure::Shared(total) => total / pods.count().max(1) as f64,
+            Measure::Shared(total) => total / bearers(running, &load.namespace, selector.as_ref()),
             Measure::Use { .. } => return None,
         };
         Some(self.factor.unwrap_or(LoadFactor::PRESENT).of(value).round() as i64)

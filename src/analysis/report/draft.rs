@@ -232,14 +232,10 @@ impl Draft {
         types.sort_by(|a, b| row_order(a).cmp(&row_order(b)));
         copies::fold_rows(&mut types);
         rows.sort_unstable_by(|a, b| consumer_order(a).cmp(&consumer_order(b)));
-        let shown = HashSet::<_>::from_iter(
-            together
-                .iter()
-                .take(1)
-                .flat_map(|_| &rows)
-                .map(|it| &it.subject),
-        );
-        together.retain(|it| it.consumers.iter().any(|subject| shown.contains(subject)));
+        if !together.is_empty() {
+            let shown = HashSet::<_>::from_iter(rows.iter().map(|it| &it.subject));
+            together.retain(|it| it.consumers.iter().any(|subject| shown.contains(subject)));
+        }
         together.sort_by(|a, b| (&a.context, &a.message).cmp(&(&b.context, &b.message)));
         not_checked.sort();
         not_checked.dedup();

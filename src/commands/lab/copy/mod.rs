@@ -188,7 +188,7 @@ impl Copy {
         self.each(ApiKind::NODE.kind).next().is_some()
     }
 
-    /// "3 nodes, 2 workloads, 7 pods, 1 quota, 2 HPAs and 0 PDBs".
+    /// "3 nodes, 2 workloads, 7 pods, 2 HPAs". It leaves out what it has none of.
     pub(crate) fn summary(&self) -> String {
         let count = |kind: ApiKind| self.each(kind.kind).count();
         let counts = [
