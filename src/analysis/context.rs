@@ -9,6 +9,7 @@ use crate::analysis::manifests::Overlays;
 use crate::analysis::model::{
     Capability, Index, Inventory, Meta, Name, Object, Pod, ScalePath, Selector,
 };
+use crate::analysis::node_autoscaler::NodeScaling;
 use crate::analysis::pdb::{PodOwners, Selection};
 use crate::analysis::placement::{Fleets, Policies};
 use crate::analysis::workload::{EventIndex, PodIndex, Scaled};
@@ -28,6 +29,7 @@ pub(crate) struct Context<'a> {
     pub(super) by_target: Index<'a, usize>,
     pub(super) fleets: Fleets<'a>,
     pub(super) policies: Policies<'a>,
+    pub(crate) node_scaling: NodeScaling<'a>,
     overlays: Overlays<'a>,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Context<'a> {
             overlays: Overlays::new(inventory),
             fleets: Fleets::new(&lookup),
             policies: Policies::new(&lookup),
+            node_scaling: NodeScaling::new(&lookup),
             lookup,
             expected,
             pods,

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use super::exit::{CommandResult, Exit, block_on};
-use super::flags::{Judging, Listing, OneCluster, Recursive};
-use crate::analysis::model::{LoadFactor, State, Threshold};
+use super::flags::{Judging, Listing, OneCluster, Recursive, selector};
+use crate::analysis::model::{LoadFactor, Selector, State, Threshold};
 use crate::commands::why::{self, Question, Reply};
-use crate::output::{explanation, states, terminal};
+use crate::output::{explanation, nodes, states, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// An HPA, ScaledObject, VPA, PDB, node or scalable object. With no name, every autoscaler or
-    /// PDB of the type is listed
-    #[arg(value_name = "TYPE[/NAME]", num_args = 1..=2, required_unless_present_any = ["filename", "all_namespaces"])]
+    /// An HPA, ScaledObject, VPA, PDB, scalable object, pod, node or NodePool. With no name, every
+    /// autoscaler, PDB or node of the type is listed; nodes can also be named, as many as you like
+    #[arg(value_name = "TYPE[/NAME]", num_args = 1.., required_unless_present_any = ["filename", "all_namespaces"])]
     target: Vec<String>,
     /// Answer from saved objects in this file or folder, and ask no cluster; - is standard input
     /// (repeatable)
@@ -23,10 +23,13 @@ pub(super) struct Args {
     /// List those of every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// List the nodes with these labels
+    #[arg(short = 'l', long, value_parser = selector)]
+    selector: Option<Selector>,
     /// Answer for this multiple of the present load, such as 3x
     #[arg(long, value_name = "FACTOR", allow_hyphen_values = true)]
     load: Option<LoadFactor>,
-    /// Also try dry-run writes through /scale
+    /// Also try dry-run writes through /scale, or for nodes dry-run evictions
     #[arg(long)]
     probe: bool,
     /// Save what the answer read to this file, which is safe to share; -f gives the same answer from it
@@ -50,6 +53,7 @@ pub(super) fn run(args: Args) -> CommandResult {
         files: args.filename,
         cluster: args.cluster.options(),
         all_namespaces: args.all_namespaces,
+        selector: args.selector,
         probe: args.probe,
         save: args.save,
     };
@@ -67,6 +71,20 @@ pub(super) fn run(args: Args) -> CommandResult {
                     State::Unknown => return Ok(Exit::Incomplete),
                     _ => (exit, explanation.is_failing()),
                 }
+            }
+            Reply::Nodes(report) => {
+                let document = nodes::document(&report, judge.style);
+                let result = args.output.show(&report, document, judge.style);
+                report.notices.iter().for_each(terminal::warn);
+                let mut answers = report
+                    .nodes
+                    .iter()
+                    .map(|it| &it.answer)
+                    .chain([&report.answer]);
+                (
+                    judge.conclude(&result, &report.findings, &report.problems)?,
+                    answers.any(|it| it.state == State::Failing),
+                )
             }
             Reply::Rows(report) => {
                 let result = args

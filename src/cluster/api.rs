@@ -146,6 +146,14 @@ impl Connection {
         self.write(Method::POST, JSON, path, object).await
     }
 
+    /// For a request to which 429 is an answer, and no call to wait.
+    pub(super) async fn create_once(&self, path: &str, object: &Value) -> Result<(), ApiError> {
+        let (header, body) = ((header::CONTENT_TYPE, JSON), object.to_string().into());
+        self.send_up_to(1, Method::POST, path, header, body)
+            .await
+            .map(drop)
+    }
+
     pub(super) async fn replace(&self, path: &str, object: &Value) -> Result<Value, ApiError> {
         self.write(Method::PUT, JSON, path, object).await
     }
@@ -195,6 +203,18 @@ impl Connection {
         header: (header::HeaderName, &str),
         body: Vec<u8>,
     ) -> Result<Bytes, ApiError> {
+        self.send_up_to(MOST_TRIES, method, path, header, body)
+            .await
+    }
+
+    async fn send_up_to(
+        &self,
+        most_tries: u32,
+        method: Method,
+        path: &str,
+        header: (header::HeaderName, &str),
+        body: Vec<u8>,
+    ) -> Result<Bytes, ApiError> {
         let _slot = self
             .slots
             .acquire()
@@ -206,7 +226,7 @@ impl Connection {
             header,
             gzip: self.gzip,
             body,
-            most_tries: MOST_TRIES,
+            most_tries,
         };
         let deadline = self
             .timeout

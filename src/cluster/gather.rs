@@ -353,7 +353,12 @@ impl Scanner<'_> {
             let exists = known
                 .iter()
                 .any(|it| it.kind == key.kind && it.name == *name)
-                || key.kind.is_node() && !self.inventory.pods.is_empty();
+                || key.kind.is_node()
+                    && self
+                        .inventory
+                        .pods
+                        .iter()
+                        .any(|it| it.node.as_deref() == Some(name));
             if !exists && self.facts.covers_object(&key).is_ok() {
                 let place = namespace
                     .map(|namespace| format!(" in the namespace {namespace}"))

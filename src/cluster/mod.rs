@@ -7,6 +7,7 @@ mod client;
 mod connect;
 mod credentials;
 mod discovery;
+mod evictions;
 mod gather;
 mod kubeconfig;
 mod list;

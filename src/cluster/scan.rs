@@ -13,7 +13,8 @@ use super::{
     ApiError, Connection, NameError, Need, Progress, Purpose, Scope, adopt, crd_resource, resolve,
 };
 use crate::analysis::model::{
-    ApiKind, ClusterFacts, Fragment, GroupKind, Inventory, Item, NotChecked, Problem, Resource,
+    ApiKind, ClusterFacts, Fragment, GroupKind, Inventory, Item, Load, NotChecked, Problem,
+    Resource,
 };
 
 /// What stops a scan before it has anything to report.
@@ -66,6 +67,7 @@ impl Scan {
         );
         scanner.resolve_targets()?;
         scanner.inventory.asked = scanner.scope.subject();
+        scanner.inventory.asked_nodes = scanner.scope.nodes(self.selector.as_ref());
         match crds {
             Ok(crds) => scanner.take(crds),
             Err(error) => scanner.fetch_crds_by_name(&error).await,
@@ -73,8 +75,10 @@ impl Scan {
         scanner.follow_plan().await;
         scanner.confirm_what_is_missing().await;
         scanner.catch_rival().await;
-        if self.probe {
-            scanner.probe().await;
+        match (self.probe, &scanner.inventory.asked_nodes) {
+            (true, Some(_)) => scanner.probe_evictions().await,
+            (true, None) => scanner.probe().await,
+            (false, _) => {}
         }
         if self.probe || self.purpose != Purpose::Survey {
             scanner.review_access().await;
@@ -115,6 +119,8 @@ impl Scanner<'_> {
             self.scope.purpose == Purpose::Answer
                 && !kind.is_built_in()
                 && ApiKind::of(kind).is_none()
+                // Of Karpenter's types, only the one that is asked about needs its scale paths.
+                && (Load::of(kind).is_none() || self.scope.takes(kind))
         };
         let names = kinds
             .filter(is_custom)

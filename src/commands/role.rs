@@ -57,7 +57,7 @@ fn rule(
     )
 }
 
-/// A ClusterRole as YAML. `probe` adds what `scan --probe` needs, which is a right to write.
+/// A ClusterRole as YAML. `probe` adds what `--probe` needs, which are rights to write and to evict.
 pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> String {
     let mut scalable: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for resource in discovery
@@ -89,6 +89,7 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
         "  resourceNames: [{}]\n",
         Value::from(CLUSTER_AUTOSCALER_STATUS.1)
     );
+    role += &rule("", [ApiKind::SERVICE.plural], &["get"]);
     for (group, plurals) in scalable {
         if group.contains('.') {
             role += &rule(group, plurals.iter().copied(), READ);
@@ -106,6 +107,7 @@ pub(crate) fn read_role(discovery: &Discovery, name: &str, probe: bool) -> Strin
             &["create"],
         );
         role += &rule("", ["serviceaccounts"], &["list"]);
+        role += &rule("", ["pods/eviction"], &["create"]);
     }
     role
 }

@@ -44,7 +44,9 @@ fn is_rule_set(kind: &GroupKind) -> bool {
 
 /// Whether a CRD says which fields of such an object are kept.
 fn needs_its_crd(kind: &GroupKind) -> bool {
-    !kind.is_built_in() && !consumers::has_kind(kind) && Load::of(kind).is_none()
+    !kind.is_built_in()
+        && !consumers::has_kind(kind)
+        && Load::of(kind).is_none_or(|it| it == Load::NodePools)
 }
 
 impl Wants {

@@ -2,9 +2,10 @@
 
 use super::Style;
 use super::document::{Block, Check, Checklist, Document, Form, Item, Lead, Summary};
-use crate::analysis::answer::{Eviction, EvictionOutcome, LinkState, Quote, Step};
-use crate::analysis::model::Problem;
-use crate::analysis::report::Explanation;
+use crate::analysis::answer::{LinkState, Quote, Step};
+use crate::analysis::drain::EvictionOutcome;
+use crate::analysis::model::{Problem, listed, sentence};
+use crate::analysis::report::{Eviction, Explanation};
 
 pub(crate) fn document(explanation: &Explanation, style: Style) -> Document<'static> {
     let answer = &explanation.answer;
@@ -17,7 +18,35 @@ pub(crate) fn document(explanation: &Explanation, style: Style) -> Document<'sta
         ..Item::default()
     });
     let conditions = explanation.conditions.chunk_by(|a, b| a.of == b.of);
+    let keeps = explanation
+        .removal
+        .iter()
+        .flat_map(|it| it.keeps.iter().skip(1));
+    // The answer has room for three reasons, and for three nodes of each.
+    let ruled_out = &explanation.ruled_out;
+    let ruled_out = ruled_out
+        .iter()
+        .filter(|_| style.verbose || ruled_out.len() > 3)
+        .map(|it| {
+            let nodes = if style.verbose {
+                it.nodes.join(", ")
+            } else {
+                listed(&it.nodes)
+            };
+            format!("{nodes} {}", it.reason)
+        });
     let blocks = vec![
+        Block::list(
+            "Besides",
+            Form::Titled,
+            explanation.besides.iter().map(|it| sentence(it)),
+        ),
+        Block::list(
+            "What else keeps nodes",
+            Form::Titled,
+            keeps.map(|it| sentence(&it.reason)),
+        ),
+        Block::list("Nodes that are ruled out", Form::Titled, ruled_out),
         Block::list("Fixes, in order", Form::Numbered, fixes),
         checklist(&explanation.chain, style),
         Block::Table {
@@ -134,6 +163,7 @@ fn evictions(explanation: &Explanation, style: Style) -> Vec<Vec<String>> {
                 EvictionOutcome::Waits => "waits",
                 EvictionOutcome::NeedsFlag => "needs a flag",
                 EvictionOutcome::Unknown => "unknown",
+                EvictionOutcome::Stuck => "stuck",
                 EvictionOutcome::Refused => "refused",
             };
             vec![

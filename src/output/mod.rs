@@ -11,6 +11,7 @@ mod junit;
 pub(crate) mod kubectl;
 mod layout;
 mod markdown;
+pub(crate) mod nodes;
 pub(crate) mod openmetrics;
 mod report;
 pub(crate) mod rules;

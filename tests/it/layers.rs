@@ -24,13 +24,15 @@ const LAYERS: [&[&str]; 12] = [
 ];
 
 /// The only crates that `analysis/` may use.
-const PURE_CRATES: [&str; 8] = [
+const PURE_CRATES: [&str; 10] = [
+    "fastrand",
     "jiff",
     "memchr",
     "proptest",
     "regex",
     "serde",
     "serde_json",
+    "serde_saphyr",
     "strsim",
     "thiserror",
 ];

@@ -15,6 +15,7 @@ use crate::analysis::model::{
 };
 use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{Cause, Causes};
+use crate::analysis::workload::{Waiting, WaitingPods};
 
 const MANIFEST: &str = "No fault was found, and a manifest does not show how it fares. Ask \
                         `scalecheck why` on the cluster.";
@@ -124,6 +125,14 @@ impl<'a> Chain<'a> {
 
     pub(crate) fn decision(&self) -> Option<Decision<'a>> {
         self.cx.decision(self.route.driver()?)
+    }
+
+    /// Why a pod of what it scales has no node, if one has none.
+    pub(crate) fn waiting(&self) -> Option<Waiting> {
+        let mut pods = self.cx.replicas(self.route.scaled?.object)?.pods;
+        pods.retain(|it| it.unplaced().is_some());
+        let pod = self.cx.most_telling(&pods)?;
+        Some(WaitingPods::new(self.cx).explain(pod, pod.unplaced()?))
     }
 
     pub(crate) fn headroom(&self) -> Option<Headroom> {

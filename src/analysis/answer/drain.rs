@@ -1,338 +1,387 @@
-//! What `kubectl drain` would meet on a node. Nothing is evicted to find out.
+//! The state of a drain: whether it ends, and at what cost.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-
-use serde::Serialize;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use super::Chain;
 use super::chain::Conclusion;
 use crate::analysis::context::Context;
+use crate::analysis::drain::{Chance, Drain, Drains, EvictionOutcome, HookHold, Passage};
 use crate::analysis::model::{
-    Answer, ApiKind, Filter, NotChecked, Phase, Pod, Problem, State, Subject, Unread, counted,
-    listed, size,
+    Answer, ApiKind, Filter, Finding, Impact, Load, NotChecked, Pdb, Problem, RuleId, State,
+    Unread, counted, listed, sentence,
 };
 use crate::analysis::pdb::PdbPods;
-use crate::analysis::rules::{Cause, Causes};
+use crate::analysis::rules::{self, Cause, Causes};
 
-/// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum EvictionOutcome {
-    /// A drain leaves it where it is.
-    Stays,
-    Allowed,
-    /// It may go, once others of its PDB have been replaced.
-    Waits,
-    NeedsFlag,
-    Unknown,
-    Refused,
+/// A PDB's own answer, and its faults.
+type PdbState<'a> = Rc<(Answer, Vec<Cause<'a>>)>;
+
+/// The answers about the nodes of one cluster.
+pub(crate) struct DrainAnswers<'a> {
+    cx: &'a Context<'a>,
+    causes: &'a Causes<'a>,
+    pub(crate) drains: Drains<'a>,
+    pdbs: HashMap<*const Pdb, PdbState<'a>>,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Eviction {
-    pub(crate) pod: Subject,
-    pub(crate) outcome: EvictionOutcome,
-    pub(crate) reason: String,
-    /// The PDBs that select it.
-    pub(crate) pdbs: Vec<Subject>,
+pub(crate) struct DrainAnswer<'a> {
+    pub(crate) drain: Drain<'a>,
+    /// What the rules on drains find, the worst first.
+    pub(crate) own: Vec<Finding>,
+    /// Which of those the answer tells.
+    pub(crate) told: Option<usize>,
+    /// The faults of the PDBs that refuse an eviction.
+    pub(crate) of_pdbs: Vec<Cause<'a>>,
+    /// What changes the state and is no finding, in words that hold for any node.
+    pub(crate) remarks: Vec<(State, String)>,
+    pub(crate) conclusion: Conclusion,
+    /// Whether it hangs wherever the replacements go.
+    pub(crate) is_blocked: bool,
 }
 
-impl Eviction {
-    pub(crate) fn is_held_like(&self, other: &Self) -> bool {
-        (&self.pod.namespace, &self.outcome, &self.reason)
-            == (&other.pod.namespace, &other.outcome, &other.reason)
+/// Something that keeps a drain from being known to end.
+struct Gap {
+    /// For this node, and for any.
+    words: String,
+    remark: String,
+    unread: Option<Unread>,
+}
+
+impl Gap {
+    fn new(words: String, unread: Option<Unread>) -> Self {
+        Self {
+            remark: words.clone(),
+            words,
+            unread,
+        }
     }
 }
 
-/// What a drain of one node would meet.
-pub(crate) struct Drain<'a> {
-    /// Each pod of the node, the worst first. Each is judged as if it were the first to go.
-    pub(crate) evictions: Vec<Eviction>,
-    /// The faults of the PDBs that refuse an eviction.
-    pub(crate) causes: Vec<Cause<'a>>,
-    pub(crate) conclusion: Conclusion,
-    /// What a dump does not have.
-    pub(crate) lacking: Vec<NotChecked>,
+/// "2 of its 3 pods", and "For Pod/a in b, …".
+fn share(drain: &Drain<'_>, first: &Passage<'_>) -> (String, String) {
+    let alike = drain.pods.iter().filter(|it| it.outcome == first.outcome);
+    let share = match drain.pods.len() {
+        1 => "its one pod".to_owned(),
+        all => format!("{} of its {all} pods", alike.count()),
+    };
+    (
+        share,
+        format!("For {}, {}.", first.pod.meta.subject(), first.reason),
+    )
 }
 
-/// PDBs of several namespaces in one file were saved from them all.
-fn has_all_pdbs(cx: &Context<'_>) -> bool {
-    let mut namespaces = HashMap::new();
-    let mut metas = cx.inventory.pdbs.iter().map(|pdb| &pdb.meta);
-    cx.cluster().is_none()
-        && metas.any(|meta| {
-            *namespaces
-                .entry(meta.origin.file_name())
-                .or_insert(&meta.namespace)
-                != &meta.namespace
-        })
+fn tell(finding: &Finding) -> String {
+    format!("{}. {}", finding.message, sentence(&finding.harm.effect))
 }
 
-/// `seen` is whether the PDBs of its namespace are known.
-fn by_pdbs<'a>(
-    pod: &'a Pod,
-    pdbs: &[PdbPods<'a>],
-    seen: Result<(), &Unread>,
-    node: &str,
-) -> (EvictionOutcome, String) {
-    let name = |of: &PdbPods<'_>| of.pdb.meta.subject().short();
-    match (pdbs, seen) {
-        _ if pod.phase != Phase::Running => (
-            EvictionOutcome::Allowed,
-            "no PDB holds a pod that does not run".to_owned(),
-        ),
-        (_, Err(Unread::NotSaved(_))) => (
-            EvictionOutcome::Unknown,
-            "the dump has no PDB of its namespace, and the cluster may have some".to_owned(),
-        ),
-        (_, Err(unread)) => (EvictionOutcome::Unknown, unread.to_string()),
-        ([], _) => (EvictionOutcome::Allowed, "no PDB selects it".to_owned()),
-        ([of], _) if of.refusal()(pod) => {
-            let numbers = of
-                .budget()
-                .map(|budget| format!(" ({budget})"))
-                .unwrap_or_default();
-            (
-                EvictionOutcome::Refused,
-                format!("{} allows no eviction{numbers}", name(of)),
-            )
+fn with_outcome<'d, 'a>(drain: &'d Drain<'a>, outcome: EvictionOutcome) -> Option<&'d Passage<'a>> {
+    drain.pods.iter().find(|it| it.outcome == outcome)
+}
+
+/// What makes a drain that ends wait, or take a flag.
+fn delays(drain: &Drain<'_>) -> impl Iterator<Item = (State, String)> {
+    let flagged = drain
+        .pods
+        .iter()
+        .filter(|it| it.outcome == EvictionOutcome::NeedsFlag);
+    let flags = BTreeSet::from_iter(flagged.map(|it| match it.pod.meta.owner {
+        None => "kubectl drain takes --force, for pods that have no owner",
+        Some(_) => "kubectl drain takes --delete-emptydir-data, and then that data is lost",
+    }));
+    let wait = with_outcome(drain, EvictionOutcome::Waits)
+        .map(|_| "the drain waits while a PDB lets pods go a few at a time, or a deletion ends");
+    flags
+        .into_iter()
+        .chain(wait)
+        .map(|it| (State::Limited, it.to_owned()))
+}
+
+impl<'a> DrainAnswers<'a> {
+    pub(crate) fn new(cx: &'a Context<'a>, causes: &'a Causes<'a>) -> Self {
+        Self {
+            cx,
+            causes,
+            drains: Drains::new(cx),
+            pdbs: HashMap::new(),
         }
-        ([of], _) if !pod.is_ready() => (
-            EvictionOutcome::Allowed,
-            format!("{} lets a pod go that is not ready", name(of)),
-        ),
-        ([of], _) => {
-            let here = of
-                .selection
-                .active()
-                .filter(|it| it.is_ready() && it.node.as_deref() == Some(node))
-                .count();
-            let allowed = of.budget().map_or(0, |budget| budget.allowed);
-            let outcome = if size(here) > allowed {
-                EvictionOutcome::Waits
-            } else {
-                EvictionOutcome::Allowed
+    }
+
+    fn state_of(&mut self, of: PdbPods<'a>) -> PdbState<'a> {
+        let work_out = || {
+            let chain = Chain::of_pdb(self.cx, self.causes, of);
+            Rc::new((chain.conclude().answer, chain.causes))
+        };
+        self.pdbs.entry(of.pdb).or_insert_with(work_out).clone()
+    }
+
+    /// The first is the one to tell.
+    fn gaps(&self, node: &str, drain: &Drain<'a>) -> Vec<Gap> {
+        let (cx, mut gaps) = (self.cx, Vec::new());
+        let on_node = Filter::Node(node.to_owned());
+        let pods = cx
+            .cluster()
+            .map(|it| it.covers(&ApiKind::POD.group_kind(), None, Some(&on_node)));
+        let unseen = match pods {
+            None if drain.pods.is_empty() => Some("The dump has none of its pods"),
+            Some(Err(_)) => Some("Its pods were not all read"),
+            _ => None,
+        };
+        gaps.extend(unseen.map(|it| {
+            Gap::new(
+                format!("{it}, so nothing shows what a drain would meet."),
+                None,
+            )
+        }));
+        let unknown = drain
+            .pods
+            .iter()
+            .filter(|it| it.outcome == EvictionOutcome::Unknown);
+        let mut seen = HashSet::new();
+        gaps.extend(unknown.filter(|it| seen.insert(&it.reason)).map(|passage| {
+            let (share, first) = share(drain, passage);
+            let probe = match (&passage.hook, &passage.unread_pdbs) {
+                (Some(HookHold::MayRefuse(_)), None) => {
+                    " On the cluster, --probe asks it with dry runs."
+                }
+                _ => "",
             };
+            Gap {
+                words: format!("Nothing shows whether {share} may be evicted. {first}{probe}"),
+                remark: format!(
+                    "Nothing shows whether some pods may be evicted: {}.{probe}",
+                    passage.reason
+                ),
+                unread: passage.unread_pdbs.clone(),
+            }
+        }));
+        let mut going = drain.pods.iter().filter(|it| !it.stays());
+        let unready = drain.host.and_then(|it| it.info.unready.as_ref());
+        if let Some(unready) = unready.filter(|it| !it.is_silent && going.clone().next().is_some())
+        {
+            let words = format!(
+                "Its kubelet reports a fault ({}), and may not stop the pods that are evicted.",
+                unready.quoted
+            );
+            gaps.push(Gap::new(words, None));
+        }
+        let is_probed = |it: &Passage<'_>| {
+            cx.cluster()
+                .is_some_and(|all| all.evictions.contains_key(&it.pod.meta.key()))
+        };
+        let unread = cx.cluster().and_then(|cluster| {
+            Load::Admission
+                .kinds()
+                .find_map(|it| cluster.covers(&it.group_kind(), None, None).err())
+        });
+        if let Some(unread) = unread.filter(|_| !going.all(is_probed)) {
+            let words = format!("Nothing shows whether a webhook refuses evictions: {unread}.");
+            gaps.push(Gap::new(words, Some(unread)));
+        }
+        gaps
+    }
+
+    pub(crate) fn of(&mut self, node: &str) -> DrainAnswer<'a> {
+        let drain = self.drains.of(node);
+        let mut own = rules::of_drain(&drain);
+        own.sort_by_key(|it| std::cmp::Reverse((it.impact_on_state(), it.level)));
+        let refused = Vec::from_iter(drain.pods.iter().filter(|it| it.is_refused_by_pdb));
+        let (mut seen, mut blockers) = (HashSet::new(), Vec::new());
+        for &passage in &refused {
+            for &of in passage
+                .pdbs
+                .iter()
+                .filter(|it| seen.insert(std::ptr::from_ref(it.pdb)))
+            {
+                blockers.push((passage, self.state_of(of)));
+            }
+        }
+        let blocker = blockers.iter().rev().max_by_key(|(_, it)| it.0.state);
+        let has_two = refused.iter().any(|it| it.pdbs.len() > 1);
+        let is_stopped = |it: &Passage<'_>| {
+            it.stuck.is_some()
+                || matches!(it.hook, Some(HookHold::Down(..) | HookHold::Refused(..)))
+        };
+        let is_stopped = drain.pods.iter().any(is_stopped);
+
+        let mut gaps = self.gaps(node, &drain);
+        let may_wait = drain
+            .pods
+            .iter()
+            .any(|it| !it.pdbs.is_empty() && it.outcome > EvictionOutcome::Allowed);
+        let has_cost = !own.is_empty()
+            || drain
+                .pods
+                .iter()
+                .any(|it| it.outcome > EvictionOutcome::Allowed);
+        let doubt = drain.doubt.as_ref().map(|unread| {
+            let words = format!("Nothing shows that each replacement finds a node: {unread}.");
+            Gap::new(words, Some(unread.clone()))
+        });
+        // With no PDB to wait for them, it ends wherever they go.
+        let (doubt, side_doubt) = match may_wait || !has_cost {
+            true => (doubt, None),
+            false => (None, doubt),
+        };
+        gaps.extend(doubt);
+
+        let by_pdb = |state, fate: &str, (first, of_pdb): &(&Passage<'_>, PdbState<'_>)| {
+            let (share, first) = share(&drain, first);
+            let text = format!("A drain {fate}, as {share} cannot be evicted. {first}");
+            (state, of_pdb.0.cause.clone(), text, None)
+        };
+        let by_own = |state, lead: &str, finding: &Finding| {
             (
-                outcome,
+                state,
+                Some(finding.rule.clone()),
+                format!("{lead}{}", tell(finding)),
+                Some(0),
+            )
+        };
+        let fatal = own
+            .first()
+            .filter(|it| it.impact_on_state() == Some(Impact::Fails));
+        let holds_for_good = blocker.filter(|(_, it)| it.0.state != State::Limited);
+        let is_held = has_two || drain.hang == Chance::Sure;
+        let (state, cause, mut text, told) = match (fatal, holds_for_good, blocker, gaps.first()) {
+            (Some(finding), ..) if is_stopped => by_own(State::Failing, "A drain hangs: ", finding),
+            (_, Some(blocker), ..) if is_held => by_pdb(State::Failing, "hangs", blocker),
+            (Some(finding), ..) => by_own(State::Failing, "A drain hangs: ", finding),
+            (.., Some(blocker), _) if is_held => by_pdb(State::Failing, "hangs", blocker),
+            (_, Some(blocker), ..) if drain.hang == Chance::Maybe => {
+                by_pdb(State::Unknown, "may hang", blocker)
+            }
+            _ if drain.hang > Chance::Never => {
+                let state = if is_held {
+                    State::Failing
+                } else {
+                    State::Unknown
+                };
+                match own.first() {
+                    Some(finding) => by_own(state, "A drain may hang: ", finding),
+                    None => (
+                        state,
+                        None,
+                        "A drain may hang, as a PDB comes to allow no eviction.".to_owned(),
+                        None,
+                    ),
+                }
+            }
+            (.., Some(gap)) => (State::Unknown, None, gap.words.clone(), None),
+            (.., Some(blocker), _) => by_pdb(State::Limited, "has to wait", blocker),
+            _ => ends(&drain, own.first()),
+        };
+        if let Some(doubt) = side_doubt.as_ref().filter(|_| state == State::Limited) {
+            text = format!("{text} {}", doubt.words);
+        }
+        let failed_reads = gaps.iter().filter_map(|gap| match &gap.unread {
+            Some(Unread::Failed(gap)) if state == State::Unknown => Some(Problem::new(&gap.reason)),
+            _ => None,
+        });
+        let unknown = gaps.iter().map(|it| (State::Unknown, it.remark.clone()));
+        let unknown = unknown.chain(side_doubt.map(|it| (State::Limited, it.remark)));
+        DrainAnswer {
+            conclusion: Conclusion {
+                failed_reads: failed_reads.collect(),
+                answer: Answer {
+                    state,
+                    cause,
+                    text: text.into(),
+                },
+            },
+            remarks: unknown.chain(delays(&drain)).collect(),
+            of_pdbs: blockers
+                .iter()
+                .flat_map(|(_, it)| it.1.iter().copied())
+                .collect(),
+            is_blocked: is_stopped || has_two,
+            drain,
+            own,
+            told,
+        }
+    }
+}
+
+/// The answer for a drain that ends, with the first thing that it costs.
+fn ends(
+    drain: &Drain<'_>,
+    cost: Option<&Finding>,
+) -> (State, Option<RuleId>, String, Option<usize>) {
+    let delay = match drain.pods.first().map(|it| (it.outcome, share(drain, it))) {
+        Some((EvictionOutcome::NeedsFlag, (share, first))) => Some(format!(
+            "kubectl drain stops at {share} unless it is given a flag. {first}"
+        )),
+        Some((EvictionOutcome::Waits, (share, first))) => {
+            Some(format!("A drain has to wait for {share}. {first}"))
+        }
+        _ => None,
+    };
+    let staying = drain.pods.iter().filter(|it| it.stays()).count();
+    let (state, text) = match (&delay, cost) {
+        (Some(delay), _) => (State::Limited, delay.clone()),
+        (None, Some(cost)) => (State::Limited, format!("A drain ends, but {}", tell(cost))),
+        _ if drain.pods.is_empty() => (
+            State::Ok,
+            "It has no pod, so nothing blocks its drain.".to_owned(),
+        ),
+        _ => {
+            let placed = match drain
+                .pods
+                .iter()
+                .any(|it| !it.stays() && it.pod.is_active())
+            {
+                true => {
+                    " Each replacement fits on another node, and no workload loses all its ready pods."
+                }
+                false => "",
+            };
+            let going = counted(drain.pods.len() - staying, "pod");
+            (
+                State::Ok,
                 format!(
-                    "{} allows {} at a time, and has {} here",
-                    name(of),
-                    counted(allowed, "eviction"),
-                    counted(here, "pod")
+                    "Nothing blocks its drain: {going} can be evicted, and {staying} would stay.{placed}"
                 ),
             )
         }
-        _ => (
-            EvictionOutcome::Refused,
-            format!(
-                "{} select it, and the eviction API takes only one PDB",
-                listed(pdbs.iter().map(name))
-            ),
-        ),
-    }
-}
-
-fn eviction<'a>(
-    pod: &'a Pod,
-    pdbs: &[PdbPods<'a>],
-    seen: Result<(), &Unread>,
-    node: &str,
-) -> Eviction {
-    let pdbs = Vec::from_iter(pdbs.iter().copied().filter(|of| of.pdb.selects(pod)));
-    let (owner, is_active) = (pod.meta.owner.as_deref(), pod.is_active());
-    let said = |outcome, reason: &str| (outcome, reason.to_owned());
-    let (outcome, reason) = match by_pdbs(pod, &pdbs, seen, node) {
-        _ if pod.is_mirror => said(EvictionOutcome::Stays, "it is a static pod"),
-        _ if is_active && owner.is_some_and(|it| it.kind.is("apps", "DaemonSet")) => said(
-            EvictionOutcome::Stays,
-            "it is a DaemonSet's, which takes --ignore-daemonsets",
-        ),
-        _ if pod.meta.deleting => said(
-            EvictionOutcome::Waits,
-            "it is being deleted, and the drain waits for its grace period and finalizers",
-        ),
-        // kubectl stops at such a pod before it asks any PDB, so a dump needs none to show that.
-        (outcome, _)
-            if is_active
-                && owner.is_none()
-                && (outcome < EvictionOutcome::Unknown
-                    || matches!(seen, Err(Unread::NotSaved(_)))) =>
-        {
-            said(
-                EvictionOutcome::NeedsFlag,
-                "it has no owner to replace it, so the drain takes --force, and then it is gone for good",
-            )
-        }
-        (EvictionOutcome::Allowed | EvictionOutcome::Waits, _)
-            if is_active && pod.has_empty_dir =>
-        {
-            said(
-                EvictionOutcome::NeedsFlag,
-                "it has an emptyDir, so the drain takes --delete-emptydir-data, and then that data is lost",
-            )
-        }
-        other => other,
     };
-    Eviction {
-        pod: pod.meta.subject(),
-        outcome,
-        reason,
-        pdbs: pdbs.iter().map(|it| it.pdb.meta.subject()).collect(),
-    }
+    (
+        state,
+        cost.map(|it| it.rule.clone()),
+        text,
+        cost.filter(|_| delay.is_none()).map(|_| 0),
+    )
 }
 
-impl<'a> Drain<'a> {
-    pub(crate) fn of(cx: &'a Context<'a>, causes: &Causes<'a>, node: &str) -> Self {
-        let (pdbs, has_all) = (Vec::from_iter(cx.pdbs()), has_all_pdbs(cx));
-        let pods = cx
-            .inventory
-            .pods
-            .iter()
-            .filter(|pod| pod.node.as_deref() == Some(node));
-        let mut unread = BTreeMap::new();
-        let mut evictions = Vec::from_iter(pods.map(|pod| {
-            let gap = cx
-                .knows(ApiKind::PDB, &pod.meta, None)
-                .err()
-                .filter(|_| !has_all);
-            let eviction = eviction(pod, &pdbs, gap.as_ref().map_or(Ok(()), Err), node);
-            unread.extend(gap.map(|gap| (pod.meta.namespace.as_deref(), gap)));
-            eviction
-        }));
-        evictions.sort_by(|a, b| {
-            (b.outcome, &a.pod.namespace, &a.pod).cmp(&(a.outcome, &b.pod.namespace, &b.pod))
-        });
-        let refused = evictions
-            .iter()
-            .filter(|it| it.outcome == EvictionOutcome::Refused);
-        let names = HashSet::<&Subject>::from_iter(refused.flat_map(|it| &it.pdbs));
-        let blockers = pdbs
-            .iter()
-            .filter(|it| names.contains(&it.pdb.meta.subject()));
-        let blockers = Vec::from_iter(blockers.map(|it| Chain::of_pdb(cx, causes, *it)));
-        let on_node = Filter::Node(node.to_owned());
-        let has_all_pods = cx.cluster().is_some_and(|it| {
-            it.covers(&ApiKind::POD.group_kind(), None, Some(&on_node))
-                .is_ok()
-        });
-        let answer = match evictions.first() {
-            None if has_all_pods => Answer::ok("It has no pod, so nothing blocks its drain."),
-            None => Answer::unknown(
-                "The dump has none of its pods, so nothing shows what a drain would meet.",
-            ),
-            Some(worst)
-                if worst.outcome < EvictionOutcome::Refused
-                    && !has_all_pods
-                    && cx.cluster().is_some() =>
-            {
-                Answer::unknown(
-                    "Only some of its pods were read, so nothing shows what a drain would meet.",
-                )
-            }
-            Some(worst) => answer(worst, &evictions, &blockers),
-        };
-        let failed_reads = unread.values().filter_map(|gap| match gap {
-            Unread::Failed(gap) if answer.state == State::Unknown => {
-                Some(Problem::new(&gap.reason))
-            }
-            _ => None,
-        });
-        Self {
-            lacking: if cx.cluster().is_none() {
-                lacking(cx, &evictions, &unread)
-            } else {
-                Vec::new()
-            },
-            conclusion: Conclusion {
-                failed_reads: failed_reads.collect(),
-                answer,
-            },
-            causes: blockers
-                .into_iter()
-                .flat_map(|chain| chain.causes)
-                .collect(),
-            evictions,
-        }
-    }
-}
-
-/// `without_pdbs` are the namespaces of the node's pods of which the dump has no PDB.
-fn lacking(
+/// What a dump does not have of all that concerns these drains.
+pub(crate) fn lacking_for<'d>(
     cx: &Context<'_>,
-    evictions: &[Eviction],
-    without_pdbs: &BTreeMap<Option<&str>, Unread>,
+    drains: impl Iterator<Item = &'d Drain<'d>>,
 ) -> Vec<NotChecked> {
-    let pods = cx.inventory.pods.iter();
-    let namespaces = Vec::from_iter(BTreeSet::from_iter(
-        pods.filter_map(|pod| pod.meta.namespace.as_deref()),
-    ));
-    let of_pdbs = match listed(without_pdbs.keys().flatten()) {
+    let pods = Vec::from_iter(drains.flat_map(|it| &it.pods));
+    let without_pdbs = pods.iter().filter(|it| it.unread_pdbs.is_some());
+    let without_pdbs =
+        BTreeSet::from_iter(without_pdbs.filter_map(|it| it.pod.meta.namespace.as_deref()));
+    let of_pdbs = match listed(without_pdbs) {
         _ if cx.inventory.pdbs.is_empty() => Some("none were saved".to_owned()),
         none if none.is_empty() => None,
         namespaces => Some(format!("none of {namespaces} were saved")),
     };
-    let of_pods = match namespaces.as_slice() {
-        _ if evictions.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
-        [only] => Some(NotChecked::new(
-            "its pods in other namespaces",
+    let mut namespaces = cx
+        .inventory
+        .pods
+        .iter()
+        .filter_map(|pod| pod.meta.namespace.as_deref());
+    let of_pods = match namespaces.next() {
+        _ if pods.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
+        Some(only) if namespaces.all(|it| it == only) => Some(NotChecked::new(
+            "pods in other namespaces",
             format!("the dump has only pods of {only}"),
         )),
         _ => None,
     };
-    of_pdbs
-        .map(|reason| NotChecked::new("PDBs", reason))
-        .into_iter()
-        .chain(of_pods)
-        .collect()
-}
-
-fn answer(worst: &Eviction, evictions: &[Eviction], blockers: &[Chain<'_>]) -> Answer {
-    let alike = evictions
-        .iter()
-        .filter(|it| it.outcome == worst.outcome)
-        .count();
-    let (share, first) = (
-        match evictions.len() {
-            1 => "its one pod".to_owned(),
-            all => format!("{alike} of its {all} pods"),
-        },
-        format!("For {}, {}.", worst.pod, worst.reason),
-    );
-    let limited = |answer: String| Answer {
-        state: State::Limited,
-        ..Answer::unknown(answer)
-    };
-    match worst.outcome {
-        EvictionOutcome::Stays | EvictionOutcome::Allowed => {
-            let staying = evictions
-                .iter()
-                .filter(|it| it.outcome == EvictionOutcome::Stays)
-                .count();
-            Answer::ok(format!(
-                "Nothing blocks its drain: {} can be evicted, and {staying} would stay.",
-                counted(evictions.len() - staying, "pod")
-            ))
-        }
-        EvictionOutcome::Waits => limited(format!("A drain has to wait for {share}. {first}")),
-        EvictionOutcome::NeedsFlag => limited(format!(
-            "kubectl drain stops at {share} unless it is given a flag. {first}"
-        )),
-        EvictionOutcome::Unknown => Answer::unknown(format!(
-            "Nothing shows whether {share} may be evicted. {first}"
-        )),
-        EvictionOutcome::Refused => {
-            let of_pdbs = blockers.iter().rev().map(|chain| chain.conclude().answer);
-            let cause = of_pdbs.max_by_key(|it| it.state).unwrap_or_default();
-            let (state, fate) = match cause.state {
-                State::Limited => (State::Limited, "has to wait"),
-                _ => (State::Failing, "hangs"),
-            };
-            Answer {
-                state,
-                cause: cause.cause,
-                text: format!("A drain {fate}, as {share} cannot be evicted. {first}").into(),
-            }
-        }
-    }
+    let has_no_hooks = cx.inventory.admission_rules.is_empty() && pods.iter().any(|it| !it.stays());
+    let of_hooks =
+        has_no_hooks.then(|| NotChecked::new("webhooks on evictions", "none were saved"));
+    let of_pdbs = of_pdbs.map(|reason| NotChecked::new("PDBs", reason));
+    [of_pdbs, of_pods, of_hooks].into_iter().flatten().collect()
 }

@@ -2,10 +2,11 @@
 
 use super::pod_spec::amounts;
 use super::scheduling::{effect, given, node_terms};
-use super::{Node, meta};
+use super::{Node, meta, node_autoscaler};
 use crate::analysis::model::{
-    Capacity, Claim, ClaimSize, LimitRangeItem, Load, Meta, NodeInfo, NodeTerm, Quota, QuotaLimit,
-    QuotaScope, Requirement, Selector, Sharing, Taint, Test, Volume,
+    ApiKind, CLUSTER_AUTOSCALER_STATUS, Capacity, Claim, ClaimSize, DELAY_DELETION, DO_NOT_DISRUPT,
+    LimitRangeItem, Load, Meta, NodeInfo, NodeTerm, Quota, QuotaLimit, QuotaScope, Requirement,
+    SCALE_DOWN_DISABLED, Selector, Sharing, Taint, Test, Unready, Volume,
 };
 
 /// The sources of a volume that is mounted without being attached to its node.
@@ -38,11 +39,19 @@ pub(super) fn capacity<'a>(node: impl Node<'a>, meta: &Meta) -> Option<Capacity>
         }
         Load::Claims => Capacity::Claim(claim(node)),
         Load::Volumes => Capacity::Volume(volume(node)),
+        Load::NodePools if ApiKind::NODE_POOL.is(&meta.kind) => {
+            Capacity::NodePool(node_autoscaler::pool(node).into())
+        }
+        Load::NodePools => Capacity::NodeClaim(node_autoscaler::claim(node)),
+        Load::NodeAutoscaler if meta.name == CLUSTER_AUTOSCALER_STATUS.1 => {
+            Capacity::ScalerStatus(node_autoscaler::status(node))
+        }
         _ => return None,
     })
 }
 
-fn node_info<'a, N: Node<'a>>(node: N) -> NodeInfo {
+/// Those of the spec of a node, or of a template for one.
+pub(super) fn taints<'a, N: Node<'a>>(spec: N) -> Vec<Taint> {
     let taint = |taint: N| {
         Some(Taint {
             key: taint.string_at(&["key"]),
@@ -50,11 +59,30 @@ fn node_info<'a, N: Node<'a>>(node: N) -> NodeInfo {
             effect: effect(taint)?,
         })
     };
-    let taints = node.items_at(&["spec", "taints"]).into_iter();
+    let all = spec.items_at(&["taints"]).into_iter();
+    all.filter_map(taint).collect()
+}
+
+fn node_info<'a, N: Node<'a>>(node: N) -> NodeInfo {
+    let unready = node.condition("Ready").and_then(|it| {
+        let status = it.text_at(&["status"]).filter(|it| *it != "True")?;
+        Some(Unready {
+            is_silent: status == "Unknown",
+            quoted: node_autoscaler::quoted(it),
+            since: it.time_at(&["lastTransitionTime"]),
+        })
+    });
+    let is_pin = |(key, value): &(&str, N)| {
+        key.starts_with(DELAY_DELETION)
+            || [DO_NOT_DISRUPT, SCALE_DOWN_DISABLED].contains(key) && value.text() == Some("true")
+    };
+    let pins = node.entries_at(&["metadata", "annotations"]).into_iter();
     let [allocatable, whole] = ["allocatable", "capacity"].map(|key| node.at(&["status", key]));
     NodeInfo {
         labels: meta::labels(node, &["metadata", "labels"]),
-        taints: taints.filter_map(taint).collect(),
+        taints: node.get("spec").map(taints).unwrap_or_default(),
+        unready: unready.map(Box::new),
+        pins: pins.filter(is_pin).map(|(key, _)| key.to_owned()).collect(),
         is_cordoned: node
             .get("spec")
             .is_some_and(|it| it.is_true("unschedulable")),

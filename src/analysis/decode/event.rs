@@ -1,6 +1,6 @@
 //! Events, as the core API and events.k8s.io serve them.
 
-use super::Node;
+use super::{Node, node_autoscaler};
 use crate::analysis::model::{Direction, Event, Meta, Rescale, Topic, masked};
 
 pub(super) fn event<'a>(node: impl Node<'a>, meta: Meta) -> Event {
@@ -20,8 +20,15 @@ pub(super) fn event<'a>(node: impl Node<'a>, meta: Meta) -> Event {
             .unwrap_or_default(),
     )
     .into_owned();
+    let component = node
+        .text_at(&["source", "component"])
+        .or(either("reportingComponent", "reportingController").and_then(Node::text))
+        .or(node.text_at(&["deprecatedSource", "component"]));
+    let author = node_autoscaler::author(component.unwrap_or_default(), &reason, &message);
     Event {
         meta,
+        author,
+        scale_up: author.and_then(|_| node_autoscaler::scale_up(&reason, &message)),
         rescale: rescale(&message).filter(|_| Some(&*reason) == Topic::Rescales.reason()),
         about: (about("kind"), about("name")),
         is_warning: node.text_at(&["type"]) == Some("Warning"),

@@ -3,7 +3,7 @@
 use super::Node;
 use crate::analysis::model::{
     GroupKind, IgnoreAnnotation, Labels, Load, Meta, Origin, Reference, Requirement, Selector,
-    Test, split_api_version,
+    Share, Test, split_api_version,
 };
 
 pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) -> Option<Meta> {
@@ -114,4 +114,17 @@ pub(super) fn requirement<'a>(expression: impl Node<'a>) -> Option<Requirement> 
         key: expression.string_at(&["key"]),
         test,
     })
+}
+
+/// A count, or a percentage.
+pub(crate) fn share<'a>(written: impl Node<'a>) -> Share {
+    let percent = written
+        .text()
+        .and_then(|text| text.strip_suffix('%')?.parse::<u16>().ok());
+    let percent = percent.map(|percent| Share::Percent(percent.into()));
+    written
+        .count_at(&[])
+        .map(Share::Count)
+        .or(percent)
+        .unwrap_or(Share::Unknown)
 }

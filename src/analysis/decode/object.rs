@@ -9,8 +9,8 @@ use super::pod_spec::pod_spec;
 use super::{Node, Shape, capacity, meta};
 use crate::analysis::crd::PathState;
 use crate::analysis::model::{
-    ClaimTemplate, Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Ordinals, Scalar,
-    ScalePath, WellKnown, Workload, Writer, misspells, one_line,
+    ApiKind, ClaimTemplate, Content, Crd, Field, FieldPath, GroupKind, Meta, Object, Ordinals,
+    Scalar, ScalePath, WellKnown, Workload, Writer, misspells, one_line,
 };
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -118,6 +118,9 @@ pub(super) fn object<'a, N: Node<'a>>(
             .flatten()
             .map(|it| Box::new(meta::reference(it, "apps/v1", "Deployment"))),
         capacity: capacity::capacity(node, &meta).map(Box::new),
+        backends: Some(&meta.kind)
+            .filter(|kind| ApiKind::SERVICE.is(kind))
+            .map(|_| meta::equal_to(meta::labels(node, &["spec", "selector"])).into()),
         meta,
     }
 }

@@ -5,7 +5,8 @@ use jiff::SignedDuration;
 use super::pod_spec::{amounts, pod_spec};
 use super::{Node, meta};
 use crate::analysis::model::{
-    Amounts, Container, Meta, Obstacle, Phase, Pod, Usage, count_or_unset, one_line,
+    Amounts, Container, DO_NOT_DISRUPT, Holds, Meta, Obstacle, Phase, Pod, SAFE_TO_EVICT,
+    SAFE_VOLUMES, SCALE_UP_DELAY, SafeToEvict, Unplaced, Usage, count_or_unset, one_line,
 };
 
 /// The reasons for which a sound container waits.
@@ -13,7 +14,7 @@ const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 
 pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
     let ready = node.condition("Ready");
-    let mut volumes = node.items_at(&["spec", "volumes"]).into_iter();
+    let volumes = node.items_at(&["spec", "volumes"]);
     let labels = meta::labels(node, &["metadata", "labels"]);
     let spec = node.get("spec").map(|spec| pod_spec(spec, &labels));
     Pod {
@@ -21,7 +22,9 @@ pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
         labels: labels.into(),
         spec: spec.unwrap_or_default().into(),
         node: node.text_at(&["spec", "nodeName"]).map(Box::from),
-        has_empty_dir: volumes.any(|volume| volume.entry("emptyDir").is_some()),
+        has_empty_dir: volumes
+            .iter()
+            .any(|volume| volume.entry("emptyDir").is_some()),
         is_mirror: node
             .at(&["metadata", "annotations", "kubernetes.io/config.mirror"])
             .is_some(),
@@ -42,6 +45,43 @@ pub(super) fn pod<'a, N: Node<'a>>(node: N, meta: Meta) -> Pod {
         obstacle: unschedulable(node)
             .or_else(|| stuck_container(node))
             .map(Box::new),
+        has_no_grace: node
+            .count_at(&["metadata", "deletionGracePeriodSeconds"])
+            .or(node.count_at(&["spec", "terminationGracePeriodSeconds"]))
+            == Some(0),
+        holds: Some(holds(node, &volumes))
+            .filter(|it| *it != Holds::default())
+            .map(Box::new),
+    }
+}
+
+fn annotation<'a>(pod: impl Node<'a>, key: &str) -> Option<&'a str> {
+    pod.text_at(&["metadata", "annotations", key])
+}
+
+fn holds<'a, N: Node<'a>>(pod: N, volumes: &[N]) -> Holds {
+    let is_local = |volume: &&N| {
+        volume.entry("hostPath").is_some()
+            || volume.entry("emptyDir").is_some()
+                && volume.text_at(&["emptyDir", "medium"]) != Some("Memory")
+    };
+    let is_safe = |name: &String| {
+        annotation(pod, SAFE_VOLUMES).is_some_and(|all| all.split(',').any(|it| it == name))
+    };
+    let mut local = volumes
+        .iter()
+        .filter(is_local)
+        .map(|it| it.string_at(&["name"]));
+    Holds {
+        finalizers: pod.strings_at(&["metadata", "finalizers"]),
+        safe_to_evict: match annotation(pod, SAFE_TO_EVICT) {
+            Some("true") => Some(SafeToEvict::Yes),
+            Some("false") => Some(SafeToEvict::No),
+            Some("on-completion") => Some(SafeToEvict::OnCompletion),
+            _ => None,
+        },
+        do_not_disrupt: annotation(pod, DO_NOT_DISRUPT).map(str::to_owned),
+        local_volume: local.find(|name| !is_safe(name)),
     }
 }
 
@@ -53,12 +93,27 @@ fn unschedulable<'a>(pod: impl Node<'a>) -> Option<Obstacle> {
         none if none.is_empty() => refusal.string_at(&["reason"]),
         message => message,
     };
-    // What follows says only that no other pod could make way.
-    let message = message.split(" preemption: ").next().unwrap_or_default();
-    Some(Obstacle::Unschedulable {
-        message: one_line(message),
+    // What follows the reasons says only that neither a device nor another pod could make way.
+    let end = [". ", " preemption: "].into_iter();
+    let end = end.filter_map(|mark| message.find(mark)).min();
+    let end = end.filter(|_| message.starts_with("0/"));
+    let message = one_line(end.and_then(|it| message.get(..it)).unwrap_or(&message));
+    let gates = pod.items_at(&["spec", "schedulingGates"]).into_iter();
+    let of_claims = [
+        "persistentvolumeclaim \"",
+        "unbound immediate PersistentVolumeClaims",
+        "didn't find available persistent volumes",
+    ];
+    Some(Obstacle::Unschedulable(Unplaced {
         since: refusal.time_at(&["lastTransitionTime"]),
-    })
+        gates: gates.map(|it| it.string_at(&["name"])).collect(),
+        nominated: pod
+            .text_at(&["status", "nominatedNodeName"])
+            .map(str::to_owned),
+        lacks_volume: of_claims.iter().any(|it| message.contains(it)),
+        scale_up_delay: annotation(pod, SCALE_UP_DELAY).map(str::to_owned),
+        message,
+    }))
 }
 
 fn stuck_container<'a, N: Node<'a>>(pod: N) -> Option<Obstacle> {

@@ -36,7 +36,9 @@ impl<'a> Context<'a> {
             let (autoscaler, object) = (target.autoscaler, target.object()?);
             // Placement is costly, and one answer rests on no autoscaler of another namespace.
             let asked = self.inventory.asked.as_ref();
-            if asked.is_some_and(|it| it.namespace != autoscaler.meta.namespace) {
+            if asked.is_some_and(|it| it.namespace != autoscaler.meta.namespace)
+                || self.inventory.asked_nodes.is_some()
+            {
                 return None;
             }
             let maximum = autoscaler.maximum.as_ref();

@@ -119,7 +119,7 @@ impl<'a> Growth<'_, 'a> {
         let on_these_nodes = self.ceiling(room).into_iter().chain(pinned);
         let may_preempt =
             self.pod.siblings.is_empty() && pod.spec.scheduling.priority_class.is_some();
-        let with_new_nodes = on_these_nodes.map(|it| match fleet.autoscaler {
+        let with_new_nodes = on_these_nodes.map(|it| match self.cx.node_scaling.running.first() {
             Some(adder) => Ceiling {
                 most: None,
                 words: format!(

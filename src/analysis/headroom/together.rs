@@ -204,7 +204,7 @@ impl<'a> Context<'a> {
             let nodes = counted(hosts.len(), "node") + &place_of(&hosts, keys);
             let mut reason =
                 format!("they need {wanted}, and the {nodes} that they may use can give {left}");
-            if let Some(adder) = fleet.autoscaler {
+            if let Some(adder) = self.node_scaling.running.first() {
                 reason += &format!(", until {} adds nodes", adder.name());
             }
             let who = Vec::from_iter(held.iter().map(|it| it.meta));

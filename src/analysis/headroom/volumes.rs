@@ -33,14 +33,10 @@ pub(super) struct Storage<'a> {
 impl<'a> Storage<'a> {
     pub(super) fn of(cx: &Context<'a>, object: &'a Object, pod: &NextPod<'a>, more: i64) -> Self {
         let holder = &pod.workload.unwrap_or(object).meta;
-        let mount = |name: &str| {
-            let claim = cx.claim(holder, name);
-            let volume = claim.and_then(|(_, it)| cx.volume(holder, it.volume.as_deref()?));
-            Mount {
-                name: name.to_owned(),
-                claim,
-                volume,
-            }
+        let mount = |name: &str| Mount {
+            name: name.to_owned(),
+            claim: cx.claim(holder, name),
+            volume: cx.volume_of(holder, name),
         };
         let workload = pod.workload.and_then(Object::pods);
         let templates = workload.map_or(&[][..], |it| &it.claim_templates);

@@ -1,10 +1,12 @@
-//! The objects that say how much room there is for pods: nodes, quotas, LimitRanges and volumes.
+//! The objects that say how much room there is for pods: nodes and what adds them, quotas,
+//! LimitRanges and volumes.
 
-use super::{Amounts, Labels, NodeTerm, Quantity, Selector, Taint};
+use jiff::Timestamp;
 
-/// The namespace and the name of the ConfigMap that a running cluster autoscaler keeps.
-pub(crate) const CLUSTER_AUTOSCALER_STATUS: (&str, &str) =
-    ("kube-system", "cluster-autoscaler-status");
+use super::{
+    Amounts, Labels, NodeClaim, NodePool, NodeTerm, OddStatus, Quantity, ScalerStatus, Selector,
+    Taint,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Capacity {
@@ -15,6 +17,9 @@ pub(crate) enum Capacity {
     LimitRange(Vec<LimitRangeItem>),
     Claim(Claim),
     Volume(Volume),
+    NodePool(Box<NodePool>),
+    NodeClaim(NodeClaim),
+    ScalerStatus(Result<ScalerStatus, OddStatus>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +29,24 @@ pub(crate) struct NodeInfo {
     pub(crate) is_cordoned: bool,
     /// The number of its pods is among them.
     pub(crate) allocatable: Amounts,
+    pub(crate) unready: Option<Box<Unready>>,
+    /// The keys of its annotations that tell a node autoscaler to leave it.
+    pub(crate) pins: Vec<String>,
+}
+
+/// A node's `Ready` condition, while that is not true.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Unready {
+    /// Whether its kubelet has stopped reporting. Otherwise it runs, and reports a fault.
+    pub(crate) is_silent: bool,
+    pub(crate) quoted: String,
+    pub(crate) since: Option<Timestamp>,
+}
+
+impl NodeInfo {
+    pub(crate) fn has_taint(&self, key: &str) -> bool {
+        self.taints.iter().any(|it| it.key == key)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -21,6 +21,8 @@ pub(crate) struct ClusterFacts {
     /// By object and version.
     pub(crate) reads: HashMap<(ObjectKey, String), ScaleRead>,
     pub(crate) probes: HashMap<(ObjectKey, String), Probe>,
+    /// By pod.
+    pub(crate) evictions: HashMap<ObjectKey, EvictionProbe>,
     /// The other writers that were seen to take the count of an autoscaled object.
     pub(crate) rivals: HashMap<ObjectKey, Rival>,
     /// `None` when the consumers' rights were not asked about.
@@ -193,6 +195,16 @@ impl Probe {
             _ => None,
         })
     }
+}
+
+/// What came of a dry-run eviction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum EvictionProbe {
+    Allowed,
+    /// It has passed admission, and a PDB holds it. Each has the API server's words.
+    HeldByPdb(String),
+    Refused(String),
 }
 
 /// The API server's word that a consumer's own account lacks a right on a target.

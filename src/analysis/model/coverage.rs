@@ -82,6 +82,8 @@ impl Filter {
             Self::Name(name) => ("fieldSelector", format!("metadata.name={name}")),
             Self::Events(topic, about) => {
                 let mut terms = Vec::from_iter(topic.reason().map(|it| format!("reason={it}")));
+                let source = topic.author().map(|it| it.component());
+                terms.extend(source.map(|it| format!("source={it}")));
                 terms.push(format!("type={}", topic.event_type()));
                 terms.extend(about.iter().map(|it| format!("involvedObject.name={it}")));
                 ("fieldSelector", terms.join(","))

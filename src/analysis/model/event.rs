@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, Meta, one_line};
+use super::{ApiKind, Direction, Meta, NodeAutoscaler, ScaleUp, one_line};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Event {
@@ -19,6 +19,9 @@ pub(crate) struct Event {
     pub(crate) first: Option<Timestamp>,
     pub(crate) last: Option<Timestamp>,
     pub(crate) rescale: Option<Rescale>,
+    /// The node autoscaler that wrote it, and what that says of a pod.
+    pub(crate) author: Option<NodeAutoscaler>,
+    pub(crate) scale_up: Option<ScaleUp>,
 }
 
 /// An HPA's word that it has written a count.
@@ -32,10 +35,28 @@ pub(crate) struct Rescale {
 }
 
 impl Event {
+    /// The namespace, kind and name of what it is about. The events of what has no namespace are
+    /// kept in one all the same.
+    pub(crate) fn subject(&self) -> (Option<&str>, &str, &str) {
+        let (kind, name) = &self.about;
+        let has_none = [ApiKind::NODE, ApiKind::NODE_POOL, ApiKind::NODE_CLAIM].map(|it| it.kind);
+        match has_none.contains(&kind.as_str()) {
+            true => (None, kind, name),
+            false => (self.meta.namespace.as_deref(), kind, name),
+        }
+    }
+
+    /// A claim that cannot be met is deleted at once, and leaves only that.
+    pub(crate) fn is_about_a_node_claim(&self) -> bool {
+        self.about.0 == ApiKind::NODE_CLAIM.kind
+    }
+
     pub(crate) fn is_of(&self, topic: Topic) -> bool {
-        topic
-            .reason()
-            .map_or(self.is_warning, |reason| self.reason == reason)
+        match (topic.reason(), topic.author()) {
+            (Some(reason), _) => self.reason == reason,
+            (None, Some(author)) => self.author == Some(author) && !self.is_warning,
+            (None, None) => self.is_warning,
+        }
     }
 
     pub(crate) fn quoted(&self) -> String {
@@ -54,16 +75,25 @@ pub(crate) enum Topic {
     Idling,
     /// The VPA has evicted a pod to resize it.
     Evictions,
+    /// All that these two say, beside warnings.
+    ClusterAutoscaler,
+    Karpenter,
 }
 
 impl Topic {
     pub(crate) fn reason(self) -> Option<&'static str> {
         match self {
-            Self::Warnings => None,
+            Self::Warnings | Self::ClusterAutoscaler | Self::Karpenter => None,
             Self::Rescales => Some("SuccessfulRescale"),
             Self::Idling => Some("KEDAScaleTargetDeactivated"),
             Self::Evictions => Some("EvictedPod"),
         }
+    }
+
+    pub(super) fn author(self) -> Option<NodeAutoscaler> {
+        NodeAutoscaler::ALL
+            .into_iter()
+            .find(|it| it.topic() == self)
     }
 
     pub(super) fn event_type(self) -> &'static str {

@@ -77,7 +77,7 @@ pub(crate) struct Harm {
 }
 
 /// What a finding does to the consumers that it touches, whatever its level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Impact {
     Limits,
     Fails,

@@ -32,7 +32,11 @@ impl Item {
                 object.fields.len() * 4 * SMALL + workload.sum::<usize>() + capacity
             }
             Self::Pod(pod) => {
-                labels(&pod.labels) + pod.labels.len() * INDEXED + pod_spec(&pod.spec)
+                let holds = pod.holds.iter().map(|it| (3 + it.finalizers.len()) * SMALL);
+                labels(&pod.labels)
+                    + pod.labels.len() * INDEXED
+                    + pod_spec(&pod.spec)
+                    + holds.sum::<usize>()
             }
             Self::Application(it) => (it.folders.len() + 4 * it.ignored.len()) * SMALL,
             Self::Record(record) => record.json.to_string().len() * 8,
@@ -150,7 +154,9 @@ fn capacity(capacity: &Capacity) -> usize {
         Capacity::Namespace(own) => return labels(own),
         Capacity::Quota(quota) => quota.limits.len() + quota.scopes.len(),
         Capacity::LimitRange(limits) => 2 * limits.len(),
-        Capacity::Claim(_) => 1,
+        Capacity::Claim(_) | Capacity::NodeClaim(_) => 1,
+        Capacity::NodePool(pool) => 4 + pool.labels.len() + pool.taints.len() + pool.budgets.len(),
+        Capacity::ScalerStatus(status) => status.iter().map(|it| it.groups.len()).sum(),
         Capacity::Volume(volume) => volume.nodes.iter().flatten().count() * 3,
     };
     (1 + parts) * 3 * SMALL

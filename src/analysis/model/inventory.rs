@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{
     Application, Autoscaler, Builds, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind,
     KINDS, LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof,
-    RuleSet, SourceMap, Usage,
+    RuleSet, Selector, SourceMap, Usage,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -73,6 +73,13 @@ pub(crate) struct Patched {
     pub(crate) text: String,
 }
 
+/// The nodes of these names. With no name, all that the selector takes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NodeSet {
+    pub(crate) names: Vec<String>,
+    pub(crate) selector: Selector,
+}
+
 /// Objects come in through [`Extend`], which ties autoscalers to the kinds they mean.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
@@ -94,6 +101,8 @@ pub(crate) struct Inventory {
     pub(crate) markers: Vec<Marker>,
     /// What `why` is asked about.
     pub(crate) asked: Option<ObjectKey>,
+    /// The nodes whose drains it is asked about, be that one or many.
+    pub(crate) asked_nodes: Option<NodeSet>,
     /// What a cluster answered, if it is from one.
     pub(crate) cluster: Option<ClusterFacts>,
     /// How many files were read, if it is from files.

@@ -33,10 +33,13 @@ impl ApiKind {
     pub(crate) const LIMIT_RANGE: Self = kind("", "LimitRange", "limitranges").short("limits").read_for(Load::LimitRanges);
     pub(crate) const NAMESPACE: Self = kind("", "Namespace", "namespaces").short("ns").cluster_wide().read_for(Load::Namespaces);
     pub(crate) const NODE: Self = kind("", "Node", "nodes").short("no").cluster_wide().read_for(Load::Nodes);
+    pub(crate) const NODE_CLAIM: Self = kind("karpenter.sh", "NodeClaim", "nodeclaims").cluster_wide().read_for(Load::NodePools);
+    pub(crate) const NODE_POOL: Self = kind("karpenter.sh", "NodePool", "nodepools").cluster_wide().read_for(Load::NodePools);
     pub(crate) const PDB: Self = kind("policy", "PodDisruptionBudget", "poddisruptionbudgets").short("pdb");
     pub(crate) const POD: Self = kind("", "Pod", "pods").short("po").read_for(Load::Pods);
     pub(crate) const QUOTA: Self = kind("", "ResourceQuota", "resourcequotas").short("quota").read_for(Load::Quotas);
     pub(crate) const SCALED_OBJECT: Self = kind("keda.sh", "ScaledObject", "scaledobjects").short("so").version("v1alpha1");
+    pub(crate) const SERVICE: Self = kind("", "Service", "services").short("svc");
     pub(crate) const VOLUME: Self = kind("", "PersistentVolume", "persistentvolumes").short("pv").cluster_wide().read_for(Load::Volumes);
     pub(crate) const VPA: Self = kind("autoscaling.k8s.io", "VerticalPodAutoscaler", "verticalpodautoscalers").short("vpa");
 }
@@ -83,10 +86,13 @@ pub(crate) const KINDS: &[ApiKind] = &[
     kind("", "Endpoints", "endpoints").short("ep"),
     kind("", "PodTemplate", "podtemplates"),
     kind("", "Secret", "secrets"),
-    kind("", "Service", "services").short("svc"),
+    ApiKind::SERVICE,
     kind("", "ServiceAccount", "serviceaccounts").short("sa"),
     kind("apps", "ControllerRevision", "controllerrevisions"),
 ];
+
+/// They are no part of [`KINDS`], as a NodePool is also judged by its CRD, like any custom type.
+pub(crate) const KARPENTER: &[ApiKind] = &[ApiKind::NODE_CLAIM, ApiKind::NODE_POOL];
 
 impl ApiKind {
     pub(crate) const fn new(group: &'static str, kind: &'static str, plural: &'static str) -> Self {

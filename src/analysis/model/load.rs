@@ -1,6 +1,6 @@
 //! What a rule can ask to have read, beside CRDs, their objects, and consumers with their targets.
 
-use super::{ApiKind, GroupKind, KINDS, Topic};
+use super::{ApiKind, GroupKind, KARPENTER, KINDS, Topic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Load {
@@ -20,6 +20,8 @@ pub(crate) enum Load {
     Namespaces,
     /// The ConfigMap in which the cluster autoscaler keeps its status, and no other.
     NodeAutoscaler,
+    /// Karpenter's NodePools and NodeClaims.
+    NodePools,
     Roles,
     /// Admission webhooks and policies.
     Admission,
@@ -30,13 +32,15 @@ pub(crate) enum Load {
 }
 
 impl Load {
-    pub(crate) const ALL: [Self; 18] = [
+    pub(crate) const ALL: [Self; 21] = [
         Self::Pods,
         Self::Workloads,
         Self::Events(Topic::Warnings),
         Self::Events(Topic::Rescales),
         Self::Events(Topic::Idling),
         Self::Events(Topic::Evictions),
+        Self::Events(Topic::ClusterAutoscaler),
+        Self::Events(Topic::Karpenter),
         Self::Usage,
         Self::LimitRanges,
         Self::Quotas,
@@ -45,6 +49,7 @@ impl Load {
         Self::Nodes,
         Self::Namespaces,
         Self::NodeAutoscaler,
+        Self::NodePools,
         Self::Roles,
         Self::Admission,
         Self::Mutation,
@@ -52,7 +57,7 @@ impl Load {
     ];
 
     pub(crate) fn of(kind: &GroupKind) -> Option<Self> {
-        ApiKind::of(kind)?.load
+        KINDS.iter().chain(KARPENTER).find(|it| it.is(kind))?.load
     }
 
     pub(crate) fn kinds(self) -> impl Iterator<Item = &'static ApiKind> {
@@ -60,6 +65,7 @@ impl Load {
             move |load: Self| std::mem::discriminant(&load) == std::mem::discriminant(&self);
         KINDS
             .iter()
+            .chain(KARPENTER)
             .filter(move |kind| kind.load.is_some_and(is_alike))
     }
 
@@ -77,7 +83,7 @@ impl Load {
     pub(crate) fn is_about_placement(self) -> bool {
         matches!(
             self,
-            Self::Volumes | Self::Nodes | Self::Namespaces | Self::NodeAutoscaler
+            Self::Volumes | Self::Nodes | Self::Namespaces | Self::NodeAutoscaler | Self::NodePools
         )
     }
 

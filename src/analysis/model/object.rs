@@ -119,6 +119,8 @@ pub(crate) struct Object {
     pub(crate) takes_over: Option<Box<Reference>>,
     /// What a node, a quota or the like says of the room for pods.
     pub(crate) capacity: Option<Box<Capacity>>,
+    /// The selector of a Service.
+    pub(crate) backends: Option<Box<Selector>>,
 }
 
 impl Object {

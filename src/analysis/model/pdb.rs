@@ -22,6 +22,8 @@ pub(crate) struct Pdb {
     pub(crate) reported: Option<Budget>,
     /// The pods whose eviction was granted, and whose deletion the controller has yet to see.
     pub(crate) disrupted: Vec<String>,
+    /// The field manager of its spec, if that is named like an operator.
+    pub(crate) managed_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +75,7 @@ impl Share {
     }
 
     /// A percentage is rounded up, in either field.
-    fn of(self, expected: i64) -> Option<i64> {
+    pub(crate) fn of(self, expected: i64) -> Option<i64> {
         match self {
             Self::Count(count) => Some(count),
             Self::Percent(percent) => Some(percent.checked_mul(expected)?.checked_add(99)? / 100),
@@ -135,6 +137,15 @@ impl Pdb {
             Allowance::MaxUnavailable(_) => Some("maxUnavailable"),
             Allowance::MinAvailable(Share::Percent(_)) => Some("a percentage in minAvailable"),
             Allowance::MinAvailable(_) => None,
+        }
+    }
+
+    /// The operator that wrote it, if one did. What it says is then that operator's decision.
+    pub(crate) fn operator(&self) -> Option<String> {
+        match (&self.managed_by, &self.meta.owner) {
+            (_, Some(owner)) => Some(format!("the operator of {owner}")),
+            (Some(manager), None) => Some(format!("the operator {manager}")),
+            (None, None) => None,
         }
     }
 

@@ -1,10 +1,10 @@
 //! Pods, cut down to what the rules read.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 
-use super::{Container, Labels, Meta, PodSpec, total};
+use super::{Container, Labels, Meta, PodSpec, listed, total};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pod {
@@ -28,6 +28,41 @@ pub(crate) struct Pod {
     /// When the grace period of its deletion ends.
     pub(crate) due_to_go: Option<Timestamp>,
     pub(crate) obstacle: Option<Box<Obstacle>>,
+    /// Whether its deletion waits for no kubelet: it has no grace period, or that has been ended.
+    pub(crate) has_no_grace: bool,
+    pub(crate) holds: Option<Box<Holds>>,
+}
+
+/// What few pods have, and what bears on their going.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Holds {
+    pub(crate) finalizers: Vec<String>,
+    /// The values of those annotations.
+    pub(crate) safe_to_evict: Option<SafeToEvict>,
+    pub(crate) do_not_disrupt: Option<String>,
+    /// The first volume whose data the cluster autoscaler would not give up.
+    pub(crate) local_volume: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SafeToEvict {
+    Yes,
+    No,
+    OnCompletion,
+}
+
+/// What the scheduler says of a pod that it has not placed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Unplaced {
+    pub(crate) message: String,
+    pub(crate) since: Option<Timestamp>,
+    pub(crate) gates: Vec<String>,
+    /// The node on which it preempts other pods.
+    pub(crate) nominated: Option<String>,
+    /// Whether a claim that is missing or unbound stops it.
+    pub(crate) lacks_volume: bool,
+    /// For how long an annotation has the cluster autoscaler pass it over.
+    pub(crate) scale_up_delay: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +76,7 @@ pub(crate) enum Phase {
 /// What a pod's status says keeps it from running.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Obstacle {
-    Unschedulable {
-        message: String,
-        since: Option<Timestamp>,
-    },
+    Unschedulable(Unplaced),
     /// A container waits for a reason that time alone does not fix.
     Container {
         name: String,
@@ -60,7 +92,29 @@ impl Pod {
 
     /// Whether a controller would count it as a replica.
     pub(crate) fn is_active(&self) -> bool {
-        matches!(self.phase, Phase::Pending | Phase::Running) && !self.meta.deleting
+        self.takes_room() && !self.meta.deleting
+    }
+
+    pub(crate) fn holds(&self) -> &Holds {
+        static NONE: LazyLock<Holds> = LazyLock::new(Holds::default);
+        self.holds.as_deref().unwrap_or(&NONE)
+    }
+
+    pub(crate) fn unplaced(&self) -> Option<&Unplaced> {
+        match self.obstacle.as_deref()? {
+            Obstacle::Unschedulable(unplaced) => Some(unplaced),
+            Obstacle::Container { .. } => None,
+        }
+    }
+
+    /// Whether it counts against its node, which it does until it has ended or gone.
+    pub(crate) fn takes_room(&self) -> bool {
+        matches!(self.phase, Phase::Pending | Phase::Running)
+    }
+
+    pub(crate) fn is_of_a_daemon_set(&self) -> bool {
+        let owner = self.meta.owner.as_deref();
+        owner.is_some_and(|it| it.kind.is("apps", "DaemonSet"))
     }
 
     /// The revision of its owner's template that it was made from.
@@ -76,9 +130,10 @@ impl Pod {
     /// What is wrong with one that is not ready, to follow its name.
     pub(crate) fn reason(&self) -> String {
         match self.obstacle.as_deref() {
-            Some(Obstacle::Unschedulable { message, .. }) => {
-                format!("cannot be scheduled: {message}")
+            Some(Obstacle::Unschedulable(it)) if !it.gates.is_empty() => {
+                format!("waits at the scheduling gate {}", listed(&it.gates))
             }
+            Some(Obstacle::Unschedulable(it)) => format!("cannot be scheduled: {}", it.message),
             Some(Obstacle::Container {
                 name,
                 reason,

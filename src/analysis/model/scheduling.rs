@@ -1,5 +1,7 @@
 //! What a pod demands of its node and of its neighbours. Mere preferences stop no pod, and are left out.
 
+use std::fmt;
+
 use super::{Labels, Selector};
 
 /// The label that names a node, as a topology key.
@@ -122,6 +124,13 @@ impl NodeChoice {
                     && it.key.as_ref().is_none_or(|key| *key == taint.key)
                     && it.value.as_ref().is_none_or(|value| *value == taint.value)
             })
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{:?}", self.key, self.value, self.effect)
     }
 }
 

@@ -8,7 +8,7 @@ pub(crate) use floor::{Floor, floor, floor_of};
 pub(crate) use owners::{PodOwner, PodOwners};
 pub(crate) use pods::{PdbPods, Selection, templates};
 
-use crate::analysis::decode::{self, Node};
+use crate::analysis::decode::{self, Node, share};
 use crate::analysis::model::{
     Account, Allowance, ApiKind, Budget, Capability, Complaint, Consumer, ConsumerId, Item,
     Meaning, Meta, Pdb, Share, VersionUsed, Workloads,
@@ -46,7 +46,11 @@ pub(super) fn decode<'a>(node: impl Node<'a>, meta: Meta, version: &str) -> Opti
     let (selector, is_stored) = (node.at(&["spec", "selector"]), meta.origin.is_stored());
     let conditions = node.items_at(&["status", "conditions"]);
     let disrupted = node.entries_at(&["status", "disruptedPods"]).into_iter();
+    let writers =
+        ["minAvailable", "maxUnavailable"].map(|key| decode::writers(node, &["spec", key]));
+    let mut managers = writers.into_iter().flatten().map(|it| it.manager);
     let pdb = Pdb {
+        managed_by: managers.find(|it| is_an_operator(it)),
         meta,
         consumer: &CONSUMER,
         // The empty selector came to mean "every pod" with policy/v1.
@@ -65,16 +69,22 @@ pub(super) fn decode<'a>(node: impl Node<'a>, meta: Meta, version: &str) -> Opti
     Some(Item::Pdb(pdb.into()))
 }
 
-fn share<'a>(written: impl Node<'a>) -> Share {
-    let percent = written
-        .text()
-        .and_then(|text| text.strip_suffix('%')?.parse::<u16>().ok());
-    let percent = percent.map(|percent| Share::Percent(percent.into()));
-    written
-        .count_at(&[])
-        .map(Share::Count)
-        .or(percent)
-        .unwrap_or(Share::Unknown)
+/// The tools that apply what people wrote have such names too.
+fn is_an_operator(manager: &str) -> bool {
+    const TOOLS: [&str; 9] = [
+        "addon",
+        "argo",
+        "fleet",
+        "flux",
+        "helm",
+        "kapp",
+        "kubectl",
+        "kustomize",
+        "pulumi",
+    ];
+    let name = manager.to_lowercase();
+    let has = |words: &[&str]| words.iter().any(|it| name.contains(it));
+    has(&["operator", "controller", "manager"]) && !has(&TOOLS)
 }
 
 fn reported<'a>(node: impl Node<'a>) -> Option<Budget> {

@@ -11,7 +11,7 @@ use crate::analysis::model::{
     Budget, Condition, Inventory, LabelIndex, Labelled, Name, Object, Pdb, Phase, Pod, Reference,
     ScalePath, size,
 };
-use crate::analysis::workload::PodIndex;
+use crate::analysis::workload::{GRACE, PodIndex};
 
 /// What one selector takes in one namespace.
 #[derive(Default)]
@@ -121,6 +121,15 @@ impl<'a> Selection<'a> {
         self.owned.is_none()
     }
 
+    /// Whether it has nothing but the pods of DaemonSets, which no drain evicts.
+    pub(crate) fn outlasts_drains(&self) -> bool {
+        let is_an_agent = |it: &&Object| it.meta.kind.is("apps", "DaemonSet");
+        match self.active().next() {
+            Some(_) => self.active().all(Pod::outlasts_a_drain),
+            None => !self.workloads.is_empty() && self.workloads.iter().all(is_an_agent),
+        }
+    }
+
     pub(crate) fn active(&self) -> impl Iterator<Item = &'a Pod> {
         self.pods.iter().copied().filter(|pod| pod.is_active())
     }
@@ -176,6 +185,35 @@ impl<'a> PdbPods<'a> {
             pod.is_ready() && !pod.meta.deleting && !self.pdb.disrupted.contains(&pod.meta.name)
         };
         size(self.selection.pods.iter().filter(is_healthy).count())
+    }
+
+    /// Whether pods are out that are about to come back, and no others.
+    pub(crate) fn is_being_replaced(&self, cx: &Context<'_>) -> bool {
+        let (pods, active) = (&self.selection.pods, || self.selection.active());
+        let is_going = |pod: &&Pod| {
+            pod.meta.deleting
+                && cx
+                    .seconds_since(pod.due_to_go)
+                    .is_none_or(|late| late < GRACE)
+        };
+        let is_out = self.knows_pods && active().any(|pod| !pod.is_ready())
+            || !self.pdb.disrupted.is_empty()
+            || pods.iter().any(is_going);
+        is_out && !(self.knows_pods && active().any(|pod| pod.stays_unready(cx)))
+    }
+
+    /// How many pods are healthy once those have come back.
+    pub(crate) fn healthy_at_best(&self, budget: Budget) -> i64 {
+        // A StatefulSet makes the next pod only when the last has gone.
+        let comes = |pod: &&&Pod| {
+            let owner = pod.meta.owner.as_deref();
+            pod.is_active()
+                || pod.meta.deleting && owner.is_some_and(|it| it.kind.is("apps", "StatefulSet"))
+        };
+        match self.pdb.needs_scale().is_some() || !self.knows_pods {
+            true => budget.expected,
+            false => size(self.selection.pods.iter().filter(comes).count()),
+        }
     }
 
     /// The condition in which its controller says that it cannot count the pods' owners.

@@ -1,7 +1,7 @@
 //! The scheduler's filters that look at one node alone.
 
 use super::fleet::{Host, taken_by};
-use crate::analysis::model::{Ask, Labels, Meta, Pod, PodSpec, Taint, TaintEffect, Volume};
+use crate::analysis::model::{Ask, Labels, Meta, Pod, PodSpec, Spread, Taint, TaintEffect, Volume};
 
 /// More than any count, and small enough to add up over all nodes.
 const PLENTY: i128 = i32::MAX as i128;
@@ -25,6 +25,7 @@ pub(super) enum Stop<'n> {
     /// Its node selector or node affinity leaves the node out.
     NotSelected,
     Cordoned,
+    NotReady,
     Tainted(&'n str),
     /// The volume of this claim cannot be reached from there.
     Volume(&'n str),
@@ -78,16 +79,27 @@ impl<'n> Newcomer<'n> {
         self.barred_from(host).is_none()
     }
 
-    pub(super) fn barred_from(&self, host: &Host<'n>) -> Option<Stop<'n>> {
-        let cordon = || Taint {
+    pub(super) fn tolerates_cordon(&self) -> bool {
+        self.spec.scheduling.nodes.tolerates(&Taint {
             key: "node.kubernetes.io/unschedulable".to_owned(),
             value: String::new(),
             effect: TaintEffect::NoSchedule,
-        };
+        })
+    }
+
+    /// Whether a node counts for one of its topology spreads.
+    pub(super) fn spreads_over(&self, spread: &Spread, host: &Host<'_>) -> bool {
+        let mut all = self.spec.scheduling.spread.iter();
+        all.all(|it| host.label(&it.topology_key).is_some())
+            && (!spread.honours_affinity || self.selects(host))
+            && (!spread.honours_taints || self.untolerated(host).is_none())
+    }
+
+    pub(super) fn barred_from(&self, host: &Host<'n>) -> Option<Stop<'n>> {
         if !self.selects(host) {
             return Some(Stop::NotSelected);
         }
-        if host.info.is_cordoned && !self.spec.scheduling.nodes.tolerates(&cordon()) {
+        if host.info.is_cordoned && !self.tolerates_cordon() {
             return Some(Stop::Cordoned);
         }
         let mut volumes = self.volumes.iter();

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::Lookup;
 use crate::analysis::model::{
-    Amount, ApiKind, Ask, CLUSTER_AUTOSCALER_STATUS, Capacity, Filter, Meta, NodeInfo, Phase, Pod,
-    PodTerm, Unread,
+    Amount, ApiKind, Ask, Capacity, Filter, Meta, NodeInfo, Pod, PodTerm, Unread,
 };
 
 /// By the part of the input that they stand in: a repository may hold dumps of several clusters.
@@ -18,7 +17,6 @@ pub(crate) struct Fleet<'a> {
     by_name: HashMap<&'a str, usize>,
     /// By the namespace whose pods they keep away. Under `None` are those that select namespaces.
     repellers: HashMap<Option<&'a str>, Vec<Repeller<'a>>>,
-    pub(crate) autoscaler: Option<NodeAutoscaler>,
     /// Why the pods of some hosts are not known.
     pub(crate) unread: Option<Unread>,
     /// Whether a dump has a pod on a node that it lacks.
@@ -42,45 +40,6 @@ pub(super) struct Repeller<'a> {
     pub(super) pods: Vec<(&'a Pod, usize)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum NodeAutoscaler {
-    ClusterAutoscaler,
-    Karpenter,
-}
-
-impl NodeAutoscaler {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::ClusterAutoscaler => "the cluster autoscaler",
-            Self::Karpenter => "Karpenter",
-        }
-    }
-
-    fn of(lookup: &Lookup<'_>, hosts: &[Host<'_>]) -> Option<Self> {
-        let infos = || hosts.iter().map(|host| host.info);
-        let (namespace, name) = CLUSTER_AUTOSCALER_STATUS;
-        let mut metas = lookup.inventory.objects.iter().map(|it| &it.meta);
-        let serves_pools =
-            |groups: &std::collections::BTreeSet<String>| groups.contains("karpenter.sh");
-        if lookup
-            .cluster()
-            .is_some_and(|it| serves_pools(&it.discovery.groups))
-            || infos().any(|it| it.labels.contains_key("karpenter.sh/nodepool"))
-            || metas.clone().any(|it| it.kind.group == "karpenter.sh")
-        {
-            return Some(Self::Karpenter);
-        }
-        let has_status = metas.any(|it| {
-            it.name == name
-                && it.namespace.as_deref() == Some(namespace)
-                && ApiKind::CONFIG_MAP.is(&it.kind)
-        });
-        let mut taints = infos().flat_map(|it| &it.taints);
-        (has_status || taints.any(|it| it.key.ends_with("ClusterAutoscaler")))
-            .then_some(Self::ClusterAutoscaler)
-    }
-}
-
 /// What a pod takes of a node's resource, in thousandths. The number of pods is one of those.
 pub(super) fn taken_by(pod: &Pod, resource: &str) -> i128 {
     match resource {
@@ -102,6 +61,10 @@ impl<'a> Host<'a> {
     pub(crate) fn free(&self, resource: &str) -> i128 {
         let found = self.free.iter().find(|(name, _)| *name == resource);
         found.map_or(0, |(_, free)| *free)
+    }
+
+    pub(crate) fn has_pods(&self) -> bool {
+        !self.pods.is_empty()
     }
 
     /// Whether its kubelet has said what it offers.
@@ -144,8 +107,7 @@ impl<'a> Fleet<'a> {
         let by_name = HashMap::<_, _>::from_iter(hosts.iter().map(Host::name).zip(0..));
         let (mut terms, mut is_partial) = (HashMap::<_, Vec<_>>::new(), false);
         for &pod in pods {
-            let takes_room = matches!(pod.phase, Phase::Pending | Phase::Running);
-            let Some(node) = pod.node.as_deref().filter(|_| takes_room) else {
+            let Some(node) = pod.node.as_deref().filter(|_| pod.takes_room()) else {
                 continue;
             };
             let index: Option<usize> = by_name.get(node).copied();
@@ -179,7 +141,6 @@ impl<'a> Fleet<'a> {
             host.free = free.collect();
         }
         Self {
-            autoscaler: NodeAutoscaler::of(lookup, &hosts),
             hosts,
             by_name,
             repellers,
@@ -190,7 +151,15 @@ impl<'a> Fleet<'a> {
 
     /// The index of the host that a pod is on.
     pub(crate) fn host_of(&self, pod: &Pod) -> Option<usize> {
-        self.by_name.get(pod.node.as_deref()?).copied()
+        self.index_of(pod.node.as_deref()?)
+    }
+
+    pub(crate) fn index_of(&self, node: &str) -> Option<usize> {
+        self.by_name.get(node).copied()
+    }
+
+    pub(super) fn all_repellers(&self) -> impl Iterator<Item = &Repeller<'a>> {
+        self.repellers.values().flatten()
     }
 
     /// The anti-affinity terms of its pods that look beyond their own namespace.
@@ -241,6 +210,11 @@ impl<'a> Context<'a> {
             None if from.origin.is_stored() => Unread::NotSaved("none were saved".to_owned()),
             None => return Err(Unread::Manifests),
         };
-        self.fleets.0.get(&from.origin.unit()).ok_or(none)
+        self.nodes_beside(from).ok_or(none)
+    }
+
+    /// Those of them that were read, which need not be all.
+    pub(crate) fn nodes_beside(&self, from: &'a Meta) -> Option<&Fleet<'a>> {
+        self.fleets.0.get(&from.origin.unit())
     }
 }

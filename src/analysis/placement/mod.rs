@@ -1,5 +1,6 @@
 //! Whether a pod fits: past a LimitRange, within a quota, and on the nodes as the scheduler filters them.
 
+mod board;
 mod filters;
 mod fleet;
 mod limit_range;
@@ -11,6 +12,7 @@ mod room;
 mod stops;
 mod topology;
 
+pub(crate) use board::{Board, Crowd, Doubt, Exclusion, Exclusions, PodId};
 pub(crate) use filters::Newcomer;
 pub(crate) use fleet::{Fleet, Fleets, Host};
 pub(crate) use limit_range::{Refusal, admitted};

@@ -121,7 +121,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub(crate) fn volume(&self, from: &'a Meta, name: &str) -> Option<&'a Volume> {
+    fn volume(&self, from: &'a Meta, name: &str) -> Option<&'a Volume> {
         let mut all = self.cluster_wide(from, name).into_iter();
         all.find_map(|capacity| match capacity {
             Capacity::Volume(volume) => Some(volume),
@@ -129,7 +129,12 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub(super) fn labels_of_namespace(&self, from: &'a Meta, name: &str) -> Option<&'a Labels> {
+    /// The volume that a claim is bound to.
+    pub(crate) fn volume_of(&self, from: &'a Meta, claim: &str) -> Option<&'a Volume> {
+        self.volume(from, self.claim(from, claim)?.1.volume.as_deref()?)
+    }
+
+    pub(crate) fn labels_of_namespace(&self, from: &'a Meta, name: &str) -> Option<&'a Labels> {
         let mut all = self.cluster_wide(from, name).into_iter();
         all.find_map(|capacity| match capacity {
             Capacity::Namespace(labels) => Some(labels),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::filters::Stop;
+use super::filters::{Newcomer, Stop};
 use super::fleet::Host;
 use super::packing::{Packing, Rule};
 use super::room::{Layout, Shortage};
@@ -41,7 +41,7 @@ pub(crate) fn place_of<'k>(hosts: &[&Host<'_>], keys: impl Iterator<Item = &'k s
 }
 
 /// "zone", "node", or "value of KEY".
-fn domain_word(key: &str) -> String {
+pub(super) fn domain_word(key: &str) -> String {
     match key {
         HOSTNAME => "node".to_owned(),
         ZONE => "zone".to_owned(),
@@ -49,9 +49,65 @@ fn domain_word(key: &str) -> String {
     }
 }
 
+/// "the zone a", "the node a", or "KEY=a".
+pub(super) fn domain_name(key: &str, value: &str) -> String {
+    match key {
+        HOSTNAME | ZONE => format!("the {} {value}", domain_word(key)),
+        _ => format!("{key}={value}"),
+    }
+}
+
 /// Whether the pod could not run there even if the node were empty.
-fn is_lasting(stop: &Stop<'_>) -> bool {
+pub(super) fn is_lasting(stop: &Stop<'_>) -> bool {
     *stop < Stop::Affinity("")
+}
+
+impl<'n> Newcomer<'n> {
+    pub(super) fn place(&self, hosts: &[&Host<'n>]) -> String {
+        let choice = &self.spec.scheduling.nodes;
+        let selectors = choice.terms.iter().flatten().map(|term| &term.labels);
+        let requirements = selectors.chain([&choice.selector]).flat_map(|it| &it.0);
+        place_of(hosts, requirements.map(|it| &*it.key))
+    }
+
+    pub(super) fn predicate(&self, stop: &Stop<'n>, nodes: usize) -> String {
+        let verb = |one: &'static str, many: &'static str| if nodes == 1 { one } else { many };
+        let (is, has, runs) = (verb("is", "are"), verb("has", "have"), verb("runs", "run"));
+        match stop {
+            Stop::NotSelected => format!("{is} left out by its node selector or affinity"),
+            Stop::Cordoned => format!("{is} cordoned"),
+            Stop::NotReady => format!("{is} not Ready"),
+            Stop::Tainted(key) => format!("{has} the taint {key}"),
+            Stop::Volume(claim) => format!("cannot reach the volume of {claim}"),
+            Stop::Unlabelled(key) => format!("{has} no label {key} to spread over"),
+            Stop::Affinity(HOSTNAME) => format!("{has} no pod that its pod affinity asks for"),
+            Stop::Affinity(key) => {
+                format!(
+                    "{is} in a {} with no pod that its pod affinity asks for",
+                    domain_word(key)
+                )
+            }
+            Stop::AntiAffinity(HOSTNAME) => format!("{has} a pod that its anti-affinity avoids"),
+            Stop::AntiAffinity(key) => {
+                format!(
+                    "{is} in a {} with a pod that its anti-affinity avoids",
+                    domain_word(key)
+                )
+            }
+            Stop::Spread(key) => format!("{is} closed by its topology spread over {key}"),
+            Stop::Repelled(other) => format!("{is} closed by the pod anti-affinity of {other}"),
+            Stop::HostPort(port) => format!("{has} the host port {port} in use"),
+            Stop::Lacks("pods") => {
+                format!("{} the kubelet's limit of pods", verb("reaches", "reach"))
+            }
+            Stop::Lacks(resource) => {
+                let each = self.requests.iter().find(|(it, _)| it == resource);
+                let each = Quantity::saturating(each.map_or(0, |(_, each)| *each));
+                let title = resource_title(resource);
+                format!("{runs} out of {title} at {} a pod", each.of(resource))
+            }
+        }
+    }
 }
 
 impl<'n> Surroundings<'_, 'n> {
@@ -90,13 +146,6 @@ impl<'n> Surroundings<'_, 'n> {
         hosts.flatten().collect()
     }
 
-    fn place(&self, hosts: &[&Host<'n>]) -> String {
-        let choice = &self.pod.spec.scheduling.nodes;
-        let selectors = choice.terms.iter().flatten().map(|term| &term.labels);
-        let requirements = selectors.chain([&choice.selector]).flat_map(|it| &it.0);
-        place_of(hosts, requirements.map(|it| &*it.key))
-    }
-
     /// The stops of these nodes, each with how many it stops, the commonest first.
     fn tally<'t>(stops: impl Iterator<Item = &'t Stop<'n>>) -> Vec<(&'t Stop<'n>, usize)> {
         let mut counts = BTreeMap::new();
@@ -111,7 +160,7 @@ impl<'n> Surroundings<'_, 'n> {
         let clause = |&(stop, count): &(&Stop<'n>, usize)| {
             let subject = all.filter(|_| tally.len() == 1);
             let subject = subject.map_or(count.to_string(), str::to_owned);
-            format!("{subject} {}", self.predicate(stop, count))
+            format!("{subject} {}", self.pod.predicate(stop, count))
         };
         let (named, rest) = tally.split_at(if tally.len() > 3 { 2 } else { tally.len() });
         let rest = rest.iter().map(|(_, count)| count).sum::<usize>();
@@ -119,48 +168,13 @@ impl<'n> Surroundings<'_, 'n> {
         listed(named.iter().map(clause).chain(rest))
     }
 
-    fn predicate(&self, stop: &Stop<'n>, nodes: usize) -> String {
-        let verb = |one: &'static str, many: &'static str| if nodes == 1 { one } else { many };
-        let (is, has, runs) = (verb("is", "are"), verb("has", "have"), verb("runs", "run"));
-        match stop {
-            Stop::NotSelected => format!("{is} left out by its node selector or affinity"),
-            Stop::Cordoned => format!("{is} cordoned"),
-            Stop::Tainted(key) => format!("{has} the taint {key}"),
-            Stop::Volume(claim) => format!("cannot reach the volume of {claim}"),
-            Stop::Unlabelled(key) => format!("{has} no label {key} to spread over"),
-            Stop::Affinity(HOSTNAME) => format!("{has} no pod that its pod affinity asks for"),
-            Stop::Affinity(key) => {
-                format!(
-                    "{is} in a {} with no pod that its pod affinity asks for",
-                    domain_word(key)
-                )
-            }
-            Stop::AntiAffinity(HOSTNAME) => format!("{has} a pod that its anti-affinity avoids"),
-            Stop::AntiAffinity(key) => {
-                format!(
-                    "{is} in a {} with a pod that its anti-affinity avoids",
-                    domain_word(key)
-                )
-            }
-            Stop::Spread(key) => format!("{is} closed by its topology spread over {key}"),
-            Stop::Repelled(other) => format!("{is} closed by the pod anti-affinity of {other}"),
-            Stop::HostPort(port) => format!("{has} the host port {port} in use"),
-            Stop::Lacks("pods") => {
-                format!("{} the kubelet's limit of pods", verb("reaches", "reach"))
-            }
-            Stop::Lacks(resource) => {
-                let each = self.pod.requests.iter().find(|(it, _)| it == resource);
-                let each = Quantity::saturating(each.map_or(0, |(_, each)| *each));
-                let title = resource_title(resource);
-                format!("{runs} out of {title} at {} a pod", each.of(resource))
-            }
-        }
-    }
-
     fn full(&self, stops: &[Stop<'n>], layout: &Layout<'n>) -> Shortage {
         let usable = stops.iter().enumerate().filter(|(_, it)| !is_lasting(it));
         let hosts = self.hosts(usable.clone().map(|(node, _)| node));
-        let (of_usable, place) = (Self::tally(usable.map(|(_, it)| it)), self.place(&hosts));
+        let (of_usable, place) = (
+            Self::tally(usable.map(|(_, it)| it)),
+            self.pod.place(&hosts),
+        );
         let is_news = |stop: &&Stop<'_>| {
             is_lasting(stop) && (**stop != Stop::NotSelected || place.is_empty())
         };
@@ -223,16 +237,10 @@ impl<'n> Surroundings<'_, 'n> {
             .filter(|(node, _)| rule.domain(*node) == lagging);
         let tally = Self::tally(inside.map(|(_, stop)| stop));
         let nodes = tally.iter().map(|(_, count)| count).sum::<usize>();
-        let (domain, its) = match key {
-            HOSTNAME => (format!("the node {name}"), "it".to_owned()),
-            ZONE => (
-                format!("the zone {name}"),
-                format!("its {}", counted(nodes, "node")),
-            ),
-            _ => (
-                format!("{key}={name}"),
-                format!("its {}", counted(nodes, "node")),
-            ),
+        let domain = domain_name(key, name);
+        let its = match key {
+            HOSTNAME => "it".to_owned(),
+            _ => format!("its {}", counted(nodes, "node")),
         };
         let of_its = if tally.len() > 1 {
             format!("of {its} ")
@@ -260,7 +268,7 @@ impl<'n> Surroundings<'_, 'n> {
     }
 }
 
-fn help(stop: Option<&Stop<'_>>, place: &str) -> String {
+pub(super) fn help(stop: Option<&Stop<'_>>, place: &str) -> String {
     match stop {
         Some(Stop::AntiAffinity(key)) if *key != HOSTNAME => format!(
             "add a node in a further {0}, or make the anti-affinity a preferred one, if two pods may share a {0}",

@@ -7,7 +7,7 @@ use super::filters::{Leaves, Newcomer, Stop};
 use super::fleet::{Fleet, Host};
 use super::packing::Rule;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Labels, Meta, Phase, Pod, PodTerm, Selector, Spread};
+use crate::analysis::model::{Labels, Meta, Pod, PodTerm, Selector, Spread};
 
 /// A term selects namespaces by their labels, and those of one are not known.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +58,46 @@ impl<'n> Newcomer<'n> {
     }
 }
 
+impl<'n> Context<'n> {
+    /// Whether a term of a pod beside `holder` takes a pod beside `other` that has these labels.
+    fn takes(
+        &self,
+        term: &PodTerm,
+        holder: &Meta,
+        other: &'n Meta,
+        labels: &Labels,
+    ) -> Result<bool, UnknownNamespace> {
+        let namespace = other.namespace.as_deref().unwrap_or_default();
+        Ok(match &term.namespace_selector {
+            _ if !term.selector.as_ref().is_some_and(|it| it.matches(labels)) => false,
+            _ if term.namespaces.iter().any(|it| it == namespace) => true,
+            None => term.namespaces.is_empty() && holder.namespace == other.namespace,
+            Some(all) if all.is_empty() => true,
+            Some(some) => {
+                let labels = self.labels_of_namespace(other, namespace);
+                some.matches(labels.ok_or(UnknownNamespace)?)
+            }
+        })
+    }
+
+    pub(super) fn all_take(
+        &self,
+        terms: &[PodTerm],
+        holder: &Meta,
+        other: &'n Meta,
+        labels: &Labels,
+    ) -> Result<bool, UnknownNamespace> {
+        let mut each = terms.iter().map(|it| self.takes(it, holder, other, labels));
+        each.try_fold(true, |all, takes| Ok(all && takes?))
+    }
+}
+
+/// The owner of a pod, or else the pod.
+pub(super) fn holder_name(pod: &Meta) -> String {
+    let owner = pod.owner.as_ref();
+    owner.map_or_else(|| pod.to_string(), ToString::to_string)
+}
+
 /// The work for one newcomer.
 pub(super) struct Surroundings<'s, 'n> {
     pub(super) cx: &'s Context<'n>,
@@ -86,7 +126,10 @@ impl<'n> Surroundings<'_, 'n> {
             self.bar(&mut topology, Stop::AntiAffinity(key), |host| {
                 host.label(key).is_some_and(|it| taken.contains(it))
             });
-            if self.takes(term, self.pod.beside, self.pod.beside, self.pod.labels)? {
+            if self
+                .cx
+                .takes(term, self.pod.beside, self.pod.beside, self.pod.labels)?
+            {
                 let (rule, names) = self.rule(|host| host.label(key), &[], 1);
                 topology.rules.push(rule);
                 topology.sources.push((Stop::AntiAffinity(key), names));
@@ -107,30 +150,9 @@ impl<'n> Surroundings<'_, 'n> {
         }
     }
 
-    /// Whether a term of a pod beside `holder` takes a pod beside `other` that has these labels.
-    fn takes(
-        &self,
-        term: &PodTerm,
-        holder: &Meta,
-        other: &'n Meta,
-        labels: &Labels,
-    ) -> Result<bool, UnknownNamespace> {
-        let namespace = other.namespace.as_deref().unwrap_or_default();
-        Ok(match &term.namespace_selector {
-            _ if !term.selector.as_ref().is_some_and(|it| it.matches(labels)) => false,
-            _ if term.namespaces.iter().any(|it| it == namespace) => true,
-            None => term.namespaces.is_empty() && holder.namespace == other.namespace,
-            Some(all) if all.is_empty() => true,
-            Some(some) => {
-                let labels = self.cx.labels_of_namespace(other, namespace);
-                some.matches(labels.ok_or(UnknownNamespace)?)
-            }
-        })
-    }
-
     fn placed(&self, pods: impl IntoIterator<Item = &'n Pod>) -> Vec<Placed<'n>> {
         let running = pods.into_iter();
-        let running = running.filter(|pod| matches!(pod.phase, Phase::Pending | Phase::Running));
+        let running = running.filter(|pod| pod.takes_room());
         running
             .filter_map(|pod| Some((pod, self.fleet.host_of(pod)?)))
             .collect()
@@ -148,7 +170,10 @@ impl<'n> Surroundings<'_, 'n> {
         let mut found = Vec::new();
         for (index, host) in self.fleet.hosts.iter().enumerate() {
             for &pod in &host.pods {
-                if self.takes(term, self.pod.beside, &pod.meta, &pod.labels)? {
+                if self
+                    .cx
+                    .takes(term, self.pod.beside, &pod.meta, &pod.labels)?
+                {
                     found.push((pod, index));
                 }
             }
@@ -168,10 +193,7 @@ impl<'n> Surroundings<'_, 'n> {
         leaves: Leaves<'_>,
     ) -> Result<(), UnknownNamespace> {
         let (terms, beside) = (&self.pod.spec.scheduling.affinity, self.pod.beside);
-        let all_take = |meta, labels| {
-            let mut each = terms.iter().map(|it| self.takes(it, beside, meta, labels));
-            each.try_fold(true, |all, takes| Ok(all && takes?))
-        };
+        let all_take = |meta, labels| self.cx.all_take(terms, beside, meta, labels);
         let Some(first) = terms.first() else {
             return Ok(());
         };
@@ -212,7 +234,7 @@ impl<'n> Surroundings<'_, 'n> {
             let Some((holder, _)) = repeller.pods.first() else {
                 continue;
             };
-            if !self.takes(term, &holder.meta, beside, labels)? {
+            if !self.cx.takes(term, &holder.meta, beside, labels)? {
                 continue;
             }
             for (pod, host) in repeller.pods.iter().filter(|(pod, _)| !leaves(pod)) {
@@ -229,11 +251,9 @@ impl<'n> Surroundings<'_, 'n> {
         for (key, domains) in closed {
             for (index, host) in self.fleet.hosts.iter().enumerate() {
                 if let Some(pod) = host.label(key).and_then(|it| domains.get(it)) {
-                    let name = pod
-                        .owner
-                        .as_ref()
-                        .map_or(pod.to_string(), |it| it.to_string());
-                    into.barred.entry(index).or_insert(Stop::Repelled(name));
+                    into.barred
+                        .entry(index)
+                        .or_insert(Stop::Repelled(holder_name(pod)));
                 }
             }
         }
@@ -282,13 +302,8 @@ impl<'n> Surroundings<'_, 'n> {
         if selector.is_none_or(Selector::is_empty) || counted.iter().any(|(pod, _)| leaves(pod)) {
             return;
         }
-        let domain_of = |host: &Host<'n>| {
-            let mut all = pod.spec.scheduling.spread.iter();
-            let is_counted = all.all(|it| host.label(&it.topology_key).is_some())
-                && (!spread.honours_affinity || pod.selects(host))
-                && (!spread.honours_taints || pod.untolerated(host).is_none());
-            host.label(key).filter(|_| is_counted)
-        };
+        let domain_of =
+            |host: &Host<'n>| host.label(key).filter(|_| pod.spreads_over(spread, host));
         let (mut rule, names) = self.rule(domain_of, &counted, spread.max_skew);
         rule.rises = i64::try_from(names.len()).is_ok_and(|it| it >= spread.min_domains);
         if selector.is_some_and(|it| it.matches(pod.labels)) {

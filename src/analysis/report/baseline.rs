@@ -57,3 +57,10 @@ fn fold(findings: &[ReportedFinding], others: &[ReportedFinding], known: &mut [b
         group.into_iter().for_each(|(_, known)| *known = is_known);
     }
 }
+
+pub(super) fn mark_known(findings: &mut [ReportedFinding], baseline: &[ReportedFinding]) {
+    let known = also_in(findings, baseline);
+    for (finding, known) in findings.iter_mut().zip(known) {
+        finding.in_baseline = known;
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::baseline::also_in;
+use super::baseline::{also_in, mark_known};
 use super::copies;
 use super::settings::Settings;
 use crate::analysis::crd::Expectations;
@@ -211,11 +211,7 @@ impl Draft {
         let ignored =
             Vec::from_iter(findings.extract_if(.., |finding| finding.ignored_because.is_some()));
         copies::fold_findings(&mut findings);
-        let known = also_in(&findings, &settings.baseline);
-        findings
-            .iter_mut()
-            .zip(known)
-            .for_each(|(finding, known)| finding.in_baseline = known);
+        mark_known(&mut findings, &settings.baseline);
 
         let is_at_fault = |crd: &String| {
             let fails = |it: &&ReportedFinding| it.severity == Severity::Error && !it.in_baseline;

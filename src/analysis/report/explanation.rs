@@ -5,16 +5,22 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::arithmetic::Arithmetic;
-use super::baseline::also_in;
+use super::baseline::mark_known;
 use super::{Judged, Settings};
-use crate::analysis::answer::{Chain, Drain, Eviction, LinkState, Quote, Step};
-use crate::analysis::context::Context;
-use crate::analysis::model::{
-    Answer, Budget, CRD_KIND, Finding, Fix, Forecast, Headroom, Link, NotChecked, ObjectKey, Party,
-    Problem, ReportedFinding, RuleId, SCHEMA_VERSION, Severity, State, Subject, sentence,
+use crate::analysis::answer::{
+    Chain, DrainAnswers, LinkState, PodAnswer, PoolAnswer, Quote, Step, lacking_for,
 };
+use crate::analysis::context::Context;
+use crate::analysis::drain::{EvictionOutcome, Lack, Passage};
+use crate::analysis::model::{
+    Answer, ApiKind, Budget, CRD_KIND, Finding, Fix, Forecast, Headroom, Link, Meta, NotChecked,
+    ObjectKey, Party, Problem, ReportedFinding, RuleId, SCHEMA_VERSION, Severity, State, Subject,
+    sentence,
+};
+use crate::analysis::node_autoscaler::Removal;
+use crate::analysis::placement::Exclusion;
 use crate::analysis::rules::{self, Cause, Causes, Trait};
-use crate::analysis::workload::Unscaled;
+use crate::analysis::workload::Waiting;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,6 +39,18 @@ pub(crate) struct Explanation {
     /// The pods of a node.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) evictions: Vec<Eviction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left_short: Option<Vec<Subject>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goes_down: Option<Vec<Subject>>,
+    /// What else stops a drain or costs, beside what the answer tells.
+    #[serde(skip)]
+    pub(crate) besides: Vec<String>,
+    #[serde(flatten)]
+    pub(crate) removal: Option<Removal>,
+    /// The nodes that do not take a Pending pod.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) ruled_out: Vec<Exclusion>,
     pub(crate) chain: Vec<Step>,
     pub(crate) first_broken: Option<Link>,
     /// The subject, its state and the answer in one.
@@ -56,6 +74,37 @@ pub(crate) struct Explanation {
     pub(crate) is_dump_partial: bool,
 }
 
+#[derive(Debug, Serialize)]
+pub(crate) struct Eviction {
+    pub(crate) pod: Subject,
+    pub(crate) outcome: EvictionOutcome,
+    pub(crate) reason: String,
+    /// The PDBs that select it.
+    pdbs: Vec<Subject>,
+}
+
+impl From<&Passage<'_>> for Eviction {
+    fn from(passage: &Passage<'_>) -> Self {
+        Self {
+            pod: passage.pod.meta.subject(),
+            outcome: passage.outcome,
+            reason: passage.reason.clone(),
+            pdbs: passage
+                .pdbs
+                .iter()
+                .map(|it| it.pdb.meta.subject())
+                .collect(),
+        }
+    }
+}
+
+impl Eviction {
+    pub(crate) fn is_held_like(&self, other: &Self) -> bool {
+        (&self.pod.namespace, &self.outcome, &self.reason)
+            == (&other.pod.namespace, &other.outcome, &other.reason)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Advice {
@@ -68,7 +117,7 @@ pub(crate) struct Advice {
 }
 
 /// A finding as a rule made it, and as the user's settings weigh it.
-type Weighed<'a> = (&'a Finding, ReportedFinding);
+pub(super) type Weighed<'a> = (&'a Finding, ReportedFinding);
 
 /// `command` gives a fix as the command that makes it.
 pub(crate) fn explain<'a>(
@@ -88,18 +137,68 @@ pub(crate) fn explain<'a>(
         ..Explanation::default()
     };
     let (mut failed_reads, mut lacking) = (Vec::new(), Vec::new());
-    if let Some(unscaled) = cx.asked_object().and_then(|object| cx.unscaled(object)) {
-        explanation.answer = Answer::unknown(nothing_to_scale(unscaled, subject));
+    let is_subject = |meta: &Meta| meta.name == subject.name && meta.key() == *subject;
+    let pod = cx.inventory.pods.iter().find(|it| is_subject(&it.meta));
+    // A pool with a count scales like any custom resource, unless it can have no node at all.
+    let pool = cx.pools().find(|it| {
+        is_subject(it.meta) && (!it.own.is_static || it.fault(None).is_some_and(|it| it.is_broken))
+    });
+    if let Some(pool) = pool {
+        let PoolAnswer {
+            answer,
+            finding,
+            removal,
+        } = PoolAnswer::of(cx, pool);
+        explanation.answer = answer;
+        explanation.take(finding.as_slice(), &[], settings, &command);
+        explanation.add_removal(pool.meta, removal, settings);
+    } else if let Some(pod) = pod {
+        let PodAnswer {
+            answer,
+            finding,
+            waiting,
+        } = PodAnswer::of(cx, pod);
+        explanation.answer = answer;
+        explanation.take(finding.as_slice(), &[], settings, &command);
+        explanation.add_waiting(waiting);
+    } else if cx.asked_object().is_some_and(|it| cx.has_no_count(it)) {
+        explanation.answer = Answer::unknown(nothing_to_scale(subject));
     } else if subject.kind.is_node() && problems.is_empty() {
-        let drain = Drain::of(cx, &causes, &subject.name);
-        let found = Vec::from_iter(drain.causes.iter().filter_map(|cause| weigh(cause.finding)));
-        explanation.advise(found, &drain.causes);
-        (explanation.answer, explanation.evictions) = (drain.conclusion.answer, drain.evictions);
-        (failed_reads, lacking) = (drain.conclusion.failed_reads, drain.lacking);
+        let answer = DrainAnswers::new(cx, &causes).of(&subject.name);
+        let drain = &answer.drain;
+        explanation.take(&answer.own, &answer.of_pdbs, settings, &command);
+        explanation.evictions = drain.pods.iter().map(Eviction::from).collect();
+        (explanation.left_short, explanation.goes_down) =
+            (Some(drain.left_short()), Some(drain.goes_down()));
+        let untold = answer
+            .own
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| answer.told != Some(*at));
+        explanation.besides =
+            Vec::from_iter(untold.map(|(_, it)| format!("{}; {}", it.message, it.harm.effect)));
+        lacking = if is_dump {
+            lacking_for(cx, std::iter::once(drain))
+        } else {
+            Vec::new()
+        };
+        let supplies = drain.short.iter().filter_map(|it| match &it.lack {
+            Lack::Room(_, supply) => supply.as_ref(),
+            _ => None,
+        });
+        explanation
+            .not_checked
+            .extend(supplies.flat_map(|it| it.not_checked.clone()));
+        (explanation.answer, failed_reads) =
+            (answer.conclusion.answer, answer.conclusion.failed_reads);
+        if let Some((host, removal)) = drain.host.zip(cx.removal(drain)) {
+            explanation.add_removal(host.meta, removal, settings);
+        }
     } else if let Some(chain) = Chain::of(cx, &causes, subject) {
         let (conclusion, found) = (chain.conclude(), chain.on_the_way(all));
         explanation.follow(&chain, found.into_iter().filter_map(weigh).collect());
         (explanation.answer, failed_reads) = (conclusion.answer, conclusion.failed_reads);
+        explanation.add_waiting(chain.waiting());
         lacking = if is_dump { chain.lacking() } else { Vec::new() };
         let absent = chain.absent_target().filter(|_| {
             is_dump
@@ -113,18 +212,20 @@ pub(crate) fn explain<'a>(
         explanation.answer = Answer::unknown(problem.unwrap_or("It was not found.".to_owned()));
         explanation.is_found = false;
     }
-    let known = also_in(&explanation.findings, &settings.baseline);
-    explanation
-        .findings
-        .iter_mut()
-        .zip(known)
-        .for_each(|(finding, known)| finding.in_baseline = known);
-    let mut report = judged
-        .into_draft(cx)
-        .failing_on(failed_reads)
-        .finish(settings);
+    mark_known(&mut explanation.findings, &settings.baseline);
+    let mut report = judged.into_gaps(cx, failed_reads, settings);
     explanation.is_dump_partial = !lacking.is_empty();
-    report.not_checked.extend(lacking);
+    for gap in std::mem::take(&mut explanation.not_checked)
+        .into_iter()
+        .chain(lacking)
+    {
+        // A read that failed has been told already.
+        let is_told =
+            |it: &NotChecked| it.reason == gap.reason && (it.what == gap.what || !is_dump);
+        if !report.not_checked.iter().any(is_told) {
+            report.not_checked.push(gap);
+        }
+    }
     Explanation {
         conclusion: explanation.answer.headline(&explanation.subject),
         not_checked: report.not_checked,
@@ -135,7 +236,7 @@ pub(crate) fn explain<'a>(
 }
 
 /// `None` if it is set aside. What changes a state does so whether or not its finding is ignored.
-fn weighed<'a>(
+pub(super) fn weighed<'a>(
     finding: &'a Finding,
     settings: &Settings,
     command: &impl Fn(&Fix) -> Option<String>,
@@ -147,25 +248,75 @@ fn weighed<'a>(
     (reported.ignored_because.is_none() || matters).then_some((finding, reported))
 }
 
-fn nothing_to_scale(unscaled: Unscaled, subject: &ObjectKey) -> String {
-    let kind = &subject.kind.kind;
-    match unscaled {
-        Unscaled::ByDemand => format!(
-            "A {kind} with no count grows and shrinks by demand, as it is meant to. That does not go \
-             through /scale, so nothing here shows how it fares."
-        ),
-        Unscaled::NoCount if subject.kind.is("", "Namespace") => format!(
+fn nothing_to_scale(subject: &ObjectKey) -> String {
+    match ApiKind::NAMESPACE.is(&subject.kind) {
+        true => format!(
             "A Namespace has no count to scale. For what is in it, ask `why hpa,pdb -n {}`.",
             subject.name
         ),
-        Unscaled::NoCount => format!(
-            "The type {kind} has no count to scale, and no autoscaler targets this object. Ask \
-             about an autoscaler, a PDB, a node, or a workload that has replicas."
+        false => format!(
+            "The type {} has no count to scale, and no autoscaler targets this object. Ask \
+             about an autoscaler, a PDB, a node, a pod, or a workload that has replicas.",
+            subject.kind.kind
         ),
     }
 }
 
 impl Explanation {
+    /// For a subject with no chain: findings that were made for it, and the faults of others.
+    fn take(
+        &mut self,
+        own: &[Finding],
+        others: &[Cause<'_>],
+        settings: &Settings,
+        command: &impl Fn(&Fix) -> Option<String>,
+    ) {
+        let own = own.iter().filter_map(|finding| {
+            Some(Cause {
+                impact: finding.impact_on_state()?,
+                finding,
+            })
+        });
+        let mut causes = Vec::from_iter(own.chain(others.iter().copied()));
+        causes.sort_by_key(|it| std::cmp::Reverse(it.impact));
+        let found = causes
+            .iter()
+            .filter_map(|it| weighed(it.finding, settings, command));
+        self.advise(found.collect(), &causes);
+    }
+
+    fn add_waiting(&mut self, waiting: Option<Waiting>) {
+        if let Some(waiting) = waiting {
+            self.ruled_out = waiting.exclusions;
+            self.not_checked.extend(waiting.not_checked);
+        }
+    }
+
+    /// Its fixes come last, as it changes no state.
+    fn add_removal(&mut self, of: &Meta, mut removal: Removal, settings: &Settings) {
+        let words = removal.words(if of.kind.is_node() {
+            "the node"
+        } else {
+            "nodes"
+        });
+        self.answer.text = format!("{} {words}", self.answer.text).into();
+        self.not_checked.append(&mut removal.not_checked);
+        for keep in &removal.keeps {
+            let finding = rules::kept(of, removal.by, keep);
+            let Some((_, found)) = weighed(&finding, settings, &|_| None) else {
+                continue;
+            };
+            self.fixes.extend(keep.help.iter().map(|help| Advice {
+                rule: found.rule.clone(),
+                fix_by: found.fix_by,
+                help: format!("for {} to remove nodes, {help}", removal.by.name()),
+                command: None,
+            }));
+            self.findings.push(found);
+        }
+        self.removal = Some(removal);
+    }
+
     fn follow(&mut self, chain: &Chain<'_>, found: Vec<Weighed<'_>>) {
         let levels = Vec::from_iter(
             found

@@ -9,6 +9,7 @@ mod draft;
 mod explanation;
 mod focus;
 mod hazards;
+mod nodes;
 mod proofs;
 mod retuning;
 mod rows;
@@ -19,7 +20,8 @@ mod tuning;
 
 pub(crate) use compare::{Comparison, Side};
 pub(crate) use draft::Draft;
-pub(crate) use explanation::{Explanation, explain};
+pub(crate) use explanation::{Eviction, Explanation, explain};
+pub(crate) use nodes::{Blocker, NodeReport, NodeRow, survey};
 pub(crate) use retuning::{Aspect, Retuning};
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
 
@@ -34,7 +36,8 @@ use crate::analysis::context::Context;
 use crate::analysis::crd::Expectations;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    ConsumerRow, Impact, Inventory, Meta, NotChecked, Problem, ReportedFinding, Subject, Tuning,
+    ConsumerRow, Impact, Inventory, Meta, NotChecked, Problem, Report, ReportedFinding, Subject,
+    Tuning,
 };
 use crate::analysis::pdb;
 use crate::analysis::rules::{self, Causes, Findings};
@@ -134,6 +137,12 @@ impl Judged {
             rows,
             failed_reads,
         }
+    }
+
+    /// A report for what was not checked, and for what went wrong. `failed` is more of that.
+    fn into_gaps(mut self, cx: &Context<'_>, failed: Vec<Problem>, settings: &Settings) -> Report {
+        (self.findings.all, self.rows) = (Vec::new(), Vec::new());
+        self.into_draft(cx).failing_on(failed).finish(settings)
     }
 
     fn into_draft(self, cx: &Context<'_>) -> Draft {

@@ -323,3 +323,45 @@ pub(super) const POD_IS_READY: Swap = (
     "{phase: Running}",
     "{phase: Running, conditions: [{type: Ready, status: 'True'}]}",
 );
+
+pub(super) const DRAIN: &str = "why node/a -f example.yaml";
+
+pub(super) const NODES: &str = "\
+---
+apiVersion: v1
+kind: NodeList
+items:
+- metadata: {name: a, uid: saved, labels: {kubernetes.io/hostname: a}}
+  status:
+    allocatable: {cpu: 2, memory: 8Gi, pods: 110}
+    conditions: [{type: Ready, status: 'True', reason: KubeletReady}]
+- metadata: {name: b, uid: saved, labels: {kubernetes.io/hostname: b}}
+  spec: {taints: []}
+  status:
+    allocatable: {cpu: 2, memory: 8Gi, pods: 110}
+";
+
+/// One on each of those nodes, with their PDB.
+pub(super) const PODS_ON_NODES: &str = "\
+---
+apiVersion: v1
+kind: PodList
+items:
+- metadata:
+    name: web-0
+    namespace: demo
+    uid: saved
+    labels: &labels {app: web, pod-template-hash: x1}
+    ownerReferences: &owners [{apiVersion: apps/v1, kind: ReplicaSet, name: web-x1, controller: true}]
+  spec: {nodeName: a, containers: [{name: main}]}
+  status: &status {phase: Running, conditions: [{type: Ready, status: 'True'}]}
+- metadata: {name: web-1, namespace: demo, uid: saved, labels: *labels, ownerReferences: *owners}
+  spec: {nodeName: b, containers: [{name: main}]}
+  status: *status
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web, namespace: demo, uid: saved}
+spec: {selector: {matchLabels: {app: web}}, maxUnavailable: 1}
+status: {expectedPods: 2, currentHealthy: 2, desiredHealthy: 1, disruptionsAllowed: 1}
+";

@@ -13,6 +13,9 @@ mod autoscalers_overlap;
 mod bounds_conflict;
 mod container_saturated;
 mod crd_refused;
+mod deletion_overdue;
+mod drain_causes_outage;
+mod eviction_refused;
 mod held_at_limit;
 mod held_by_behavior;
 mod hot_pod;
@@ -21,6 +24,9 @@ mod limit_range_violated;
 mod marker_mismatch;
 mod metrics_unavailable;
 mod no_room_on_nodes;
+mod node_not_ready;
+mod node_not_removed;
+mod node_pool_blocked;
 mod objects_missing;
 mod operator_forbidden;
 mod operator_not_following;
@@ -36,6 +42,7 @@ mod pdb_counts_differ;
 mod pdb_overlap;
 mod pdb_owner_not_scalable;
 mod pdb_selects_nothing;
+mod pod_not_replaced;
 mod pods_not_arriving;
 mod pods_not_leaving;
 mod prove_disagrees;
@@ -78,6 +85,9 @@ mod zero_dropped;
 
 pub(crate) use causes::{Cause, Causes, is_about_the_selector};
 pub(crate) use findings::Findings;
+pub(crate) use node_not_removed::kept;
+pub(crate) use node_pool_blocked::blocked;
+pub(crate) use pods_not_arriving::of_pod;
 pub(crate) use rule::{Rule, Trait};
 pub(crate) use scale_removed::{Present, losses};
 
@@ -85,7 +95,8 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use crate::analysis::context::Context;
-use crate::analysis::model::{Load, RuleId, closest};
+use crate::analysis::drain::Drain;
+use crate::analysis::model::{Finding, Load, RuleId, closest};
 
 pub(crate) const DEFINITIONS: &[Rule] = &[
     path_invalid::RULE,
@@ -167,6 +178,17 @@ const PDBS: &[Rule] = &[
     pdb_counts_differ::RULE,
 ];
 
+/// Only `why` raises them, on the nodes and the pools that it is asked about.
+const NODES: &[Rule] = &[
+    node_not_ready::RULE,
+    deletion_overdue::RULE,
+    eviction_refused::RULE,
+    pod_not_replaced::RULE,
+    drain_causes_outage::RULE,
+    node_not_removed::RULE,
+    node_pool_blocked::RULE,
+];
+
 const PROOFS: &[Rule] = &[
     prove_disagrees::RULE,
     operator_not_following::RULE,
@@ -181,6 +203,7 @@ pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[
     ("Consumers", CONSUMERS),
     ("Headroom", HEADROOM),
     ("PodDisruptionBudgets", PDBS),
+    ("Nodes", NODES),
     ("Proofs", PROOFS),
 ];
 
@@ -197,6 +220,21 @@ pub(crate) fn run<'r>(rules: impl Iterator<Item = &'r Rule>, cx: &Context<'_>) -
         (rule.check)(cx, &mut findings);
     }
     findings
+}
+
+/// What stops one drain, and what that costs.
+pub(crate) fn of_drain(drain: &Drain<'_>) -> Vec<Finding> {
+    let of_node = Vec::from_iter(node_not_ready::of(drain));
+    let rules = [
+        deletion_overdue::of,
+        eviction_refused::of,
+        pod_not_replaced::of,
+        drain_causes_outage::of,
+    ];
+    of_node
+        .into_iter()
+        .chain(rules.into_iter().flat_map(|it| it(drain)))
+        .collect()
 }
 
 /// What any rule needs loaded.

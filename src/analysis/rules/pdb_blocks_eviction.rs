@@ -3,7 +3,7 @@ use std::cell::LazyCell;
 use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT, PDB, PDB_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
-use super::shared::{DRAIN_HANGS, change_of};
+use super::shared::{DRAIN_HANGS, change_of, unless_outlasting};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     Autoscaler, Budget, Confidence, Failure, Finding, GroupKind, Impact, Link, Load, Pdb, Pod,
@@ -25,7 +25,8 @@ pub(super) const RULE: Rule = Rule {
         and is not ready may go only while enough others are healthy, unless \
         `unhealthyPodEvictionPolicy` is `AlwaysAllow`. In files the count is the \
         autoscaler's minimum, else the workload's `replicas` where it is written out. \
-        `prove --operator` raises it when an eviction is refused until its timeout.",
+        `prove --operator` raises it when an eviction is refused until its timeout. Over the pods \
+        of a DaemonSet it is a note, as no drain evicts those.",
     example: Example {
         command: CHECK,
         documents: &[DEPLOYMENT, HPA, PDB],
@@ -43,9 +44,6 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-/// For how many seconds a pod may be out while it is only being replaced.
-const REPLACING: i64 = 120;
-
 /// More pods are no help where none may ever be missing.
 fn needs_every_pod(pdb: &Pdb) -> bool {
     pdb.allowance
@@ -62,10 +60,10 @@ fn relax(
 ) -> String {
     const MOVE: &str = "have that operator move the pod, by a switchover or its own steps for node \
                         maintenance";
-    if let Some(owner) = &pdb.meta.owner {
+    if let Some(operator) = pdb.operator() {
         return format!(
-            "the operator of {owner} wrote this PDB, and may guard data with it, so leave it in \
-             place: {MOVE}"
+            "{operator} wrote this PDB, and may guard data with it, so leave it in \
+             place: its log and its objects say why it keeps the pod; {MOVE}"
         );
     }
     let more = match autoscaler.and_then(|it| Some((&it.meta, it.minimum.as_ref()?.key))) {
@@ -129,12 +127,13 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .pdbs
             .iter()
             .filter(|pdb| !pdb.meta.origin.is_stored());
-        findings.extend(manifests.filter_map(|pdb| of_manifest(cx, pdb, selection, &floor)));
+        let found = manifests.filter_map(|pdb| of_manifest(cx, pdb, selection, &floor));
+        findings.extend(found.map(|it| unless_outlasting(it, selection)));
     }
     findings.extend(
         cx.pdbs()
             .filter(|it| it.pdb.meta.origin.is_stored())
-            .filter_map(|pdb_pods| of_stored(cx, pdb_pods)),
+            .filter_map(|it| Some(unless_outlasting(of_stored(cx, it)?, it.selection))),
     );
 }
 
@@ -306,14 +305,8 @@ fn unhealthy<'a>(
 ) -> Finding {
     let (pdb, words) = (pdb_pods.pdb, pdb_pods.words(budget));
     let unready = Vec::from_iter(pods.iter().copied().filter(|pod| !pod.is_ready()));
-    let is_lasting = |pod: &&Pod| {
-        pod.obstacle.is_some() || !cx.is_within(REPLACING, pod.readiness_since.or(pod.created))
-    };
-    let Some(pod) = unready.iter().copied().find(is_lasting) else {
-        let is_passing = !unready.is_empty()
-            || !pdb.disrupted.is_empty()
-            || pdb_pods.selection.pods.iter().any(|pod| pod.meta.deleting);
-        return match is_passing {
+    let Some(pod) = unready.iter().copied().find(|it| it.stays_unready(cx)) else {
+        return match pdb_pods.is_being_replaced(cx) {
             true => blocks(pdb, format!("{words}, while pods are being replaced"))
                 .effect("evictions wait until they are ready")
                 .help("wait")
@@ -325,7 +318,7 @@ fn unhealthy<'a>(
     };
     let refuses = pdb_pods.refusal();
     let (effect, help) = match unready.iter().any(|pod| refuses(pod)) {
-        true if pdb.meta.owner.is_some() => (
+        true if pdb.operator().is_some() => (
             "not even the unhealthy pods may be evicted",
             format!("fix {}", pod.meta),
         ),

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, PDB, PDB_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
-use super::shared::DRAIN_HANGS;
+use super::shared::{DRAIN_HANGS, unless_outlasting};
 use crate::analysis::context::Context;
 use crate::analysis::model::{Impact, Link, Load, Meta, Pdb, Severity};
 use crate::analysis::pdb::Selection;
@@ -71,15 +71,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             continue;
         };
         findings.extend(selection.pdbs.iter().filter_map(|pdb| {
-            let rival = &rivals.iter().find(|it| it.meta.name != pdb.meta.name)?.meta;
+            let rival = rivals.iter().find(|it| it.meta.name != pdb.meta.name)?;
             let what = match shared.len() {
                 _ if member.kind.is_workload() => format!("the pods of {member}"),
                 1 => member.to_string(),
                 all => format!("{member} ({all} of its pods have two PDBs)"),
             };
-            let is_certain = pdb.meta.origin.is_stored() || rival.shares_file(&pdb.meta);
-            Some(
-                RULE.on_pdb(pdb, format!("{rival} also selects {what}"))
+            let is_certain = pdb.meta.origin.is_stored() || rival.meta.shares_file(&pdb.meta);
+            Some(unless_outlasting(
+                RULE.on_pdb(pdb, format!("{} also selects {what}", rival.meta))
                     .at(&pdb.selector_at)
                     .level(if is_certain {
                         Severity::Error
@@ -89,26 +89,29 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     .effect(format!(
                         "the eviction API refuses pods with two PDBs, and {DRAIN_HANGS}"
                     ))
-                    .help(help(&pdb.meta, rival))
+                    .help(help(pdb, rival))
                     .risks([])
                     .breaks([pdb.consumer])
                     .impact(Impact::Fails),
-            )
+                selection,
+            ))
         }));
     }
 }
 
 /// What an operator wrote may guard data, and it would write it again.
-fn help(own: &Meta, rival: &Meta) -> String {
-    match (&own.owner, &rival.owner) {
-        (Some(owner), None) => format!(
-            "the operator of {owner} writes {own}, so take these pods out of the selector of {rival}"
-        ),
-        (None, Some(owner)) => format!(
-            "the operator of {owner} writes {rival}, so take these pods out of the selector of {own}"
-        ),
-        (Some(owner), Some(_)) => {
-            format!("operators write both; see whether a setting of {owner} leaves its PDB out")
+fn help(own: &Pdb, rival: &Pdb) -> String {
+    let leave = |operator, its: &Pdb, other: &Pdb| {
+        format!(
+            "{operator} writes {}, so take these pods out of the selector of {}",
+            its.meta, other.meta
+        )
+    };
+    match (own.operator(), rival.operator()) {
+        (Some(operator), None) => leave(operator, own, rival),
+        (None, Some(operator)) => leave(operator, rival, own),
+        (Some(operator), Some(_)) => {
+            format!("operators write both; see whether a setting of {operator} leaves its PDB out")
         }
         (None, None) => {
             "keep the stricter of the two, or give them selectors that do not overlap".to_owned()

@@ -1,7 +1,9 @@
+use std::collections::HashMap;
+
 use super::Findings;
 use super::example::{CHECK, CRD, Example, NO_SCALE, PDB, POD};
 use super::rule::Rule;
-use super::shared::{change_of, for_all};
+use super::shared::{change_of, for_all, unless_outlasting};
 use crate::analysis::autoscaler::TargetType;
 use crate::analysis::context::Context;
 use crate::analysis::model::{About, Confidence, Fault, Finding, Link, Load, Severity};
@@ -33,7 +35,21 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let of_types = cx.pod_owners.by_type();
-    findings.extend(of_types.flat_map(|owners| owners.map_while(|owner| report(cx, owner))));
+    let outlasting = cx.selections.iter().filter(|it| it.outlasts_drains());
+    let outlasting = outlasting.flat_map(|it| {
+        it.pdbs
+            .iter()
+            .map(move |&pdb| (std::ptr::from_ref(pdb), it))
+    });
+    let outlasting = HashMap::<_, _>::from_iter(outlasting);
+    let found = |owner: PodOwner<'_>| {
+        let finding = report(cx, owner)?;
+        Some(match outlasting.get(&std::ptr::from_ref(owner.pdb)) {
+            Some(selection) => unless_outlasting(finding, selection),
+            None => finding,
+        })
+    };
+    findings.extend(of_types.flat_map(|owners| owners.map_while(found)));
 }
 
 fn report(cx: &Context<'_>, pod_owner: PodOwner<'_>) -> Option<Finding> {

@@ -3,10 +3,10 @@ use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    ApiKind, Event, Filter, Impact, Link, Load, Message, Object, Obstacle, Pod, Severity, Topic,
-    counted, size,
+    ApiKind, Event, Filter, Finding, Impact, Link, Load, Message, Object, Obstacle, Phase, Pod,
+    Severity, Topic, counted, size,
 };
-use crate::analysis::workload::{Age, GRACE, Replicas, count_of};
+use crate::analysis::workload::{Age, GRACE, Replicas, Waiting, WaitingPods, count_of};
 
 pub(super) const RULE: Rule = Rule {
     id: "pods-not-arriving",
@@ -17,7 +17,8 @@ pub(super) const RULE: Rule = Rule {
     traits: &[Trait::Transient],
     summary: "The count is stored, and its pods do not arrive",
     explanation: "A quota or an admission rule refuses them, no node has room, or they crash or never \
-        become ready. It quotes the condition, the pod's status or the event that says so. A \
+        become ready. It quotes the condition, the pod's status or the event that says so. For a \
+        pod with no node it says what rules out each node, and why no node autoscaler adds one. A \
         pod counts as never ready after ten minutes, or after half a minute if no other is \
         ready. This is checked for objects that are autoscaled, and for the one that `why` \
         is asked about.",
@@ -38,6 +39,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let mut waiting = WaitingPods::new(cx);
     findings.extend(cx.followed().filter_map(|replicas| {
         let of_children = replicas
             .children
@@ -58,7 +60,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             return None;
         }
         let (impact, cause, help) = refused(cx, &replicas)
-            .or_else(|| unready(cx, &replicas, ready))
+            .or_else(|| unready(cx, &replicas, ready, &mut waiting))
             .or_else(|| absent(cx, &replicas))?;
         let (desired, pods) = (
             counted(replicas.desired, "replica"),
@@ -130,63 +132,76 @@ fn refused<'a>(cx: &Context<'a>, replicas: &Replicas<'a>) -> Option<Cause> {
     Some((Impact::Fails, format!("{cause} ({words})"), help.to_owned()))
 }
 
-fn unready<'a>(cx: &Context<'a>, replicas: &Replicas<'a>, ready: i64) -> Option<Cause> {
+/// What to do about a pod that has a node, or that no scheduler has looked at.
+fn help_for(pod: &Pod) -> String {
+    match pod.obstacle.as_deref() {
+        Some(Obstacle::Container { name, reason, .. })
+            if !reason.contains("Image") && !reason.contains("Create") =>
+        {
+            format!(
+                "the log of the last run of the container {name} of {} says why it ends (kubectl logs --previous)",
+                pod.meta
+            )
+        }
+        Some(_) => "correct the image, Secret or ConfigMap that the container waits for".to_owned(),
+        None if pod.node.is_none() && pod.phase == Phase::Pending => {
+            let scheduler = pod.spec.scheduling.scheduler.as_deref();
+            format!(
+                "no scheduler has looked at it, so see that {} runs",
+                scheduler.unwrap_or("kube-scheduler")
+            )
+        }
+        None => format!(
+            "if it is not just slow to start, see the probes and events of {}",
+            pod.meta
+        ),
+    }
+}
+
+/// What is wrong with a pod, to follow its name.
+fn trouble<'a>(cx: &Context<'a>, pod: &'a Pod, waiting: Option<&Waiting>) -> String {
+    let event = cx.warnings(&pod.meta).next();
+    match (waiting, event.filter(|_| pod.obstacle.is_none())) {
+        (Some(waiting), _) => waiting.after(pod.reason()),
+        (None, Some(event)) => format!("{} ({})", pod.reason(), event.quoted()),
+        (None, None) => pod.reason(),
+    }
+}
+
+/// For a pod that `why` is asked about.
+pub(crate) fn of_pod<'a>(cx: &Context<'a>, pod: &'a Pod, waiting: Option<&Waiting>) -> Finding {
+    RULE.finding(&pod.meta, Message::It(trouble(cx, pod, waiting)))
+        .effect("it does no work")
+        .help(waiting.map_or_else(|| help_for(pod), |it| it.help.clone()))
+        .graded(waiting.map_or(Impact::Fails, |it| it.impact))
+}
+
+fn unready<'a>(
+    cx: &Context<'a>,
+    replicas: &Replicas<'a>,
+    ready: i64,
+    waiting: &mut WaitingPods<'a>,
+) -> Option<Cause> {
     let has_lasted = |since| !cx.is_within(GRACE, since);
     let unready = Vec::from_iter(replicas.pods.iter().copied().filter(|pod| !pod.is_ready()));
     let is_slow = |pod: &&Pod| has_lasted(pod.readiness_since.or(pod.created));
     let stuck = Vec::from_iter(unready.iter().copied().filter(|pod| pod.is_stuck(cx)));
     let slow = Vec::from_iter(unready.iter().copied().filter(is_slow));
     let pods = if stuck.is_empty() { &slow } else { &stuck };
-    let pod = *pods
-        .iter()
-        .min_by_key(|pod| (pod.obstacle.is_none(), &pod.meta.name))?;
-    let (is_fatal, help) = match pod.obstacle.as_deref() {
-        Some(Obstacle::Unschedulable { .. }) => (
-            true,
-            "add nodes that fit; change the pod's requests, affinity or volumes only if it does not need them".to_owned(),
-        ),
+    let pod = cx.most_telling(pods)?;
+    let waiting = pod.unplaced().map(|said| waiting.explain(pod, said));
+    let (impact, help) = match &waiting {
+        Some(waiting) => (waiting.impact, waiting.help.clone()),
         // One bad pod among many does not keep new ones from coming.
-        obstacle => (
-            ready == 0 || size(stuck.len()) * 4 > ready,
-            match obstacle {
-                Some(Obstacle::Container { name, reason, .. })
-                    if !reason.contains("Image") && !reason.contains("Create") =>
-                {
-                    format!(
-                        "the log of the last run of the container {name} of {} says why it ends (kubectl logs --previous)",
-                        pod.meta
-                    )
-                }
-                Some(_) => {
-                    "correct the image, Secret or ConfigMap that the container waits for".to_owned()
-                }
-                None => format!(
-                    "if it is not just slow to start, see the probes and events of {}",
-                    pod.meta
-                ),
-            },
-        ),
+        None if ready == 0 || size(stuck.len()) * 4 > ready => (Impact::Fails, help_for(pod)),
+        None => (Impact::Limits, help_for(pod)),
     };
-    let event = cx
-        .warnings(&pod.meta)
-        .next()
-        .filter(|_| pod.obstacle.is_none());
-    let event = event
-        .map(|event| format!(" ({})", event.quoted()))
-        .unwrap_or_default();
     let among = match pods.len() {
         1 => String::new(),
         all => format!(", one of {all} such,"),
     };
-    Some((
-        if is_fatal {
-            Impact::Fails
-        } else {
-            Impact::Limits
-        },
-        format!("{}{among} {}{event}", pod.meta, pod.reason()),
-        help,
-    ))
+    let trouble = trouble(cx, pod, waiting.as_ref());
+    Some((impact, format!("{}{among} {trouble}", pod.meta), help))
 }
 
 fn absent(cx: &Context<'_>, replicas: &Replicas<'_>) -> Option<Cause> {

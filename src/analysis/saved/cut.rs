@@ -3,10 +3,13 @@
 use serde_json::{Map, Value, json};
 
 use super::secrets::private_values;
-use crate::analysis::decode::{FAILING_CONDITIONS, LAST_APPLIED, Node, UNATTACHED_SOURCES};
+use crate::analysis::decode::{
+    FAILING_CONDITIONS, LAST_APPLIED, LAST_UPDATED, Node, UNATTACHED_SOURCES,
+};
 use crate::analysis::keda;
 use crate::analysis::model::{
-    Capacity, Crd, FieldPath, IgnoreAnnotation, Item, Object, Resource, ScalePath, masked,
+    Capacity, Crd, DELAY_DELETION, DO_NOT_DISRUPT, FieldPath, IgnoreAnnotation, Item, Object,
+    Resource, SAFE_TO_EVICT, SCALE_DOWN_DISABLED, SCALE_UP_DELAY, ScalePath, masked,
 };
 
 // Each is a path, where `*` stands for every item or entry, and the keys that are kept there.
@@ -37,7 +40,8 @@ const POD_SPEC: Fields = &[
     (
         "spec",
         "nodeName nodeSelector affinity tolerations topologySpreadConstraints schedulerName schedulingGates \
-         priority priorityClassName preemptionPolicy runtimeClassName overhead hostNetwork activeDeadlineSeconds",
+         priority priorityClassName preemptionPolicy runtimeClassName overhead hostNetwork activeDeadlineSeconds \
+         terminationGracePeriodSeconds",
     ),
     ("spec.resources", "requests limits"),
     ("spec.resourceClaims.*", "name"),
@@ -54,12 +58,21 @@ const CONTAINER: Fields = &[
     ("*.resources", "requests limits"),
     ("*.ports.*", "containerPort hostPort hostIP protocol"),
 ];
-const POD: Fields = &[("status", "phase startTime")];
+const POD: Fields = &[
+    ("metadata", "finalizers deletionGracePeriodSeconds"),
+    ("status", "phase startTime nominatedNodeName"),
+];
 const CLAIM_KEYS: &str = "accessModes resources storageClassName";
 const NODE: Fields = &[
     ("metadata", "labels"),
     ("spec", "taints unschedulable"),
     ("status", "allocatable capacity"),
+];
+const NODE_POOL: Fields = &[
+    ("spec", "limits disruption"),
+    ("spec.template.metadata", "labels"),
+    ("spec.template.spec", "taints terminationGracePeriod"),
+    ("status", "resources nodes"),
 ];
 const QUOTA: Fields = &[("spec", "hard scopes scopeSelector"), ("status", "used")];
 const CLAIM: Fields = &[
@@ -125,13 +138,23 @@ const EVENT: Fields = &[
         "",
         "type reason message count firstTimestamp lastTimestamp eventTime series",
     ),
+    ("", "reportingComponent"),
+    ("source", "component"),
     ("involvedObject", "apiVersion kind namespace name"),
 ];
 const USAGE: Fields = &[("", "timestamp window"), ("containers.*", "name usage")];
 const RULES: Fields = &[
     ("", "rules"),
-    ("webhooks.*", "rules"),
-    ("spec.matchConstraints", "resourceRules"),
+    (
+        "webhooks.*",
+        "name rules failurePolicy namespaceSelector objectSelector",
+    ),
+    ("webhooks.*.clientConfig.service", "namespace name"),
+    ("webhooks.*.matchConditions.*", "name"),
+    (
+        "spec.matchConstraints",
+        "resourceRules namespaceSelector objectSelector",
+    ),
 ];
 const CRD: Fields = &[
     ("spec", "group names scope preserveUnknownFields"),
@@ -141,10 +164,16 @@ const CRD: Fields = &[
 const SCHEMA_KEYS: &str = "type required nullable minimum maximum exclusiveMinimum exclusiveMaximum multipleOf \
                            x-kubernetes-preserve-unknown-fields x-kubernetes-embedded-resource x-kubernetes-int-or-string";
 /// The annotations that are kept, by how their keys begin.
-const ANNOTATIONS: [&str; 7] = [
+const ANNOTATIONS: [&str; 13] = [
     IgnoreAnnotation::PREFIX,
     "autoscaling.alpha.kubernetes.io/",
     "autoscaling.keda.sh/paused",
+    DELAY_DELETION,
+    DO_NOT_DISRUPT,
+    LAST_UPDATED,
+    SAFE_TO_EVICT,
+    SCALE_DOWN_DISABLED,
+    SCALE_UP_DELAY,
     "kubernetes.io/config.mirror",
     "scaledobject.keda.sh/transfer-hpa-ownership",
     "vpaObservedContainers",
@@ -241,10 +270,12 @@ impl Cutter<'_> {
     fn object(&mut self, object: &Object) {
         self.keep_all(&[MANAGERS, CONDITIONS]);
         if let Some(Value::Array(conditions)) = self.into.pointer_mut("/status/conditions") {
-            conditions.retain(|it| {
-                FAILING_CONDITIONS.iter().any(|&(kind, status)| {
+            conditions.retain(|it| match object.capacity.as_deref() {
+                Some(Capacity::Node(_)) => it.text_at(&["type"]) == Some("Ready"),
+                Some(Capacity::NodePool(_) | Capacity::NodeClaim(_)) => true,
+                _ => FAILING_CONDITIONS.iter().any(|&(kind, status)| {
                     it.text_at(&["type"]) == Some(kind) && it.text_at(&["status"]) == Some(status)
-                })
+                }),
             });
         }
         let mut applied = json!({});
@@ -289,7 +320,20 @@ impl Cutter<'_> {
                     .iter()
                     .for_each(|it| self.keep(&["spec", it, "."]));
             }
+            Some(Capacity::NodePool(_)) => self.keep_all(&[NODE_POOL]),
+            Some(Capacity::NodeClaim(_)) => {
+                self.keep_all(&[&[("metadata", "labels"), ("status", "nodeName")]])
+            }
+            Some(Capacity::ScalerStatus(_)) => {
+                let status = self.from.text_at(&["data", "status"]);
+                if let Some((status, into)) = status.zip(self.into.as_object_mut()) {
+                    into.insert("data".to_owned(), json!({"status": masked(status)}));
+                }
+            }
             None => {}
+        }
+        if object.backends.is_some() {
+            self.keep(&["spec", "selector"]);
         }
         if object.takes_over.is_some() {
             self.keep_all(&[&[("spec.workloadRef", "apiVersion kind name")]]);
@@ -403,6 +447,8 @@ impl CutDown {
             Item::Pod(_) => {
                 cutter.pod_spec(&[]);
                 cutter.keep_all(&[POD, CONDITIONS]);
+                // Only that it is one, and not its path.
+                cutter.keep(&["spec", "volumes", "*", "hostPath", "."]);
                 cutter.keep_under(&["status", "containerStatuses"], CONTAINER_STATUS);
                 cutter.keep_under(&["status", "initContainerStatuses"], CONTAINER_STATUS);
             }
@@ -415,7 +461,12 @@ impl CutDown {
                 cutter.keep_under(&["spec", "metrics"], METRIC);
                 cutter.keep_under(&["status", "currentMetrics"], METRIC);
             }
-            Item::Pdb(_) => cutter.keep_all(&[CONDITIONS, PDB]),
+            Item::Pdb(_) => {
+                cutter.keep_all(&[MANAGERS, CONDITIONS, PDB]);
+                for key in ["minAvailable", "maxUnavailable"] {
+                    cutter.keep_managers_of(&["spec", key]);
+                }
+            }
             Item::Event(_) => cutter.keep_all(&[EVENT]),
             Item::Usage(_) => cutter.keep_all(&[USAGE]),
             Item::Role(_) | Item::Admission(_) => cutter.keep_all(&[RULES]),

@@ -24,11 +24,7 @@ pub(crate) fn list(inventory: &Inventory, mut objects: Vec<CutDown>, question: Q
     let kinds = kinds_in_use(inventory);
     // The warnings of a namespace speak of all else that runs there, and a cluster has many CRDs.
     let matters = |item: &Item| match item {
-        Item::Event(event) => known.contains(&(
-            event.meta.namespace.as_deref(),
-            &*event.about.0,
-            &*event.about.1,
-        )),
+        Item::Event(event) => known.contains(&event.subject()) || event.is_about_a_node_claim(),
         Item::Crd(crd) => kinds.contains(&crd.kind),
         _ => true,
     };

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use crate::analysis::consumers;
 use crate::analysis::model::{
-    ApiKind, ClusterFacts, ConsumerId, Denial, Discovery, Filter, Gap, GroupKind, Inventory,
-    Listing, NotChecked, ObjectKey, Probe, Problem, RawRecord, Resource, Rival, ScaleRead,
+    ApiKind, ClusterFacts, ConsumerId, Denial, Discovery, EvictionProbe, Filter, Gap, GroupKind,
+    Inventory, Listing, Load, NotChecked, ObjectKey, Probe, Problem, RawRecord, Resource, Rival,
+    ScaleRead,
 };
 
 pub(crate) const RECORD: ApiKind = ApiKind::new("scalecheck", "SavedReads", "savedreads");
@@ -33,6 +34,9 @@ pub(crate) struct Question {
     /// `None` for every namespace.
     pub(crate) namespace: Option<String>,
     pub(crate) subject: Option<ObjectKey>,
+    /// The labels of the nodes that were asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) selector: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,6 +54,8 @@ pub(super) struct Record {
     scales: Vec<Of<ScaleRead>>,
     probes: Vec<Of<Probe>>,
     rivals: Vec<Of<Rival>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    evictions: Vec<Of<EvictionProbe>>,
     /// `None` if the consumers' rights were not asked about.
     denials: Option<Vec<Denied>>,
     unreviewed: Vec<ConsumerId>,
@@ -117,6 +123,11 @@ fn by_version<T: Clone>(answers: &[Of<T>]) -> HashMap<(ObjectKey, String), T> {
     answers.iter().map(entry).collect()
 }
 
+fn by_object<T: Clone>(answers: &[Of<T>]) -> HashMap<ObjectKey, T> {
+    let entry = |it: &Of<T>| (it.object.clone(), it.answer.clone());
+    answers.iter().map(entry).collect()
+}
+
 impl Record {
     /// Of the cluster's types it has only those that scalecheck knows, and those `in_use` with
     /// their namesakes in other groups.
@@ -136,7 +147,9 @@ impl Record {
         } = &facts.discovery;
         let names = HashSet::<String>::from_iter(in_use.iter().map(|it| it.kind.to_lowercase()));
         let types = resources.iter().filter(|it| {
-            ApiKind::of(&it.kind).is_some() || names.contains(&it.kind.kind.to_lowercase())
+            ApiKind::of(&it.kind).is_some()
+                || Load::of(&it.kind).is_some()
+                || names.contains(&it.kind.kind.to_lowercase())
         });
         let types = Vec::from_iter(types.cloned());
         let of_metrics = inventory
@@ -149,7 +162,8 @@ impl Record {
                 .iter()
                 .map(|it| &*it.group)
                 .chain(of_metrics)
-                .chain(of_consumers),
+                .chain(of_consumers)
+                .chain([ApiKind::NODE_POOL.group]),
         );
         let coverage = facts
             .coverage
@@ -190,6 +204,12 @@ impl Record {
             scales: in_versions(&facts.reads),
             probes: in_versions(&facts.probes),
             rivals: sorted(facts.rivals.iter().map(|(object, it)| ((object, ""), it))),
+            evictions: sorted(
+                facts
+                    .evictions
+                    .iter()
+                    .map(|(object, it)| ((object, ""), it)),
+            ),
             denials: facts
                 .denials
                 .as_ref()
@@ -258,11 +278,8 @@ impl Record {
             coverage: coverage.collect(),
             reads: by_version(&self.scales),
             probes: by_version(&self.probes),
-            rivals: self
-                .rivals
-                .iter()
-                .map(|it| (it.object.clone(), it.answer.clone()))
-                .collect(),
+            rivals: by_object(&self.rivals),
+            evictions: by_object(&self.evictions),
             denials: self
                 .denials
                 .as_ref()

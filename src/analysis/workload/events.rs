@@ -20,11 +20,7 @@ impl<'a> EventIndex<'a> {
     pub(crate) fn new(inventory: &'a Inventory) -> Self {
         let mut events: HashMap<_, Vec<&Event>> = HashMap::new();
         for event in &inventory.events {
-            let (kind, name) = &event.about;
-            events
-                .entry((event.meta.namespace.as_deref(), &**kind, &**name))
-                .or_default()
-                .push(event);
+            events.entry(event.subject()).or_default().push(event);
         }
         for list in events.values_mut() {
             list.sort_by_key(|event| std::cmp::Reverse(event.last));
@@ -61,16 +57,17 @@ impl<'a> Context<'a> {
         events.map(Vec::as_slice).unwrap_or_default()
     }
 
-    /// The warnings that may still hold. A controller backs off for up to 17 minutes.
+    /// Whether it may still hold. A controller backs off for up to 17 minutes.
+    pub(crate) fn is_recent(&self, event: &Event) -> bool {
+        self.seconds_since(event.last)
+            .is_none_or(|since| since < 1200)
+    }
+
     pub(crate) fn warnings(&self, of: &'a Meta) -> impl Iterator<Item = &'a Event> {
-        let is_recent = |event: &Event| {
-            self.seconds_since(event.last)
-                .is_none_or(|since| since < 1200)
-        };
         self.events(of)
             .iter()
             .copied()
-            .filter(move |event| event.is_warning && is_recent(event))
+            .filter(move |event| event.is_warning && self.is_recent(event))
     }
 
     pub(crate) fn usage(&self, pod: &'a Pod) -> Option<&'a Usage> {

@@ -8,6 +8,7 @@ mod replicas;
 mod scaled;
 mod surplus;
 mod unscaled;
+mod waiting;
 
 pub(crate) use events::EventIndex;
 pub(crate) use next_pod::{NextPod, NoNextPod};
@@ -15,4 +16,4 @@ pub(crate) use pods::{PodIndex, by_owner};
 pub(crate) use replicas::{Age, CountMismatch, GRACE, Replicas, count_of, revisions};
 pub(crate) use scaled::{Scaled, SelectorState};
 pub(crate) use surplus::Keeper;
-pub(crate) use unscaled::Unscaled;
+pub(crate) use waiting::{Waiting, WaitingPods};

@@ -102,13 +102,21 @@ pub(crate) fn by_owner(pods: &[&Pod]) -> String {
 }
 
 impl Pod {
+    /// Whether it has been out for longer than a replacement takes, or has a reason to be.
+    pub(crate) fn stays_unready(&self, cx: &Context<'_>) -> bool {
+        const REPLACING: i64 = 120;
+        !self.is_ready()
+            && (self.obstacle.is_some()
+                || !cx.is_within(REPLACING, self.readiness_since.or(self.created)))
+    }
+
     /// Whether it is not ready, and time alone is unlikely to change that.
     pub(crate) fn is_stuck(&self, cx: &Context<'_>) -> bool {
         /// A Deployment's default `progressDeadlineSeconds`.
         const DEADLINE: i64 = 600;
         !self.is_ready()
             && match self.obstacle.as_deref() {
-                Some(Obstacle::Unschedulable { since, .. }) => !cx.is_within(GRACE, *since),
+                Some(Obstacle::Unschedulable(it)) => !cx.is_within(GRACE, it.since),
                 Some(Obstacle::Container { .. }) => true,
                 None => cx.seconds_since(self.created.max(self.readiness_since)) >= Some(DEADLINE),
             }

@@ -3,6 +3,7 @@
 //! One question, a list, a scan and a watch all want the same of each subject. They differ only in
 //! which subjects there are, and in how wide the requests are.
 
+mod nodes;
 mod requests;
 mod room;
 mod scope;

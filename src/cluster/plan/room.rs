@@ -4,9 +4,7 @@ use super::Need;
 use super::requests::Requests;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::headroom::Reach;
-use crate::analysis::model::{
-    ApiKind, CLUSTER_AUTOSCALER_STATUS, Filter, Load, Meta, Object, ObjectKey,
-};
+use crate::analysis::model::{ApiKind, Filter, Load, Meta, Object, ObjectKey};
 use crate::analysis::placement::{Newcomer, ToRead};
 
 impl<'a> Requests<'a> {
@@ -112,12 +110,7 @@ impl<'a> Requests<'a> {
         {
             self.load(Load::Namespaces, None, None);
         }
-        let (namespace, name) = CLUSTER_AUTOSCALER_STATUS;
-        self.load(
-            Load::NodeAutoscaler,
-            Some(namespace),
-            Some(Filter::Name(name.to_owned())),
-        );
+        self.scaler_status();
         true
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::consumers;
-use crate::analysis::model::{Focus, GroupKind, Meta, ObjectKey, Resource};
+use crate::analysis::model::{Focus, GroupKind, Meta, NodeSet, ObjectKey, Resource, Selector};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scope {
@@ -23,17 +23,16 @@ pub(crate) enum Purpose {
     Survey,
     /// The states of the named consumers.
     States,
-    /// The answer for the one named subject. Rights in its namespace are enough.
+    /// The answer for the one named subject, for which rights in its namespace are enough; or for nodes.
     Answer,
 }
 
 impl Scope {
     /// The subject, if there is just one.
     pub(crate) fn subject(&self) -> Option<ObjectKey> {
-        let (resource, name) = self
-            .named
-            .first()
-            .filter(|_| self.purpose == Purpose::Answer)?;
+        let ([(resource, name)], Purpose::Answer) = (self.named.as_slice(), self.purpose) else {
+            return None;
+        };
         Some(ObjectKey {
             kind: resource.kind.clone(),
             namespace: self.namespace.clone().filter(|_| resource.namespaced),
@@ -42,7 +41,20 @@ impl Scope {
     }
 
     pub(in crate::cluster) fn is_about_a_node(&self) -> bool {
-        self.subject().is_some_and(|it| it.kind.is_node())
+        let first = self.named.first();
+        self.purpose == Purpose::Answer && first.is_some_and(|(it, _)| it.kind.is_node())
+    }
+
+    /// The nodes whose drains are asked about.
+    pub(in crate::cluster) fn nodes(&self, selector: Option<&Selector>) -> Option<NodeSet> {
+        self.is_about_a_node().then(|| NodeSet {
+            names: self
+                .named
+                .iter()
+                .filter_map(|(_, name)| name.clone())
+                .collect(),
+            selector: selector.cloned().unwrap_or_default(),
+        })
     }
 
     pub(in crate::cluster) fn takes(&self, kind: &GroupKind) -> bool {

@@ -1,6 +1,6 @@
 //! What the chain of each kind of subject needs to have read.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::requests::Requests;
 use super::{Need, Plan, Purpose};
@@ -8,8 +8,8 @@ use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
 use crate::analysis::hpa::{Decision, Hold};
 use crate::analysis::model::{
-    ApiKind, Complaint, Filter, Inventory, Link, Load, Meta, Metric, Object, ObjectKey, Pod,
-    Reference, ScalePath, Selector, Signal, Topic, Unread,
+    ApiKind, Complaint, Filter, Inventory, Link, Load, Meta, Metric, NodeSet, Object, ObjectKey,
+    Pod, Reference, ScalePath, Selector, Signal, Topic, Unread,
 };
 use crate::analysis::pdb::PdbPods;
 
@@ -28,10 +28,11 @@ pub(super) fn wanted(requests: Requests<'_>) -> Plan {
         whole_namespaces: HashSet::new(),
         climbed: HashSet::new(),
     };
-    match subject {
-        Some(node) if node.kind.is_node() => planner.node(&node),
-        Some(subject) => planner.one(&subject),
-        None => planner.all(),
+    match (&planner.requests.cx.inventory.asked_nodes, subject) {
+        (Some(nodes), _) => planner.nodes(nodes),
+        (_, Some(pod)) if ApiKind::POD.is(&pod.kind) => planner.pod(&pod),
+        (_, Some(subject)) => planner.one(&subject),
+        (None, None) => planner.all(),
     }
     planner.requests.finish()
 }
@@ -53,6 +54,9 @@ impl<'a> Planner<'a> {
                 .list(&kind.group_kind(), namespace, Need::Extra);
         }
         self.requests.object(subject, Need::Essential);
+        if ApiKind::NODE_POOL.is(&subject.kind) {
+            self.requests.node_pool();
+        }
         if !is_consumer {
             self.requests.scale(subject);
             if let Some(object) = cx.asked_object() {
@@ -115,40 +119,29 @@ impl<'a> Planner<'a> {
         unwritten(cx.inventory).for_each(|meta| self.whole_namespace(meta));
     }
 
-    fn node(&mut self, node: &ObjectKey) {
-        let cx = self.requests.cx;
-        let pods = Vec::from_iter(
-            cx.inventory
+    fn nodes(&mut self, asked: &NodeSet) {
+        let (cx, going) = (self.requests.cx, self.requests.drains(asked));
+        let going = HashSet::<_>::from_iter(going.into_iter().map(std::ptr::from_ref));
+        let is_met = |of: &PdbPods<'_>| {
+            of.selection
                 .pods
                 .iter()
-                .filter(|pod| pod.node.as_deref() == Some(&node.name)),
-        );
-        // Its pods show that a node exists.
-        self.requests.object(
-            node,
-            if pods.is_empty() {
-                Need::Essential
-            } else {
-                Need::Extra
-            },
-        );
-        self.requests
-            .load(Load::Pods, None, Some(Filter::Node(node.name.clone())));
-        for namespace in BTreeSet::from_iter(pods.iter().map(|pod| pod.meta.namespace.as_deref())) {
-            self.requests
-                .list(&ApiKind::PDB.group_kind(), namespace, Need::Extra);
-        }
-        for of in cx
-            .pdbs()
-            .filter(|of| pods.iter().any(|pod| of.pdb.selects(pod)))
-        {
-            self.pdb(of);
-            for kind in consumers::horizontal_kinds()
-                .filter(|_| of.pdb.reported.is_some_and(|it| it.allowed == 0))
-            {
-                self.requests
-                    .list(&kind, of.pdb.meta.namespace.as_deref(), Need::Extra);
-            }
+                .any(|&it| going.contains(&std::ptr::from_ref(it)))
+        };
+        cx.pdbs().filter(is_met).for_each(|of| self.pdb(of));
+    }
+
+    fn pod(&mut self, subject: &ObjectKey) {
+        self.requests.object(subject, Need::Essential);
+        let mut pods = self.requests.cx.inventory.pods.iter();
+        let Some(pod) = pods.find(|it| it.meta.name == subject.name && it.meta.key() == *subject)
+        else {
+            return;
+        };
+        if pod.unplaced().is_some() {
+            self.requests.unplaced(&[pod]);
+        } else if !pod.is_ready() {
+            self.events(Topic::Warnings, &pod.meta, true);
         }
     }
 
@@ -299,6 +292,9 @@ impl<'a> Planner<'a> {
                 .is_some_and(|it| it.is_off_its_count(cx))
         {
             self.events(Topic::Warnings, meta, false);
+            let mut pods = cx.replicas(object).map(|it| it.pods).unwrap_or_default();
+            pods.retain(|it| it.unplaced().is_some());
+            self.requests.unplaced(&pods);
         }
     }
 

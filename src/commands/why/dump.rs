@@ -8,10 +8,10 @@ use crate::analysis::answer;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    Discovery, Focus, Inventory, Meta, ObjectKey, Problem, Report, Resource, State, Subject,
-    Unread, listed,
+    ApiKind, Discovery, Focus, Inventory, Meta, NodeSet, ObjectKey, Problem, Report, Resource,
+    Selector, State, Subject, Unread, listed,
 };
-use crate::analysis::report::{self, Explanation, Settings};
+use crate::analysis::report::{self, Explanation, NodeReport, Settings};
 use crate::analysis::saved::{self, Saved};
 use crate::cluster::{self, Target};
 use crate::files;
@@ -27,17 +27,22 @@ struct Dump<'q> {
 
 pub(super) fn run(question: &Question, settings: &Settings) -> Result<Reply, Error> {
     let dump = Dump::load(question)?;
-    let (words, namespace) = match dump.saved_for() {
+    let (words, namespace, selector) = match dump.saved_for() {
         Some(saved) if question.words.is_empty() && !question.all_namespaces => {
-            (&saved.words, saved.namespace.as_ref())
+            let selector = saved
+                .selector
+                .as_deref()
+                .and_then(|it| Selector::parse(it).ok());
+            (&saved.words, saved.namespace.as_ref(), selector)
         }
-        _ => (&question.words, None),
+        _ => (&question.words, None, question.selector.clone()),
     };
     let namespace = question.cluster.namespace.as_ref().or(namespace).cloned();
-    let reply = match Asked::new(words, question.all_namespaces)? {
+    let reply = match Asked::new(words, question.all_namespaces, selector.as_ref())? {
         Asked::One { type_name, name } => dump
             .explain(&type_name, name, namespace, settings)
             .and_then(Reply::one),
+        Asked::Nodes(nodes) => Ok(Reply::Nodes(dump.nodes(nodes, settings).into())),
         Asked::Rows(types) => dump
             .rows(&types, namespace, settings)
             .map(|it| Reply::Rows(it.into())),
@@ -234,6 +239,27 @@ impl<'q> Dump<'q> {
             None => {}
         }
         Ok(explanation)
+    }
+
+    fn nodes(mut self, asked: NodeSet, settings: &Settings) -> NodeReport {
+        self.recall_problems(None);
+        let facts = self
+            .inventory
+            .cluster
+            .as_ref()
+            .filter(|_| asked.names.is_empty());
+        let unlisted =
+            facts.and_then(|it| it.covers(&ApiKind::NODE.group_kind(), None, None).err());
+        if unlisted.is_some() && self.inventory.problems.is_empty() {
+            let command =
+                save::command_for_list(&[ApiKind::NODE.resource()], None, &self.question.files);
+            let problem = format!("the nodes were not all saved; save them with: {command}");
+            self.inventory.problems.push(Problem::new(problem));
+        }
+        self.inventory.asked_nodes = Some(asked.clone());
+        let definitions = definitions(&self.inventory);
+        let cx = Context::new(&self.inventory, &definitions, &settings.expected);
+        report::survey(&cx, &asked, settings, |_| None)
     }
 
     fn rows(

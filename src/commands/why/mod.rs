@@ -1,5 +1,5 @@
-//! `why`: explains one autoscaler, PDB, object or node, of a cluster or of a dump. With no name,
-//! it gives the state of every consumer of a type.
+//! `why`: explains one autoscaler, PDB, object, pod or node, of a cluster or of a dump. With no name,
+//! it gives the state of every consumer of a type, or of every node.
 
 mod dump;
 mod save;
@@ -10,8 +10,10 @@ use super::scan;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::lookup::definitions;
-use crate::analysis::model::{ApiKind, Discovery, Problem, Report, Resource, Subject};
-use crate::analysis::report::{self, Explanation, Settings};
+use crate::analysis::model::{
+    ApiKind, Discovery, NodeSet, Problem, Report, Resource, Selector, Subject,
+};
+use crate::analysis::report::{self, Explanation, NodeReport, Settings};
 use crate::analysis::saved;
 use crate::cluster::{
     self, ConnectError, ConnectOptions, NameError, Purpose, Read, Scan, ScanError, Target,
@@ -31,9 +33,9 @@ pub(crate) enum Error {
     Save(#[from] save::SaveError),
     #[error(transparent)]
     Record(#[from] saved::RecordError),
-    #[error("{0} is no autoscaler, PDB, node or scalable object")]
+    #[error("{0} is no autoscaler, PDB, node, pod or scalable object")]
     NoChain(Subject),
-    #[error("name one of {0}, as TYPE/NAME; only autoscalers and PDBs can be listed")]
+    #[error("name one of {0}, as TYPE/NAME; only autoscalers, PDBs and nodes can be listed")]
     NotListable(String),
     #[error("the dump has {subject} in the namespaces {namespaces}; choose one with -n")]
     Ambiguous { subject: String, namespaces: String },
@@ -47,6 +49,8 @@ pub(crate) enum Error {
     NoLoad(String),
     #[error("-A lists; to explain one object, give its namespace with -n")]
     OneInAllNamespaces,
+    #[error("-l chooses among nodes that are not named, as in: why nodes -l POOL-LABEL=NAME")]
+    MisplacedSelector,
 }
 
 pub(crate) struct Question {
@@ -56,6 +60,7 @@ pub(crate) struct Question {
     pub(crate) files: Vec<PathBuf>,
     pub(crate) cluster: ConnectOptions,
     pub(crate) all_namespaces: bool,
+    pub(crate) selector: Option<Selector>,
     pub(crate) probe: bool,
     pub(crate) save: Option<PathBuf>,
 }
@@ -63,6 +68,7 @@ pub(crate) struct Question {
 pub(crate) enum Reply {
     One(Box<Explanation>),
     Rows(Box<Report>),
+    Nodes(Box<NodeReport>),
 }
 
 enum Asked {
@@ -72,11 +78,32 @@ enum Asked {
     },
     /// The consumers of these types; with none, of all.
     Rows(Vec<Target>),
+    Nodes(NodeSet),
 }
 
 impl Asked {
-    fn new(words: &[String], all_namespaces: bool) -> Result<Self, Error> {
-        match cluster::targets(words)?.as_slice() {
+    fn new(
+        words: &[String],
+        all_namespaces: bool,
+        selector: Option<&Selector>,
+    ) -> Result<Self, Error> {
+        let of_nodes = Discovery {
+            resources: vec![ApiKind::NODE.resource()],
+            ..Discovery::default()
+        };
+        let targets = cluster::targets(words)?;
+        let is_node =
+            |it: &Target| cluster::resolve(&of_nodes, &it.type_name, &terminal::spinner()).is_ok();
+        let are_nodes = !targets.is_empty() && targets.iter().all(is_node);
+        let names = Vec::from_iter(targets.iter().filter_map(|it| it.name.clone()));
+        match targets.as_slice() {
+            _ if selector.is_some() && !(are_nodes && names.is_empty()) => {
+                Err(Error::MisplacedSelector)
+            }
+            _ if are_nodes && names.len() != 1 => Ok(Self::Nodes(NodeSet {
+                names,
+                selector: selector.cloned().unwrap_or_default(),
+            })),
             [Target { name: Some(_), .. }] if all_namespaces => Err(Error::OneInAllNamespaces),
             [
                 Target {
@@ -111,19 +138,26 @@ pub(crate) async fn run(question: &Question, settings: &Settings) -> Result<Repl
             .filter(|it| !it.is_horizontal())
             .filter_map(|it| it.kind);
         kinds
-            .chain([ApiKind::NODE])
+            .chain([ApiKind::NODE, ApiKind::NODE_POOL, ApiKind::POD])
             .any(|it| it.kind == subject.kind)
     };
     match &reply {
         Reply::One(it) if settings.expected.load.is_some() && has_no_count(&it.subject) => {
             Err(Error::NoLoad(it.subject.kind.clone()))
         }
+        Reply::Nodes(_) if settings.expected.load.is_some() => {
+            Err(Error::NoLoad(ApiKind::NODE.kind.to_owned()))
+        }
         _ => Ok(reply),
     }
 }
 
 async fn answer(question: &Question, settings: &Settings) -> Result<Reply, Error> {
-    let asked = Asked::new(&question.words, question.all_namespaces)?;
+    let asked = Asked::new(
+        &question.words,
+        question.all_namespaces,
+        question.selector.as_ref(),
+    )?;
     if !question.files.is_empty() {
         return dump::run(question, settings);
     }
@@ -141,6 +175,15 @@ async fn answer(question: &Question, settings: &Settings) -> Result<Reply, Error
             }],
             Purpose::Answer,
         ),
+        Asked::Nodes(NodeSet { names, .. }) => {
+            let unnamed = names.is_empty().then_some(None);
+            let target = |name| Target {
+                type_name: ApiKind::NODE.plural.to_owned(),
+                name,
+            };
+            let names = names.into_iter().map(Some).chain(unnamed);
+            (names.map(target).collect(), Purpose::Answer)
+        }
         Asked::Rows(types) => {
             let discovery = connection.discovery().await.map_err(ScanError::from)?;
             let types = listable(&discovery, &types)?.into_iter();
@@ -161,6 +204,7 @@ async fn answer(question: &Question, settings: &Settings) -> Result<Reply, Error
         all_namespaces,
         probe,
         purpose,
+        selector: question.selector.clone(),
         save: question.save.is_some(),
         ..Scan::default()
     };
@@ -173,6 +217,7 @@ async fn answer(question: &Question, settings: &Settings) -> Result<Reply, Error
             words: question.words.clone(),
             namespace,
             subject: inventory.asked.clone(),
+            selector: question.selector.as_ref().map(Selector::to_string),
         };
         save::write(path, &saved::list(&inventory, objects, asked))?;
         terminal::say(format_args!(
@@ -180,18 +225,19 @@ async fn answer(question: &Question, settings: &Settings) -> Result<Reply, Error
             path.display()
         ));
     }
-    let Some(subject) = &inventory.asked else {
-        return Ok(Reply::Rows(
-            scan::judged(&inventory, &connection, &settings.expected)
-                .finish(settings)
-                .into(),
-        ));
-    };
+    let command = |fix: &_| kubectl_patch(fix, &connection.route);
     let definitions = definitions(&inventory);
-    let cx = Context::new(&inventory, &definitions, &settings.expected);
-    Reply::one(report::explain(&cx, subject, settings, |fix| {
-        kubectl_patch(fix, &connection.route)
-    }))
+    let cx = || Context::new(&inventory, &definitions, &settings.expected);
+    match (&inventory.asked, &inventory.asked_nodes) {
+        (Some(subject), _) => Reply::one(report::explain(&cx(), subject, settings, command)),
+        (None, Some(nodes)) => Ok(Reply::Nodes(
+            report::survey(&cx(), nodes, settings, command).into(),
+        )),
+        (None, None) => {
+            let draft = scan::judged(&inventory, &connection, &settings.expected);
+            Ok(Reply::Rows(draft.finish(settings).into()))
+        }
+    }
 }
 
 /// The consumers' kinds that the targets name; with none, all that there are.

@@ -18,7 +18,7 @@ pub(super) use paths::{
     check_paths, declaration, effect, effect_of_losing, impact_of_losing, link_of,
     needs_controller, set_path,
 };
-pub(super) use pdbs::{DRAIN_HANGS, change_of};
+pub(super) use pdbs::{DRAIN_HANGS, change_of, unless_outlasting};
 pub(super) use rule_sets::missed_scale;
 pub(super) use targets::{check_version_used, trigger_errors, version_used};
 pub(super) use unneeded::{left_alone, only_for_pdbs};
