@@ -1,7 +1,7 @@
 //! Measures the speed and memory targets, as ratios within one run.
 //!
 //! `cargo bench --bench targets [-- NAME...]`, where NAME is check, size, scan, consumers,
-//! headroom, prove, watch or dump.
+//! headroom, nodes, prove, watch or dump.
 
 #![allow(
     clippy::unwrap_used,
@@ -17,6 +17,7 @@ mod dump;
 mod fill;
 mod headroom;
 mod measure;
+mod nodes;
 mod prove;
 mod scan;
 mod size;
@@ -36,11 +37,12 @@ use measure::Targets;
 type Benchmark = (&'static str, fn(&mut Targets));
 
 /// `size` is last: it makes this process large, and the peak memory of a child starts from that.
-const BENCHMARKS: [Benchmark; 8] = [
+const BENCHMARKS: [Benchmark; 9] = [
     ("check", check::run),
     ("scan", scan::run),
     ("consumers", consumers::run),
     ("headroom", headroom::run),
+    ("nodes", nodes::run),
     ("prove", prove::run),
     ("watch", watch::run),
     ("dump", dump::run),

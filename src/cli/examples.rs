@@ -34,8 +34,8 @@ fn of(command: &str) -> &'static [Example] {
         "scalecheck why" => &[
             ("Why does this HPA not scale?", "why hpa/web -n shop"),
             (
-                "What would block a drain of this node?",
-                "why node/worker-1",
+                "Can this pool be drained, and at what cost?",
+                "why nodes -l pool=general",
             ),
             (
                 "Will every autoscaler take three times the load?",

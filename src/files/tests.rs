@@ -164,7 +164,8 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
                 | Load::Volumes
                 | Load::Nodes
                 | Load::Namespaces
-                | Load::NodeAutoscaler => {
+                | Load::NodeAutoscaler
+                | Load::NodePools => {
                     let targets =
                         Vec::from_iter(inventory.autoscalers.iter().map(|it| it.target_key()));
                     inventory.objects.retain(|it| {

@@ -36,18 +36,14 @@ pub(crate) fn document(explanation: &Explanation, style: Style) -> Document<'sta
             format!("{nodes} {}", it.reason)
         });
     let blocks = vec![
-        Block::list(
-            "Besides",
-            Form::Titled,
-            explanation.besides.iter().map(|it| sentence(it)),
-        ),
+        Block::list("Fixes, in order", Form::Numbered, fixes),
+        Block::list("Besides", Form::Titled, explanation.besides.iter().cloned()),
         Block::list(
             "What else keeps nodes",
             Form::Titled,
             keeps.map(|it| sentence(&it.reason)),
         ),
         Block::list("Nodes that are ruled out", Form::Titled, ruled_out),
-        Block::list("Fixes, in order", Form::Numbered, fixes),
         checklist(&explanation.chain, style),
         Block::Table {
             title: Some("Pods"),

@@ -28,11 +28,14 @@ fn cells(row: &NodeRow) -> Vec<String> {
 }
 
 fn item(blocker: &Blocker) -> Item {
-    let words = format!(
-        "On {}: {}",
-        listed(&blocker.nodes),
-        blocker.message.trim_end_matches('.')
-    );
+    // The message is that of the first node.
+    let nodes = match blocker.nodes.as_slice() {
+        [first, rest @ ..] if blocker.rule.is_some() && !rest.is_empty() => {
+            format!("{first}, and likewise on {}", listed(rest))
+        }
+        all => listed(all),
+    };
+    let words = format!("On {nodes}: {}", blocker.message.trim_end_matches('.'));
     let fix = blocker.help.iter().map(|it| format!("fix: {it}").into());
     Item {
         below: fix.collect(),

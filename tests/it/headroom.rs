@@ -6,17 +6,17 @@ mod files;
 mod metrics;
 mod random;
 mod scheduled;
-mod scheduler;
+pub mod scheduler;
 mod thresholds;
 
 use serde_json::{Value, json};
 
 use crate::support::docs::With;
 
-const HOSTNAME: &str = "kubernetes.io/hostname";
-const ZONE: &str = "topology.kubernetes.io/zone";
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
 
-fn node(name: &str, zone: &str, cpu: &str) -> Value {
+pub fn node(name: &str, zone: &str, cpu: &str) -> Value {
     let room = json!({"cpu": cpu, "memory": "16Gi", "pods": "110"});
     json!({
         "apiVersion": "v1", "kind": "Node",
@@ -25,21 +25,21 @@ fn node(name: &str, zone: &str, cpu: &str) -> Value {
     })
 }
 
-fn core(namespace: &str, kind: &str, name: &str, spec: Value) -> Value {
+pub fn core(namespace: &str, kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec})
 }
 
-fn quota(namespace: &str, hard: Value) -> Value {
+pub fn quota(namespace: &str, hard: Value) -> Value {
     core(namespace, "ResourceQuota", "team", json!({"hard": hard}))
 }
 
-fn claim(namespace: &str, name: &str, mode: &str) -> Value {
+pub fn claim(namespace: &str, name: &str, mode: &str) -> Value {
     let spec = json!({"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}});
     core(namespace, "PersistentVolumeClaim", name, spec)
 }
 
 /// A claim and the volume that it is bound to, which only the nodes of one zone reach.
-fn bound_claim(namespace: &str, name: &str, mode: &str, zone: &str) -> [Value; 2] {
+pub fn bound_claim(namespace: &str, name: &str, mode: &str, zone: &str) -> [Value; 2] {
     let volume = format!("{namespace}-{name}");
     let term = json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]});
     let spec = json!({
@@ -60,17 +60,17 @@ fn bound_claim(namespace: &str, name: &str, mode: &str, zone: &str) -> [Value; 2
     ]
 }
 
-fn container(name: &str, requests: Value) -> Value {
+pub fn container(name: &str, requests: Value) -> Value {
     json!({"name": name, "image": "none", "resources": {"requests": requests}})
 }
 
 /// An affinity or anti-affinity with one term.
-fn near(app: &str, key: &str) -> Value {
+pub fn near(app: &str, key: &str) -> Value {
     let term = json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key});
     json!({"requiredDuringSchedulingIgnoredDuringExecution": [term]})
 }
 
-fn spread(app: &str, key: &str, skew: i64) -> Value {
+pub fn spread(app: &str, key: &str, skew: i64) -> Value {
     json!({"maxSkew": skew, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": app}}})
 }
 

@@ -28,6 +28,7 @@ mod manual;
 mod many;
 mod markers;
 mod neighbours;
+mod nodes;
 mod policy;
 mod prove;
 mod pruning;

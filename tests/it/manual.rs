@@ -37,6 +37,11 @@ fn the_guide_to_load_can_be_followed() {
 }
 
 #[test]
+fn the_guide_to_upgrades_can_be_followed() {
+    Reader::new().follow(&exchanges("docs/guides/upgrade.md"));
+}
+
+#[test]
 fn the_on_call_guide_can_be_followed_and_gives_the_readme_its_why() {
     let answers = Reader::new().follow(&exchanges("docs/guides/on-call.md"));
     let (line, shown) = &exchanges("README.md")[0];

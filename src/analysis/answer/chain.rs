@@ -157,6 +157,7 @@ impl<'a> Chain<'a> {
             }
         }));
         let pdb = self.route.pdb.into_iter();
+        let pdb = pdb.filter(|it| !it.selection.outlasts_drains());
         let mut owners = Vec::from_iter(pdb.flat_map(|it| self.cx.pod_owners.of(it.pdb)));
         owners.sort_by_key(|owner| !at_fault.contains(&*owner.reference.name));
         owners

@@ -9,13 +9,16 @@ use crate::analysis::context::Context;
 use crate::analysis::drain::{Chance, Drain, Drains, EvictionOutcome, HookHold, Passage};
 use crate::analysis::model::{
     Answer, ApiKind, Filter, Finding, Impact, Load, NotChecked, Pdb, Problem, RuleId, State,
-    Unread, counted, listed, sentence,
+    Unread, counted, listed,
 };
 use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{self, Cause, Causes};
 
 /// A PDB's own answer, and its faults.
 type PdbState<'a> = Rc<(Answer, Vec<Cause<'a>>)>;
+
+/// A state, its cause, its words, and which finding those tell.
+type Verdict = (State, Option<RuleId>, String, Option<usize>);
 
 /// The answers about the nodes of one cluster.
 pub(crate) struct DrainAnswers<'a> {
@@ -69,10 +72,6 @@ fn share(drain: &Drain<'_>, first: &Passage<'_>) -> (String, String) {
         share,
         format!("For {}, {}.", first.pod.meta.subject(), first.reason),
     )
-}
-
-fn tell(finding: &Finding) -> String {
-    format!("{}. {}", finding.message, sentence(&finding.harm.effect))
 }
 
 fn with_outcome<'d, 'a>(drain: &'d Drain<'a>, outcome: EvictionOutcome) -> Option<&'d Passage<'a>> {
@@ -165,10 +164,13 @@ impl<'a> DrainAnswers<'a> {
             );
             gaps.push(Gap::new(words, None));
         }
-        let is_probed = |it: &Passage<'_>| {
-            cx.cluster()
-                .is_some_and(|all| all.evictions.contains_key(&it.pod.meta.key()))
-        };
+        if drain.host.is_none() && self.drains.places() {
+            gaps.push(Gap::new(
+                "Its Node was not seen, so nothing shows that it is Ready.".to_owned(),
+                None,
+            ));
+        }
+        let is_probed = |it: &Passage<'_>| cx.eviction_probe(it.pod).is_some();
         let unread = cx.cluster().and_then(|cluster| {
             Load::Admission
                 .kinds()
@@ -234,7 +236,7 @@ impl<'a> DrainAnswers<'a> {
             (
                 state,
                 Some(finding.rule.clone()),
-                format!("{lead}{}", tell(finding)),
+                format!("{lead}{}", finding.told_on()),
                 Some(0),
             )
         };
@@ -303,26 +305,27 @@ impl<'a> DrainAnswers<'a> {
 }
 
 /// The answer for a drain that ends, with the first thing that it costs.
-fn ends(
-    drain: &Drain<'_>,
-    cost: Option<&Finding>,
-) -> (State, Option<RuleId>, String, Option<usize>) {
-    let delay = match drain.pods.first().map(|it| (it.outcome, share(drain, it))) {
-        Some((EvictionOutcome::NeedsFlag, (share, first))) => Some(format!(
-            "kubectl drain stops at {share} unless it is given a flag. {first}"
-        )),
-        Some((EvictionOutcome::Waits, (share, first))) => {
-            Some(format!("A drain has to wait for {share}. {first}"))
+fn ends(drain: &Drain<'_>, cost: Option<&Finding>) -> Verdict {
+    let worst = drain.pods.first().map(|it| (it.outcome, share(drain, it)));
+    let (state, text, told) = match (worst, cost) {
+        (Some((EvictionOutcome::NeedsFlag, (share, first))), _) => {
+            let text = format!("kubectl drain stops at {share} unless it is given a flag. {first}");
+            (State::Limited, text, None)
         }
-        _ => None,
-    };
-    let staying = drain.pods.iter().filter(|it| it.stays()).count();
-    let (state, text) = match (&delay, cost) {
-        (Some(delay), _) => (State::Limited, delay.clone()),
-        (None, Some(cost)) => (State::Limited, format!("A drain ends, but {}", tell(cost))),
-        _ if drain.pods.is_empty() => (
+        (_, Some(cost)) => (
+            State::Limited,
+            format!("A drain ends, but {}", cost.told_on()),
+            Some(0),
+        ),
+        (Some((EvictionOutcome::Waits, (share, first))), _) => (
+            State::Limited,
+            format!("A drain has to wait for {share}. {first}"),
+            None,
+        ),
+        (None, _) => (
             State::Ok,
             "It has no pod, so nothing blocks its drain.".to_owned(),
+            None,
         ),
         _ => {
             let placed = match drain
@@ -335,21 +338,15 @@ fn ends(
                 }
                 false => "",
             };
+            let staying = drain.pods.iter().filter(|it| it.stays()).count();
             let going = counted(drain.pods.len() - staying, "pod");
-            (
-                State::Ok,
-                format!(
-                    "Nothing blocks its drain: {going} can be evicted, and {staying} would stay.{placed}"
-                ),
-            )
+            let text = format!(
+                "Nothing blocks its drain: {going} can be evicted, and {staying} would stay.{placed}"
+            );
+            (State::Ok, text, None)
         }
     };
-    (
-        state,
-        cost.map(|it| it.rule.clone()),
-        text,
-        cost.filter(|_| delay.is_none()).map(|_| 0),
-    )
+    (state, cost.map(|it| it.rule.clone()), text, told)
 }
 
 /// What a dump does not have of all that concerns these drains.

@@ -54,7 +54,7 @@ impl PoolAnswer {
         let (state, lead) = match (&finding, own.is_ready, &own.used) {
             (Some(it), ..) => (
                 if it.impact_on_state() == Some(Impact::Fails) { State::Failing } else { State::Limited },
-                format!("{} {}", sentence(&it.message.to_string()), sentence(&it.harm.effect)),
+                it.told(),
             ),
             (_, Some(true), _) if near_limit.is_some() => (
                 State::Limited,

@@ -81,6 +81,9 @@ fn node_info<'a, N: Node<'a>>(node: N) -> NodeInfo {
     NodeInfo {
         labels: meta::labels(node, &["metadata", "labels"]),
         taints: node.get("spec").map(taints).unwrap_or_default(),
+        deleted: node
+            .time_at(&["metadata", "deletionTimestamp"])
+            .map(|time| (time, node.strings_at(&["metadata", "finalizers"]))),
         unready: unready.map(Box::new),
         pins: pins.filter(is_pin).map(|(key, _)| key.to_owned()).collect(),
         is_cordoned: node

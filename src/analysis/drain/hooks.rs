@@ -29,32 +29,49 @@ pub(crate) enum HookHold<'a> {
     /// With the API server's answer to a dry run, and the first that may have given it.
     Refused(Option<Hook<'a>>, &'a str),
     MayRefuse(Hook<'a>),
+    /// The drain evicts the pods that serve it.
+    OnTheNode(Hook<'a>),
 }
 
-/// Each with why no call reaches it, if that is known.
-pub(super) struct Hooks<'a>(Vec<(Hook<'a>, Option<String>)>);
+/// What is known of the pods that serve a webhook.
+#[derive(Default)]
+enum Server<'a> {
+    #[default]
+    Unknown,
+    /// With why no call reaches one.
+    Down(String),
+    Ready(Vec<&'a Pod>),
+}
 
-fn outage(cx: &Context<'_>, service: &ObjectKey) -> Option<String> {
-    let mut objects = cx.inventory.objects.iter();
-    let beside = |meta: &Meta| meta.kind == service.kind && meta.namespace == service.namespace;
-    let Some(found) = objects
-        .clone()
-        .find(|it| beside(&it.meta) && it.meta.name == service.name)
-    else {
+pub(super) struct Hooks<'a>(Vec<(Hook<'a>, Server<'a>)>);
+
+fn server<'a>(cx: &Context<'a>, service: &ObjectKey) -> Option<Server<'a>> {
+    let objects = cx.inventory.objects.iter();
+    let mut beside =
+        objects.filter(|it| it.meta.kind == service.kind && it.meta.namespace == service.namespace);
+    let Some(found) = beside.clone().find(|it| it.meta.name == service.name) else {
         let is_known = match cx.cluster() {
             Some(cluster) => cluster.covers_object(service).is_ok(),
-            None => objects.any(|it| beside(&it.meta)),
+            None => beside.next().is_some(),
         };
-        return is_known.then(|| format!("its {} does not exist", service.subject()));
+        return is_known.then(|| Server::Down(format!("its {} does not exist", service.subject())));
     };
     let selector = found.backends.as_deref().filter(|it| !it.is_empty())?;
     cx.knows_pods(&found.meta, Some(selector)).ok()?;
-    let pods = cx.pods.selected(&found.meta, selector);
-    (!pods.iter().any(|it| it.is_ready()))
-        .then(|| format!("its {} has no ready pod", service.subject()))
+    let mut pods = cx.pods.selected(&found.meta, selector);
+    pods.retain(|it| it.is_ready());
+    Some(match pods.is_empty() {
+        true => Server::Down(format!("its {} has no ready pod", service.subject())),
+        false => Server::Ready(pods),
+    })
 }
 
 impl<'a> Context<'a> {
+    pub(crate) fn eviction_probe(&self, pod: &Pod) -> Option<&'a EvictionProbe> {
+        let probes = Some(&self.cluster()?.evictions).filter(|it| !it.is_empty())?;
+        probes.get(&pod.meta.key())
+    }
+
     pub(crate) fn eviction_hooks(&self) -> impl Iterator<Item = Hook<'a>> + use<'a> {
         self.inventory.admission_rules.iter().flat_map(|set| {
             let meta = &set.meta;
@@ -63,58 +80,69 @@ impl<'a> Context<'a> {
     }
 }
 
+impl<'a> Hook<'a> {
+    /// Whether it is asked about the pods of a namespace. `None` if the labels of that are not known.
+    fn takes(&self, cx: &Context<'a>, pod: &'a Meta) -> Option<bool> {
+        let (selector, namespace) = (
+            &self.own.namespaces,
+            pod.namespace.as_deref().unwrap_or_default(),
+        );
+        let by_name = Vec::from_iter(selector.0.iter().filter(|it| it.key == NAME_LABEL).cloned());
+        let has_others = by_name.len() < selector.0.len();
+        let named = Labels::from([(NAME_LABEL.to_owned(), namespace.to_owned())]);
+        match Selector(by_name).matches(&named) {
+            true if has_others => Some(selector.matches(cx.labels_of_namespace(pod, namespace)?)),
+            is_named => Some(is_named),
+        }
+    }
+}
+
 impl<'a> Hooks<'a> {
     pub(super) fn new(cx: &Context<'a>) -> Self {
-        let with_outage = |hook: Hook<'a>| {
-            (
-                hook,
-                hook.own.service.as_ref().and_then(|it| outage(cx, it)),
-            )
+        let all = cx.eviction_hooks().map(|hook| {
+            let server = hook.own.service.as_ref().and_then(|it| server(cx, it));
+            (hook, server.unwrap_or_default())
+        });
+        // One that is down and may be passed over refuses nothing.
+        let matters = |(hook, server): &(Hook<'_>, _)| {
+            hook.own.fails_closed || !matches!(server, Server::Down(_))
         };
-        Self(cx.eviction_hooks().map(with_outage).collect())
+        Self(all.filter(matters).collect())
     }
 
     pub(super) fn on(&self, cx: &Context<'a>, pod: &'a Pod) -> Option<HookHold<'a>> {
-        let namespace = pod.meta.namespace.as_deref().unwrap_or_default();
-        // `None` if the labels of the namespace are not known.
-        let takes = |hook: &Hook<'_>| {
-            let selector = &hook.own.namespaces;
-            let (by_name, others) = selector
-                .0
+        let asked = Vec::from_iter(
+            self.0
                 .iter()
-                .cloned()
-                .partition::<Vec<_>, _>(|it| it.key == NAME_LABEL);
-            let named = Labels::from([(NAME_LABEL.to_owned(), namespace.to_owned())]);
-            match Selector(by_name).matches(&named) {
-                true if !others.is_empty() => {
-                    Some(selector.matches(cx.labels_of_namespace(&pod.meta, namespace)?))
-                }
-                is_named => Some(is_named),
+                .filter(|(it, _)| it.takes(cx, &pod.meta) != Some(false)),
+        );
+        let down = asked.iter().find_map(|(hook, server)| match server {
+            Server::Down(why)
+                if !hook.own.has_conditions && hook.takes(cx, &pod.meta).is_some() =>
+            {
+                Some(HookHold::Down(*hook, why.clone()))
             }
-        };
-        // One that is down and may be passed over refuses nothing.
-        let asked = self
-            .0
-            .iter()
-            .filter(|(hook, outage)| hook.own.fails_closed || outage.is_none());
-        let asked = Vec::from_iter(asked.filter(|(hook, _)| takes(hook) != Some(false)));
-        let down = asked.iter().find_map(|(hook, outage)| {
-            let is_sure = !hook.own.has_conditions && takes(hook).is_some();
-            Some(HookHold::Down(*hook, outage.clone().filter(|_| is_sure)?))
+            _ => None,
         });
-        let probes = cx
-            .cluster()
-            .map(|it| &it.evictions)
-            .filter(|it| !it.is_empty());
-        match probes.and_then(|it| it.get(&pod.meta.key())) {
+        let is_beside =
+            |it: &&Pod| it.node == pod.node && !it.outlasts_a_drain() && !std::ptr::eq(*it, pod);
+        let drained = asked.iter().find_map(|(hook, server)| match server {
+            Server::Ready(pods) if hook.own.fails_closed && pods.iter().all(is_beside) => {
+                Some(HookHold::OnTheNode(*hook))
+            }
+            _ => None,
+        });
+        match cx.eviction_probe(pod) {
             Some(EvictionProbe::Refused(words)) => down.or_else(|| {
                 let mut hooks = asked.iter().map(|(hook, _)| *hook);
                 let is_named =
                     |it: &Hook<'_>| words.contains(it.own.name.as_ref().unwrap_or(&it.meta.name));
                 Some(HookHold::Refused(hooks.find(is_named), words))
             }),
-            Some(_) => None,
-            None => down.or(asked.first().map(|(hook, _)| HookHold::MayRefuse(*hook))),
+            Some(_) => drained,
+            None => down
+                .or(drained)
+                .or(asked.first().map(|(hook, _)| HookHold::MayRefuse(*hook))),
         }
     }
 }

@@ -72,7 +72,7 @@ fn refusal<'a>(cx: &Context<'a>, pod: &'a Pod, owner: Option<&'a Object>) -> Opt
     let spec = match admitted(written.unwrap_or(&pod.spec), &ranges) {
         Ok(spec) => spec,
         Err(Refusal::Violates(range, objection)) => {
-            return Some(format!("the LimitRange {range} refuses it, as {objection}"));
+            return Some(format!("the LimitRange {range} refuses it: {objection}"));
         }
         Err(Refusal::TwoDefaults(_)) => return None,
     };
@@ -143,11 +143,7 @@ impl<'a> Drains<'a> {
             return known.clone();
         }
         let cx = self.cx;
-        let owner = pod
-            .meta
-            .owner
-            .as_deref()
-            .and_then(|it| cx.resolve(it, &pod.meta));
+        let (workload, owner) = self.workloads.with_owner(pod);
         let template = owner.and_then(Object::pods);
         let is_in_order = template
             .and_then(|it| it.ordinals)
@@ -176,10 +172,7 @@ impl<'a> Drains<'a> {
         } else {
             Next::Scheduled
         };
-        let (workload, pdb) = (
-            self.workloads.of(pod),
-            self.budgets.of(pod).first().copied(),
-        );
+        let pdb = self.budgets.of(pod).first().copied();
         let is_ready =
             pod.is_ready() || pdb.is_some_and(|it| self.budgets.all[it].is_being_replaced);
         let host = pod.node.as_deref().and_then(|it| self.host(it));
@@ -187,10 +180,9 @@ impl<'a> Drains<'a> {
         let mut board = self.board.as_mut().ok();
         let id = board.as_ref().and_then(|it| it.id(pod));
         let mover = Mover {
-            comes_back_ready: match self.workloads.ready(&workload) {
-                _ if is_ready || host.is_some_and(|it| it.info.unready.is_some()) => Some(true),
-                0 => Some(false),
-                _ => None,
+            comes_back_ready: match is_ready || host.is_some_and(|it| it.info.unready.is_some()) {
+                true => Some(true),
+                false => (self.workloads.ready(&workload) == 0).then_some(false),
             },
             doubt: board
                 .as_mut()

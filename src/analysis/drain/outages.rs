@@ -20,19 +20,21 @@ pub(crate) struct Outage<'a> {
 impl<'a> Drains<'a> {
     /// Whether a workload is known to have no ready pod but so many.
     fn has_only(&self, first: &Mover<'a>, pods: usize) -> bool {
+        if self.workloads.ready(&first.workload) != pods {
+            return false;
+        }
         let (cx, pod) = (self.cx, first.pod);
         let owners = cx.owners(&pod.meta).into_iter().take(2);
         let counts = owners.filter_map(|it| cx.resolve(it, &pod.meta)?.workload.as_ref()?.ready);
-        self.workloads.ready(&first.workload) == pods
-            && match cx.cluster() {
-                Some(_) => cx.knows_pods(&pod.meta, None).is_ok(),
-                // A dump may have the pods of this node alone.
-                None => counts
-                    .max()
-                    .map_or(self.board.is_ok() || self.on_node.len() > 1, |it| {
-                        it <= size(pods)
-                    }),
-            }
+        match cx.cluster() {
+            Some(_) => cx.knows_pods(&pod.meta, None).is_ok(),
+            // A dump may have the pods of this node alone.
+            None => counts
+                .max()
+                .map_or(self.board.is_ok() || self.on_node.len() > 1, |it| {
+                    it <= size(pods)
+                }),
+        }
     }
 
     pub(super) fn outages(&self, movers: &[Rc<Mover<'a>>]) -> Vec<Outage<'a>> {

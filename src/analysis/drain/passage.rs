@@ -141,6 +141,13 @@ fn by_hook(hold: &HookHold<'_>) -> Said {
             EvictionOutcome::Refused,
             format!("a dry run is refused: {words}"),
         ),
+        HookHold::OnTheNode(hook) => (
+            EvictionOutcome::Unknown,
+            format!(
+                "{} runs on this node alone, and evictions fail while it is being replaced",
+                hook.name()
+            ),
+        ),
         HookHold::MayRefuse(hook) => (
             EvictionOutcome::Unknown,
             format!("{} may refuse", hook.name()),
@@ -233,11 +240,7 @@ impl<'a> Drains<'a> {
         let of_pdbs = (!stays && !pod.meta.deleting)
             .then(|| by_pdbs(pod, beside, &pdbs, unread_pdbs.as_ref()));
         let is_refused_by_pdb = matches!(of_pdbs, Some((EvictionOutcome::Refused, _)));
-        let probes = cx
-            .cluster()
-            .map(|it| &it.evictions)
-            .filter(|it| !it.is_empty());
-        let of_pdbs = match probes.and_then(|it| it.get(&pod.meta.key())) {
+        let of_pdbs = match cx.eviction_probe(pod) {
             Some(EvictionProbe::HeldByPdb(words)) if !is_refused_by_pdb => Some((
                 EvictionOutcome::Unknown,
                 format!("a PDB has just refused a dry run: {words}"),

@@ -197,11 +197,11 @@ impl<'a> Drains<'a> {
             play.is_open |= !options.is_settled || options.hosts.is_empty() && mover.pdb.is_some();
             is_back |= board.draining.is_some_and(|it| options.hosts == [it]);
             let hosts = options.hosts.iter().copied();
-            let by_room =
-                |a: &usize, b: &usize| board.spare(id, *a).total_cmp(&board.spare(id, *b));
+            let rooms = hosts.clone().map(|it| (board.spare(id, it), it));
+            let by_room = |a: &(f64, _), b: &(f64, _)| a.0.total_cmp(&b.0);
             let host = match play.number / 2 % 4 {
-                0 => hosts.max_by(by_room),
-                1 => hosts.min_by(by_room),
+                0 => rooms.max_by(by_room).map(|(_, it)| it),
+                1 => rooms.min_by(by_room).map(|(_, it)| it),
                 _ => play.rng.choice(hosts),
             };
             if host.is_some() {

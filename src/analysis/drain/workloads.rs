@@ -4,18 +4,18 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::analysis::context::Context;
-use crate::analysis::model::{Pod, Reference, Subject};
+use crate::analysis::model::{Object, Pod, Reference, Subject};
 
 pub(super) struct Workloads<'a> {
     cx: &'a Context<'a>,
     /// By the namespace, the kind and the name of a pod's owner.
-    of_owner: HashMap<(Option<&'a str>, &'a str, &'a str), Rc<Subject>>,
+    of_owner: HashMap<(Option<&'a str>, &'a str, &'a str), (Rc<Subject>, Option<&'a Object>)>,
     /// How many ready pods each has.
     ready: HashMap<Rc<Subject>, usize>,
 }
 
 /// A ReplicaSet is one revision of its owner. If it was not read, its name still has that owner's.
-fn above<'a>(cx: &Context<'a>, pod: &'a Pod, owner: &'a Reference) -> (&'a str, &'a str) {
+fn above<'a>(pod: &'a Pod, owner: &'a Reference, object: Option<&'a Object>) -> (&'a str, &'a str) {
     let named = |it: &'a Reference| (&*it.kind.kind, &*it.name);
     let by_hash = |(label, kind): (&str, &'static str)| {
         let name = owner.name.strip_suffix(pod.labels.get(label)?.as_str())?;
@@ -25,7 +25,7 @@ fn above<'a>(cx: &Context<'a>, pod: &'a Pod, owner: &'a Reference) -> (&'a str, 
         ("pod-template-hash", "Deployment"),
         ("rollouts-pod-template-hash", "Rollout"),
     ];
-    let found = match cx.resolve(owner, &pod.meta) {
+    let found = match object {
         _ if !owner.kind.is("apps", "ReplicaSet") => None,
         Some(revision) => revision.meta.owner.as_deref().map(named),
         None => hashes.into_iter().find_map(by_hash),
@@ -52,25 +52,31 @@ impl<'a> Workloads<'a> {
         all
     }
 
-    /// A pod with no owner is its own.
-    pub(super) fn of(&mut self, pod: &'a Pod) -> Rc<Subject> {
+    /// With the object of its owner, if that was read. A pod with no owner is its own workload.
+    pub(super) fn with_owner(&mut self, pod: &'a Pod) -> (Rc<Subject>, Option<&'a Object>) {
         let Some(owner) = pod.meta.owner.as_deref() else {
-            return pod.meta.subject().into();
+            return (pod.meta.subject().into(), None);
         };
         let key = (
             pod.meta.namespace.as_deref(),
             &*owner.kind.kind,
             &*owner.name,
         );
-        let subject = || {
-            let (kind, name) = above(self.cx, pod, owner);
-            Rc::new(Subject {
+        let look_up = || {
+            let object = self.cx.resolve(owner, &pod.meta);
+            let (kind, name) = above(pod, owner, object);
+            let subject = Subject {
                 kind: kind.to_owned(),
                 name: name.to_owned(),
                 namespace: pod.meta.namespace.clone(),
-            })
+            };
+            (subject.into(), object)
         };
-        self.of_owner.entry(key).or_insert_with(subject).clone()
+        self.of_owner.entry(key).or_insert_with(look_up).clone()
+    }
+
+    pub(super) fn of(&mut self, pod: &'a Pod) -> Rc<Subject> {
+        self.with_owner(pod).0
     }
 
     pub(super) fn ready(&self, workload: &Subject) -> usize {

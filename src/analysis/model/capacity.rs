@@ -32,6 +32,8 @@ pub(crate) struct NodeInfo {
     pub(crate) unready: Option<Box<Unready>>,
     /// The keys of its annotations that tell a node autoscaler to leave it.
     pub(crate) pins: Vec<String>,
+    /// When it was deleted, and the finalizers that have kept it since.
+    pub(crate) deleted: Option<(Timestamp, Vec<String>)>,
 }
 
 /// A node's `Ready` condition, while that is not true.

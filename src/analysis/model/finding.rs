@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CRD_KIND, Consumer, GroupKind, Link, Location, Message, Meta, Place, Remedy, RuleId, ScalePath,
-    Severity, SourceFile, Subject,
+    Severity, SourceFile, Subject, sentence,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -351,6 +351,20 @@ impl Finding {
     /// Whether it breaks the consumer, or may.
     pub(crate) fn touches(&self, consumer: &Consumer) -> bool {
         self.harm.breaks.contains(&consumer) || self.harm.risks.contains(&consumer)
+    }
+
+    /// Its message and its effect, as sentences.
+    pub(crate) fn told(&self) -> String {
+        format!(
+            "{} {}",
+            sentence(&self.message.to_string()),
+            sentence(&self.harm.effect)
+        )
+    }
+
+    /// The same, to follow the start of a sentence.
+    pub(crate) fn told_on(&self) -> String {
+        format!("{}. {}", self.message, sentence(&self.harm.effect))
     }
 
     pub(crate) fn is_of_a_crd(&self) -> bool {

@@ -23,7 +23,7 @@ impl GroupKind {
     }
 
     pub(crate) fn is(&self, group: &str, kind: &str) -> bool {
-        self.group == group && self.kind == kind
+        self.kind == kind && self.group == group
     }
 
     /// Whether only Kubernetes itself can serve the group: a CRD's group must hold a dot.
@@ -166,6 +166,11 @@ impl Meta {
     /// Whether the two surely meet in one namespace of one cluster.
     pub(crate) fn meets(&self, other: &Self) -> bool {
         self.namespace == other.namespace && self.origin.meets(&other.origin)
+    }
+
+    /// Whether the way up from both is the same. The pods of one owner mostly stand together.
+    pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
+        self.owner == other.owner && self.namespace == other.namespace && self.shares_file(other)
     }
 
     pub(crate) fn shares_file(&self, other: &Self) -> bool {

@@ -60,6 +60,14 @@ impl Quantity {
         self.0 as f64 / 1000.0
     }
 
+    /// As [`Self::of`], with whole CPUs as such.
+    pub(crate) fn briefly(self, resource: &str) -> String {
+        match resource {
+            "cpu" if self.0 % 1000 == 0 => self.to_string(),
+            _ => self.of(resource),
+        }
+    }
+
     /// In the unit in which people write this resource.
     pub(crate) fn of(self, resource: &str) -> String {
         const MEBIBYTE: f64 = (1 << 20) as f64;

@@ -50,7 +50,7 @@ impl<'a> Pool<'a> {
         self.own.limits.iter().filter_map(move |(resource, limit)| {
             let used = self.own.used.as_ref()?.of(resource).value().unwrap_or(0);
             let limit = limit.value()?;
-            let [has, most] = [used, limit].map(|it| Quantity::saturating(it).of(resource));
+            let [has, most] = [used, limit].map(|it| Quantity::saturating(it).briefly(resource));
             Some((resource, used, limit, format!("{resource} {has} of {most}")))
         })
     }

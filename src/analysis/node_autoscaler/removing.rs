@@ -11,7 +11,7 @@ use crate::analysis::context::Context;
 use crate::analysis::drain::{Drain, Passage};
 use crate::analysis::model::{
     ApiKind, Ask, Consolidation, DO_NOT_DISRUPT, Event, NODE_POOL_LABEL, NodeAutoscaler,
-    NodeBudget, NotChecked, Pod, SAFE_TO_EVICT, SAFE_VOLUMES, SafeToEvict, counted, listed,
+    NodeBudget, NotChecked, SAFE_TO_EVICT, SAFE_VOLUMES, SafeToEvict, counted, listed,
     resource_title, sentence, size,
 };
 use crate::analysis::pdb::PdbPods;
@@ -184,7 +184,8 @@ impl<'a> Context<'a> {
         REASONS.into_iter().filter_map(latest).collect()
     }
 
-    fn asks_to_stay(&self, pod: &Pod) -> Option<Keep> {
+    fn asks_to_stay(&self, passage: &Passage<'_>) -> Option<Keep> {
+        let pod = passage.pod;
         let value = pod.holds().do_not_disrupt.as_deref()?;
         let is_running = |span: SignedDuration| {
             self.seconds_since(pod.started)
@@ -197,7 +198,7 @@ impl<'a> Context<'a> {
             ))
             .help(format!(
                 "take {DO_NOT_DISRUPT} out of the template of {}, if it may be moved",
-                pod.meta.subject()
+                passage.workload
             ))
         })
     }
@@ -211,7 +212,7 @@ impl<'a> Context<'a> {
             .all(|it| it.stays() || !it.pod.is_active());
         let mut keeps = Vec::from_iter(pins(host, |key| key == DO_NOT_DISRUPT));
         keeps.extend(of_pods(drain, |it| {
-            self.asks_to_stay(it.pod).or_else(|| by_pdb(it))
+            self.asks_to_stay(it).or_else(|| by_pdb(it))
         }));
         let events = self.kept_by_karpenter(host);
         keeps.extend(

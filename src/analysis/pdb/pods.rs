@@ -93,13 +93,16 @@ impl<'a> Selection<'a> {
             }
         };
         let mut seen = HashSet::new();
-        let owners = pods
-            .iter()
+        let firsts = pods
+            .chunk_by(|a, b| a.meta.is_sibling_of(&b.meta))
+            .map(|it| it[0]);
+        let owners = firsts
+            .clone()
             .filter(|pod| pod.meta.owner.is_some())
-            .map(|pod| counted(pod));
+            .map(counted);
         let owners =
             Vec::from_iter(owners.filter(|owner| seen.insert(owner.map(std::ptr::from_ref))));
-        let mut tops = pods.iter().map(|pod| lookup.owners(&pod.meta).pop());
+        let mut tops = firsts.map(|pod| lookup.owners(&pod.meta).pop());
         let top = tops
             .next()
             .flatten()
@@ -188,7 +191,7 @@ impl<'a> PdbPods<'a> {
     }
 
     /// Whether pods are out that are about to come back, and no others.
-    pub(crate) fn is_being_replaced(&self, cx: &Context<'_>) -> bool {
+    pub(crate) fn is_being_replaced(&self, cx: &Context<'a>) -> bool {
         let (pods, active) = (&self.selection.pods, || self.selection.active());
         let is_going = |pod: &&Pod| {
             pod.meta.deleting

@@ -9,7 +9,7 @@ use super::room::{Layout, Shortage};
 use super::topology::Surroundings;
 use crate::analysis::model::{HOSTNAME, Quantity, counted, listed, resource_title};
 
-const ZONE: &str = "topology.kubernetes.io/zone";
+pub(super) const ZONE: &str = "topology.kubernetes.io/zone";
 /// The labels by which the usual providers name a node's pool.
 const POOLS: [&str; 5] = [
     "karpenter.sh/nodepool",

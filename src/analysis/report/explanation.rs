@@ -175,8 +175,7 @@ pub(crate) fn explain<'a>(
             .iter()
             .enumerate()
             .filter(|(at, _)| answer.told != Some(*at));
-        explanation.besides =
-            Vec::from_iter(untold.map(|(_, it)| format!("{}; {}", it.message, it.harm.effect)));
+        explanation.besides = Vec::from_iter(untold.map(|(_, it)| it.told()));
         lacking = if is_dump {
             lacking_for(cx, std::iter::once(drain))
         } else {

@@ -97,8 +97,8 @@ fn blockers<'f>(answers: &'f [(&str, DrainAnswer<'_>)]) -> (Vec<Blocker>, Vec<&'
             let number = *numbers.entry(key).or_insert_with(|| {
                 findings.extend(finding);
                 let message = |it: &Finding| match it.subject.kind == ApiKind::PDB.kind {
-                    true => format!("{}: {}; {}", it.subject, it.message, it.harm.effect),
-                    false => format!("{}; {}", it.message, it.harm.effect),
+                    true => format!("in {}, {}", it.subject, it.told_on()),
+                    false => it.told_on(),
                 };
                 all.push(Blocker {
                     state,
@@ -169,7 +169,9 @@ fn in_turn<'a>(drains: &mut Drains<'a>, answers: &[(&'a str, DrainAnswer<'a>)]) 
         ),
         (_, Some(stop)) => (
             State::Unknown,
-            format!("{all} may not get {drained}: by where replacements land, and {stop}."),
+            format!(
+                "{all} may or may not be {drained}. It depends on where the replacements land: at worst, {stop}."
+            ),
         ),
         _ if !unknown.is_empty() => (
             State::Unknown,
@@ -186,7 +188,7 @@ fn in_turn<'a>(drains: &mut Drains<'a>, answers: &[(&'a str, DrainAnswer<'a>)]) 
         ),
         _ if answers.iter().any(|(_, it)| state(it) != State::Ok) => (
             State::Limited,
-            format!("{all} can be {drained}, with the waits and the costs above."),
+            format!("{all} can be {drained}, with waits or costs."),
         ),
         _ => (State::Ok, format!("{all} can be {drained}.")),
     };

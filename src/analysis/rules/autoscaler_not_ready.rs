@@ -1,7 +1,7 @@
 use super::causes::fails;
 use super::example::{CHECK, Example, SAVED_DEPLOYMENT, SAVED_HPA};
 use super::rule::{Rule, Trait};
-use super::shared::{DRAIN_HANGS, change_of, trigger_errors};
+use super::shared::{DRAIN_HANGS, change_of, trigger_errors, unless_outlasting};
 use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
@@ -46,12 +46,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     let of_pdbs = cx.pdbs().filter_map(|pdb_pods| {
         let condition = pdb_pods
             .complaint()
-            .filter(|_| !fails(&causes.on_pdb(pdb_pods)))?;
+            .filter(|_| {
+                let found = causes.on_pdb(pdb_pods);
+                !fails(&found) && (found.is_empty() || !pdb_pods.selection.outlasts_drains())
+            })?;
         let finding = RULE.on_pdb(
             pdb_pods.pdb,
             format!("the disruption controller reports {}", condition.quoted()),
         );
-        Some(
+        Some(unless_outlasting(
             finding
                 .effect(format!(
                     "it allows no eviction of its pods, and {DRAIN_HANGS}"
@@ -61,7 +64,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     change_of(pdb_pods.pdb, "use an integer minAvailable")
                 ))
                 .impact(Impact::Fails),
-        )
+            pdb_pods.selection,
+        ))
     });
     let found = Vec::from_iter(of_autoscalers.chain(of_pdbs));
     findings.extend(found);

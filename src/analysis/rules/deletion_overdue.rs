@@ -8,14 +8,15 @@ use crate::analysis::model::{Finding, Impact, Load, Severity, listed};
 pub(super) const RULE: Rule = Rule {
     id: "deletion-overdue",
     level: Severity::Warning,
-    levels: None,
+    levels: Some("warning, or note for the deletion of the node itself"),
     link: None,
     loads: &[Load::Pods],
     traits: &[],
     summary: "A pod on the node to drain is deleted, and does not go",
     explanation: "A drain waits until each pod is gone. This one's grace period ended over a minute \
         ago, and a finalizer or its kubelet still holds it. A dump has no clock, so there the \
-        latest time in it counts, and so does any finalizer on a pod that has stopped.",
+        latest time in it counts, and so does any finalizer on a pod that has stopped. A node that \
+        is itself deleted is told with its finalizers.",
     example: Example {
         command: DRAIN,
         documents: &[NODES, PODS_ON_NODES],
@@ -62,5 +63,28 @@ pub(super) fn of(drain: &Drain<'_>) -> Vec<Finding> {
         let finding = RULE.finding(first, message).help(help);
         Some(finding.effect("the drain waits until it is gone").impact(Impact::Fails))
     });
-    findings.collect()
+    findings.chain(of_node(drain)).collect()
+}
+
+fn of_node(drain: &Drain<'_>) -> Option<Finding> {
+    let host = drain.host?;
+    let (since, finalizers) = host
+        .info
+        .deleted
+        .as_ref()
+        .filter(|(_, all)| !all.is_empty())?;
+    let names = listed(finalizers);
+    let message = format!(
+        "{} was deleted at {since}, and the finalizer {names} holds it",
+        host.meta
+    );
+    let help = format!(
+        "clear whatever stops its drain; if nothing does and it stays, see the controller behind {names}"
+    );
+    let finding = RULE.finding(host.meta, message).help(help);
+    Some(
+        finding
+            .effect("the node stays until that is taken off")
+            .graded(Impact::Limits),
+    )
 }

@@ -52,7 +52,7 @@ pub(super) fn of(drain: &Drain<'_>) -> Vec<Finding> {
     let findings = drain.pods.iter().filter_map(|passage| {
         let pod = &passage.pod.meta;
         let (hook, finding) = match passage.hook.as_ref()? {
-            HookHold::MayRefuse(_) => return None,
+            HookHold::MayRefuse(_) | HookHold::OnTheNode(_) => return None,
             HookHold::Down(hook, outage) => (
                 Some(hook),
                 RULE.finding(hook.meta, format!("{} is down, as {outage}", hook.name()))

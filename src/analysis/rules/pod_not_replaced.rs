@@ -139,6 +139,6 @@ fn finding(short: &Shortfall<'_>, hang: Chance) -> Finding {
 
 pub(super) fn of(drain: &Drain<'_>) -> Vec<Finding> {
     let mut all = Vec::from_iter(&drain.short);
-    all.sort_by_key(|it| (it.holds.is_none(), !it.is_certain));
+    all.sort_by_key(|it| (it.holds.is_none(), !it.is_left_short(), !it.is_certain));
     all.into_iter().map(|it| finding(it, drain.hang)).collect()
 }

@@ -64,7 +64,7 @@ const POD: Fields = &[
 ];
 const CLAIM_KEYS: &str = "accessModes resources storageClassName";
 const NODE: Fields = &[
-    ("metadata", "labels"),
+    ("metadata", "labels finalizers"),
     ("spec", "taints unschedulable"),
     ("status", "allocatable capacity"),
 ];

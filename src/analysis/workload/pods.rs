@@ -8,6 +8,7 @@ use crate::analysis::lookup::Lookup;
 use crate::analysis::model::{
     GroupKind, LabelIndex, Labelled, Meta, Obstacle, Pod, Reference, Selector, run_of,
 };
+use crate::analysis::node_autoscaler::Outlook;
 
 type Namespace<'a> = Option<&'a str>;
 
@@ -21,16 +22,18 @@ impl<'a> PodIndex<'a> {
     pub(crate) fn new(lookup: &Lookup<'a>) -> Self {
         let pods = || lookup.inventory.pods.iter().map(|pod| &**pod);
         let mut by_owner: HashMap<_, Vec<_>> = HashMap::new();
-        for pod in pods() {
-            for owner in lookup.owners(&pod.meta) {
+        for siblings in lookup
+            .inventory
+            .pods
+            .chunk_by(|a, b| a.meta.is_sibling_of(&b.meta))
+        {
+            let meta = &siblings[0].meta;
+            for owner in lookup.owners(meta) {
+                let key = (meta.namespace.as_deref(), &owner.kind, owner.name.as_str());
                 by_owner
-                    .entry((
-                        pod.meta.namespace.as_deref(),
-                        &owner.kind,
-                        owner.name.as_str(),
-                    ))
+                    .entry(key)
                     .or_default()
-                    .push(pod);
+                    .extend(siblings.iter().map(|it| &**it));
             }
         }
         let labelled = |pod: &'a Pod| Labelled {
@@ -102,12 +105,20 @@ pub(crate) fn by_owner(pods: &[&Pod]) -> String {
 }
 
 impl Pod {
-    /// Whether it has been out for longer than a replacement takes, or has a reason to be.
-    pub(crate) fn stays_unready(&self, cx: &Context<'_>) -> bool {
+    /// Whether it has been out for longer than a replacement takes, or has a reason to be. A node
+    /// that is on its way is none.
+    pub(crate) fn stays_unready<'a>(&'a self, cx: &Context<'a>) -> bool {
         const REPLACING: i64 = 120;
+        let is_coming = || {
+            cx.supply(self, None)
+                .is_some_and(|it| it.outlook == Outlook::Coming)
+        };
         !self.is_ready()
-            && (self.obstacle.is_some()
-                || !cx.is_within(REPLACING, self.readiness_since.or(self.created)))
+            && match self.obstacle.as_deref() {
+                Some(Obstacle::Unschedulable(it)) => it.nominated.is_none() && !is_coming(),
+                Some(Obstacle::Container { .. }) => true,
+                None => !cx.is_within(REPLACING, self.readiness_since.or(self.created)),
+            }
     }
 
     /// Whether it is not ready, and time alone is unlikely to change that.

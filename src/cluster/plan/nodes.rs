@@ -35,8 +35,7 @@ impl<'a> Requests<'a> {
     }
 
     /// What shows whether a node can be added.
-    pub(super) fn node_autoscalers(&mut self) {
-        self.load(Load::Nodes, None, None);
+    fn node_autoscalers(&mut self) {
         self.scaler_status();
         if self.serves_pools() {
             self.load(Load::NodePools, None, None);
@@ -45,6 +44,7 @@ impl<'a> Requests<'a> {
     }
 
     pub(super) fn node_pool(&mut self) {
+        self.load(Load::Nodes, None, None);
         self.node_autoscalers();
         self.events_on(Topic::Karpenter, CLUSTER_EVENTS, None);
     }
@@ -105,6 +105,15 @@ impl<'a> Requests<'a> {
 
     /// For pods of one namespace that the scheduler has not placed.
     pub(super) fn unplaced(&mut self, pods: &[&'a Pod]) {
+        self.nodes_on_their_way(pods);
+        if !pods.is_empty() {
+            self.load(Load::Nodes, None, None);
+            self.surroundings(pods);
+        }
+    }
+
+    /// Only what the node autoscalers do for such pods.
+    pub(super) fn nodes_on_their_way(&mut self, pods: &[&'a Pod]) {
         let Some(first) = pods.first() else {
             return;
         };
@@ -116,7 +125,6 @@ impl<'a> Requests<'a> {
             self.events_on(Topic::Karpenter, namespace, about);
             self.events_on(Topic::Warnings, namespace, about);
         }
-        self.surroundings(pods);
     }
 
     /// Gives the pods that the drains evict, as far as they are known.
@@ -149,6 +157,7 @@ impl<'a> Requests<'a> {
                 self.list(&ApiKind::POD.group_kind(), None, Need::Essential);
             }
         }
+        self.load(Load::Nodes, None, None);
         self.node_autoscalers();
         self.load(Load::Admission, None, None);
         if let [only] = asked.names.as_slice() {

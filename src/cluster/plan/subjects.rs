@@ -311,6 +311,8 @@ impl<'a> Planner<'a> {
                 .load(Load::Workloads, meta.namespace.as_deref(), None);
             meta.owner.iter().for_each(|owner| self.owner(owner, meta));
         }
+        let unplaced = Vec::from_iter(pods.iter().copied().filter(|it| it.unplaced().is_some()));
+        self.requests.nodes_on_their_way(&unplaced);
         let mut seen = HashSet::new();
         let owned = pods
             .iter()

@@ -51,6 +51,8 @@ pub(crate) enum Error {
     OneInAllNamespaces,
     #[error("-l chooses among nodes that are not named, as in: why nodes -l POOL-LABEL=NAME")]
     MisplacedSelector,
+    #[error("nodes have a list of their own; ask `why nodes`")]
+    NodesAmongOthers,
 }
 
 pub(crate) struct Question {
@@ -251,6 +253,7 @@ fn listable(discovery: &Discovery, targets: &[Target]) -> Result<Vec<Resource>, 
         let resource = cluster::resolve(discovery, &target.type_name, &terminal::spinner())?;
         match consumers::has_kind(&resource.kind) {
             true => Ok(resource.clone()),
+            false if resource.kind.is_node() => Err(Error::NodesAmongOthers),
             false => Err(Error::NotListable(resource.name())),
         }
     });

@@ -135,7 +135,17 @@ impl Reader<'_> {
         };
         let (of_scaling, mut is_template) = (Wants::first(), false);
         loop {
-            let parts = match stream.next_parts() {
+            // The next window is cut into parts while the last is parsed.
+            let mut parsed = Ok(());
+            let next = match self.batch_bytes < self.window / 2 {
+                true => stream.next_parts(),
+                false => rayon::in_place_scope(|scope| {
+                    scope.spawn(|_| parsed = self.read_batch());
+                    stream.next_parts()
+                }),
+            };
+            parsed?;
+            let parts = match next {
                 Ok(Some(parts)) => parts,
                 ended => return Ok(ended.map(drop)),
             };
@@ -156,7 +166,7 @@ impl Reader<'_> {
                     list: part.list,
                     is_template,
                 };
-                self.add(label, part.text)?;
+                self.add(label, part.text);
             }
         }
     }
@@ -164,18 +174,17 @@ impl Reader<'_> {
     fn read_again(&mut self, spool: Spool<Label>) -> Result<(), DumpError> {
         for entry in spool.read_back()? {
             let (label, text) = entry?;
-            self.add(label, text)?;
+            self.add(label, text);
+            if self.batch_bytes >= self.window {
+                self.read_batch()?;
+            }
         }
         self.read_batch()
     }
 
-    fn add(&mut self, label: Label, text: String) -> Result<(), DumpError> {
+    fn add(&mut self, label: Label, text: String) {
         self.batch_bytes += text.len() + size_of::<(Label, String, Reading)>();
         self.batch.push((label, text));
-        match self.batch_bytes < self.window {
-            true => Ok(()),
-            false => self.read_batch(),
-        }
     }
 
     fn read_batch(&mut self) -> Result<(), DumpError> {

@@ -16,7 +16,13 @@ pub static PLANE: LazyLock<Plane> = LazyLock::new(|| {
         json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "boxed"}, "handler": "none", "overhead": {"podFixed": {"cpu": "150m", "memory": "120Mi"}}}),
         json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 1000}),
     ]);
-    plane.start_controllers(&["deployment", "replicaset", "statefulset", "resourcequota"]);
+    plane.start_controllers(&[
+        "deployment",
+        "replicaset",
+        "statefulset",
+        "resourcequota",
+        "disruption",
+    ]);
     plane.start_scheduler();
     plane
 });
@@ -33,24 +39,47 @@ pub fn is_placed(pod: &Value) -> bool {
     pod["spec"]["nodeName"].is_string()
 }
 
-fn is_refused(pod: &Value) -> bool {
+pub fn is_refused(pod: &Value) -> bool {
     let status = &pod["status"];
     status["conditions"][0]["reason"] == "Unschedulable" && status["nominatedNodeName"].is_null()
 }
 
-fn delete(path: &str) {
+pub fn delete(path: &str) {
     PLANE.request("DELETE", &format!("{path}?gracePeriodSeconds=0"), "", None);
+}
+
+pub fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn install(documents: &[Value]) {
+    PLANE.install(documents);
+    for document in documents {
+        match text(&document["kind"]) {
+            // Admission taints a new node as not ready.
+            "Node" => drop(PLANE.merge(
+                &address(document),
+                json!({"spec": {"taints": document["spec"]["taints"]}}),
+            )),
+            "ResourceQuota" => wait_for("the quota to be counted", || {
+                PLANE.stored(document)["status"]["used"]
+                    .is_object()
+                    .then_some(())
+            }),
+            _ => {}
+        }
+    }
 }
 
 impl Cluster {
     /// Returns once the scheduler has done all that it can for the workload's first pods.
     pub fn with(others: &[Value], workload: &Value) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
         let mut cluster = Self {
             namespace: text(&workload["metadata"]["namespace"]).to_owned(),
             workload: workload.clone(),
             others: Vec::new(),
-            _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+            _turn: turn(),
         };
         cluster.add(others);
         PLANE.install(std::slice::from_ref(workload));
@@ -60,22 +89,7 @@ impl Cluster {
 
     pub fn add(&mut self, documents: &[Value]) {
         self.others.extend_from_slice(documents);
-        PLANE.install(documents);
-        for document in documents {
-            match text(&document["kind"]) {
-                // Admission taints a new node as not ready.
-                "Node" => drop(PLANE.merge(
-                    &address(document),
-                    json!({"spec": {"taints": document["spec"]["taints"]}}),
-                )),
-                "ResourceQuota" => wait_for("the quota to be counted", || {
-                    PLANE.stored(document)["status"]["used"]
-                        .is_object()
-                        .then_some(())
-                }),
-                _ => {}
-            }
-        }
+        install(documents);
     }
 
     pub fn why(&self, arguments: &str) -> Ran {

@@ -92,6 +92,9 @@ impl Case {
             ran.code
         );
         assert_ne!(ran.code, 2, "{printed}{}", ran.err);
+        if arguments.starts_with("why") {
+            return self.judge_answer(&printed);
+        }
         assert_eq!(
             ran.out.contains(&format!("[{rule}]: ")),
             self.is_faulty,
@@ -107,9 +110,29 @@ impl Case {
                 says.iter().all(|it| ran.out.contains(it)),
                 "{says:?}\n{printed}"
             );
-            insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
-                insta::assert_snapshot!(rule.as_str(), printed);
-            });
+            self.assert_snapshot(&printed);
+        }
+    }
+
+    fn assert_snapshot(&self, printed: &str) {
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(self.rule.as_str(), printed);
+        });
+    }
+
+    /// `why` tells a finding in its own words, and has the finding itself in JSON.
+    fn judge_answer(&self, printed: &str) {
+        let tree = Tree::new().with(FILE, &self.documents);
+        let found = tree
+            .run(&format!("{} -o json", self.arguments))
+            .findings(&self.rule);
+        let said = found
+            .iter()
+            .map(|it| ["message", "effect"].map(|key| text(&it[key]).to_owned()));
+        let expected = self.is_faulty.then(|| self.happens.clone());
+        assert_eq!(Vec::from_iter(said), Vec::from_iter(expected), "{printed}");
+        if self.is_faulty {
+            self.assert_snapshot(printed);
         }
     }
 

@@ -106,7 +106,10 @@ impl<'a> Board<'a> {
         let usable = self.fleet.hosts.iter().zip(needs.may_use.iter());
         !usable.filter(|(_, may_use)| **may_use).any(|(host, _)| {
             let offers = |at: usize| host.info.allocatable.of(self.columns[at].resource).value();
-            needs.takes.iter().all(|&(at, own)| offers(at) >= Some(own))
+            needs
+                .takes
+                .iter()
+                .all(|&(at, own)| offers(at) >= Some(own.into()))
         })
     }
 
@@ -184,8 +187,7 @@ impl<'a> Board<'a> {
                     return plain;
                 };
                 let free = hosts.iter().map(|&it| column.free[it]).max().unwrap_or(0);
-                let [free, own] =
-                    [free.max(0), own].map(|it| Quantity::saturating(it).of(resource));
+                let [free, own] = [free.max(0), own].map(|it| Quantity(it).briefly(resource));
                 let (title, most) = (resource_title(resource), verb("", "at most "));
                 format!("{has} too little {title} ({most}{free} free, and it requests {own})")
             }
@@ -240,6 +242,10 @@ impl<'a> Board<'a> {
                 format!("add a node that matches {detail}, where the volume of {claim} is")
             }
             (Stop::NotReady, _) => format!("bring {} back", listed(nodes.iter().map(|it| it.name()))),
+            (Stop::Cordoned, _) => format!(
+                "uncordon {} once the work there is done, or add a node",
+                listed(nodes.iter().map(|it| it.name()))
+            ),
             (Stop::Unlabelled(key), _) => format!("give the nodes the label {key}"),
             (Stop::Spread(key), Some((floor, ..))) if floor.lacks_domains => {
                 format!("add a node in a further {}, or lower minDomains", domain_word(key))

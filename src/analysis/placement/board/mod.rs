@@ -13,7 +13,7 @@ use std::rc::Rc;
 use super::filters::Stop;
 use super::fleet::{Fleet, taken_by};
 use crate::analysis::context::Context;
-use crate::analysis::model::Pod;
+use crate::analysis::model::{Pod, Quantity};
 use needs::{Caches, Needs};
 use tally::{Floor, Tally};
 
@@ -21,14 +21,16 @@ pub(crate) use exclusions::{Exclusion, Exclusions};
 pub(crate) use needs::Doubt;
 
 /// A search for nodes goes on until it has this many to choose from.
-const CHOICES: usize = 16;
+const CHOICES: usize = 8;
+/// With one at least, it tries no more than this many.
+const PATIENCE: usize = 256;
 
 /// One pod of a board. It also stands for the pod that replaces it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PodId(usize);
 
 /// The index of a resource, and an amount of it in thousandths.
-type Amount = (usize, i128);
+type Amount = (usize, i64);
 
 struct Seat<'a> {
     pod: &'a Pod,
@@ -53,8 +55,8 @@ struct Move {
 /// One resource on each host.
 struct Column<'a> {
     resource: &'a str,
-    free: Vec<i128>,
-    at_first: Vec<i128>,
+    free: Vec<i64>,
+    at_first: Vec<i64>,
 }
 
 pub(crate) struct Board<'a> {
@@ -78,9 +80,9 @@ pub(crate) struct Board<'a> {
 /// The pods that look for a node at one time.
 #[derive(Default)]
 pub(crate) struct Crowd {
-    count: i128,
+    count: i64,
     /// By the index of the resource, the most that one of them takes.
-    largest: HashMap<usize, i128>,
+    largest: HashMap<usize, i64>,
 }
 
 /// Some of the hosts that take a pod now. It has none only if there is none.
@@ -149,7 +151,12 @@ impl<'a> Board<'a> {
         let known = self.columns.iter().position(|it| it.resource == resource);
         known.unwrap_or_else(|| {
             // No pod that takes some has moved yet, or the column would be there.
-            let free = Vec::from_iter(self.fleet.hosts.iter().map(|it| it.free(resource)));
+            let free = Vec::from_iter(
+                self.fleet
+                    .hosts
+                    .iter()
+                    .map(|it| Quantity::saturating(it.free(resource)).0),
+            );
             self.columns.push(Column {
                 resource,
                 at_first: free.clone(),
@@ -165,7 +172,7 @@ impl<'a> Board<'a> {
         }
         let pod = self.pod(id);
         let resources = pod.spec.resources().into_iter().chain(["pods"]);
-        let amounts = resources.map(|it| (it, taken_by(pod, it)));
+        let amounts = resources.map(|it| (it, Quantity::saturating(taken_by(pod, it)).0));
         let amounts = amounts.filter(|(_, amount)| *amount > 0);
         let takes = Rc::from_iter(amounts.map(|(it, amount)| (self.column(it), amount)));
         self.seats[id.0].takes.insert(takes).clone()
@@ -177,7 +184,8 @@ impl<'a> Board<'a> {
         for (host, step) in [(from, -1), (to, 1)] {
             let Some(host) = host else { continue };
             for &(column, amount) in takes.iter() {
-                self.columns[column].free[host] -= i128::from(step) * amount;
+                let free = &mut self.columns[column].free[host];
+                *free = free.wrapping_sub(step * amount);
             }
             for &tally in &seat.counted_in {
                 self.tallies[tally].add(host, step);
@@ -245,16 +253,17 @@ impl<'a> Board<'a> {
         each.fold(f64::MAX, f64::min)
     }
 
+    fn lacking(&self, needs: &Needs<'a>, host: usize) -> Option<&'a str> {
+        let mut takes = needs.takes.iter();
+        let (column, _) = takes.find(|&&(at, amount)| self.columns[at].free[host] < amount)?;
+        Some(self.columns[*column].resource)
+    }
+
     /// Why a host that the pod could use when empty does not take it now.
     fn stop(&self, needs: &Needs<'a>, floors: &[Floor], host: usize) -> Option<Stop<'a>> {
         if self.draining == Some(host) && !needs.tolerates_cordon {
             return Some(Stop::Cordoned);
         }
-        let lacking = || {
-            let mut takes = needs.takes.iter();
-            let (column, _) = takes.find(|&&(at, amount)| self.columns[at].free[host] < amount)?;
-            Some(Stop::Lacks(self.columns[*column].resource))
-        };
         let clash = || {
             let mut ports = needs.pod.spec.scheduling.host_ports.iter();
             let port = ports.find(|own| {
@@ -265,7 +274,9 @@ impl<'a> Board<'a> {
             Some(Stop::HostPort(port.port))
         };
         let by_neighbours = self.stop_by_neighbours(needs, floors, host);
-        by_neighbours.or_else(clash).or_else(lacking)
+        by_neighbours
+            .or_else(clash)
+            .or_else(|| self.lacking(needs, host).map(Stop::Lacks))
     }
 
     /// For a pod that has no node. `start` decides where the search begins.
@@ -277,9 +288,12 @@ impl<'a> Board<'a> {
         let others = after.iter().chain(before).filter(|&&it| !self.is_freed[it]);
         let is_plain = needs.is_plain() && self.seats[id.0].repelled_by.is_empty();
         let (mut hosts, mut to_fill, mut may_open) = (Vec::new(), 0, false);
-        for &host in freed.chain(others) {
-            if let Some(stop) = self.stop(&needs, &floors, host) {
-                may_open |= stop != Stop::Cordoned;
+        for (tried, &host) in freed.chain(others).enumerate() {
+            if tried > PATIENCE && !hosts.is_empty() {
+                break;
+            }
+            if self.lacking(&needs, host).is_some() || self.stop(&needs, &floors, host).is_some() {
+                may_open |= self.draining != Some(host) || needs.tolerates_cordon;
                 continue;
             }
             hosts.push(host);
@@ -288,7 +302,11 @@ impl<'a> Board<'a> {
                 let largest = crowd.largest.get(&column).unwrap_or(&own);
                 (self.columns[column].free[host] - own) / largest
             });
-            to_fill += 1 + rivals.min().filter(|_| is_plain).unwrap_or(0);
+            to_fill += 1 + is_plain
+                .then(|| rivals.min())
+                .flatten()
+                .unwrap_or(0)
+                .min(crowd.count);
             if to_fill >= crowd.count && hosts.len() >= CHOICES {
                 break;
             }

@@ -10,6 +10,7 @@ use crate::analysis::model::{
 };
 use crate::analysis::placement::filters::{Newcomer, Stop};
 use crate::analysis::placement::fleet::Host;
+use crate::analysis::placement::stops::ZONE;
 
 pub(super) struct Needs<'a> {
     pub(super) id: PodId,
@@ -50,7 +51,7 @@ impl<'a> Needs<'a> {
         let names_one = |selector: &Selector| {
             let mut fixed = selector.fixed_labels();
             fixed.any(|(key, value)| {
-                [HOSTNAME, "metadata.name"].contains(&key) || Some(value) == own
+                [HOSTNAME, "metadata.name"].contains(&key) || Some(value) == own && key != ZONE
             })
         };
         let mut lists = choice

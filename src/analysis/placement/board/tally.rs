@@ -145,15 +145,13 @@ impl<'a> Board<'a> {
         floors: &[Floor],
         host: usize,
     ) -> Option<Stop<'a>> {
-        let each =
-            |numbers: &'_ [usize]| Vec::from_iter(numbers.iter().map(|&it| &self.tallies[it]));
-        let towards = each(&needs.affinity);
+        let mut towards = needs.affinity.iter().map(|&it| &self.tallies[it]);
         // The first of pods that ask only for their like goes anywhere.
-        let is_first = needs.likes_itself && towards.iter().all(|it| it.counts.is_empty());
+        let is_first = needs.likes_itself && towards.clone().all(|it| it.counts.is_empty());
         let is_met = |it: &Tally<'_>| {
             it.has_some_near(host) || is_first && it.domains.of_host[host].is_some()
         };
-        if let Some(unmet) = towards.iter().find(|it| !is_met(it)) {
+        if let Some(unmet) = towards.find(|it| !is_met(it)) {
             return Some(Stop::Affinity(unmet.domains.key));
         }
         let mut away = needs.anti_affinity.iter().map(|&it| &self.tallies[it]);
