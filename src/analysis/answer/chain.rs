@@ -129,7 +129,7 @@ impl<'a> Chain<'a> {
 
     /// Why a pod of what it scales has no node, if one has none.
     pub(crate) fn waiting(&self) -> Option<Waiting> {
-        let mut pods = self.cx.replicas(self.route.scaled?.object)?.pods;
+        let mut pods = self.route.replicas(self.cx)?.pods;
         pods.retain(|it| it.unplaced().is_some());
         let pod = self.cx.most_telling(&pods)?;
         Some(WaitingPods::new(self.cx).explain(pod, pod.unplaced()?))

@@ -72,14 +72,17 @@ impl PoolAnswer {
         };
         let starting = Some(listed(pool.starting())).filter(|it| !it.is_empty());
         let starting = starting.map(|it| format!("it is starting {it}"));
-        let facts = [nodes, limits, starting]
-            .into_iter()
-            .flatten()
-            .map(|it| sentence(&it));
         let budgets = match own.budgets.as_slice() {
             [] => NodeBudget::default().words(),
             all => Vec::from_iter(all.iter().map(NodeBudget::words)).join("; "),
         };
+        let budgets = Some(format!(
+            "it may disrupt nodes within its budgets ({budgets})"
+        ));
+        let facts = [nodes, limits, starting, budgets]
+            .into_iter()
+            .flatten()
+            .map(|it| sentence(&it));
         let unready = own.is_ready.is_none().then(|| {
             NotChecked::new(
                 format!("whether {} is ready", pool.meta),
@@ -102,9 +105,10 @@ impl PoolAnswer {
                     .into_iter()
                     .chain(kept_nodes(cx, pool))
                     .collect(),
-                otherwise: format!(
-                    "Karpenter may disrupt its nodes within its budgets ({budgets})"
-                ),
+                otherwise:
+                    "nothing that was seen keeps Karpenter from removing those that it can spare"
+                        .to_owned(),
+                is_under_way: false,
                 not_checked: unready
                     .into_iter()
                     .chain(cx.unread_of_karpenter(ApiKind::NODE_CLAIM))

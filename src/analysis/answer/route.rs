@@ -174,7 +174,7 @@ impl<'a> Route<'a> {
         self.consumer.is_none_or(Consumer::is_horizontal)
     }
 
-    fn replicas(&self, cx: &Context<'a>) -> Option<Replicas<'a>> {
+    pub(super) fn replicas(&self, cx: &Context<'a>) -> Option<Replicas<'a>> {
         cx.replicas(self.scaled.filter(|_| self.moves_count())?.object)
     }
 

@@ -200,6 +200,10 @@ impl<'a> Drains<'a> {
         self.board.is_ok()
     }
 
+    pub(crate) fn sees_all_pods(&self) -> bool {
+        self.fleet.is_some_and(|it| it.unread.is_none())
+    }
+
     pub(crate) fn of(&mut self, node: &str) -> Drain<'a> {
         let (host, pods) = (
             self.host(node),

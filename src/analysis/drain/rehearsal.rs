@@ -15,6 +15,9 @@ use crate::analysis::model::{Pod, QuotaLimit};
 use crate::analysis::node_autoscaler::{Outlook, Supply};
 use crate::analysis::placement::Crowd;
 
+/// However large the cluster or the node, so many are played where they could differ.
+pub(super) const FEWEST_PLAYS: usize = 6;
+
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Chance {
@@ -150,7 +153,7 @@ impl<'a> Play<'a> {
 impl<'a> Drains<'a> {
     /// A large cluster has many drains to play, and leaves less to chance.
     pub(super) fn plays(&self) -> usize {
-        (4000 / self.hosts().len().max(1)).clamp(6, 144)
+        (4000 / self.hosts().len().max(1)).clamp(FEWEST_PLAYS, 144)
     }
 
     /// Whether a node would be added for the replacement of a pod.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::movers::{Mover, Next};
-use super::rehearsal::{Halt, Play};
+use super::rehearsal::{FEWEST_PLAYS, Halt, Play};
 use super::{Chance, Drains};
 use crate::analysis::model::{Meta, Pdb, Pod, Subject};
 use crate::analysis::node_autoscaler::Supply;
@@ -74,7 +74,10 @@ impl<'a> Drains<'a> {
         // The plays in which each workload was short.
         let mut short: BTreeMap<(Rc<Subject>, bool), (Shortfall<'a>, usize)> = BTreeMap::new();
         let (host, mut hangs, mut plays) = (self.fleet.and_then(|it| it.index_of(node)), 0, 0);
-        for number in 0..self.plays() {
+        for number in 0..self
+            .plays()
+            .min(FEWEST_PLAYS.max(20_000 / movers.len().max(1)))
+        {
             let (mut play, mark) = (
                 Play::new(number),
                 self.board.as_ref().map_or(0, |it| it.mark()),

@@ -6,12 +6,10 @@ use serde::Serialize;
 
 use super::arithmetic::Arithmetic;
 use super::baseline::mark_known;
+use super::unchained::Eviction;
 use super::{Judged, Settings};
-use crate::analysis::answer::{
-    Chain, DrainAnswers, LinkState, PodAnswer, PoolAnswer, Quote, Step, lacking_for,
-};
+use crate::analysis::answer::{Chain, DrainAnswers, LinkState, Quote, Step, lacking_for};
 use crate::analysis::context::Context;
-use crate::analysis::drain::{EvictionOutcome, Lack, Passage};
 use crate::analysis::model::{
     Answer, ApiKind, Budget, CRD_KIND, Finding, Fix, Forecast, Headroom, Link, Meta, NotChecked,
     ObjectKey, Party, Problem, ReportedFinding, RuleId, SCHEMA_VERSION, Severity, State, Subject,
@@ -20,7 +18,6 @@ use crate::analysis::model::{
 use crate::analysis::node_autoscaler::Removal;
 use crate::analysis::placement::Exclusion;
 use crate::analysis::rules::{self, Cause, Causes, Trait};
-use crate::analysis::workload::Waiting;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,9 +37,9 @@ pub(crate) struct Explanation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) evictions: Vec<Eviction>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    left_short: Option<Vec<Subject>>,
+    pub(super) left_short: Option<Vec<Subject>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    goes_down: Option<Vec<Subject>>,
+    pub(super) goes_down: Option<Vec<Subject>>,
     /// What else stops a drain or costs, beside what the answer tells.
     #[serde(skip)]
     pub(crate) besides: Vec<String>,
@@ -72,37 +69,6 @@ pub(crate) struct Explanation {
     /// Whether it is from a dump that lacks some of what concerns the subject.
     #[serde(skip)]
     pub(crate) is_dump_partial: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Eviction {
-    pub(crate) pod: Subject,
-    pub(crate) outcome: EvictionOutcome,
-    pub(crate) reason: String,
-    /// The PDBs that select it.
-    pdbs: Vec<Subject>,
-}
-
-impl From<&Passage<'_>> for Eviction {
-    fn from(passage: &Passage<'_>) -> Self {
-        Self {
-            pod: passage.pod.meta.subject(),
-            outcome: passage.outcome,
-            reason: passage.reason.clone(),
-            pdbs: passage
-                .pdbs
-                .iter()
-                .map(|it| it.pdb.meta.subject())
-                .collect(),
-        }
-    }
-}
-
-impl Eviction {
-    pub(crate) fn is_held_like(&self, other: &Self) -> bool {
-        (&self.pod.namespace, &self.outcome, &self.reason)
-            == (&other.pod.namespace, &other.outcome, &other.reason)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -144,55 +110,21 @@ pub(crate) fn explain<'a>(
         is_subject(it.meta) && (!it.own.is_static || it.fault(None).is_some_and(|it| it.is_broken))
     });
     if let Some(pool) = pool {
-        let PoolAnswer {
-            answer,
-            finding,
-            removal,
-        } = PoolAnswer::of(cx, pool);
-        explanation.answer = answer;
-        explanation.take(finding.as_slice(), &[], settings, &command);
-        explanation.add_removal(pool.meta, removal, settings);
+        explanation.tell_pool(cx, pool, settings);
     } else if let Some(pod) = pod {
-        let PodAnswer {
-            answer,
-            finding,
-            waiting,
-        } = PodAnswer::of(cx, pod);
-        explanation.answer = answer;
-        explanation.take(finding.as_slice(), &[], settings, &command);
-        explanation.add_waiting(waiting);
+        explanation.tell_pod(cx, pod, settings);
     } else if cx.asked_object().is_some_and(|it| cx.has_no_count(it)) {
         explanation.answer = Answer::unknown(nothing_to_scale(subject));
     } else if subject.kind.is_node() && problems.is_empty() {
         let answer = DrainAnswers::new(cx, &causes).of(&subject.name);
-        let drain = &answer.drain;
-        explanation.take(&answer.own, &answer.of_pdbs, settings, &command);
-        explanation.evictions = drain.pods.iter().map(Eviction::from).collect();
-        (explanation.left_short, explanation.goes_down) =
-            (Some(drain.left_short()), Some(drain.goes_down()));
-        let untold = answer
-            .own
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| answer.told != Some(*at));
-        explanation.besides = Vec::from_iter(untold.map(|(_, it)| it.told()));
-        lacking = if is_dump {
-            lacking_for(cx, std::iter::once(drain))
-        } else {
-            Vec::new()
-        };
-        let supplies = drain.short.iter().filter_map(|it| match &it.lack {
-            Lack::Room(_, supply) => supply.as_ref(),
-            _ => None,
-        });
-        explanation
-            .not_checked
-            .extend(supplies.flat_map(|it| it.not_checked.clone()));
-        (explanation.answer, failed_reads) =
-            (answer.conclusion.answer, answer.conclusion.failed_reads);
-        if let Some((host, removal)) = drain.host.zip(cx.removal(drain)) {
-            explanation.add_removal(host.meta, removal, settings);
-        }
+        explanation.tell_drain(cx, &answer, settings, &command);
+        lacking.extend(
+            is_dump
+                .then(|| lacking_for(cx, std::iter::once(&answer.drain)))
+                .into_iter()
+                .flatten(),
+        );
+        failed_reads = answer.conclusion.failed_reads;
     } else if let Some(chain) = Chain::of(cx, &causes, subject) {
         let (conclusion, found) = (chain.conclude(), chain.on_the_way(all));
         explanation.follow(&chain, found.into_iter().filter_map(weigh).collect());
@@ -262,60 +194,6 @@ fn nothing_to_scale(subject: &ObjectKey) -> String {
 }
 
 impl Explanation {
-    /// For a subject with no chain: findings that were made for it, and the faults of others.
-    fn take(
-        &mut self,
-        own: &[Finding],
-        others: &[Cause<'_>],
-        settings: &Settings,
-        command: &impl Fn(&Fix) -> Option<String>,
-    ) {
-        let own = own.iter().filter_map(|finding| {
-            Some(Cause {
-                impact: finding.impact_on_state()?,
-                finding,
-            })
-        });
-        let mut causes = Vec::from_iter(own.chain(others.iter().copied()));
-        causes.sort_by_key(|it| std::cmp::Reverse(it.impact));
-        let found = causes
-            .iter()
-            .filter_map(|it| weighed(it.finding, settings, command));
-        self.advise(found.collect(), &causes);
-    }
-
-    fn add_waiting(&mut self, waiting: Option<Waiting>) {
-        if let Some(waiting) = waiting {
-            self.ruled_out = waiting.exclusions;
-            self.not_checked.extend(waiting.not_checked);
-        }
-    }
-
-    /// Its fixes come last, as it changes no state.
-    fn add_removal(&mut self, of: &Meta, mut removal: Removal, settings: &Settings) {
-        let words = removal.words(if of.kind.is_node() {
-            "the node"
-        } else {
-            "nodes"
-        });
-        self.answer.text = format!("{} {words}", self.answer.text).into();
-        self.not_checked.append(&mut removal.not_checked);
-        for keep in &removal.keeps {
-            let finding = rules::kept(of, removal.by, keep);
-            let Some((_, found)) = weighed(&finding, settings, &|_| None) else {
-                continue;
-            };
-            self.fixes.extend(keep.help.iter().map(|help| Advice {
-                rule: found.rule.clone(),
-                fix_by: found.fix_by,
-                help: format!("for {} to remove nodes, {help}", removal.by.name()),
-                command: None,
-            }));
-            self.findings.push(found);
-        }
-        self.removal = Some(removal);
-    }
-
     fn follow(&mut self, chain: &Chain<'_>, found: Vec<Weighed<'_>>) {
         let levels = Vec::from_iter(
             found
@@ -337,7 +215,7 @@ impl Explanation {
 
     /// The fix of the cause comes first. A consumer's finding that only points at the CRD gives
     /// way to the CRD's own, which says how.
-    fn advise(&mut self, found: Vec<Weighed<'_>>, causes: &[Cause<'_>]) {
+    pub(super) fn advise(&mut self, found: Vec<Weighed<'_>>, causes: &[Cause<'_>]) {
         let is_path_fault =
             |it: &ReportedFinding| it.subject.kind == CRD_KIND && it.about.is_some();
         let has_path_fault = found

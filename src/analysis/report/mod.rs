@@ -17,13 +17,15 @@ mod settings;
 mod sources;
 mod strict;
 mod tuning;
+mod unchained;
 
 pub(crate) use compare::{Comparison, Side};
 pub(crate) use draft::Draft;
-pub(crate) use explanation::{Eviction, Explanation, explain};
+pub(crate) use explanation::{Explanation, explain};
 pub(crate) use nodes::{Blocker, NodeReport, NodeRow, survey};
 pub(crate) use retuning::{Aspect, Retuning};
 pub(crate) use settings::{Ignore, KnownRule, Level, Settings};
+pub(crate) use unchained::Eviction;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -156,7 +156,9 @@ fn in_turn<'a>(drains: &mut Drains<'a>, answers: &[(&'a str, DrainAnswer<'a>)]) 
         )
     });
     let blocked = names(&|it| it.is_blocked || state(it) == State::Failing && !drains.places());
-    let unknown = names(&|it| it.remarks.iter().any(|(state, _)| *state == State::Unknown));
+    let unknown = names(&|it| {
+        it.drain.doubt.is_some() || it.remarks.iter().any(|(state, _)| *state == State::Unknown)
+    });
     let hanging = names(&|it| it.drain.hang > Chance::Never);
     let (state, text) = match (chance, stop) {
         _ if !blocked.is_empty() => (

@@ -14,7 +14,7 @@ use crate::analysis::pdb::{self, Floor, PdbPods, Selection, floor_of};
 pub(super) const RULE: Rule = Rule {
     id: "pdb-blocks-eviction",
     level: Severity::Warning,
-    levels: Some("warning, or note while its pods are being replaced"),
+    levels: Some("warning, or note while its pods are being replaced or are a DaemonSet's"),
     link: Some(Link::Budget),
     loads: &[Load::Pods, Load::Workloads],
     traits: &[Trait::Transient],
@@ -25,8 +25,8 @@ pub(super) const RULE: Rule = Rule {
         and is not ready may go only while enough others are healthy, unless \
         `unhealthyPodEvictionPolicy` is `AlwaysAllow`. In files the count is the \
         autoscaler's minimum, else the workload's `replicas` where it is written out. \
-        `prove --operator` raises it when an eviction is refused until its timeout. Over the pods \
-        of a DaemonSet it is a note, as no drain evicts those.",
+        `prove --operator` raises it when an eviction is refused until its timeout. No drain evicts \
+        the pods of a DaemonSet, so a PDB over those holds none.",
     example: Example {
         command: CHECK,
         documents: &[DEPLOYMENT, HPA, PDB],

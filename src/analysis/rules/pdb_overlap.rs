@@ -11,7 +11,7 @@ use crate::analysis::pdb::Selection;
 pub(super) const RULE: Rule = Rule {
     id: "pdb-overlap",
     level: Severity::Error,
-    levels: Some("error, or warning for two files of one folder"),
+    levels: Some("error; warning for two files of one folder; note over the pods of DaemonSets"),
     link: Some(Link::Pods),
     loads: &[Load::Pods, Load::Workloads],
     traits: &[Trait::Transient],

@@ -12,7 +12,7 @@ use crate::analysis::pdb::PodOwner;
 pub(super) const RULE: Rule = Rule {
     id: "pdb-owner-not-scalable",
     level: Severity::Error,
-    levels: None,
+    levels: Some("error, or note where it selects only the pods of DaemonSets"),
     link: Some(Link::Scale),
     loads: &[Load::Pods],
     traits: &[],

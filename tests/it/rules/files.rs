@@ -133,9 +133,14 @@ pub const PAIRS: &[Pair] = &[
         let pdb = pdb(id).with("/spec/maxUnavailable", NONE).with("/spec/minAvailable", either(f, json!("50%"), json!(1)));
         vec![noscale(id), pod(id, 0), pdb]
     }),
-    ("pdb-owner-not-scalable", "error", |id, f| {
+    ("pdb-owner-not-scalable", "note", |id, f| {
         let owner = to_deployment("web").with("/kind", either(f, "DaemonSet", "StatefulSet"));
         vec![pod(id, 0).with("/metadata/ownerReferences", owned_by(owner)), pdb(id)]
+    }),
+    // Beside other pods, those of a DaemonSet keep it from allowing any eviction.
+    ("pdb-owner-not-scalable", "error", |id, f| {
+        let of = |number, kind| pod(id, number).with("/metadata/ownerReferences", owned_by(to_deployment("web").with("/kind", kind)));
+        vec![of(0, "DaemonSet"), of(1, either(f, "StatefulSet", "DaemonSet")), pdb(id)]
     }),
     ("rbac-scale-missing", "note", |id, f| {
         let rules = [rule(&format!("{id}.example.com"), &["shards", either(f, "shards/status", "*/scale")], &["patch"])];

@@ -348,7 +348,7 @@ fn with_no_name_each_of_the_type_gets_a_row_the_worst_first() {
     assert_eq!(rows, ["z z failing autoscaler-not-ready", "a a ok"]);
     why("shard", &documents)
         .exits(2)
-        .complains("only autoscalers and PDBs can be listed");
+        .complains("only autoscalers, PDBs and nodes can be listed");
 }
 
 #[test]

@@ -267,8 +267,8 @@ fn a_drain_is_told_what_blocks_it_and_nothing_is_evicted() {
         .prints("A drain hangs, as 2 of its 2 pods cannot be evicted")
         .prints("use maxUnavailable: 1");
     why("node/why-free")
-        .exits(0)
-        .prints("Nothing blocks its drain: 1 pod can be evicted");
+        .exits(2)
+        .prints("Nothing shows that each replacement finds a node");
     why("node/why-absent")
         .exits(2)
         .complains("nodes \"why-absent\" not found");

@@ -70,8 +70,10 @@ fn it_tells_none_from_not_saved_also_after_an_object_is_taken_out() {
     let on_node = |number| pod(id, number).with("/spec/nodeName", id);
     plane.install(&[crd(id), shard(id), on_node(0), on_node(1)]);
     let questions = [format!("{}/a -n {id}", type_name(id)), format!("node/{id}")];
-    for question in &questions {
-        round_trip(plane, question).0.exits(0);
+    // This plane has no node for a replacement.
+    for (question, code) in questions.iter().zip([0, 2]) {
+        let (live, _) = round_trip(plane, question);
+        live.exits(code);
     }
     let strict = pdb(id).with("/spec/maxUnavailable", 0);
     let second = hpa(id).with("/metadata/name", "b");

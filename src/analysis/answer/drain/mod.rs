@@ -1,5 +1,7 @@
 //! The state of a drain: whether it ends, and at what cost.
 
+mod gaps;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -8,11 +10,13 @@ use super::chain::Conclusion;
 use crate::analysis::context::Context;
 use crate::analysis::drain::{Chance, Drain, Drains, EvictionOutcome, HookHold, Passage};
 use crate::analysis::model::{
-    Answer, ApiKind, Filter, Finding, Impact, Load, NotChecked, Pdb, Problem, RuleId, State,
-    Unread, counted, listed,
+    Answer, Finding, Impact, Pdb, Problem, RuleId, State, Unread, counted,
 };
 use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{self, Cause, Causes};
+use gaps::Gap;
+
+pub(crate) use gaps::lacking_for;
 
 /// A PDB's own answer, and its faults.
 type PdbState<'a> = Rc<(Answer, Vec<Cause<'a>>)>;
@@ -41,24 +45,6 @@ pub(crate) struct DrainAnswer<'a> {
     pub(crate) conclusion: Conclusion,
     /// Whether it hangs wherever the replacements go.
     pub(crate) is_blocked: bool,
-}
-
-/// Something that keeps a drain from being known to end.
-struct Gap {
-    /// For this node, and for any.
-    words: String,
-    remark: String,
-    unread: Option<Unread>,
-}
-
-impl Gap {
-    fn new(words: String, unread: Option<Unread>) -> Self {
-        Self {
-            remark: words.clone(),
-            words,
-            unread,
-        }
-    }
 }
 
 /// "2 of its 3 pods", and "For Pod/a in b, …".
@@ -112,75 +98,6 @@ impl<'a> DrainAnswers<'a> {
             Rc::new((chain.conclude().answer, chain.causes))
         };
         self.pdbs.entry(of.pdb).or_insert_with(work_out).clone()
-    }
-
-    /// The first is the one to tell.
-    fn gaps(&self, node: &str, drain: &Drain<'a>) -> Vec<Gap> {
-        let (cx, mut gaps) = (self.cx, Vec::new());
-        let on_node = Filter::Node(node.to_owned());
-        let pods = cx
-            .cluster()
-            .map(|it| it.covers(&ApiKind::POD.group_kind(), None, Some(&on_node)));
-        let unseen = match pods {
-            None if drain.pods.is_empty() => Some("The dump has none of its pods"),
-            Some(Err(_)) => Some("Its pods were not all read"),
-            _ => None,
-        };
-        gaps.extend(unseen.map(|it| {
-            Gap::new(
-                format!("{it}, so nothing shows what a drain would meet."),
-                None,
-            )
-        }));
-        let unknown = drain
-            .pods
-            .iter()
-            .filter(|it| it.outcome == EvictionOutcome::Unknown);
-        let mut seen = HashSet::new();
-        gaps.extend(unknown.filter(|it| seen.insert(&it.reason)).map(|passage| {
-            let (share, first) = share(drain, passage);
-            let probe = match (&passage.hook, &passage.unread_pdbs) {
-                (Some(HookHold::MayRefuse(_)), None) => {
-                    " On the cluster, --probe asks it with dry runs."
-                }
-                _ => "",
-            };
-            Gap {
-                words: format!("Nothing shows whether {share} may be evicted. {first}{probe}"),
-                remark: format!(
-                    "Nothing shows whether some pods may be evicted: {}.{probe}",
-                    passage.reason
-                ),
-                unread: passage.unread_pdbs.clone(),
-            }
-        }));
-        let mut going = drain.pods.iter().filter(|it| !it.stays());
-        let unready = drain.host.and_then(|it| it.info.unready.as_ref());
-        if let Some(unready) = unready.filter(|it| !it.is_silent && going.clone().next().is_some())
-        {
-            let words = format!(
-                "Its kubelet reports a fault ({}), and may not stop the pods that are evicted.",
-                unready.quoted
-            );
-            gaps.push(Gap::new(words, None));
-        }
-        if drain.host.is_none() && self.drains.places() {
-            gaps.push(Gap::new(
-                "Its Node was not seen, so nothing shows that it is Ready.".to_owned(),
-                None,
-            ));
-        }
-        let is_probed = |it: &Passage<'_>| cx.eviction_probe(it.pod).is_some();
-        let unread = cx.cluster().and_then(|cluster| {
-            Load::Admission
-                .kinds()
-                .find_map(|it| cluster.covers(&it.group_kind(), None, None).err())
-        });
-        if let Some(unread) = unread.filter(|_| !going.all(is_probed)) {
-            let words = format!("Nothing shows whether a webhook refuses evictions: {unread}.");
-            gaps.push(Gap::new(words, Some(unread)));
-        }
-        gaps
     }
 
     pub(crate) fn of(&mut self, node: &str) -> DrainAnswer<'a> {
@@ -271,7 +188,7 @@ impl<'a> DrainAnswers<'a> {
             }
             (.., Some(gap)) => (State::Unknown, None, gap.words.clone(), None),
             (.., Some(blocker), _) => by_pdb(State::Limited, "has to wait", blocker),
-            _ => ends(&drain, own.first()),
+            _ => ends(&drain, own.first(), self.drains.sees_all_pods()),
         };
         if let Some(doubt) = side_doubt.as_ref().filter(|_| state == State::Limited) {
             text = format!("{text} {}", doubt.words);
@@ -305,7 +222,7 @@ impl<'a> DrainAnswers<'a> {
 }
 
 /// The answer for a drain that ends, with the first thing that it costs.
-fn ends(drain: &Drain<'_>, cost: Option<&Finding>) -> Verdict {
+fn ends(drain: &Drain<'_>, cost: Option<&Finding>, sees_all_pods: bool) -> Verdict {
     let worst = drain.pods.first().map(|it| (it.outcome, share(drain, it)));
     let (state, text, told) = match (worst, cost) {
         (Some((EvictionOutcome::NeedsFlag, (share, first))), _) => {
@@ -333,8 +250,11 @@ fn ends(drain: &Drain<'_>, cost: Option<&Finding>) -> Verdict {
                 .iter()
                 .any(|it| !it.stays() && it.pod.is_active())
             {
-                true => {
+                true if sees_all_pods => {
                     " Each replacement fits on another node, and no workload loses all its ready pods."
+                }
+                true => {
+                    " Beside the pods that the dump has, each replacement fits on another node."
                 }
                 false => "",
             };
@@ -347,38 +267,4 @@ fn ends(drain: &Drain<'_>, cost: Option<&Finding>) -> Verdict {
         }
     };
     (state, cost.map(|it| it.rule.clone()), text, told)
-}
-
-/// What a dump does not have of all that concerns these drains.
-pub(crate) fn lacking_for<'d>(
-    cx: &Context<'_>,
-    drains: impl Iterator<Item = &'d Drain<'d>>,
-) -> Vec<NotChecked> {
-    let pods = Vec::from_iter(drains.flat_map(|it| &it.pods));
-    let without_pdbs = pods.iter().filter(|it| it.unread_pdbs.is_some());
-    let without_pdbs =
-        BTreeSet::from_iter(without_pdbs.filter_map(|it| it.pod.meta.namespace.as_deref()));
-    let of_pdbs = match listed(without_pdbs) {
-        _ if cx.inventory.pdbs.is_empty() => Some("none were saved".to_owned()),
-        none if none.is_empty() => None,
-        namespaces => Some(format!("none of {namespaces} were saved")),
-    };
-    let mut namespaces = cx
-        .inventory
-        .pods
-        .iter()
-        .filter_map(|pod| pod.meta.namespace.as_deref());
-    let of_pods = match namespaces.next() {
-        _ if pods.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
-        Some(only) if namespaces.all(|it| it == only) => Some(NotChecked::new(
-            "pods in other namespaces",
-            format!("the dump has only pods of {only}"),
-        )),
-        _ => None,
-    };
-    let has_no_hooks = cx.inventory.admission_rules.is_empty() && pods.iter().any(|it| !it.stays());
-    let of_hooks =
-        has_no_hooks.then(|| NotChecked::new("webhooks on evictions", "none were saved"));
-    let of_pdbs = of_pdbs.map(|reason| NotChecked::new("PDBs", reason));
-    [of_pdbs, of_pods, of_hooks].into_iter().flatten().collect()
 }
