@@ -139,6 +139,14 @@ const FORMATS: [Format; 2] = [
 
 fn write(path: &Path, format: &Format) -> std::io::Result<()> {
     let (mut file, mut before) = (BufWriter::new(File::create(path)?), format.head);
+    for number in 0..NODES {
+        let node = json!({
+            "apiVersion": "v1", "kind": "Node", "metadata": {"name": format!("node-{number}"), "uid": "saved"},
+            "status": {"allocatable": {"cpu": "16", "memory": "64Gi", "pods": "110"}},
+        });
+        let before = std::mem::replace(&mut before, format.between);
+        write!(file, "{before}{}", (format.item)(&node))?;
+    }
     for (object, count) in objects() {
         let text = (format.item)(&object);
         for app in 0..APPS {

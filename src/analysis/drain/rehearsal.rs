@@ -47,6 +47,8 @@ pub(super) enum Halt<'a> {
     /// It has come back to the node that is drained.
     SameNode,
     NotReady,
+    /// It was on another node, and had to make way.
+    Preempted,
 }
 
 pub(super) type Halted<'a> = (Rc<Mover<'a>>, Halt<'a>);
@@ -220,6 +222,7 @@ impl<'a> Drains<'a> {
         for victim in victims.into_iter().filter(|it| it.is_active()) {
             let victim = self.mover(victim);
             play.held.retain(|it| !Rc::ptr_eq(it, &victim));
+            play.done.push((victim.clone(), Halt::Preempted));
             play.leave(victim);
         }
         play.arrive(&mover);

@@ -10,7 +10,7 @@ use crate::analysis::model::{Meta, Pdb, Pod, Subject};
 use crate::analysis::node_autoscaler::Supply;
 use crate::analysis::placement::Exclusions;
 
-/// A workload that does not get its pods back elsewhere.
+/// A workload that does not get its pods back elsewhere, or loses some to make room.
 pub(crate) struct Shortfall<'a> {
     pub(crate) workload: Rc<Subject>,
     /// One of those pods, and how many there are at most.
@@ -32,6 +32,7 @@ pub(crate) enum Lack<'a> {
     /// Its StatefulSet waits for this pod.
     Behind(&'a Pod),
     SameNode,
+    Preempted,
     /// These two count only where a PDB waits for the replacement.
     NoOwner,
     NotReady,
@@ -44,7 +45,10 @@ impl Shortfall<'_> {
 
     /// Whether it has fewer pods afterwards, and that by the drain.
     pub(crate) fn is_left_short(&self) -> bool {
-        !matches!(self.lack, Lack::SameNode | Lack::NoOwner | Lack::NotReady)
+        !matches!(
+            self.lack,
+            Lack::SameNode | Lack::Preempted | Lack::NoOwner | Lack::NotReady
+        )
     }
 }
 
@@ -56,6 +60,7 @@ impl<'a> Drains<'a> {
             (Halt::NotMade, _) => Lack::NoOwner,
             (Halt::Quota(it), _) => Lack::Quota(it.quota, &it.limit.key),
             (Halt::SameNode, _) => Lack::SameNode,
+            (Halt::Preempted, _) => Lack::Preempted,
             (Halt::NotReady, _) => Lack::NotReady,
             (Halt::NoRoom, _) => {
                 let board = self.board.as_mut().ok().filter(|_| self.to_explain > 0);
@@ -98,7 +103,9 @@ impl<'a> Drains<'a> {
                             _ => true,
                         }),
                 );
-            let is_missing = |halt: &Halt<'_>| !matches!(halt, Halt::SameNode | Halt::NotReady);
+            let is_missing = |halt: &Halt<'_>| {
+                !matches!(halt, Halt::SameNode | Halt::NotReady | Halt::Preempted)
+            };
             halted.sort_by_key(|(mover, halt)| {
                 (
                     &mover.workload,

@@ -6,10 +6,12 @@ use std::rc::Rc;
 use crate::analysis::context::Context;
 use crate::analysis::model::{Object, Pod, Reference, Subject};
 
+/// The namespace, the kind and the name of a pod's owner.
+type Owner<'a> = (Option<&'a str>, &'a str, &'a str);
+
 pub(super) struct Workloads<'a> {
     cx: &'a Context<'a>,
-    /// By the namespace, the kind and the name of a pod's owner.
-    of_owner: HashMap<(Option<&'a str>, &'a str, &'a str), (Rc<Subject>, Option<&'a Object>)>,
+    of_owner: HashMap<Owner<'a>, (Rc<Subject>, Option<&'a Object>)>,
     /// How many ready pods each has.
     ready: HashMap<Rc<Subject>, usize>,
 }

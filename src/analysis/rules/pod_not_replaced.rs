@@ -22,7 +22,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "A pod that a drain evicts does not come back on another node",
     explanation: "Each replacement is placed by the scheduler's filters, together with all others of the \
         node. One that fits nowhere, or that a quota refuses, leaves its workload short. If a PDB \
-        then allows no more, the drain hangs. Where the order of placement decides, it says \"may\".",
+        then allows no more, the drain hangs. One of a higher priority may preempt other pods. Where the order of placement decides, it says \"may\".",
     example: Example {
         command: DRAIN,
         documents: &[NODES, PODS_ON_NODES],
@@ -106,6 +106,13 @@ fn finding(short: &Shortfall<'_>, hang: Chance) -> Finding {
                 ),
                 "take nodeName out of its template, or give it another node that it may use"
                     .to_owned(),
+            )
+        }
+        Lack::Preempted => {
+            effect = "that workload is disturbed too, and no PDB prevents it";
+            (
+                format!("a replacement of a higher priority may take the place of {pod}"),
+                "before the drain, add a node, unless that pod is there to make way".to_owned(),
             )
         }
         Lack::NoOwner => (

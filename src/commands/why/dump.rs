@@ -1,6 +1,7 @@
 //! `why -f`: the answer from saved objects.
 
 use std::collections::BTreeSet;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use super::{Asked, Error, Question, Reply, listable, save};
@@ -257,8 +258,10 @@ impl<'q> Dump<'q> {
             self.inventory.problems.push(Problem::new(problem));
         }
         self.inventory.asked_nodes = Some(asked.clone());
-        let definitions = definitions(&self.inventory);
-        let cx = Context::new(&self.inventory, &definitions, &settings.expected);
+        // The run ends with this answer, and freeing a large dump would take a twentieth of its time.
+        let inventory = ManuallyDrop::new(self.inventory);
+        let definitions = definitions(&inventory);
+        let cx = Context::new(&inventory, &definitions, &settings.expected);
         report::survey(&cx, &asked, settings, |_| None)
     }
 

@@ -28,8 +28,8 @@ fn guarded(spec: Value) -> Vec<Value> {
     .concat()
 }
 
-fn only_on_a() -> Value {
-    requesting("100m").under("/nodeSelector", &ZONE.replace('/', "~1"), "a")
+fn only_on(zone: &str, cpu: &str) -> Value {
+    requesting(cpu).with("/nodeSelector", json!({ZONE: zone}))
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn what_rules_the_other_nodes_out_is_named_with_its_fix() {
     };
     for (parts, reason, fix) in [
         (
-            vec![guarded(only_on_a())],
+            vec![guarded(only_on("a", "100m"))],
             "b and c do not match topology.kubernetes.io/zone=a",
             "add a node that matches",
         ),
@@ -140,7 +140,7 @@ fn what_rules_the_other_nodes_out_is_named_with_its_fix() {
 
 #[test]
 fn a_node_autoscaler_ends_the_drain_only_if_it_can_add_the_node() {
-    let stuck = |adder| cluster(&[guarded(only_on_a()), vec![adder]]);
+    let stuck = |adder| cluster(&[guarded(only_on("a", "100m")), vec![adder]]);
     let groups = |all: &[_]| stuck(scaler_status(all));
     let (free, full) = (("small", 1, 5, "NoActivity"), ("large", 3, 3, "NoActivity"));
     drain(&groups(&[free]), "limited pod-not-replaced").prints("until a new node is ready");
@@ -212,7 +212,8 @@ fn what_is_not_seen_of_the_nodes_is_never_taken_for_room_or_for_none() {
     let without = |documents: Vec<Value>, is_gone: fn(&Value) -> bool| {
         Vec::from_iter(documents.into_iter().filter(|it| !is_gone(it)))
     };
-    let cuts: [(fn(&Value) -> bool, _); 3] = [
+    type IsGone = fn(&Value) -> bool;
+    let cuts: [(IsGone, _); 3] = [
         (|it| it["kind"] == "Node", "no nodes were saved"),
         (
             |it| it["kind"] == "Node" && it["metadata"]["name"] != "a",
@@ -230,12 +231,12 @@ fn what_is_not_seen_of_the_nodes_is_never_taken_for_room_or_for_none() {
         )
         .prints(says);
         drain(
-            &without(cluster(&[guarded(only_on_a())]), is_gone),
+            &without(cluster(&[guarded(only_on("a", "100m"))]), is_gone),
             "unknown",
         )
         .prints(says);
     }
-    let partial = without(cluster(&[guarded(only_on_a())]), |it| {
+    let partial = without(cluster(&[guarded(only_on("a", "100m"))]), |it| {
         it["kind"] == "Node" && it["metadata"]["name"] == "c"
     });
     drain(&partial, "unknown pod-not-replaced");
@@ -498,4 +499,39 @@ fn a_drain_waits_while_a_node_is_on_its_way_for_the_pod_that_its_pdb_misses() {
         "limited pdb-blocks-eviction",
     )
     .prints("A drain has to wait");
+}
+
+#[test]
+fn a_drain_that_makes_room_by_preemption_is_not_ok() {
+    let urgent = replicas(
+        "urgent",
+        &only_on("b", "1500m").with("/priority", 1000),
+        &["a", "c"],
+    );
+    let with = |cpu| cluster(&[urgent.clone(), replicas("batch", &requesting(cpu), &["b"])]);
+    drain(&with("400m"), "ok");
+    // The preempted pod finds room on c.
+    let spare = cluster(&[
+        urgent[..1].to_vec(),
+        replicas("urgent", &requesting("0"), &["c", "c"])[1..].to_vec(),
+        replicas("batch", &requesting("1"), &["b"]),
+    ]);
+    let ran = drain(&spare, "limited pod-not-replaced").prints("may take the place of Pod/batch-0");
+    assert!(names(&ran.json(), "leftShort").is_empty());
+    assert_eq!(
+        names(
+            &drain(&with("1"), "limited pod-not-replaced").json(),
+            "leftShort"
+        ),
+        ["batch"]
+    );
+}
+
+#[test]
+fn a_list_names_a_pdb_that_has_no_status() {
+    let pdb = budget("web", 2, 1).with("/status", Value::Null);
+    let documents = cluster(&[replicas("web", &requesting("100m"), &["a", "b"]), vec![pdb]]);
+    why("nodes", &documents)
+        .exits(1)
+        .prints("On a and b: PodDisruptionBudget/web in saved allows no eviction.");
 }

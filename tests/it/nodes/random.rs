@@ -225,6 +225,9 @@ fn a_real_drain_hangs_or_leaves_workloads_short_as_was_foreseen() {
         );
         println!("{story}");
         let story = format!("{story}\n{documents}");
+        if !real.left_short.is_subset(&short) {
+            println!("{story}\n{}", tree.read(&format!("{number}.json")));
+        }
         assert!(real.hangs || state != "failing", "{story}");
         assert!(
             !real.hangs || ["failing", "unknown"].contains(&state),

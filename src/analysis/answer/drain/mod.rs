@@ -10,7 +10,7 @@ use super::chain::Conclusion;
 use crate::analysis::context::Context;
 use crate::analysis::drain::{Chance, Drain, Drains, EvictionOutcome, HookHold, Passage};
 use crate::analysis::model::{
-    Answer, Finding, Impact, Pdb, Problem, RuleId, State, Unread, counted,
+    Answer, Finding, Impact, Pdb, Problem, RuleId, State, Unread, counted, listed,
 };
 use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{self, Cause, Causes};
@@ -199,6 +199,12 @@ impl<'a> DrainAnswers<'a> {
         });
         let unknown = gaps.iter().map(|it| (State::Unknown, it.remark.clone()));
         let unknown = unknown.chain(side_doubt.map(|it| (State::Limited, it.remark)));
+        // Such as one that has no status yet.
+        let unexplained = blockers.iter().filter(|(_, it)| it.1.is_empty());
+        let unexplained = unexplained.map(|(passage, it)| {
+            let pdbs = listed(passage.pdbs.iter().map(|it| it.pdb.meta.subject()));
+            (state, format!("{pdbs} allows no eviction. {}", it.0.text))
+        });
         DrainAnswer {
             conclusion: Conclusion {
                 failed_reads: failed_reads.collect(),
@@ -208,7 +214,7 @@ impl<'a> DrainAnswers<'a> {
                     text: text.into(),
                 },
             },
-            remarks: unknown.chain(delays(&drain)).collect(),
+            remarks: unexplained.chain(unknown).chain(delays(&drain)).collect(),
             of_pdbs: blockers
                 .iter()
                 .flat_map(|(_, it)| it.1.iter().copied())

@@ -78,7 +78,7 @@ fn of_pods<'a>(drain: &Drain<'a>, rule: impl Fn(&Passage<'a>) -> Option<Keep>) -
     keeps.collect()
 }
 
-fn pins<'h>(host: &'h Host<'_>, is_meant: impl Fn(&str) -> bool) -> impl Iterator<Item = Keep> {
+fn pins(host: &Host<'_>, is_meant: impl Fn(&str) -> bool) -> impl Iterator<Item = Keep> {
     host.info
         .pins
         .iter()

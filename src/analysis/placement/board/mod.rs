@@ -329,7 +329,9 @@ impl<'a> Board<'a> {
         for host in each.filter(|&it| needs.may_use[it]) {
             let mut lower = self.on_host[host].clone();
             lower.retain(|&it| priority(self.pod(it)) < priority(pod));
-            lower.sort_by_key(|&it| (-priority(self.pod(it)), it));
+            // Among equals, the scheduler spares by PDBs and by age.
+            fastrand::Rng::with_seed(start as u64).shuffle(&mut lower);
+            lower.sort_by_key(|&it| std::cmp::Reverse(priority(self.pod(it))));
             let mark = self.mark();
             lower.iter().for_each(|&it| self.put(it, None));
             if lower.is_empty() || !fits(self, host) {

@@ -93,6 +93,8 @@ pub(super) fn barred<'a>(pod: &Newcomer<'a>, host: &Host<'a>) -> Option<Stop<'a>
 
 /// All that decides which nodes a pod could use: its choice, its volumes and its topology keys.
 type Reach<'a> = (&'a NodeChoice, Vec<&'a [Vec<NodeTerm>]>, Vec<&'a str>);
+/// The hosts that a pod may use, by their address in the cache, and what it takes of one.
+type Demand = (*const bool, Rc<[Amount]>);
 /// A key, and for a spread what decides which nodes count.
 type Topology<'a> = (&'a str, Option<(&'a NodeChoice, Vec<&'a str>, bool, bool)>);
 
@@ -109,7 +111,7 @@ type TallyKey<'a> = (Counted<'a>, Option<&'a str>, *const Domains<'a>);
 #[derive(Default)]
 pub(super) struct Caches<'a> {
     may_use: HashMap<Reach<'a>, Rc<[bool]>>,
-    roomy: HashMap<(*const bool, Rc<[Amount]>), Rc<[usize]>>,
+    roomy: HashMap<Demand, Rc<[usize]>>,
     domains: HashMap<Topology<'a>, Rc<Domains<'a>>>,
     /// Each with whether some pods may be missing from it.
     tallies: HashMap<TallyKey<'a>, (usize, bool)>,
