@@ -39,6 +39,7 @@ pub(crate) struct Drains<'a> {
     hooks: Hooks<'a>,
     workloads: Workloads<'a>,
     movers: HashMap<*const Pod, Rc<Mover<'a>>>,
+    bystanders: Vec<Rc<Mover<'a>>>,
     /// When the cluster was read. A dump was saved no sooner than the latest time in it.
     now: Option<Timestamp>,
     /// For how many more workloads it is worked out which constraint rules out which node.
@@ -159,6 +160,7 @@ impl<'a> Drains<'a> {
             hooks: Hooks::new(cx),
             workloads: Workloads::new(cx),
             movers: HashMap::new(),
+            bystanders: Vec::new(),
             to_explain: 200,
             cx,
             fleet,
@@ -166,6 +168,7 @@ impl<'a> Drains<'a> {
             on_node,
         };
         drains.let_deleted_pods_go();
+        drains.bystanders = drains.find_bystanders();
         drains
     }
 

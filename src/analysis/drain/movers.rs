@@ -52,6 +52,11 @@ pub(super) struct Overdraft<'a> {
 }
 
 impl Mover<'_> {
+    /// Whether it was Pending before the drain, and only competes for room.
+    pub(super) fn is_bystander(&self) -> bool {
+        self.pod.node.is_none()
+    }
+
     pub(super) fn is_scheduled(&self) -> bool {
         matches!(self.next, Next::Scheduled)
     }
@@ -115,6 +120,29 @@ impl<'a> Drains<'a> {
         going.into_iter().map(|pod| self.mover(pod)).collect()
     }
 
+    /// Some of the Pending pods that the board too finds no node for. A drain may open one to them.
+    pub(super) fn find_bystanders(&mut self) -> Vec<Rc<Mover<'a>>> {
+        let (cx, most) = (self.cx, self.plays());
+        let waiting = cx.inventory.pods.iter().filter(|pod| {
+            let is_refused = pod
+                .unplaced()
+                .is_some_and(|it| it.gates.is_empty() && !it.lacks_volume);
+            is_refused && pod.is_active() && pod.node.is_none() && pod.stays_unready(cx)
+        });
+        let mut movers = Vec::from_iter(waiting.take(most).map(|pod| self.mover(pod)));
+        movers.retain(|mover| {
+            let (Ok(board), Some(id), None) = (&mut self.board, mover.id, &mover.doubt) else {
+                return false;
+            };
+            let (mark, crowd) = (board.mark(), board.crowd(std::iter::once(id)));
+            let has_no_node =
+                board.options(id, &crowd, 0).hosts.is_empty() && board.preempt(id, 0).is_none();
+            board.go_back_to(mark);
+            has_no_node
+        });
+        movers
+    }
+
     /// The pod on its node that keeps a volume there, which only one node may mount.
     fn shared_volume(&self, pod: &'a Pod) -> Option<Doubt> {
         let (cx, mut claims) = (self.cx, pod.spec.claims.iter());
@@ -148,7 +176,7 @@ impl<'a> Drains<'a> {
         let is_in_order = template
             .and_then(|it| it.ordinals)
             .is_some_and(|it| it.in_order);
-        let ordinal = ordinal(pod).filter(|_| is_in_order);
+        let ordinal = ordinal(pod).filter(|_| is_in_order && pod.node.is_some());
         let behind = || {
             let mut siblings = cx.pods.owned_by(&owner?.meta).iter().copied();
             siblings.find(|it| {
@@ -158,7 +186,10 @@ impl<'a> Drains<'a> {
                     && it.stays_unready(cx)
             })
         };
-        let next = if pod.meta.owner.is_none()
+        let is_waiting = pod.node.is_none();
+        let next = if is_waiting {
+            Next::Scheduled
+        } else if pod.meta.owner.is_none()
             || cx.is_orphan(pod)
             || owner.is_some_and(|it| it.meta.deleting)
         {
@@ -182,6 +213,7 @@ impl<'a> Drains<'a> {
         let mover = Mover {
             comes_back_ready: match is_ready || host.is_some_and(|it| it.info.unready.is_some()) {
                 true => Some(true),
+                false if is_waiting => (self.workloads.ready(&workload) > 0).then_some(true),
                 false => (self.workloads.ready(&workload) == 0).then_some(false),
             },
             doubt: board
@@ -189,7 +221,11 @@ impl<'a> Drains<'a> {
                 .zip(id)
                 .and_then(|(board, id)| board.doubt(id))
                 .or(shared_volume),
-            overdraws: overdrafts(cx, pod),
+            overdraws: if is_waiting {
+                Vec::new()
+            } else {
+                overdrafts(cx, pod)
+            },
             supply: OnceCell::new(),
             pod,
             id,

@@ -74,7 +74,7 @@ pub(super) struct Play<'a> {
 }
 
 impl<'a> Play<'a> {
-    pub(super) fn new(number: usize) -> Self {
+    pub(super) fn new(number: usize, bystanders: &[Rc<Mover<'a>>]) -> Self {
         Self {
             rng: Rng::with_seed(number as u64),
             number,
@@ -83,7 +83,7 @@ impl<'a> Play<'a> {
             mended: HashSet::new(),
             held: Vec::new(),
             pending: Vec::new(),
-            stalled: Vec::new(),
+            stalled: Vec::from_iter(bystanders.iter().map(|it| (it.clone(), Halt::NoRoom))),
             done: Vec::new(),
             is_open: false,
         }
@@ -139,16 +139,25 @@ impl<'a> Play<'a> {
                 .pending
                 .iter()
                 .chain(self.stalled.iter().map(|(it, _)| it));
-            let earlier =
-                absent.find(|it| it.workload == mover.workload && it.ordinal < Some(own))?;
+            let earlier = absent.find(|it| {
+                it.workload == mover.workload && it.ordinal.is_some_and(|it| it < own)
+            })?;
             Some(Halt::Behind(earlier.pod))
         };
         let over = mover.overdraws.iter().find(is_over);
         over.copied().map(Halt::Quota).or_else(behind)
     }
 
+    /// The scheduler tries them again, in any order, and perhaps before the newest replacements.
+    fn retry(&mut self) {
+        self.pending
+            .extend(self.stalled.drain(..).map(|(it, _)| it));
+        self.rng.shuffle(&mut self.pending);
+    }
+
     pub(super) fn halted(&self) -> impl Iterator<Item = &Halted<'a>> {
-        self.stalled.iter().chain(&self.done)
+        let all = self.stalled.iter().chain(&self.done);
+        all.filter(|(mover, _)| !mover.is_bystander())
     }
 }
 
@@ -199,7 +208,10 @@ impl<'a> Drains<'a> {
             if is_back {
                 options.hosts = Vec::from_iter(board.fleet.host_of(mover.pod));
             }
-            play.is_open |= !options.is_settled || options.hosts.is_empty() && mover.pdb.is_some();
+            play.is_open |= match mover.is_bystander() {
+                true => !options.hosts.is_empty(),
+                false => !options.is_settled || options.hosts.is_empty() && mover.pdb.is_some(),
+            };
             is_back |= board.draining.is_some_and(|it| options.hosts == [it]);
             let hosts = options.hosts.iter().copied();
             let rooms = hosts.clone().map(|it| (board.spare(id, it), it));
@@ -271,17 +283,18 @@ impl<'a> Drains<'a> {
                 }
                 play.leave(mover);
                 has_moved = true;
+                if play.number % 7 >= 4 {
+                    play.retry();
+                }
             } else if !play.pending.is_empty() {
                 let mover = play.pending.remove(0);
                 has_moved |= self.replace(play, mover, &crowd);
             } else if std::mem::take(&mut has_moved) {
-                play.pending
-                    .extend(play.stalled.drain(..).map(|(it, _)| it));
+                play.retry();
             } else {
-                let homeless = Vec::from_iter(
-                    play.stalled
-                        .extract_if(.., |(_, it)| matches!(it, Halt::NoRoom)),
-                );
+                let homeless = Vec::from_iter(play.stalled.extract_if(.., |(mover, it)| {
+                    matches!(it, Halt::NoRoom) && !mover.is_bystander()
+                }));
                 for (mover, halt) in homeless {
                     if self.finds_another_node(play, &mover) {
                         has_moved = true;
@@ -305,11 +318,11 @@ impl<'a> Drains<'a> {
         nodes: &[&'a str],
     ) -> (Chance, Option<(&'a str, &'a Pod)>) {
         let (mut stops, mut plays) = (Vec::new(), 0);
-        for number in 0..(self.plays() / 4).max(2) {
+        for number in 0..(self.plays() / 3).max(2) {
             let Ok(mark) = self.board.as_ref().map(|it| it.mark()) else {
                 return (Chance::Never, None);
             };
-            let mut play = Play::new(number);
+            let mut play = Play::new(number, &self.bystanders);
             stops.extend(nodes.iter().find_map(|&node| {
                 let board = self.board.as_ref().ok()?;
                 let host = board.fleet.index_of(node)?;
@@ -320,7 +333,8 @@ impl<'a> Drains<'a> {
                     return Some((node, held.pod));
                 }
                 self.play(&mut play, None, &[]);
-                play.stalled.clear();
+                play.is_open |= !play.stalled.is_empty();
+                play.stalled.truncate(self.plays());
                 play.done.clear();
                 None
             }));

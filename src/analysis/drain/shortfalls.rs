@@ -84,7 +84,7 @@ impl<'a> Drains<'a> {
             .min(FEWEST_PLAYS.max(20_000 / movers.len().max(1)))
         {
             let (mut play, mark) = (
-                Play::new(number),
+                Play::new(number, &self.bystanders),
                 self.board.as_ref().map_or(0, |it| it.mark()),
             );
             self.play(&mut play, host, movers);

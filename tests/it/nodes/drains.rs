@@ -535,3 +535,28 @@ fn a_list_names_a_pdb_that_has_no_status() {
         .exits(1)
         .prints("On a and b: PodDisruptionBudget/web in saved allows no eviction.");
 }
+
+#[test]
+fn a_pending_pod_may_take_the_node_that_comes_back() {
+    let each = [
+        replicas("web", &requesting("1500m"), &["a", "b", "c"]),
+        vec![budget("web", 3, 1)],
+    ]
+    .concat();
+    let refusal = condition(
+        "PodScheduled",
+        "False",
+        "Unschedulable",
+        "0/3 nodes are available",
+    );
+    let waiting = replicas("batch", &requesting("1500m"), &["a"])
+        .remove(0)
+        .with("/spec/nodeName", Value::Null)
+        .with(
+            "/status",
+            json!({"phase": "Pending", "conditions": [refusal]}),
+        );
+    let state = |parts: &[_]| why("nodes -o json", &cluster(parts)).json()["state"].clone();
+    assert_eq!(state(std::slice::from_ref(&each)), "limited");
+    assert_eq!(state(&[each, vec![waiting]]), "unknown");
+}

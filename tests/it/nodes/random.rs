@@ -267,7 +267,7 @@ fn a_real_drain_hangs_or_leaves_workloads_short_as_was_foreseen() {
 #[test]
 fn real_drains_in_turn_get_through_a_pool_as_was_foreseen() {
     let (mut random, mut tally) = (Random::seeded(), Tally::default());
-    for number in 0..random::cases(3) {
+    for number in 0..random::cases(5) {
         let (stage, nodes, story) = case(&mut random, &format!("pool-{number}"));
         let answer = stage.why("nodes -o json").json();
         let hangs = nodes.iter().any(|node| {
