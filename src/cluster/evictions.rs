@@ -11,8 +11,8 @@ use crate::analysis::model::{EvictionProbe, NotChecked, ObjectKey, Resource, mas
 const SUBRESOURCE: &str = "pods/eviction";
 
 impl Connection {
-    /// `None` if the pod has gone. The error says why the answer shows nothing.
-    async fn try_eviction(&self, pod: &ObjectKey) -> Result<Option<EvictionProbe>, String> {
+    /// The error says why the answer shows nothing.
+    async fn try_eviction(&self, pod: &ObjectKey) -> Result<EvictionProbe, String> {
         let namespace = pod.namespace.as_deref();
         let address = path(&Resource::pods(), namespace, Some(&pod.name));
         // Admission goes by the query, and the deletion by either.
@@ -23,7 +23,7 @@ impl Connection {
         });
         let address = format!("{address}/eviction?dryRun=All");
         let Err(error) = self.create_once(&address, &eviction).await else {
-            return Ok(Some(EvictionProbe::Allowed));
+            return Ok(EvictionProbe::Allowed);
         };
         let words = one_line(&masked(&error.to_string()));
         let says = |phrases: &[&str]| phrases.iter().any(|it| words.contains(it));
@@ -32,17 +32,20 @@ impl Connection {
                 Err(error.gap("create", SUBRESOURCE, None).reason)
             }
             ApiError::Status { .. } if says(&["does not support dry run"]) => Err(words),
-            ApiError::Status { .. } if says(&["webhook", "AdmissionPolicy"]) => {
-                Ok(Some(EvictionProbe::Refused(words)))
+            ApiError::Status { .. }
+                if says(&["admission webhook", "calling webhook", "AdmissionPolicy"]) =>
+            {
+                Ok(EvictionProbe::Refused(words))
             }
             ApiError::Status { .. } if says(&["disruption budget", "PodDisruptionBudget"]) => {
-                Ok(Some(EvictionProbe::HeldByPdb(words)))
+                Ok(EvictionProbe::HeldByPdb(words))
             }
-            ApiError::Status { code: 404, .. } => Ok(None),
+            // The pod has gone since it was listed, which is all that a drain asks.
+            ApiError::Status { code: 404, .. } => Ok(EvictionProbe::Allowed),
             ApiError::Status {
                 code: 400 | 403 | 422,
                 ..
-            } => Ok(Some(EvictionProbe::Refused(words))),
+            } => Ok(EvictionProbe::Refused(words)),
             _ => Err(error.gap("create", SUBRESOURCE, None).reason),
         }
     }
@@ -68,7 +71,7 @@ impl Scanner<'_> {
                 "tried dry-run evictions of {done} of {total} pods"
             ));
             match answer {
-                Ok(probe) => self.facts.evictions.extend(probe.map(|it| (pod, it))),
+                Ok(probe) => self.facts.evictions.extend([(pod, probe)]),
                 Err(reason) => {
                     let gap = NotChecked::new("dry-run evictions", reason);
                     self.inventory.not_checked.push(gap);

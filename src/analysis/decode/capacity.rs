@@ -85,6 +85,9 @@ fn node_info<'a, N: Node<'a>>(node: N) -> NodeInfo {
             .time_at(&["metadata", "deletionTimestamp"])
             .map(|time| (time, node.strings_at(&["metadata", "finalizers"]))),
         unready: unready.map(Box::new),
+        has_kubelet: node
+            .text_at(&["status", "nodeInfo", "kubeletVersion"])
+            .is_some_and(|it| !it.is_empty()),
         pins: pins.filter(is_pin).map(|(key, _)| key.to_owned()).collect(),
         is_cordoned: node
             .get("spec")

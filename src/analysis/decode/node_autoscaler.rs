@@ -9,19 +9,14 @@ use super::{Node, meta, share};
 use crate::analysis::model::{
     Activity, Amount, Consolidation, GroupSize, NODE_POOL_LABEL, NoScaleUp, NodeAutoscaler,
     NodeBudget, NodeClaim, NodeGroup, NodePool, OddStatus, Progress, Quantity, ScaleUp,
-    ScalerStatus, Share, masked, one_line,
+    ScalerStatus, Schedule, Share, masked, one_line, quoted_condition,
 };
 
 pub(crate) const LAST_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
 
-/// "Ready=False NodeClassNotFound: …".
 pub(super) fn quoted<'a>(condition: impl Node<'a>) -> String {
-    let [kind, status, reason] = ["type", "status", "reason"].map(|it| condition.string_at(&[it]));
-    let head = format!("{kind}={status} {reason}");
-    match one_line(&condition.message()) {
-        none if none.is_empty() => head.trim_end().to_owned(),
-        message => format!("{}: {message}", head.trim_end()),
-    }
+    let head = ["type", "status", "reason"].map(|it| condition.text_at(&[it]).unwrap_or_default());
+    quoted_condition(head, &condition.message())
 }
 
 fn holds<'a>(condition: impl Node<'a>) -> bool {
@@ -53,7 +48,9 @@ pub(super) fn pool<'a, N: Node<'a>>(node: N) -> NodePool {
             },
         },
         reasons: it.strings_at(&["reasons"]),
-        schedule: given(it, "schedule").zip(given(it, "duration")),
+        schedule: given(it, "schedule")
+            .zip(given(it, "duration"))
+            .map(|(start, duration)| Schedule { start, duration }),
     };
     let template = node.at(&["spec", "template", "spec"]);
     let budgets = node.items_at(&["spec", "disruption", "budgets"]);

@@ -20,6 +20,14 @@ impl Hook<'_> {
             None => self.meta.to_string(),
         }
     }
+
+    /// Whether a refusal of the API server names it.
+    fn is_quoted_in(&self, words: &str) -> bool {
+        words.contains(&match &self.own.name {
+            Some(name) => format!("webhook \"{name}\""),
+            None => format!("Policy '{}'", self.meta.name),
+        })
+    }
 }
 
 #[derive(Clone)]
@@ -135,9 +143,10 @@ impl<'a> Hooks<'a> {
         match cx.eviction_probe(pod) {
             Some(EvictionProbe::Refused(words)) => down.or_else(|| {
                 let mut hooks = asked.iter().map(|(hook, _)| *hook);
-                let is_named =
-                    |it: &Hook<'_>| words.contains(it.own.name.as_ref().unwrap_or(&it.meta.name));
-                Some(HookHold::Refused(hooks.find(is_named), words))
+                Some(HookHold::Refused(
+                    hooks.find(|it| it.is_quoted_in(words)),
+                    words,
+                ))
             }),
             Some(_) => drained,
             None => down

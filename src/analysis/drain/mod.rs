@@ -15,7 +15,7 @@ use std::rc::Rc;
 use jiff::Timestamp;
 
 use crate::analysis::context::Context;
-use crate::analysis::model::{ApiKind, Capacity, Pod, Subject, Unread};
+use crate::analysis::model::{ApiKind, Capacity, NotChecked, Pod, Subject, Unread};
 use crate::analysis::placement::{Board, Fleet, Host};
 use budgets::Budgets;
 use hooks::Hooks;
@@ -65,8 +65,21 @@ impl Drain<'_> {
         short.map(|it| (*it.workload).clone()).collect()
     }
 
+    /// What was not seen of the node autoscaler that a replacement would need.
+    pub(crate) fn not_checked(&self) -> impl Iterator<Item = &NotChecked> {
+        self.short.iter().flat_map(|it| match &it.lack {
+            Lack::Room(_, Some(supply)) => supply.not_checked.as_slice(),
+            _ => &[],
+        })
+    }
+
     pub(crate) fn goes_down(&self) -> Vec<Subject> {
-        self.down.iter().map(|it| (*it.workload).clone()).collect()
+        let evicted = self.down.iter().map(|it| &it.workload);
+        let preempted = self.short.iter().filter(|it| it.may_go_down);
+        let preempted = preempted.map(|it| &it.workload);
+        let further = preempted.filter(|it| !evicted.clone().any(|other| other == *it));
+        let all = evicted.clone().chain(further);
+        all.map(|it| (**it).clone()).collect()
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) struct Outage<'a> {
 
 impl<'a> Drains<'a> {
     /// Whether a workload is known to have no ready pod but so many.
-    fn has_only(&self, first: &Mover<'a>, pods: usize) -> bool {
+    pub(super) fn has_only(&self, first: &Mover<'a>, pods: usize) -> bool {
         if self.workloads.ready(&first.workload) != pods {
             return false;
         }

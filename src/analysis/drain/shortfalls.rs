@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::movers::{Mover, Next};
-use super::rehearsal::{FEWEST_PLAYS, Halt, Play};
+use super::rehearsal::{FEWEST_PLAYS, Halt, Halted, Play};
 use super::{Chance, Drains};
 use crate::analysis::model::{Meta, Pdb, Pod, Subject};
 use crate::analysis::node_autoscaler::Supply;
@@ -17,6 +17,8 @@ pub(crate) struct Shortfall<'a> {
     pub(crate) pod: &'a Pod,
     pub(crate) pods: usize,
     pub(crate) is_certain: bool,
+    /// Whether preemption may take the last of its ready pods.
+    pub(crate) may_go_down: bool,
     pub(crate) lack: Lack<'a>,
     /// The PDB that then holds another pod.
     pub(crate) holds: Option<&'a Pdb>,
@@ -69,6 +71,21 @@ impl<'a> Drains<'a> {
                 Lack::Room(exclusions, self.supply(mover).cloned())
             }
         }
+    }
+
+    /// Whether a workload has no ready pod but those that were preempted and those that the drain
+    /// may evict at once.
+    fn is_preempted_whole(&self, alike: &[&Halted<'a>], movers: &[Rc<Mover<'a>>]) -> bool {
+        let preempted = alike.iter().filter(|(_, it)| matches!(it, Halt::Preempted));
+        let mut gone = Vec::from_iter(preempted.map(|(it, _)| it).filter(|it| it.pod.is_ready()));
+        let Some(&first) = gone.first() else {
+            return false;
+        };
+        let own = movers.iter().filter(|it| it.workload == first.workload);
+        gone.extend(own.filter(|it| it.pod.is_ready() && it.pdb.is_none()));
+        gone.sort_by_key(|it| Rc::as_ptr(it));
+        gone.dedup_by_key(|it| Rc::as_ptr(it));
+        self.has_only(first, gone.len())
     }
 
     pub(super) fn rehearse(
@@ -125,12 +142,14 @@ impl<'a> Drains<'a> {
                         pod: mover.pod,
                         pods: 0,
                         is_certain: false,
+                        may_go_down: false,
                         lack: self.lack(mover, *halt),
                         holds: None,
                     };
                     (first, 0)
                 });
                 *times += 1;
+                known.may_go_down |= self.is_preempted_whole(alike, movers);
                 known.pods = known.pods.max(alike.len());
                 known.holds = known
                     .holds

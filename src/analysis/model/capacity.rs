@@ -30,6 +30,8 @@ pub(crate) struct NodeInfo {
     /// The number of its pods is among them.
     pub(crate) allocatable: Amounts,
     pub(crate) unready: Option<Box<Unready>>,
+    /// Whether a kubelet has told its version. A node that was made by hand has none.
+    pub(crate) has_kubelet: bool,
     /// The keys of its annotations that tell a node autoscaler to leave it.
     pub(crate) pins: Vec<String>,
     /// When it was deleted, and the finalizers that have kept it since.

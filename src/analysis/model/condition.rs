@@ -70,11 +70,7 @@ impl Condition {
 
     /// The whole of it, on one line.
     pub(crate) fn quoted(&self) -> String {
-        let head = format!("{}={} {}", self.kind, self.status, self.reason);
-        match one_line(&self.message).as_str() {
-            "" => head.trim_end().to_owned(),
-            message => format!("{}: {message}", head.trim_end()),
-        }
+        quoted_condition([&self.kind, &self.status, &self.reason], &self.message)
     }
 
     /// Whether it quotes the API server denying a right.
@@ -86,4 +82,13 @@ impl Condition {
 /// Tells the authorizer's 403 from that of an admission policy or webhook.
 pub(crate) fn is_rbac_denial(message: &str) -> bool {
     message.contains("forbidden: User ") && message.contains(" cannot ")
+}
+
+/// "Ready=False NodeClassNotFound: …", of a type, a status and a reason.
+pub(crate) fn quoted_condition([kind, status, reason]: [&str; 3], message: &str) -> String {
+    let head = format!("{kind}={status} {reason}");
+    match one_line(message).as_str() {
+        "" => head.trim_end().to_owned(),
+        message => format!("{}: {message}", head.trim_end()),
+    }
 }

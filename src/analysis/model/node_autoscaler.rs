@@ -108,8 +108,16 @@ pub(crate) struct NodeBudget {
     pub(crate) nodes: Share,
     /// Empty for every reason.
     pub(crate) reasons: Vec<String>,
-    /// A cron expression, and for how long from then it holds.
-    pub(crate) schedule: Option<(String, String)>,
+    /// With none, it always holds.
+    pub(crate) schedule: Option<Schedule>,
+}
+
+/// When a budget holds, as it is written.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Schedule {
+    /// A cron expression, in UTC.
+    pub(crate) start: String,
+    pub(crate) duration: String,
 }
 
 impl Default for NodeBudget {

@@ -10,7 +10,7 @@ use crate::analysis::placement::Host;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pool<'a> {
-    cx: &'a Context<'a>,
+    pub(super) cx: &'a Context<'a>,
     pub(crate) meta: &'a Meta,
     pub(crate) own: &'a NodePool,
 }

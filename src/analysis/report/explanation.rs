@@ -146,23 +146,30 @@ pub(crate) fn explain<'a>(
     mark_known(&mut explanation.findings, &settings.baseline);
     let mut report = judged.into_gaps(cx, failed_reads, settings);
     explanation.is_dump_partial = !lacking.is_empty();
-    for gap in std::mem::take(&mut explanation.not_checked)
-        .into_iter()
-        .chain(lacking)
-    {
-        // A read that failed has been told already.
-        let is_told =
-            |it: &NotChecked| it.reason == gap.reason && (it.what == gap.what || !is_dump);
-        if !report.not_checked.iter().any(is_told) {
-            report.not_checked.push(gap);
-        }
-    }
+    let own = std::mem::take(&mut explanation.not_checked);
+    add_gaps(cx, &mut report.not_checked, own.into_iter().chain(lacking));
     Explanation {
         conclusion: explanation.answer.headline(&explanation.subject),
         not_checked: report.not_checked,
         problems: report.problems,
         notices: report.notices,
         ..explanation
+    }
+}
+
+/// Adds each once. A read that failed has been told already.
+pub(super) fn add_gaps(
+    cx: &Context<'_>,
+    told: &mut Vec<NotChecked>,
+    gaps: impl Iterator<Item = NotChecked>,
+) {
+    for gap in gaps {
+        let is_same = |it: &NotChecked| {
+            it.reason == gap.reason && (it.what == gap.what || cx.cluster().is_some())
+        };
+        if !told.iter().any(is_same) {
+            told.push(gap);
+        }
     }
 }
 

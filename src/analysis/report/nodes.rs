@@ -1,20 +1,21 @@
 //! What `why nodes` says: the drain of each node, and of all in turn. Its JSON form is part of the
 //! interface.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use serde::Serialize;
 
 use super::baseline::mark_known;
-use super::explanation::weighed;
+use super::explanation::{add_gaps, weighed};
 use super::{Judged, Settings};
 use crate::analysis::answer::{DrainAnswer, DrainAnswers, lacking_for};
 use crate::analysis::context::Context;
 use crate::analysis::drain::{Chance, Drains};
 use crate::analysis::model::{
-    Answer, ApiKind, Finding, Fix, Impact, NodeSet, NotChecked, Problem, ReportedFinding, RuleId,
-    SCHEMA_VERSION, State, Subject, counted, listed,
+    About, Answer, ApiKind, Finding, Fix, Impact, NodeSet, NotChecked, Problem, ReportedFinding,
+    RuleId, SCHEMA_VERSION, State, Subject, counted, listed,
 };
 use crate::analysis::rules::Causes;
 
@@ -60,7 +61,12 @@ pub(crate) struct Blocker {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key<'f> {
-    Finding(&'f RuleId, &'f Subject, Option<Impact>),
+    Finding(
+        &'f RuleId,
+        &'f Subject,
+        Option<Cow<'f, str>>,
+        Option<Impact>,
+    ),
     Remark(&'f str),
 }
 
@@ -83,7 +89,12 @@ fn blockers<'f>(answers: &'f [(&str, DrainAnswer<'_>)]) -> (Vec<Blocker>, Vec<&'
                     _ => State::Limited,
                 };
                 (
-                    Key::Finding(&it.rule, &it.subject, it.impact_on_state()),
+                    Key::Finding(
+                        &it.rule,
+                        &it.subject,
+                        it.part.about.as_ref().map(About::text),
+                        it.impact_on_state(),
+                    ),
                     state,
                     Some(it),
                     "",
@@ -259,6 +270,11 @@ pub(crate) fn survey<'a>(
     }
     let lacking = (is_dump && !answers.is_empty())
         .then(|| lacking_for(cx, answers.iter().map(|(_, it)| &it.drain)));
+    let unseen = Vec::from_iter(
+        answers
+            .iter()
+            .flat_map(|(_, it)| it.drain.not_checked().cloned()),
+    );
     let mut nodes = Vec::from_iter(answers.into_iter().map(|(name, it)| NodeRow {
         subject: Subject {
             kind: ApiKind::NODE.kind.to_owned(),
@@ -273,7 +289,11 @@ pub(crate) fn survey<'a>(
     nodes.sort_by_key(|it| Reverse((it.answer.state, it.left_short.len() + it.goes_down.len())));
     drop(judge);
     let mut report = judged.into_gaps(cx, problems, settings);
-    report.not_checked.extend(lacking.into_iter().flatten());
+    add_gaps(
+        cx,
+        &mut report.not_checked,
+        unseen.into_iter().chain(lacking.into_iter().flatten()),
+    );
     NodeReport {
         schema_version: SCHEMA_VERSION,
         not_checked: report.not_checked,

@@ -6,7 +6,7 @@ use super::Settings;
 use super::explanation::{Advice, Explanation, weighed};
 use crate::analysis::answer::{DrainAnswer, PodAnswer, PoolAnswer};
 use crate::analysis::context::Context;
-use crate::analysis::drain::{EvictionOutcome, Lack, Passage};
+use crate::analysis::drain::{EvictionOutcome, Passage};
 use crate::analysis::model::{Finding, Fix, Meta, Pod, Subject};
 use crate::analysis::node_autoscaler::{Pool, Removal};
 use crate::analysis::rules::{self, Cause};
@@ -62,11 +62,7 @@ impl Explanation {
             .enumerate()
             .filter(|(at, _)| answer.told != Some(*at));
         self.besides = untold.map(|(_, it)| it.told()).collect();
-        for short in &drain.short {
-            if let Lack::Room(_, Some(supply)) = &short.lack {
-                self.not_checked.extend_from_slice(&supply.not_checked);
-            }
-        }
+        self.not_checked.extend(drain.not_checked().cloned());
         if let Some((host, removal)) = drain.host.zip(cx.removal(drain)) {
             self.add_removal(host.meta, removal, settings);
         }

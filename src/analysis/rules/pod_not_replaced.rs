@@ -109,7 +109,10 @@ fn finding(short: &Shortfall<'_>, hang: Chance) -> Finding {
             )
         }
         Lack::Preempted => {
-            effect = "that workload is disturbed too, and no PDB prevents it";
+            effect = match short.may_go_down {
+                true => "that workload then has no ready pod, and no PDB prevents it",
+                false => "that workload is disturbed too, and no PDB prevents it",
+            };
             (
                 format!("a replacement of a higher priority may take the place of {pod}"),
                 "before the drain, add a node, unless that pod is there to make way".to_owned(),

@@ -38,8 +38,12 @@ impl<'a> EventIndex<'a> {
 
 impl<'a> Context<'a> {
     /// `None` for a dump, which does not say when it was saved.
+    pub(crate) fn now(&self) -> Option<Timestamp> {
+        self.cluster()?.time
+    }
+
     pub(crate) fn seconds_since(&self, time: Option<Timestamp>) -> Option<i64> {
-        Some(self.cluster()?.time?.as_second() - time?.as_second())
+        Some(self.now()?.as_second() - time?.as_second())
     }
 
     /// Whether that is known to be fewer than `seconds` ago.

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::Need;
-use super::requests::Requests;
+use super::requests::{MOST_REQUESTS, Requests};
 use crate::analysis::consumers;
 use crate::analysis::model::{
     ApiKind, CLUSTER_AUTOSCALER_STATUS, Filter, GroupKind, Load, Meta, NodeSet, ObjectKey, Pod,
-    Topic, Unread,
+    Scheduling, Topic, Unread,
 };
+use crate::analysis::placement::Fleet;
 
 /// Where the events of what has no namespace are kept.
 const CLUSTER_EVENTS: Option<&str> = Some("default");
-/// Above this many nodes or namespaces, one list of them all is cheaper.
-const FEW: usize = 8;
 
 impl<'a> Requests<'a> {
     pub(super) fn scaler_status(&mut self) {
@@ -29,7 +28,7 @@ impl<'a> Requests<'a> {
     }
 
     /// With `about`, only those of the objects of that name.
-    fn events_on(&mut self, topic: Topic, namespace: Option<&str>, about: Option<&str>) {
+    pub(super) fn events_on(&mut self, topic: Topic, namespace: Option<&str>, about: Option<&str>) {
         let filter = Filter::Events(topic, about.map(str::to_owned));
         self.load(Load::Events(topic), namespace, Some(filter));
     }
@@ -49,9 +48,9 @@ impl<'a> Requests<'a> {
         self.events_on(Topic::Karpenter, CLUSTER_EVENTS, None);
     }
 
-    fn by_name(&mut self, kind: ApiKind, name: &str) {
+    pub(super) fn volume(&mut self, name: &str) {
         let key = ObjectKey {
-            kind: kind.group_kind(),
+            kind: ApiKind::VOLUME.group_kind(),
             namespace: None,
             name: name.to_owned(),
         };
@@ -77,10 +76,18 @@ impl<'a> Requests<'a> {
                 .iter()
                 .filter_map(|it| cx.claim(&pod.meta, it));
             for name in claims.filter_map(|(_, it)| it.volume.as_deref()) {
-                self.by_name(ApiKind::VOLUME, name);
+                self.volume(name);
             }
         }
-        let wishes = pods.iter().map(|it| &it.spec.scheduling);
+        self.namespaces_for(fleet, pods.iter().map(|it| &it.spec.scheduling));
+    }
+
+    /// Their labels, if an affinity of these pods or of those on the nodes selects by them.
+    pub(super) fn namespaces_for<'w>(
+        &mut self,
+        fleet: &Fleet<'w>,
+        wishes: impl Iterator<Item = &'w Scheduling>,
+    ) {
         let terms = wishes.flat_map(|it| it.affinity.iter().chain(&it.anti_affinity));
         if terms
             .chain(fleet.terms_across_namespaces())
@@ -95,7 +102,7 @@ impl<'a> Requests<'a> {
         // Whoever may list the pods of a node is likely to have rights in every namespace.
         let may_widen = self.cx.inventory.asked_nodes.is_some()
             && !matches!(self.facts.covers(kind, None, None), Err(Unread::Failed(_)));
-        match may_widen && namespaces.len() > FEW {
+        match may_widen && namespaces.len() > MOST_REQUESTS {
             true => self.list(kind, None, Need::Extra),
             false => namespaces
                 .into_iter()
@@ -132,7 +139,7 @@ impl<'a> Requests<'a> {
         let (cx, nodes) = (self.cx, ApiKind::NODE.group_kind());
         let pods = cx.pods_to_drain();
         match asked.names.as_slice() {
-            names @ [_, ..] if names.len() <= FEW => {
+            names @ [_, ..] if names.len() <= MOST_REQUESTS => {
                 for name in names {
                     self.load(Load::Pods, None, Some(Filter::Node(name.clone())));
                     // Its pods show that a node exists.
@@ -203,7 +210,9 @@ impl<'a> Requests<'a> {
         let owners = Vec::from_iter(BTreeSet::from_iter(owners));
         for alike in owners.chunk_by(|a, b| a.kind == b.kind) {
             match alike {
-                [first, ..] if alike.len() > FEW * FEW => self.list(&first.kind, None, Need::Extra),
+                [first, ..] if alike.len() > MOST_REQUESTS * MOST_REQUESTS => {
+                    self.list(&first.kind, None, Need::Extra)
+                }
                 _ => alike.iter().for_each(|it| self.object(it, Need::Extra)),
             }
         }

@@ -10,7 +10,7 @@ use crate::analysis::model::{
 use crate::analysis::rules::loads;
 
 /// Above this many objects of a kind, or namespaces, one wider list is cheaper than a request for each.
-const MOST_REQUESTS: usize = 8;
+pub(super) const MOST_REQUESTS: usize = 8;
 
 pub(super) struct Requests<'a> {
     pub(super) cx: &'a Context<'a>,

@@ -1,10 +1,9 @@
 //! What has to be read to say how far a count can go.
 
-use super::Need;
 use super::requests::Requests;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::headroom::Reach;
-use crate::analysis::model::{ApiKind, Filter, Load, Meta, Object, ObjectKey};
+use crate::analysis::model::{Filter, Load, Meta, Object};
 use crate::analysis::placement::{Newcomer, ToRead};
 
 impl<'a> Requests<'a> {
@@ -80,15 +79,7 @@ impl<'a> Requests<'a> {
         if !next.spec.claims.is_empty() || templates.is_some_and(|it| !it.is_empty()) {
             self.load(Load::Claims, meta.namespace.as_deref(), None);
             for name in cx.volumes_in_use(object, &next) {
-                let (kind, namespace) = (ApiKind::VOLUME.group_kind(), None);
-                self.object(
-                    &ObjectKey {
-                        kind,
-                        namespace,
-                        name,
-                    },
-                    Need::Extra,
-                );
+                self.volume(&name);
             }
         }
         let (Ok(fleet), Some(pod)) = (cx.fleet(meta), Newcomer::new(meta, next.labels, &next.spec))
@@ -102,14 +93,7 @@ impl<'a> Requests<'a> {
                 Filter::labels(neighbours.selector),
             );
         }
-        let wishes = &next.spec.scheduling;
-        let terms = wishes.affinity.iter().chain(&wishes.anti_affinity);
-        if terms
-            .chain(fleet.terms_across_namespaces())
-            .any(|it| it.selects_by_namespace_labels())
-        {
-            self.load(Load::Namespaces, None, None);
-        }
+        self.namespaces_for(fleet, std::iter::once(&next.spec.scheduling));
         self.scaler_status();
         true
     }

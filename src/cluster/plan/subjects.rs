@@ -189,9 +189,9 @@ impl<'a> Planner<'a> {
     }
 
     fn events(&mut self, topic: Topic, of: &Meta, is_only_its_own: bool) {
-        let filter = Filter::Events(topic, is_only_its_own.then(|| of.name.clone()));
+        let about = is_only_its_own.then_some(&*of.name);
         self.requests
-            .load(Load::Events(topic), of.namespace.as_deref(), Some(filter));
+            .events_on(topic, of.namespace.as_deref(), about);
     }
 
     fn events_of(&mut self, target: &ScaleTarget<'a>) {

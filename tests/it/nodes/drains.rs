@@ -256,6 +256,31 @@ fn what_is_not_seen_of_the_nodes_is_never_taken_for_room_or_for_none() {
 }
 
 #[test]
+fn a_dump_of_one_namespace_does_not_show_that_a_node_with_a_kubelet_drains() {
+    let with = |pods: Vec<Value>| {
+        let mut documents = cluster(&[pods]);
+        documents[0]["status"]["nodeInfo"] = json!({"kubeletVersion": "v1.34.3"});
+        documents
+    };
+    let of_one = |mut documents: Vec<Value>| {
+        documents.retain(|it| it["metadata"]["namespace"] != "kube-system");
+        documents
+    };
+    let sound = with(replicas("web", &requesting("100m"), &["a", "b"]));
+    drain(&sound, "ok");
+    let sound = of_one(sound);
+    drain(&sound, "unknown")
+        .exits(2)
+        .prints("The dump has only pods of saved");
+    assert_eq!(why("nodes -o json", &sound).json()["state"], "unknown");
+    // No further pod would end this one.
+    drain(
+        &of_one(with(guarded(only_on("a", "100m")))),
+        "failing pod-not-replaced",
+    );
+}
+
+#[test]
 fn a_node_that_is_not_ready_is_never_ok() {
     let with = |status, pods: Vec<Value>, taints: Value| {
         let mut documents = cluster(&[pods]);
@@ -446,6 +471,26 @@ fn a_webhook_that_runs_only_on_the_node_may_stop_its_drain() {
 }
 
 #[test]
+fn a_list_names_each_webhook_of_a_configuration() {
+    let hook = |namespace: &str| {
+        let rules =
+            json!([{"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods/eviction"]}]);
+        let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}});
+        json!({"name": format!("{namespace}.example.com"), "rules": rules, "namespaceSelector": selector, "clientConfig": {"service": {"namespace": ID, "name": "gone"}}})
+    };
+    let configuration = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "metadata": {"name": "both"}, "webhooks": [hook("x"), hook("y")]});
+    let pod = |namespace, node| {
+        let pod = replicas("web", &requesting("0"), &[node]).remove(0);
+        pod.with("/metadata/namespace", namespace)
+    };
+    let other = core(ID, "Service", "other", json!({}));
+    let documents = cluster(&[vec![configuration, other, pod("x", "a"), pod("y", "b")]]);
+    why("nodes", &documents)
+        .prints("On a: the webhook x.example.com")
+        .prints("On b: the webhook y.example.com");
+}
+
+#[test]
 fn admission_that_has_changed_since_refuses_the_replacement() {
     let range = core(
         ID,
@@ -518,6 +563,14 @@ fn a_drain_that_makes_room_by_preemption_is_not_ok() {
     ]);
     let ran = drain(&spare, "limited pod-not-replaced").prints("may take the place of Pod/batch-0");
     assert!(names(&ran.json(), "leftShort").is_empty());
+    assert_eq!(names(&ran.json(), "goesDown"), ["batch"]);
+    // A second pod of it keeps it up, unless the drain takes that.
+    for (node, down) in [("c", &[][..]), ("a", &["batch"])] {
+        let second = replicas("batch", &requesting("0"), &["b", node]).remove(1);
+        let documents = [spare.clone(), vec![saved(second)]].concat();
+        let ran = drain(&documents, "limited pod-not-replaced");
+        assert_eq!(names(&ran.json(), "goesDown"), down);
+    }
     assert_eq!(
         names(
             &drain(&with("1"), "limited pod-not-replaced").json(),
@@ -559,4 +612,16 @@ fn a_pending_pod_may_take_the_node_that_comes_back() {
     let state = |parts: &[_]| why("nodes -o json", &cluster(parts)).json()["state"].clone();
     assert_eq!(state(std::slice::from_ref(&each)), "limited");
     assert_eq!(state(&[each, vec![waiting]]), "unknown");
+}
+
+#[test]
+fn a_list_says_once_what_it_has_not_seen_of_the_node_autoscaler() {
+    let odd = scaler_status(&[]).with("/data/status", "Cluster-wide: healthy");
+    let documents = cluster(&[
+        guarded(only_on("a", "100m")),
+        replicas("db", &only_on("b", "0"), &["b"]),
+        vec![odd],
+    ]);
+    let ran = why("nodes", &documents);
+    assert_eq!(ran.out.matches("is not the YAML").count(), 1, "{}", ran.out);
 }

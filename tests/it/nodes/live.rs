@@ -1,5 +1,6 @@
 //! Single cases on the real control plane, with `kubectl drain` as the judge.
 
+use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
@@ -121,8 +122,13 @@ fn a_webhook_that_is_down_or_refuses_is_found_and_a_probe_evicts_nothing() {
     let id = "hooked";
     let mut stage = stage(id, requesting("100m"));
     stage.add(&[one_at_a_time(id)]);
-    let (port, certificate) = tls::serve(|request, review| {
+    let fleeting =
+        core(id, "Pod", "old-webhook", requesting("0")).with("/spec/nodeName", "hooked-a");
+    let (port, certificate) = tls::serve(move |request, review| {
         let (asked, allowed) = (&review.unwrap()["request"], request.contains("/allow"));
+        if asked["name"] == "old-webhook" {
+            delete(&format!("/api/v1/namespaces/{id}/pods/old-webhook"));
+        }
         let response = json!({"uid": asked["uid"], "allowed": allowed, "status": {"code": 429, "message": "it is the leader"}});
         (
             200,
@@ -144,7 +150,18 @@ fn a_webhook_that_is_down_or_refuses_is_found_and_a_probe_evicts_nothing() {
         "failing eviction-refused",
         json!({"matchLabels": {"app": "web"}}),
     );
-    // The code changes each time, which shows that the server has the new webhook.
+    // The code changes each time, which shows that the server has the new webhooks.
+    let enforce = |hooks: Value, code| {
+        let patch = json!({"webhooks": hooks});
+        assert_eq!(PLANE.merge(&address(&configuration), patch).0, 200);
+        wait_for("the webhooks to be in force", || {
+            let answer = PLANE.request("POST", &dry_run, "application/json", Some(&eviction));
+            (answer.0 == code).then_some(())
+        });
+    };
+    let second = hook(served("refuse")).with("/name", "more.drains.example.com");
+    enforce(json!([hook(served("allow")), second]), 429);
+    ask(&stage, "node/hooked-a --probe", refused).prints("the webhook more.drains.example.com of");
     for (hook, code, read, probed) in [
         (gone(), 500, refused, refused),
         (
@@ -186,23 +203,15 @@ fn a_webhook_that_is_down_or_refuses_is_found_and_a_probe_evicts_nothing() {
         ),
         (hook(served("allow")), 201, "unknown", "limited"),
     ] {
-        assert_eq!(
-            PLANE
-                .merge(&address(&configuration), json!({"webhooks": [hook]}))
-                .0,
-            200
-        );
-        wait_for("the webhook to be in force", || {
-            (PLANE
-                .request("POST", &dry_run, "application/json", Some(&eviction))
-                .0
-                == code)
-                .then_some(())
-        });
+        enforce(json!([hook]), code);
         ask(&stage, "node/hooked-a", read);
         ask(&stage, "node/hooked-a --probe", probed);
     }
     ask(&stage, "nodes --probe", "limited");
+    // It goes between the list and its dry run, and its name is then in the server's answer.
+    PLANE.install(&[fleeting]);
+    let ran = stage.why("node/hooked-a --probe -o json");
+    assert_eq!(verdict(&ran.json()), "limited drain-causes-outage");
     assert_eq!(pods(), before);
     assert_eq!(
         PLANE.stored(&one_at_a_time(id))["status"]["disruptionsAllowed"],
@@ -340,6 +349,19 @@ fn a_pending_pod_is_told_what_rules_out_each_node_and_what_the_autoscalers_say()
     assert!(names(&ran.json(), "leftShort").is_empty());
     ask(&stage, "nodepool/general", "limited node-pool-blocked")
         .prints("of waiting-slow it says DisruptionBlocked");
+    // The one began within the last hour, and the other was last due half a day ago.
+    let hour = Timestamp::now().as_second() / 3600;
+    let budget = |ago: i64| json!({"nodes": "0", "schedule": format!("0 {} * * *", (hour - ago) % 24), "duration": format!("{}h", 3 + ago / 12)});
+    PLANE.merge(
+        &address(&pool(6)),
+        json!({"spec": {"disruption": {"budgets": [budget(0), budget(12)]}}}),
+    );
+    let ran = ask(&stage, "node/waiting-slow", "ok").prints("allows no disruption just now");
+    assert!(
+        ran.out.contains("for 3h") && !ran.out.contains("for 4h"),
+        "{}",
+        ran.out
+    );
 
     said.iter().for_each(|it| delete(&address(it)));
     ["NodePool", "NodeClaim"]

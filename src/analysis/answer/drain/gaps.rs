@@ -25,6 +25,14 @@ impl Gap {
     }
 }
 
+/// The namespace of all the pods, if they have but one.
+pub(super) fn only_namespace<'a>(cx: &Context<'a>) -> Option<&'a str> {
+    let pods = cx.inventory.pods.iter();
+    let mut namespaces = pods.filter_map(|pod| pod.meta.namespace.as_deref());
+    let first = namespaces.next()?;
+    namespaces.all(|it| it == first).then_some(first)
+}
+
 impl<'a> DrainAnswers<'a> {
     /// The first is the one to tell.
     pub(super) fn gaps(&self, node: &str, drain: &Drain<'a>) -> Vec<Gap> {
@@ -43,6 +51,14 @@ impl<'a> DrainAnswers<'a> {
                 format!("{it}, so nothing shows what a drain would meet."),
                 None,
             )
+        }));
+        // A cluster that has kubelets has pods of its own too, such as those of its DNS.
+        let has_kubelet = drain.host.is_some_and(|it| it.info.has_kubelet);
+        gaps.extend(self.only_namespace.filter(|_| has_kubelet).map(|only| {
+            let words = format!(
+                "The dump has only pods of {only}, so nothing shows what else a drain would meet."
+            );
+            Gap::new(words, None)
         }));
         let unknown = drain
             .pods
@@ -107,18 +123,13 @@ pub(crate) fn lacking_for<'d>(
         none if none.is_empty() => None,
         namespaces => Some(format!("none of {namespaces} were saved")),
     };
-    let mut namespaces = cx
-        .inventory
-        .pods
-        .iter()
-        .filter_map(|pod| pod.meta.namespace.as_deref());
-    let of_pods = match namespaces.next() {
+    let of_pods = match only_namespace(cx) {
         _ if pods.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
-        Some(only) if namespaces.all(|it| it == only) => Some(NotChecked::new(
+        Some(only) => Some(NotChecked::new(
             "pods in other namespaces",
             format!("the dump has only pods of {only}"),
         )),
-        _ => None,
+        None => None,
     };
     let has_no_hooks = cx.inventory.admission_rules.is_empty() && pods.iter().any(|it| !it.stays());
     let of_hooks =

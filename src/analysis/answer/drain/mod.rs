@@ -30,6 +30,8 @@ pub(crate) struct DrainAnswers<'a> {
     causes: &'a Causes<'a>,
     pub(crate) drains: Drains<'a>,
     pdbs: HashMap<*const Pdb, PdbState<'a>>,
+    /// Of the pods of a dump, if they have but one.
+    only_namespace: Option<&'a str>,
 }
 
 pub(crate) struct DrainAnswer<'a> {
@@ -89,6 +91,7 @@ impl<'a> DrainAnswers<'a> {
             causes,
             drains: Drains::new(cx),
             pdbs: HashMap::new(),
+            only_namespace: gaps::only_namespace(cx).filter(|_| cx.cluster().is_none()),
         }
     }
 

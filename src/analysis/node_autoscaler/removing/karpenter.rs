@@ -6,8 +6,7 @@ use super::{Keep, Removal, keep, of_pods, pins};
 use crate::analysis::context::Context;
 use crate::analysis::drain::{Drain, Passage};
 use crate::analysis::model::{
-    ApiKind, Consolidation, DO_NOT_DISRUPT, Event, NodeAutoscaler, NodeBudget, NotChecked, counted,
-    listed, size,
+    ApiKind, Consolidation, DO_NOT_DISRUPT, Event, NodeAutoscaler, NotChecked, listed,
 };
 use crate::analysis::node_autoscaler::Pool;
 use crate::analysis::placement::Host;
@@ -16,20 +15,6 @@ fn by_pdb(passage: &Passage<'_>) -> Option<Keep> {
     let pdbs = listed(passage.pdbs.iter().map(|it| it.pdb.meta.subject()));
     let reason = format!("{pdbs} allows no eviction of {}", passage.pod.meta);
     passage.is_refused_by_pdb.then(|| keep(reason))
-}
-
-impl NodeBudget {
-    /// "nodes: 0 for Underutilized", with its schedule if it has one.
-    pub(crate) fn words(&self) -> String {
-        let nodes = self.nodes.written().unwrap_or("unreadable".to_owned());
-        let reasons = match listed(&self.reasons) {
-            none if none.is_empty() => none,
-            reasons => format!(" for {reasons}"),
-        };
-        let schedule = self.schedule.iter();
-        let schedule = schedule.map(|(start, span)| format!(", for {span} from \"{start}\" UTC"));
-        format!("nodes: {nodes}{reasons}{}", String::from_iter(schedule))
-    }
 }
 
 impl Pool<'_> {
@@ -42,34 +27,11 @@ impl Pool<'_> {
             Consolidation::WhenEmpty if !is_empty => Some("consolidates only empty nodes"),
             _ => None,
         };
-        let reason = if is_empty { "Empty" } else { "Underutilized" };
-        let is_out = |it: &&Host<'_>| it.info.unready.is_some() || it.meta.deleting;
-        let (all, out) = (
-            size(self.hosts().count()),
-            size(self.hosts().filter(is_out).count()),
-        );
-        let default = own.budgets.is_empty().then(NodeBudget::default);
-        let budgets = own.budgets.iter().chain(&default);
-        let budgets =
-            budgets.filter(|it| it.reasons.is_empty() || it.reasons.iter().any(|it| it == reason));
-        let spent = budgets.filter_map(|budget| {
-            let (allowed, words) = (budget.nodes.of(all.max(1)).unwrap_or(0), budget.words());
-            let when = if budget.schedule.is_some() { " while it holds" } else { "" };
-            let head = format!("the budget of {meta} ({words})");
-            match allowed {
-                0 => Some(
-                    keep(format!("{head} allows no disruption{when}"))
-                        .help(format!("raise that budget in spec.disruption.budgets of {meta}, unless it is meant so")),
-                ),
-                _ if allowed <= out => Some(
-                    keep(format!("{head} is used up{when} by {} not ready or being deleted", counted(out, "node")))
-                        .help(format!("bring back or delete the nodes of {meta} that are not ready")),
-                ),
-                _ => None,
-            }
-        });
         let policy = policy.map(|it| keep(format!("{meta} {it}")));
-        policy.into_iter().chain(spent).collect()
+        policy
+            .into_iter()
+            .chain(self.spent_budgets(is_empty))
+            .collect()
     }
 }
 

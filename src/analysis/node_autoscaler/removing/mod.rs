@@ -1,5 +1,6 @@
 //! What keeps a node autoscaler from removing a node.
 
+mod budgets;
 mod cluster_autoscaler;
 mod karpenter;
 

@@ -45,6 +45,15 @@ impl Exclusions {
     }
 }
 
+/// The hosts that one pod cannot use for one reason.
+struct Group<'g, 'a> {
+    needs: &'g Needs<'a>,
+    floors: &'g [Floor],
+    stop: Stop<'a>,
+    detail: String,
+    hosts: Vec<usize>,
+}
+
 /// "zone=a or zone=b".
 fn either(terms: &[NodeTerm]) -> String {
     let words = terms
@@ -75,29 +84,30 @@ impl<'a> Board<'a> {
                 None => {}
             }
         }
-        let mut groups = Vec::from_iter(groups);
-        groups.sort_by_key(|((stop, _), hosts)| {
-            let is_spread = matches!(stop, Stop::Spread(_));
+        let mut groups = Vec::from_iter(groups.into_iter().map(|((stop, detail), hosts)| Group {
+            needs: &needs,
+            floors: &floors,
+            stop,
+            detail,
+            hosts,
+        }));
+        groups.sort_by_key(|it| {
+            let is_spread = matches!(it.stop, Stop::Spread(_));
             (
-                is_lasting(stop),
+                is_lasting(&it.stop),
                 !is_spread,
-                *stop == Stop::NotSelected,
-                Reverse(hosts.len()),
+                it.stop == Stop::NotSelected,
+                Reverse(it.hosts.len()),
             )
         });
-        let exclusion = |((stop, detail), hosts): &((Stop<'a>, String), Vec<usize>)| Exclusion {
-            nodes: Vec::from_iter(
-                hosts
-                    .iter()
-                    .map(|&it| self.fleet.hosts[it].name().to_owned()),
-            ),
-            reason: self.reason(&needs, &floors, stop, detail, hosts),
+        let name = |&host: &usize| self.fleet.hosts[host].name().to_owned();
+        let exclusion = |group: &Group<'_, 'a>| Exclusion {
+            nodes: group.hosts.iter().map(name).collect(),
+            reason: self.reason(group),
         };
-        let first = groups.first();
         Exclusions {
             all: groups.iter().map(exclusion).collect(),
-            help: first
-                .map(|((stop, detail), hosts)| self.help(&needs, &floors, stop, detail, hosts)),
+            help: groups.first().map(|it| self.help(it)),
             outgrows_all: !self.fleet.hosts.is_empty() && self.outgrows_all(&needs),
         }
     }
@@ -146,13 +156,9 @@ impl<'a> Board<'a> {
     }
 
     /// Of the spread that closes a host: its floor, its skew, and the first domain at the floor.
-    fn lagging<'f>(
-        &self,
-        needs: &Needs<'a>,
-        floors: &'f [Floor],
-        hosts: &[usize],
-    ) -> Option<(&'f Floor, i64, String, Vec<usize>)> {
-        let number = self.uneven(needs, floors, *hosts.first()?)?;
+    fn lagging<'g>(&self, group: &Group<'g, 'a>) -> Option<(&'g Floor, i64, String, Vec<usize>)> {
+        let Group { needs, floors, .. } = *group;
+        let number = self.uneven(needs, floors, *group.hosts.first()?)?;
         let (need, floor) = (needs.spread.get(number)?, floors.get(number)?);
         let tally = &self.tallies[need.tally];
         let domains = &tally.domains;
@@ -164,14 +170,14 @@ impl<'a> Board<'a> {
         Some((floor, need.spread.max_skew, name, inside.collect()))
     }
 
-    fn reason(
-        &self,
-        needs: &Needs<'a>,
-        floors: &[Floor],
-        stop: &Stop<'a>,
-        detail: &str,
-        hosts: &[usize],
-    ) -> String {
+    fn reason(&self, group: &Group<'_, 'a>) -> String {
+        let Group {
+            needs,
+            stop,
+            detail,
+            hosts,
+            ..
+        } = group;
         let verb = |one, many| if hosts.len() == 1 { one } else { many };
         let (has, plain) = (verb("has", "have"), needs.pod.predicate(stop, hosts.len()));
         match stop {
@@ -191,7 +197,7 @@ impl<'a> Board<'a> {
                 let (title, most) = (resource_title(resource), verb("", "at most "));
                 format!("{has} too little {title} ({most}{free} free, and it requests {own})")
             }
-            Stop::Spread(key) => match self.lagging(needs, floors, hosts) {
+            Stop::Spread(key) => match self.lagging(group) {
                 Some((floor, ..)) if floor.lacks_domains => {
                     format!("{plain}, which has fewer values than minDomains")
                 }
@@ -208,14 +214,14 @@ impl<'a> Board<'a> {
         }
     }
 
-    fn help(
-        &self,
-        needs: &Needs<'a>,
-        floors: &[Floor],
-        stop: &Stop<'a>,
-        detail: &str,
-        hosts: &[usize],
-    ) -> String {
+    fn help(&self, group: &Group<'_, 'a>) -> String {
+        let Group {
+            needs,
+            stop,
+            detail,
+            hosts,
+            ..
+        } = group;
         let nodes = Vec::from_iter(hosts.iter().map(|&it| &self.fleet.hosts[it]));
         let is_shut = |&host: &usize| {
             let info = self.fleet.hosts[host].info;
@@ -223,7 +229,7 @@ impl<'a> Board<'a> {
                 || info.is_cordoned
                 || needs.pod.untolerated(&self.fleet.hosts[host]).is_some()
         };
-        match (stop, self.lagging(needs, floors, hosts)) {
+        match (stop, self.lagging(group)) {
             _ if needs.names_a_node(None) && self.draining.is_some() => {
                 "move it off this node by its own means, as its volume or its selector ties it there; or let it be down until the node is back".to_owned()
             }
