@@ -1,13 +1,16 @@
-//! Wakes a loop when something has changed, so that it need not poll.
+//! Wakes a loop when something has changed, so that it need neither poll nor list.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
-use super::Connection;
+use super::watch::Change;
+use super::{ApiError, Connection};
+use crate::analysis::decode::Node;
 use crate::analysis::model::Listing;
 
 const WATCH_SECONDS: u64 = 300;
@@ -15,9 +18,13 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// Changes come in bursts, and one look after a burst sees them all.
 const BURST: Duration = Duration::from_millis(30);
 
+/// By their namespaces and names.
+type Objects = BTreeMap<[String; 2], Arc<Value>>;
+
 /// It watches until dropped.
 pub(crate) struct Changes {
     changed: Arc<Notify>,
+    latest: HashMap<Listing, watch::Receiver<Objects>>,
     _watches: JoinSet<()>,
 }
 
@@ -26,19 +33,30 @@ impl Changes {
         Self::among(connection, listings, |_| true)
     }
 
-    /// Those of the objects that `matters` picks.
+    /// Those of the objects that `matters` picks, or picked before.
     pub(crate) fn among(
         connection: &Connection,
         listings: impl IntoIterator<Item = Listing>,
-        matters: impl Fn(&Value) -> bool + Clone + Send + 'static,
+        matters: impl Fn(&Value) -> bool + Clone + Send + Sync + 'static,
     ) -> Self {
         let changed = Arc::new(Notify::new());
-        let watches = listings
-            .into_iter()
-            .map(|it| watch(connection.clone(), it, matters.clone(), changed.clone()));
+        let (mut latest, mut watches) = (HashMap::new(), JoinSet::new());
+        for listing in listings {
+            let (objects, receiver) = watch::channel(Objects::new());
+            latest.insert(listing.clone(), receiver);
+            let mirror = Mirror {
+                connection: connection.clone(),
+                matters: matters.clone(),
+                changed: changed.clone(),
+                listing,
+                objects,
+            };
+            watches.spawn(mirror.keep_up());
+        }
         Self {
-            _watches: watches.collect(),
             changed,
+            latest,
+            _watches: watches,
         }
     }
 
@@ -48,25 +66,58 @@ impl Changes {
             tokio::time::sleep(BURST).await;
         }
     }
+
+    /// The objects of one of its listings that matter. They may lag behind the server's.
+    pub(crate) fn latest(&self, listing: &Listing) -> Vec<Arc<Value>> {
+        let objects = self.latest.get(listing);
+        objects.map_or(Vec::new(), |it| it.borrow().values().cloned().collect())
+    }
 }
 
-/// While no watch stands, anything may have changed. So a watch that keeps failing is polling.
-async fn watch(
+struct Mirror<F> {
     connection: Connection,
     listing: Listing,
-    matters: impl Fn(&Value) -> bool,
+    matters: F,
+    objects: watch::Sender<Objects>,
     changed: Arc<Notify>,
-) {
-    loop {
-        let opened = connection.watch(&listing, "", WATCH_SECONDS).await;
-        changed.notify_one();
-        if let Ok(mut events) = opened {
-            while let Ok(Some((_, object))) = events.next().await {
-                if matters(&object) {
-                    changed.notify_one();
+}
+
+fn key(object: &Value) -> [String; 2] {
+    ["namespace", "name"].map(|it| object.string_at(&["metadata", it]))
+}
+
+impl<F: Fn(&Value) -> bool> Mirror<F> {
+    /// While no watch stands, anything may have changed. So a watch that keeps failing is polling.
+    async fn keep_up(self) {
+        loop {
+            if self.follow().await.is_err() {
+                self.changed.notify_one();
+            }
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+    }
+
+    /// For as long as one watch lasts.
+    async fn follow(&self) -> Result<(), ApiError> {
+        let (connection, listing) = (&self.connection, &self.listing);
+        let keep = |it: &Value| (self.matters)(it).then(|| (key(it), Arc::new(it.clone())));
+        let listed = connection.list(listing, &[], keep).await?;
+        self.objects.send_replace(Objects::from_iter(listed.items));
+        self.changed.notify_one();
+        let version = &listed.resource_version;
+        let mut events = connection.watch(listing, version, WATCH_SECONDS).await?;
+        while let Some((change, object)) = events.next().await? {
+            let is_news = self.objects.send_if_modified(|all| match change {
+                Change::Added | Change::Modified if (self.matters)(&object) => {
+                    all.insert(key(&object), Arc::new(object));
+                    true
                 }
+                _ => all.remove(&key(&object)).is_some(),
+            });
+            if is_news {
+                self.changed.notify_one();
             }
         }
-        tokio::time::sleep(RETRY_AFTER).await;
+        Ok(())
     }
 }

@@ -98,15 +98,19 @@ impl Calls {
 
 async fn keep_listening(connection: Connection, record: Record) {
     let listings = CalleeKind::ALL.map(|kind| Listing::all(kind.resource()));
-    let changes = Changes::of(&connection, listings.clone());
+    let has_ports = |object: &Value| {
+        CalleeKind::ALL
+            .iter()
+            .any(|it| !it.sockets(object).is_empty())
+    };
+    let changes = Changes::among(&connection, listings.clone(), has_ports);
     let (mut listeners, mut open) = (JoinSet::new(), HashMap::<_, AbortHandle>::new());
     loop {
         let mut wanted = HashMap::new();
         for (kind, listing) in CalleeKind::ALL.into_iter().zip(&listings) {
-            let decode = |object: &Value| Some((kind.callee(object), kind.sockets(object)));
-            let listed = connection.list(listing, &[], decode).await;
-            for (callee, sockets) in listed.map(|it| it.items).unwrap_or_default() {
-                wanted.extend(sockets.into_iter().map(|socket| (socket, callee.clone())));
+            for object in changes.latest(listing) {
+                let sockets = kind.sockets(&object).into_iter();
+                wanted.extend(sockets.map(|socket| (socket, kind.callee(&object))));
             }
         }
         for (_, gone) in open.extract_if(|socket, _| !wanted.contains_key(socket)) {

@@ -110,11 +110,16 @@ async fn keep_pods(
     mut new_pods: watch::Receiver<NewPods>,
 ) {
     let listing = Listing::all(Resource::pods());
-    let changes = Changes::of(&connection, [listing.clone()]);
+    let is_unsettled = |pod: &Value| {
+        pod["metadata"]["deletionTimestamp"].is_string()
+            || pod.text_at(&["spec", "nodeName"]).is_none()
+            || !matches!(Stage::of(pod), Some(Stage::Ready | Stage::Ended))
+    };
+    let changes = Changes::among(&connection, [listing.clone()], is_unsettled);
     let mut addresses = HashMap::new();
     loop {
-        let all = everything(&connection, &listing).await;
-        // Read after the list: a pod made since the hold began is never taken for an older one.
+        let all = changes.latest(&listing);
+        // Read after the pods: one made since the hold began is never taken for an older one.
         let told = *new_pods.borrow_and_update();
         let work = all.iter().map(|pod| {
             let next = first_address.saturating_add(addresses.len() as u32);
@@ -182,14 +187,17 @@ async fn advance(
 async fn keep_claims(connection: Connection) {
     let kind = GroupKind::new("", "PersistentVolumeClaim");
     let listing = Listing::all(Resource::namespaced(kind, "v1", "persistentvolumeclaims"));
-    let changes = Changes::of(&connection, [listing.clone()]);
+    let is_unbound = |claim: &Value| {
+        claim["status"]["phase"] != "Bound"
+            || claim["status"]["capacity"] != claim["spec"]["resources"]["requests"]
+    };
+    let changes = Changes::among(&connection, [listing.clone()], is_unbound);
     loop {
-        let all = everything(&connection, &listing).await;
-        let unbound = all.iter().filter(|claim| {
-            claim["status"]["phase"] != "Bound"
-                || claim["status"]["capacity"] != claim["spec"]["resources"]["requests"]
-        });
-        join_all(unbound.map(|claim| bind(&connection, &listing.resource, claim))).await;
+        let unbound = changes.latest(&listing);
+        let work = unbound
+            .iter()
+            .map(|it| bind(&connection, &listing.resource, it));
+        join_all(Vec::from_iter(work)).await;
         changes.next(RESYNC).await;
     }
 }
@@ -230,11 +238,6 @@ async fn bind(connection: &Connection, claims: &Resource, claim: &Value) -> Resu
         .patch(&format!("{own}/status"), &status)
         .await
         .map(drop)
-}
-
-async fn everything(connection: &Connection, listing: &Listing) -> Vec<Value> {
-    let listed = connection.list(listing, &[], |object| Some(object.clone()));
-    listed.await.map(|listed| listed.items).unwrap_or_default()
 }
 
 fn address_of(resource: &Resource, object: &Value) -> String {

@@ -24,7 +24,9 @@ const LAYERS: [&[&str]; 12] = [
 ];
 
 /// The only crates that `analysis/` may use.
-const PURE_CRATES: [&str; 10] = [
+const PURE_CRATES: [&str; 12] = [
+    "chrono",
+    "croner",
     "fastrand",
     "jiff",
     "memchr",

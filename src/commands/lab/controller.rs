@@ -11,11 +11,13 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::analysis::decode::Node;
-use crate::analysis::model::{GroupKind, Listing, Resource};
+use crate::analysis::model::{Filter, GroupKind, Listing, Resource};
 use crate::cluster::{ApiError, Changes, Connection, path};
 use crate::sandbox::pods;
 
 pub(super) const LABEL: &str = "shard";
+/// By this, each controller watches only its own pods.
+const GROUP_LABEL: &str = "shard-group";
 /// A mistyped `--replicas` must not fill the disk.
 pub(super) const MOST_PODS: usize = 200;
 const RESYNC: Duration = Duration::from_secs(5);
@@ -59,6 +61,11 @@ impl Shard {
     }
 }
 
+/// "ok" of ok.example.com.
+pub(super) fn short_name(group: &str) -> &str {
+    group.split_once('.').map_or(group, |(first, _)| first)
+}
+
 /// The controller of the Shards of one API group.
 pub(super) struct Controller {
     connection: Connection,
@@ -69,17 +76,18 @@ pub(super) struct Controller {
 impl Controller {
     pub(super) fn new(connection: &Connection, group: &str) -> Self {
         let resource = Resource::namespaced(GroupKind::new(group, "Shard"), "v1", "shards");
-        let api_version = resource.api_version();
-        let is_a_shard_or_its_pod = move |object: &Value| {
-            let owners = object.items_at(&["metadata", "ownerReferences"]);
-            let mut chain = owners.into_iter().chain([object]);
-            chain.any(|link| link["apiVersion"] == api_version)
+        let pods = Listing {
+            filter: Some(Filter::Labels(format!(
+                "{GROUP_LABEL}={}",
+                short_name(group)
+            ))),
+            ..Listing::all(Resource::pods())
         };
-        let watched = [resource.clone(), Resource::pods()].map(Listing::all);
+        let watched = [Listing::all(resource.clone()), pods];
         Self {
             connection: connection.clone(),
             shards: Listing::all(resource),
-            changes: Changes::among(connection, watched, is_a_shard_or_its_pod),
+            changes: Changes::of(connection, watched),
         }
     }
 
@@ -136,10 +144,11 @@ impl Controller {
             "apiVersion": self.shards.resource.api_version(), "kind": "Shard",
             "name": own.name, "uid": own.uid, "controller": true,
         });
+        let labels =
+            json!({LABEL: label, GROUP_LABEL: short_name(&self.shards.resource.kind.group)});
         for name in wanted.iter().filter(|name| !found.contains(name)) {
-            let mut pod = pods::record(
-                json!({"name": name, "labels": {LABEL: label}, "ownerReferences": [owner]}),
-            );
+            let mut pod =
+                pods::record(json!({"name": name, "labels": labels, "ownerReferences": [owner]}));
             edit(&mut pod);
             self.connection.create(&address(None), &pod).await?;
         }

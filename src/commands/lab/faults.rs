@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
-use super::controller::{Controller, LABEL, MOST_PODS, Shard, Status};
+use super::controller::{Controller, LABEL, MOST_PODS, Shard, Status, short_name};
 use crate::analysis::decode::Node;
 use crate::analysis::model::Resource;
 use crate::cluster::{self, ApiError, Connection};
@@ -79,7 +79,7 @@ pub(crate) async fn operate(kubeconfig: &Path) -> Result<(), Error> {
 }
 
 async fn run(connection: Connection, group: String) {
-    let fault = Fault::deserialize(json!(group.split('.').next())).ok();
+    let fault = Fault::deserialize(json!(short_name(&group))).ok();
     let controller = Controller::new(&connection, &group);
     let mut faulty = fault.map(|fault| Faulty {
         fault,
