@@ -184,7 +184,9 @@ fn an_operator_whose_roles_cover_one_namespace_gets_its_sample_there_and_must_wa
         "own.yaml",
         stream(&[role, binding, deployment("system", "operator")]),
     );
-    let line = format!("echo \"$WATCH_NAMESPACE\"; {OPERATOR}");
+    let watch = "get --raw '/apis/one.example.com/v1/shards?watch=true' 2>&-";
+    let kubectl = tool("kubectl");
+    let line = format!("echo \"$WATCH_NAMESPACE\"; {kubectl:?} {watch}; {OPERATOR}");
     let proof = Proof::of(operate(&tree, &line).args(["own.yaml", "--timeout", "2s"]));
     assert!(
         problem(&proof).contains("its roles cover only system"),
