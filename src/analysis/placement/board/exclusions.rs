@@ -215,14 +215,8 @@ impl<'a> Board<'a> {
     }
 
     fn help(&self, group: &Group<'_, 'a>) -> String {
-        let Group {
-            needs,
-            stop,
-            detail,
-            hosts,
-            ..
-        } = group;
-        let nodes = Vec::from_iter(hosts.iter().map(|&it| &self.fleet.hosts[it]));
+        let (needs, stop, detail) = (group.needs, &group.stop, &group.detail);
+        let nodes = Vec::from_iter(group.hosts.iter().map(|&it| &self.fleet.hosts[it]));
         let is_shut = |&host: &usize| {
             let info = self.fleet.hosts[host].info;
             self.draining == Some(host)
