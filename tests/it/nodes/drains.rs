@@ -7,6 +7,7 @@ use super::{
 };
 use crate::headroom::{HOSTNAME, ZONE, bound_claim, core, near, quota, spread};
 use crate::support::docs::*;
+use crate::support::random::{self, Random};
 use crate::support::run::{Ran, Run, text};
 use crate::support::scalecheck;
 use crate::why::dumps::{ID, condition, saved, why};
@@ -624,4 +625,24 @@ fn a_list_says_once_what_it_has_not_seen_of_the_node_autoscaler() {
     ]);
     let ran = why("nodes", &documents);
     assert_eq!(ran.out.matches("is not the YAML").count(), 1, "{}", ran.out);
+}
+
+#[test]
+fn a_row_does_not_depend_on_the_drains_that_were_played_before_it() {
+    let mut random = Random::seeded();
+    for _ in 0..random::cases(8) {
+        let pods = ["a", "b", "c"].iter().cycle().take(15).enumerate();
+        let pods = pods.map(|(number, node)| {
+            let spec = requesting(&format!("{}m", random.within(330..=400)));
+            let spec = spec.with("/priority", random.one_of(&[0, 0, 1000]));
+            replicas(&format!("w{number}"), &spec, &[node])
+        });
+        let documents = cluster(&Vec::from_iter(pods));
+        let row = |arguments: &str| {
+            let mut rows = why(arguments, &documents).list("nodes").into_iter();
+            rows.find(|it| it["subject"]["name"] == "c").unwrap()
+        };
+        let alone = row(&format!("nodes -l {HOSTNAME}=c -o json"));
+        assert_eq!(row("nodes -o json"), alone);
+    }
 }

@@ -159,6 +159,27 @@ fn a_webhook_that_is_down_or_refuses_is_found_and_a_probe_evicts_nothing() {
             (answer.0 == code).then_some(())
         });
     };
+    let own = |kind: &str, spec: Value| {
+        configuration
+            .clone()
+            .with("/kind", kind)
+            .with("/spec", spec)
+    };
+    let policy = [
+        own(
+            "ValidatingAdmissionPolicy",
+            json!({"matchConstraints": {"resourceRules": gone()["rules"]}, "validations": [{"expression": "false"}]}),
+        ),
+        own(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": id, "validationActions": ["Deny"]}),
+        ),
+    ];
+    PLANE.install(&policy);
+    enforce(json!([]), 422);
+    ask(&stage, "node/hooked-a --probe", refused)
+        .prints("ValidatingAdmissionPolicy/hooked refuses");
+    policy.iter().for_each(|it| delete(&address(it)));
     let second = hook(served("refuse")).with("/name", "more.drains.example.com");
     enforce(json!([hook(served("allow")), second]), 429);
     ask(&stage, "node/hooked-a --probe", refused).prints("the webhook more.drains.example.com of");

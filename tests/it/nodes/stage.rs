@@ -188,13 +188,9 @@ impl Stage {
                 matches!(code, 429 | 500)
             });
             let meanwhile = ready_by_app(&pods());
-            went_down.extend(
-                at_first
-                    .keys()
-                    .filter(|it| !meanwhile.contains_key(*it))
-                    .cloned(),
-            );
             let now = ready_by_app(&self.settle());
+            let is_down = |app: &&String| !meanwhile.contains_key(*app) || !now.contains_key(*app);
+            went_down.extend(at_first.keys().filter(is_down).cloned());
             if left.is_empty() || left.len() == before {
                 let short = at_first
                     .iter()

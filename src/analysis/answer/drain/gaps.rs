@@ -54,7 +54,10 @@ impl<'a> DrainAnswers<'a> {
         }));
         // A cluster that has kubelets has pods of its own too, such as those of its DNS.
         let has_kubelet = drain.host.is_some_and(|it| it.info.has_kubelet);
-        gaps.extend(self.only_namespace.filter(|_| has_kubelet).map(|only| {
+        let only = self
+            .only_namespace
+            .filter(|_| has_kubelet && unseen.is_none());
+        gaps.extend(only.map(|only| {
             let words = format!(
                 "The dump has only pods of {only}, so nothing shows what else a drain would meet."
             );

@@ -64,6 +64,7 @@ pub(crate) struct Board<'a> {
     pub(crate) fleet: &'a Fleet<'a>,
     seats: Vec<Seat<'a>>,
     ids: HashMap<*const Pod, PodId>,
+    /// Each is sorted, so that moves which are taken back leave no trace in later choices.
     on_host: Vec<Vec<PodId>>,
     columns: Vec<Column<'a>>,
     tallies: Vec<Tally<'a>>,
@@ -190,9 +191,10 @@ impl<'a> Board<'a> {
             for &tally in &seat.counted_in {
                 self.tallies[tally].add(host, step);
             }
+            let beside = &mut self.on_host[host];
             match step {
-                1 => self.on_host[host].push(id),
-                _ => self.on_host[host].retain(|it| *it != id),
+                1 => beside.insert(beside.partition_point(|it| *it < id), id),
+                _ => beside.retain(|it| *it != id),
             }
         }
         from
