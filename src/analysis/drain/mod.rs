@@ -147,10 +147,11 @@ fn is_in_sight(cx: &Context<'_>, fleet: &Fleet<'_>) -> Result<(), Unread> {
 
 impl<'a> Drains<'a> {
     pub(crate) fn new(cx: &'a Context<'a>) -> Self {
+        let pods = cx.pods_by_name();
         let mut on_node: HashMap<_, Vec<_>> = HashMap::new();
-        for pod in &cx.inventory.pods {
+        for &pod in &pods {
             if let Some(node) = pod.node.as_deref() {
-                on_node.entry(node).or_default().push(&**pod);
+                on_node.entry(node).or_default().push(pod);
             }
         }
         let mut nodes = cx.inventory.objects.iter().map(|it| &it.meta);
@@ -161,7 +162,7 @@ impl<'a> Drains<'a> {
         let fleet = node.and_then(|it| cx.nodes_beside(it));
         let board = match (fleet, listed) {
             (_, Some(Err(unread))) => Err(unread),
-            (Some(fleet), _) => is_in_sight(cx, fleet).map(|()| Board::new(cx, fleet)),
+            (Some(fleet), _) => is_in_sight(cx, fleet).map(|()| Board::new(cx, fleet, &pods)),
             (None, Some(_)) => Err(Unread::NotSaved(
                 "the cluster has no Node object".to_owned(),
             )),
@@ -180,13 +181,13 @@ impl<'a> Drains<'a> {
             board,
             on_node,
         };
-        drains.let_deleted_pods_go();
-        drains.bystanders = drains.find_bystanders();
+        drains.let_deleted_pods_go(&pods);
+        drains.bystanders = drains.find_bystanders(&pods);
         drains
     }
 
-    fn let_deleted_pods_go(&mut self) {
-        for pod in self.cx.inventory.pods.iter().filter(|it| it.meta.deleting) {
+    fn let_deleted_pods_go(&mut self, pods: &[&'a Pod]) {
+        for pod in pods.iter().filter(|it| it.meta.deleting) {
             let host = pod.node.as_deref().and_then(|it| self.host(it));
             if self.stuck(pod, host).is_none()
                 && let Ok(board) = &mut self.board

@@ -121,9 +121,9 @@ impl<'a> Drains<'a> {
     }
 
     /// Some of the Pending pods that the board too finds no node for. A drain may open one to them.
-    pub(super) fn find_bystanders(&mut self) -> Vec<Rc<Mover<'a>>> {
+    pub(super) fn find_bystanders(&mut self, pods: &[&'a Pod]) -> Vec<Rc<Mover<'a>>> {
         let (cx, most) = (self.cx, self.plays());
-        let waiting = cx.inventory.pods.iter().filter(|pod| {
+        let waiting = pods.iter().filter(|pod| {
             let is_refused = pod
                 .unplaced()
                 .is_some_and(|it| it.gates.is_empty() && !it.lacks_volume);

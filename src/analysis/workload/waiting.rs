@@ -66,7 +66,7 @@ impl<'a> WaitingPods<'a> {
             let board = self
                 .boards
                 .entry(fleet)
-                .or_insert_with(|| Board::new(cx, fleet));
+                .or_insert_with(|| Board::new(cx, fleet, &cx.pods_by_name()));
             let id = board.id(pod).filter(|_| pod.node.is_none())?;
             Some(board.exclusions(id))
         });

@@ -628,21 +628,27 @@ fn a_list_says_once_what_it_has_not_seen_of_the_node_autoscaler() {
 }
 
 #[test]
-fn a_row_does_not_depend_on_the_drains_that_were_played_before_it() {
+fn a_row_depends_neither_on_the_drains_before_it_nor_on_the_order_of_the_pods() {
     let mut random = Random::seeded();
     for _ in 0..random::cases(8) {
         let pods = ["a", "b", "c"].iter().cycle().take(15).enumerate();
         let pods = pods.map(|(number, node)| {
             let spec = requesting(&format!("{}m", random.within(330..=400)));
             let spec = spec.with("/priority", random.one_of(&[0, 0, 1000]));
+            let apart = near(&format!("w{}", random.within(0..=14)), HOSTNAME);
+            let spec = spec.with(
+                "/affinity/podAntiAffinity",
+                random.one_in(3).then_some(apart),
+            );
             replicas(&format!("w{number}"), &spec, &[node])
         });
-        let documents = cluster(&Vec::from_iter(pods));
-        let row = |arguments: &str| {
-            let mut rows = why(arguments, &documents).list("nodes").into_iter();
+        let mut documents = cluster(&Vec::from_iter(pods));
+        let row = |arguments: &str, documents: &[Value]| {
+            let mut rows = why(arguments, documents).list("nodes").into_iter();
             rows.find(|it| it["subject"]["name"] == "c").unwrap()
         };
-        let alone = row(&format!("nodes -l {HOSTNAME}=c -o json"));
-        assert_eq!(row("nodes -o json"), alone);
+        let alone = row(&format!("nodes -l {HOSTNAME}=c -o json"), &documents);
+        documents.reverse();
+        assert_eq!(row("nodes -o json", &documents), alone);
     }
 }

@@ -97,10 +97,20 @@ fn priority(pod: &Pod) -> i64 {
     pod.spec.scheduling.priority.unwrap_or(0)
 }
 
+impl<'a> Context<'a> {
+    /// No answer may depend on the order in which they were read.
+    pub(crate) fn pods_by_name(&self) -> Vec<&'a Pod> {
+        let mut pods = Vec::from_iter(self.inventory.pods.iter().map(|it| &**it));
+        pods.sort_by_cached_key(|&it| (it.meta.namespace.as_deref(), &*it.meta.name));
+        pods
+    }
+}
+
 impl<'a> Board<'a> {
-    pub(crate) fn new(cx: &'a Context<'a>, fleet: &'a Fleet<'a>) -> Self {
-        let pods = cx.inventory.pods.iter().filter(|pod| pod.takes_room());
-        let seats = Vec::from_iter(pods.map(|pod| Seat {
+    /// `pods` are all that are known. Where it has a choice among them, it goes by their order.
+    pub(crate) fn new(cx: &'a Context<'a>, fleet: &'a Fleet<'a>, pods: &[&'a Pod]) -> Self {
+        let pods = pods.iter().filter(|pod| pod.takes_room());
+        let seats = Vec::from_iter(pods.map(|&pod| Seat {
             pod,
             host: None,
             counted_in: Vec::new(),
@@ -126,7 +136,8 @@ impl<'a> Board<'a> {
             draining: None,
         };
         for (index, host) in fleet.hosts.iter().enumerate() {
-            let ids = Vec::from_iter(host.pods.iter().filter_map(|pod| board.id(pod)));
+            let mut ids = Vec::from_iter(host.pods.iter().filter_map(|pod| board.id(pod)));
+            ids.sort_unstable();
             ids.iter()
                 .for_each(|id| board.seats[id.0].host = Some(index));
             board.on_host.push(ids);

@@ -139,13 +139,14 @@ impl<'a> Board<'a> {
 
     /// Tells each pod whose anti-affinity keeps it away.
     pub(super) fn count_repellers(&mut self) {
-        let mut all = Vec::from_iter(self.fleet.all_repellers());
-        all.sort_by_key(|it| it.pods.first().map(|(pod, _)| &pod.meta.name));
-        for repeller in all {
-            let Some(&(holder, _)) = repeller.pods.first() else {
-                continue;
-            };
+        let all = self.fleet.all_repellers().filter_map(|repeller| {
             let holders = Vec::from_iter(repeller.pods.iter().filter_map(|(it, _)| self.id(it)));
+            Some((*holders.iter().min()?, holders, repeller))
+        });
+        let mut all = Vec::from_iter(all);
+        all.sort_by_key(|(first, ..)| *first);
+        for (first, holders, repeller) in all {
+            let holder = self.pod(first);
             let domains = self.domains(&repeller.term.topology_key, None);
             let tally = self.tally(domains, &holders);
             let (taken, unknown) = self.taken(std::slice::from_ref(repeller.term), &holder.meta);
