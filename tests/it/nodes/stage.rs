@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::MutexGuard;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -117,8 +118,18 @@ impl Stage {
     pub fn settle(&self) -> Vec<Value> {
         let mut before = None;
         loop {
+            let mut since = Instant::now();
             let pods = wait_for("the cluster to come to rest", || {
                 let pods = pods();
+                // One that is nominated for a node may not be tried again for five minutes.
+                if since.elapsed() > Duration::from_secs(20) {
+                    since = Instant::now();
+                    let unplaced = pods.iter().filter(|it| !is_placed(it) && !is_refused(it));
+                    unplaced.for_each(|it| {
+                        println!("stalled: {}", it["status"]);
+                        delete(&address(it));
+                    });
+                }
                 let starting = pods
                     .iter()
                     .filter(|it| is_placed(it) && it["status"]["phase"] == "Pending");
