@@ -125,10 +125,7 @@ impl Stage {
                 if since.elapsed() > Duration::from_secs(20) {
                     since = Instant::now();
                     let unplaced = pods.iter().filter(|it| !is_placed(it) && !is_refused(it));
-                    unplaced.for_each(|it| {
-                        println!("stalled: {}", it["status"]);
-                        delete(&address(it));
-                    });
+                    unplaced.for_each(|it| delete(&address(it)));
                 }
                 let starting = pods
                     .iter()
