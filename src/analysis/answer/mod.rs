@@ -19,7 +19,7 @@ mod writers;
 pub(crate) use chain::Chain;
 pub(crate) use checklist::{LinkState, Step};
 pub(crate) use conditions::Quote;
-pub(crate) use drain::{DrainAnswer, DrainAnswers, lacking_for};
+pub(crate) use drain::{DrainAnswer, DrainAnswers};
 pub(crate) use dump::types_of_objects;
 pub(crate) use pod::PodAnswer;
 pub(crate) use pool::PoolAnswer;

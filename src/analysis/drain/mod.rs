@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{ApiKind, Capacity, NotChecked, Pod, Subject, Unread};
-use crate::analysis::placement::{Board, Fleet, Host};
+use crate::analysis::placement::{Board, Fleet, Host, unread_pods};
 use budgets::Budgets;
 use hooks::Hooks;
 use movers::Mover;
@@ -35,6 +35,7 @@ pub(crate) struct Drains<'a> {
     /// Or why no replacement can be placed.
     board: Result<Board<'a>, Unread>,
     on_node: HashMap<&'a str, Vec<&'a Pod>>,
+    unread_pods: Option<Unread>,
     budgets: Budgets<'a>,
     hooks: Hooks<'a>,
     workloads: Workloads<'a>,
@@ -74,12 +75,7 @@ impl Drain<'_> {
     }
 
     pub(crate) fn goes_down(&self) -> Vec<Subject> {
-        let evicted = self.down.iter().map(|it| &it.workload);
-        let preempted = self.short.iter().filter(|it| it.may_go_down);
-        let preempted = preempted.map(|it| &it.workload);
-        let further = preempted.filter(|it| !evicted.clone().any(|other| other == *it));
-        let all = evicted.clone().chain(further);
-        all.map(|it| (**it).clone()).collect()
+        Vec::from_iter(self.down.iter().map(|it| (*it.workload).clone()))
     }
 }
 
@@ -169,7 +165,8 @@ impl<'a> Drains<'a> {
             (None, None) => Err(Unread::none_saved("nodes")),
         };
         let mut drains = Self {
-            now: cx.cluster().map_or_else(|| latest_time(cx), |it| it.time),
+            now: cx.now().or_else(|| latest_time(cx)),
+            unread_pods: fleet.map_or_else(|| unread_pods(cx, &pods).err(), |it| it.unread.clone()),
             budgets: Budgets::new(cx),
             hooks: Hooks::new(cx),
             workloads: Workloads::new(cx),
@@ -217,8 +214,9 @@ impl<'a> Drains<'a> {
         self.board.is_ok()
     }
 
-    pub(crate) fn sees_all_pods(&self) -> bool {
-        self.fleet.is_some_and(|it| it.unread.is_none())
+    /// Why some pods are not known.
+    pub(crate) fn unread_pods(&self) -> Option<&Unread> {
+        self.unread_pods.as_ref()
     }
 
     pub(crate) fn of(&mut self, node: &str) -> Drain<'a> {
@@ -232,14 +230,14 @@ impl<'a> Drains<'a> {
             (b.outcome, name(a)).cmp(&(a.outcome, name(b)))
         });
         let movers = self.movers_among(passages.iter().map(|it| it.pod));
-        let (hang, short) = self.rehearse(node, &movers);
+        let rehearsal = self.rehearse(node, &movers);
         Drain {
-            down: self.outages(&movers),
+            down: self.outages(&movers, &rehearsal.preempted),
             doubt: self.doubt(&movers),
             pods: passages,
             host,
-            hang,
-            short,
+            hang: rehearsal.hang,
+            short: rehearsal.short,
         }
     }
 
@@ -248,9 +246,8 @@ impl<'a> Drains<'a> {
         placed.peek()?;
         match &self.board {
             Err(unread) => Some(unread.clone()),
-            Ok(board) => board
-                .fleet
-                .unread
+            Ok(_) => self
+                .unread_pods
                 .clone()
                 .filter(|_| self.cx.cluster().is_some())
                 .or_else(|| {

@@ -1,5 +1,6 @@
 //! What has no ready pod while a drain goes on, or ever after.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::Drains;
@@ -13,13 +14,15 @@ pub(crate) struct Outage<'a> {
     pub(crate) pods: usize,
     /// Whether nothing brings them back.
     pub(crate) is_for_good: bool,
+    /// Whether it takes the preemption of some, which is never certain.
+    pub(crate) is_by_preemption: bool,
     /// The PDB that lets them.
     pub(crate) pdb: Option<&'a Pdb>,
 }
 
 impl<'a> Drains<'a> {
     /// Whether a workload is known to have no ready pod but so many.
-    pub(super) fn has_only(&self, first: &Mover<'a>, pods: usize) -> bool {
+    fn has_only(&self, first: &Mover<'a>, pods: usize) -> bool {
         if self.workloads.ready(&first.workload) != pods {
             return false;
         }
@@ -37,12 +40,35 @@ impl<'a> Drains<'a> {
         }
     }
 
-    pub(super) fn outages(&self, movers: &[Rc<Mover<'a>>]) -> Vec<Outage<'a>> {
+    /// Each workload once. `preempted` has the pods that made way in each play.
+    pub(super) fn outages(
+        &self,
+        evicted: &[Rc<Mover<'a>>],
+        preempted: &[Vec<Rc<Mover<'a>>>],
+    ) -> Vec<Outage<'a>> {
+        let plays = std::iter::once(&[][..]).chain(preempted.iter().map(Vec::as_slice));
+        let mut all = Vec::from_iter(plays.flat_map(|it| self.outages_in_one_play(evicted, it)));
+        all.sort_by_key(|it| (it.is_by_preemption, it.workload.clone()));
+        let mut seen = HashSet::new();
+        all.retain(|it| seen.insert(it.workload.clone()));
+        all
+    }
+
+    fn outages_in_one_play(
+        &self,
+        evicted: &[Rc<Mover<'a>>],
+        preempted: &[Rc<Mover<'a>>],
+    ) -> Vec<Outage<'a>> {
         let is_lost = |it: &Mover<'_>| matches!(it.next, Next::Nothing);
-        let mut going = Vec::from_iter(movers.iter().filter(|it| it.pod.is_ready() || is_lost(it)));
-        going.sort_by_key(|it| (&it.workload, it.pdb));
+        let is_preempted = |mover: &Rc<_>| preempted.iter().any(|it| Rc::ptr_eq(it, mover));
+        // Preemption asks no PDB.
+        let guard = |it: &Rc<Mover<'a>>| it.pdb.filter(|_| !is_preempted(it));
+        let going = evicted.iter().chain(preempted);
+        let mut going = Vec::from_iter(going.filter(|it| it.pod.is_ready() || is_lost(it)));
+        going.sort_by_key(|it| (&it.workload, guard(it), &it.pod.meta.name));
+        going.dedup_by_key(|it| Rc::as_ptr(it));
         let may_all_go = |alike: &[&Rc<Mover<'a>>]| {
-            alike[0].pdb.is_none_or(|number| {
+            guard(alike[0]).is_none_or(|number| {
                 let (pdb, last) = (&self.budgets.all[number], alike[0]);
                 pdb.lets_go(last.pod, last.is_ready, pdb.slack + 1 - size(alike.len()))
             })
@@ -50,7 +76,7 @@ impl<'a> Drains<'a> {
         let each = going
             .chunk_by(|a, b| a.workload == b.workload)
             .filter(|pods| {
-                pods.chunk_by(|a, b| a.pdb == b.pdb).all(may_all_go)
+                pods.chunk_by(|a, b| guard(a) == guard(b)).all(may_all_go)
                     && (is_lost(pods[0]) || self.has_only(pods[0], pods.len()))
             });
         let outage = |pods: &[&Rc<Mover<'a>>]| Outage {
@@ -58,6 +84,7 @@ impl<'a> Drains<'a> {
             pod: pods[0].pod,
             pods: pods.len(),
             is_for_good: is_lost(pods[0]),
+            is_by_preemption: pods.iter().any(|it| is_preempted(it)),
             pdb: pods[0].pdb.map(|it| self.budgets.all[it].of.pdb),
         };
         each.map(outage).collect()

@@ -4,11 +4,18 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::movers::{Mover, Next};
-use super::rehearsal::{FEWEST_PLAYS, Halt, Halted, Play};
+use super::rehearsal::{FEWEST_PLAYS, Halt, Play};
 use super::{Chance, Drains};
 use crate::analysis::model::{Meta, Pdb, Pod, Subject};
 use crate::analysis::node_autoscaler::Supply;
 use crate::analysis::placement::Exclusions;
+
+pub(super) struct Rehearsal<'a> {
+    pub(super) hang: Chance,
+    pub(super) short: Vec<Shortfall<'a>>,
+    /// For each play in which pods had to make way, those.
+    pub(super) preempted: Vec<Vec<Rc<Mover<'a>>>>,
+}
 
 /// A workload that does not get its pods back elsewhere, or loses some to make room.
 pub(crate) struct Shortfall<'a> {
@@ -17,8 +24,6 @@ pub(crate) struct Shortfall<'a> {
     pub(crate) pod: &'a Pod,
     pub(crate) pods: usize,
     pub(crate) is_certain: bool,
-    /// Whether preemption may take the last of its ready pods.
-    pub(crate) may_go_down: bool,
     pub(crate) lack: Lack<'a>,
     /// The PDB that then holds another pod.
     pub(crate) holds: Option<&'a Pdb>,
@@ -73,26 +78,8 @@ impl<'a> Drains<'a> {
         }
     }
 
-    /// Whether a workload has no ready pod but those that were preempted and those that the drain
-    /// may evict at once.
-    fn is_preempted_whole(&self, alike: &[&Halted<'a>], movers: &[Rc<Mover<'a>>]) -> bool {
-        let preempted = alike.iter().filter(|(_, it)| matches!(it, Halt::Preempted));
-        let mut gone = Vec::from_iter(preempted.map(|(it, _)| it).filter(|it| it.pod.is_ready()));
-        let Some(&first) = gone.first() else {
-            return false;
-        };
-        let own = movers.iter().filter(|it| it.workload == first.workload);
-        gone.extend(own.filter(|it| it.pod.is_ready() && it.pdb.is_none()));
-        gone.sort_by_key(|it| Rc::as_ptr(it));
-        gone.dedup_by_key(|it| Rc::as_ptr(it));
-        self.has_only(first, gone.len())
-    }
-
-    pub(super) fn rehearse(
-        &mut self,
-        node: &str,
-        movers: &[Rc<Mover<'a>>],
-    ) -> (Chance, Vec<Shortfall<'a>>) {
+    pub(super) fn rehearse(&mut self, node: &str, movers: &[Rc<Mover<'a>>]) -> Rehearsal<'a> {
+        let mut preempted = Vec::new();
         // The plays in which each workload was short.
         let mut short: BTreeMap<(Rc<Subject>, bool), (Shortfall<'a>, usize)> = BTreeMap::new();
         let (host, mut hangs, mut plays) = (self.fleet.and_then(|it| it.index_of(node)), 0, 0);
@@ -142,19 +129,22 @@ impl<'a> Drains<'a> {
                         pod: mover.pod,
                         pods: 0,
                         is_certain: false,
-                        may_go_down: false,
                         lack: self.lack(mover, *halt),
                         holds: None,
                     };
                     (first, 0)
                 });
                 *times += 1;
-                known.may_go_down |= self.is_preempted_whole(alike, movers);
                 known.pods = known.pods.max(alike.len());
                 known.holds = known
                     .holds
                     .or(held(mover).map(|it| self.budgets.all[it].of.pdb));
             }
+            let victims = play
+                .halted()
+                .filter(|(_, it)| matches!(it, Halt::Preempted));
+            let victims = Vec::from_iter(victims.map(|(it, _)| it.clone()));
+            preempted.extend((!victims.is_empty()).then_some(victims));
             if let Ok(board) = &mut self.board {
                 board.go_back_to(mark);
             }
@@ -168,6 +158,10 @@ impl<'a> Drains<'a> {
             is_certain: times == plays && (is_whole || !it.lacks_room()),
             ..it
         });
-        (Chance::of(hangs, plays), short.collect())
+        Rehearsal {
+            hang: Chance::of(hangs, plays),
+            short: short.collect(),
+            preempted,
+        }
     }
 }

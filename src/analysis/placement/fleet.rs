@@ -178,7 +178,7 @@ impl<'a> Fleet<'a> {
 }
 
 /// Whether the pods of every namespace are known. Every real cluster has pods in more than one.
-fn unread_pods(lookup: &Lookup<'_>, pods: &[&Pod]) -> Result<(), Unread> {
+pub(crate) fn unread_pods(lookup: &Lookup<'_>, pods: &[&Pod]) -> Result<(), Unread> {
     if let Some(cluster) = lookup.cluster() {
         let pods = ApiKind::POD.group_kind();
         let of_a_node = cluster.coverage.iter().find_map(|(listing, outcome)| {

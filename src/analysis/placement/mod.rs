@@ -14,7 +14,7 @@ mod topology;
 
 pub(crate) use board::{Board, Crowd, Doubt, Exclusion, Exclusions, PodId};
 pub(crate) use filters::Newcomer;
-pub(crate) use fleet::{Fleet, Fleets, Host};
+pub(crate) use fleet::{Fleet, Fleets, Host, unread_pods};
 pub(crate) use limit_range::{Refusal, admitted};
 pub(crate) use policies::Policies;
 pub(crate) use quota::Charge;

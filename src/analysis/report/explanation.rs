@@ -8,7 +8,7 @@ use super::arithmetic::Arithmetic;
 use super::baseline::mark_known;
 use super::unchained::Eviction;
 use super::{Judged, Settings};
-use crate::analysis::answer::{Chain, DrainAnswers, LinkState, Quote, Step, lacking_for};
+use crate::analysis::answer::{Chain, DrainAnswers, LinkState, Quote, Step};
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     Answer, ApiKind, Budget, CRD_KIND, Finding, Fix, Forecast, Headroom, Link, Meta, NotChecked,
@@ -116,11 +116,12 @@ pub(crate) fn explain<'a>(
     } else if cx.asked_object().is_some_and(|it| cx.has_no_count(it)) {
         explanation.answer = Answer::unknown(nothing_to_scale(subject));
     } else if subject.kind.is_node() && problems.is_empty() {
-        let answer = DrainAnswers::new(cx, &causes).of(&subject.name);
+        let mut drains = DrainAnswers::new(cx, &causes);
+        let answer = drains.of(&subject.name);
         explanation.tell_drain(cx, &answer, settings, &command);
         lacking.extend(
             is_dump
-                .then(|| lacking_for(cx, std::iter::once(&answer.drain)))
+                .then(|| drains.lacking_for(std::iter::once(&answer.drain)))
                 .into_iter()
                 .flatten(),
         );

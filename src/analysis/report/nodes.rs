@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::baseline::mark_known;
 use super::explanation::{add_gaps, weighed};
 use super::{Judged, Settings};
-use crate::analysis::answer::{DrainAnswer, DrainAnswers, lacking_for};
+use crate::analysis::answer::{DrainAnswer, DrainAnswers};
 use crate::analysis::context::Context;
 use crate::analysis::drain::{Chance, Drains};
 use crate::analysis::model::{
@@ -269,7 +269,7 @@ pub(crate) fn survey<'a>(
         answer = Answer::unknown("Not each node that was asked about was found.");
     }
     let lacking = (is_dump && !answers.is_empty())
-        .then(|| lacking_for(cx, answers.iter().map(|(_, it)| &it.drain)));
+        .then(|| judge.lacking_for(answers.iter().map(|(_, it)| &it.drain)));
     let unseen = Vec::from_iter(
         answers
             .iter()

@@ -98,6 +98,8 @@ fn finding(outage: &Outage<'_>, drain: &Drain<'_>) -> Finding {
     finding.effect(effect).impact(Impact::Limits)
 }
 
+/// One by preemption is told with the pod that makes way.
 pub(super) fn of(drain: &Drain<'_>) -> Vec<Finding> {
-    drain.down.iter().map(|it| finding(it, drain)).collect()
+    let evicted = drain.down.iter().filter(|it| !it.is_by_preemption);
+    evicted.map(|it| finding(it, drain)).collect()
 }

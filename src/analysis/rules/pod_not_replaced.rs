@@ -69,7 +69,8 @@ fn no_room(
     (format!("{claim}{reasons}{adding}"), help)
 }
 
-fn finding(short: &Shortfall<'_>, hang: Chance) -> Finding {
+fn finding(short: &Shortfall<'_>, drain: &Drain<'_>) -> Finding {
+    let hang = drain.hang;
     let (workload, pod) = (&short.workload, short.pod.meta.subject());
     let mut effect = "that workload stays short of pods";
     let (message, help) = match &short.lack {
@@ -109,7 +110,7 @@ fn finding(short: &Shortfall<'_>, hang: Chance) -> Finding {
             )
         }
         Lack::Preempted => {
-            effect = match short.may_go_down {
+            effect = match drain.down.iter().any(|it| it.workload == *workload) {
                 true => "that workload then has no ready pod, and no PDB prevents it",
                 false => "that workload is disturbed too, and no PDB prevents it",
             };
@@ -150,5 +151,5 @@ fn finding(short: &Shortfall<'_>, hang: Chance) -> Finding {
 pub(super) fn of(drain: &Drain<'_>) -> Vec<Finding> {
     let mut all = Vec::from_iter(&drain.short);
     all.sort_by_key(|it| (it.holds.is_none(), !it.is_left_short(), !it.is_certain));
-    all.into_iter().map(|it| finding(it, drain.hang)).collect()
+    all.into_iter().map(|it| finding(it, drain)).collect()
 }

@@ -572,6 +572,13 @@ fn a_drain_that_makes_room_by_preemption_is_not_ok() {
         let ran = drain(&documents, "limited pod-not-replaced");
         assert_eq!(names(&ran.json(), "goesDown"), down);
     }
+    // A PDB spares that second pod, unless it allows an eviction.
+    for (allowed, down) in [(0, &[][..]), (1, &["batch"])] {
+        let second = replicas("batch", &requesting("0"), &["b", "a"]).remove(1);
+        let more = [second, budget("batch", 2, allowed)].map(saved);
+        let ran = why("node/a -o json", &[&spare[..], &more].concat());
+        assert_eq!(names(&ran.json(), "goesDown"), down);
+    }
     assert_eq!(
         names(
             &drain(&with("1"), "limited pod-not-replaced").json(),

@@ -3,9 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{DrainAnswers, share};
-use crate::analysis::context::Context;
 use crate::analysis::drain::{Drain, EvictionOutcome, HookHold, Passage};
-use crate::analysis::model::{ApiKind, Filter, Load, NotChecked, Unread, listed};
+use crate::analysis::model::{ApiKind, Filter, Load, NotChecked, Unread, listed, sentence};
 
 /// Something that keeps a drain from being known to end.
 pub(super) struct Gap {
@@ -25,14 +24,6 @@ impl Gap {
     }
 }
 
-/// The namespace of all the pods, if they have but one.
-pub(super) fn only_namespace<'a>(cx: &Context<'a>) -> Option<&'a str> {
-    let pods = cx.inventory.pods.iter();
-    let mut namespaces = pods.filter_map(|pod| pod.meta.namespace.as_deref());
-    let first = namespaces.next()?;
-    namespaces.all(|it| it == first).then_some(first)
-}
-
 impl<'a> DrainAnswers<'a> {
     /// The first is the one to tell.
     pub(super) fn gaps(&self, node: &str, drain: &Drain<'a>) -> Vec<Gap> {
@@ -41,7 +32,7 @@ impl<'a> DrainAnswers<'a> {
         let pods = cx
             .cluster()
             .map(|it| it.covers(&ApiKind::POD.group_kind(), None, Some(&on_node)));
-        let unseen = match pods {
+        let unseen = match &pods {
             None if drain.pods.is_empty() => Some("The dump has none of its pods"),
             Some(Err(_)) => Some("Its pods were not all read"),
             _ => None,
@@ -54,14 +45,11 @@ impl<'a> DrainAnswers<'a> {
         }));
         // A cluster that has kubelets has pods of its own too, such as those of its DNS.
         let has_kubelet = drain.host.is_some_and(|it| it.info.has_kubelet);
-        let only = self
-            .only_namespace
-            .filter(|_| has_kubelet && unseen.is_none());
-        gaps.extend(only.map(|only| {
-            let words = format!(
-                "The dump has only pods of {only}, so nothing shows what else a drain would meet."
-            );
-            Gap::new(words, None)
+        let is_part = has_kubelet && pods.is_none() && unseen.is_none();
+        let unsaved = self.drains.unread_pods().filter(|_| is_part);
+        gaps.extend(unsaved.map(|it| {
+            let clause = format!("{it}, so nothing shows what else a drain would meet");
+            Gap::new(sentence(&clause), None)
         }));
         let unknown = drain
             .pods
@@ -110,33 +98,35 @@ impl<'a> DrainAnswers<'a> {
         }
         gaps
     }
-}
 
-/// What a dump does not have of all that concerns these drains.
-pub(crate) fn lacking_for<'d>(
-    cx: &Context<'_>,
-    drains: impl Iterator<Item = &'d Drain<'d>>,
-) -> Vec<NotChecked> {
-    let pods = Vec::from_iter(drains.flat_map(|it| &it.pods));
-    let without_pdbs = pods.iter().filter(|it| it.unread_pdbs.is_some());
-    let without_pdbs =
-        BTreeSet::from_iter(without_pdbs.filter_map(|it| it.pod.meta.namespace.as_deref()));
-    let of_pdbs = match listed(without_pdbs) {
-        _ if cx.inventory.pdbs.is_empty() => Some("none were saved".to_owned()),
-        none if none.is_empty() => None,
-        namespaces => Some(format!("none of {namespaces} were saved")),
-    };
-    let of_pods = match only_namespace(cx) {
-        _ if pods.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
-        Some(only) => Some(NotChecked::new(
-            "pods in other namespaces",
-            format!("the dump has only pods of {only}"),
-        )),
-        None => None,
-    };
-    let has_no_hooks = cx.inventory.admission_rules.is_empty() && pods.iter().any(|it| !it.stays());
-    let of_hooks =
-        has_no_hooks.then(|| NotChecked::new("webhooks on evictions", "none were saved"));
-    let of_pdbs = of_pdbs.map(|reason| NotChecked::new("PDBs", reason));
-    [of_pdbs, of_pods, of_hooks].into_iter().flatten().collect()
+    /// What a dump does not have of all that concerns these drains.
+    pub(crate) fn lacking_for<'d>(
+        &self,
+        drains: impl Iterator<Item = &'d Drain<'d>>,
+    ) -> Vec<NotChecked> {
+        let cx = self.cx;
+        let pods = Vec::from_iter(drains.flat_map(|it| &it.pods));
+        let without_pdbs = pods.iter().filter(|it| it.unread_pdbs.is_some());
+        let without_pdbs =
+            BTreeSet::from_iter(without_pdbs.filter_map(|it| it.pod.meta.namespace.as_deref()));
+        let of_pdbs = match listed(without_pdbs) {
+            _ if cx.inventory.pdbs.is_empty() => Some("none were saved".to_owned()),
+            none if none.is_empty() => None,
+            namespaces => Some(format!("none of {namespaces} were saved")),
+        };
+        let of_pods = match self.drains.unread_pods() {
+            _ if pods.is_empty() => Some(NotChecked::new("its pods", "none were saved")),
+            Some(unread) => Some(NotChecked::new(
+                "pods in other namespaces",
+                unread.to_string(),
+            )),
+            None => None,
+        };
+        let has_no_hooks =
+            cx.inventory.admission_rules.is_empty() && pods.iter().any(|it| !it.stays());
+        let of_hooks =
+            has_no_hooks.then(|| NotChecked::new("webhooks on evictions", "none were saved"));
+        let of_pdbs = of_pdbs.map(|reason| NotChecked::new("PDBs", reason));
+        [of_pdbs, of_pods, of_hooks].into_iter().flatten().collect()
+    }
 }

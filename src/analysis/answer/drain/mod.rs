@@ -16,8 +16,6 @@ use crate::analysis::pdb::PdbPods;
 use crate::analysis::rules::{self, Cause, Causes};
 use gaps::Gap;
 
-pub(crate) use gaps::lacking_for;
-
 /// A PDB's own answer, and its faults.
 type PdbState<'a> = Rc<(Answer, Vec<Cause<'a>>)>;
 
@@ -30,8 +28,6 @@ pub(crate) struct DrainAnswers<'a> {
     causes: &'a Causes<'a>,
     pub(crate) drains: Drains<'a>,
     pdbs: HashMap<*const Pdb, PdbState<'a>>,
-    /// Of the pods of a dump, if they have but one.
-    only_namespace: Option<&'a str>,
 }
 
 pub(crate) struct DrainAnswer<'a> {
@@ -91,7 +87,6 @@ impl<'a> DrainAnswers<'a> {
             causes,
             drains: Drains::new(cx),
             pdbs: HashMap::new(),
-            only_namespace: gaps::only_namespace(cx).filter(|_| cx.cluster().is_none()),
         }
     }
 
@@ -191,7 +186,7 @@ impl<'a> DrainAnswers<'a> {
             }
             (.., Some(gap)) => (State::Unknown, None, gap.words.clone(), None),
             (.., Some(blocker), _) => by_pdb(State::Limited, "has to wait", blocker),
-            _ => ends(&drain, own.first(), self.drains.sees_all_pods()),
+            _ => ends(&drain, own.first(), self.drains.unread_pods().is_none()),
         };
         if let Some(doubt) = side_doubt.as_ref().filter(|_| state == State::Limited) {
             text = format!("{text} {}", doubt.words);
