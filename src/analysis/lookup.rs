@@ -1,7 +1,8 @@
 //! Finds CRDs and objects in an inventory.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
 
 use crate::analysis::crd::{Copies, CopiesKey, CopyIndex, Definition};
 use crate::analysis::model::{

@@ -177,7 +177,8 @@ impl Source {
     pub(super) fn in_dump(self) -> Self {
         let file = SourceFile {
             name: self.name.clone(),
-            unit: Box::default(),
+            // Not empty: with AVX-512, glibc takes a hundred times as long to compare empty strings.
+            unit: "<dump>".into(),
             is_dump: true,
             ..SourceFile::default()
         };

@@ -24,10 +24,11 @@ const LAYERS: [&[&str]; 12] = [
 ];
 
 /// The only crates that `analysis/` may use.
-const PURE_CRATES: [&str; 12] = [
+const PURE_CRATES: [&str; 13] = [
     "chrono",
     "croner",
     "fastrand",
+    "hashbrown",
     "jiff",
     "memchr",
     "proptest",

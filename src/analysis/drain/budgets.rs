@@ -1,6 +1,6 @@
 //! The PDBs of each pod, and how many evictions each has to give.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{ApiKind, Budget, Phase, Pod, Unread};
@@ -86,6 +86,16 @@ impl<'a> Budgets<'a> {
         self.of_pod
             .get(&std::ptr::from_ref(pod))
             .map_or(&[], Vec::as_slice)
+    }
+
+    /// By the number of each PDB, how many of its ready pods a drain of these would evict.
+    pub(super) fn ready_among(&self, pods: &[&Pod]) -> HashMap<usize, usize> {
+        let goes = |it: &&&Pod| it.is_active() && it.is_ready() && !it.outlasts_a_drain();
+        let mut counts = HashMap::new();
+        for &number in pods.iter().filter(goes).flat_map(|it| self.of(it)) {
+            *counts.entry(number).or_default() += 1;
+        }
+        counts
     }
 
     /// Why the PDBs of a pod's namespace are not known, if they are not.

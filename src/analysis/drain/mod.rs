@@ -9,9 +9,9 @@ mod rehearsal;
 mod shortfalls;
 mod workloads;
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use hashbrown::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::analysis::context::Context;
@@ -224,7 +224,8 @@ impl<'a> Drains<'a> {
             self.host(node),
             self.on_node.get(node).cloned().unwrap_or_default(),
         );
-        let mut passages = Vec::from_iter(pods.iter().map(|pod| self.passage(pod, &pods, host)));
+        let ready = self.budgets.ready_among(&pods);
+        let mut passages = Vec::from_iter(pods.iter().map(|pod| self.passage(pod, &ready, host)));
         passages.sort_by(|a, b| {
             let name = |it: &Passage<'a>| (&it.pod.meta.namespace, &it.pod.meta.name);
             (b.outcome, name(a)).cmp(&(a.outcome, name(b)))

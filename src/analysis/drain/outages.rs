@@ -1,7 +1,8 @@
 //! What has no ready pod while a drain goes on, or ever after.
 
-use std::collections::HashSet;
 use std::rc::Rc;
+
+use hashbrown::HashSet;
 
 use super::Drains;
 use super::movers::{Mover, Next};

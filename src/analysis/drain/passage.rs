@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use hashbrown::HashMap;
+
 use super::budgets::Allowing;
 use super::{Drains, HookHold};
 use crate::analysis::model::{EvictionProbe, Phase, Pod, Subject, Unread, counted, listed, size};
@@ -71,8 +73,8 @@ impl Pod {
 
 type Said = (EvictionOutcome, String);
 
-/// `beside` are the pods of its node.
-fn by_pdbs(pod: &Pod, beside: &[&Pod], pdbs: &[&Allowing<'_>], unread: Option<&Unread>) -> Said {
+/// `here` is how many ready pods its PDB has on the node.
+fn by_pdbs(pod: &Pod, here: usize, pdbs: &[&Allowing<'_>], unread: Option<&Unread>) -> Said {
     use EvictionOutcome::{Allowed, Refused, Unknown, Waits};
     let name = |it: &Allowing<'_>| it.of.pdb.meta.subject().short();
     match (pdbs, unread) {
@@ -103,12 +105,6 @@ fn by_pdbs(pod: &Pod, beside: &[&Pod], pdbs: &[&Allowing<'_>], unread: Option<&U
             format!("{} lets a pod go that is not ready", name(only)),
         ),
         ([only], _) => {
-            let goes = |it: &&&Pod| it.is_active() && it.is_ready() && !it.outlasts_a_drain();
-            let here = beside
-                .iter()
-                .filter(goes)
-                .filter(|it| only.of.pdb.selects(it))
-                .count();
             let allowed = only.budget.map_or(0, |budget| budget.allowed);
             (
                 if size(here) > allowed { Waits } else { Allowed },
@@ -226,19 +222,27 @@ impl<'a> Drains<'a> {
         }
     }
 
+    /// `ready_here` is from [`Budgets::ready_among`](super::Budgets::ready_among).
     pub(super) fn passage(
         &mut self,
         pod: &'a Pod,
-        beside: &[&Pod],
+        ready_here: &HashMap<usize, usize>,
         host: Option<&Host<'_>>,
     ) -> Passage<'a> {
         let (cx, stays) = (self.cx, pod.outlasts_a_drain());
         let pdbs = Vec::from_iter(self.budgets.of(pod).iter().map(|&it| &self.budgets.all[it]));
+        let here = || {
+            self.budgets
+                .of(pod)
+                .first()
+                .and_then(|it| ready_here.get(it))
+                .map_or(0, |it| *it)
+        };
         let unread_pdbs = self.budgets.unread(cx, pod);
         let hook = (!stays).then(|| self.hooks.on(cx, pod)).flatten();
         let stuck = self.stuck(pod, host).filter(|_| !stays);
         let of_pdbs = (!stays && !pod.meta.deleting)
-            .then(|| by_pdbs(pod, beside, &pdbs, unread_pdbs.as_ref()));
+            .then(|| by_pdbs(pod, here(), &pdbs, unread_pdbs.as_ref()));
         let is_refused_by_pdb = matches!(of_pdbs, Some((EvictionOutcome::Refused, _)));
         let of_pdbs = match cx.eviction_probe(pod) {
             Some(EvictionProbe::HeldByPdb(words)) if !is_refused_by_pdb => Some((

@@ -4,10 +4,10 @@
 //! foreseen. So where they could matter it is played many times, in seeded ways that include the
 //! luckiest and the unluckiest. Only what comes of each is certain.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use fastrand::Rng;
+use hashbrown::{HashMap, HashSet};
 
 use super::Drains;
 use super::movers::{Mover, Next, Overdraft};

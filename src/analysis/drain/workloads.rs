@@ -1,7 +1,8 @@
 //! The workload that each pod is a replica of.
 
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use hashbrown::HashMap;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{Object, Pod, Reference, Subject};

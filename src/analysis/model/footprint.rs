@@ -1,7 +1,8 @@
 //! About how much memory a decoded object takes, so that a run can stop before it has none.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use hashbrown::HashSet;
 
 use super::{Capacity, Container, Item, Labels, PodSpec, Schema, Selector, Test};
 

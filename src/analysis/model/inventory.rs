@@ -1,8 +1,9 @@
 //! Everything that the rules look at, whether it came from files or from a cluster.
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::{
     Application, Autoscaler, Builds, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind,
@@ -119,11 +120,14 @@ impl Inventory {
     /// and of equals the last.
     pub(crate) fn drop_copies(&mut self) {
         fn keep_newest<T>(all: &mut Vec<Arc<T>>, meta: impl Fn(&T) -> &Meta) {
-            let mut newest = HashMap::new();
+            let mut newest = HashMap::with_capacity(all.len());
             for (index, copy) in all.iter().map(|it| meta(it)).enumerate() {
                 let key = (&copy.kind, &copy.namespace, &copy.name);
                 let known = newest.entry(key).or_insert((copy.revision, index));
                 *known = (copy.revision, index).max(*known);
+            }
+            if newest.len() == all.len() {
+                return;
             }
             let kept = HashSet::<_>::from_iter(newest.into_values().map(|(_, index)| index));
             let mut indexes = 0..;

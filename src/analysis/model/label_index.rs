@@ -1,6 +1,6 @@
 //! Finds what a selector matches, without trying it on everything.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::run_of;
 use super::{Labels, Meta, Selector};
@@ -32,16 +32,19 @@ impl<'a, T: Copy> Labelled<'a, T> {
 impl<'a, T: Copy> LabelIndex<'a, T> {
     pub(crate) fn new(things: impl IntoIterator<Item = Labelled<'a, T>>) -> Self {
         let mut things = Vec::from_iter(things);
-        things.sort_by_key(Labelled::place);
+        things.sort_by_cached_key(Labelled::place);
         let mut lists: HashMap<_, Vec<_>> = HashMap::new();
-        for thing in things {
-            let labels = thing
-                .labels
-                .iter()
-                .map(|(key, value)| Some((&**key, &**value)));
+        // Replicas share their labels.
+        let are_alike = |a: &Labelled<'a, T>, b: &Labelled<'a, T>| {
+            std::ptr::eq(a.labels, b.labels) && a.meta.namespace == b.meta.namespace
+        };
+        for alike in things.chunk_by(are_alike) {
+            let Labelled { meta, labels, .. } = alike[0];
+            let labels = labels.iter().map(|(key, value)| Some((&**key, &**value)));
             for label in labels.chain([None]) {
-                let list = lists.entry((thing.meta.namespace.as_deref(), label));
-                list.or_insert_with(|| Vec::with_capacity(1)).push(thing);
+                let list = lists.entry((meta.namespace.as_deref(), label));
+                list.or_insert_with(|| Vec::with_capacity(alike.len()))
+                    .extend_from_slice(alike);
             }
         }
         Self(lists)

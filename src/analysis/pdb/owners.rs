@@ -1,6 +1,6 @@
 //! The owners whose desired count each PDB needs. PDBs with one selector share the work.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use crate::analysis::model::{Index, Inventory, Meta, Name, Pdb, Pod, Reference};
 use crate::analysis::workload::PodIndex;

@@ -2,7 +2,8 @@
 //! eviction API do. PDBs with one selector share the work.
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+
+use hashbrown::{HashMap, HashSet};
 
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;

@@ -1,6 +1,6 @@
 //! The nodes of a cluster, with the pods that are known to be on them.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use crate::analysis::context::Context;
 use crate::analysis::lookup::Lookup;

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, PDB, PDB_ON_DEPLOYMENT};

@@ -1,6 +1,8 @@
 //! Finds pods by selector and by owner.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::GRACE;
 use crate::analysis::context::Context;
@@ -89,13 +91,13 @@ impl<'a> PodIndex<'a> {
 /// "4 of StatefulSet/a, 1 with no owner".
 pub(crate) fn by_owner(pods: &[&Pod]) -> String {
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    for pod in pods {
-        let owner = pod
+    for siblings in pods.chunk_by(|a, b| a.meta.is_sibling_of(&b.meta)) {
+        let owner = siblings[0]
             .meta
             .owner
             .as_ref()
             .map_or("with no owner".to_owned(), |owner| format!("of {owner}"));
-        *counts.entry(owner).or_default() += 1;
+        *counts.entry(owner).or_default() += siblings.len();
     }
     counts
         .iter()

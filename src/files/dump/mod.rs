@@ -20,7 +20,7 @@ use super::{Limit, Sources, extract, kustomize, sniff, template, text};
 use crate::analysis::model::{FileCounts, Inventory, Item, Problem, SharedParts};
 use file::DumpFile;
 use spool::Spool;
-use stream::{ListType, Stream, StreamError};
+use stream::{ListType, STEPS, Stream, StreamError};
 
 /// How many bytes are read at once. A document up to this size is parsed whole.
 const WINDOW: usize = 8 << 20;
@@ -97,7 +97,7 @@ struct Reader<'s> {
     wants: Wants,
     /// Whether every list has been read to its end.
     knows_list_types: bool,
-    /// Parts are parsed in parallel once they fill a window, even if they are of many small files.
+    /// Parts are parsed in parallel once there are enough, even if they are of many small files.
     batch: Vec<(Label, String)>,
     batch_bytes: usize,
     without_kind: Spool<Label>,
@@ -135,9 +135,9 @@ impl Reader<'_> {
         };
         let (of_scaling, mut is_template) = (Wants::first(), false);
         loop {
-            // The next window is cut into parts while the last is parsed.
+            // The next parts are cut while the last are parsed.
             let mut parsed = Ok(());
-            let next = match self.batch_bytes < self.window / 2 {
+            let next = match self.batch_bytes < self.window / (2 * STEPS) {
                 true => stream.next_parts(),
                 false => rayon::in_place_scope(|scope| {
                     scope.spawn(|_| parsed = self.read_batch());

@@ -14,6 +14,10 @@ use crate::analysis::decode::TypeMeta;
 use crate::files::yaml::{self, Detail, Gap, Offset, Position, SourceText, YamlError};
 use crate::files::{Limit, appended, text};
 
+/// An open list is read in so many steps to a window. The items of its last step stay one part,
+/// which only one core can parse.
+pub(super) const STEPS: usize = 8;
+
 /// The type of a list. It is not known before the list's end if `items` comes before `kind`.
 pub(super) type ListType = Arc<OnceLock<TypeMeta>>;
 
@@ -70,14 +74,15 @@ impl<R: Read> Stream<R> {
         }
     }
 
-    /// The parts that end in the next window, or `None` after the last.
+    /// The parts that end in what is read next, or `None` after the last.
     pub(super) fn next_parts(&mut self) -> Result<Option<Vec<Part>>, StreamError> {
         if self.has_ended {
             return Ok(None);
         }
         self.read_more()?;
         let mut parts = self.take_documents();
-        if !self.has_ended && !self.is_in_log && self.text.len() - self.taken >= self.window {
+        let is_large = self.open_list.is_some() || self.text.len() - self.taken >= self.window;
+        if is_large && !self.has_ended && !self.is_in_log {
             self.take_members(&mut parts);
         }
         parts.retain(|part| !text::is_blank(part.text.as_bytes()));
@@ -94,10 +99,14 @@ impl<R: Read> Stream<R> {
         if room == 0 {
             return Err(self.why_undivided());
         }
+        let step = match self.open_list {
+            Some(_) => self.window.div_ceil(STEPS),
+            None => self.window,
+        };
         // What could not be divided is searched again. Doubling it keeps the total time linear.
         let wanted = match self.text.len() {
-            length if length > self.window => length.min(room),
-            _ => self.window,
+            length if length > step => length.min(room),
+            _ => step,
         };
         let mut bytes = Vec::new();
         let read = (&mut self.reader)

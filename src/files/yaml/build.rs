@@ -59,6 +59,17 @@ impl Builder {
         }
     }
 
+    /// Makes room for a document of so many bytes, if it is small. A dump has very many of those,
+    /// and their trees would else spend a third of the time on growing.
+    pub(super) fn expect(&mut self, bytes: usize) {
+        let bytes = bytes.min(8 << 10);
+        self.tree.nodes.reserve(bytes / 8);
+        self.tree.children.reserve(bytes / 8);
+        self.tree.strings.reserve(bytes);
+        self.frames.reserve(16);
+        self.pending.reserve(64);
+    }
+
     pub(super) fn end_document(&mut self) {
         self.anchors.clear();
         self.documents.push(Document {

@@ -34,6 +34,7 @@ pub(super) fn documents(text: &str, detail: Detail) -> Option<Result<Vec<Documen
         builder: Builder::new(detail),
     };
     reader.peek()?;
+    reader.builder.expect(text.len());
     while let Some(next) = reader.peek() {
         matches!(next, b'{' | b'[').then_some(())?;
         match reader.value() {

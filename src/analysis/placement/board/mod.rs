@@ -7,8 +7,9 @@ mod exclusions;
 mod needs;
 mod tally;
 
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use hashbrown::HashMap;
 
 use super::filters::Stop;
 use super::fleet::{Fleet, taken_by};

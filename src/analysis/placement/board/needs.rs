@@ -1,7 +1,8 @@
 //! What one pod asks of a node, worked out once. Pods that ask alike share the work.
 
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use hashbrown::HashMap;
 
 use super::tally::Domains;
 use super::{Amount, Board, PodId};

@@ -1,7 +1,9 @@
 //! How many of some pods each domain of a topology has, and what follows for one more pod.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use hashbrown::HashMap;
 
 use super::needs::{Needs, SpreadNeed};
 use super::{Board, PodId};
