@@ -46,15 +46,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .iter()
             .filter_map(|child| count_of(child))
             .sum();
-        let wanted =
-            replicas
-                .desired
-                .max(of_children)
-                .max(if replicas.scaled.object.workload.is_some() {
-                    0
-                } else {
-                    replicas.matched()
-                });
+        let asked = replicas.desired.max(of_children);
+        // One replica of a custom resource may be several pods. At zero, those that are left should go.
+        let wanted = match replicas.scaled.object.workload {
+            None if asked > 0 => asked.max(replicas.matched()),
+            _ => asked,
+        };
         let ready = replicas.ready().unwrap_or(0);
         if ready >= wanted {
             return None;

@@ -97,6 +97,21 @@ fn what_a_dump_lacks_is_named_with_the_command_that_saves_it() {
 }
 
 #[test]
+fn an_object_at_zero_waits_for_no_pod() {
+    let [crd, shard, pod, _, hpa] = healthy();
+    let pod = pod.with("/status", running(false, 3500));
+    for (count, is_found) in [(1, true), (0, false)] {
+        let shard = shard.clone().with("/spec/replicas", count);
+        let ran = why(
+            "hpa/a -o json",
+            &[crd.clone(), shard, pod.clone(), hpa.clone()],
+        );
+        let found = ran.findings("pods-not-arriving");
+        assert_eq!(!found.is_empty(), is_found, "{}", ran.out);
+    }
+}
+
+#[test]
 fn an_operator_that_leaves_its_child_behind_is_the_cause() {
     let [crd, shard, first, second, _] = healthy();
     let child = saved(deployment(ID, "child"))
