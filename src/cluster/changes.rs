@@ -24,7 +24,8 @@ type Objects = BTreeMap<[String; 2], Arc<Value>>;
 /// It watches until dropped.
 pub(crate) struct Changes {
     changed: Arc<Notify>,
-    latest: HashMap<Listing, watch::Receiver<Objects>>,
+    /// Each is `None` until it has been listed.
+    latest: HashMap<Listing, watch::Receiver<Option<Objects>>>,
     _watches: JoinSet<()>,
 }
 
@@ -42,7 +43,7 @@ impl Changes {
         let changed = Arc::new(Notify::new());
         let (mut latest, mut watches) = (HashMap::new(), JoinSet::new());
         for listing in listings {
-            let (objects, receiver) = watch::channel(Objects::new());
+            let (objects, receiver) = watch::channel(None);
             latest.insert(listing.clone(), receiver);
             let mirror = Mirror {
                 connection: connection.clone(),
@@ -70,15 +71,36 @@ impl Changes {
     /// The objects of one of its listings that matter. They may lag behind the server's.
     pub(crate) fn latest(&self, listing: &Listing) -> Vec<Arc<Value>> {
         let objects = self.latest.get(listing);
-        objects.map_or(Vec::new(), |it| it.borrow().values().cloned().collect())
+        objects.map_or(Vec::new(), |it| copies(&it.borrow()))
     }
+
+    pub(crate) fn has_listed_all(&self) -> bool {
+        self.latest.values().all(|it| it.borrow().is_some())
+    }
+
+    /// Returns once those objects show a write of the caller's, or after `patience`.
+    pub(crate) async fn catch_up(
+        &self,
+        listing: &Listing,
+        patience: Duration,
+        shows_it: impl Fn(Vec<Arc<Value>>) -> bool,
+    ) {
+        if let Some(mut objects) = self.latest.get(listing).cloned() {
+            let _ =
+                tokio::time::timeout(patience, objects.wait_for(|it| shows_it(copies(it)))).await;
+        }
+    }
+}
+
+fn copies(objects: &Option<Objects>) -> Vec<Arc<Value>> {
+    objects.iter().flat_map(Objects::values).cloned().collect()
 }
 
 struct Mirror<F> {
     connection: Connection,
     listing: Listing,
     matters: F,
-    objects: watch::Sender<Objects>,
+    objects: watch::Sender<Option<Objects>>,
     changed: Arc<Notify>,
 }
 
@@ -102,17 +124,19 @@ impl<F: Fn(&Value) -> bool> Mirror<F> {
         let (connection, listing) = (&self.connection, &self.listing);
         let keep = |it: &Value| (self.matters)(it).then(|| (key(it), Arc::new(it.clone())));
         let listed = connection.list(listing, &[], keep).await?;
-        self.objects.send_replace(Objects::from_iter(listed.items));
+        self.objects
+            .send_replace(Some(Objects::from_iter(listed.items)));
         self.changed.notify_one();
         let version = &listed.resource_version;
         let mut events = connection.watch(listing, version, WATCH_SECONDS).await?;
         while let Some((change, object)) = events.next().await? {
             let is_news = self.objects.send_if_modified(|all| match change {
                 Change::Added | Change::Modified if (self.matters)(&object) => {
-                    all.insert(key(&object), Arc::new(object));
+                    all.get_or_insert_default()
+                        .insert(key(&object), Arc::new(object));
                     true
                 }
-                _ => all.remove(&key(&object)).is_some(),
+                _ => all.get_or_insert_default().remove(&key(&object)).is_some(),
             });
             if is_news {
                 self.changed.notify_one();

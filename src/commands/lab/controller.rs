@@ -4,6 +4,7 @@
 //! 2. It writes `status.replicas` from the pods that it finds, zero included.
 //! 3. It writes `status.selector` as a string that selects those pods and no others.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -21,11 +22,15 @@ const GROUP_LABEL: &str = "shard-group";
 /// A mistyped `--replicas` must not fill the disk.
 pub(super) const MOST_PODS: usize = 200;
 const RESYNC: Duration = Duration::from_secs(5);
+/// For how long it waits to see the pods that it has made or deleted.
+const WATCH_LAG: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
 pub(super) struct Shard {
     pub(super) metadata: Metadata,
     pub(super) spec: Spec,
+    #[serde(default)]
+    status: Value,
 }
 
 #[derive(Deserialize)]
@@ -66,10 +71,27 @@ pub(super) fn short_name(group: &str) -> &str {
     group.split_once('.').map_or(group, |(first, _)| first)
 }
 
+/// A pod that is being deleted is no replica any more, and is left out.
+fn with_label(mut pods: Vec<Arc<Value>>, shard: &Shard, label: &str) -> Vec<Arc<Value>> {
+    pods.retain(|pod| {
+        let metadata = &pod["metadata"];
+        metadata["labels"][LABEL] == label
+            && metadata["namespace"] == shard.metadata.namespace
+            && metadata["deletionTimestamp"].is_null()
+    });
+    pods
+}
+
+fn names(pods: &[Arc<Value>]) -> Vec<String> {
+    Vec::from_iter(pods.iter().map(|pod| pod.string_at(&["metadata", "name"])))
+}
+
 /// The controller of the Shards of one API group.
 pub(super) struct Controller {
     connection: Connection,
     shards: Listing,
+    pods: Listing,
+    /// It reads from these watches, as controllers do, and asks the server only to write.
     changes: Changes,
 }
 
@@ -83,10 +105,11 @@ impl Controller {
             ))),
             ..Listing::all(Resource::pods())
         };
-        let watched = [Listing::all(resource.clone()), pods];
+        let watched = [Listing::all(resource.clone()), pods.clone()];
         Self {
             connection: connection.clone(),
             shards: Listing::all(resource),
+            pods,
             changes: Changes::of(connection, watched),
         }
     }
@@ -94,7 +117,7 @@ impl Controller {
     /// Reconciles after each change. Once the sender of `stop` is dropped, it ends between rounds.
     pub(super) async fn run(self, mut stop: watch::Receiver<()>) {
         loop {
-            for shard in self.shards().await {
+            for shard in self.shards() {
                 // One that fails is tried again in the next round, and holds up no other.
                 let _ = self.reconcile(&shard).await;
             }
@@ -110,7 +133,7 @@ impl Controller {
         self.keep_pods(shard, shard.spec.replicas).await?;
         let status = Status {
             // The current count is what exists, not a copy of what was asked for.
-            replicas: self.pods_of(shard).await?.len(),
+            replicas: self.pods_of(shard).len(),
             selector: shard.selector(),
         };
         self.write_status(shard, status).await
@@ -135,8 +158,7 @@ impl Controller {
     ) -> Result<(), ApiError> {
         let own = &shard.metadata;
         let address = |name: Option<&str>| path(&Resource::pods(), Some(&own.namespace), name);
-        let pods = self.labelled(shard, label).await?;
-        let found = Vec::from_iter(pods.iter().map(|pod| pod.string_at(&["metadata", "name"])));
+        let found = names(&self.labelled(shard, label));
         for name in found.iter().filter(|name| !wanted.contains(name)) {
             self.connection.delete(&address(Some(name))).await?;
         }
@@ -152,32 +174,28 @@ impl Controller {
             edit(&mut pod);
             self.connection.create(&address(None), &pod).await?;
         }
+        let is_done = |pods| {
+            let found = names(&with_label(pods, shard, label));
+            found.len() == wanted.len() && found.iter().all(|it| wanted.contains(it))
+        };
+        self.changes.catch_up(&self.pods, WATCH_LAG, is_done).await;
         Ok(())
     }
 
-    pub(super) async fn pods_of(&self, shard: &Shard) -> Result<Vec<Value>, ApiError> {
-        self.labelled(shard, &shard.identity()).await
+    pub(super) fn pods_of(&self, shard: &Shard) -> Vec<Arc<Value>> {
+        self.labelled(shard, &shard.identity())
     }
 
-    /// A pod that is being deleted is no replica any more, and is left out.
-    pub(super) async fn labelled(
-        &self,
-        shard: &Shard,
-        label: &str,
-    ) -> Result<Vec<Value>, ApiError> {
-        let pods = Listing::within(Resource::pods(), Some(&shard.metadata.namespace));
-        let selector = format!("{LABEL}={label}");
-        let query = [("labelSelector", &*selector)];
-        let listed = self.connection.list(&pods, &query, |pod| {
-            let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();
-            (!is_deleted).then(|| pod.clone())
-        });
-        Ok(listed.await?.items)
+    pub(super) fn labelled(&self, shard: &Shard, label: &str) -> Vec<Arc<Value>> {
+        with_label(self.changes.latest(&self.pods), shard, label)
     }
 
     /// It goes through `/status`, since a plain patch of status is ignored.
     pub(super) async fn write_status(&self, shard: &Shard, status: Status) -> Result<(), ApiError> {
         let (address, patch) = (self.address(shard) + "/status", json!({"status": status}));
+        if patch["status"] == shard.status {
+            return Ok(());
+        }
         self.connection.patch(&address, &patch).await.map(drop)
     }
 
@@ -186,11 +204,17 @@ impl Controller {
         path(&self.shards.resource, Some(namespace), Some(name))
     }
 
-    /// Empty if the list fails, so that it is tried again in the next round.
-    pub(super) async fn shards(&self) -> Vec<Shard> {
-        let decode = |shard: &Value| Shard::deserialize(shard).ok();
-        let listed = self.connection.list(&self.shards, &[], decode).await;
-        listed.map(|listed| listed.items).unwrap_or_default()
+    /// None until their pods are known too, or it would take those for gone.
+    pub(super) fn shards(&self) -> Vec<Shard> {
+        if !self.changes.has_listed_all() {
+            return Vec::new();
+        }
+        let shards = self.changes.latest(&self.shards);
+        Vec::from_iter(
+            shards
+                .iter()
+                .filter_map(|it| Shard::deserialize(&**it).ok()),
+        )
     }
 
     pub(super) async fn next_change(&self) {

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -90,7 +91,7 @@ async fn run(connection: Connection, group: String) {
         has_reset: false,
     });
     loop {
-        for shard in controller.shards().await {
+        for shard in controller.shards() {
             // One that fails is tried again in the next round.
             let _ = match &mut faulty {
                 Some(faulty) => faulty.reconcile(&shard).await,
@@ -111,7 +112,7 @@ struct Faulty<'a> {
     has_reset: bool,
 }
 
-fn is_ready(pod: &Value) -> bool {
+fn is_ready(pod: &Arc<Value>) -> bool {
     Stage::of(pod) == Some(Stage::Ready)
 }
 
@@ -153,7 +154,7 @@ impl Faulty<'_> {
     }
 
     async fn keep_pods(&self, shard: &Shard, known: Option<usize>) -> Result<(), ApiError> {
-        let (desired, pods) = (shard.spec.replicas, self.controller.pods_of(shard).await?);
+        let (desired, pods) = (shard.spec.replicas, self.controller.pods_of(shard));
         let is_news = known.is_some_and(|it| it != desired) || pods.is_empty();
         let count = match self.fault {
             Fault::ThreePods | Fault::CountsPods => desired.saturating_mul(3),
@@ -165,7 +166,9 @@ impl Faulty<'_> {
             Fault::OnlyOnChange if !is_news => return Ok(()),
             Fault::NeverReplaces if known == Some(desired) => return Ok(()),
             Fault::AsksItsPod | Fault::CallsItsPod if desired < pods.len() => {
-                return self.ask(shard, pods.last().unwrap_or(&Value::Null)).await;
+                return self
+                    .ask(shard, pods.last().map_or(&Value::Null, |it| it))
+                    .await;
             }
             _ => desired,
         };
@@ -220,13 +223,12 @@ impl Faulty<'_> {
             shard.identity() + "-other",
             shard.spec.replicas.saturating_mul(2),
         );
-        let present =
-            async || Ok::<_, ApiError>(self.controller.labelled(shard, &label).await?.len());
+        let present = self.controller.labelled(shard, &label).len();
         let count = match self.fault {
             Fault::Workers => workers,
             Fault::Coordinator => 1,
-            Fault::WorkersGrowOnly => workers.max(present().await?),
-            Fault::WorkersStay => match present().await? {
+            Fault::WorkersGrowOnly => workers.max(present),
+            Fault::WorkersStay => match present {
                 0 => workers,
                 // An evicted one comes back.
                 present => present.next_multiple_of(2),
@@ -242,7 +244,7 @@ impl Faulty<'_> {
     }
 
     async fn write_status(&self, shard: &Shard) -> Result<(), ApiError> {
-        let pods = self.controller.pods_of(shard).await?;
+        let pods = self.controller.pods_of(shard);
         let replicas = match self.fault {
             Fault::ThreePods => pods.len() / 3,
             Fault::CountsReady | Fault::CountsReadyLate => {

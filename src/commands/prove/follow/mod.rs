@@ -63,7 +63,8 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Makes it look again after each change to the object or to a pod beside it.
+    /// Makes it look again after each change to the object or to a pod beside it. It still asks
+    /// the server: a watch that lags would be taken for an operator that does.
     pub(super) fn watching(mut self) -> Self {
         let target = &self.target;
         let watched = [target.resource.clone(), Resource::pods()].map(|it| target.beside(it));

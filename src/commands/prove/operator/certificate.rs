@@ -99,7 +99,8 @@ impl<'a> OwnCertificate<'a> {
             given: Vec::new(),
             written_at: Cell::default(),
         };
-        own.given = own.read().await?;
+        let decode = |it: &Value| (name(it) == volume.secret).then(|| files_of(it))?;
+        own.given = own.connection.list(&secrets(), &[], decode).await?.items;
         Ok(own)
     }
 
@@ -110,7 +111,11 @@ impl<'a> OwnCertificate<'a> {
         let mut seen = self.given.clone();
         loop {
             changes.next(RESYNC).await;
-            let now = self.read().await?;
+            if !changes.has_listed_all() {
+                continue;
+            }
+            let now = changes.latest(&secrets());
+            let now = Vec::from_iter(now.iter().filter_map(|it| files_of(it)));
             if let Some(files) = now.iter().find(|it| !it.is_empty() && !seen.contains(it)) {
                 WebhookServer::replace_certificate(&self.folder, files)?;
                 self.written_at.set(Some(Instant::now()));
@@ -118,14 +123,10 @@ impl<'a> OwnCertificate<'a> {
             seen = now;
         }
     }
+}
 
-    async fn read(&self) -> Result<Vec<Files>, Error> {
-        let decode = |secret: &Value| {
-            let is_it = name(secret) == self.secret;
-            is_it.then(|| Files::deserialize(&secret["data"]).ok())?
-        };
-        Ok(self.connection.list(&secrets(), &[], decode).await?.items)
-    }
+fn files_of(secret: &Value) -> Option<Files> {
+    Files::deserialize(&secret["data"]).ok()
 }
 
 fn secrets() -> Listing {
