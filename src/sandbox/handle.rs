@@ -98,7 +98,16 @@ impl Sandbox {
     /// Install CRDs first: a running HPA controller takes 30 s to learn of a new one.
     pub(crate) async fn start_controllers(&mut self, names: &[&str]) -> Result<(), Error> {
         let names = names.iter().map(|&name| name.to_owned()).collect();
-        self.supervisor.ask(&Request::StartControllers(names)).await
+        self.supervisor
+            .ask(&Request::StartControllers {
+                names,
+                hpa_seconds: 1,
+            })
+            .await
+    }
+
+    pub(crate) async fn start_quota_controller(&mut self) -> Result<(), Error> {
+        self.supervisor.ask(&Request::StartQuotaController).await
     }
 
     pub(crate) async fn start_scheduler(&mut self) -> Result<(), Error> {

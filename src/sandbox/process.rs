@@ -9,6 +9,9 @@ use std::process::{Child, Command, Stdio};
 use super::{Error, failed_to};
 use crate::os;
 
+/// The variables that a server inherits.
+const GO_TUNING: [&str; 2] = ["GOGC", "GOMAXPROCS"];
+
 /// Killed when dropped: nothing that a sandbox holds is worth a graceful end.
 pub(super) struct Process {
     name: &'static str,
@@ -34,7 +37,11 @@ impl Process {
                 .current_dir(folder)
                 // Proxies, ETCD_* and in-cluster settings would all reach the server.
                 .env_clear()
-                .envs(std::env::var_os("GOGC").map(|percent| ("GOGC", percent)))
+                .envs(
+                    GO_TUNING
+                        .iter()
+                        .filter_map(|name| Some((name, std::env::var_os(name)?))),
+                )
                 .stdin(Stdio::null())
                 .stdout(output.try_clone()?)
                 .stderr(output)

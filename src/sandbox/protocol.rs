@@ -41,7 +41,13 @@ impl Access {
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Request {
     /// Starts the controller manager with these controllers, in place of any that runs.
-    StartControllers(Vec<String>),
+    StartControllers {
+        names: Vec<String>,
+        /// How often each HPA is synced.
+        hpa_seconds: u32,
+    },
+    /// Starts the quota controller in a process of its own.
+    StartQuotaController,
     /// Starts kube-scheduler, in place of any that runs.
     StartScheduler,
     StopApiServer,

@@ -25,6 +25,7 @@ const PORT_ATTEMPTS: usize = 4;
 pub(super) struct ControlPlane {
     scheduler: Option<Process>,
     controller_manager: Option<Process>,
+    quota_controller: Option<Process>,
     api_server: Option<Process>,
     etcd: Process,
     /// With its configuration.
@@ -84,6 +85,7 @@ impl ControlPlane {
         Ok(Self {
             scheduler: None,
             controller_manager: None,
+            quota_controller: None,
             api_server: None,
             etcd: Process::start("etcd", &programs.etcd, &flags, folder.path())?,
             gateway: None,
@@ -143,17 +145,28 @@ impl ControlPlane {
         self.api_server = None;
     }
 
-    pub(super) fn start_controllers(&mut self, controllers: &[String]) -> Result<(), Error> {
+    pub(super) fn start_controllers(
+        &mut self,
+        controllers: &[String],
+        hpa_seconds: u32,
+    ) -> Result<(), Error> {
         self.controller_manager = None;
         // Without the initialization period, the HPA would not believe a new pod's CPU at once.
         let flags = format!(
-            "--horizontal-pod-autoscaler-sync-period=1s
+            "--horizontal-pod-autoscaler-sync-period={hpa_seconds}s
              --horizontal-pod-autoscaler-cpu-initialization-period=0s
              --controllers={}",
             controllers.join(",")
         );
         let program = self.programs.controller_manager.as_deref();
         self.controller_manager = Some(self.start_client(CONTROLLER_MANAGER, program, &flags)?);
+        Ok(())
+    }
+
+    pub(super) fn start_quota_controller(&mut self) -> Result<(), Error> {
+        let program = self.programs.controller_manager.as_deref();
+        let started = self.start_client("quota-controller", program, "--controllers=resourcequota");
+        self.quota_controller = Some(started?);
         Ok(())
     }
 
@@ -186,6 +199,7 @@ impl ControlPlane {
         self.etcd.check_running()?;
         (self.api_server.iter_mut())
             .chain(&mut self.controller_manager)
+            .chain(&mut self.quota_controller)
             .chain(&mut self.scheduler)
             .try_for_each(Process::check_running)
     }

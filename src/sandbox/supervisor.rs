@@ -59,7 +59,10 @@ async fn serve(
 
 async fn obey(plane: &mut ControlPlane, request: Request) -> Result<(), Error> {
     match request {
-        Request::StartControllers(controllers) => plane.start_controllers(&controllers),
+        Request::StartControllers { names, hpa_seconds } => {
+            plane.start_controllers(&names, hpa_seconds)
+        }
+        Request::StartQuotaController => plane.start_quota_controller(),
         Request::StartScheduler => plane.start_scheduler(),
         Request::StopApiServer => {
             plane.stop_api_server();

@@ -32,7 +32,7 @@ pub fn plane(release: Option<&'static str>) -> &'static Plane {
     OLD.get_or_init(|| {
         Plane::start(Options {
             kubernetes_version: release,
-            controllers: false,
+            ..Options::default()
         })
     })
 }

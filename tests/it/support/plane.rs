@@ -28,7 +28,8 @@ pub const DEADLINE: Duration = Duration::from_secs(180);
 pub struct Options {
     /// Such as "1.30".
     pub kubernetes_version: Option<&'static str>,
-    pub controllers: bool,
+    /// How often its controller manager syncs each HPA. With `None` it starts with no such manager.
+    pub hpa_seconds: Option<u32>,
 }
 
 /// It has no metrics API, no garbage collector and no namespace controller.
@@ -38,6 +39,7 @@ pub struct Plane {
     kubeconfig: PathBuf,
     server: String,
     token: String,
+    hpa_seconds: u32,
     http: reqwest::Client,
 }
 
@@ -47,7 +49,8 @@ impl Plane {
         static SHARED: OnceLock<Plane> = OnceLock::new();
         SHARED.get_or_init(|| {
             Plane::start(Options {
-                controllers: true,
+                // Its many HPAs stay to the end, and each sync takes the cores' time.
+                hpa_seconds: Some(5),
                 ..Options::default()
             })
         })
@@ -79,9 +82,10 @@ impl Plane {
             kubeconfig: text("kubeconfig").into(),
             server: text("server"),
             token: text("token"),
+            hpa_seconds: options.hpa_seconds.unwrap_or(1),
             http: http.build().unwrap(),
         };
-        if options.controllers {
+        if options.hpa_seconds.is_some() {
             plane.restart_controllers();
         }
         plane
@@ -144,7 +148,7 @@ impl Plane {
 
     /// In place of the usual ones.
     pub fn start_controllers(&self, names: &[&str]) {
-        self.ask(&json!({"start-controllers": names}));
+        self.ask(&json!({"start-controllers": {"names": names, "hpa_seconds": self.hpa_seconds}}));
     }
 
     pub fn start_scheduler(&self) {

@@ -46,30 +46,26 @@ impl Copy {
         let waiting = "/api/v1/pods?limit=1&fieldSelector=status.phase=Pending,spec.nodeName!=";
         let is_empty = |list: &Value| list.items_at(&["items"]).is_empty();
         sandbox::wait_for(connection, "the copied pods to run", waiting, is_empty).await?;
-        let controllers = CONTROLLERS.into_iter().chain([
-            "resourcequota",
-            "replicationcontroller",
-            "ephemeral-volume",
-        ]);
-        sandbox
-            .start_controllers(&Vec::from_iter(controllers))
-            .await?;
+        let mut controllers = Vec::from(CONTROLLERS);
+        controllers.extend(["replicationcontroller", "ephemeral-volume"]);
+        if self.each(ApiKind::QUOTA.kind).next().is_some() {
+            // It may miss a pod that is made while it starts, and counts again only after 5 minutes.
+            sandbox.start_quota_controller().await?;
+            let has_counted =
+                |it: &Value| it["status"]["used"].is_object() || it["spec"]["hard"].is_null();
+            wait_for_each(connection, ApiKind::QUOTA, has_counted).await?;
+        } else {
+            controllers.push("resourcequota");
+        }
+        sandbox.start_controllers(&controllers).await?;
         if self.has_nodes() {
             sandbox.start_scheduler().await?;
         }
-        for (kind, field) in [
-            (ApiKind::QUOTA, "used"),
-            (ApiKind::PDB, "observedGeneration"),
-        ] {
-            let has_counted = |it: &&Value| {
-                it.at(&["status", field]).is_some()
-                    || it["spec"]["hard"].is_null() && kind == ApiKind::QUOTA
-                    || it.condition("DisruptionAllowed").is_some()
-            };
-            let all = path(&kind.resource(), None, None);
-            let is_done = |list: &Value| list.items_at(&["items"]).iter().all(has_counted);
-            sandbox::wait_for(connection, "the controllers to count", &all, is_done).await?;
-        }
+        wait_for_each(connection, ApiKind::PDB, |it| {
+            it.at(&["status", "observedGeneration"]).is_some()
+                || it.condition("DisruptionAllowed").is_some()
+        })
+        .await?;
         let autoscalers = self
             .objects
             .get(&Stage::Autoscalers)
@@ -81,6 +77,18 @@ impl Copy {
         }
         Ok((kubelet, refusals))
     }
+}
+
+async fn wait_for_each(
+    connection: &Connection,
+    kind: ApiKind,
+    has_counted: impl Fn(&Value) -> bool,
+) -> Result<(), sandbox::Error> {
+    let all = path(&kind.resource(), None, None);
+    let is_done = |list: &Value| list.items_at(&["items"]).into_iter().all(&has_counted);
+    sandbox::wait_for(connection, "the controllers to count", &all, is_done)
+        .await
+        .map(drop)
 }
 
 async fn create_all(
