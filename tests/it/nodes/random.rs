@@ -181,7 +181,16 @@ impl Tally {
 fn a_real_drain_hangs_or_leaves_workloads_short_as_was_foreseen() {
     let (mut random, tree, mut tally) = (Random::seeded(), Tree::new(), Tally::default());
     let cases = random::cases(8);
-    for number in 0..cases {
+    let is_varied = |tally: &Tally| {
+        ["hung", "ended short", "ended whole"]
+            .iter()
+            .all(|it| tally.of(it) > 0)
+    };
+    // Where the scheduler puts the pods decides each fate, so a short run may have to go on.
+    for number in 0..cases.max(60) {
+        if number >= cases && is_varied(&tally) {
+            break;
+        }
         let (stage, nodes, documents) = case(&mut random, &format!("drain-{number}"));
         let mut pods = stage.settle();
         pods.retain(|it| it["spec"]["nodeName"].is_string());
@@ -257,9 +266,8 @@ fn a_real_drain_hangs_or_leaves_workloads_short_as_was_foreseen() {
         }
     }
     println!("{:#?}", tally.0);
-    assert!(tally.of("hung") + tally.of("ended short") > 0);
+    assert!(is_varied(&tally));
     if cases >= 100 {
-        assert!(tally.of("hung") > 0 && tally.of("ended whole") > 0);
         assert!(tally.of("hung, called failing") * 10 >= tally.of("hung") * 9);
         assert!(tally.of("short, named") * 10 >= tally.of("short") * 9);
     }

@@ -136,9 +136,15 @@ impl Case {
         }
     }
 
-    /// Puts the documents into the cluster, with a stand-in for a mutating webhook among them.
+    /// Its CRDs, and the other documents.
+    fn parts(&self) -> (Vec<Value>, Vec<Value>) {
+        let all = parse(&self.documents).into_iter();
+        all.partition(|it| it["kind"] == "CustomResourceDefinition")
+    }
+
+    /// Puts the latter into the cluster, with a stand-in for a mutating webhook among them.
     fn install(&self) -> Vec<Value> {
-        let mut documents = parse(&self.documents);
+        let (_, mut documents) = self.parts();
         let is_mutating =
             |document: &&mut Value| document["kind"] == "MutatingWebhookConfiguration";
         let mutating = documents.iter_mut().find(is_mutating).map(|configuration| {
@@ -215,15 +221,14 @@ fn each_example_with_an_operator_fires_and_its_fix_is_silent() {
 fn each_example_in_a_cluster_fires_and_its_fix_is_silent() {
     let cases = cases(false);
     LazyLock::force(&PLANE);
-    // The API server holds the first object of each new CRD for two seconds.
-    let installed: Vec<Vec<Value>> = std::thread::scope(|scope| {
-        let installing = Vec::from_iter(cases.iter().map(|case| scope.spawn(|| case.install())));
-        installing
-            .into_iter()
-            .map(|thread| thread.join().unwrap())
-            .collect()
+    // The API server holds the first object of a new CRD for two seconds, so all come at once.
+    std::thread::scope(|scope| {
+        for case in &cases {
+            scope.spawn(|| PLANE.install(&case.parts().0));
+        }
     });
-    for (case, documents) in cases.iter().zip(installed) {
-        case.judge(&case.run_on_the_cluster(&documents));
+    // Each is judged while its objects are new: after half a minute, more is found.
+    for case in &cases {
+        case.judge(&case.run_on_the_cluster(&case.install()));
     }
 }
