@@ -108,16 +108,14 @@ fn deny_refuses_exactly_the_corpus_crds_that_are_broken_or_drop_their_selector()
     }
     assert!(!faulty.is_empty());
     let doors = [OLDEST, NEWEST].map(|release| Door::denying(plane(release), "corpus", &[]));
-    for (number, (file, crds)) in faulty.into_iter().enumerate() {
+    for (file, crds) in faulty {
         let documents = read_with_kubectl(corpus.join(file));
         for (name, versions) in crds {
             let is_it = |found: &&Value| {
                 found["kind"] == "CustomResourceDefinition" && found["metadata"]["name"] == name
             };
-            let crd = pared_down(documents.iter().find(is_it).expect(name).clone());
-            // Of the sound ones, the oldest release gets a sample.
-            let is_spared = versions.is_empty() && number % 4 != 0;
-            for door in &doors[usize::from(is_spared)..] {
+            let crd = without_rules(documents.iter().find(is_it).expect(name).clone());
+            for door in &doors {
                 let refusal = door.refusal(&crd).unwrap_or_default();
                 let named = refusal.split(" version ").skip(1);
                 let named: BTreeSet<&str> = named.filter_map(|f| f.split(':').next()).collect();
@@ -138,18 +136,14 @@ fn read_with_kubectl(file: PathBuf) -> Vec<Value> {
 }
 
 /// A CRD's own CEL rules may need a newer server, which would refuse it before any policy runs.
-/// Its descriptions would take most of the server's time.
-fn pared_down(mut node: Value) -> Value {
+fn without_rules(mut node: Value) -> Value {
     match &mut node {
         Value::Object(fields) => {
             fields.remove("x-kubernetes-validations");
-            if fields.get("type").is_some_and(Value::is_string) {
-                fields.remove("description");
-            }
-            (fields.values_mut()).for_each(|value| *value = pared_down(value.take()));
+            (fields.values_mut()).for_each(|value| *value = without_rules(value.take()));
         }
         Value::Array(items) => {
-            (items.iter_mut()).for_each(|value| *value = pared_down(value.take()));
+            (items.iter_mut()).for_each(|value| *value = without_rules(value.take()));
         }
         _ => {}
     }
