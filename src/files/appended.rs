@@ -71,9 +71,7 @@ impl Part {
 pub(super) fn objects(text: &[u8]) -> Vec<Range<usize>> {
     let (mut parts, mut part) = (Vec::new(), Part::default());
     let (mut start, mut position) = (0, 0);
-    let ends = memchr::memchr_iter(b'\n', text).map(|newline| newline + 1);
-    for end in ends.chain((!text.ends_with(b"\n") && !text.is_empty()).then_some(text.len())) {
-        let whole = text.get(position..end).unwrap_or_default();
+    for whole in text.split_inclusive(|&byte| byte == b'\n') {
         let line = whole.strip_prefix(MARK).unwrap_or(whole);
         let is_at_the_top = !matches!(line, [b' ' | b'\t' | b'\r' | b'\n' | b'#' | b'-', ..]);
         // A byte order mark starts a file that was joined on.
@@ -84,7 +82,7 @@ pub(super) fn objects(text: &[u8]) -> Vec<Range<usize>> {
                 part.takes(line);
             }
         }
-        position = end;
+        position += whole.len();
     }
     parts.push(start..text.len());
     parts

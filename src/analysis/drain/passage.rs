@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
-use serde::Serialize;
-
 use hashbrown::HashMap;
+use serde::Serialize;
 
 use super::budgets::Allowing;
 use super::{Drains, HookHold};
@@ -230,19 +229,15 @@ impl<'a> Drains<'a> {
         host: Option<&Host<'_>>,
     ) -> Passage<'a> {
         let (cx, stays) = (self.cx, pod.outlasts_a_drain());
-        let pdbs = Vec::from_iter(self.budgets.of(pod).iter().map(|&it| &self.budgets.all[it]));
-        let here = || {
-            self.budgets
-                .of(pod)
-                .first()
-                .and_then(|it| ready_here.get(it))
-                .map_or(0, |it| *it)
-        };
+        let numbers = self.budgets.of(pod);
+        let pdbs = Vec::from_iter(numbers.iter().map(|&it| &self.budgets.all[it]));
+        let here = numbers.first().and_then(|it| ready_here.get(it));
+        let here = here.copied().unwrap_or(0);
         let unread_pdbs = self.budgets.unread(cx, pod);
         let hook = (!stays).then(|| self.hooks.on(cx, pod)).flatten();
         let stuck = self.stuck(pod, host).filter(|_| !stays);
-        let of_pdbs = (!stays && !pod.meta.deleting)
-            .then(|| by_pdbs(pod, here(), &pdbs, unread_pdbs.as_ref()));
+        let of_pdbs =
+            (!stays && !pod.meta.deleting).then(|| by_pdbs(pod, here, &pdbs, unread_pdbs.as_ref()));
         let is_refused_by_pdb = matches!(of_pdbs, Some((EvictionOutcome::Refused, _)));
         let of_pdbs = match cx.eviction_probe(pod) {
             Some(EvictionProbe::HeldByPdb(words)) if !is_refused_by_pdb => Some((
