@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use crate::analysis::crd::{Copies, CopiesKey, CopyIndex, Definition};
 use crate::analysis::model::{
     ApiKind, ClusterFacts, Crd, FileIndex, Filter, GroupKind, Index, Inventory, Marker, Meta, Name,
-    Object, Reference, Resource, Selector, Unread, Version,
+    Object, Reference, Resource, Selector, SourceMap, Unread, Version, reading_order,
 };
 
 /// No more variants of one object than this are searched through.
@@ -63,6 +63,9 @@ pub(crate) struct Lookup<'a> {
     in_fragments: HashSet<&'a str>,
     /// The kinds of which a dump has objects, by namespace.
     saved: HashSet<(&'a str, Option<&'a str>)>,
+    /// The places of the manifests that have a field which every release refuses.
+    refused: HashSet<(&'a str, usize, usize)>,
+    pub(super) renderings: HashMap<&'a str, &'a SourceMap>,
 }
 
 impl<'a> Lookup<'a> {
@@ -80,6 +83,15 @@ impl<'a> Lookup<'a> {
         Self {
             inventory,
             definitions,
+            refused: (inventory.defective.iter())
+                .filter(|it| it.has_refused_field())
+                .filter_map(|it| reading_order(&it.meta.at))
+                .collect(),
+            renderings: inventory
+                .renderings
+                .iter()
+                .map(|it| (&*it.rendering, it))
+                .collect(),
             copies: CopyIndex::new(definitions),
             variants: FileIndex::new(in_files.map(named)),
             objects,
@@ -123,6 +135,12 @@ impl<'a> Lookup<'a> {
     /// Which copies those are.
     pub(crate) fn copies_key(&self, kind: &GroupKind, user: &Meta) -> Option<CopiesKey<'a>> {
         Some(self.copies.of(kind, user)?.0)
+    }
+
+    /// Whether it is a manifest that is refused for a field, so that what it lacks may stand there.
+    pub(crate) fn is_refused(&self, meta: &Meta) -> bool {
+        let refused: &HashSet<(&str, usize, usize)> = &self.refused;
+        reading_order(&meta.at).is_some_and(|at| refused.contains(&at))
     }
 
     pub(super) fn has_fragment(&self, crd: &str) -> bool {

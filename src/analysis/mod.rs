@@ -22,6 +22,7 @@ pub(crate) mod placement;
 pub(crate) mod report;
 pub(crate) mod rules;
 pub(crate) mod saved;
+pub(crate) mod validation;
 pub(crate) mod vpa;
 pub(crate) mod workload;
 

@@ -15,7 +15,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> CommandResult {
-    let reporter = args.reporting.load(args.manifests.first())?;
+    let mut reporter = args.reporting.load(args.manifests.first())?;
+    args.repository.apply(&mut reporter.judge);
     let (
         config,
         Args {

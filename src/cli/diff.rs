@@ -33,6 +33,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> CommandResult {
     let mut judge = args.strictness.apply(args.judging.load(Some(&args.after))?);
     judge.style.verbose |= matches!(args.output, Listing::Wide);
+    args.repository.apply(&mut judge);
     let (config, release_name) = (&judge.config, args.release_name.as_deref());
     let input = |path| {
         let input = args.excluding.input(vec![path], config);

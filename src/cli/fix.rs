@@ -1,7 +1,7 @@
 //! `scalecheck fix`
 
 use super::exit::CommandResult;
-use super::flags::{Excluding, Judging, Paths, Strictness};
+use super::flags::{Excluding, Judging, Paths, Repository, Strictness};
 use crate::commands::fix;
 
 #[derive(clap::Args)]
@@ -11,11 +11,13 @@ pub(super) struct Args {
     /// Apply the fixes to the files
     #[arg(long)]
     write: bool,
-    /// Also make the fixes that change behaviour: adding `status: {}`, or a field to a schema or a Go type
+    /// Also make the fixes that change behaviour: adding `status: {}` or a field, taking a pinned count out, relaxing a PDB
     #[arg(long = "unsafe")]
     allow_unsafe: bool,
     #[command(flatten)]
     excluding: Excluding,
+    #[command(flatten)]
+    repository: Repository,
     #[command(flatten)]
     judging: Judging,
     #[command(flatten)]
@@ -23,12 +25,14 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> CommandResult {
-    let judge = args
+    let mut judge = args
         .strictness
         .apply(args.judging.load(args.paths.first())?);
+    args.repository.apply(&mut judge);
     let input = args
         .excluding
         .input(args.paths.or_this_folder(), &judge.config)?;
+    let input = args.repository.complete(input, None, &judge.config);
     let options = fix::Options {
         write: args.write,
         allow_unsafe: args.allow_unsafe,

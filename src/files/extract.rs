@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::wants::Wants;
 use super::yaml::Cursor;
-use super::{Source, kindless};
-use crate::analysis;
+use super::{Source, kindless, remote};
 use crate::analysis::decode::{self, CrdError, Node, Shape, TypeMeta};
 use crate::analysis::model::{
     Fragment, GroupKind, Inventory, Item, NotChecked, Problem, Unrendered,
 };
+use crate::analysis::{self, validation};
 
 /// The objects of a document: itself, or the members of a list or an OpenShift Template.
 pub(crate) fn objects_in(root: Cursor<'_>) -> Vec<(Cursor<'_>, Option<TypeMeta>)> {
@@ -97,6 +97,19 @@ impl Found {
         self.unrendered += other.unrendered;
     }
 
+    /// Adds what is wrong within a manifest, and what it turns on in a chart that is elsewhere.
+    fn add_manifest(&mut self, node: Cursor<'_>) {
+        let (origin, defective) = (node.origin(), validation::validate(node, node.origin()));
+        self.items
+            .extend(defective.map(|it| Item::Defective(it.into())));
+        if origin.purpose().has_own_consumers() {
+            for (counts, gap) in remote::of_release(node, origin.file_name().unwrap_or_default()) {
+                self.unrendered += counts;
+                self.not_checked.push(gap);
+            }
+        }
+    }
+
     /// About how much memory it takes.
     pub(super) fn footprint(&self) -> usize {
         const MESSAGE: usize = 1024;
@@ -150,6 +163,9 @@ pub(super) fn extract(
 ) -> bool {
     let mut more = false;
     for (node, of) in objects {
+        if wants.first && !wants.is_of_dump && node.origin().purpose().is_judged() {
+            found.add_manifest(node);
+        }
         match of {
             Some(of) if decode::is_definition(&of) => more |= !definition(node, &of, wants, found),
             Some(_) if !node.origin().purpose().is_judged() => {}

@@ -16,6 +16,13 @@ const BUILD_FILES: [&str; 7] = [
     "build.gradle.kts",
     "setup.py",
 ];
+/// One with any of these has the source of a program, in whatever language.
+const OF_ANY_PROGRAM: [&str; 4] = [
+    "Dockerfile",
+    "Containerfile",
+    "package.json",
+    "pyproject.toml",
+];
 /// These are test data in any repository. Names are compared without `-`, `_` and `.`.
 const TEST_DATA: [&str; 7] = [
     "testdata",
@@ -103,6 +110,8 @@ fn holds_applications(name: &str) -> bool {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Layout {
     is_source: bool,
+    /// Whether it is in a source tree, or below a folder that builds a program in another way.
+    pub(super) has_code: bool,
     /// Whether its folders are applications: `deploy`, or `deploy/prod`.
     has_applications: bool,
     /// For a site, which may have its own deployment in it: the purpose of the folder above.
@@ -113,10 +122,14 @@ pub(super) struct Layout {
 impl Layout {
     /// Whoever names a folder wants it judged, whatever it is called.
     pub(super) fn at_start(folder: &Path) -> Self {
-        let has_build_file =
-            |folder: &Path| BUILD_FILES.iter().any(|name| folder.join(name).exists());
+        let has_any = |names: &[&str]| {
+            within_repository(folder)
+                .any(|folder| names.iter().any(|name| folder.join(name).exists()))
+        };
+        let is_source = has_any(&BUILD_FILES);
         Self {
-            is_source: within_repository(folder).any(has_build_file),
+            is_source,
+            has_code: is_source || has_any(&OF_ANY_PROGRAM),
             has_applications: holds_applications(
                 &folder.file_name().unwrap_or_default().to_string_lossy(),
             ),
@@ -128,14 +141,18 @@ impl Layout {
     pub(super) fn listing<'n>(
         self,
         folder: &Path,
-        mut names: impl Iterator<Item = &'n OsStr>,
+        mut names: impl Iterator<Item = &'n OsStr> + Clone,
     ) -> Self {
         let shows_source = |name: &OsStr| {
             BUILD_FILES.iter().any(|known| name == *known)
                 || name == "config" && folder.join("config/crd/bases").is_dir()
         };
+        let is_source = self.is_source || names.clone().any(shows_source);
         Self {
-            is_source: self.is_source || names.any(shows_source),
+            is_source,
+            has_code: is_source
+                || self.has_code
+                || names.any(|name| OF_ANY_PROGRAM.iter().any(|it| name == *it)),
             ..self
         }
     }
@@ -155,6 +172,7 @@ impl Layout {
         );
         let within = |purpose| Self {
             is_source: self.is_source,
+            has_code: self.has_code,
             has_applications: holds_applications(&name)
                 || self.has_applications && is_environment(&name),
             around_site: None,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,11 +10,13 @@ use rayon::prelude::*;
 
 use super::document::{Document, ReadState, Reading};
 use super::extract::{self, Found};
-use super::sniff::{self, Contents};
+use super::sniff::{self, Contents, Names};
 use super::text::ReadError;
 use super::wants::{Had, Wants};
 use super::yaml::Offset;
-use super::{Limit, Source, Sources, kustomize, markers, template, test_data, text};
+use super::{
+    Limit, Source, Sources, kustomize, markers, operands, remote, template, test_data, text,
+};
 use crate::analysis::decode::well_known_crd;
 use crate::analysis::model::{
     Crd, FileCounts, GroupKind, Inventory, Item, Problem, Purpose, WellKnown,
@@ -37,6 +40,8 @@ struct Progress<'s> {
     concerns_scaling: bool,
     /// Whether it may have a CRD.
     may_define: bool,
+    /// Whether it may have an object of which an operator makes a workload.
+    has_operands: bool,
 }
 
 struct Deferred {
@@ -101,12 +106,22 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     inventory
         .not_checked
         .extend(sources.not_checked.iter().cloned());
+    let templates = sources.templates.par_iter().map(template::of_other_ending);
+    extract::add_all(templates.collect::<Vec<_>>().into_iter(), &mut inventory);
+    let with_operands = files.iter().filter(|it| it.has_operands);
+    inventory.units_with_operands = with_operands
+        .filter_map(|it| Some(it.source.unit()?.into()))
+        .collect();
+    inventory.has_packages = sources.found.iter().any(|it| {
+        let name = Path::new(&*it.name);
+        name.ends_with("Chart.yaml") || kustomize::is_kustomization(name)
+    });
     count_files(&files, sources.found.len(), &mut inventory);
     let defined = defined_kinds(&inventory);
     inventory.crds.retain(|crd| {
         crd.meta.origin.purpose() != Purpose::WellKnown || !defined.contains(&crd.kind)
     });
-    if !inventory.autoscalers.is_empty() {
+    if !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty() {
         inventory.builds = kustomize::Kustomizations::read(&sources.found).builds(&sources.found);
     }
     inventory
@@ -252,6 +267,7 @@ impl<'s> Progress<'s> {
             is_template: None,
             concerns_scaling: false,
             may_define: false,
+            has_operands: false,
         }
     }
 
@@ -300,6 +316,9 @@ impl<'s> Progress<'s> {
             self.size = bytes.len();
             self.deferred = documents(bytes)?;
             self.may_define = self.deferred.iter().any(|it| it.contents.defines.is_some());
+            self.has_operands = self.deferred.iter().any(|it| {
+                matches!(&it.contents.kinds, Names::Among(kinds) if kinds.iter().any(|it| operands::may_make_workloads(it)))
+            });
             round
                 .kept
                 .fetch_add(self.deferred.len() * DEFERRED, Ordering::Relaxed);
@@ -318,7 +337,10 @@ impl<'s> Progress<'s> {
             if round.stage == Stage::First {
                 self.concerns_scaling |= is_wanted || document.contents.defines.is_some();
             }
-            if is_wanted {
+            if is_wanted
+                || round.stage == Stage::First
+                    && remote::may_be_in(&document.contents, text.as_bytes())
+            {
                 lines += text::count_lines(
                     bytes
                         .get(position..document.bytes.start)

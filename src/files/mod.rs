@@ -14,6 +14,8 @@ mod layout;
 mod limit;
 mod load;
 mod markers;
+mod operands;
+mod remote;
 mod render;
 pub(crate) mod saved_report;
 mod sniff;

@@ -28,6 +28,8 @@ pub(crate) struct Source {
 #[derive(Debug)]
 enum Content {
     File(PathBuf),
+    /// A file with a text that has yet to be written.
+    Edited(PathBuf, Vec<u8>),
     /// A rendering, or a stream that has been read to its end.
     Memory(Vec<u8>),
     /// Standard input or a pipe that has yet to be read. It can be read only once.
@@ -41,6 +43,22 @@ impl Source {
 
     pub(super) fn walked(file: Entry, purpose: Purpose) -> Self {
         Self::on_disk(&file.shown, file.real, false, purpose)
+            .where_no_code_is(!file.layout.has_code)
+    }
+
+    pub(super) fn where_no_code_is(mut self, has_no_code: bool) -> Self {
+        if let Origin::File(file) | Origin::Rendering(file) = &mut self.origin {
+            Arc::make_mut(file).has_no_code = has_no_code;
+        }
+        self
+    }
+
+    pub(super) fn has_no_code(&self) -> bool {
+        self.origin.file().is_some_and(|file| file.has_no_code)
+    }
+
+    pub(super) fn unit(&self) -> Option<&str> {
+        self.origin.unit()
     }
 
     fn on_disk(shown: &Path, path: PathBuf, named: bool, purpose: Purpose) -> Self {
@@ -150,7 +168,7 @@ impl Source {
         self.origin.file().is_some_and(|file| file.is_dump)
     }
 
-    pub(super) fn is_rendering(&self) -> bool {
+    pub(crate) fn is_rendering(&self) -> bool {
         self.origin.is_rendering()
     }
 
@@ -166,6 +184,14 @@ impl Source {
             true => self.path()?.canonicalize().ok().map(Cow::Owned),
             false => self.path().map(Cow::Borrowed),
         }
+    }
+
+    /// From now on it reads as this text.
+    pub(crate) fn edit(&mut self, text: String) {
+        self.content = match self.path() {
+            Some(path) => Content::Edited(path.to_owned(), text.into_bytes()),
+            None => Content::Memory(text.into_bytes()),
+        };
     }
 
     /// Its whole text.
@@ -191,14 +217,14 @@ impl Source {
     /// Where it is on disk, if it is a regular file.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.content {
-            Content::File(path) => Some(path),
+            Content::File(path) | Content::Edited(path, _) => Some(path),
             Content::Memory(_) | Content::Stream(_) => None,
         }
     }
 
     pub(super) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &self.content {
-            Content::Memory(bytes) => Box::new(bytes.as_slice()),
+            Content::Memory(bytes) | Content::Edited(_, bytes) => Box::new(bytes.as_slice()),
             Content::Stream(path) if is_stdin(path) => Box::new(io::stdin().lock()),
             Content::File(path) | Content::Stream(path) => Box::new(File::open(path)?),
         })
@@ -219,7 +245,7 @@ impl Source {
         buffer: &'b mut Vec<u8>,
     ) -> Result<Option<&'b [u8]>, ReadError> {
         let mut file = match &self.content {
-            Content::Memory(bytes) => return Ok(Some(bytes)),
+            Content::Memory(bytes) | Content::Edited(_, bytes) => return Ok(Some(bytes)),
             Content::Stream(_) => {
                 buffer.clear();
                 text::read_bounded(self.open()?, buffer)?;

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::remote::Unseen;
 use super::render::{self, Release, Rendered};
 use super::source::is_stdin;
-use super::{Excludes, Rendering, Source, markers, test_data, walk};
+use super::{Excludes, Rendering, Source, markers, template, test_data, walk};
 use crate::analysis::model::{NotChecked, Problem, Purpose, SourceMap, Unrendered};
 use crate::os;
 
@@ -28,6 +29,8 @@ pub(crate) struct Sources {
     pub(crate) found: Vec<Source>,
     /// Go and Rust.
     pub(crate) code: Vec<Source>,
+    /// Files with an ending such as `.tmpl`, which are only counted.
+    pub(super) templates: Vec<Source>,
     /// The paths that were given. The code of their CRDs may lie above them.
     pub(super) given: Vec<PathBuf>,
     pub(crate) problems: Vec<Problem>,
@@ -76,6 +79,7 @@ impl Sources {
             sources.add(path, Some(&Excludes::default()), |_| Purpose::Reference);
         }
         sources.code.clear();
+        sources.templates.clear();
         sources
             .found
             .iter_mut()
@@ -90,6 +94,7 @@ impl Sources {
                 .sort_by_key(|it| it.purpose() == Purpose::TestData);
             drop_repeats(&mut sources.found);
             drop_repeats(&mut sources.code);
+            drop_repeats(&mut sources.templates);
         }
         test_data::take_back_resources(&mut sources.found);
         let rendered = input.renderings.iter().map(Rendering::input);
@@ -144,24 +149,40 @@ impl Sources {
     }
 
     fn add_file(&mut self, file: Source) {
-        match markers::is_code(Path::new(&*file.name)) {
-            true => self.code.push(file),
-            false => self.found.push(file),
+        match Path::new(&*file.name) {
+            name if markers::is_code(name) => self.code.push(file),
+            name if template::has_template_ending(name) && !file.named => self.templates.push(file),
+            _ => self.found.push(file),
         }
+    }
+
+    pub(super) fn add_unseen(&mut self, (counts, gap): Unseen) {
+        self.unrendered += counts;
+        self.not_checked.push(gap);
     }
 
     pub(super) fn add_rendered(&mut self, rendered: Rendered, named: bool) {
         let Rendered {
-            map,
+            mut map,
             output,
             namespace,
         } = rendered;
-        self.found.push(Source::rendered(
-            &map.rendering,
-            output,
-            namespace.as_deref(),
-            named,
-        ));
+        // Each rendering is a cluster of its own, and is known by its name.
+        let name = map.rendering.clone();
+        for number in 2.. {
+            if self
+                .renderings
+                .iter()
+                .all(|it| it.rendering != map.rendering)
+            {
+                break;
+            }
+            map.rendering = format!("{name} #{number}").into();
+        }
+        let head = self.found.iter().find(|it| it.name == map.head);
+        let has_no_code = !named && head.is_some_and(Source::has_no_code);
+        let source = Source::rendered(&map.rendering, output, namespace.as_deref(), named);
+        self.found.push(source.where_no_code_is(has_no_code));
         self.renderings.push(map);
     }
 

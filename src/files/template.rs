@@ -1,5 +1,6 @@
 //! Unrendered templates, which are no bad input and cannot be judged.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use memchr::memmem;
@@ -8,13 +9,15 @@ use regex::{Captures, Regex};
 use super::extract::{Found, fragment};
 use super::yaml::{self, Detail, Offset, YamlError};
 use super::{Source, sniff, text};
-use crate::analysis::consumers;
-use crate::analysis::model::{Fragment, NotChecked, Unrendered};
+use crate::analysis::model::{ApiKind, CRD_KIND, Fragment, NotChecked, Unrendered};
+use crate::analysis::validation;
 
 /// Those of Go templates and of Jinja.
 const OPENINGS: [&str; 3] = ["{{", "{%", "{#"];
 const HOW_TO_RENDER: &str =
     "an unrendered template; render it first, with `--render` or `scalecheck check --helm CHART`";
+const HOW_TO_FILL_IN: &str =
+    "a template of no chart; fill it in, and pipe the result to `scalecheck check -f -`";
 
 /// Whether an action stands at the start of a line, where it keeps the document from parsing. Such
 /// an action may switch whole documents on and off, so nothing in its file can be taken as it stands.
@@ -37,37 +40,76 @@ pub(super) fn explains(text: &str, error: &YamlError) -> bool {
             .is_none_or(|other| other.is_past(error))
 }
 
-/// A template that declares scale gets an `unknown` row. Any other is listed as not checked.
+/// A template that declares scale gets an `unknown` row. Any other is listed as not checked, if
+/// it was named or may make a CRD, an autoscaler or a PDB.
 pub(super) fn unjudged(source: &Source, text: &str, offset: Offset) -> Found {
     if !source.purpose().has_own_consumers() {
         return Found::default();
     }
     let fragments = fragments(source, text, offset);
+    let is_in_a_chart = source.path().is_some_and(|path| {
+        let mut folders = path.ancestors().filter(|it| it.ends_with("templates"));
+        folders.any(|it| it.with_file_name("Chart.yaml").is_file())
+    });
+    let mut unrendered = consumers_in(text);
+    unrendered.in_charts = if is_in_a_chart { unrendered.total() } else { 0 };
+    let hides = unrendered.total() > 0 || source.named || kinds_in(text).any(|it| it == CRD_KIND);
     // The failure of a chart is reported once, and not for each of its templates.
-    let gap = (fragments.is_empty() && !source.is_of_failed_chart)
-        .then(|| NotChecked::new(&source.name, HOW_TO_RENDER));
+    let gap = (hides && fragments.is_empty() && !source.is_of_failed_chart).then(|| {
+        let how = if is_in_a_chart {
+            HOW_TO_RENDER
+        } else {
+            HOW_TO_FILL_IN
+        };
+        NotChecked::new(&source.name, how)
+    });
     Found {
         fragments,
         not_checked: Vec::from_iter(gap),
-        // --render knows only charts.
-        unrendered: if source.name.contains("templates/") {
-            consumers_in(text)
-        } else {
-            Unrendered::default()
-        },
+        unrendered,
         ..Found::default()
     }
+}
+
+/// Whether the name has an ending that people give to manifests which a script fills in.
+pub(super) fn has_template_ending(path: &Path) -> bool {
+    #[rustfmt::skip]
+    const ENDINGS: [&str; 13] = [
+        "dist", "ejs", "envsubst", "erb", "gotmpl", "in", "j2", "jinja", "jinja2", "template",
+        "tftpl", "tmpl", "tpl",
+    ];
+    path.extension()
+        .is_some_and(|own| ENDINGS.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
+
+/// The same for a file with such an ending. A helper of a chart makes nothing by itself.
+pub(super) fn of_other_ending(source: &Source) -> Found {
+    let is_a_helper = source
+        .name
+        .rsplit('/')
+        .next()
+        .is_some_and(|it| it.starts_with('_'));
+    let text = source
+        .to_text()
+        .ok()
+        .filter(|it| !is_a_helper && consumers_in(it).total() > 0);
+    text.map(|it| unjudged(source, &it, Offset::after_lines(0)))
+        .unwrap_or_default()
+}
+
+/// What follows `kind:` at the start of a line.
+pub(super) fn kinds_in(text: &str) -> impl Iterator<Item = &str> {
+    let kinds = text.lines().filter_map(|line| line.strip_prefix("kind:"));
+    kinds.map(|kind| kind.trim().trim_matches(['"', '\'']))
 }
 
 /// The autoscalers and PDBs that a template may make.
 pub(super) fn consumers_in(text: &str) -> Unrendered {
     let mut counts = Unrendered::default();
-    let kinds = text.lines().filter_map(|line| line.strip_prefix("kind:"));
-    for kind in kinds.map(|kind| kind.trim().trim_matches(['"', '\''])) {
-        match consumers::kinds().find(|known| known.kind == kind) {
-            Some(known) if Some(known) == crate::analysis::pdb::CONSUMER.kind => counts.pdbs += 1,
-            Some(_) => counts.autoscalers += 1,
-            None => {}
+    for kind in kinds_in(text).filter(|it| validation::takes_kind(it)) {
+        match kind == ApiKind::PDB.kind {
+            true => counts.pdbs += 1,
+            false => counts.autoscalers += 1,
         }
     }
     counts
@@ -108,7 +150,7 @@ fn fragments(source: &Source, text: &str, offset: Offset) -> Vec<Fragment> {
 
 /// Blanks the lines that are only actions, and makes a plain word of the others. Only an action
 /// that starts its line or trims the space before it is taken to run over several.
-fn without_actions(text: &str) -> String {
+pub(super) fn without_actions(text: &str) -> String {
     const HOLE: &str = "\0";
     static ACTION: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let long =

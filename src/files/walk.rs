@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::excludes::Excludes;
 use super::gitignore::{IgnoreFiles, is_repository};
 use super::layout::{self, Layout};
-use super::{kustomize, markers};
+use super::{kustomize, markers, template};
 use crate::analysis::model::{Problem, Purpose};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -173,8 +173,10 @@ impl Walk<'_> {
             .listing(&folder.real, entries.iter().map(|(name, _)| &**name));
         let folders = entries.iter().filter(|(_, kind)| kind.is_dir());
         let has_environments = layout::has_environments(folders.map(|(name, _)| &**name));
-        let is_wanted_code =
-            |path: &Path| layout.purpose != Purpose::TestData && markers::is_code(path);
+        let is_wanted_too = |path: &Path| {
+            layout.purpose != Purpose::TestData
+                && (markers::is_code(path) || template::has_template_ending(path))
+        };
         for (name, own_type) in entries {
             let (shown, here) = (folder.shown.join(&name), folder.real.join(&name));
             // A broken link is passed over, as there is no file to judge.
@@ -182,7 +184,7 @@ impl Walk<'_> {
             let target = own_type.is_symlink().then(target).flatten();
             let kind = target.as_ref().map_or(own_type, |(_, kind)| *kind);
             let is_wanted = kind.is_dir() && name != ".git"
-                || kind.is_file() && (is_manifest(&shown) || is_wanted_code(&shown));
+                || kind.is_file() && (is_manifest(&shown) || is_wanted_too(&shown));
             if !is_wanted || ignore_files.ignore(&here, kind.is_dir()) {
                 continue;
             }

@@ -9,14 +9,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::sniff::{self, Contents, Names};
 use crate::analysis::consumers;
 use crate::analysis::decode::{TypeMeta, WantedFields};
-use crate::analysis::model::{ApiKind, GroupKind, Inventory, Load, WELL_KNOWN};
+use crate::analysis::model::{ApiKind, GroupKind, Inventory, KINDS, Load, WELL_KNOWN};
 use crate::analysis::rules::loads;
+use crate::analysis::validation::takes_kind;
 
 #[derive(Debug)]
 pub(super) struct Wants {
     pub(super) first: bool,
     /// A dump is read whole. Its first round takes all but custom objects, and its second those.
-    is_of_dump: bool,
+    pub(super) is_of_dump: bool,
     kinds: BTreeSet<GroupKind>,
     /// The same without their groups, each with whether it is only ever a role or an admission rule.
     kind_names: HashMap<String, bool>,
@@ -83,7 +84,9 @@ impl Wants {
     }
 
     pub(super) fn first() -> Self {
-        let kinds = consumers::kinds().map(|kind| kind.group_kind());
+        let kinds = consumers::kinds()
+            .chain([ApiKind::SCALED_JOB])
+            .map(|kind| kind.group_kind());
         Self::new(
             true,
             kinds.collect(),
@@ -130,7 +133,7 @@ impl Wants {
         kinds.extend(
             referred
                 .iter()
-                .filter(|kind| !consumers::has_kind(kind))
+                .filter(|kind| !consumers::has_rows(kind))
                 .cloned(),
         );
         let has_consumers = !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty();
@@ -140,8 +143,12 @@ impl Wants {
             .any(|it| it.meta.origin.is_stored());
         let matters = |load: &Load| match load {
             _ if load.is_about_types() => !scalable.is_empty(),
-            Load::Applications => !inventory.autoscalers.is_empty(),
-            Load::Events(_) | Load::Usage | Load::MetricsServers | Load::ScaledJobs => has_saved,
+            // The first round has read them.
+            Load::ScaledJobs => false,
+            Load::Authentications => {
+                !inventory.autoscalers.is_empty() || !inventory.scaled_jobs.is_empty()
+            }
+            Load::Events(_) | Load::Usage | Load::MetricsServers => has_saved,
             _ if load.is_about_placement() => has_saved,
             _ if load.is_about_room() => !inventory.autoscalers.is_empty(),
             _ => has_consumers,
@@ -152,6 +159,9 @@ impl Wants {
                 .flat_map(Load::kinds)
                 .map(ApiKind::group_kind),
         );
+        // A selector may take the pods of any of them.
+        let workloads = KINDS.iter().filter(|it| it.makes_pods && has_consumers);
+        kinds.extend(workloads.map(ApiKind::group_kind));
         let with_templates = WELL_KNOWN
             .iter()
             .filter(|known| known.has_template && has_consumers);
@@ -244,7 +254,9 @@ impl Wants {
                 .is_some_and(|is_rule_set| !is_rule_set || *names_a_type)
         };
         let may_have_objects = || match contents.kinds {
-            Names::Among(_) => contents.kinds.may_have(is_wanted),
+            Names::Among(_) => contents
+                .kinds
+                .may_have(|name| is_wanted(name) || self.first && takes_kind(name)),
             Names::Any => sniff::words(text)
                 .filter_map(|word| str::from_utf8(word).ok())
                 .any(is_wanted),

@@ -4,37 +4,44 @@ use serde_json::Value;
 
 use super::finding::subject_of;
 use super::terminal::plain;
-use crate::analysis::model::{Change, Fix, ObjectKey, ReportedFinding, Safety};
+use crate::analysis::model::{Change, Edit, Fix, ObjectKey, ReportedFinding, Safety, listed};
 use crate::files::fix::{Left, Original};
 
-/// "set specReplicasPath to .spec.replicas". A fix is called by its last edit.
+/// "set specReplicasPath to .spec.replicas". The fix of a CRD is called by its last edit.
 fn summary(fix: &Fix) -> String {
-    let edit = fix
-        .edits
-        .last()
-        .map(|edit| match (&edit.change, &edit.key) {
-            (Change::Set(Value::String(value)), key) => format!("set {key} to {value}"),
-            (Change::Set(value), key) => format!("add `{key}: {value}`"),
-            (
-                Change::Declare {
-                    path, scale_path, ..
-                },
-                _,
-            ) => format!("declare {path} for {}", scale_path.key()),
-            (Change::Rename(name), key) => format!("rename {key} to {name}"),
-            (Change::Remove, key) => format!("remove {key}"),
-        });
-    let edit = edit.unwrap_or_default();
+    let words = |edit: &Edit| match (&edit.change, &edit.key) {
+        (Change::Set(value), key) if fix.manifest.is_some() => match value {
+            Value::Array(_) | Value::Object(_) => format!("write {}", edit.parent.key(key)),
+            scalar => format!("write `{key}: {scalar}`"),
+        },
+        (Change::Set(Value::String(value)), key) => format!("set {key} to {value}"),
+        (Change::Set(value), key) => format!("add `{key}: {value}`"),
+        (
+            Change::Declare {
+                path, scale_path, ..
+            },
+            _,
+        ) => format!("declare {path} for {}", scale_path.key()),
+        (Change::Rename(name), key) => format!("rename {key} to {name}"),
+        (Change::Remove, key) if fix.manifest.is_some() => {
+            format!("remove {}", edit.parent.key(key))
+        }
+        (Change::Remove, key) => format!("remove {key}"),
+    };
+    let edits = match fix.manifest {
+        Some(_) => listed(fix.edits.iter().map(words)),
+        None => listed(fix.edits.last().map(words)),
+    };
     match fix.safety {
-        Safety::Safe => edit,
-        Safety::Unsafe(caveat) => format!("{edit}, {caveat}"),
+        Safety::Safe => edits,
+        Safety::Unsafe(caveat) => format!("{edits}, {caveat}"),
     }
 }
 
 /// "shards.example.com v1", or "Deployment/web".
 fn place(fix: &Fix) -> String {
     let ObjectKey { kind, name, .. } = &fix.object;
-    match &fix.within {
+    match fix.within.as_ref().filter(|_| fix.manifest.is_none()) {
         Some(item) => format!("{name} {}", item.name),
         None => format!("{}/{name}", kind.kind),
     }
@@ -65,12 +72,21 @@ pub(crate) fn beyond_reach(finding: &ReportedFinding) -> String {
         rule,
         ..
     } = finding;
+    let value = finding
+        .value
+        .as_ref()
+        .map(|it| format!(". The value is {it}"));
+    let value = value.unwrap_or_default();
     let place = finding
         .source
         .as_ref()
+        .or(finding.location.as_ref().filter(|_| !finding.is_of_a_crd()))
         .map(|at| format!("{}:{}: ", at.file, at.line))
         .unwrap_or_default();
-    format!("{place}{}: {message}; {help} [{rule}]", subject_of(finding))
+    format!(
+        "{place}{}: {message}; {help}{value} [{rule}]",
+        subject_of(finding)
+    )
 }
 
 /// The change to a file as a unified diff.

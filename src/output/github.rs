@@ -43,7 +43,7 @@ pub(super) fn render(report: &Report, style: Style) -> impl Iterator<Item = Stri
         .filter(move |finding| style.shows(finding));
     let findings = findings.map(|finding| {
         command(
-            finding.severity,
+            finding.annotation_level(),
             finding.rule.as_str(),
             finding.shown_at(),
             &paragraph(finding),

@@ -62,6 +62,7 @@ fn on_object(route: &Route, verb: &[&str], object: &ObjectKey, rest: &[&str]) ->
 /// The command of a remedy that has one.
 pub(crate) fn carrying_out(remedy: &Remedy, route: &Route) -> Option<String> {
     match remedy {
+        Remedy::Fix(fix) if fix.manifest.is_some() => None,
         Remedy::Fix(fix) => patch(fix, route),
         Remedy::Action(action) => Some(acting(action, route)),
         Remedy::ByHand(_) | Remedy::Command(_) => None,

@@ -61,7 +61,7 @@ fn result(finding: &ReportedFinding) -> Value {
     json!({
         "ruleId": finding.rule,
         "ruleIndex": rules::position(&finding.rule),
-        "level": finding.severity,
+        "level": finding.annotation_level(),
         "message": message(&paragraph(finding)),
         "locations": [{"physicalLocation": physical(&at), "logicalLocations": logical}],
         "suppressions": Vec::from_iter(suppression.map(|reason| json!({"kind": "external", "justification": reason}))),

@@ -8,12 +8,17 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::finding::COMMAND;
 use super::terminal::{is_active, plain};
 use super::{Style, details, layout, subject_of};
-use crate::analysis::model::{CRD_KIND, Evidence, ReportedFinding, Severity, masked_in_place};
+use crate::analysis::model::{
+    About, CRD_KIND, Evidence, ReportedFinding, Severity, masked_in_place,
+};
 
 /// From this many alike findings on, one stands for all.
 const GROUP_SIZE: usize = 4;
 
-/// One block for each finding, or for each group of findings with one message and help on many objects.
+/// No more of a group's places than this are named.
+const PLACES: usize = 8;
+
+/// One block for each finding, or for each group of findings with one cause on many objects.
 pub(super) fn findings<'f>(
     shown: Vec<&'f ReportedFinding>,
     style: Style,
@@ -25,8 +30,12 @@ pub(super) fn findings<'f>(
             &finding.crd,
             &finding.subject.kind,
             &finding.context,
-            &finding.message,
-            &finding.help,
+            finding.guessed,
+            // Files have their names in a message, and each has its own place to look at.
+            match &finding.location {
+                Some(_) => (finding.about.as_ref().map(About::text), &finding.effect),
+                None => (Some(finding.message.as_str().into()), &finding.help),
+            },
         )
     };
     let mut groups: HashMap<_, Vec<&ReportedFinding>> = HashMap::new();
@@ -126,14 +135,26 @@ fn block(finding: &ReportedFinding, alike: &[&ReportedFinding], style: Style) ->
     if !alike.is_empty() {
         let names: Vec<String> = alike
             .iter()
-            .take(5)
-            .map(|other| other.subject.to_string())
+            .take(if finding.location.is_some() {
+                PLACES
+            } else {
+                5
+            })
+            .map(|other| match other.shown_at() {
+                Some(at) => format!("{}:{}", at.file, at.line),
+                None => other.subject.to_string(),
+            })
             .collect();
         group = group.element(note(
             "also",
             &format!(
-                "{} more, such as {} (-v shows each)",
+                "{} more, {} {} (-v shows each)",
                 alike.len(),
+                if names.len() < alike.len() || finding.location.is_none() {
+                    "such as"
+                } else {
+                    "at"
+                },
                 names.join(", ")
             ),
         ));

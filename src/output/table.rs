@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Style, states};
 use crate::analysis::model::{
-    ObjectCounts, Report, Severity, TEST_DATA, TypeRow, Unrendered, Verdict, counted, listed,
+    ObjectCounts, Report, Severity, Summary, TEST_DATA, TypeRow, Verdict, counted, listed,
     reading_order,
 };
 use crate::analysis::{consumers, kubectl};
@@ -98,47 +98,56 @@ fn has_states(report: &Report) -> bool {
     report.summary.files.is_none() && !report.consumers.is_empty()
 }
 
-/// What was not checked and why. One line stands for many files with one reason.
-pub(super) fn folded_gaps(report: &Report, style: Style) -> Vec<(String, &str)> {
-    const MANY: usize = 4;
+/// What was not checked and why. One line stands for several files with one cause.
+pub(super) fn folded_gaps(report: &Report, style: Style) -> Vec<(String, String)> {
+    const MANY: usize = 3;
+    let whole = |(what, reason): (String, &str)| (what, reason.to_owned());
     if style.verbose || report.summary.files.is_none() {
-        return report.gaps().collect();
+        return report.gaps().map(whole).collect();
     }
-    let (mut groups, mut numbers) = (Vec::<(Vec<String>, &str)>::new(), HashMap::new());
+    let causes = report
+        .not_checked
+        .iter()
+        .filter_map(|it| Some((&*it.reason, it.cause?)));
+    let causes = HashMap::<_, _>::from_iter(causes);
+    let (mut groups, mut numbers) = (Vec::<(Vec<(String, &str)>, &str)>::new(), HashMap::new());
     for (what, reason) in report.gaps() {
-        let number = *numbers.entry(reason).or_insert(groups.len());
+        let cause = causes.get(reason).copied().unwrap_or(reason);
+        let number = *numbers.entry(cause).or_insert(groups.len());
         match groups.get_mut(number) {
-            Some((all, _)) => all.push(what),
-            None => groups.push((vec![what], reason)),
+            Some((all, _)) => all.push((what, reason)),
+            None => groups.push((vec![(what, reason)], cause)),
         }
     }
-    let lines = groups.into_iter().flat_map(|(all, reason)| {
-        let lines = if all.len() < MANY {
-            all
-        } else {
-            vec![listed(all)]
-        };
-        lines.into_iter().map(move |what| (what, reason))
+    let lines = groups.into_iter().flat_map(|(all, cause)| {
+        let differ = all.iter().any(|(_, reason)| *reason != cause);
+        let hint = if differ { " (-v shows each)" } else { "" };
+        match all.len() < MANY {
+            true => all.into_iter().map(whole).collect(),
+            false => vec![(
+                listed(all.iter().map(|(what, _)| what)),
+                format!("{cause}{hint}"),
+            )],
+        }
     });
     lines.collect()
 }
 
-/// "2 autoscalers and 1 PDB in templates went unjudged; …"
-fn unrendered(
-    Unrendered {
-        autoscalers,
-        pdbs,
-        was_tried,
-    }: Unrendered,
-) -> Option<String> {
-    let counts = [(autoscalers, "autoscaler"), (pdbs, "PDB")].into_iter();
-    let counts = listed(
-        counts
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, noun)| counted(count, noun)),
-    );
-    let flag = if was_tried { "" } else { " (use --render)" };
-    (!counts.is_empty()).then(|| format!("{counts} in templates went unjudged{flag}"))
+/// "3 of 5 autoscalers and PDBs judged".
+fn coverage(totals: &Summary) -> Option<String> {
+    let unrendered = totals.files.map(|it| it.unrendered).unwrap_or_default();
+    let all = totals.consumers + totals.unjudged_consumers + unrendered.total();
+    let hint = match unrendered.in_charts {
+        count @ 1.. if !unrendered.was_tried => format!(" ({count} more with --render)"),
+        _ => String::new(),
+    };
+    (all > 0).then(|| {
+        format!(
+            "{} of {} judged{hint}",
+            totals.consumers,
+            states::how_many(all)
+        )
+    })
 }
 
 pub(super) fn summary(report: &Report) -> String {
@@ -180,16 +189,20 @@ pub(super) fn summary(report: &Report) -> String {
             .map(at)
             .join(", "),
     ];
-    parts.extend(match (has_states(report), totals.consumers) {
-        (true, _) => Some(states::tally(&report.consumers)),
-        (false, 0) => None,
-        (false, judged) => Some(states::how_many(judged)),
+    let guessed = shown()
+        .filter(|it| it.guessed && it.severity > Severity::Note)
+        .count();
+    parts.extend(
+        (guessed > 0).then(|| format!("{guessed} only with guessed values, which fail no run")),
+    );
+    parts.extend(match has_states(report) {
+        true => Some(states::tally(&report.consumers)),
+        false => coverage(totals),
     });
     parts.extend((in_baseline > 0).then(|| format!("{in_baseline} in the baseline")));
     parts.extend((totals.copies > 0).then(|| format!("{} more in copies", totals.copies)));
     parts.extend((totals.ignored > 0).then(|| format!("{} ignored", totals.ignored)));
     parts.extend((unjudged > 0).then(|| format!("{unjudged} not checked")));
-    parts.extend(totals.files.and_then(|files| unrendered(files.unrendered)));
     parts.extend(totals.files.map(|files| {
         let aside = match files.test_data {
             0 => String::new(),

@@ -176,8 +176,8 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         }
         if meta.kind != reference.kind {
             // An operator commonly gives a workload the name of its custom resource.
-            let runs_pods = object.pods().is_some() && !meta.kind.is("batch", "Job")
-                || object.takes_over.is_some();
+            let runs_pods =
+                object.pods().is_some() && !meta.kind.is_a_job() || object.takes_over.is_some();
             return (runs_pods && meta.name == *name).then_some(Slip::Kind);
         }
         // The reference may be written for the name that a kustomization makes.
@@ -207,7 +207,9 @@ impl<'c, 'a> NearMisses<'c, 'a> {
         let is_its_maker = ["operator", "controller", "manager"]
             .iter()
             .any(|word| meta.name.contains(word) && !name.contains(word));
-        (is_close || own.name == meta.name || is_part && !is_its_maker).then_some(Slip::Name)
+        let may_be_made = meta.kind.is_workload() && self.cx.has_operand_beside(own);
+        let is_akin = own.name == meta.name || is_part && !is_its_maker;
+        (is_close || is_akin && !may_be_made).then_some(Slip::Name)
     }
 }
 

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::ScaleSubresource;
-use crate::analysis::model::{Capability, Consumer, LoadFactor, Report, Service, TypeRow, Verdict};
+use crate::analysis::model::{
+    Capability, Consumer, KubeVersion, LoadFactor, Report, Service, TypeRow, Verdict,
+};
 use crate::analysis::{hpa, kubectl};
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,8 @@ pub(crate) struct Expectations {
     pub(crate) earlier: BTreeMap<String, Vec<Earlier>>,
     /// The load that autoscalers must take, where `why --load` names one.
     pub(crate) load: Option<LoadFactor>,
+    /// The release that manifests are for. With none, every supported one.
+    pub(crate) kube_version: Option<KubeVersion>,
 }
 
 /// A version as one copy of its CRD had it.

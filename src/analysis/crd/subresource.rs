@@ -359,6 +359,7 @@ impl Fix {
                 name: of.version.name.clone(),
             }),
             object: of.crd.meta.key(),
+            manifest: None,
             edits,
             safety,
             undoer: of

@@ -1,7 +1,7 @@
-//! Argo CD Applications and ApplicationSets, and Flux HelmReleases.
+//! Argo CD Applications and ApplicationSets, and Flux HelmReleases and Kustomizations.
 
 use super::Node;
-use crate::analysis::model::{Application, IgnoredFields, Meta};
+use crate::analysis::model::{Application, IgnoredFields, Meta, Patched};
 
 /// An ApplicationSet has the spec of its Applications as a template.
 pub(crate) fn application_spec<'a, N: Node<'a>>(node: N) -> Option<N> {
@@ -21,6 +21,7 @@ pub(super) fn application<'a, N: Node<'a>>(node: N, meta: Meta) -> Application {
         .items_at(&["ignoreDifferences"])
         .into_iter()
         .map(|it| IgnoredFields {
+            group: Some(it.string_at(&["group"])),
             kind: text(it, &["kind"]),
             name: text(it, &["name"]),
             paths: [
@@ -33,7 +34,9 @@ pub(super) fn application<'a, N: Node<'a>>(node: N, meta: Meta) -> Application {
     let of_flux = spec
         .items_at(&["driftDetection", "ignore"])
         .into_iter()
+        .chain(spec.items_at(&["ignore"]))
         .map(|it| IgnoredFields {
+            group: text(it, &["target", "group"]),
             kind: text(it, &["target", "kind"]),
             name: text(it, &["target", "name"]),
             paths: it.strings_at(&["paths"]),
@@ -44,12 +47,55 @@ pub(super) fn application<'a, N: Node<'a>>(node: N, meta: Meta) -> Application {
         folders: application_sources(spec)
             .filter_map(|source| text(source, &["path"]))
             .chain(text(spec, &["chart", "spec", "chart"]))
+            .chain(text(spec, &["path"]))
             .collect(),
+        patches: patches(spec),
         ignored: of_argo.chain(of_flux).collect(),
-        respects_ignored: meta.kind.kind == "HelmRelease"
+        respects_ignored: meta.kind.group.ends_with("fluxcd.io")
             || options
                 .iter()
                 .any(|it| it == "RespectIgnoreDifferences=true"),
         meta,
     }
+}
+
+/// The kind and name that an entry of `patches` is aimed at. A name is a regular expression, and
+/// one that is more than a name may be anything.
+pub(crate) fn patch_target<'a>(entry: impl Node<'a>) -> (Option<String>, Option<String>) {
+    let named = |key| entry.text_at(&["target", key]).map(str::to_owned);
+    (
+        named("kind"),
+        named("name").filter(|name| !name.contains(['*', '|', '(', '['])),
+    )
+}
+
+/// What an entry of kustomize's `replicas` comes to.
+pub(crate) fn count_patch<'a>(entry: impl Node<'a>) -> Patched {
+    Patched {
+        kind: None,
+        name: entry.text_at(&["name"]).map(str::to_owned),
+        text: "replicas".to_owned(),
+        deletes: false,
+    }
+}
+
+fn patches<'a, N: Node<'a>>(spec: N) -> Vec<Patched> {
+    let of_argo = application_sources(spec).filter_map(|it| it.get("kustomize"));
+    let of_holder = |holder: N| {
+        let patches = holder.items_at(&["patches"]).into_iter().map(|entry| {
+            let ((kind, name), text) = (patch_target(entry), entry.string_at(&["patch"]));
+            let own = |key| {
+                let mut lines = text.lines().map(str::trim_start);
+                Some(lines.find_map(|it| it.strip_prefix(key))?.trim().to_owned())
+            };
+            Patched {
+                name: name.or_else(|| own("name:").filter(|_| kind.is_none())),
+                kind: kind.or_else(|| own("kind:")),
+                deletes: text.lines().any(|it| it == "$patch: delete"),
+                text,
+            }
+        });
+        patches.chain(holder.items_at(&["replicas"]).into_iter().map(count_patch))
+    };
+    of_argo.chain([spec]).flat_map(of_holder).collect()
 }

@@ -70,7 +70,7 @@ pub(crate) fn meta<'a>(node: impl Node<'a>, kind: GroupKind, origin: &Origin) ->
 }
 
 /// A reference, with what its `apiVersion` and `kind` default to.
-pub(super) fn reference<'a>(node: impl Node<'a>, api_version: &str, kind: &str) -> Reference {
+pub(crate) fn reference<'a>(node: impl Node<'a>, api_version: &str, kind: &str) -> Reference {
     let given = |key| node.text_at(&[key]).filter(|text| !text.is_empty());
     let (group, version) = split_api_version(given("apiVersion").unwrap_or(api_version));
     Reference {

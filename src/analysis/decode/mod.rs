@@ -23,12 +23,12 @@ use std::sync::Arc;
 
 use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 
-pub(crate) use application::{application_sources, application_spec};
+pub(crate) use application::{application_sources, application_spec, count_patch, patch_target};
 pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use capacity::UNATTACHED_SOURCES;
 pub(crate) use crd::{CrdError, crd, is_definition};
 pub(crate) use deployer::DEPLOYER_MARKS;
-pub(crate) use meta::{equal_to, labels, meta, selector, share};
+pub(crate) use meta::{equal_to, labels, meta, reference, selector, share};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use node_autoscaler::LAST_UPDATED;
 pub(crate) use object::{FAILING_CONDITIONS, LAST_APPLIED, WantedFields, writers};

@@ -34,6 +34,9 @@ pub(crate) trait Node<'a>: Copy {
     /// The place of the key that the value stands under.
     fn key_place(self) -> Place;
 
+    /// A scalar as its file has it: `1.10`, or `yes`.
+    fn spelling(self) -> Option<&'a str>;
+
     /// The value under `key`. To Kubernetes a null is as good as absent.
     fn get(self, key: &str) -> Option<Self> {
         self.entry(key).filter(|value| value.shape() != Shape::Null)
@@ -206,6 +209,10 @@ impl<'a> Node<'a> for &'a Value {
 
     fn key_place(self) -> Place {
         None
+    }
+
+    fn spelling(self) -> Option<&'a str> {
+        self.as_str()
     }
 
     // What a server holds has been rendered, whatever it looks like.

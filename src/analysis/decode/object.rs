@@ -254,7 +254,8 @@ pub(crate) fn writers<'a, N: Node<'a>>(node: N, segments: &[&str]) -> Vec<Writer
 }
 
 fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
-    let labels = meta::labels(node, &["spec", "template", "metadata", "labels"]);
+    let holder = node.at(&["spec", "jobTemplate"]).unwrap_or(node);
+    let labels = meta::labels(holder, &["spec", "template", "metadata", "labels"]);
     let selector = if kind.is("", "ReplicationController") {
         let named = meta::labels(node, &["spec", "selector"]);
         Some(meta::equal_to(if named.is_empty() {
@@ -270,7 +271,7 @@ fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
     let zero = status("observedGeneration")
         .and(Some(0))
         .filter(|_| kind.is_scalable_workload());
-    let template = node.at(&["spec", "template", "spec"]);
+    let template = holder.at(&["spec", "template", "spec"]);
     let claims = node.items_at(&["spec", "volumeClaimTemplates"]).into_iter();
     let claim_template = |claim: N| ClaimTemplate {
         name: claim.string_at(&["metadata", "name"]),
@@ -286,6 +287,9 @@ fn workload<'a, N: Node<'a>>(node: N, kind: &GroupKind) -> Workload {
         selector: selector.filter(|selector| !selector.is_empty()),
         spec: template.map(|it| pod_spec(it, &labels)).unwrap_or_default(),
         labels,
+        is_a_hook: ["helm.sh/hook", "argocd.argoproj.io/hook"]
+            .iter()
+            .any(|key| node.at(&["metadata", "annotations", key]).is_some()),
         names_node: template.is_some_and(|it| it.get("nodeName").is_some()),
         claim_templates: claims.map(claim_template).collect(),
         current: status("replicas").or(zero),

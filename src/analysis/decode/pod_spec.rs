@@ -63,6 +63,7 @@ pub(super) fn pod_spec<'a, N: Node<'a>>(spec: N, labels: &Labels) -> PodSpec {
         .filter_map(|it| it.at(&["ephemeral", "volumeClaimTemplate"]));
     PodSpec {
         containers: running.iter().copied().map(container).collect(),
+        sidecars: running.len() - first_sidecar,
         inits,
         requests,
         limits,

@@ -6,19 +6,23 @@ mod fight;
 mod flapping;
 mod forecast;
 mod limits;
+mod old_fields;
 mod proposal;
 mod samples;
 mod silence;
 mod thresholds;
 mod timeline;
+mod validation;
 
 pub(crate) use decision::{Decision, Hold};
 pub(crate) use fields::behavior;
 pub(crate) use fight::{LONGEST_PAUSE, fight_goes_on, rival_of};
 pub(crate) use flapping::Flapping;
 pub(crate) use limits::{OutOfReach, Strain};
+pub(crate) use old_fields::{explain_old_fields, explain_upgrade};
 pub(crate) use thresholds::Thresholds;
 pub(crate) use timeline::DOWNSCALE_WINDOW;
+pub(crate) use validation::{API, BEHAVIOR, GROUP_IS_REQUIRED, validate, validate_behavior};
 
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::model::{

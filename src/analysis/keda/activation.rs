@@ -1,7 +1,7 @@
 //! When KEDA wakes a target and idles it, and which triggers cannot call for more.
 
 use crate::analysis::context::Context;
-use crate::analysis::decode::Node;
+use crate::analysis::decode::{Node, reference};
 use crate::analysis::model::{Activation, Quantity, Trigger, listed, span};
 
 /// The types of trigger that never report more lag than their partitions call for.
@@ -40,6 +40,10 @@ pub(super) fn triggers<'a, N: Node<'a>>(node: N) -> Vec<Trigger> {
         };
         Trigger {
             threshold: activation_threshold(it),
+            authentication: it.get("authenticationRef").and_then(|written| {
+                let meant = reference(written, "keda.sh/v1alpha1", "TriggerAuthentication");
+                Some(written.get("name")?.located(meant).into())
+            }),
             is_schedule: it.text_at(&["type"]) == Some("cron"),
             is_capped: CAPPED.contains(&it.text_at(&["type"]).unwrap_or_default())
                 && (!is_on("allowIdleConsumers") || is_on("limitToPartitionsWithLag")),

@@ -1,14 +1,21 @@
 //! KEDA's ScaledObject. KEDA moves the count between 0 and 1, and an HPA of its own does the rest.
 
 mod activation;
+mod cron;
 mod delegates;
+mod formula;
 mod jobs;
+mod trigger_metadata;
 mod triggers;
+mod validation;
 
 pub(crate) use activation::{activation_threshold, thresholds_in_words};
 pub(crate) use delegates::Delegates;
 pub(crate) use jobs::{JobScaler, scaled_job};
 pub(crate) use triggers::TRIGGER_FAILED;
+pub(crate) use validation::{
+    SCALED_JOB_API, SCALED_OBJECT_API, validate_scaled_job, validate_scaled_object,
+};
 
 use crate::analysis::decode::{self, Node, TargetDefaults};
 use crate::analysis::hpa;

@@ -2,6 +2,7 @@
 
 use crate::analysis::lookup::Lookup;
 use crate::analysis::model::{Application, Build, Meta, SourceMap};
+use crate::analysis::validation::is_unfilled;
 
 /// Where one top kustomization puts an object. Objects with the same spot keep their relations.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,10 +34,43 @@ impl<'a> Lookup<'a> {
             .origin
             .file_name()
             .filter(|_| meta.origin.is_rendering())?;
-        self.inventory
-            .renderings
-            .iter()
-            .find(|map| *map.rendering == *name)
+        self.rendering_called(name)
+    }
+
+    pub(crate) fn rendering_called(&self, name: &str) -> Option<&'a SourceMap> {
+        self.renderings.get(name).copied()
+    }
+
+    /// Whether it is of a rendering whose values were guessed.
+    pub(crate) fn is_guessed(&self, meta: &Meta) -> bool {
+        self.rendering_of(meta).is_some_and(|map| map.is_guessed)
+    }
+
+    /// Whether a chart leaves the field of this name to whoever turns its switches on.
+    pub(crate) fn is_left_open(&self, meta: &Meta, field: &str) -> bool {
+        let rendering = self.rendering_of(meta).zip(meta.at.as_ref());
+        rendering.is_some_and(|(map, at)| map.leaves_open(at, field))
+    }
+
+    /// Whether an operator may make a workload of something that stands beside the manifest.
+    pub(crate) fn has_operand_beside(&self, meta: &Meta) -> bool {
+        let units = &self.inventory.units_with_operands;
+        meta.origin.unit().is_some_and(|unit| units.contains(unit))
+    }
+
+    /// Whether it is of a rendering that would have the workload with these names or labels.
+    pub(crate) fn is_in_whole_release<'n>(
+        &self,
+        meta: &Meta,
+        mut names: impl Iterator<Item = &'n str>,
+    ) -> bool {
+        self.rendering_of(meta).is_some_and(|map| {
+            let is_elsewhere =
+                |name: &str| is_unfilled(name) || map.left_out.iter().any(|it| name.contains(it));
+            map.has_workloads_in(meta.namespace.as_deref())
+                && !self.has_operand_beside(meta)
+                && !names.any(is_elsewhere)
+        })
     }
 
     pub(crate) fn is_synced_by(&self, meta: &Meta, application: &Application) -> bool {

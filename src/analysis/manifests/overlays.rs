@@ -7,11 +7,18 @@ use crate::analysis::model::{Crd, FieldPath, Index, Inventory, Meta, Name, Objec
 /// The kind and name of a patch's target, where they are known.
 type Target<'a> = (Option<&'a str>, Option<&'a str>);
 
+/// Those that stand for an object.
+fn targets<'a>(kind: &'a str, name: &'a str) -> impl Iterator<Item = Target<'a>> {
+    let (kind, name) = (Some(kind), Some(name));
+    [(kind, name), (kind, None), (None, name), (None, None)].into_iter()
+}
+
 pub(crate) struct Overlays<'a> {
     /// The manifests that set each field.
     setters: HashMap<&'a FieldPath, Index<'a, &'a Object>>,
     /// The words in the patches of each target.
     patched: HashSet<(Target<'a>, &'a str)>,
+    deleted: HashSet<Target<'a>>,
     /// By group and plural.
     mutated: HashSet<(&'a str, &'a str)>,
 }
@@ -31,7 +38,10 @@ impl<'a> Overlays<'a> {
                     .push((Name::of(&object.meta), &**object));
             }
         }
-        let patched = inventory.patched.iter().flat_map(|patch| {
+        let of_applications = inventory.applications.iter().flat_map(|it| &it.patches);
+        let patches = inventory.patched.iter().chain(of_applications);
+        let deleted = patches.clone().filter(|it| it.deletes);
+        let patched = patches.flat_map(|patch| {
             let words = patch
                 .text
                 .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
@@ -54,18 +64,23 @@ impl<'a> Overlays<'a> {
                 .map(|(path, objects)| (path, Index::new(objects)))
                 .collect(),
             patched: patched.collect(),
+            deleted: deleted
+                .map(|it| (it.kind.as_deref(), it.name.as_deref()))
+                .collect(),
             mutated: mutated.collect(),
         }
     }
 
-    pub(crate) fn is_patched(&self, meta: &'a Meta, field: &'a str) -> bool {
-        let (kind, name) = (Some(&*meta.kind.kind), Some(&*meta.name));
-        let targets = [(kind, name), (kind, None), (None, name), (None, None)];
+    pub(crate) fn is_patched(&self, meta: &Meta, field: &str) -> bool {
+        let patched: &HashSet<(Target<'_>, &str)> = &self.patched;
         // A rendering has had its patches.
         !meta.origin.is_rendering()
-            && targets
-                .into_iter()
-                .any(|target| self.patched.contains(&(target, field)))
+            && targets(&meta.kind.kind, &meta.name).any(|it| patched.contains(&(it, field)))
+    }
+
+    pub(crate) fn deletes(&self, kind: &str, name: &str) -> bool {
+        let deleted: &HashSet<Target<'_>> = &self.deleted;
+        targets(kind, name).any(|it| it != (None, None) && deleted.contains(&it))
     }
 
     pub(crate) fn may_set(&self, object: &'a Object, crd: &'a Crd, path: &'a FieldPath) -> bool {

@@ -9,7 +9,7 @@ mod server;
 pub(crate) use failure::trigger_help;
 pub(crate) use names::names_worth_saving;
 pub(crate) use reported::{reported, trigger_errors};
-pub(crate) use requests::unmeasurable;
+pub(crate) use requests::{defaulted, unmeasurable};
 pub(crate) use server::{Servers, api_services};
 
 use crate::analysis::model::Help;

@@ -6,8 +6,8 @@ use super::Lack;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Amount, Amounts, Ask, Container, Goal, Help, Meta, Metric, Object, Pod, PodSpec, Quantity,
-    Verb, closest, listed,
+    Amount, Amounts, Ask, Capacity, Container, Goal, Help, Inventory, Meta, Metric, Object, Pod,
+    PodSpec, Quantity, Verb, closest, listed,
 };
 use crate::analysis::workload::Wanted;
 
@@ -20,12 +20,26 @@ struct Measured<'m, 'a> {
     pods: Vec<&'a Pod>,
 }
 
-/// `defaulted` are the namespaces that have a LimitRange in the input.
+/// The namespaces in which a LimitRange of the input gives a resource a default.
+pub(crate) type Defaulted<'a> = HashSet<(Option<&'a str>, &'a str)>;
+
+pub(crate) fn defaulted(inventory: &Inventory) -> Defaulted<'_> {
+    let of_objects = inventory.objects.iter().flat_map(|object| {
+        let items = match object.capacity.as_deref() {
+            Some(Capacity::LimitRange(items)) => items.as_slice(),
+            _ => &[],
+        };
+        let defaults = items.iter().flat_map(|it| it.default_requests.iter());
+        defaults.map(|(resource, _)| (object.meta.namespace.as_deref(), resource))
+    });
+    of_objects.collect()
+}
+
 pub(crate) fn unmeasurable<'a>(
     cx: &Context<'a>,
     target: &ScaleTarget<'a>,
     metric: &Metric,
-    defaulted: &HashSet<Option<&str>>,
+    defaulted: &Defaulted<'_>,
 ) -> Option<Lack> {
     if !metric.is_resource() {
         return None;
@@ -83,6 +97,14 @@ impl<'a> Measured<'_, 'a> {
         pod.map_or(&self.object.meta, |it| &it.meta)
     }
 
+    /// Whether it is the manifest of a ScaledObject whose target's requests the webhook looks at.
+    fn meets_keda_webhook(&self) -> bool {
+        let (autoscaler, kind) = (self.target.autoscaler, &self.object.meta.kind);
+        autoscaler.consumer.delegate.is_some()
+            && !autoscaler.meta.origin.is_stored()
+            && (kind.is("apps", "Deployment") || kind.is("apps", "StatefulSet"))
+    }
+
     fn absent_container(&self, pod: Option<&'a Pod>, spec: &PodSpec) -> Option<Lack> {
         let names = || spec.containers.iter().map(|it| it.name.as_str());
         let absent = self.metric.container();
@@ -115,24 +137,31 @@ impl<'a> Measured<'_, 'a> {
         &self,
         pod: Option<&'a Pod>,
         spec: &PodSpec,
-        defaulted: &HashSet<Option<&str>>,
+        defaulted: &Defaulted<'_>,
     ) -> Option<Lack> {
         let (cx, meta, metric) = (self.cx, &self.object.meta, self.metric);
         let container = spec.without_request(&metric.name, metric.container());
-        let container = container.filter(|_| metric.goal == Goal::Utilization)?;
+        let (container, why) = match (container?, metric.goal) {
+            (it, Goal::Utilization) => (it, "utilization is a share of requests"),
+            (it, _) if self.meets_keda_webhook() => {
+                (it, "KEDA's webhook refuses such a trigger without that")
+            }
+            _ => return None,
+        };
         let message = format!(
-            "the container {} of {} requests no {}, and utilization is a share of requests",
+            "the container {} of {} requests no {}, and {why}",
             container.name,
             self.holder(pod),
             metric.name
         );
         // Most charts leave all resources to their user, who is also the one to turn autoscaling on.
-        let is_left_open = container.amounts == Amounts::default()
-            && (cx.rendering_of(meta).zip(meta.at.as_ref()))
-                .is_some_and(|(map, at)| map.leaves_open(at, "resources"));
+        let is_left_open =
+            container.amounts == Amounts::default() && cx.is_left_open(meta, "resources");
         let has_defaults = match meta.namespace.as_deref() {
-            None => !defaulted.is_empty(),
-            own => defaulted.contains(&own) || defaulted.contains(&None),
+            None => defaulted.iter().any(|(_, it)| *it == metric.name),
+            own => [own, None]
+                .iter()
+                .any(|it| defaulted.contains(&(*it, &metric.name))),
         };
         let is_certain = self.holder(pod).origin.is_stored()
             || !has_defaults && !is_left_open && !cx.may_be_patched(meta, "resources");
@@ -195,6 +224,7 @@ impl<'a> Measured<'_, 'a> {
             )
             .into(),
             _ if !to_set.is_empty() => cx.sizing(workload, &self.pods, &to_set).reworded(|set| match &*injected {
+                "" if self.target.autoscaler.consumer.delegate.is_some() && self.object.meta.kind.is_workload() => set,
                 "" => format!("{set}, or use a target of the type AverageValue"),
                 _ => format!("{set}. {injected} is injected, and needs one where that is done"),
             }),

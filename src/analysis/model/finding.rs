@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CRD_KIND, Consumer, GroupKind, Link, Location, Message, Meta, Place, Remedy, RuleId, ScalePath,
-    Severity, SourceFile, Subject, sentence,
+    CRD_KIND, ChartValue, Consumer, GroupKind, Link, Location, Message, Meta, Place, Remedy,
+    RuleId, ScalePath, Severity, SourceFile, Subject, sentence,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,10 @@ pub(crate) struct Span {
     pub(crate) at: Place,
     /// The marker, template or overlay behind that place.
     pub(crate) edited_at: Place,
+    /// The key of the chart's values that feeds that template's line.
+    pub(crate) value: Option<Box<ChartValue>>,
+    /// Whether it is in a rendering with values or files that nobody is known to deploy.
+    pub(crate) is_guessed: bool,
     /// A few words to print under the marked source.
     pub(crate) label: Cow<'static, str>,
 }
@@ -229,6 +233,8 @@ impl Finding {
                 file: subject.origin.file().cloned(),
                 at: subject.at.clone(),
                 edited_at: None,
+                value: None,
+                is_guessed: false,
                 label: "".into(),
             },
             message: message.into(),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Ask, FieldPath, KeyPath, Meta, ObjectKey, ScalePath, Undoer};
+use super::{Ask, FieldPath, KeyPath, Meta, ObjectKey, Origin, Place, ScalePath, Undoer};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Remedy {
@@ -48,6 +48,8 @@ pub(crate) struct NewAmount {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fix {
     pub(crate) object: ObjectKey,
+    /// The place of the object's name, if it is the manifest of anything but a CRD.
+    pub(crate) manifest: Place,
     pub(crate) within: Option<ListItem>,
     pub(crate) edits: Vec<Edit>,
     pub(crate) safety: Safety,
@@ -113,7 +115,7 @@ impl Edit {
     }
 }
 
-/// Remedies for an object in a cluster. A manifest has none of them.
+/// Remedies for an object in a cluster or a file. A rendering has none, as it is edited elsewhere.
 impl Meta {
     pub(crate) fn edit(&self, edits: impl IntoIterator<Item = Edit>) -> Option<Remedy> {
         self.edit_item(None, edits)
@@ -124,18 +126,36 @@ impl Meta {
         within: Option<ListItem>,
         edits: impl IntoIterator<Item = Edit>,
     ) -> Option<Remedy> {
-        self.origin.is_stored().then(|| {
+        let safety = Safety::Unsafe("which changes how it scales");
+        self.fix(within, edits.into_iter().collect(), safety)
+    }
+
+    pub(crate) fn fix(
+        &self,
+        within: Option<ListItem>,
+        edits: Vec<Edit>,
+        safety: Safety,
+    ) -> Option<Remedy> {
+        let is_a_manifest = matches!(self.origin, Origin::File(_));
+        (!self.origin.is_rendering() && !edits.is_empty()).then(|| {
             Remedy::Fix(Fix {
                 object: self.key(),
+                manifest: self.at.clone().filter(|_| is_a_manifest),
                 within,
-                edits: edits.into_iter().collect(),
-                safety: Safety::Unsafe("which changes how it scales"),
-                undoer: self.undoer(),
+                edits,
+                safety,
+                undoer: self.undoer().filter(|_| !is_a_manifest),
             })
         })
     }
 
     pub(crate) fn act(&self, verb: Verb) -> Option<Remedy> {
+        if let Verb::Scale(count) = verb
+            && !self.origin.is_stored()
+            && self.kind.is_scalable_workload()
+        {
+            return self.edit([Edit::at(&["spec", "replicas"], count)]);
+        }
         let is_an_edit = matches!(verb, Verb::Scale(_) | Verb::SetResources(_));
         let rolls_out =
             ["DaemonSet", "Deployment", "StatefulSet"].map(|it| self.kind.is("apps", it));

@@ -39,7 +39,11 @@ impl Item {
                     + pod_spec(&pod.spec)
                     + holds.sum::<usize>()
             }
-            Self::Application(it) => (it.folders.len() + 4 * it.ignored.len()) * SMALL,
+            Self::Application(it) => {
+                let patches = it.patches.iter().map(|it| 3 * SMALL + it.text.len());
+                (it.folders.len() + 4 * it.ignored.len()) * SMALL + patches.sum::<usize>()
+            }
+            Self::Defective(it) => it.defects.len() * 20 * SMALL,
             Self::Record(record) => record.json.to_string().len() * 8,
             Self::Event(event) => return EVENT + event.message.len(),
             Self::Usage(usage) => containers(&usage.containers),

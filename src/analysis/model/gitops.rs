@@ -17,12 +17,24 @@ pub(crate) struct Build {
     pub(crate) suffix: Arc<str>,
     /// Whether it has replacements, transformers or the like, which may rewrite any field.
     pub(crate) is_extended: bool,
+    /// The keys of the labels that it adds.
+    pub(crate) labels: Arc<[String]>,
+}
+
+/// A kustomize patch, with the kind and name of its target where they are known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Patched {
+    pub(crate) kind: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) text: String,
+    /// Whether it takes the whole object out.
+    pub(crate) deletes: bool,
 }
 
 /// By the name of the file.
 pub(crate) type Builds = HashMap<Arc<str>, Vec<Build>>;
 
-/// An Argo CD Application or ApplicationSet, or a Flux HelmRelease.
+/// An Argo CD Application or ApplicationSet, or a Flux HelmRelease or Kustomization.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Application {
     pub(crate) meta: Meta,
@@ -31,11 +43,15 @@ pub(crate) struct Application {
     pub(crate) ignored: Vec<IgnoredFields>,
     /// Argo CD still writes an ignored field at each sync, unless it is told not to.
     pub(crate) respects_ignored: bool,
+    /// What it changes in the manifests that it applies.
+    pub(crate) patches: Vec<Patched>,
 }
 
-/// An entry of `ignoreDifferences`, or of `driftDetection.ignore`.
+/// An entry of `ignoreDifferences`, of `driftDetection.ignore`, or of `ignore`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct IgnoredFields {
+    /// `None` for any. Argo CD takes an entry with none to be about the core group.
+    pub(crate) group: Option<String>,
     pub(crate) kind: Option<String>,
     pub(crate) name: Option<String>,
     /// JSON pointers and jq paths.
@@ -44,21 +60,37 @@ pub(crate) struct IgnoredFields {
     pub(crate) by_manager: bool,
 }
 
+fn fits(wanted: &Option<String>, real: &str) -> bool {
+    wanted
+        .as_ref()
+        .is_none_or(|it| it == real || it.contains(['*', '{', '|']))
+}
+
 impl Application {
-    pub(crate) fn ignores(&self, object: &Meta, path: &FieldPath) -> bool {
-        let fits = |wanted: &Option<String>, real: &str| {
-            wanted
-                .as_ref()
-                .is_none_or(|it| it == real || it.contains(['*', '{', '|']))
-        };
+    /// Its entries for this field of such an object, in whatever group.
+    fn entries_for<'s>(
+        &'s self,
+        object: &'s Meta,
+        path: &'s FieldPath,
+    ) -> impl Iterator<Item = &'s IgnoredFields> {
         let pointer = path.pointer() + "/";
         let covers =
-            |it: &String| pointer.starts_with(&format!("{it}/")) || it.contains(path.as_str());
-        self.ignored.iter().any(|it| {
+            move |it: &String| pointer.starts_with(&format!("{it}/")) || it.contains(path.as_str());
+        self.ignored.iter().filter(move |it| {
             fits(&it.kind, &object.kind.kind)
                 && fits(&it.name, &object.name)
-                && (it.by_manager || it.paths.iter().any(covers))
+                && (it.by_manager || it.paths.iter().any(&covers))
         })
+    }
+
+    pub(crate) fn ignores(&self, object: &Meta, path: &FieldPath) -> bool {
+        self.entries_for(object, path)
+            .any(|it| fits(&it.group, &object.kind.group))
+    }
+
+    /// Whether it would, with the right group.
+    pub(crate) fn means_to_ignore(&self, object: &Meta, path: &FieldPath) -> bool {
+        self.entries_for(object, path).next().is_some()
     }
 
     /// Whether it syncs this folder, or one above it. A folder that a generator fills in may be any.

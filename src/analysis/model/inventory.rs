@@ -6,9 +6,9 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::{
-    Application, Autoscaler, Builds, ClusterFacts, Crd, Event, FileCounts, Fragment, GroupKind,
-    KINDS, LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Pdb, Pod, Problem, Proof,
-    RuleSet, ScaledJob, Selector, SourceMap, Usage,
+    Application, Autoscaler, Builds, ClusterFacts, Crd, Defective, Event, FileCounts, Fragment,
+    GroupKind, KINDS, LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Patched, Pdb, Pod,
+    Problem, Proof, RuleSet, ScaledJob, Selector, SourceMap, Unrendered, Usage,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -26,6 +26,8 @@ pub(crate) enum Item {
     Usage(Arc<Usage>),
     Application(Arc<Application>),
     Record(Arc<RawRecord>),
+    /// It stands beside the item that the same manifest gives, if that gives one.
+    Defective(Arc<Defective>),
 }
 
 /// What `why --save` wrote beside the objects. Only `why` reads it.
@@ -49,6 +51,7 @@ impl Item {
             Self::Application(application) => &application.meta,
             Self::Role(rules) | Self::Admission(rules) => &rules.meta,
             Self::Record(record) => &record.meta,
+            Self::Defective(it) => &it.meta,
         }
     }
 
@@ -65,16 +68,9 @@ impl Item {
             Self::Application(it) => &mut Arc::make_mut(it).meta,
             Self::Role(it) | Self::Admission(it) => &mut Arc::make_mut(it).meta,
             Self::Record(it) => &mut Arc::make_mut(it).meta,
+            Self::Defective(it) => &mut Arc::make_mut(it).meta,
         }
     }
-}
-
-/// A kustomize patch, with the kind and name of its target where they are known.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Patched {
-    pub(crate) kind: Option<String>,
-    pub(crate) name: Option<String>,
-    pub(crate) text: String,
 }
 
 /// The nodes of these names. With no name, all that the selector takes.
@@ -94,6 +90,7 @@ pub(crate) struct Inventory {
     pub(crate) autoscalers: Vec<Arc<Autoscaler>>,
     pub(crate) pdbs: Vec<Arc<Pdb>>,
     pub(crate) scaled_jobs: Vec<Arc<ScaledJob>>,
+    pub(crate) defective: Vec<Arc<Defective>>,
     pub(crate) roles: Vec<Arc<RuleSet>>,
     /// Admission webhooks and policies.
     pub(crate) admission_rules: Vec<Arc<RuleSet>>,
@@ -101,6 +98,10 @@ pub(crate) struct Inventory {
     pub(crate) usage: Vec<Arc<Usage>>,
     pub(crate) patched: Vec<Patched>,
     pub(crate) builds: Builds,
+    /// The folders and renderings that have an object of which an operator may make workloads.
+    pub(crate) units_with_operands: std::collections::HashSet<Box<str>>,
+    /// Whether it has charts or kustomizations.
+    pub(crate) has_packages: bool,
     pub(crate) applications: Vec<Arc<Application>>,
     pub(crate) records: Vec<Arc<RawRecord>>,
     pub(crate) markers: Vec<Marker>,
@@ -155,6 +156,19 @@ impl Inventory {
         // A sample has a time, and no revision.
         self.usage.sort_by_key(|it| it.since);
         keep_newest(&mut self.usage, |it| &it.meta);
+    }
+
+    /// Counts and lists autoscalers and PDBs that cannot be judged.
+    pub(crate) fn add_unseen(
+        &mut self,
+        unseen: impl IntoIterator<Item = (Unrendered, NotChecked)>,
+    ) {
+        for (counts, gap) in unseen {
+            self.files
+                .iter_mut()
+                .for_each(|files| files.unrendered += counts);
+            self.not_checked.push(gap);
+        }
     }
 
     /// All that a cluster can have given.
@@ -234,6 +248,7 @@ impl Extend<Item> for Inventory {
                 Item::Usage(usage) => self.usage.push(usage),
                 Item::Application(application) => self.applications.push(application),
                 Item::Record(record) => self.records.push(record),
+                Item::Defective(it) => self.defective.push(it),
                 Item::Role(role) => self.roles.push(role),
                 Item::Admission(admission) => self.admission_rules.push(admission),
             }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Bound, Condition, Meta, Pause, Place, Quantity};
+use super::{Bound, Condition, Located, Meta, Pause, Place, Quantity, Reference};
 
 /// When KEDA takes a target to zero and back.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +34,8 @@ pub(crate) struct Trigger {
     pub(crate) is_capped: bool,
     /// Whether it goes by the clock, and so has no source.
     pub(crate) is_schedule: bool,
+    /// Its `authenticationRef`.
+    pub(crate) authentication: Option<Box<Located<Reference>>>,
 }
 
 /// What KEDA does while a trigger fails.

@@ -85,6 +85,9 @@ pub(crate) const KINDS: &[ApiKind] = &[
     kind("argoproj.io", "Application", "applications").version("v1alpha1").read_for(Load::Applications),
     kind("argoproj.io", "ApplicationSet", "applicationsets").version("v1alpha1").read_for(Load::Applications),
     kind("helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases").version("v2").read_for(Load::Applications),
+    kind("kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations").read_for(Load::Applications),
+    kind("keda.sh", "ClusterTriggerAuthentication", "clustertriggerauthentications").version("v1alpha1").cluster_wide().read_for(Load::Authentications),
+    kind("keda.sh", "TriggerAuthentication", "triggerauthentications").version("v1alpha1").read_for(Load::Authentications),
 
     kind("", "Binding", "bindings"),
     kind("", "ComponentStatus", "componentstatuses").short("cs").cluster_wide(),
@@ -157,6 +160,11 @@ impl ApiKind {
         KINDS.iter().find(|known| known.is(kind))
     }
 
+    /// The kind of this name, in whatever group.
+    pub(crate) fn called(name: &str) -> Option<&'static Self> {
+        KINDS.iter().find(|known| known.kind == name)
+    }
+
     /// The kind of this name in a group that only Kubernetes can serve.
     pub(crate) fn built_in(name: &str) -> Option<&'static Self> {
         KINDS
@@ -192,6 +200,11 @@ impl GroupKind {
     /// The built-in kinds that make pods.
     pub(crate) fn is_workload(&self) -> bool {
         self.is_built_in() && ApiKind::of(self).is_some_and(|known| known.makes_pods)
+    }
+
+    /// A Job or a CronJob.
+    pub(crate) fn is_a_job(&self) -> bool {
+        self.group == "batch"
     }
 
     pub(crate) fn is_scalable_workload(&self) -> bool {

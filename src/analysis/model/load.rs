@@ -32,10 +32,12 @@ pub(crate) enum Load {
     Mutation,
     /// What Argo CD and Flux are told to sync.
     Applications,
+    /// What KEDA's triggers log in with.
+    Authentications,
 }
 
 impl Load {
-    pub(crate) const ALL: [Self; 24] = [
+    pub(crate) const ALL: [Self; 25] = [
         Self::Pods,
         Self::Workloads,
         Self::Events(Topic::Warnings),
@@ -60,6 +62,7 @@ impl Load {
         Self::Admission,
         Self::Mutation,
         Self::Applications,
+        Self::Authentications,
     ];
 
     pub(crate) fn of(kind: &GroupKind) -> Option<Self> {
@@ -98,9 +101,9 @@ impl Load {
         )
     }
 
-    /// In a cluster, the objects themselves show what a sync did.
+    /// In a cluster, the objects themselves show what a sync did, and whether a trigger works.
     pub(crate) fn is_read_from_clusters(self) -> bool {
-        self != Self::Applications
+        !matches!(self, Self::Applications | Self::Authentications)
     }
 
     /// The metrics API can only be listed.

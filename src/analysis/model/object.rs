@@ -148,6 +148,8 @@ pub(crate) struct Workload {
     /// Only a StatefulSet has them.
     pub(crate) ordinals: Option<Ordinals>,
     pub(crate) is_paused: bool,
+    /// Whether Helm or Argo CD runs it only around an install or a sync.
+    pub(crate) is_a_hook: bool,
     /// Whether its template names a node, and so goes round the scheduler.
     pub(crate) names_node: bool,
     /// A StatefulSet makes a claim from each, for each pod.

@@ -24,6 +24,8 @@ pub(crate) struct SourceFile {
     pub(crate) purpose: Purpose,
     /// Where its objects go that name no namespace, as for a release of a chart.
     pub(crate) namespace: Option<Box<str>>,
+    /// Whether a walk found it where there is no source of any program.
+    pub(crate) has_no_code: bool,
 }
 
 /// What a file is there for.

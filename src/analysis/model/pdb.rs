@@ -133,6 +133,9 @@ impl fmt::Display for Allowance {
 }
 
 impl Pdb {
+    pub(crate) const NO_LIMIT: &str =
+        "it has neither minAvailable nor maxUnavailable, so it expects no pod";
+
     /// The form, in words, if it needs the owners' desired counts. An integer `minAvailable` does not.
     pub(crate) fn needs_scale(&self) -> Option<&'static str> {
         match self.allowance.as_ref()?.value {
@@ -164,6 +167,14 @@ impl Pdb {
             .into_iter()
             .chain([Edit::at(&["spec", allowance.key()], count)]);
         self.meta.edit(edits).filter(|_| self.operator().is_none())
+    }
+
+    /// The words that go with advice to set this key, as the API server refuses both.
+    pub(crate) fn in_place_of(&self, key: &str) -> String {
+        let old = self.allowance.as_ref().map(|it| it.value.key());
+        let old = old.filter(|it| *it != key);
+        old.map(|it| format!(" in place of {it}"))
+            .unwrap_or_default()
     }
 
     /// An integer `minAvailable` that lets one of so many pods go, if that is not the only one.

@@ -100,6 +100,19 @@ impl KeyPath {
         &self.0
     }
 
+    pub(crate) fn is_below(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0)
+    }
+
+    /// Its parent, and its last step as the key of an [`Edit`](super::Edit).
+    pub(crate) fn split_last(mut self) -> (Self, String) {
+        let last = self.0.pop().map(|step| match step {
+            KeyStep::Key(key) => key,
+            KeyStep::Index(index) => index.to_string(),
+        });
+        (self, last.unwrap_or_default())
+    }
+
     /// The path as a JSON Pointer (RFC 6901).
     pub(crate) fn pointer(&self) -> String {
         self.0
@@ -109,5 +122,19 @@ impl KeyPath {
                 KeyStep::Index(index) => format!("/{index}"),
             })
             .collect()
+    }
+}
+
+/// As the API server writes it: `spec.metrics[0].type`.
+impl fmt::Display for KeyPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(depth, step)| match step {
+                KeyStep::Key(key) if depth == 0 => f.write_str(key),
+                KeyStep::Key(key) => write!(f, ".{key}"),
+                KeyStep::Index(index) => write!(f, "[{index}]"),
+            })
     }
 }

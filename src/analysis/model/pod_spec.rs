@@ -9,6 +9,8 @@ use super::{ClaimSize, Quantity, Scheduling};
 pub(crate) struct PodSpec {
     /// Those whose requests the HPA adds up: the ordinary ones, and then the sidecars.
     pub(crate) containers: Vec<Container>,
+    /// How many of those are sidecars.
+    pub(crate) sidecars: usize,
     /// The init containers that run to their end.
     pub(crate) inits: Vec<Init>,
     /// Those of the pod as a whole.
@@ -152,6 +154,11 @@ impl PodSpec {
     pub(crate) fn request(&self, resource: &str, container: Option<&str>) -> Option<i128> {
         match (self.requests.of(resource), container) {
             (Amount::Of(Quantity(amount)), None) => Some(amount.into()),
+            // With any request of the pod as a whole, a container need not have one.
+            (_, None) if self.requests != Amounts::default() => {
+                let amounts = self.containers.iter().map(|it| it.amounts.of(resource));
+                sum(amounts.filter(|it| *it != Amount::Unset))
+            }
             _ => total(&self.containers, resource, container),
         }
     }
@@ -166,10 +173,19 @@ impl PodSpec {
 
     /// A container whose request is needed for utilization, and is not there.
     pub(crate) fn without_request(&self, resource: &str, only: Option<&str>) -> Option<&Container> {
-        let is_needed = only.is_some() || self.requests.of(resource) == Amount::Unset;
+        let has_one = |amounts: &Amounts| amounts.of(resource) != Amount::Unset;
+        let adds_up_the_rest = self.requests != Amounts::default()
+            && self.containers.iter().any(|it| has_one(&it.amounts));
+        let is_needed = only.is_some() || !has_one(&self.requests) && !adds_up_the_rest;
         let is_measured = matches!(resource, "cpu" | "memory");
         meant(&self.containers, only)
             .find(|it| is_needed && is_measured && it.amounts.of(resource) == Amount::Unset)
+    }
+
+    /// Those that are no sidecars.
+    pub(crate) fn ordinary(&self) -> &[Container] {
+        let count = self.containers.len().saturating_sub(self.sidecars);
+        self.containers.get(..count).unwrap_or_default()
     }
 
     /// With its init containers.

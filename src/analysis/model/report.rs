@@ -101,6 +101,9 @@ pub(crate) struct NotChecked {
     /// Whether not even a strict run fails for it, as for test data.
     #[serde(skip)]
     pub(crate) is_optional: bool,
+    /// What its reason comes to, where others have that in other words.
+    #[serde(skip)]
+    pub(crate) cause: Option<&'static str>,
 }
 
 impl NotChecked {
@@ -109,7 +112,13 @@ impl NotChecked {
             what: what.to_string(),
             reason: masked(&reason.to_string()).into_owned(),
             is_optional: false,
+            cause: None,
         }
+    }
+
+    pub(crate) fn due_to(self, cause: &'static str) -> Self {
+        let cause = Some(cause);
+        Self { cause, ..self }
     }
 }
 
@@ -153,6 +162,8 @@ pub(crate) struct Summary {
     pub(crate) unknown: usize,
     /// The autoscalers and PDBs that were judged.
     pub(crate) consumers: usize,
+    /// Those that were read, and whose target or pods are not in the input.
+    pub(crate) unjudged_consumers: usize,
     pub(crate) errors: usize,
     pub(crate) warnings: usize,
     pub(crate) notes: usize,
@@ -173,7 +184,7 @@ pub(crate) struct FileCounts {
     pub(crate) skipped: usize,
     /// Those that concern scaling, and are set aside.
     pub(crate) test_data: usize,
-    /// What stands in templates that were not rendered.
+    /// What stands in templates that were not rendered, and in charts that are elsewhere.
     pub(crate) unrendered: Unrendered,
 }
 
@@ -185,12 +196,22 @@ pub(crate) struct Unrendered {
     /// Whether `--render` was given.
     #[serde(skip)]
     pub(crate) was_tried: bool,
+    /// How many of them are in the input's own charts.
+    #[serde(skip)]
+    pub(crate) in_charts: usize,
+}
+
+impl Unrendered {
+    pub(crate) fn total(self) -> usize {
+        self.autoscalers + self.pdbs
+    }
 }
 
 impl std::ops::AddAssign for Unrendered {
     fn add_assign(&mut self, other: Self) {
         self.autoscalers += other.autoscalers;
         self.pdbs += other.pdbs;
+        self.in_charts += other.in_charts;
     }
 }
 

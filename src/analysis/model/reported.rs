@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    About, Consumer, ConsumerId, Evidence, Finding, Party, Place, Remedy, RuleId, ScalePath,
-    Severity, Subject, Undoer,
+    About, ChartValue, Consumer, ConsumerId, Evidence, Finding, Party, Place, Remedy, RuleId,
+    ScalePath, Severity, Subject, Undoer,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,6 +24,12 @@ pub(crate) struct ReportedFinding {
     /// The marker, template or overlay behind that place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) source: Place,
+    /// The key of the chart's values that feeds that template's line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) value: Option<Box<ChartValue>>,
+    /// Whether it rests on guessed values, so that it does not fail the run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) guessed: bool,
     /// The place of the finding that is shown for it, if it is a copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) copy_of: Place,
@@ -94,6 +100,8 @@ impl From<Finding> for ReportedFinding {
             subject: finding.subject,
             location: span.at,
             source: span.edited_at,
+            value: span.value,
+            guessed: span.is_guessed,
             crd: part.crd,
             version: part.version,
             about: part.about,
@@ -130,6 +138,14 @@ impl ReportedFinding {
         self.subject.is_crd(self.crd.as_deref())
     }
 
+    /// Its level for a service that blocks a merge on errors.
+    pub(crate) fn annotation_level(&self) -> Severity {
+        match self.guessed {
+            true => self.severity.min(Severity::Warning),
+            false => self.severity,
+        }
+    }
+
     /// Where it is edited.
     pub(crate) fn shown_at(&self) -> &Place {
         if self.source.is_some() {
@@ -150,9 +166,14 @@ impl ReportedFinding {
 
     /// What stays the same when lines move and files are renamed.
     pub(crate) fn identity(&self) -> impl Ord + '_ {
+        self.identity_in(self.subject.namespace.as_deref())
+    }
+
+    /// The same, as if its subject were in this namespace.
+    pub(crate) fn identity_in<'s>(&'s self, namespace: Option<&'s str>) -> impl Ord + 's {
         (
             &self.rule,
-            &self.subject,
+            (&self.subject.kind, &self.subject.name, namespace),
             &self.crd,
             &self.version,
             self.about.as_ref().map(About::text),

@@ -97,7 +97,7 @@ fn is_name(name: &str) -> bool {
         && name.chars().all(|c| edge(c) || "-_.".contains(c))
 }
 
-fn is_subdomain(prefix: &str) -> bool {
+pub(crate) fn is_subdomain(prefix: &str) -> bool {
     let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_label = |label: &str| {
         label.starts_with(edge)
@@ -107,16 +107,23 @@ fn is_subdomain(prefix: &str) -> bool {
     prefix.len() <= 253 && prefix.split('.').all(is_label)
 }
 
+pub(crate) fn is_label_key(key: &str) -> bool {
+    match key.split_once('/') {
+        Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
+        None => is_name(key),
+    }
+}
+
+pub(crate) fn is_label_value(value: &str) -> bool {
+    value.is_empty() || is_name(value)
+}
+
 fn key(tokens: &mut Tokens<'_>) -> Result<String, SelectorError> {
     let word = match tokens.next() {
         Some(Token::Word(word)) => word,
         other => return Err(unexpected(other, "a label key")),
     };
-    let valid = match word.split_once('/') {
-        Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
-        None => is_name(word),
-    };
-    if valid {
+    if is_label_key(word) {
         Ok(word.to_owned())
     } else {
         Err(SelectorError::Key(word.to_owned()))

@@ -54,6 +54,7 @@ impl Threshold {
         };
         (finding.severity >= lowest || finding.is_fatal)
             && !finding.in_baseline
+            && !finding.guessed
             && finding.ignored_because.is_none()
     }
 }

@@ -29,7 +29,11 @@ pub(crate) fn floor<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<F
         autoscaler: None,
         may_be_patched: false,
     };
-    for workload in &selection.workloads {
+    for workload in selection
+        .workloads
+        .iter()
+        .filter(|it| !it.meta.kind.is_a_job())
+    {
         let mut autoscalers = cx
             .autoscalers_of(&workload.meta)
             .map(|it| it.autoscaler)

@@ -3,10 +3,12 @@
 mod floor;
 mod owners;
 mod pods;
+mod validation;
 
 pub(crate) use floor::{Floor, floor, floor_of};
 pub(crate) use owners::{PodOwner, PodOwners};
 pub(crate) use pods::{PdbPods, Selection, templates};
+pub(crate) use validation::{API, explain_bare_labels, explain_upgrade, validate};
 
 use crate::analysis::decode::{self, Node, share};
 use crate::analysis::model::{

@@ -272,9 +272,7 @@ impl<'a> PdbPods<'a> {
                 "{}, so {needed} must stay healthy, and {healthy} {verb}",
                 it.value.applied_to(expected)
             ),
-            None => {
-                "it has neither minAvailable nor maxUnavailable, so it expects no pod".to_owned()
-            }
+            None => Pdb::NO_LIMIT.to_owned(),
         }
     }
 }

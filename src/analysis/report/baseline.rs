@@ -9,20 +9,27 @@ pub(super) fn also_in(findings: &[ReportedFinding], others: &[ReportedFinding]) 
     let mut unclaimed: BTreeMap<_, BTreeMap<Severity, usize>> = BTreeMap::new();
     for other in others {
         *unclaimed
-            .entry(other.identity())
+            .entry(other.identity_in(other.subject.namespace.as_deref()))
             .or_default()
             .entry(other.severity)
             .or_default() += 1;
     }
-    let claim = |finding| {
+    let mut claim = |finding, namespace| {
         let finding: &ReportedFinding = finding;
         let mut as_severe = unclaimed
-            .get_mut(&finding.identity())?
+            .get_mut(&finding.identity_in(namespace))?
             .range_mut(finding.severity..);
         *as_severe.find(|(_, count)| **count > 0)?.1 -= 1;
         Some(())
     };
-    let mut known = Vec::from_iter(findings.iter().map(claim).map(|claimed| claimed.is_some()));
+    let claimed = findings
+        .iter()
+        .map(|it| claim(it, it.subject.namespace.as_deref()));
+    let mut known = Vec::from_iter(claimed.map(|it| it.is_some()));
+    // What names no namespace gets one in a rendering, as soon as its release is known to have one.
+    for (finding, known) in findings.iter().zip(&mut known) {
+        *known = *known || finding.source.is_some() && claim(finding, None).is_some();
+    }
     fold(findings, others, &mut known);
     known
 }

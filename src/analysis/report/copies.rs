@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::analysis::model::{Location, Place, ReportedFinding, TypeRow};
+use crate::analysis::model::{About, Location, Place, ReportedFinding, TypeRow};
 
 /// Orders the copies of a CRD, the one that is edited first: a generator's own output, before
 /// what is packaged from it.
@@ -95,6 +95,11 @@ fn likeness(finding: &ReportedFinding) -> Option<impl Eq + Hash + '_> {
         finding.severity,
         &subject.kind,
         &finding.version,
+        finding
+            .about
+            .as_ref()
+            .filter(|_| source.is_some())
+            .map(About::text),
         words,
         source,
     ))
@@ -102,7 +107,7 @@ fn likeness(finding: &ReportedFinding) -> Option<impl Eq + Hash + '_> {
 
 pub(super) fn fold_findings(findings: &mut [ReportedFinding]) {
     let alike = groups(findings, likeness, |it| {
-        remoteness(&it.location, &it.subject.name)
+        (it.guessed, remoteness(&it.location, &it.subject.name))
     });
     for group in alike {
         let Some((&first, rest)) = group.split_first() else {

@@ -26,6 +26,7 @@ pub(crate) struct Draft {
     pub(super) unless_at_fault: Vec<(String, Problem)>,
     pub(super) notices: Vec<Problem>,
     pub(super) consumers: usize,
+    pub(super) unjudged: usize,
     pub(super) files: Option<FileCounts>,
 }
 
@@ -64,6 +65,7 @@ impl Draft {
             unless_at_fault: Vec::new(),
             notices: saved.notices.clone(),
             consumers: saved.summary.consumers,
+            unjudged: saved.summary.unjudged_consumers,
             files: saved.summary.files,
         }
     }
@@ -182,6 +184,7 @@ impl Draft {
         self.problems.extend(other.problems.iter().map(in_context));
         self.notices.extend(other.notices.iter().map(in_context));
         self.consumers += other.consumers;
+        self.unjudged += other.unjudged;
     }
 
     /// Weighs the findings, puts everything in its stable order, and counts it.
@@ -196,6 +199,7 @@ impl Draft {
             unless_at_fault,
             mut notices,
             consumers,
+            unjudged,
             files,
         } = self;
         findings
@@ -262,6 +266,7 @@ impl Draft {
             noscale: versions(Verdict::Noscale),
             unknown: versions(Verdict::Unknown),
             consumers,
+            unjudged_consumers: unjudged,
             errors: at(Severity::Error),
             warnings: at(Severity::Warning),
             notes: at(Severity::Note),

@@ -5,6 +5,7 @@ mod arithmetic;
 mod baseline;
 mod compare;
 mod copies;
+mod coverage;
 mod draft;
 mod explanation;
 mod focus;
@@ -30,16 +31,15 @@ pub(crate) use unchained::Eviction;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use coverage::Coverage;
 use focus::Focus;
 
 use crate::analysis::answer::Chain;
-use crate::analysis::autoscaler::TargetType;
 use crate::analysis::context::Context;
 use crate::analysis::crd::Expectations;
 use crate::analysis::lookup::definitions;
 use crate::analysis::model::{
-    ConsumerRow, Impact, Inventory, Meta, NotChecked, Problem, Report, ReportedFinding, State,
-    Subject, Tuning,
+    ConsumerRow, Impact, Inventory, Problem, Report, ReportedFinding, State, Subject, Tuning,
 };
 use crate::analysis::pdb;
 use crate::analysis::rules::{self, Causes, Findings};
@@ -172,17 +172,8 @@ impl Judged {
 
     fn into_draft(self, cx: &Context<'_>) -> Draft {
         let (inventory, mut found) = (cx.inventory, self.findings);
+        let coverage = Coverage::new(cx, &found.all);
         sources::trace(cx, &mut found.all);
-        let counts = |meta: &Meta| meta.origin.purpose().has_own_consumers();
-        let targets = || cx.targets.iter().filter(|it| counts(&it.autoscaler.meta));
-        let judged = targets().filter(|it| !matches!(it.type_info, TargetType::Unchecked(_)));
-        let with_variables = targets().filter_map(|it| {
-            let meta = &it.autoscaler.meta;
-            Some(NotChecked::new(
-                format!("the target of {meta} in {}", meta.origin.file_name()?),
-                it.variable()?,
-            ))
-        });
         let mut draft = Draft {
             types: Vec::new(),
             rows: self.rows,
@@ -192,13 +183,14 @@ impl Judged {
                 .not_checked
                 .iter()
                 .cloned()
-                .chain(with_variables)
+                .chain(coverage.gaps)
                 .chain(sources::ungenerated(cx))
                 .collect(),
             problems: inventory.problems.clone(),
             unless_at_fault: Vec::new(),
             notices: annotations::faulty_annotations(inventory),
-            consumers: judged.count() + inventory.pdbs.iter().filter(|it| counts(&it.meta)).count(),
+            consumers: coverage.judged,
+            unjudged: coverage.unjudged,
             files: inventory.files,
         };
         if found.is_cut_short {

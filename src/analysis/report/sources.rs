@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::analysis::context::Context;
-use crate::analysis::model::{About, Finding, Location, NotChecked, Purpose, TEST_DATA};
+use crate::analysis::model::{
+    About, Confidence, Finding, Location, NotChecked, Purpose, TEST_DATA,
+};
 
 fn purpose(finding: &Finding) -> Purpose {
     finding
@@ -21,12 +23,24 @@ pub(super) fn trace(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     let is_superseded = |it: &mut Finding| purpose(it) == Purpose::Superseded && !it.is_of_a_crd();
     let of_bases = Vec::from_iter(findings.extract_if(.., is_superseded));
     to_markers(cx, findings);
+    set_deleted_aside(cx, findings);
     to_what_was_rendered(cx, findings, &of_bases);
     for finding in findings
         .iter_mut()
         .filter(|it| purpose(it) == Purpose::TestData)
     {
         finding.ignored_because = Some(TEST_DATA.into());
+    }
+}
+
+/// A kustomization may delete what it takes in.
+fn set_deleted_aside(cx: &Context<'_>, findings: &mut [Finding]) {
+    for finding in findings {
+        let file = finding.span.file.as_ref();
+        let is_a_manifest = file.is_some_and(|it| cx.rendering_called(&it.name).is_none());
+        if is_a_manifest && cx.may_be_deleted(&finding.subject.kind, &finding.subject.name) {
+            finding.confidence = Confidence::Possible;
+        }
     }
 }
 
@@ -72,12 +86,6 @@ fn to_markers(cx: &Context<'_>, findings: &mut [Finding]) {
 
 /// A finding that a base has by itself is edited there, and any other in the overlay.
 fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[Finding]) {
-    let maps = HashMap::<_, _>::from_iter(
-        cx.inventory
-            .renderings
-            .iter()
-            .map(|map| (&map.rendering, map)),
-    );
     let mut by_rule: HashMap<_, Vec<_>> = HashMap::new();
     for base in of_bases {
         by_rule
@@ -85,15 +93,19 @@ fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[
             .or_default()
             .push(base);
     }
-    for finding in findings.iter_mut().filter(|it| it.span.edited_at.is_none()) {
+    for finding in findings {
         let Some((at, map)) = finding
             .span
             .at
             .as_ref()
-            .and_then(|at| Some((at, maps.get(&at.file)?)))
+            .and_then(|at| Some((at, cx.rendering_called(&at.file)?)))
         else {
             continue;
         };
+        finding.span.is_guessed = map.is_guessed;
+        if finding.span.edited_at.is_some() {
+            continue;
+        }
         let is_input = |at: &Arc<Location>| map.inputs.binary_search(&at.file).is_ok();
         let alike = by_rule
             .get(&(&finding.rule, &finding.subject.kind))
@@ -110,10 +122,20 @@ fn to_what_was_rendered(cx: &Context<'_>, findings: &mut [Finding], of_bases: &[
                 .as_ref()
                 .and_then(|it| Some(it.text.get(it.marked.clone())?.to_owned()))
         };
-        let base = base
-            .and_then(|base| base.span.at.clone())
-            .filter(|its| marked(its) == marked(at));
-        finding.span.edited_at = base.or_else(|| Some(Arc::new(map.behind(at))));
+        let base = base.filter(|it| {
+            it.span
+                .at
+                .as_ref()
+                .is_some_and(|its| marked(its) == marked(at))
+        });
+        if let Some(base) = base {
+            finding.span.edited_at.clone_from(&base.span.at);
+            finding.help.remedy.clone_from(&base.help.remedy);
+        } else {
+            let line = map.behind(at);
+            finding.span.value = map.value_behind(&line).map(Box::new);
+            finding.span.edited_at = Some(Arc::new(line));
+        }
     }
 }
 

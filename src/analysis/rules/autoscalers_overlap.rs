@@ -99,6 +99,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = report(target, rival);
         Some(match level {
             Severity::Error => finding,
+            _ if cx.is_guessed(meta) => finding.confidence(Confidence::Possible),
             _ => {
                 let file = rival.meta.origin.file_name().unwrap_or_default();
                 let effect = format!(
@@ -117,11 +118,18 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 /// By how sure it is that the two meet.
 fn level<'a>(cx: &Context<'a>, own: &'a Autoscaler, rival: &'a Autoscaler) -> Severity {
     let both = [own, rival];
-    let may_be_patched = |it: &&'a Autoscaler| {
-        ["scaleTargetRef", "delete", "namespace"]
-            .iter()
-            .any(|word| cx.may_be_patched(&it.meta, word))
+    let is_deleted = |it: &&'a Autoscaler| {
+        matches!(it.meta.origin, Origin::File(_))
+            && cx.may_be_deleted(&it.meta.kind.kind, &it.meta.name)
     };
+    let may_be_patched = |it: &&'a Autoscaler| {
+        let mut words = ["scaleTargetRef", "namespace"].iter();
+        is_deleted(it) || words.any(|word| cx.may_be_patched(&it.meta, word))
+    };
+    // Switches that were turned on together need not be meant for each other.
+    if cx.is_guessed(&own.meta) || both.iter().any(is_deleted) {
+        return Severity::Note;
+    }
     if own.meta.meets(&rival.meta) {
         return Severity::Error;
     }

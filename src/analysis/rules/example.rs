@@ -288,7 +288,9 @@ kind: ScaledObject
 metadata: {name: a, namespace: demo}
 spec:
   scaleTargetRef: {apiVersion: demo.example.com/v1, kind: Shard, name: a}
-  triggers: [{type: cron}]
+  triggers:
+  - type: cron
+    metadata: {timezone: UTC, start: 0 8 * * *, end: 0 18 * * *, desiredReplicas: '3'}
 ";
 
 pub(super) const VPA: &str = "\

@@ -1,12 +1,10 @@
-use std::collections::HashSet;
-
 use super::example::{CHECK, DEPLOYMENT, Example, HPA, HPA_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::metrics::{
-    Lack, Servers, reported, trigger_errors, trigger_help, unmeasurable,
+    Lack, Servers, defaulted, reported, trigger_errors, trigger_help, unmeasurable,
 };
 use crate::analysis::model::{
     Complaint, Confidence, Finding, Impact, Link, Load, Metric, ScalePath, Severity, Topic, listed,
@@ -51,13 +49,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let causes = Causes::new(&findings.all);
-    let limit_ranges = cx
-        .inventory
-        .objects
-        .iter()
-        .map(|it| &it.meta)
-        .filter(|meta| Load::of(&meta.kind) == Some(Load::LimitRanges));
-    let defaulted = HashSet::from_iter(limit_ranges.map(|meta| meta.namespace.as_deref()));
+    let defaulted = defaulted(cx.inventory);
     let servers = Servers::new(cx);
     let measuring = cx
         .targets

@@ -7,6 +7,7 @@ mod rule;
 mod shared;
 
 mod admission_bypassed;
+mod authentication_missing;
 mod autoscaler_not_ready;
 mod autoscaler_paused;
 mod autoscalers_overlap;
@@ -22,9 +23,11 @@ mod held_by_behavior;
 mod hot_pod;
 mod keda_reads_other_field;
 mod limit_range_violated;
+mod manifest_refused;
 mod marker_mismatch;
 mod metric_reads_zero;
 mod metrics_unavailable;
+mod name_repeated;
 mod never_idles;
 mod no_room_on_nodes;
 mod node_not_ready;
@@ -66,6 +69,7 @@ mod selector_invalid;
 mod selector_matches_nothing;
 mod selector_path_missing;
 mod selector_shared;
+mod setting_ignored;
 mod status_count_wrong;
 mod status_subresource_missing;
 mod status_unwritten;
@@ -78,6 +82,7 @@ mod target_not_scalable;
 mod target_unchecked;
 mod threshold_in_wrong_unit;
 mod threshold_out_of_reach;
+mod trigger_invalid;
 mod versions_disagree;
 mod volume_not_shared;
 mod vpa_fights_hpa;
@@ -163,6 +168,14 @@ const CONSUMERS: &[Rule] = &[
     autoscaler_not_ready::RULE,
 ];
 
+const MANIFESTS: &[Rule] = &[
+    manifest_refused::RULE,
+    name_repeated::RULE,
+    trigger_invalid::RULE,
+    setting_ignored::RULE,
+    authentication_missing::RULE,
+];
+
 const HEADROOM: &[Rule] = &[
     threshold_in_wrong_unit::RULE,
     threshold_out_of_reach::RULE,
@@ -207,6 +220,7 @@ pub(crate) const SECTIONS: &[(&str, &[Rule])] = &[
     ("Definitions", DEFINITIONS),
     ("Objects", OBJECTS),
     ("Consumers", CONSUMERS),
+    ("Manifests", MANIFESTS),
     ("Headroom", HEADROOM),
     ("PodDisruptionBudgets", PDBS),
     ("Nodes", NODES),

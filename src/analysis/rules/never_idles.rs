@@ -20,7 +20,10 @@ pub(super) const RULE: Rule = Rule {
         command: CHECK,
         documents: &[CRD, SCALED_OBJECT],
         setup: &[("  triggers:", "  minReplicaCount: 0\n  triggers:")],
-        fault: ("type: cron", "type: cpu"),
+        fault: (
+            "cron\n    metadata: {timezone: UTC, start: 0 8 * * *, end: 0 18 * * *, desiredReplicas: '3'}",
+            "cpu\n    metricType: Utilization\n    metadata: {value: '70'}",
+        ),
         finds: "minReplicaCount is 0, and it has only triggers on CPU or memory, which KEDA holds \
             active",
         effect: "Shard/a never goes to 0, however idle it is",

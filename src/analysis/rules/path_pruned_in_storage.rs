@@ -17,7 +17,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "With no conversion webhook, an object is stored under the schema of the storage version, \
         whichever version it was written in. A field that only the served version declares is \
         accepted and lost. In a cluster, or a dump of one, this counts toward the verdict. In a manifest it does not, \
-        because the webhook is commonly patched in at install time.",
+        because the webhook is commonly patched in at install time; where a \
+        kustomization does that, nothing is reported.",
     example: Example {
         command: CHECK,
         documents: &[CRD],
@@ -60,6 +61,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             finding(Severity::Error)
                 .breaks(victims)
                 .impact(impact_of_losing(role))
+        } else if cx.may_be_patched(&subresource.crd.meta, "conversion") {
+            return None;
         } else {
             finding(Severity::Warning).risks(victims)
         })

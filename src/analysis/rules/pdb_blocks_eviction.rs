@@ -82,9 +82,16 @@ fn relax(
             owner.is_some_and(|it| has_count(&it.kind) || pdb.needs_scale().is_some())
         });
     let allow = match count {
-        _ if has_counts => "use maxUnavailable: 1".to_owned(),
-        Some(count) => format!("use minAvailable: {}", (count - 1).max(1)),
-        None => "use an integer minAvailable below the number of its pods".to_owned(),
+        _ if has_counts => format!("use maxUnavailable: 1{}", pdb.in_place_of("maxUnavailable")),
+        Some(count) => format!(
+            "use minAvailable: {}{}",
+            (count - 1).max(1),
+            pdb.in_place_of("minAvailable")
+        ),
+        None => format!(
+            "use an integer minAvailable below the number of its pods{}",
+            pdb.in_place_of("minAvailable")
+        ),
     };
     let help = match (count, needs_every_pod(pdb)) {
         (Some(1), true) => format!(
@@ -179,6 +186,29 @@ fn never(pdb: &Pdb, selection: &Selection<'_>, floor: Option<&Floor<'_>>) -> Opt
     Some(blocks(pdb, format!("{allowance}, so every pod must stay healthy")).help(help))
 }
 
+fn without_a_limit(
+    cx: &Context<'_>,
+    pdb: &Pdb,
+    selection: &Selection<'_>,
+    floor: Option<&Floor<'_>>,
+) -> Option<Finding> {
+    let is_left_open = ["minAvailable", "maxUnavailable"].map(|it| cx.is_left_open(&pdb.meta, it));
+    if pdb.allowance.is_some()
+        || pdb.selector.is_none()
+        || is_left_open.contains(&true)
+        || cx.is_refused(&pdb.meta)
+    {
+        return None;
+    }
+    let help = relax(
+        pdb,
+        selection,
+        floor.map(|it| it.count),
+        floor.and_then(|it| it.autoscaler),
+    );
+    Some(blocks(pdb, Pdb::NO_LIMIT.to_owned()).help(help))
+}
+
 fn at_floor(
     pdb: &Pdb,
     selection: &Selection<'_>,
@@ -211,7 +241,9 @@ fn of_manifest<'a>(
     let is_final = !["minAvailable", "maxUnavailable"]
         .iter()
         .any(|key| cx.may_be_patched(&pdb.meta, key));
-    let finding = never(pdb, selection, floor.as_ref()).or_else(|| {
+    let finding = never(pdb, selection, floor.as_ref());
+    let finding = finding.or_else(|| without_a_limit(cx, pdb, selection, floor.as_ref()));
+    let finding = finding.or_else(|| {
         let floor = floor.as_ref()?;
         Some(
             at_floor(pdb, selection, floor.count, floor.autoscaler)?

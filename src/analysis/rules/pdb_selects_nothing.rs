@@ -5,9 +5,10 @@ use super::Findings;
 use super::example::{CHECK, DEPLOYMENT, Example, PDB};
 use super::rule::{Rule, Trait};
 use crate::analysis::context::Context;
+use crate::analysis::decode::is_placeholder;
 use crate::analysis::model::{
-    Edit, Impact, Inventory, KeyPath, Labels, Link, ListItem, Load, Meta, Pdb, Remedy, Requirement,
-    ScalePath, Selector, Severity, Test, misspells,
+    Confidence, Edit, Impact, Inventory, KeyPath, Labels, Link, ListItem, Load, Meta, Pdb, Remedy,
+    Requirement, ScalePath, Selector, Severity, Test, misspells,
 };
 use crate::analysis::pdb::templates;
 
@@ -23,7 +24,7 @@ pub(super) const RULE: Rule = Rule {
         label that is off, where one pod or template comes close. A selector that matches a \
         workload at zero is no fault. In files the workload may be defined elsewhere, so \
         only a near miss beside the PDB is reported: a misspelt key or value, or one label \
-        that the pods do not have.",
+        that the pods do not have. A rendering is the whole release, and needs no near miss.",
     example: Example {
         command: CHECK,
         documents: &[DEPLOYMENT, PDB],
@@ -46,7 +47,7 @@ type Peer<'a> = (&'a Meta, &'a Labels);
 struct Peers<'a> {
     by_place: HashMap<(Option<&'a str>, Option<&'a str>), Vec<Peer<'a>>>,
     /// In whatever namespace and folder.
-    by_label: HashMap<(&'a str, &'a str), Vec<&'a Labels>>,
+    by_label: HashMap<(&'a str, &'a str), Vec<Peer<'a>>>,
 }
 
 fn place(meta: &Meta) -> (Option<&str>, Option<&str>) {
@@ -70,13 +71,22 @@ impl<'a> Peers<'a> {
                 .or_default()
                 .push((meta, labels));
             for (key, value) in labels.iter().filter(|_| !meta.origin.is_stored()) {
-                peers.by_label.entry((key, value)).or_default().push(labels);
+                peers
+                    .by_label
+                    .entry((key, value))
+                    .or_default()
+                    .push((meta, labels));
             }
         }
         peers
     }
 
-    fn has_a_manifest_for(&self, selector: &'a Selector) -> bool {
+    fn has_a_manifest_for(&self, pdb: &Meta, selector: &'a Selector) -> bool {
+        // A rendering is a cluster of its own.
+        let is_its = |(meta, labels): &Peer<'a>| {
+            (!pdb.origin.is_rendering() || meta.origin.meets(&pdb.origin))
+                && (selector.matches(labels) || labels.values().any(|it| is_placeholder(it)))
+        };
         let lists = selector.fixed_labels().map(|label| {
             self.by_label
                 .get(&label)
@@ -85,7 +95,7 @@ impl<'a> Peers<'a> {
         });
         lists
             .min_by_key(|list| list.len())
-            .is_none_or(|list| list.iter().any(|labels| selector.matches(labels)))
+            .is_none_or(|list| list.iter().any(is_its))
     }
 }
 
@@ -104,9 +114,11 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .impact(Impact::Fails)
         };
         let Some(selector) = &pdb.selector else {
-            return is_stored.then(|| {
+            let is_elsewhere = cx.is_refused(meta) || cx.is_left_open(meta, "selector");
+            return (!is_elsewhere).then(|| {
                 finding("it has no selector".to_owned())
                     .help("select the labels of the pods that it should guard")
+                    .confidence(Confidence::certain_if(!cx.may_be_patched(meta, "selector")))
             });
         };
         let is_owner_idle = meta
@@ -116,8 +128,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .is_some_and(|it| cx.scaled(it).count(ScalePath::Spec) == Some(0));
         if is_stored && !pdb_pods.knows_pods
             || is_owner_idle
-            || !is_stored
-                && (peers.has_a_manifest_for(selector) || cx.may_be_patched(meta, "selector"))
+            || !is_stored && may_select_elsewhere(cx, &peers, meta, selector)
         {
             return None;
         }
@@ -127,12 +138,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .into_iter()
             .flatten()
             .take(MOST_PEERS);
-        let misses = beside.filter_map(|peer| near_miss(selector, *peer));
+        let is_whole = !is_stored
+            && cx.is_in_whole_release(meta, selector.fixed_labels().map(|(_, value)| value));
+        let is_final = |(holder, _): &&Peer<'_>| !cx.may_be_patched(holder, "labels");
+        let misses = beside.filter(is_final).filter_map(|peer| near_miss(selector, *peer));
         let message = format!("its selector {selector} matches no pod");
         Some(
             match misses
                 .min_by_key(|miss| !miss.is_slip)
-                .filter(|miss| miss.is_slip || is_stored)
+                .filter(|miss| miss.is_slip || is_stored || is_whole)
             {
                 Some(miss) => finding(format!("{message}: {}", miss.words))
                     .remedy(miss.remedy(pdb))
@@ -141,10 +155,30 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     "select the labels of the pods that it should guard, or delete it if they are \
                      gone",
                 ),
+                None if is_whole => finding(format!("{message} in this rendering")).help(
+                    "select the labels of a workload of the release, or render it only with its workload",
+                ),
                 None => return None,
             },
         )
     }));
+}
+
+/// Whether the pods of a manifest's selector may be in another folder, or get their labels later.
+fn may_select_elsewhere<'a>(
+    cx: &Context<'a>,
+    peers: &Peers<'a>,
+    meta: &'a Meta,
+    selector: &'a Selector,
+) -> bool {
+    let mut added = cx.builds_of(meta).iter().flat_map(|it| &*it.labels);
+    peers.has_a_manifest_for(meta, selector)
+        || cx.may_be_patched(meta, "selector")
+        || cx.is_refused(meta)
+        || added.any(|key| selector.0.iter().any(|it| it.key == *key))
+        || selector
+            .fixed_labels()
+            .any(|(_, value)| is_placeholder(value))
 }
 
 struct Miss {

@@ -3,17 +3,21 @@ use super::example::{CHECK, CRD, Example, SCALED_OBJECT};
 use super::rule::Rule;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
-use crate::analysis::model::{Bound, Confidence, Extent, Finding, Link, Pause, Severity};
+use crate::analysis::model::{
+    Bound, Capability, Confidence, DefectKind, Extent, Finding, Link, Metric, Pause, Severity,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "range-invalid",
     level: Severity::Error,
-    levels: None,
+    levels: Some("error, or warning where only some releases refuse it"),
     link: Some(Link::Controller),
     loads: &[],
     traits: &[],
     summary: "An autoscaler refuses its own range, idle count or paused count, or cannot hold it",
-    explanation: "The minimum may not be above the maximum, nor the maximum below 1. KEDA's idle count \
+    explanation: "The minimum may not be above the maximum, nor the maximum below 1. An HPA must have a maximum. A minimum \
+        of 0 needs a metric other than CPU and memory, and in an HPA before Kubernetes 1.37 a \
+        feature gate too. KEDA's idle count \
         must be below its minimum, which defaults to 0. It must also be 0: above that, KEDA \
         and its HPA undo each other's writes without end. A paused count must be a whole \
         number.",
@@ -32,6 +36,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    findings.extend(RULE.on_defects(cx, &[DefectKind::RefusedRange]));
     findings.extend(cx.targets.iter().filter_map(|target| {
         let meta = &target.autoscaler.meta;
         let mut ends = target
@@ -85,8 +90,12 @@ fn range(target: &ScaleTarget<'_>) -> Option<Finding> {
         }
         false => "",
     };
+    let least = i64::from(
+        !target.autoscaler.needs(Capability::Zero)
+            || target.autoscaler.metrics.iter().all(Metric::is_resource),
+    );
     Some(refused(target, message).at(at).help(format!(
-        "keep {} at 1 or more, and {} from 0 up to that{to_stop}",
+        "keep {} at 1 or more, and {} from {least} up to that{to_stop}",
         high.key, low.key
     )))
 }

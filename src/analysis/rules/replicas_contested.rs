@@ -7,8 +7,8 @@ use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Application, Capability, Field, FieldPath, Finding, Impact, Link, Load, Meta, Object, Party,
-    Purpose, ScalePath, Severity, Topic, WellKnown, Writer, count_or_unset,
+    Application, Capability, Edit, Field, FieldPath, Finding, Help, Impact, Link, Load, Meta,
+    Object, Party, Purpose, Safety, ScalePath, Severity, Topic, WellKnown, Writer, count_or_unset,
 };
 use crate::analysis::workload::Scaled;
 
@@ -21,7 +21,7 @@ pub(super) const RULE: Rule = Rule {
     traits: &[],
     summary: "Something else writes the count that an autoscaler owns",
     explanation: "A manifest that sets the count puts it back at each apply or sync. That is a \
-        warning if the field may be left out and no Application or HelmRelease ignores it; in a \
+        warning if the field may be left out and no Application, HelmRelease or Flux Kustomization ignores it; in a \
         sample it is a note. In a cluster it is a warning when managedFields shows that another manager wrote the count after the HPA \
         last scaled, or the HPA's events show it making one change over and over. A GitOps \
         tool should ignore the field; the help gives the rule for the real path, which is \
@@ -136,6 +136,20 @@ fn leave_out(path: &FieldPath) -> String {
     )
 }
 
+/// A chart serves those with no autoscaler too.
+fn in_a_chart(cx: &Context<'_>, target: &ScaleTarget<'_>) -> Option<String> {
+    const UPGRADE: &str =
+        "Helm 3 resets the count at each upgrade, and Helm 4 fails the upgrade with a conflict";
+    let meta = &target.autoscaler.meta;
+    let map = cx.rendering_of(meta).filter(|it| it.is_of_a_chart)?;
+    Some(match map.condition_at(meta.at.as_ref()?) {
+        Some(condition) => format!(
+            "put the line between {{{{- if not {condition} }}}} and {{{{- end }}}}; to delete it would take releases with no autoscaler to one pod. {UPGRADE}"
+        ),
+        None => format!("leave the line out wherever the autoscaler is rendered. {UPGRADE}"),
+    })
+}
+
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let syncs = LazyCell::new(|| {
         Vec::from_iter(
@@ -226,7 +240,16 @@ fn in_a_manifest<'a>(
             "{} ignores the field when it compares, and a sync for another reason still resets it; add the sync option RespectIgnoreDifferences=true",
             application.meta
         ),
-        None if may_be_left_out => leave_out(path),
+        None if may_be_left_out => match syncs
+            .iter()
+            .find(|it| it.means_to_ignore(meta, path) && cx.is_synced_by(meta, it))
+        {
+            Some(application) => format!(
+                "{} ignores the field of another group, as an entry with no group is about the core one; add group: {} to that entry",
+                application.meta, meta.kind.group
+            ),
+            None => in_a_chart(cx, target).unwrap_or_else(|| leave_out(path)),
+        },
         None => ignore_rule("", meta, path),
     };
     let is_put_back = may_be_left_out
@@ -240,7 +263,18 @@ fn in_a_manifest<'a>(
         .map(|count| format!(" to {count}"))
         .unwrap_or_default();
     let finding = RULE.on_autoscaler(target, format!("the manifest of {meta} pins {path}{to}"));
-    Some(finding.help(help).level(if is_put_back {
+    // An overlay with no autoscaler needs the count of its base.
+    let autoscaled = cx.builds_of(&target.autoscaler.meta);
+    let is_always_autoscaled = cx
+        .builds_of(meta)
+        .iter()
+        .all(|it| autoscaled.iter().any(|its| its.top == it.top));
+    let removal = Edit::at(&path.segments(), serde_json::Value::Null);
+    let cost = Safety::Unsafe("after which the next apply may take the count to its default once");
+    let remedy = meta
+        .fix(None, vec![removal], cost)
+        .filter(|_| is_put_back && is_always_autoscaled);
+    Some(finding.help(Help::new(help, remedy)).level(if is_put_back {
         Severity::Warning
     } else {
         Severity::Note

@@ -1,15 +1,21 @@
+use std::collections::HashSet;
+
 use super::Findings;
 use super::example::{CHECK, CRD, Example, NO_SELECTOR_PATH};
 use super::rule::Rule;
 use super::shared::{check_paths, declaration, needs_controller, set_path};
 use crate::analysis::context::Context;
 use crate::analysis::crd::{PathState, ScaleSubresource};
-use crate::analysis::model::{Fix, KnownKey, Link, Reach, Remedy, ScalePath, Severity};
+use crate::analysis::model::{
+    Crd, Fix, GroupKind, KnownKey, Link, Reach, Remedy, ScalePath, Severity,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-path-missing",
     level: Severity::Warning,
-    levels: Some("warning, or note if the type is cluster-scoped or allows only one count"),
+    levels: Some(
+        "warning, or note if the type is cluster-scoped, allows only one count, or is someone else's and not autoscaled",
+    ),
     link: Some(Link::Selector),
     loads: &[],
     traits: &[],
@@ -32,6 +38,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
+    let scaled = HashSet::from_iter(cx.targets.iter().map(|it| &it.autoscaler.target.kind));
     check_paths(cx, findings, |subresource, scale_path, state| {
         if scale_path != ScalePath::Selector
             || *state != PathState::Absent
@@ -44,8 +51,21 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = RULE.on_path(subresource, scale_path, message, help, || {
             add_field(subresource).map(Remedy::Fix)
         });
-        Some(finding.label("/scale has no selector"))
+        let finding = finding.label("/scale has no selector");
+        Some(match is_someone_elses(cx, subresource.crd, &scaled) {
+            true => finding.level(Severity::Note),
+            false => finding,
+        })
     });
+}
+
+/// Whether it is in a repository that deploys things and has no operator's source, and nothing
+/// there autoscales the type.
+fn is_someone_elses(cx: &Context<'_>, crd: &Crd, scaled: &HashSet<&GroupKind>) -> bool {
+    let deploys = cx.inventory.has_packages || !scaled.is_empty() || !cx.inventory.pdbs.is_empty();
+    deploys
+        && !scaled.contains(&crd.kind)
+        && crd.meta.origin.file().is_some_and(|it| it.has_no_code)
 }
 
 /// Names the usual field, and declares it if the schema would drop it.

@@ -1,12 +1,17 @@
+use std::cell::LazyCell;
+
 use super::Findings;
 use super::example::{CHECK, CRD, Example, HPA, POD, POD_IS_SAVED, SHARD, SHARD_IS_SAVED};
 use super::rule::{Rule, Trait};
+use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Capability, Failure, Impact, Link, Load, Message, Party, ScalePath, Severity, counted,
+    Capability, Confidence, Failure, Finding, Goal, Impact, LabelIndex, Link, Load, Message,
+    Object, Party, ScalePath, Severity, counted,
 };
-use crate::analysis::workload::by_owner;
+use crate::analysis::pdb::templates;
+use crate::analysis::workload::{by_owner, count_of};
 
 pub(super) const RULE: Rule = Rule {
     id: "selector-shared",
@@ -19,7 +24,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "The HPA averages over every pod that the selector matches, whoever owns it, and \
         multiplies by their number. For a custom resource, the other is a second object of \
         its kind: the selector lacks the object's name. For a built-in workload it is \
-        anything else, such as a canary or a Job with the same labels.",
+        anything else, such as a canary or a Job with the same labels. In files a template stands \
+        for its pods, and a Job that has the requests is a note.",
     example: Example {
         command: CHECK,
         documents: &[CRD, SHARD, POD, HPA],
@@ -68,6 +74,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 )
             }),
     );
+    let templates = LazyCell::new(|| LabelIndex::new(templates(cx.inventory)));
+    findings.extend(
+        cx.targets
+            .iter()
+            .filter_map(|it| of_manifests(cx, it, &templates)),
+    );
     RULE.on_failures(cx, findings, |seen, finding| {
         matches!(seen.failure, Failure::SelectsOthers { .. }).then(|| {
             finding
@@ -77,4 +89,74 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .breaks(consumers::needing(Capability::Selector))
         })
     });
+}
+
+/// In files a template stands for its pods. Another that has an autoscaler too is a matter of overlap.
+fn of_manifests<'a>(
+    cx: &Context<'a>,
+    target: &ScaleTarget<'a>,
+    templates: &LazyCell<LabelIndex<'a, &'a Object>, impl FnOnce() -> LabelIndex<'a, &'a Object>>,
+) -> Option<Finding> {
+    const MOST: usize = 16;
+    let (autoscaler, scaled) = (target.autoscaler, target.scaled?);
+    let own = &scaled.object.meta;
+    if own.origin.is_stored()
+        || !autoscaler.is_horizontal()
+        || !autoscaler.reads_pods()
+        || !cx.are_together(own, &autoscaler.meta)
+    {
+        return None;
+    }
+    let selector = scaled.object.pods()?.selector.as_ref()?;
+    let is_foreign = |it: &&'a Object| {
+        it.meta.name != own.name
+            && it
+                .pods()
+                .is_some_and(|it| !it.is_a_hook && selector.matches(&it.labels))
+            && count_of(it) != Some(0)
+            && !cx
+                .autoscalers_of(&it.meta)
+                .any(|it| it.autoscaler.is_horizontal())
+    };
+    let candidates = templates.candidates(own, selector, true).iter().take(MOST);
+    let unrequested = |other: &Object| {
+        let mut shares = autoscaler
+            .metrics
+            .iter()
+            .filter(|it| it.goal == Goal::Utilization);
+        let spec = &other.pods()?.spec;
+        shares.find(|it| {
+            spec.without_request(&it.name, it.container()).is_some()
+                && !cx.is_left_open(&other.meta, "resources")
+        })
+    };
+    let others = candidates.map(|it| it.value).filter(is_foreign);
+    let other = others.min_by_key(|it| (unrequested(it).is_none(), it.meta.kind.is_a_job()))?;
+    let effect = match unrequested(other) {
+        Some(metric) => format!(
+            "those request no {}, so while one exists the HPA has no number to act on",
+            metric.name
+        ),
+        None => EFFECT.to_owned(),
+    };
+    let is_lasting = !other.meta.kind.is_a_job() || unrequested(other).is_some();
+    // Files of one folder may be alternatives, which no kustomization lists together.
+    let is_final = !cx.may_be_patched(own, "selector")
+        && !cx.may_be_patched(&other.meta, "labels")
+        && (cx.builds_of(own).is_empty()
+            || cx
+                .spots_of(own)
+                .any(|it| cx.spots_of(&other.meta).any(|its| its == it)));
+    let message = Message::Its(format!(
+        "selector {selector} also matches the pods of {}",
+        other.meta
+    ));
+    Some(
+        RULE.finding(own, message)
+            .effect(effect)
+            .help(format!("give the pods of {} labels that the selector does not take. The selector of a Deployment or a StatefulSet that is already deployed cannot be edited", other.meta))
+            .risks(consumers::through_an_hpa())
+            .impact(Impact::Limits)
+            .confidence(Confidence::certain_if(is_lasting && is_final)),
+    )
 }

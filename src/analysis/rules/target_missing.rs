@@ -6,22 +6,23 @@ use super::example::{CRD, Example, HPA, POD, SCAN, SHARD};
 use super::rule::{Rule, Trait};
 use crate::analysis::autoscaler::{NearMisses, ScaleTarget, Slip, TargetType};
 use crate::analysis::context::Context;
+use crate::analysis::hpa;
 use crate::analysis::model::{
-    ApiKind, Build, ClusterFacts, Complaint, Confidence, Finding, GroupKind, Help, Impact, Link,
-    Load, Object, Reference, Severity, WellKnown, closest,
+    ApiKind, Build, ClusterFacts, Complaint, Confidence, Finding, GroupKind, Help, Impact, KINDS,
+    Link, Load, Object, Reference, Severity, WellKnown, closest, listed, misspells,
 };
 
 pub(super) const RULE: Rule = Rule {
     id: "target-missing",
     level: Severity::Error,
-    levels: Some("error, or warning for a near miss in files"),
+    levels: Some("error, or warning in files, where it may be deployed apart"),
     link: Some(Link::Target),
     loads: &[Load::Workloads],
     traits: &[Trait::Transient],
     summary: "An autoscaler's target does not exist",
     explanation: "In a cluster, there is no such kind or no such object in the autoscaler's namespace. In \
-        files, the target may be defined elsewhere, so only two things are reported: a kind that a \
-        built-in group does not have, and a near miss. That is a workload beside the autoscaler, \
+        files, the target may be defined elsewhere, so three things are reported: a kind that a \
+        built-in group does not have, a workload that a whole rendering lacks, and a near miss. That is a workload beside the autoscaler, \
         with no autoscaler of its own, whose name, kind or namespace is a little off. An apiVersion that is empty or has no slash means the core group. \
         KEDA defaults apiVersion to apps/v1 and kind to Deployment, each on its own.",
     example: Example {
@@ -77,11 +78,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     let neighbours = NearMisses::new(cx);
     findings.extend(cx.targets.iter().filter_map(|target| {
         let (message, help) = match target.type_info {
+            TargetType::Missing if is_refused(cx, target) => return None,
             TargetType::Missing if !target.is_known_by_kind() => no_kind(cx, target, &kinds),
             TargetType::Missing => return None,
             TargetType::Unchecked(_) => return near_miss(target, &neighbours),
             _ if is_absent(cx, target) => no_object(cx, target, &peers),
-            _ => return near_miss(target, &neighbours),
+            _ => return near_miss(target, &neighbours).or_else(|| not_in_the_release(cx, target)),
         };
         Some(
             RULE.on_target(target, message)
@@ -91,9 +93,45 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
     }));
 }
 
+/// Whether the release that the user names refuses the reference, which another rule then says.
+fn is_refused(cx: &Context<'_>, target: &ScaleTarget<'_>) -> bool {
+    let autoscaler = target.autoscaler;
+    *autoscaler.consumer == hpa::CONSUMER
+        && !autoscaler.meta.origin.is_stored()
+        && autoscaler.target.kind.group.is_empty()
+        && cx.expected.kube_version >= Some(hpa::GROUP_IS_REQUIRED)
+}
+
+fn not_in_the_release<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
+    let (own, reference) = (&target.autoscaler.meta, &target.autoscaler.target);
+    let map = cx.rendering_of(own)?;
+    // Whoever turns it on may have to name the target.
+    let is_absent = reference.kind.is_workload()
+        && target.object().is_none()
+        && !map.may_have(&reference.kind.kind, &reference.name)
+        && cx.is_in_whole_release(own, [&*reference.name].into_iter());
+    is_absent.then(|| {
+        let others = listed(map.names_of(&reference.kind.kind));
+        let help = match others.is_empty() {
+            true => {
+                "aim it at a workload of the release, or render it only with its target".to_owned()
+            }
+            false => format!("name the workload that it should scale; the release has {others}"),
+        };
+        RULE.on_target(target, format!("there is no {reference} in this rendering"))
+            .effect(format!(
+                "unless it is deployed apart, {}",
+                target.stops(Link::Scale)
+            ))
+            .help(help)
+            .impact(Impact::Fails)
+            .confidence(Confidence::Likely)
+    })
+}
+
 fn near_miss<'a>(target: &ScaleTarget<'a>, misses: &NearMisses<'_, 'a>) -> Option<Finding> {
     let reference = &target.autoscaler.target;
-    let (message, help) = match misses.stranded_by(target) {
+    let (message, help): (_, Help) = match misses.stranded_by(target) {
         Some(Build {
             top,
             prefix,
@@ -127,16 +165,16 @@ fn near_miss<'a>(target: &ScaleTarget<'a>, misses: &NearMisses<'_, 'a>) -> Optio
     )
 }
 
-fn renamed(by: &str, reference: &Reference, name: &str) -> (String, String) {
+fn renamed(by: &str, reference: &Reference, name: &str) -> (String, Help) {
     (
         format!("{by} renames {reference} to {name}, and not the autoscaler's reference to it"),
         format!(
             "patch the reference to {name}, or teach kustomize the field with a nameReference under `configurations`"
-        ),
+        ).into(),
     )
 }
 
-fn slipped(target: &ScaleTarget<'_>, object: &Object, slip: Slip) -> (String, String) {
+fn slipped(target: &ScaleTarget<'_>, object: &Object, slip: Slip) -> (String, Help) {
     let (reference, own, meant) = (
         &target.autoscaler.target,
         &target.autoscaler.meta,
@@ -148,20 +186,26 @@ fn slipped(target: &ScaleTarget<'_>, object: &Object, slip: Slip) -> (String, St
         "beside it"
     };
     let but = |found: String| format!("there is no {reference} {beside}, but there is {found}");
+    let remedy = target
+        .autoscaler
+        .aimed_at(&meant.kind, &object.version, &meant.name);
     match slip {
         Slip::Renamed => renamed("kustomize", reference, &meant.name),
         Slip::Name => (
             but(meant.to_string()),
-            format!("did you mean {}?", meant.name),
+            Help::new(format!("did you mean {}?", meant.name), remedy),
         ),
         Slip::Kind => {
             let api_version = format!("{}/{}", meant.kind.group, object.version);
             let api_version = api_version.trim_start_matches('/');
             (
                 but(format!("{meant} of {api_version}")),
-                format!(
-                    "did you mean apiVersion {api_version} and kind {}?",
-                    meant.kind.kind
+                Help::new(
+                    format!(
+                        "did you mean apiVersion {api_version} and kind {}?",
+                        meant.kind.kind
+                    ),
+                    remedy,
                 ),
             )
         }
@@ -169,7 +213,7 @@ fn slipped(target: &ScaleTarget<'_>, object: &Object, slip: Slip) -> (String, St
             let [own, its] = [own, meant].map(|it| it.namespace.as_deref().unwrap_or_default());
             (
                 format!("it is in the namespace {own}, and {reference} is in {its}"),
-                "put both in one namespace; an autoscaler looks only in its own".to_owned(),
+                "put both in one namespace; an autoscaler looks only in its own".into(),
             )
         }
     }
@@ -209,13 +253,24 @@ fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) ->
         all.map(|(found, _)| &found.kind).min()
     };
 
-    let help = match (ApiKind::built_in(&kind.kind), meant) {
+    let mut workloads = KINDS.iter().filter(|it| it.makes_pods);
+    let built_in = ApiKind::built_in(&kind.kind)
+        .or_else(|| workloads.find(|it| meant.is_none() && misspells(&kind.kind, it.kind)));
+    let help = match (built_in, meant) {
         _ if target.autoscaler.has_default_kind() => format!(
             "set kind{}; where it is left out, {} takes it to be Deployment",
             of_group()
                 .map(|kind| format!(" to {kind}"))
                 .unwrap_or_default(),
             target.autoscaler.consumer
+        ),
+        (Some(known), _) if known.kind != kind.kind && known.group == kind.group => {
+            format!("did you mean kind {}?", known.kind)
+        }
+        (Some(known), _) if known.kind != kind.kind => format!(
+            "did you mean apiVersion {} and kind {}?",
+            api_version(&known.group_kind(), "v1"),
+            known.kind
         ),
         (Some(known), _) => format!(
             "did you mean apiVersion {}?",
@@ -231,8 +286,7 @@ fn no_kind<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, kinds: &Kinds<'a>) ->
             .to_owned(),
     };
     let (autoscaler, reference) = (target.autoscaler, &target.autoscaler.target);
-    let built_in =
-        ApiKind::built_in(&kind.kind).filter(|it| it.has_scale && !autoscaler.has_default_kind());
+    let built_in = built_in.filter(|it| it.has_scale && !autoscaler.has_default_kind());
     let remedy = match (built_in, meant) {
         (Some(known), _) => autoscaler.aimed_at(&known.group_kind(), "v1", &reference.name),
         (_, Some((found, version))) if !autoscaler.has_default_kind() => {
@@ -294,11 +348,7 @@ fn no_object<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, peers: &Peers<'a>) 
     let namesake = namesakes.min_by_key(|it| (it.meta.owner.is_some(), &it.meta.kind));
     if let Some(object) = namesake {
         let (_, help) = slipped(target, object, Slip::Kind);
-        let remedy = autoscaler.aimed_at(&object.meta.kind, &object.version, &reference.name);
-        return (
-            format!("{absent}, but there is {}", object.meta),
-            Help::new(help, remedy),
-        );
+        return (format!("{absent}, but there is {}", object.meta), help);
     }
     let alike = beside
         .filter(|(kind, _)| ***kind == reference.kind)

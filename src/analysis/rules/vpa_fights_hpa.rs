@@ -6,7 +6,7 @@ use super::rule::Rule;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Goal, Impact, Link, Load, Metric, Resizing, Severity, resource_title,
+    Confidence, Goal, Impact, Link, Load, Metric, Resizing, Severity, resource_title,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -78,9 +78,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                      metric"
                 ))
                 .risks([target.autoscaler.consumer, hpa.consumer])
-                .impact(Impact::Limits);
+                .impact(Impact::Limits)
+                .confidence(Confidence::certain_if(!cx.is_guessed(vpa)));
             finding.harm.also = Some(hpa.meta.subject().into());
-Some(finding)
+            Some(finding)
         }));
     }
 }
@@ -103,7 +104,8 @@ fn containers<'a>(
         .map(|it| &it.spec)
         .or_else(of_pod)
     {
-        Some(spec) => spec.containers.iter().map(|it| &*it.name).collect(),
+        // The VPA recommends nothing for a sidecar.
+        Some(spec) => spec.ordinary().iter().map(|it| &*it.name).collect(),
         None if resizing.policies.is_empty() => vec!["*"],
         None => resizing.policies.iter().map(|(name, _)| &**name).collect(),
     }

@@ -497,7 +497,7 @@ impl CutDown {
             Item::Event(_) => cutter.keep_all(&[EVENT]),
             Item::Usage(_) => cutter.keep_all(&[USAGE]),
             Item::Role(_) | Item::Admission(_) => cutter.keep_all(&[RULES]),
-            Item::Application(_) | Item::Record(_) => {}
+            Item::Application(_) | Item::Defective(_) | Item::Record(_) => {}
         }
         Self {
             object: cutter.into,

@@ -2,9 +2,11 @@
 
 mod owners;
 mod requests;
+mod validation;
 
 pub(crate) use owners::Climb;
 pub(crate) use requests::Requests;
+pub(crate) use validation::{API, validate};
 
 use crate::analysis::decode::{self, Node, Shape, TargetDefaults};
 use crate::analysis::model::{

@@ -4,6 +4,8 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use super::Paths;
+use super::judging::Judge;
+use crate::analysis::model::KubeVersion;
 use crate::files::config::{Config, Prove};
 use crate::files::{Excludes, Input, Release, ToRender};
 
@@ -69,15 +71,16 @@ impl Manifests {
     /// That of the configuration's `[prove]`, for a command line that names none.
     pub(crate) fn input_of(&self, table: &Prove, config: &Config) -> Result<Input, Box<dyn Error>> {
         Ok(Input {
-            renderings: table.to_render().as_release(&self.release(None)),
+            renderings: table.to_render().as_release(&self.release(None, config)),
             ..self.excluding.input(table.paths.clone(), config)?
         })
     }
 
-    fn release(&self, namespace: Option<&str>) -> Release {
+    fn release(&self, namespace: Option<&str>, config: &Config) -> Release {
         Release {
             name: self.release_name.clone(),
             namespace: namespace.map(str::to_owned),
+            kube_version: config.kube_version,
         }
     }
 
@@ -93,7 +96,7 @@ impl Manifests {
             set: &self.set,
             kustomizations: &self.kustomize,
         };
-        let renderings = rendered.as_release(&self.release(namespace));
+        let renderings = rendered.as_release(&self.release(namespace, config));
         let paths = match self.first() {
             Some(_) => self.paths.given(),
             None => self.paths.or_this_folder(),
@@ -117,9 +120,18 @@ pub(crate) struct Repository {
     /// CRDs that are kept elsewhere: autoscalers are held against them, and they are not judged (repeatable)
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    /// The Kubernetes release that files are judged and rendered for, such as 1.34 [default: an error is what every supported one refuses]
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<KubeVersion>,
 }
 
 impl Repository {
+    /// Puts the release that it names in the place of the configuration's.
+    pub(crate) fn apply(&self, judge: &mut Judge) {
+        judge.config.kube_version = self.kube_version.or(judge.config.kube_version);
+        judge.settings.expected.kube_version = judge.config.kube_version;
+    }
+
     pub(crate) fn complete(
         &self,
         input: Input,
@@ -129,6 +141,7 @@ impl Repository {
         let release = Release {
             name: release_name.map(str::to_owned),
             namespace: self.namespace.clone(),
+            kube_version: config.kube_version,
         };
         Input {
             render: self.render.then_some(release),

@@ -1,5 +1,6 @@
-//! `fix`: shows the fixes of faulty CRDs as a diff, or writes them.
+//! `fix`: shows the fixes of faulty CRDs, autoscalers, PDBs and workloads as a diff, or writes them.
 
+mod manifests;
 mod markers;
 
 use std::collections::{BTreeSet, HashSet};
@@ -19,7 +20,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) struct Remaining {
-    /// Those on CRDs, as the files now stand.
+    /// As the files now stand.
     pub(crate) findings: Vec<ReportedFinding>,
     pub(crate) problems: Vec<Problem>,
 }
@@ -39,7 +40,7 @@ enum Error {
 }
 
 pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remaining {
-    let sources = Sources::of_repository(input);
+    let mut sources = Sources::of_repository(input);
     let inventory = check::load(&sources, &settings.expected);
     let draft = report::judge(&inventory, &settings.expected);
     // By the rules' own levels: a fault that --for makes a note can still be fixed.
@@ -57,8 +58,13 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
         ignored,
         mut problems,
         notices,
+        summary,
         ..
     } = draft.finish(settings);
+    let mut of_manifests =
+        manifests::Fixes::make(&mut sources, &findings, options.allow_unsafe, settings);
+    let has_faulty_manifests =
+        !of_manifests.files.is_empty() || !of_manifests.beyond_reach.is_empty();
 
     notices.iter().for_each(terminal::warn);
     let fixer = Fixer::new(options.allow_unsafe, &inventory.objects, &ignored)
@@ -83,7 +89,10 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
         sources
             .found
             .iter()
-            .filter(|source| faulty.contains(&source.name)),
+            .filter(|source| !source.is_rendering())
+            .filter(|source| {
+                faulty.contains(&source.name) || of_manifests.files.contains_key(&source.name)
+            }),
     );
     files.sort_by_key(|source| is_a_copy(source));
     let mut of_markers = markers::Fixes::default();
@@ -94,7 +103,8 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
         .collect();
     let (mut made, mut is_damaged) = (0, false);
     for source in files {
-        match fix_file(source, &fixer, options.write.then_some(&given)) {
+        let edited = of_manifests.files.remove(&source.name);
+        match fix_file(source, edited, &fixer, options.write.then_some(&given)) {
             Ok((original, mut fixed)) => {
                 made += fixed.made.len();
                 of_markers.add(&fixed);
@@ -150,24 +160,34 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
     findings
         .iter()
         .filter(has_no_remedy)
+        .chain(&of_manifests.beyond_reach)
         .map(output::fix::beyond_reach)
         .for_each(terminal::say);
 
-    let is_judged = types
-        .iter()
-        .any(|row| row.reason.is_none() && row.ignored_because.is_none());
+    let unrendered = summary.files.unwrap_or_default().unrendered;
+    if unrendered.in_charts > 0 && !unrendered.was_tried {
+        terminal::say(
+            "not checked: the autoscalers and PDBs of charts; with --render it says what to change in those",
+        );
+    }
+
+    let is_judged = summary.consumers > 0
+        || types
+            .iter()
+            .any(|row| row.reason.is_none() && row.ignored_because.is_none());
     // What --for makes a note, and has no fix, is nothing to fix.
-    let has_faults = findings.iter().any(|finding| {
-        finding.is_of_a_crd()
-            && file_of(finding).is_some_and(|file| faulty.contains(&file))
-            && (finding.severity > Severity::Note || finding.remedy.is_some())
-    });
+    let has_faults = has_faulty_manifests
+        || findings.iter().any(|finding| {
+            finding.is_of_a_crd()
+                && file_of(finding).is_some_and(|file| faulty.contains(&file))
+                && (finding.severity > Severity::Note || finding.remedy.is_some())
+        });
     let fixes = if made == 1 { "fix" } else { "fixes" };
     match (made, options.write) {
         (0, _) if is_damaged => {}
-        (0, _) if !is_judged && problems.is_empty() => {
-            terminal::say("nothing to fix: no CRD with a scale subresource was judged")
-        }
+        (0, _) if !is_judged && problems.is_empty() => terminal::say(
+            "nothing to fix: no CRD with a scale subresource, no autoscaler and no PDB was judged",
+        ),
         (0, _) if !has_faults && problems.is_empty() => terminal::say("nothing to fix"),
         (0, _) => terminal::say("no file was changed"),
         (_, false) => terminal::say(format_args!(
@@ -175,21 +195,36 @@ pub(crate) fn run(input: &Input, options: Options, settings: &Settings) -> Remai
         )),
         (_, true) => {
             terminal::say(format_args!("{made} {fixes} written"));
-            findings = check::judge(&sources, settings).findings;
+            findings = check::run(input, settings).findings;
         }
     }
-    findings.retain(ReportedFinding::is_of_a_crd);
     Remaining { findings, problems }
 }
 
-/// Fixes the text of one file. With `write_within`, the real paths that the user gave, it writes it.
+fn original_of(source: &Source) -> Result<Original, Error> {
+    let mut buffer = Vec::new();
+    Ok(Original::decode(
+        source.read(&mut buffer).map_err(Error::Unreadable)?,
+    )?)
+}
+
+/// Fixes the CRDs of one file, after what has been `edited` in it. With `write_within`, the real paths that the user gave, it writes it.
 fn fix_file<'m>(
     source: &Source,
+    edited: Option<Result<manifests::Edited, Error>>,
     fixer: &Fixer<'m>,
     write_within: Option<&HashSet<PathBuf>>,
 ) -> Result<(Original, FixedText<'m>), Error> {
-    let original = Original::decode(source.read(&mut Vec::new()).map_err(Error::Unreadable)?)?;
-    let fixed = fixer.fix(&original.text)?;
+    let unedited = || original_of(source).map(manifests::Edited::new);
+    let manifests::Edited {
+        original,
+        text,
+        made,
+        left,
+    } = edited.unwrap_or_else(unedited)?;
+    let mut fixed = fixer.fix(&text)?;
+    fixed.made.splice(..0, made);
+    fixed.left.splice(..0, left);
     if let Some(given) = write_within.filter(|_| !fixed.made.is_empty()) {
         write(source, &original, &fixed.text, given)?;
     }

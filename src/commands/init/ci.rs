@@ -125,7 +125,11 @@ fn name(survey: &Survey) -> String {
 
 fn github(survey: &Survey, install: Install) -> String {
     let language = survey.operator.as_ref().map(|it| it.program.language);
-    let commands = std::iter::once(survey.check() + " -o github").chain(survey.prove());
+    let commands = survey
+        .fetch()
+        .into_iter()
+        .chain([survey.check() + " -o github"])
+        .chain(survey.prove());
     let toolchain = match language {
         Some(Language::Go) => format!(
             "      - uses: actions/setup-go@v6\n        with:\n          go-version-file: {}\n",
@@ -219,7 +223,12 @@ fn gitlab(survey: &Survey, install: Install, stage: Option<&str>) -> String {
         ""
     };
     let setup = format!("apk add {to_install}{helm}{kustomize}");
-    let check = job(&name(survey), image, Some(setup), vec![survey.check()]);
+    let check = job(
+        &name(survey),
+        image,
+        Some(setup),
+        [survey.fetch(), vec![survey.check()]].concat(),
+    );
 
     // The servers of the sandbox need glibc, which Alpine lacks.
     let prove = survey.operator.as_ref().map(|operator| {

@@ -12,6 +12,7 @@ use crate::analysis::rules::{self, Trait};
 use crate::commands::check;
 use crate::files::config::Config;
 use crate::files::{Excludes, Input, Renderers, Sources};
+use crate::os::with_slashes;
 use crate::output::terminal::shell_line;
 
 pub(super) struct Survey {
@@ -23,6 +24,8 @@ pub(super) struct Survey {
     pub(super) autoscalable: BTreeSet<String>,
     pub(super) has_unknown_targets: bool,
     pub(super) renderers: Renderers,
+    /// The charts with dependencies that are elsewhere, from the root of the repository.
+    to_fetch: Vec<String>,
     pub(super) operator: Option<Operator>,
     /// Whether the configuration says how to run the operator.
     pub(super) has_table: bool,
@@ -49,17 +52,25 @@ impl Survey {
         let consumers = report.consumers.len() + unrendered.autoscalers + unrendered.pdbs;
         let shown = || report.findings.iter().filter(|it| it.copy_of.is_none());
         let has_more_to_show = consumers > 0 || report.shown_rows().any(|row| row.reason.is_some());
+        let renderers = match has_more_to_show {
+            true => Renderers::needed_for(&sources),
+            false => Renderers::default(),
+        };
+        let real = root.canonicalize().unwrap_or_default();
+        let within = renderers
+            .to_fetch
+            .iter()
+            .filter_map(|it| it.strip_prefix(&real).ok());
         Self {
+            to_fetch: within
+                .map(|it| with_slashes(&Path::new(".").join(&below).join(it)))
+                .collect(),
             types: scaling.len(),
             consumers,
             below,
             autoscalable: &scaling - &lacking,
             has_unknown_targets: shown().any(|it| rules::has_trait(&it.rule, Trait::Unjudged)),
-            renderers: if has_more_to_show {
-                Renderers::needed_for(&sources)
-            } else {
-                Renderers::default()
-            },
+            renderers,
             operator: Operator::of(root, &sources, &report),
             has_table: config
                 .prove()
@@ -79,6 +90,16 @@ impl Survey {
             ""
         };
         (!self.below.is_empty()).then(|| format!("{dot}{}", self.below))
+    }
+
+    /// The commands that fetch what its charts depend on. One that fails leaves a chart not checked,
+    /// which the report says.
+    pub(super) fn fetch(&self) -> Vec<String> {
+        let commands = self
+            .to_fetch
+            .iter()
+            .map(|it| shell_line(["helm", "dependency", "update", it]) + " || true");
+        commands.collect()
     }
 
     /// It runs at the root, so that annotations name files as the repository does.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::analysis::consumers;
 use crate::analysis::crd::Expectations;
-use crate::analysis::model::{Consumer, Threshold, closest};
+use crate::analysis::model::{Consumer, KubeVersion, Threshold, closest};
 use crate::analysis::report::{Ignore, KnownRule, Level, Settings};
 use crate::files::text;
 use crate::os;
@@ -26,6 +26,7 @@ pub(crate) struct Config {
     crds: Vec<PathBuf>,
     pub(crate) fail_on: Option<Threshold>,
     pub(crate) strict: bool,
+    pub(crate) kube_version: Option<KubeVersion>,
     #[serde(rename = "for")]
     for_all: Vec<KnownConsumer>,
     consumers: BTreeMap<String, Vec<KnownConsumer>>,
@@ -153,6 +154,7 @@ impl Config {
                 consumers.to_vec()
             },
             consumers_by_crd: by_crd.collect(),
+            kube_version: self.kube_version,
             ..Expectations::default()
         };
         Settings {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::splice::{self, Obstacle};
 use crate::analysis::decode::{self, Node, TypeMeta};
 use crate::analysis::model::Generator;
-use crate::analysis::model::{Change, Crd, Edit};
+use crate::analysis::model::{Change, Crd, Edit, KeyStep};
 use crate::files::objects_in;
 use crate::files::yaml::{self, Cursor, Detail, SourceText, YamlError};
 
@@ -52,23 +52,43 @@ fn contents(text: &str) -> Option<(usize, Vec<Value>)> {
     .ok()
 }
 
+/// The same edit, from the last mapping on its way that the object has.
+fn with_missing_parents(object: &Value, edit: &Edit) -> Edit {
+    let mut edit = edit.clone();
+    while let (Change::Set(value), Some(KeyStep::Key(_))) =
+        (&edit.change, edit.parent.steps().last())
+        && object
+            .pointer(&edit.parent.pointer())
+            .is_none_or(Value::is_null)
+    {
+        let (parent, key) = edit.parent.clone().split_last();
+        edit = Edit::within(parent, &key, serde_json::json!({&edit.key: value}));
+    }
+    edit
+}
+
 /// The text with one edit made in its `nth` object.
 pub(super) fn edited(text: &str, nth: usize, edit: &Edit) -> Result<String, Obstacle> {
     let mut expected = contents(text).ok_or(Obstacle::Unwritable)?;
-    let parent = expected
-        .1
-        .get_mut(nth)
-        .and_then(|object| object.pointer_mut(&edit.parent.pointer())?.as_object_mut());
-    let parent = parent.ok_or(Obstacle::Unwritable)?;
-    match &edit.change {
-        Change::Set(value) | Change::Declare { schema: value, .. } => {
+    let object = expected.1.get_mut(nth).ok_or(Obstacle::Unwritable)?;
+    let edit = &with_missing_parents(object, edit);
+    let parent = object
+        .pointer_mut(&edit.parent.pointer())
+        .ok_or(Obstacle::Unwritable)?;
+    match (parent, &edit.change) {
+        (Value::Object(parent), Change::Set(value) | Change::Declare { schema: value, .. }) => {
             parent.insert(edit.key.clone(), value.clone())
         }
-        Change::Rename(name) => {
+        (Value::Object(parent), Change::Rename(name)) => {
             let value = parent.remove(&edit.key).unwrap_or_default();
             parent.insert((*name).to_owned(), value)
         }
-        Change::Remove => parent.remove(&edit.key),
+        (Value::Object(parent), Change::Remove) => parent.remove(&edit.key),
+        (list @ Value::Array(_), Change::Set(value)) => {
+            let item = list.pointer_mut(&format!("/{}", edit.key));
+            item.map(|it| std::mem::replace(it, value.clone()))
+        }
+        _ => return Err(Obstacle::Unwritable),
     };
     let splices = with_objects(text, |_, found| {
         splice::splices(text, found.get(nth).ok_or(Obstacle::Unwritable)?.0, edit)

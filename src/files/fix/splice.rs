@@ -28,6 +28,10 @@ pub(crate) enum Obstacle {
         "the field cannot be added to its Go type from here, and the next generation would drop it"
     )]
     NotInSource,
+    #[error("it would lose a comment")]
+    Commented,
+    #[error("the object would then be refused")]
+    Refused,
 }
 
 impl Splice {
@@ -58,7 +62,8 @@ pub(super) fn splices(
         }
         .ok_or(Obstacle::Unwritable)?;
     }
-    let existing = parent.entry(&edit.key);
+    let item = || parent.items().get(edit.key.parse::<usize>().ok()?).copied();
+    let existing = parent.entry(&edit.key).or_else(item);
     let value = match &edit.change {
         Change::Rename(name) => {
             let key = existing.and_then(Cursor::key).ok_or(Obstacle::Unwritable)?;
@@ -74,7 +79,7 @@ pub(super) fn splices(
     unshared(parent, existing.unwrap_or(parent))?;
     Ok(match existing {
         Some(old) if old.shape() == Shape::Null && !is_spelt_out(text, old) => {
-            after_colon(text, old, value).into_iter().collect()
+            after_colon(text, old, value)
         }
         Some(old) => vec![replacing(text, old, value)],
         None if parent.is_flow_map() => vec![into_flow(text, parent, &edit.key, value)],
@@ -137,7 +142,7 @@ fn is_spelt_out(text: &str, null: Cursor<'_>) -> bool {
 fn bare(value: &Value) -> String {
     let is_bare = |word: &&str| {
         word.chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            .all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))
             && yaml::resolve(word) == Shape::Text(word)
     };
     value
@@ -158,8 +163,10 @@ fn replacing(text: &str, old: Cursor<'_>, value: &Value) -> Splice {
     ) {
         (Some('\''), Some(word)) => format!("'{}'", word.replace('\'', "''")),
         (Some('"'), _) => value.to_string(),
-        _ if old.shape() == Shape::Null && is_json(text) => value.to_string(),
-        _ => bare(value),
+        _ if is_json(text) && (old.shape() == Shape::Null || text.contains("\"kind\"")) => {
+            value.to_string()
+        }
+        _ => flow(value),
     };
     Splice {
         bytes: old.bytes(),
@@ -167,13 +174,38 @@ fn replacing(text: &str, old: Cursor<'_>, value: &Value) -> Splice {
     }
 }
 
-fn after_colon(text: &str, empty: Cursor<'_>, value: &Value) -> Option<Splice> {
-    let key_end = empty.key()?.bytes().end;
-    let colon = key_end + text.get(key_end..)?.find(':')? + 1;
-    Some(Splice {
-        bytes: colon..colon,
-        text: format!(" {}", bare(value)),
-    })
+fn after_colon(text: &str, empty: Cursor<'_>, value: &Value) -> Vec<Splice> {
+    let Some(key) = empty.key().map(Cursor::bytes) else {
+        return Vec::new();
+    };
+    let colon = text
+        .get(key.end..)
+        .and_then(|rest| Some(key.end + rest.find(':')? + 1));
+    let forms = [
+        block_value(value, &new_line_at(text, key.start)),
+        format!(" {}", flow(value)),
+    ];
+    let splices = colon.into_iter().flat_map(|at| {
+        forms.clone().map(|text| Splice {
+            bytes: at..at,
+            text,
+        })
+    });
+    splices.collect()
+}
+
+/// As YAML in flow style.
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(flow)).join(", ")),
+        Value::Object(fields) => {
+            let entries = fields
+                .iter()
+                .map(|(key, it)| format!("{}: {}", bare(&key.as_str().into()), flow(it)));
+            format!("{{{}}}", Vec::from_iter(entries).join(", "))
+        }
+        scalar => bare(scalar),
+    }
 }
 
 /// The line break of the text, and the indentation that reaches `offset`.
@@ -196,7 +228,15 @@ fn into_flow(text: &str, map: Cursor<'_>, key: &str, value: &Value) -> Splice {
     let first = opening + rest.len() - rest.trim_start().len();
     let is_compact = text.get(map.bytes()).is_some_and(|map| !map.contains(": "));
     let gap = if is_compact { "" } else { " " };
-    let entry = format!("{}:{gap}{value}", Value::from(key));
+    let has_bare_keys = map
+        .entries()
+        .iter()
+        .filter_map(|(_, it)| it.key())
+        .any(|it| text.get(it.bytes()).is_some_and(|it| !it.starts_with('"')));
+    let entry = match has_bare_keys {
+        true => format!("{}: {}", bare(&key.into()), flow(value)),
+        false => format!("{}:{gap}{value}", Value::from(key)),
+    };
     let separator = match text.get(opening..first) {
         _ if map.entries().is_empty() => String::new(),
         Some(blank) if blank.contains('\n') => format!(",{}", new_line_at(text, first)),
@@ -208,18 +248,28 @@ fn into_flow(text: &str, map: Cursor<'_>, key: &str, value: &Value) -> Splice {
     }
 }
 
-fn block_entry(key: &str, value: &Value, new_line: &str) -> String {
-    let key = bare(&key.into());
-    match value.as_object().filter(|fields| !fields.is_empty()) {
-        None => format!("{key}: {}", bare(value)),
-        Some(fields) => {
-            let deeper = format!("{new_line}  ");
+/// What follows the colon of a key that `new_line` leads to.
+fn block_value(value: &Value, new_line: &str) -> String {
+    let deeper = format!("{new_line}  ");
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
             let entries = fields
                 .iter()
-                .map(|(key, value)| format!("{deeper}{}", block_entry(key, value, &deeper)));
-            format!("{key}:{}", entries.collect::<String>())
+                .map(|(key, value)| block_entry(key, value, &deeper));
+            entries.map(|it| format!("{deeper}{it}")).collect()
         }
+        Value::Array(items) if items.iter().any(Value::is_object) => {
+            let items = items.iter().map(|it| block_value(it, new_line));
+            items
+                .map(|it| format!("{new_line}- {}", it.trim_start()))
+                .collect()
+        }
+        _ => format!(" {}", flow(value)),
     }
+}
+
+fn block_entry(key: &str, value: &Value, new_line: &str) -> String {
+    format!("{}:{}", bare(&key.into()), block_value(value, new_line))
 }
 
 fn into_block(text: &str, map: Cursor<'_>, key: &str, value: &Value) -> Vec<Splice> {

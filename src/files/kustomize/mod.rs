@@ -6,7 +6,7 @@ mod tree;
 use std::path::Path;
 
 pub(super) use patches::set_patches_aside;
-pub(super) use tree::{Kustomizations, Top};
+pub(super) use tree::{Kustomizations, Top, has_chart};
 
 pub(super) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

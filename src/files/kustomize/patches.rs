@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{NAMES, is_kustomization};
-use crate::analysis::decode::Node;
+use crate::analysis::decode::{Node, count_patch, patch_target};
 use crate::analysis::model::{Fragment, Inventory, Patched, Place, Purpose};
-use crate::files::Source;
 use crate::files::extract::fragment;
 use crate::files::whole::with_documents;
 use crate::files::yaml::Cursor;
+use crate::files::{Source, remote};
 
 const HOW_TO_RENDER: &str =
     "a kustomize patch; check the result with `scalecheck check --render` or `-k DIR`";
@@ -101,12 +101,8 @@ fn read_kustomization(
         .iter()
         .flat_map(|key| root.items_at(&[key]))
     {
-        let named = |key| entry.text_at(&["target", key]).map(str::to_owned);
-        // A target's name is a regular expression; one that is more than a name may be anything.
-        let target = Target {
-            kind: named("kind"),
-            name: named("name").filter(|name| !name.contains(['*', '|', '(', '['])),
-        };
+        let (kind, name) = patch_target(entry);
+        let target = Target { kind, name };
         let file = entry
             .text_at(&["path"])
             .or(entry.text())
@@ -127,13 +123,10 @@ fn read_kustomization(
             });
         }
     }
-    for entry in root.items_at(&["replicas"]) {
-        let name = entry.text_at(&["name"]).map(str::to_owned);
-        inventory.patched.push(Patched {
-            kind: None,
-            name,
-            text: "replicas".to_owned(),
-        });
+    let counts = root.items_at(&["replicas"]).into_iter();
+    inventory.patched.extend(counts.map(count_patch));
+    if source.purpose().has_own_consumers() {
+        inventory.add_unseen(remote::of_kustomization(root, source));
     }
 }
 
@@ -163,7 +156,15 @@ fn record(
             ..found
         });
     }
+    if purpose.has_own_consumers() {
+        let file = inline_at
+            .as_ref()
+            .map(|at| &*at.file)
+            .or(patch.origin().file_name());
+        inventory.add_unseen(remote::of_release(patch, file.unwrap_or_default()));
+    }
     inventory.patched.push(Patched {
+        deletes: patch.text_at(&["$patch"]) == Some("delete"),
         kind,
         name,
         text: text.to_owned(),

@@ -33,6 +33,10 @@ struct Kustomization {
     prefix: String,
     suffix: String,
     is_extended: bool,
+    /// The keys of the labels that it adds.
+    labels: Vec<String>,
+    has_generators: bool,
+    has_charts: bool,
     /// Whether it does more than list what it takes in.
     makes_changes: bool,
 }
@@ -74,11 +78,30 @@ impl Kustomization {
                     Err(_) => {}
                 }
             }
-            let mut charts = root.items_at(&["helmCharts"]).into_iter();
+            let pairs = root
+                .items_at(&["labels"])
+                .into_iter()
+                .flat_map(|it| it.entries_at(&["pairs"]));
+            read.labels = pairs
+                .chain(root.entries_at(&["commonLabels"]))
+                .map(|(key, _)| key.to_owned())
+                .collect();
+            read.has_generators = ["generators", "secretGenerator", "configMapGenerator"]
+                .iter()
+                .any(|key| root.get(key).is_some());
+            let charts = root.items_at(&["helmCharts"]);
+            read.has_charts = !charts.is_empty();
+            let mut absent = charts
+                .into_iter()
+                .filter(|it| !has_chart(root, *it, folder));
             read.remote = read
                 .remote
                 .take()
-                .or_else(|| charts.find_map(|it| it.text_at(&["repo"]).map(str::to_owned)));
+                .or_else(|| absent.find_map(|it| it.text_at(&["repo"]).map(str::to_owned)));
+            // An older form of `helmCharts`, which may fetch too.
+            read.remote = read.remote.take().or(root
+                .get("helmChartInflationGenerator")
+                .map(|_| "a chart".to_owned()));
             read.remote = read.remote.take().or_else(|| other_remote(root));
             let patches = ["patches", "patchesStrategicMerge", "patchesJson6902"]
                 .iter()
@@ -95,6 +118,20 @@ impl Kustomization {
         });
         read
     }
+}
+
+/// Whether an entry of `helmCharts` is where kustomize looks before it fetches one.
+pub(crate) fn has_chart(root: Cursor<'_>, chart: Cursor<'_>, folder: &Path) -> bool {
+    let home = folder.join(
+        root.text_at(&["helmGlobals", "chartHome"])
+            .unwrap_or("charts"),
+    );
+    let name = chart.string_at(&["name"]);
+    let home = match chart.text_at(&["repo"]).and(chart.text_at(&["version"])) {
+        Some(version) => home.join(format!("{name}-{version}")),
+        None => home,
+    };
+    home.join(name).is_dir()
 }
 
 /// A URL in one of the other fields that kustomize loads files from.
@@ -132,10 +169,14 @@ pub(crate) struct Kustomizations<'s> {
 pub(crate) struct Top<'k> {
     /// As it is shown.
     pub(crate) folder: Arc<str>,
+    pub(crate) real: &'k Path,
     pub(crate) resources: Vec<(&'k Path, Build)>,
     /// Its patches and kustomizations.
     pub(crate) others: Vec<PathBuf>,
     pub(crate) remote: Option<&'k str>,
+    pub(crate) has_generators: bool,
+    /// Whether it has `helmCharts`.
+    pub(crate) has_charts: bool,
 }
 
 impl<'s> Kustomizations<'s> {
@@ -171,10 +212,6 @@ impl<'s> Kustomizations<'s> {
         Self { all, found }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.found.is_empty()
-    }
-
     /// Those that no other takes in.
     pub(crate) fn tops(&self) -> impl Iterator<Item = Top<'_>> {
         let listed = self.listed();
@@ -182,7 +219,7 @@ impl<'s> Kustomizations<'s> {
     }
 
     /// The tops, and those that are deployed although another builds on them: an environment, an
-    /// overlay, or one of the `synced` folders. One that a top only lists is in that top's build.
+    /// overlay, or one of the real `synced` folders. One that a top only lists is in that top's build.
     pub(crate) fn deployed<'k>(&'k self, synced: &'k [PathBuf]) -> impl Iterator<Item = Top<'k>> {
         const SHARED: [&str; 7] = [
             "base", "bases", "common", "shared", "core", "template", "all",
@@ -203,7 +240,7 @@ impl<'s> Kustomizations<'s> {
                 .split(['-', '_', '.'])
                 .any(|word| SHARED.contains(&word));
             let is_an_overlay = own.makes_changes && !own.folders.is_empty();
-            let is_deployed = synced.iter().any(|path| folder.ends_with(path))
+            let is_deployed = synced.iter().any(|path| path == folder)
                 || !is_shared && (is_environment(&name) || is_an_overlay);
             !listed.contains(folder) || is_deployed && !unchanged.contains(folder)
         })
@@ -238,19 +275,23 @@ impl<'s> Kustomizations<'s> {
             .map(PathBuf::as_path)
     }
 
-    fn top(&self, shown: Arc<str>, folder: &Path) -> Top<'_> {
+    pub(crate) fn top<'k>(&'k self, shown: Arc<str>, folder: &'k Path) -> Top<'k> {
         let start = Build {
             top: shown.clone(),
             namespace: None,
             prefix: "".into(),
             suffix: "".into(),
             is_extended: false,
+            labels: Arc::default(),
         };
         let mut top = Top {
             folder: shown,
             resources: Vec::new(),
             others: Vec::new(),
             remote: None,
+            real: folder,
+            has_generators: false,
+            has_charts: false,
         };
         let mut pending = vec![(folder, start)];
         let mut is_extended = false;
@@ -267,6 +308,10 @@ impl<'s> Kustomizations<'s> {
                 suffix: [&*here.suffix, &above.suffix].concat().into(),
                 top: above.top,
                 is_extended: false,
+                labels: match here.labels.is_empty() {
+                    true => above.labels,
+                    false => [&above.labels, &*here.labels].concat().into(),
+                },
             };
             top.resources
                 .extend(here.files.iter().map(|file| (&**file, build.clone())));
@@ -277,6 +322,8 @@ impl<'s> Kustomizations<'s> {
                     .chain(NAMES.map(|name| folder.join(name))),
             );
             is_extended |= here.is_extended;
+            top.has_generators |= here.has_generators;
+            top.has_charts |= here.has_charts;
             top.remote = top.remote.or(here.remote.as_deref());
             pending.extend(here.folders.iter().map(|below| (&**below, build.clone())));
         }

@@ -1,26 +1,42 @@
 //! Charts and kustomizations, rendered by the user's own programs.
 
+mod argo;
 mod chart;
+mod conditions;
+mod config_maps;
+mod constraint;
 mod failure;
+mod flux;
 mod found;
+mod helmfile;
+mod overlays;
 mod program;
+mod relaxed;
 mod releases;
 mod schema;
+mod scratch;
 mod source_map;
+mod staging;
 mod switches;
 mod values;
 mod variants;
+mod wrappers;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::analysis::model::{Secrets, SourceMap};
+use crate::analysis::model::{KubeVersion, Secrets, SourceMap};
 use crate::os::with_slashes;
 use program::{Cause, Job, Program};
 
 pub(crate) use found::Renderers;
 pub(super) use found::all_found;
+pub(super) use switches::turned_on;
+pub(super) use values::merged;
+
+/// Flux builds so, and it only lets more kustomizations through.
+const UNRESTRICTED: &str = "--load-restrictor=LoadRestrictionsNone";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Rendering {
@@ -42,6 +58,7 @@ pub(crate) struct Helm {
 pub(crate) struct Release {
     pub(crate) name: Option<String>,
     pub(crate) namespace: Option<String>,
+    pub(crate) kube_version: Option<KubeVersion>,
 }
 
 /// What the user has named. Every chart gets the same values.
@@ -106,21 +123,43 @@ fn name(input: &Path, values: &str) -> String {
     }
 }
 
+/// The folder that a rendering of this name was made from. A file stands for itself.
+fn file_behind(name: &str) -> &str {
+    name.split(" (rendered").next().unwrap_or(name)
+}
+
+/// An empty path is the working folder.
+fn or_here(folder: &Path) -> &Path {
+    match folder.as_os_str().is_empty() {
+        true => Path::new("."),
+        false => folder,
+    }
+}
+
 /// What helm must be told about a chart, whatever its values are.
+#[derive(Default)]
 struct Needs {
     api_versions: Vec<String>,
+    /// Those that its templates ask for, and that only helm itself takes for served.
+    probed: Vec<String>,
     /// Validating its values would reach the network.
     skips_schema: bool,
 }
 
 impl Helm {
     fn flags(&self, needs: &Needs) -> Vec<OsString> {
-        let Release { name, namespace } = &self.release;
+        let Release {
+            name,
+            namespace,
+            kube_version,
+        } = &self.release;
+        let kube_version = kube_version.map(|it| format!("{it}.0"));
         let texts = [
             ("--set", &*self.set),
             ("--api-versions", &needs.api_versions),
             ("--name-template", name.as_slice()),
             ("--namespace", namespace.as_slice()),
+            ("--kube-version", kube_version.as_slice()),
         ];
         let texts = texts.into_iter().flat_map(|(flag, values)| {
             values
@@ -191,24 +230,33 @@ impl Rendering {
             input: input.to_owned(),
             cause,
         };
-        Ok(match self {
+        let (map, output, namespace) = match self {
             Self::Helm(helm) => {
-                let needs = Needs {
-                    api_versions: chart::api_versions(&chart::templates(input)),
-                    skips_schema: schema::may_reach_out(input),
-                };
+                let (templates, mut helm) = (chart::templates(input), helm.clone());
+                let needs = Needs::of(templates.iter(), schema::may_reach_out(input));
+                let range = chart::read_yaml(&input.join("Chart.yaml"))["kubeVersion"].take();
+                let allowed = constraint::kube_version_within(range.as_str().unwrap_or_default());
+                helm.release.kube_version.get_or_insert(allowed);
                 let output = helm.run(input, &needs, None).map_err(failed)?;
-                Rendered {
-                    map: source_map::of_chart(name(input, ""), input, &[], &output),
-                    output,
-                    namespace: helm.release.namespace.clone(),
-                }
+                let mut map = SourceMap {
+                    bases: chart::helpers(templates.iter()),
+                    probed: needs.probed,
+                    ..source_map::of_chart(name(input, ""), input, &[], &output)
+                };
+                map.values = source_map::values_behind(&map, &helm, None);
+                (map, output, helm.release.namespace)
             }
-            Self::Kustomize(_) => Rendered {
-                output: kustomize(input, &[], None).map_err(failed)?,
-                map: source_map::of_kustomization(input, Vec::new()),
-                namespace: None,
-            },
+            Self::Kustomize(_) => {
+                let output = kustomize(input, &[], None).map_err(failed)?;
+                let mut map = source_map::of_kustomization(name(input, ""), input, &output);
+                overlays::add_files_of(input, &mut map);
+                (map, output, None)
+            }
+        };
+        Ok(Rendered {
+            namespace: namespace.or_else(|| source_map::only_namespace(&map)),
+            map,
+            output,
         })
     }
 }

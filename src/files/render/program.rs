@@ -51,6 +51,15 @@ pub(super) enum Blame {
 }
 
 impl Cause {
+    /// That of a chart which lacks values.
+    pub(super) fn of_helm(complaint: String) -> Self {
+        Self::Failed {
+            program: "helm",
+            complaint,
+            blame: Blame::Elsewhere,
+        }
+    }
+
     pub(super) fn blame(&self) -> Blame {
         match self {
             Self::NotInstalled(_) | Self::Io(_) => Blame::Tool,

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::chart::Template;
+use crate::analysis::model::Unrendered;
 
 /// Each is turned on in a rendering of its own: few charts mean an HPA, KEDA and a VPA to act at once.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +33,53 @@ impl Feature {
             _ => return None,
         })
     }
+}
+
+pub(super) fn is_of_a_pdb(key: &str) -> bool {
+    Feature::called(key) == Some(Feature::Pdb)
+}
+
+/// What a key, or the name of a template, stands for.
+pub(super) fn named_by(name: &str) -> Unrendered {
+    let last = name.rsplit(['-', '_', '.']).next().unwrap_or(name);
+    let feature = Feature::called(name).or(Feature::called(last));
+    Unrendered {
+        autoscalers: usize::from(matches!(
+            feature,
+            Some(Feature::Hpa | Feature::Keda | Feature::Vpa)
+        )),
+        pdbs: usize::from(feature == Some(Feature::Pdb)),
+        ..Unrendered::default()
+    }
+}
+
+/// The autoscalers and PDBs that values set up, and do not turn off.
+pub(crate) fn turned_on(values: &Value) -> Unrendered {
+    let mut counts = Unrendered::default();
+    let is_off = |it: &Value| VERBS.iter().any(|verb| it[verb] == false);
+    for (key, value) in values
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|_| !is_off(values))
+    {
+        let own = Feature::called(key.trim_end_matches("Enabled"))
+            .map(|_| named_by(key.trim_end_matches("Enabled")));
+        let is_set_up = value.as_object().is_some_and(|it| {
+            let is_a_setting = |key: &String| {
+                VERBS.contains(&&**key)
+                    || ["min", "max", "trigger", "target", "update"]
+                        .iter()
+                        .any(|it| key.starts_with(it))
+            };
+            it.keys().any(is_a_setting)
+        });
+        counts += match own.filter(|_| *value == true || is_set_up && !is_off(value)) {
+            Some(own) => own,
+            None => turned_on(value),
+        };
+    }
+    counts
 }
 
 const VERBS: [&str; 4] = ["enabled", "enable", "create", "install"];
@@ -111,6 +159,29 @@ fn encloses(outer: &[String], inner: &[String]) -> bool {
             && inner.starts_with(part)
             && inner.len() > outer.len()
     })
+}
+
+/// `KEY=VALUE` settings, with the parts of the chart that they lie in, and for a PDB a second replica.
+pub(super) fn completed(mut set: Vec<String>, flags: &Flags, is_for_a_pdb: bool) -> Vec<String> {
+    let key_of = |pair: &String| {
+        Vec::from_iter(
+            pair.split('=')
+                .take(1)
+                .flat_map(|it| it.split('.'))
+                .map(str::to_owned),
+        )
+    };
+    let given = Vec::from_iter(set.iter().map(key_of));
+    for (keys, flag) in flags.iter().filter(|(keys, _)| !given.contains(keys)) {
+        set.extend(match flag {
+            Flag::Bool(false) if given.iter().any(|it| encloses(keys, it)) => {
+                Some(format!("{}=true", keys.join(".")))
+            }
+            Flag::OneReplica if is_for_a_pdb => Some(format!("{}=2", keys.join("."))),
+            _ => None,
+        });
+    }
+    set
 }
 
 /// For each feature that is off somewhere, the `KEY=VALUE` lists to try until one renders: first

@@ -1,4 +1,4 @@
-//! Which of a chart's values must not be repeated, when helm or an operator quotes them.
+//! The values of a chart: how they are laid over each other, and which must not be repeated, when helm or an operator quotes them.
 
 use std::path::Path;
 
@@ -10,6 +10,38 @@ use crate::files::{Source, as_json};
 
 /// A value, and whether its key says that it is a secret.
 type Leaf = (String, bool);
+
+/// `Null` if it cannot be read.
+pub(super) fn parsed(yaml: &str) -> Value {
+    as_json(&Source::memory("", yaml.into()))
+}
+
+/// A value below these keys.
+pub(super) fn under(keys: &[&str], value: Value) -> Value {
+    keys.iter()
+        .rev()
+        .fold(value, |value, key| serde_json::json!({*key: value}))
+}
+
+/// Each over the ones before it, as helm does: mappings key by key, and all else whole.
+pub(crate) fn merged(layers: impl IntoIterator<Item = Value>) -> Value {
+    fn lay(below: &mut Value, above: Value) {
+        match (below, above) {
+            (Value::Object(below), Value::Object(above)) => {
+                for (key, value) in above {
+                    lay(below.entry(key).or_insert(Value::Null), value);
+                }
+            }
+            (below, above) => *below = above,
+        }
+    }
+    let mut all = Value::Null;
+    layers
+        .into_iter()
+        .filter(Value::is_object)
+        .for_each(|it| lay(&mut all, it));
+    all
+}
 
 impl Helm {
     /// Every value whose key is called like a secret, and every other that the chart is given, but
@@ -43,7 +75,7 @@ impl Helm {
 
 fn leaves_of(yaml: &str) -> Vec<Leaf> {
     let mut leaves = Vec::new();
-    match as_json(&Source::memory("", yaml.into())) {
+    match parsed(yaml) {
         values @ Value::Object(_) => collect(&values, false, &mut leaves),
         // helm quotes what it cannot parse, such as a password that starts with a star.
         _ => leaves.extend(yaml.lines().map(|line| {

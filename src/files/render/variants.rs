@@ -1,46 +1,60 @@
 //! Renders a chart that was found, with each set of values that it is likely to get.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{fs, io};
 
 use rayon::prelude::*;
+use serde_json::{Map, Value};
 
-use super::chart::{self, Scratch, Staged, Template};
-use super::failure::{Failure, concerns_scaling};
+use super::chart::{self, Template, entries};
+use super::failure::Failure;
 use super::program::{Blame, Cause};
-use super::releases::{Install, may_install};
-use super::{Helm, Needs, Release, Rendered, schema, source_map, switches};
-use crate::analysis::model::{SourceMap, listed};
+use super::relaxed::{Lessons, Relaxed};
+use super::releases::{Install, may_deploy};
+use super::scratch::Scratch;
+use super::source_map;
+use super::staging::{LocalCharts, Staged};
+use super::{Helm, Needs, Release, Rendered, conditions, constraint, schema, switches, wrappers};
+use crate::analysis::model::{FileText, KubeVersion, Location, SourceMap, listed};
 use crate::os::with_slashes;
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// No more obstacles than this are taken out of the way of one rendering.
+const MOST_OBSTACLES: usize = 8;
 
-pub(super) struct Chart {
+pub(super) struct Chart<'s> {
     /// As it is shown.
     pub(super) folder: PathBuf,
     pub(super) real: PathBuf,
     release: Release,
     staged: Staged,
     templates: Vec<Template>,
+    /// Its own and its libraries', where they make whole objects.
+    helpers: Vec<FileText>,
+    defaults: Value,
     needs: Needs,
+    /// Set if its own values do not render, with why.
+    relaxed: OnceLock<(Lessons, String)>,
+    scratch: &'s Scratch,
 }
 
 /// One set of values.
-pub(super) struct Variant {
+struct Variant {
     /// What reports call it. Empty for the chart's own values.
     label: String,
     helm: Helm,
     values_from: ValuesFrom,
+    post_renderers: Vec<Map<String, Value>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum ValuesFrom {
     /// Its `values.yaml`, or another file of its own.
     Chart,
-    /// A HelmRelease or an Application.
-    Install,
+    /// A HelmRelease, an Application or a helmfile.
+    Install { at: Location, is_guessed: bool },
     /// A guess at what turns an autoscaler or a PDB on.
     Switch,
 }
@@ -53,30 +67,37 @@ pub(super) struct Renderings {
 }
 
 impl Renderings {
+    /// A failure that it has already is reported once.
     pub(super) fn append(&mut self, other: Self) {
         self.rendered.extend(other.rendered);
-        self.failures.extend(other.failures);
+        for failure in other.failures {
+            let is_known = |it: &Failure| {
+                it.cause.is_same(&failure.cause) && it.is_installed >= failure.is_installed
+            };
+            if !self.failures.iter().any(is_known) {
+                self.failures.push(failure);
+            }
+        }
     }
 }
 
-impl Chart {
+impl<'s> Chart<'s> {
     /// `None` for a library, which renders nothing by itself.
     pub(super) fn open(
         folder: &Path,
         real: &Path,
         asked: &Release,
-        scratch: &mut Scratch,
+        local: &LocalCharts,
+        scratch: &'s Scratch,
     ) -> io::Result<Option<Self>> {
         let head = chart::read_yaml(&real.join("Chart.yaml"));
         if head["type"] == "library" {
             return Ok(None);
         }
-        let staged = Staged::new(folder, scratch)?;
-        let linked = staged
-            .linked
-            .iter()
-            .flat_map(|(_, folder)| chart::templates(folder));
-        let (templates, linked) = (chart::templates(folder), Vec::from_iter(linked));
+        let staged = Staged::new(folder, local, scratch)?;
+        let linked = BTreeSet::from_iter(staged.linked.iter().map(|(_, folder)| folder));
+        let linked = Vec::from_iter(linked.into_iter().flat_map(|it| chart::templates(it)));
+        let templates = chart::templates(folder);
         // Most charts are installed under their own name. helm takes 53 characters, in lower case.
         let own_name = head["name"].as_str().map(|name| {
             name.to_lowercase()
@@ -85,67 +106,117 @@ impl Chart {
                 .take(53)
                 .collect()
         });
+        let allowed =
+            || constraint::kube_version_within(head["kubeVersion"].as_str().unwrap_or_default());
         Ok(Some(Self {
             folder: folder.to_owned(),
             real: real.to_owned(),
             release: Release {
                 name: asked.name.clone().or(own_name),
-                namespace: asked.namespace.clone().or(Some("default".to_owned())),
+                namespace: asked.namespace.clone(),
+                kube_version: Some(asked.kube_version.unwrap_or_else(allowed)),
             },
-            needs: Needs {
-                api_versions: [
-                    chart::api_versions(&templates),
-                    chart::api_versions(&linked),
-                ]
-                .concat(),
-                skips_schema: schema::may_reach_out(staged.path().unwrap_or(real)),
-            },
+            needs: Needs::of(
+                templates.iter().chain(&linked),
+                schema::may_reach_out(staged.path().unwrap_or(real)),
+            ),
+            helpers: chart::helpers(templates.iter().chain(&linked)),
+            defaults: chart::read_yaml(&real.join("values.yaml")),
+            relaxed: OnceLock::new(),
             staged,
             templates,
+            scratch,
         }))
     }
 
-    fn variant(&self, label: String, values: Vec<PathBuf>, set: Vec<String>) -> Variant {
-        let helm = Helm {
-            chart: self.folder.clone(),
-            values,
-            inline: None,
-            set,
-            release: self.release.clone(),
-        };
+    fn variant(&self, label: String, values: Vec<PathBuf>) -> Variant {
         Variant {
             label,
-            helm,
+            helm: Helm {
+                chart: self.folder.clone(),
+                values,
+                release: self.release.clone(),
+                ..Helm::default()
+            },
             values_from: ValuesFrom::Chart,
+            post_renderers: Vec::new(),
         }
     }
 
-    pub(super) fn as_installed(&self, install: &Install) -> Option<Variant> {
+    fn switched(&self, set: Vec<String>) -> Variant {
+        let label = match set.len() {
+            ..=3 => set.join(","),
+            count => format!("{} and {} more", set[..2].join(","), count - 2),
+        };
+        let mut variant = self.variant(label, Vec::new());
+        (variant.helm.set, variant.values_from) = (set, ValuesFrom::Switch);
+        variant
+    }
+
+    /// How a file of values is shown: from where the chart is.
+    fn shown(&self, file: &Path) -> PathBuf {
+        let mut pairs = self.real.ancestors().zip(
+            chart::tidied(&self.folder)
+                .ancestors()
+                .map(Path::to_owned)
+                .collect::<Vec<_>>(),
+        );
+        let shown = pairs.find_map(|(real, shown)| Some(shown.join(file.strip_prefix(real).ok()?)));
+        shown
+            .filter(|it| it.exists())
+            .unwrap_or_else(|| file.to_owned())
+    }
+
+    fn as_installed(&self, install: &Install) -> Option<Variant> {
         let mut values = install.value_files_for(&self.real)?;
         values.retain(|file| !install.skips_missing_files || file.exists());
-        let mut variant = self.variant(
-            format!("the values of {}", install.by),
-            values,
-            install.set.clone(),
-        );
+        let values = Vec::from_iter(values.iter().map(|it| self.shown(it)));
+        // The last file of values is that of the environment.
+        let label = match values.last() {
+            Some(file) => format!("{} for {}", with_slashes(file), install.by),
+            None => format!(
+                "the values of {} in {}",
+                install.by,
+                super::file_behind(&install.at.file)
+            ),
+        };
+        let mut variant = self.variant(label, values);
         let (given, release) = (install.release.clone(), &mut variant.helm.release);
         release.name = given.name.or(release.name.take());
         release.namespace = given.namespace.or(release.namespace.take());
         variant.helm.inline.clone_from(&install.values);
+        variant.helm.set.clone_from(&install.set);
         Some(Variant {
-            values_from: ValuesFrom::Install,
+            values_from: ValuesFrom::Install {
+                at: install.at.clone(),
+                is_guessed: install.is_guessed,
+            },
+            post_renderers: install.post_renderers.clone(),
             ..variant
         })
     }
 
-    /// With its own values, with its files of other values, and with each switch on.
-    pub(super) fn render_as_shipped(&self) -> Renderings {
+    pub(super) fn render_as_installed(&self, installs: &[Install]) -> Renderings {
+        let mut distinct: Vec<&Install> = Vec::new();
+        for install in installs
+            .iter()
+            .filter(|it| it.value_files_for(&self.real).is_some())
+        {
+            if !distinct.iter().any(|it| it.is_like(install)) {
+                distinct.push(install);
+            }
+        }
+        self.render(
+            distinct
+                .into_iter()
+                .filter_map(|it| Some(vec![self.as_installed(it)?]))
+                .collect(),
+        )
+    }
+
+    fn flags(&self) -> switches::Flags {
         let mut flags = switches::Flags::new();
-        switches::add_flags(
-            &chart::read_yaml(&self.real.join("values.yaml")),
-            &[],
-            &mut flags,
-        );
+        switches::add_flags(&self.defaults, &[], &mut flags);
         for subchart in entries(&self.real.join("charts")) {
             let name = chart::read_yaml(&subchart.join("Chart.yaml"))["name"]
                 .as_str()
@@ -157,41 +228,55 @@ impl Chart {
             );
         }
         switches::add_unset(&self.templates, &mut flags);
-        let switched = switches::settings(&flags).into_iter().map(|attempts| {
-            Vec::from_iter(attempts.into_iter().map(|set| Variant {
-                values_from: ValuesFrom::Switch,
-                ..self.variant(set.join(","), Vec::new(), set)
-            }))
-        });
-        let switched = Vec::from_iter(switched);
-        let values_matter = !switched.is_empty()
-            || self
-                .templates
-                .iter()
-                .any(|it| concerns_scaling(&it.text) || may_install(&it.text));
-        let of_files = self.value_files().filter(|_| values_matter).map(|file| {
+        flags
+    }
+
+    /// Whether its templates may make anything that values could change the verdict of.
+    fn matters(&self) -> bool {
+        let mut texts = self
+            .templates
+            .iter()
+            .map(|it| &*it.text)
+            .chain(self.helpers.iter().map(|it| &*it.text));
+        self.templates.iter().any(Template::concerns_scaling)
+            || texts.any(|it| super::failure::concerns_scaling(it) || may_deploy(it))
+    }
+
+    /// With its own values, with its files of other values, and with each switch on.
+    pub(super) fn render_as_shipped(&self) -> Renderings {
+        let mut renderings = self.render(vec![vec![self.variant(String::new(), Vec::new())]]);
+        let is_packed = |it: &PathBuf| it.extension().is_some_and(|it| it == "tgz");
+        if !self.matters() && !entries(&self.real.join("charts")).iter().any(is_packed) {
+            return renderings;
+        }
+        let switched = switches::settings(&self.flags()).into_iter();
+        let switched =
+            switched.map(|attempts| attempts.into_iter().map(|set| self.switched(set)).collect());
+        let of_files = self.value_files().map(|file| {
             let label = file
                 .strip_prefix(&self.folder)
                 .unwrap_or(&file)
                 .display()
                 .to_string();
-            vec![self.variant(label, vec![file], Vec::new())]
+            vec![self.variant(label, vec![file])]
         });
-        let mut renderings = self.render(vec![vec![self.variant(
-            String::new(),
-            Vec::new(),
-            Vec::new(),
-        )]]);
-        let mut others = self.render(switched.into_iter().chain(of_files).collect());
-        // A failure that its own values have too is reported once.
-        others.failures.retain(|it| {
-            renderings
-                .failures
-                .iter()
-                .all(|own| !own.cause.is_same(&it.cause))
-        });
-        renderings.append(others);
+        renderings.append(self.render(of_files.chain(switched).collect()));
         renderings
+    }
+
+    /// With the values that the conditions of each template ask for, where the usual switches left it off.
+    pub(super) fn render_what_is_off(&self, rendered: &[Rendered]) -> Renderings {
+        let own = self
+            .still_off(rendered)
+            .filter(|it| it.path.starts_with(self.folder.join("templates")));
+        let flags = std::cell::LazyCell::new(|| self.flags());
+        let sets = own.filter(|_| !rendered.is_empty()).filter_map(|template| {
+            let set = conditions::turning_on(&template.text, &self.defaults);
+            (!set.is_empty())
+                .then(|| switches::completed(set, &flags, template.consumers().pdbs > 0))
+        });
+        let sets = BTreeSet::from_iter(sets).into_iter();
+        self.render(sets.map(|set| vec![self.switched(set)]).collect())
     }
 
     /// `ci/*-values.yaml`, and such as `values-prod.yaml`.
@@ -208,19 +293,19 @@ impl Chart {
         })
     }
 
-    /// Of each list, the first variant that renders counts.
-    pub(super) fn render(&self, lists: Vec<Vec<Variant>>) -> Renderings {
+    /// Of each list, the first variant that renders counts. Only the last is rendered at all costs.
+    fn render(&self, lists: Vec<Vec<Variant>>) -> Renderings {
         let first_that_renders = |variants: Vec<Variant>| {
             let mut renderings = Renderings::default();
-            for variant in variants {
-                match self.run(&variant) {
+            for (index, variant) in variants.iter().enumerate() {
+                match self.run(variant, index + 1 == variants.len()) {
                     Ok(rendered) => {
                         return Renderings {
                             rendered: vec![rendered],
                             failures: Vec::new(),
                         };
                     }
-                    Err(cause) => renderings.failures = vec![self.failure(&variant, cause)],
+                    Err(cause) => renderings.failures = vec![self.failure(variant, cause)],
                 }
             }
             renderings
@@ -241,16 +326,30 @@ impl Chart {
             "" => self.folder.display().to_string(),
             label => format!("{} with {label}", self.folder.display()),
         };
-        let reason = match (cause.blame(), self.lacking()) {
-            (Blame::Elsewhere, Some(lacking)) => format!("{lacking}; without that, {cause}"),
-            _ => cause.to_string(),
-        };
-        Failure {
-            what,
-            reason,
-            cause,
-            is_installed: variant.values_from == ValuesFrom::Install,
+        let mut failure = Failure::new(what, cause);
+        failure.is_installed = matches!(variant.values_from, ValuesFrom::Install { .. });
+        failure.is_guessed = self.is_guessed(variant);
+        if !self.staged.left_out.is_empty() && failure.cause.blame() == Blame::Elsewhere {
+            failure.without(&listed(&self.staged.left_out));
         }
+        failure
+    }
+
+    fn is_guessed(&self, variant: &Variant) -> bool {
+        self.staged.is_guessed
+            || self.release.kube_version < Some(KubeVersion::OLDEST) && self.is_version_picked()
+            || matches!(
+                variant.values_from,
+                ValuesFrom::Switch
+                    | ValuesFrom::Install {
+                        is_guessed: true,
+                        ..
+                    }
+            )
+    }
+
+    fn is_version_picked(&self) -> bool {
+        chart::read_yaml(&self.real.join("Chart.yaml"))["kubeVersion"].is_string()
     }
 
     /// Whether a failure keeps something that concerns scaling from being judged. Where other
@@ -269,27 +368,119 @@ impl Chart {
         })
     }
 
-    /// The dependencies that it was rendered without, in words.
-    pub(super) fn lacking(&self) -> Option<String> {
-        let names = listed(&self.staged.left_out);
-        (!names.is_empty()).then(|| {
-            format!(
-                "it depends on {names}, which `helm dependency build` would fetch from the network"
-            )
-        })
+    /// The dependencies that it was rendered without, each with the values that it gives them.
+    pub(super) fn values_left_out(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.staged
+            .left_out
+            .iter()
+            .map(|key| (&**key, &self.defaults[key]))
     }
 
-    fn run(&self, variant: &Variant) -> Result<Rendered, Cause> {
+    /// The output, and the templates that were left out if it took a relaxed copy.
+    fn output(
+        &self,
+        variant: &Variant,
+        tries_all: bool,
+    ) -> Result<(Vec<u8>, Option<Lessons>), Cause> {
         let chart = self.staged.path().unwrap_or(&self.real);
-        let output = variant.helm.run(chart, &self.needs, Some(PATIENCE))?;
-        let name = super::name(&self.folder, &variant.label);
-        Ok(Rendered {
-            map: SourceMap {
-                is_switched_on: variant.values_from == ValuesFrom::Switch,
-                ..source_map::of_chart(name, &self.folder, &self.staged.linked, &output)
+        // A switch cannot give what the chart's own values lack.
+        let known = self
+            .relaxed
+            .get()
+            .filter(|_| matches!(variant.values_from, ValuesFrom::Switch));
+        let first = match known {
+            Some((_, complaint)) => Cause::of_helm(complaint.clone()),
+            None => match variant.helm.run(chart, &self.needs, Some(PATIENCE)) {
+                Ok(output) => return Ok((output, None)),
+                Err(cause) => cause,
             },
+        };
+        let lacks_a_part = self.staged.is_guessed || !self.staged.left_out.is_empty();
+        let Cause::Failed {
+            complaint, blame, ..
+        } = &first
+        else {
+            return Err(first);
+        };
+        let may_help = *blame == Blame::Elsewhere || *blame == Blame::Input && lacks_a_part;
+        if !may_help || !self.matters() || !tries_all && known.is_none() {
+            return Err(first);
+        }
+        let lessons = known.map(|(it, _)| it.clone()).unwrap_or_default();
+        let mut relaxed = Relaxed::new(chart, lessons, self.scratch)?;
+        let mut helm = variant.helm.clone();
+        helm.values.insert(0, relaxed.values_file.clone());
+        let mut output = None;
+        for _ in 0..=MOST_OBSTACLES {
+            match helm.run(&relaxed.folder, &self.needs, Some(PATIENCE)) {
+                Ok(printed) => output = Some(printed),
+                Err(Cause::Failed { complaint, .. }) if relaxed.learn_from(&complaint)? => continue,
+                Err(_) => {}
+            }
+            break;
+        }
+        fs::remove_dir_all(&relaxed.folder)?;
+        if variant.label.is_empty() {
+            self.relaxed
+                .get_or_init(|| (relaxed.lessons.clone(), complaint.clone()));
+        }
+        output.map(|it| (it, Some(relaxed.lessons))).ok_or(first)
+    }
+
+    fn run(&self, variant: &Variant, tries_all: bool) -> Result<Rendered, Cause> {
+        let (mut output, lessons) = self.output(variant, tries_all)?;
+        let label = match (&*variant.label, &lessons) {
+            ("", Some(_)) => "guesses for its required values",
+            (label, _) => label,
+        };
+        let mut map = SourceMap {
+            is_guessed: lessons.is_some() || self.is_guessed(variant),
+            probed: self.needs.probed.clone(),
+            bases: self.helpers.clone(),
+            left_out: self.staged.left_out.clone(),
+            ..source_map::of_chart(
+                super::name(&self.folder, label),
+                &self.folder,
+                &self.staged.linked,
+                &output,
+            )
+        };
+        for fields in &variant.post_renderers {
+            let file = self.scratch.new_folder()?.join("rendered.yaml");
+            fs::write(&file, &output)?;
+            let folder = wrappers::wrap(&[file], &[], fields.clone(), self.scratch)?;
+            output = super::kustomize(&folder, &[super::UNRESTRICTED.into()], Some(PATIENCE))?;
+            map.renumber(&output);
+        }
+        map.left_out.extend(
+            lessons
+                .is_some_and(|it| !it.emptied.is_empty())
+                .then(String::new),
+        );
+        if map.is_guessed {
+            // Whoever turns a switch on has to turn its workload on too.
+            let used = used_templates([&map]);
+            let off = self
+                .templates
+                .iter()
+                .filter(|it| it.makes_a_workload() && !used.contains(&chart::tidied(&it.path)));
+            map.left_out
+                .extend(off.flat_map(|it| it.part_names(&self.folder)));
+        }
+        if map.has_consumers() {
+            let install = match &variant.values_from {
+                ValuesFrom::Install { at, .. } => Some(at),
+                _ => None,
+            };
+            map.values = source_map::values_behind(&map, &variant.helm, install);
+        }
+        let namespace = variant.helm.release.namespace.clone();
+        Ok(Rendered {
+            namespace: namespace
+                .or_else(|| source_map::only_namespace(&map))
+                .or(Some("default".to_owned())),
+            map,
             output,
-            namespace: variant.helm.release.namespace.clone(),
         })
     }
 
@@ -298,34 +489,16 @@ impl Chart {
         &'c self,
         rendered: &[Rendered],
     ) -> impl Iterator<Item = &'c Template> + use<'c> {
-        let sections = rendered
-            .iter()
-            .flat_map(|it| &it.map.sections)
-            .filter(|it| !it.kind.is_empty());
-        let used = HashSet::<_>::from_iter(
-            sections.filter_map(|it| Some(chart::tidied(Path::new(&*it.template.as_ref()?.0)))),
-        );
-        let is_a_helper = |it: &Template| {
-            it.path
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with('_'))
-        };
-        self.templates.iter().filter(move |it| {
-            !is_a_helper(it)
-                && concerns_scaling(&it.text)
-                && !used.contains(&chart::tidied(&it.path))
-        })
+        let used = used_templates(rendered.iter().map(|it| &it.map));
+        let templates = self.templates.iter();
+        templates
+            .filter(move |it| it.concerns_scaling() && !used.contains(&chart::tidied(&it.path)))
     }
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut entries = Vec::from_iter(
-        fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|it| it.path()),
-    );
-    entries.sort();
-    entries
+fn used_templates<'m>(maps: impl IntoIterator<Item = &'m SourceMap>) -> HashSet<PathBuf> {
+    let sections = maps.into_iter().flat_map(|it| &it.sections);
+    sections
+        .filter_map(|it| Some(chart::tidied(Path::new(&*it.template.as_ref()?.name))))
+        .collect()
 }

@@ -224,6 +224,11 @@ impl<'a> Node<'a> for Cursor<'a> {
         }))
     }
 
+    fn spelling(self) -> Option<&'a str> {
+        let is_a_scalar = matches!(self.stored()?.kind, Kind::Plain | Kind::Quoted);
+        is_a_scalar.then(|| self.document.tree.text(self.index))
+    }
+
     fn key_place(self) -> Place {
         self.key().unwrap_or(self).place()
     }

@@ -2,6 +2,7 @@
 
 mod ceilings;
 mod copies;
+mod defects;
 mod live;
 mod objects;
 mod paths;

@@ -1,0 +1,86 @@
+//! What is wrong within the manifest of one autoscaler or PDB, whatever stands beside it.
+
+use super::{Confidence, Consumer, Edit, KeyPath, Meta, Place, Releases, Safety};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Defective {
+    pub(crate) meta: Meta,
+    pub(crate) consumer: &'static Consumer,
+    /// As it is written.
+    pub(crate) api_version: String,
+    pub(crate) defects: Vec<Defect>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Defect {
+    pub(crate) kind: DefectKind,
+    pub(crate) field: KeyPath,
+    /// Whether the field is absent or empty.
+    pub(crate) is_a_lack: bool,
+    pub(crate) at: Place,
+    pub(crate) message: String,
+    pub(crate) effect: String,
+    pub(crate) help: String,
+    pub(crate) releases: Releases,
+    pub(crate) confidence: Confidence,
+    /// What puts it right, if that is beyond doubt.
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) safety: Safety,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DefectKind {
+    Refused,
+    /// Refused for its minimum or its maximum.
+    RefusedRange,
+    /// Accepted, and KEDA cannot build the trigger.
+    BrokenTrigger,
+    /// Accepted, and nothing reads the key.
+    Unread,
+    /// Accepted and read, and of no effect beside the other settings.
+    Ineffective,
+}
+
+impl Defective {
+    pub(crate) fn has_refused_field(&self) -> bool {
+        let mut refusals = self.defects.iter().filter(|it| it.is_a_refusal());
+        refusals.any(|it| it.releases == Releases::All)
+    }
+}
+
+impl Defect {
+    pub(crate) fn is_a_refusal(&self) -> bool {
+        matches!(self.kind, DefectKind::Refused | DefectKind::RefusedRange)
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        let help = help.into();
+        Self { help, ..self }
+    }
+
+    pub(crate) fn in_releases(self, releases: Releases) -> Self {
+        Self { releases, ..self }
+    }
+
+    pub(crate) fn of_range(self) -> Self {
+        let kind = DefectKind::RefusedRange;
+        Self { kind, ..self }
+    }
+
+    /// Another release of an add-on may accept it.
+    pub(crate) fn likely(self) -> Self {
+        let confidence = Confidence::Likely;
+        Self { confidence, ..self }
+    }
+
+    pub(crate) fn fixed_by(self, edits: impl IntoIterator<Item = Edit>) -> Self {
+        let edits = edits.into_iter().collect();
+        Self { edits, ..self }
+    }
+
+    /// Its edits make a choice for the author. The clause says what follows from it.
+    pub(crate) fn at_a_cost(self, clause: &'static str) -> Self {
+        let safety = Safety::Unsafe(clause);
+        Self { safety, ..self }
+    }
+}

@@ -1,0 +1,69 @@
+//! Makes one fix in the manifest of an autoscaler, a PDB or a workload.
+
+use super::edit::{edited, with_objects};
+use super::splice::Obstacle;
+use crate::analysis::decode::Node;
+use crate::analysis::model::{Fix, ListItem, Location};
+use crate::analysis::validation::validate;
+use crate::files::text;
+
+/// The text of a file, with the fix made in the object whose name stands at `at`.
+pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, Obstacle> {
+    let documents = text::numbered(whole.as_bytes()).take_while(|(_, before)| *before < at.line);
+    let (range, lines_before) = documents.last().ok_or(Obstacle::Unwritable)?;
+    let piece = whole.get(range.clone()).ok_or(Obstacle::Unwritable)?;
+    let nth = with_objects(piece, |_, found| {
+        found.iter().position(|(node, _)| {
+            let marks = [
+                &["metadata", "name"][..],
+                &["metadata", "generateName"],
+                &["kind"],
+            ];
+            let mut places = marks.iter().filter_map(|keys| node.at(keys)?.place());
+            let is_as_assumed = || {
+                let holds = |item: &ListItem| {
+                    node.to_json()
+                        .pointer(&item.named_at.pointer())
+                        .is_some_and(|it| *it == *item.name)
+                };
+                fix.within.as_ref().is_none_or(holds)
+            };
+            places.any(|it| (it.line + lines_before, it.column) == (at.line, at.column))
+                && is_as_assumed()
+        })
+    });
+    let nth = nth.ok().flatten().ok_or(Obstacle::Unwritable)?;
+    let mut edits = fix.edits.iter();
+    let fixed = edits.try_fold(piece.to_owned(), |text, edit| edited(&text, nth, edit))?;
+    if comments(&fixed) < comments(piece) {
+        return Err(Obstacle::Commented);
+    }
+    if is_refused(&fixed, nth) && !is_refused(piece, nth) {
+        return Err(Obstacle::Refused);
+    }
+    let (before, after) = (whole.get(..range.start), whole.get(range.end..));
+    Ok([
+        before.unwrap_or_default(),
+        &fixed,
+        after.unwrap_or_default(),
+    ]
+    .concat())
+}
+
+/// Those on lines of their own.
+fn comments(text: &str) -> usize {
+    text.lines()
+        .filter(|it| it.trim_start().starts_with('#'))
+        .count()
+}
+
+fn is_refused(text: &str, nth: usize) -> bool {
+    let defective = with_objects(text, |_, found| {
+        let (node, _) = found.get(nth)?;
+        validate(*node, node.origin())
+    });
+    defective
+        .ok()
+        .flatten()
+        .is_some_and(|it| it.defects.iter().any(|it| it.is_a_refusal()))
+}
