@@ -63,7 +63,7 @@ pub(crate) struct Lookup<'a> {
     in_fragments: HashSet<&'a str>,
     /// The kinds of which a dump has objects, by namespace.
     saved: HashSet<(&'a str, Option<&'a str>)>,
-    /// The places of the manifests that have a field which every release refuses.
+    /// The places of the manifests that every supported release refuses.
     refused: HashSet<(&'a str, usize, usize)>,
     pub(super) renderings: HashMap<&'a str, &'a SourceMap>,
 }
@@ -84,7 +84,7 @@ impl<'a> Lookup<'a> {
             inventory,
             definitions,
             refused: (inventory.defective.iter())
-                .filter(|it| it.has_refused_field())
+                .filter(|it| it.is_refused())
                 .filter_map(|it| reading_order(&it.meta.at))
                 .collect(),
             renderings: inventory
@@ -137,7 +137,7 @@ impl<'a> Lookup<'a> {
         Some(self.copies.of(kind, user)?.0)
     }
 
-    /// Whether it is a manifest that is refused for a field, so that what it lacks may stand there.
+    /// Whether it is a manifest that is refused. What it lacks may then stand in the wrong place.
     pub(crate) fn is_refused(&self, meta: &Meta) -> bool {
         let refused: &HashSet<(&str, usize, usize)> = &self.refused;
         reading_order(&meta.at).is_some_and(|at| refused.contains(&at))

@@ -208,6 +208,7 @@ impl Layout {
         let purpose = match self.is_source {
             _ if is_an_application => self.purpose,
             _ if is_among(&TEST_DATA) => Purpose::TestData,
+            _ if is_among(&["e2e"]) && matches!(&*above, "test" | "tests") => Purpose::TestData,
             true if is_beside_code && !is_deployed => Purpose::TestData,
             true if is_a_release && (!is_deployed || above == "charts") => Purpose::TestData,
             true if is_among(&SAMPLES) => Purpose::Sample,

@@ -166,6 +166,7 @@ impl Sources {
             mut map,
             output,
             namespace,
+            ..
         } = rendered;
         // Each rendering is a cluster of its own, and is known by its name.
         let name = map.rendering.clone();

@@ -39,18 +39,17 @@ pub(super) fn details(
     };
     let value = finding.value.as_ref().map(ToString::to_string);
     let guessed = match finding.guessed {
-        true => "nobody is known to deploy these values, so this fails no run",
+        true => "; this is a guess at what is deployed, and fails no run",
         false => "",
     };
-    let parts: [(_, Cow<'_, str>); 8] = [
+    let parts: [(_, Cow<'_, str>); 7] = [
         ("value", value.unwrap_or_default().into()),
         (
             "seen at",
-            made.map(|at| format!("{}:{}", at.file, at.line))
+            made.map(|at| format!("{}:{}{guessed}", at.file, at.line))
                 .unwrap_or_default()
                 .into(),
         ),
-        ("guessed", guessed.into()),
         ("copies", copies.into()),
         ("effect", finding.effect.as_str().into()),
         ("help", finding.help.as_str().into()),

@@ -8,11 +8,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::finding::COMMAND;
 use super::terminal::{is_active, plain};
 use super::{Style, details, layout, subject_of};
-use crate::analysis::model::{
-    About, CRD_KIND, Evidence, ReportedFinding, Severity, masked_in_place,
-};
+use crate::analysis::model::{CRD_KIND, Evidence, ReportedFinding, Severity, masked_in_place};
 
-/// From this many alike findings on, one stands for all.
+/// From this many alike findings on, one stands for all. A rule that knows them to be alike needs one less.
 const GROUP_SIZE: usize = 4;
 
 /// No more of a group's places than this are named.
@@ -31,11 +29,10 @@ pub(super) fn findings<'f>(
             &finding.subject.kind,
             &finding.context,
             finding.guessed,
-            // Files have their names in a message, and each has its own place to look at.
-            match &finding.location {
-                Some(_) => (finding.about.as_ref().map(About::text), &finding.effect),
-                None => (Some(finding.message.as_str().into()), &finding.help),
-            },
+            finding
+                .pattern
+                .as_deref()
+                .ok_or((&finding.message, &finding.help)),
         )
     };
     let mut groups: HashMap<_, Vec<&ReportedFinding>> = HashMap::new();
@@ -48,7 +45,7 @@ pub(super) fn findings<'f>(
     shown.into_iter().filter_map(move |finding| {
         match groups
             .get(&likeness(finding))
-            .filter(|group| group.len() >= GROUP_SIZE)
+            .filter(|group| group.len() + usize::from(finding.pattern.is_some()) >= GROUP_SIZE)
         {
             None => Some(block(finding, &[], style)),
             Some(group) => group

@@ -19,6 +19,8 @@ pub(crate) enum Slip {
     Namespace,
     Kind,
     Name,
+    /// The name is a part of several.
+    OneOfSeveral,
 }
 
 /// Where objects stand side by side.
@@ -116,9 +118,20 @@ impl<'c, 'a> NearMisses<'c, 'a> {
                 .contains(&(std::ptr::from_ref(*it), autoscaler.is_horizontal()))
         });
         let misses = free.filter_map(|object| Some((object, self.slip(reference, own, object)?)));
-        let (object, slip) = misses.min_by_key(|(it, slip)| {
+        let misses = Vec::from_iter(misses);
+        let &(object, slip) = misses.iter().min_by_key(|(it, slip)| {
             (*slip, strsim::osa_distance(&it.meta.name, &reference.name))
         })?;
+        let name = &object.meta.name;
+        let has_rivals = misses
+            .iter()
+            .any(|(it, its)| *its == Slip::Name && it.meta.name != *name);
+        let slip = match slip {
+            Slip::Name if has_rivals && *name != own.name && !misspells(&reference.name, name) => {
+                Slip::OneOfSeveral
+            }
+            slip => slip,
+        };
         // A namesake in a far folder may well be the target, unless it names no namespace and
         // the one beside the autoscaler names another.
         let is_elsewhere = target.object().is_some()

@@ -41,9 +41,10 @@ impl<'a> Lookup<'a> {
         self.renderings.get(name).copied()
     }
 
-    /// Whether it is of a rendering whose values were guessed.
-    pub(crate) fn is_guessed(&self, meta: &Meta) -> bool {
-        self.rendering_of(meta).is_some_and(|map| map.is_guessed)
+    /// Whether it is of a rendering whose switches were turned on, and not by whoever deploys it.
+    pub(crate) fn is_switched_on(&self, meta: &Meta) -> bool {
+        self.rendering_of(meta)
+            .is_some_and(|map| map.is_switched_on)
     }
 
     /// Whether a chart leaves the field of this name to whoever turns its switches on.
@@ -66,8 +67,9 @@ impl<'a> Lookup<'a> {
     ) -> bool {
         self.rendering_of(meta).is_some_and(|map| {
             let is_elsewhere =
-                |name: &str| is_unfilled(name) || map.left_out.iter().any(|it| name.contains(it));
+                |name: &str| is_unfilled(name) || map.parts_off.iter().any(|it| name.contains(it));
             map.has_workloads_in(meta.namespace.as_deref())
+                && !map.is_partial
                 && !self.has_operand_beside(meta)
                 && !names.any(is_elsewhere)
         })

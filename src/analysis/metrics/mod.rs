@@ -20,6 +20,8 @@ pub(crate) struct Lack {
     pub(crate) help: Help,
     /// False where something that the input does not show may fix it.
     pub(crate) is_certain: bool,
+    /// Whether it is a request that the template of a manifest leaves out.
+    pub(crate) is_of_a_template: bool,
 }
 
 impl Lack {
@@ -28,6 +30,7 @@ impl Lack {
             message: message.into(),
             help: help.into(),
             is_certain: true,
+            is_of_a_template: false,
         }
     }
 

@@ -165,7 +165,11 @@ impl<'a> Measured<'_, 'a> {
         };
         let is_certain = self.holder(pod).origin.is_stored()
             || !has_defaults && !is_left_open && !cx.may_be_patched(meta, "resources");
-        Some(Lack::new(message, self.help(pod, spec, Amount::Unset)).certain_if(is_certain))
+        let lack = Lack::new(message, self.help(pod, spec, Amount::Unset));
+        Some(Lack {
+            is_of_a_template: pod.is_none(),
+            ..lack.certain_if(is_certain)
+        })
     }
 
     /// The controller divides by the sum over all pods.

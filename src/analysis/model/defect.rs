@@ -42,9 +42,13 @@ pub(crate) enum DefectKind {
 }
 
 impl Defective {
-    pub(crate) fn has_refused_field(&self) -> bool {
-        let mut refusals = self.defects.iter().filter(|it| it.is_a_refusal());
-        refusals.any(|it| it.releases == Releases::All)
+    /// Whether every supported release refuses it for something that it has.
+    pub(crate) fn is_refused(&self) -> bool {
+        let mut refusals = self
+            .defects
+            .iter()
+            .filter(|it| it.is_a_refusal() && !it.is_a_lack);
+        refusals.any(|it| it.releases.are_all_supported())
     }
 }
 

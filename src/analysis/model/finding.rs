@@ -46,6 +46,8 @@ pub(crate) struct Part {
     pub(crate) crd: Option<String>,
     pub(crate) version: Option<String>,
     pub(crate) about: Option<About>,
+    /// What it has in common with the findings of its rule that differ from it only in names.
+    pub(crate) pattern: Option<Cow<'static, str>>,
 }
 
 /// Where it stands in the input.
@@ -290,6 +292,11 @@ impl Finding {
 
     pub(crate) fn about(mut self, about: About) -> Self {
         self.part.about = Some(about);
+        self
+    }
+
+    pub(crate) fn pattern(mut self, pattern: impl Into<Cow<'static, str>>) -> Self {
+        self.part.pattern = Some(pattern.into());
         self
     }
 

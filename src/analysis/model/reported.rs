@@ -66,6 +66,9 @@ pub(crate) struct ReportedFinding {
     /// Whether the baseline has it too, so that it does not fail the run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) in_baseline: bool,
+    /// What it has in common with the findings of its rule that differ from it only in names.
+    #[serde(skip)]
+    pub(crate) pattern: Option<Cow<'static, str>>,
     /// A few words to print under the marked source.
     #[serde(skip)]
     pub(crate) label: Cow<'static, str>,
@@ -105,6 +108,7 @@ impl From<Finding> for ReportedFinding {
             crd: part.crd,
             version: part.version,
             about: part.about,
+            pattern: part.pattern,
             evidence: finding.evidence,
             fix_by: help.by,
             breaks,

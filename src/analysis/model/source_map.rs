@@ -31,8 +31,14 @@ pub(crate) struct SourceMap {
     pub(crate) values: BTreeMap<String, Location>,
     /// Whether it has values, or a version of a dependency, that nobody is known to deploy.
     pub(crate) is_guessed: bool,
-    /// The subcharts that it was rendered without.
-    pub(crate) left_out: Vec<String>,
+    /// Whether those are switches that were turned on to see what they make.
+    pub(crate) is_switched_on: bool,
+    /// Whether it was rendered without a subchart, a template or a generator that may make workloads.
+    pub(crate) is_partial: bool,
+    /// The parts of a chart whose workloads are turned off, such as `worker`.
+    pub(crate) parts_off: Vec<String>,
+    /// Whether the chart has the resources of containers among its values.
+    pub(crate) takes_resources: bool,
     /// The API versions that its templates ask `.Capabilities` for, and that no cluster serves.
     pub(crate) probed: Vec<String>,
 }
@@ -165,6 +171,10 @@ impl SourceMap {
 
     /// Whether the chart leaves this field, in the document at `at`, to whoever turns its switches on.
     pub(crate) fn leaves_open(&self, at: &Location, field: &str) -> bool {
+        // A helper often writes the containers.
+        if field == "resources" {
+            return self.is_guessed && self.takes_resources;
+        }
         let part = self
             .section_at(at)
             .filter(|_| self.is_guessed)
@@ -325,14 +335,16 @@ impl<'f> Part<'f> {
         let is_a_block = |above: &str, line: &str| {
             let is_of_metadata =
                 |it: &str| ["abels", "nnotations"].iter().any(|word| it.contains(word));
-            line.contains("toYaml") && !is_of_metadata(line) && !is_of_metadata(above)
+            let is_of_values =
+                line.contains("toYaml") || line.contains("indent") && line.contains(".Values");
+            is_of_values && !is_of_metadata(line) && !is_of_metadata(above)
         };
         let mut pairs = lines.iter().zip(lines.iter().skip(1));
         pairs.any(|(above, line)| {
             line.contains(&read)
                 || line.starts_with(&key) && line.contains("{{")
                 || above.starts_with(&key) && line.starts_with("{{")
-                || is_a_block(above, line) && (field != "resources" || *above == key)
+                || is_a_block(above, line)
         })
     }
 }

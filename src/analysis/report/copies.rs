@@ -81,10 +81,15 @@ pub(super) fn fold_rows(rows: &mut [TypeRow]) {
 /// copies, as each needs an edit of its own.
 fn likeness(finding: &ReportedFinding) -> Option<impl Eq + Hash + '_> {
     let subject = &finding.subject;
+    let is_a_template = |at: &Location| at.file.contains("templates/");
     let line = |at: &'_ Location| (at.file.clone(), at.line);
     let (words, source) = match finding.source.as_deref() {
         _ if finding.location.is_none() => return None,
         _ if finding.is_of_a_crd() => (Some((&subject.name, &finding.message)), None),
+        // One pattern in one template is mended at one go.
+        Some(at) if finding.pattern.is_some() && at.excerpt.is_some() && is_a_template(at) => {
+            (None, Some((at.file.clone(), 0)))
+        }
         // Names and numbers differ between the renderings of one line.
         Some(at) if at.excerpt.is_some() => (None, Some(line(at))),
         Some(_) => (Some((&subject.name, &finding.message)), None),
@@ -93,7 +98,7 @@ fn likeness(finding: &ReportedFinding) -> Option<impl Eq + Hash + '_> {
     Some((
         &finding.rule,
         finding.severity,
-        &subject.kind,
+        Some(&subject.kind).filter(|_| finding.pattern.is_none()),
         &finding.version,
         finding
             .about

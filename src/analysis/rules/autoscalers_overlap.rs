@@ -99,7 +99,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = report(target, rival);
         Some(match level {
             Severity::Error => finding,
-            _ if cx.is_guessed(meta) => finding.confidence(Confidence::Possible),
+            _ if cx.is_switched_on(meta) => finding.confidence(Confidence::Possible),
             _ => {
                 let file = rival.meta.origin.file_name().unwrap_or_default();
                 let effect = format!(
@@ -127,7 +127,7 @@ fn level<'a>(cx: &Context<'a>, own: &'a Autoscaler, rival: &'a Autoscaler) -> Se
         is_deleted(it) || words.any(|word| cx.may_be_patched(&it.meta, word))
     };
     // Switches that were turned on together need not be meant for each other.
-    if cx.is_guessed(&own.meta) || both.iter().any(is_deleted) {
+    if cx.is_switched_on(&own.meta) || both.iter().any(is_deleted) {
         return Severity::Note;
     }
     if own.meta.meets(&rival.meta) {

@@ -133,13 +133,16 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         } else {
             Impact::Fails
         };
-        Some(
-            RULE.on_autoscaler(target, lack.message)
-                .effect(effect)
-                .help(lack.help)
-                .impact(impact)
-                .confidence(Confidence::certain_if(lack.is_certain)),
-        )
+        let finding = RULE
+            .on_autoscaler(target, lack.message)
+            .effect(effect)
+            .help(lack.help)
+            .impact(impact)
+            .confidence(Confidence::certain_if(lack.is_certain));
+        Some(match lack.is_of_a_template {
+            true => finding.pattern("no request"),
+            false => finding,
+        })
     };
     let found = measuring.filter_map(|target| {
         let left_out = target.triggers_left_out();

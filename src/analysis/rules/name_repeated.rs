@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     link: Some(Link::Controller),
     loads: &[Load::Workloads],
     traits: &[],
-    summary: "Two autoscalers or two PDBs have one name, and are for different workloads",
+    summary: "Two autoscalers or two PDBs have one name",
     explanation: "A namespace holds one object of a kind and name. kubectl and Helm apply both \
         without an error, and the last one is left. In files that are not rendered, two that are \
         for one workload are taken for variants, and so are two whose workloads are not both \
@@ -26,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
         setup: &[HPA_ON_DEPLOYMENT],
         fault: ("{name: worker-hpa,", "{name: a,"),
         finds: "it is for Deployment/worker, and another of its name is for Deployment/web",
-        effect: "only the one that is applied last is left, and the other workload has none",
+        effect: "only the one that is applied last is left",
     },
     check,
 };
@@ -91,15 +91,15 @@ fn repeated(cx: &Context<'_>, own: Serving<'_>, first: Serving<'_>) -> Option<Fi
         it.workload
             .is_some_and(|workload| workload.origin.meets(&it.meta.origin))
     };
-    let (meta, (mine, its)) = (own.meta, own.workload.zip(first.workload)?);
-    let is_rendered = meta.origin.is_rendering();
-    let differ = match is_rendered {
-        true => !mine.is_variant_of(its),
-        false => mine.name != its.name && beside(&own) && beside(&first),
+    let (meta, is_rendered) = (own.meta, own.meta.origin.is_rendering());
+    let message = match own.workload.zip(first.workload) {
+        _ if is_unfilled(&meta.name) => return None,
+        Some((mine, its)) if mine.name != its.name && beside(&own) && beside(&first) => {
+            format!("it is for {mine}, and another of its name is for {its}")
+        }
+        _ if is_rendered => format!("this rendering has {meta} twice"),
+        _ => return None,
     };
-    if !differ || is_unfilled(&meta.name) {
-        return None;
-    }
     let other = first.meta.at.as_ref();
     let other = other.map(|at| {
         cx.rendering_of(meta)
@@ -114,16 +114,13 @@ fn repeated(cx: &Context<'_>, own: Serving<'_>, first: Serving<'_>) -> Option<Fi
         false => Confidence::Possible,
     };
     Some(
-        RULE.finding(
-            meta,
-            format!("it is for {mine}, and another of its name is for {its}"),
-        )
-        .effect("only the one that is applied last is left, and the other workload has none")
-        .help(format!(
-            "give each a name of its own{}",
-            other.unwrap_or_default()
-        ))
-        .breaks([own.consumer])
-        .confidence(confidence),
+        RULE.finding(meta, message)
+            .effect("only the one that is applied last is left")
+            .help(format!(
+                "give each a name of its own{}",
+                other.unwrap_or_default()
+            ))
+            .breaks([own.consumer])
+            .confidence(confidence),
     )
 }

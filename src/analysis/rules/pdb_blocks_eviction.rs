@@ -245,9 +245,11 @@ fn of_manifest<'a>(
     let finding = finding.or_else(|| without_a_limit(cx, pdb, selection, floor.as_ref()));
     let finding = finding.or_else(|| {
         let floor = floor.as_ref()?;
+        // Whoever turns both on picks a minimum that fits.
+        let is_a_guess = floor.autoscaler.is_some() && cx.is_switched_on(&pdb.meta);
         Some(
             at_floor(pdb, selection, floor.count, floor.autoscaler)?
-                .confidence(Confidence::certain_if(!floor.may_be_patched)),
+                .confidence(Confidence::certain_if(!floor.may_be_patched && !is_a_guess)),
         )
     })?;
     Some(finding.confidence(Confidence::certain_if(is_final)))

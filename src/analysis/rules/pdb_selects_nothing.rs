@@ -238,7 +238,10 @@ fn near_miss(selector: &Selector, (holder, labels): Peer<'_>) -> Option<Miss> {
     ) {
         (Some(value), _) if meets_others || is_close(wanted, value) => (
             format!("has {key}={value}"),
-            format!("did you mean {key}={value}?"),
+            match is_close(wanted, value) || holder.origin.is_stored() {
+                true => format!("did you mean {key}={value}?"),
+                false => format!("if it is meant for {holder}, write {key}: {value}"),
+            },
             is_close(wanted, value),
             Some((key, value)),
         ),

@@ -257,6 +257,7 @@ fn in_a_manifest<'a>(
         && meta.origin.purpose() != Purpose::Sample
         && cx.are_together(meta, &target.autoscaler.meta)
         && !cx.may_be_patched(meta, path.last())
+        && !cx.is_refused(&target.autoscaler.meta)
         && target.autoscaler.pause().is_none();
     let to = count
         .integer()
@@ -271,6 +272,11 @@ fn in_a_manifest<'a>(
         .all(|it| autoscaled.iter().any(|its| its.top == it.top));
     let removal = Edit::at(&path.segments(), serde_json::Value::Null);
     let cost = Safety::Unsafe("after which the next apply may take the count to its default once");
+    let finding = match (ignoring, may_be_left_out, meta.origin.is_rendering()) {
+        (None, true, true) => finding.pattern("pinned in a rendering"),
+        (None, true, false) => finding.pattern("pinned in a file"),
+        _ => finding,
+    };
     let remedy = meta
         .fix(None, vec![removal], cost)
         .filter(|_| is_put_back && is_always_autoscaled);

@@ -75,7 +75,7 @@ fn peers<'a>(cx: &Context<'a>) -> Peers<'a> {
 
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     let (kinds, peers) = (LazyCell::new(|| kinds(cx)), LazyCell::new(|| peers(cx)));
-    let neighbours = NearMisses::new(cx);
+    let (neighbours, for_others) = (NearMisses::new(cx), LazyCell::new(|| serving_others(cx)));
     findings.extend(cx.targets.iter().filter_map(|target| {
         let (message, help) = match target.type_info {
             TargetType::Missing if is_refused(cx, target) => return None,
@@ -83,7 +83,15 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             TargetType::Missing => return None,
             TargetType::Unchecked(_) => return near_miss(target, &neighbours),
             _ if is_absent(cx, target) => no_object(cx, target, &peers),
-            _ => return near_miss(target, &neighbours).or_else(|| not_in_the_release(cx, target)),
+            _ => {
+                let finding = near_miss(target, &neighbours).or_else(|| {
+                    let unit = target.autoscaler.meta.origin.unit();
+                    not_in_the_release(cx, target).filter(|_| !for_others.contains(&unit))
+                })?;
+                // It is not even created, so its target comes second.
+                let is_created = !cx.is_refused(&target.autoscaler.meta);
+                return Some(finding.confidence(Confidence::certain_if(is_created)));
+            }
         };
         Some(
             RULE.on_target(target, message)
@@ -100,6 +108,23 @@ fn is_refused(cx: &Context<'_>, target: &ScaleTarget<'_>) -> bool {
         && !autoscaler.meta.origin.is_stored()
         && autoscaler.target.kind.group.is_empty()
         && cx.expected.kube_version >= Some(hpa::GROUP_IS_REQUIRED)
+}
+
+/// The renderings that lack so many targets that they are meant for what is deployed apart.
+fn serving_others<'a>(cx: &Context<'a>) -> HashSet<Option<&'a str>> {
+    const MANY: usize = 4;
+    let mut absent: HashMap<_, HashSet<_>> = HashMap::new();
+    for autoscaler in cx
+        .targets
+        .iter()
+        .filter(|it| it.object().is_none())
+        .map(|it| it.autoscaler)
+    {
+        let names = absent.entry(autoscaler.meta.origin.unit()).or_default();
+        names.insert(&autoscaler.target.name);
+    }
+    absent.retain(|_, names| names.len() >= MANY);
+    absent.into_keys().collect()
 }
 
 fn not_in_the_release<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>) -> Option<Finding> {
@@ -194,6 +219,10 @@ fn slipped(target: &ScaleTarget<'_>, object: &Object, slip: Slip) -> (String, He
         Slip::Name => (
             but(meant.to_string()),
             Help::new(format!("did you mean {}?", meant.name), remedy),
+        ),
+        Slip::OneOfSeveral => (
+            but(format!("{meant}, and others with such a name")),
+            "name the one that it should scale".into(),
         ),
         Slip::Kind => {
             let api_version = format!("{}/{}", meant.kind.group, object.version);

@@ -51,6 +51,12 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .doubts()
             .find(|it| it.kind == Some(LimitKind::Volume))?;
         let finding = RULE.on_ceiling(cx, target, reach, doubt)?;
-        Some(finding.confidence(Confidence::Likely))
+        // Whoever turns autoscaling on picks the volume too.
+        let is_chosen = !cx.is_switched_on(&target.autoscaler.meta);
+        Some(
+            finding
+                .confidence(Confidence::Likely)
+                .confidence(Confidence::certain_if(is_chosen)),
+        )
     }));
 }

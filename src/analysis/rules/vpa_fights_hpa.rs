@@ -79,7 +79,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 ))
                 .risks([target.autoscaler.consumer, hpa.consumer])
                 .impact(Impact::Limits)
-                .confidence(Confidence::certain_if(!cx.is_guessed(vpa)));
+                .confidence(Confidence::certain_if(!cx.is_switched_on(vpa)));
             finding.harm.also = Some(hpa.meta.subject().into());
             Some(finding)
         }));

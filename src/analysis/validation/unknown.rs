@@ -4,7 +4,7 @@ use super::entry::{Entry, Judge};
 use super::types::Field;
 use super::walk::{Served, Walk};
 use crate::analysis::decode::{Node, Shape};
-use crate::analysis::model::{Defect, Edit, KeyPath, KeyStep, closest, misspells};
+use crate::analysis::model::{Defect, Edit, KeyPath, KeyStep, closest, misspells, near};
 
 /// `value` stands under `key` in `holder`, which may have `fields`.
 pub(super) fn unknown_key<'a, N: Node<'a>>(
@@ -23,7 +23,17 @@ pub(super) fn unknown_key<'a, N: Node<'a>>(
     let defect = defect.at_key(value);
     let names = || fields.iter().map(|it| it.name);
     let vacant = || names().filter(|name| holder.entry(name).is_none());
-    if let Some(name) = vacant().find(|name| misspells(key, name)) {
+    let needed = fields
+        .iter()
+        .filter(|it| it.is_required && holder.entry(it.name).is_none());
+    let needed = || near(key, needed.map(|it| it.name)).first().copied();
+    let is_of_the_kind = !walk.table.homes_of(key).is_empty();
+    let misspelt = vacant().find(|name| misspells(key, name));
+    if let Some(name) = misspelt.or_else(|| {
+        needed().filter(|_| {
+            !is_of_the_kind && holder.get(key).is_some_and(|it| it.shape() == Shape::Map)
+        })
+    }) {
         return defect
             .help(format!("write {name}"))
             .fixed_by([value.renamed(name)]);

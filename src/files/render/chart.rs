@@ -65,23 +65,18 @@ impl Template {
     }
 
     /// The words of its path that name a part of the chart: `worker` of `worker-deployment.yaml`.
-    pub(super) fn part_names(&self, chart: &Path) -> Vec<String> {
-        const USUAL: [&str; 8] = [
-            "charts",
-            "templates",
+    pub(super) fn part_names(&self) -> Vec<String> {
+        const USUAL: [&str; 7] = [
             "daemonset",
             "deploy",
             "deployment",
+            "sts",
             "statefulset",
             "yaml",
             "yml",
         ];
-        let within = self
-            .path
-            .strip_prefix(chart)
-            .unwrap_or(&self.path)
-            .to_string_lossy()
-            .to_lowercase();
+        let path = self.path.to_string_lossy().to_lowercase();
+        let within = path.rsplit("templates").next().unwrap_or_default();
         let words = within.split(|c: char| !c.is_alphanumeric());
         words
             .filter(|it| it.len() > 2 && !USUAL.contains(it))

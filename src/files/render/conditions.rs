@@ -7,8 +7,9 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::relaxed::argument_length;
-use super::switches::is_of_a_pdb;
-use crate::files::template::consumers_in;
+use super::switches::{REPLICAS, is_of_a_pdb};
+use crate::files::operands::has_no_bearing;
+use crate::files::template::{consumers_in, kinds_in};
 
 /// Brackets nest no deeper in a condition that someone wrote.
 const DEEPEST: usize = 12;
@@ -104,6 +105,9 @@ impl Solver<'_> {
                     true if literal.chars().all(char::is_alphanumeric) => {
                         Some(vec![format!("{key}={literal}")])
                     }
+                    // The one kind of workload that has no count.
+                    false if literal == "daemonset" => Some(vec![format!("{key}=deployment")]),
+                    false if literal == "DaemonSet" => Some(vec![format!("{key}=Deployment")]),
                     _ => Some(vec![format!(
                         "{key}={}",
                         literal.parse::<i64>().ok()?.checked_add(1)?
@@ -114,7 +118,9 @@ impl Solver<'_> {
                 let (key, least) = (self.key(count, depth)?, least.parse::<f64>().ok()?);
                 let least = least + f64::from(test.ends_with('t'));
                 let is_met = self.value(&key).as_f64().is_some_and(|it| it >= least);
-                Some(Vec::from_iter((!is_met).then(|| format!("{key}={least}"))))
+                Some(Vec::from_iter(
+                    (!is_met).then(|| format!("{key}={}", least.max(REPLICAS.into()))),
+                ))
             }
             _ => self.switch(&self.key(condition, depth)?, wanted),
         }
@@ -143,7 +149,7 @@ impl Solver<'_> {
             }
             _ if has_more => format!("{key}.enabled=true"),
             _ if matches!(last, "minAvailable" | "maxUnavailable") => format!("{key}=1"),
-            _ if last.to_lowercase().contains("replica") => format!("{key}=2"),
+            _ if last.to_lowercase().contains("replica") => format!("{key}={REPLICAS}"),
             _ if now.is_string() => return None,
             _ => format!("{key}=true"),
         };
@@ -151,13 +157,18 @@ impl Solver<'_> {
     }
 }
 
-/// The settings under which the first autoscaler or PDB of a template is rendered, as far as they can be told.
+/// The settings under which the first autoscaler or PDB of a template, or else its workload, is rendered, as far as they can be told.
 pub(super) fn turning_on(template: &str, values: &Value) -> Vec<String> {
     static ACTION: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?)\s*-?\}\}").ok());
     let lines = template.split_inclusive('\n');
+    let has_consumers = consumers_in(template).total() > 0;
+    let is_the_object = |line: &str| match has_consumers {
+        true => consumers_in(line).total() > 0,
+        false => kinds_in(line).any(|kind| !has_no_bearing(kind)),
+    };
     let length = lines
-        .take_while(|it| consumers_in(it).total() == 0)
+        .take_while(|it| !is_the_object(it))
         .map(str::len)
         .sum();
     let mut solver = Solver {
@@ -207,8 +218,8 @@ mod tests {
         let values =
             json!({"count": 1, "mode": "single", "off": true, "on": true, "web": {"pdb": {}}});
         for (head, expected) in [
-            ("{{- if gt (int .Values.count) 1 }}", vec!["count=2"]),
-            ("{{- if lt 2 ( .Values.count | int ) -}}", vec!["count=3"]),
+            ("{{- if gt (int .Values.count) 1 }}", vec!["count=3"]),
+            ("{{- if lt 3 ( .Values.count | int ) -}}", vec!["count=4"]),
             (
                 r#"{{ if and .Values.on (eq .Values.mode "ha") (not .Values.off) }}"#,
                 vec!["mode=ha", "off=false"],

@@ -180,9 +180,14 @@ fn render(chart: &Chart<'_>, installs: &[Install]) -> Renderings {
             let also_off = chart.still_off(std::slice::from_ref(it));
             also_off.filter(|it| off.contains(&it.path)).count() < off.len()
         });
+        shipped
+            .rendered
+            .iter_mut()
+            .for_each(|it| it.map.is_guessed = true);
         renderings.append(shipped);
     }
     renderings.append(chart.render_what_is_off(&renderings.rendered));
+    renderings.append(chart.render_other_kind(&renderings.rendered));
     renderings
 }
 
@@ -191,7 +196,7 @@ fn record(sources: &mut Sources, chart: &Chart<'_>, renderings: Renderings) {
     let why_off = match failures.is_empty()
         && !rendered
             .iter()
-            .any(|it| it.map.left_out.contains(&String::new()))
+            .any(|it| it.map.is_guessed && !it.map.is_switched_on)
     {
         true => "no values that were tried turn it on; give some with --helm CHART --values FILE",
         false => "it is in no rendering that worked",

@@ -176,7 +176,7 @@ impl State<'_> {
             .position(|it| it.trim_end().ends_with(&format!("name: {name}")));
         let by = match &*self.environment {
             "default" => format!("the release {name}"),
-            environment => format!("the release {name} for {environment}"),
+            environment => format!("the release {name} in {environment}"),
         };
         let is_patched = ["strategicMergePatches", "jsonPatches", "transformers"]
             .iter()
@@ -188,6 +188,11 @@ impl State<'_> {
                 ..Location::start_of(self.source.name.clone())
             },
             chart,
+            templated_files: layers
+                .iter()
+                .skip(files.len())
+                .filter_map(|it| Some(self.path(it.text()?, release)))
+                .collect(),
             value_files: files,
             skips_missing_files: release
                 .text_at(&["missingFileHandler"])

@@ -92,6 +92,8 @@ pub(super) struct Rendered {
     pub(super) output: Vec<u8>,
     /// Where its objects go that name none.
     pub(super) namespace: Option<String>,
+    /// The `KEY=VALUE` settings that it was made with.
+    set: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -255,6 +257,7 @@ impl Rendering {
         };
         Ok(Rendered {
             namespace: namespace.or_else(|| source_map::only_namespace(&map)),
+            set: Vec::new(),
             map,
             output,
         })

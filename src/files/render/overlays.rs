@@ -363,8 +363,7 @@ impl<'s> Builder<'s> {
             .filter_map(|it| self.names.get(it));
         map.inputs = inputs.map(|it| Arc::clone(it)).collect();
         map.inputs.sort();
-        map.left_out
-            .extend(copies.may_lack_workloads.then(String::new));
+        map.is_partial = copies.may_lack_workloads;
         add_files(
             &mut map,
             resources.filter_map(read),
@@ -372,6 +371,7 @@ impl<'s> Builder<'s> {
         );
         Ok(Rendered {
             namespace: source_map::only_namespace(&map),
+            set: Vec::new(),
             map,
             output,
         })

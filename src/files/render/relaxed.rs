@@ -21,6 +21,9 @@ use crate::files::template::kinds_in;
 /// What stands for a value that is not known. The rules take it for a placeholder.
 pub(super) const UNKNOWN: &str = "$(unknown)";
 
+/// helm forgets a template with no text, and others may include it for a checksum.
+const EMPTY: &str = "#\n";
+
 /// What earlier failures of a chart have taught.
 #[derive(Clone, Default)]
 pub(super) struct Lessons {
@@ -116,7 +119,7 @@ impl Relaxed {
                 .iter()
                 .any(|it| folder.join(it) == template.path);
             match template.may_be_emptied() && (is_left_out || template.has_no_bearing()) {
-                true => fs::write(&template.path, "")?,
+                true => fs::write(&template.path, EMPTY)?,
                 false => fs::write(&template.path, lenient(&template.text))?,
             }
         }
@@ -165,7 +168,7 @@ impl Relaxed {
             .any(|it| it.path == path && it.may_be_emptied())
             && self.lessons.emptied.insert(within.clone());
         if is_new {
-            fs::write(path, "")?;
+            fs::write(path, EMPTY)?;
         }
         Ok(is_new)
     }

@@ -28,6 +28,8 @@ pub(super) struct Install {
     /// Argo CD takes a pattern too.
     pub(super) value_files: Vec<PathBuf>,
     pub(super) skips_missing_files: bool,
+    /// The files of a helmfile that have gone into `values`.
+    pub(super) templated_files: Vec<PathBuf>,
     pub(super) values_from: Vec<ValuesFrom>,
     /// As YAML.
     pub(super) values: Option<String>,

@@ -10,9 +10,9 @@ use flate2::read::GzDecoder;
 use super::Helm;
 use super::staging::{requirements, subchart};
 use crate::analysis::decode::Node;
-use crate::analysis::model::{FileText, Location, Section, SourceMap, values_read};
+use crate::analysis::model::{ApiKind, FileText, Location, Section, SourceMap, values_read};
 use crate::analysis::validation::takes_kind;
-use crate::files::template::kinds_in;
+use crate::files::template::{kinds_in, without_actions};
 use crate::files::whole::with_documents;
 use crate::files::{Source, kustomize, operands, text};
 use crate::os::with_slashes;
@@ -80,6 +80,11 @@ impl SourceMap {
     /// Whether anything in it can be given a finding that is traced to a line.
     pub(super) fn has_consumers(&self) -> bool {
         self.sections.iter().any(|it| takes_kind(&it.kind))
+    }
+
+    pub(super) fn has_autoscalers(&self) -> bool {
+        let mut kinds = self.sections.iter().map(|it| &it.kind);
+        kinds.any(|it| takes_kind(it) && it != ApiKind::PDB.kind)
     }
 
     /// For the output of a post-renderer, which drops the comments that name the templates.
@@ -173,11 +178,12 @@ fn packed(archive: &Path, within: &Path) -> Option<FileText> {
 }
 
 /// Where each key is set that the chart's own templates of workloads and consumers read. A key
-/// that no file has is left out. `install` is the place of the values that are in none.
+/// that no file has is left out. `install` has the place of the values that are in none, and
+/// the templates that those were made from.
 pub(super) fn values_behind(
     map: &SourceMap,
     helm: &Helm,
-    install: Option<&Location>,
+    install: Option<(&Location, &[PathBuf])>,
 ) -> BTreeMap<String, Location> {
     let own = Path::new(&*map.folder).join("templates");
     let templates = map
@@ -194,10 +200,22 @@ pub(super) fn values_behind(
     );
     let mut places = BTreeMap::new();
     let files = std::iter::once(helm.chart.join("values.yaml")).chain(helm.values.iter().cloned());
-    let inline = helm
-        .inline
+    let inline = helm.inline.iter().map(|it| {
+        (
+            Source::memory("", it.as_str().into()),
+            install.map(|(at, _)| at),
+        )
+    });
+    let templated = install
         .iter()
-        .map(|it| (Source::memory("", it.as_str().into()), install));
+        .flat_map(|(_, files)| *files)
+        .filter_map(|it| file_text(it));
+    let inline = inline.chain(templated.map(|it| {
+        (
+            Source::memory(&it.name, without_actions(&it.text).into()),
+            None,
+        )
+    }));
     for (source, at) in files
         .map(|it| (Source::file(it, false), None))
         .chain(inline)

@@ -36,7 +36,7 @@ impl LocalCharts {
     }
 
     /// The folder that stands in for a dependency of `chart`, and whether its version fits. No
-    /// chart renders without its libraries, so another version of one is better than none.
+    /// chart renders without the helpers that it includes, so another version of those is better than none.
     fn standing_for(&self, dependency: &Value, chart: &Path) -> Option<(PathBuf, bool)> {
         let repository = dependency.text_at(&["repository"]);
         if let Some(path) = repository.and_then(|it| it.strip_prefix("file://")) {
@@ -47,12 +47,19 @@ impl LocalCharts {
                 .then_some((folder, true));
         }
         let range = dependency.string_at(&["version"]);
-        let namesakes = self.0.get(dependency.text_at(&["name"])?)?.iter();
+        let name = dependency.text_at(&["name"])?;
+        let namesakes = self.0.get(name)?.iter();
         let mut others = namesakes.filter(|(_, folder)| folder != chart);
         let fitting = others
             .clone()
             .find(|(version, _)| constraint::allows(&range, version));
-        let library = || others.find(|(_, folder)| chart::has_only_helpers(folder));
+        let is_included = || {
+            chart::templates(chart)
+                .iter()
+                .any(|it| it.text.contains(&format!("include \"{name}.")))
+        };
+        let library =
+            || others.find(|(_, folder)| chart::has_only_helpers(folder) || is_included());
         Some((fitting.or_else(library)?.1.clone(), fitting.is_some()))
     }
 }
@@ -99,7 +106,7 @@ pub(super) struct Staged {
     pub(super) linked: Vec<(PathBuf, PathBuf)>,
     /// By the keys of their values.
     pub(super) left_out: Vec<String>,
-    /// Whether a library is there in a version that was not asked for.
+    /// Whether a dependency is there in a version that was not asked for.
     pub(super) is_guessed: bool,
 }
 

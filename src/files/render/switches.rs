@@ -82,6 +82,8 @@ pub(crate) fn turned_on(values: &Value) -> Unrendered {
     counts
 }
 
+/// What a single replica is raised to. Two would be too few for a PDB that keeps a majority.
+pub(super) const REPLICAS: u8 = 3;
 const VERBS: [&str; 4] = ["enabled", "enable", "create", "install"];
 /// No chart nests its switches more deeply.
 const DEEPEST: usize = 6;
@@ -161,7 +163,7 @@ fn encloses(outer: &[String], inner: &[String]) -> bool {
     })
 }
 
-/// `KEY=VALUE` settings, with the parts of the chart that they lie in, and for a PDB a second replica.
+/// `KEY=VALUE` settings, with the parts of the chart that they lie in, and for a PDB more replicas.
 pub(super) fn completed(mut set: Vec<String>, flags: &Flags, is_for_a_pdb: bool) -> Vec<String> {
     let key_of = |pair: &String| {
         Vec::from_iter(
@@ -177,7 +179,7 @@ pub(super) fn completed(mut set: Vec<String>, flags: &Flags, is_for_a_pdb: bool)
             Flag::Bool(false) if given.iter().any(|it| encloses(keys, it)) => {
                 Some(format!("{}=true", keys.join(".")))
             }
-            Flag::OneReplica if is_for_a_pdb => Some(format!("{}=2", keys.join("."))),
+            Flag::OneReplica if is_for_a_pdb => Some(format!("{}={REPLICAS}", keys.join("."))),
             _ => None,
         });
     }
@@ -200,7 +202,7 @@ pub(super) fn settings(flags: &Flags) -> Vec<Vec<Vec<String>>> {
                     Flag::Bool(is_on) => is_on,
                     _ if wanted != Feature::Pdb => return None,
                     Flag::EmptyPdb => return Some(format!("{}.maxUnavailable=1", keys.join("."))),
-                    Flag::OneReplica => return Some(format!("{}=2", keys.join("."))),
+                    Flag::OneReplica => return Some(format!("{}={REPLICAS}", keys.join("."))),
                 };
                 let is_around = switches.iter().any(|inner| encloses(keys, inner));
                 let should_be_on = match feature(keys) {
@@ -248,11 +250,11 @@ mod tests {
     }
 
     #[test]
-    fn a_pdb_gets_something_to_allow_and_a_second_replica() {
+    fn a_pdb_gets_something_to_allow_and_more_replicas() {
         let values = json!({"podDisruptionBudget": {}, "replicaCount": 1});
         assert_eq!(
             of(values),
-            [[["podDisruptionBudget.maxUnavailable=1", "replicaCount=2"]]]
+            [[["podDisruptionBudget.maxUnavailable=1", "replicaCount=3"]]]
         );
     }
 

@@ -32,6 +32,8 @@ pub(super) struct Chart<'s> {
     release: Release,
     staged: Staged,
     templates: Vec<Template>,
+    /// Those of the dependencies that are taken from the repository.
+    linked: Vec<Template>,
     /// Its own and its libraries', where they make whole objects.
     helpers: Vec<FileText>,
     defaults: Value,
@@ -54,7 +56,11 @@ enum ValuesFrom {
     /// Its `values.yaml`, or another file of its own.
     Chart,
     /// A HelmRelease, an Application or a helmfile.
-    Install { at: Location, is_guessed: bool },
+    Install {
+        at: Location,
+        templated: Vec<PathBuf>,
+        is_guessed: bool,
+    },
     /// A guess at what turns an autoscaler or a PDB on.
     Switch,
 }
@@ -125,6 +131,7 @@ impl<'s> Chart<'s> {
             relaxed: OnceLock::new(),
             staged,
             templates,
+            linked,
             scratch,
         }))
     }
@@ -172,7 +179,13 @@ impl<'s> Chart<'s> {
         values.retain(|file| !install.skips_missing_files || file.exists());
         let values = Vec::from_iter(values.iter().map(|it| self.shown(it)));
         // The last file of values is that of the environment.
-        let label = match values.last() {
+        let label = match install
+            .templated_files
+            .last()
+            .map(|it| self.shown(it))
+            .as_ref()
+            .or(values.last())
+        {
             Some(file) => format!("{} for {}", with_slashes(file), install.by),
             None => format!(
                 "the values of {} in {}",
@@ -189,6 +202,11 @@ impl<'s> Chart<'s> {
         Some(Variant {
             values_from: ValuesFrom::Install {
                 at: install.at.clone(),
+                templated: install
+                    .templated_files
+                    .iter()
+                    .map(|it| self.shown(it))
+                    .collect(),
                 is_guessed: install.is_guessed,
             },
             post_renderers: install.post_renderers.clone(),
@@ -266,9 +284,7 @@ impl<'s> Chart<'s> {
 
     /// With the values that the conditions of each template ask for, where the usual switches left it off.
     pub(super) fn render_what_is_off(&self, rendered: &[Rendered]) -> Renderings {
-        let own = self
-            .still_off(rendered)
-            .filter(|it| it.path.starts_with(self.folder.join("templates")));
+        let own = self.still_off(rendered).filter(|it| self.is_own(it));
         let flags = std::cell::LazyCell::new(|| self.flags());
         let sets = own.filter(|_| !rendered.is_empty()).filter_map(|template| {
             let set = conditions::turning_on(&template.text, &self.defaults);
@@ -277,6 +293,49 @@ impl<'s> Chart<'s> {
         });
         let sets = BTreeSet::from_iter(sets).into_iter();
         self.render(sets.map(|set| vec![self.switched(set)]).collect())
+    }
+
+    /// Many charts make their one workload as a Deployment or as a StatefulSet. This renders the kind
+    /// that is off, with each set of switches that has given an autoscaler.
+    pub(super) fn render_other_kind(&self, rendered: &[Rendered]) -> Renderings {
+        let used = used_templates(rendered.iter().map(|it| &it.map));
+        let workloads = self
+            .templates
+            .iter()
+            .filter(|it| it.makes_a_workload() && self.is_own(it));
+        let (on, off): (Vec<_>, Vec<_>) =
+            workloads.partition(|it| used.contains(&chart::tidied(&it.path)));
+        let mut others = off.into_iter().filter(|other| {
+            !other.text.contains("DaemonSet")
+                && on.iter().any(|it| it.part_names() == other.part_names())
+        });
+        let other = others
+            .next()
+            .map(|it| conditions::turning_on(&it.text, &self.defaults));
+        let Some(other) = other.filter(|it| !it.is_empty()) else {
+            return Renderings::default();
+        };
+        let with_autoscalers = rendered
+            .iter()
+            .filter(|it| it.map.is_switched_on && it.map.has_autoscalers());
+        let sets = BTreeSet::from_iter(
+            with_autoscalers.map(|it| [other.clone(), it.set.clone()].concat()),
+        );
+        let renderings = self.render(
+            sets.into_iter()
+                .map(|set| vec![self.switched(set)])
+                .collect(),
+        );
+        // They hide nothing that the first kind has not shown.
+        Renderings {
+            failures: Vec::new(),
+            ..renderings
+        }
+    }
+
+    /// Whether it is of no subchart.
+    fn is_own(&self, template: &Template) -> bool {
+        template.path.starts_with(self.folder.join("templates"))
     }
 
     /// `ci/*-values.yaml`, and such as `values-prod.yaml`.
@@ -368,6 +427,11 @@ impl<'s> Chart<'s> {
         })
     }
 
+    fn lacks_a_subchart(&self) -> bool {
+        self.values_left_out()
+            .any(|(_, values)| values["enabled"] != false)
+    }
+
     /// The dependencies that it was rendered without, each with the values that it gives them.
     pub(super) fn values_left_out(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.staged
@@ -436,8 +500,15 @@ impl<'s> Chart<'s> {
         let mut map = SourceMap {
             is_guessed: lessons.is_some() || self.is_guessed(variant),
             probed: self.needs.probed.clone(),
+            takes_resources: self
+                .templates
+                .iter()
+                .chain(&self.linked)
+                .any(|it| it.text.contains(".resources")),
             bases: self.helpers.clone(),
-            left_out: self.staged.left_out.clone(),
+            is_switched_on: matches!(variant.values_from, ValuesFrom::Switch),
+            is_partial: self.lacks_a_subchart()
+                || lessons.as_ref().is_some_and(|it| !it.emptied.is_empty()),
             ..source_map::of_chart(
                 super::name(&self.folder, label),
                 &self.folder,
@@ -452,24 +523,24 @@ impl<'s> Chart<'s> {
             output = super::kustomize(&folder, &[super::UNRESTRICTED.into()], Some(PATIENCE))?;
             map.renumber(&output);
         }
-        map.left_out.extend(
-            lessons
-                .is_some_and(|it| !it.emptied.is_empty())
-                .then(String::new),
-        );
-        if map.is_guessed {
-            // Whoever turns a switch on has to turn its workload on too.
-            let used = used_templates([&map]);
-            let off = self
-                .templates
-                .iter()
-                .filter(|it| it.makes_a_workload() && !used.contains(&chart::tidied(&it.path)));
-            map.left_out
-                .extend(off.flat_map(|it| it.part_names(&self.folder)));
-        }
+        let used = used_templates([&map]);
+        let workloads = self
+            .templates
+            .iter()
+            .chain(&self.linked)
+            .filter(|it| it.makes_a_workload());
+        let (on, off): (Vec<_>, Vec<_>) =
+            workloads.partition(|it| used.contains(&chart::tidied(&it.path)));
+        let is_own = |it: &&Template| self.is_own(it);
+        // Such a chart waits for a value without which it runs nothing.
+        map.is_partial |= off.iter().any(is_own) && !on.iter().any(is_own);
+        let names = |all: Vec<&Template>| {
+            BTreeSet::from_iter(all.into_iter().flat_map(|it| it.part_names()))
+        };
+        map.parts_off = (&names(off) - &names(on)).into_iter().collect();
         if map.has_consumers() {
             let install = match &variant.values_from {
-                ValuesFrom::Install { at, .. } => Some(at),
+                ValuesFrom::Install { at, templated, .. } => Some((at, &**templated)),
                 _ => None,
             };
             map.values = source_map::values_behind(&map, &variant.helm, install);
@@ -479,6 +550,7 @@ impl<'s> Chart<'s> {
             namespace: namespace
                 .or_else(|| source_map::only_namespace(&map))
                 .or(Some("default".to_owned())),
+            set: variant.helm.set.clone(),
             map,
             output,
         })

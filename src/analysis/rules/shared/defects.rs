@@ -2,8 +2,8 @@
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Confidence, Defect, DefectKind, Defective, Finding, Help, KubeVersion, Releases,
-    Severity,
+    About, Confidence, Defect, DefectKind, Defective, Finding, Help, KeyPath, KubeVersion,
+    Releases, Severity,
 };
 use crate::analysis::rules::Rule;
 
@@ -31,7 +31,8 @@ impl Rule {
         // `helm template` tells a chart that every version is served, and a cluster does not.
         let map = cx.rendering_of(meta);
         let is_probed = map.is_some_and(|it| it.probes(&manifest.api_version));
-        if is_probed || defect.is_a_lack && cx.is_left_open(meta, &key) {
+        let is_of_metadata = defect.field.is_below(&KeyPath::default().key("metadata"));
+        if is_probed || (defect.is_a_lack || is_of_metadata) && cx.is_left_open(meta, &key) {
             return None;
         }
         let file = meta.origin.file_name().unwrap_or_default();
@@ -44,6 +45,7 @@ impl Rule {
             .finding(meta, defect.message.as_str())
             .at(&defect.at)
             .about(About::Key(defect.field.to_string().replace('/', "~1")))
+            .pattern(format!("{} {}", defect.field, defect.effect))
             .effect(format!("{when}{}", defect.effect))
             .help(Help::new(&defect.help, remedy))
             .confidence(defect.confidence.min(by_release))
