@@ -160,6 +160,7 @@ fn each_rule_finds_its_example_with_only_what_it_says_it_needs() {
                 // One that an autoscaler names is loaded as its target.
                 Load::Workloads
                 | Load::MetricsServers
+                | Load::Authentications
                 | Load::LimitRanges
                 | Load::Quotas
                 | Load::Claims

@@ -32,6 +32,7 @@ mod nodes;
 mod policy;
 mod prove;
 mod pruning;
+mod refusals;
 mod render;
 mod repository;
 mod rules;

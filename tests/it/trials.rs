@@ -1,6 +1,6 @@
 //! Folders of inputs, each with an `expected.tsv` that has the answer a user needs.
 //!
-//! An empty cell is not checked. In `arguments`, `{}` is the input and `{name}` its stem. `says`
+//! An empty cell is not checked, and `a|b` allows either. In `arguments`, `{}` is the input and `{name}` its stem. `says`
 //! has phrases joined by ` & `; one that starts with `!` must not appear.
 
 use std::collections::HashMap;
@@ -8,6 +8,10 @@ use std::path::Path;
 
 use crate::support::plane::path_with;
 use crate::support::run::{Run, project_file, text};
+
+fn allows(cell: &str, value: &str) -> bool {
+    cell.split('|').any(|it| it == value)
+}
 
 fn hold(folder: &str) {
     let programs = path_with(&["helm", "kustomize"]);
@@ -39,7 +43,7 @@ fn hold(folder: &str) {
         for arguments in ways {
             let ran = scalecheck().run(&arguments);
             assert!(
-                cell("exit").is_none_or(|exit| exit == ran.code.to_string()),
+                cell("exit").is_none_or(|exit| allows(exit, &ran.code.to_string())),
                 "{arguments}: {ran:?}"
             );
             let said = ran.out + &ran.err;
@@ -52,11 +56,11 @@ fn hold(folder: &str) {
             }
             let json = || scalecheck().run(&format!("{arguments} -o json"));
             match cell("finding").map(|finding| finding.split_once(' ')) {
-                Some(Some((level, rule))) => assert!(
+                Some(Some((level, rules))) => assert!(
                     json()
-                        .findings(rule)
+                        .list("findings")
                         .iter()
-                        .any(|it| it["severity"] == level),
+                        .any(|it| it["severity"] == level && allows(rules, text(&it["rule"]))),
                     "{arguments}:\n{said}"
                 ),
                 Some(None) => assert_eq!(json().alarms(), [""; 0], "{arguments}:\n{said}"),

@@ -63,7 +63,9 @@ fn upgrades<'a, N: Node<'a>>(root: &Entry<'a, N>) -> Vec<Upgrade<'a, N>> {
                 let set = Edit::within(block.path().key("metric"), name, old.to_json());
                 let help =
                     format!("it is a field of autoscaling/v2beta1. Write it as metric.{name}");
-                all.push((old.clone(), help, vec![set, old.removed()]));
+                let is_vacant = block.at(&["metric", name]).is_none();
+                let edits = [set, old.removed()].into_iter().filter(|_| is_vacant);
+                all.push((old, help, edits.collect()));
             }
         }
         for (key, kind, name) in TARGETS {

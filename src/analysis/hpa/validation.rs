@@ -95,7 +95,8 @@ const IDENTIFIER: Field = required(
 
 #[rustfmt::skip]
 const TARGET: Field = required("target", Type::Object(&[
-    required("type", Type::OneOf(&["Utilization", "AverageValue", "Value"])),
+    required("type", Type::OneOf(&["Utilization", "AverageValue", "Value"]))
+        .refused_with("must be either Utilization, Value, or AverageValue"),
     field("averageUtilization", at_least(1)),
     field("averageValue", Type::Quantity),
     field("value", Type::Quantity),

@@ -25,13 +25,15 @@ pub(crate) static API: Api = Api {
     ],
 };
 
+const FIELDS: [Field; 5] = object(field("spec", SPEC));
+
 #[rustfmt::skip]
-const FIELDS: [Field; 5] = object(field("spec", Type::Object(&[
+const SPEC: Type = Type::Object(&[
     field("minAvailable", Type::IntOrString),
     field("maxUnavailable", Type::IntOrString),
     field("selector", SELECTOR),
     field("unhealthyPodEvictionPolicy", Type::OneOf(&["IfHealthyBudget", "AlwaysAllow"])).since(26),
-])));
+]);
 
 pub(crate) fn validate<'a, N: Node<'a>>(spec: &Entry<'a, N>, found: &mut Vec<Defect>) {
     let [least, most] = ["minAvailable", "maxUnavailable"].map(|key| spec.field(key));
@@ -105,9 +107,11 @@ pub(crate) fn explain_bare_labels<'a, N: Node<'a>>(root: &Entry<'a, N>, unknown:
         return;
     };
     let labels = Vec::from_iter(selector.fields().filter(|(_, it)| it.text().is_some()));
+    let is_a_field = |key: &str| SELECTOR.names().chain(SPEC.names()).any(|it| it == key);
+    let is_taken = |key: &str| selector.at(&["matchLabels", key]).is_some();
     let labels = labels
         .iter()
-        .filter(|(key, _)| !SELECTOR.names().any(|it| it == *key));
+        .filter(|(key, _)| !is_a_field(key) && !is_taken(key));
     let (mut paths, mut edits) = (Vec::new(), Vec::new());
     for (key, value) in labels {
         let home = selector.path().key("matchLabels");

@@ -31,11 +31,12 @@ const fn selector_of(expression: &'static Type) -> [Field; 2] {
 }
 
 pub(crate) const SELECTOR: Type = Type::Object(&selector_of(&Type::Object(&[
-    required("key", Type::Text),
+    required("key", Type::Text).refused_with("name part must be non-empty"),
     required(
         "operator",
         Type::OneOf(&["In", "NotIn", "Exists", "DoesNotExist"]),
-    ),
+    )
+    .refused_with("not a valid selector operator"),
     field("values", Type::List(&Type::Text)),
 ])));
 
@@ -53,12 +54,35 @@ pub(crate) enum Naming {
     PathSegment,
 }
 
+impl Naming {
+    /// `suffix` stands for what the API server adds to a `generateName`.
+    fn check<'a, N: Node<'a>>(self, name: &Entry<'a, N>, suffix: &str) -> Option<Defect> {
+        let text = name.literal()?;
+        match self {
+            Self::PathSegment if !suffix.is_empty() && matches!(text, "." | "..") => None,
+            Self::PathSegment => path_segment(name),
+            Self::Subdomain => {
+                let whole = text
+                    .strip_suffix('-')
+                    .map_or(text.to_owned(), |it| format!("{it}-{suffix}"));
+                (!is_subdomain(&whole)).then(|| {
+                    name.invalid("which is no DNS subdomain", "Invalid value")
+                        .help("use a-z, 0-9, - and ., with a letter or a digit at either end")
+                })
+            }
+        }
+    }
+}
+
 pub(crate) fn path_segment<'a, N: Node<'a>>(name: &Entry<'a, N>) -> Option<Defect> {
     let text = name.literal()?;
-    (matches!(text, "." | "..") || text.contains(['/', '%'])).then(|| {
-        name.invalid("which cannot be part of a URL", "may not")
-            .help("write a name with no / and no %")
-    })
+    let words = match text.chars().find(|it| ['/', '%'].contains(it)) {
+        Some(mark) => format!("may not contain '{mark}'"),
+        None if matches!(text, "." | "..") => format!("may not be '{text}'"),
+        None => return None,
+    };
+    let defect = name.invalid("which cannot be part of a URL", &words);
+    Some(defect.help("write a name with no / and no %"))
 }
 
 pub(crate) fn dns_label<'a, N: Node<'a>>(name: &Entry<'a, N>) -> Option<Defect> {
@@ -75,19 +99,12 @@ pub(super) fn check<'a, N: Node<'a>>(root: &Entry<'a, N>, naming: Naming, found:
         return found.push(lack.help("set metadata, with its name"));
     };
     let named = |key| metadata.field(key).filter(|it| it.text() != Some(""));
-    found.extend(match (named("name"), naming) {
-        (None, _) if named("generateName").is_some() => None,
-        (None, _) => {
-            Some(metadata.lacks("name", Judge::ApiServer, "name or generateName is required"))
-        }
-        (Some(name), Naming::PathSegment) => path_segment(&name),
-        (Some(name), Naming::Subdomain) => {
-            name.literal().filter(|it| !is_subdomain(it)).map(|_| {
-                name.invalid("which is no DNS subdomain", "Invalid value")
-                    .help("use a-z, 0-9, - and ., with a letter or a digit at either end")
-            })
-        }
-    });
+    let (name, prefix) = (named("name"), named("generateName"));
+    if name.is_none() && prefix.is_none() {
+        found.push(metadata.lacks("name", Judge::ApiServer, "name or generateName is required"));
+    }
+    found.extend(name.and_then(|it| naming.check(&it, "")));
+    found.extend(prefix.and_then(|it| naming.check(&it, "x")));
     found.extend(metadata.field("namespace").and_then(|it| dns_label(&it)));
     labels(metadata.field("labels"), found);
     for (key, value) in metadata.field("annotations").iter().flat_map(Entry::fields) {

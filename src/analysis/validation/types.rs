@@ -26,6 +26,8 @@ pub(crate) struct Field {
     pub(super) is_required: bool,
     /// The first release that has it, if some do not.
     pub(super) since: Option<KubeVersion>,
+    /// What the API server says of a wrong value or none, where it has words of its own for that.
+    pub(super) words: Option<&'static str>,
 }
 
 pub(crate) const fn field(name: &'static str, of: Type) -> Field {
@@ -34,6 +36,7 @@ pub(crate) const fn field(name: &'static str, of: Type) -> Field {
         of,
         is_required: false,
         since: None,
+        words: None,
     }
 }
 
@@ -48,6 +51,11 @@ impl Field {
     pub(crate) const fn since(self, minor: u16) -> Self {
         let since = Some(KubeVersion(minor));
         Self { since, ..self }
+    }
+
+    pub(crate) const fn refused_with(self, words: &'static str) -> Self {
+        let words = Some(words);
+        Self { words, ..self }
     }
 }
 

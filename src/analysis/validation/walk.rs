@@ -11,6 +11,8 @@ use super::unknown::unknown_key;
 use crate::analysis::decode::{Node, Shape};
 use crate::analysis::model::{Defect, Releases, closest, folded};
 
+const UNSUPPORTED: &str = "Unsupported value";
+
 /// How the API server knows a kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Served {
@@ -41,7 +43,7 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
     pub(super) fn visit(&mut self, entry: &Entry<'a, N>, expected: Type) {
         let fits_32_bits = |it: i64| i32::try_from(it).is_ok();
         match (expected, entry.shape()) {
-            (Type::OneOf(words), Shape::Text(word)) => self.word(entry, word, words),
+            (Type::OneOf(words), Shape::Text(word)) => self.word(entry, word, words, UNSUPPORTED),
             (Type::Any, _) | (Type::Bool, Shape::Bool(_)) => {}
             (Type::Text | Type::IntOrString, Shape::Text(_)) => {}
             (Type::Quantity, Shape::Text(text)) if is_quantity(text) => {}
@@ -95,7 +97,12 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
                         .in_releases(Releases::Before(since)),
                 );
             }
-            self.visit(&value, field.of);
+            match (field.of, value.shape(), field.words) {
+                (Type::OneOf(words), Shape::Text(word), Some(said)) => {
+                    self.word(&value, word, words, said)
+                }
+                _ => self.visit(&value, field.of),
+            }
         }
         for field in fields.iter().filter(|it| it.is_required) {
             let is_unset = entry.get(field.name).is_none_or(|it| {
@@ -111,7 +118,7 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
     fn unset(&self, holder: &Entry<'a, N>, field: &Field) -> Defect {
         let words = match (self.served, field.of) {
             (Served::BuiltIn, Type::Integer(..)) => "Invalid value",
-            (Served::BuiltIn, Type::OneOf(_) | Type::Object(_)) => "it must be set",
+            (Served::BuiltIn, Type::OneOf(_)) => UNSUPPORTED,
             _ => "Required value",
         };
         let needed = field.of.fields().iter().filter(|it| it.is_required);
@@ -121,17 +128,23 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
             Type::Object(_) if !needed.is_empty() => format!(", with its {}", needed.join(" and ")),
             _ => String::new(),
         };
-        let defect = holder.lacks(field.name, Judge::ApiServer, words);
+        let defect = holder.lacks(field.name, Judge::ApiServer, field.words.unwrap_or(words));
         defect.help(format!("set {}{form}", field.name))
     }
 
-    fn word(&mut self, entry: &Entry<'a, N>, word: &str, words: &'static [&'static str]) {
+    fn word(
+        &mut self,
+        entry: &Entry<'a, N>,
+        word: &str,
+        words: &'static [&'static str],
+        said: &str,
+    ) {
         let meant = closest(word, words.iter().copied());
         if words.contains(&word) || meant.is_none() && entry.is_unfilled() {
             return;
         }
         let why = format!("which is none of {}", words.join(", "));
-        let defect = entry.invalid(&why, "the value is not supported");
+        let defect = entry.invalid(&why, said);
         self.of_values.push(match meant {
             // `Min` is as close to `Max` as a slip would be.
             Some(meant) if word.len() > 3 || folded(word) == folded(meant) => defect
@@ -186,7 +199,7 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
             _ => entry.shown(),
         };
         let words = match (self.served, expected) {
-            (Served::BuiltIn, Type::Quantity) => "it is no quantity",
+            (Served::BuiltIn, Type::Quantity) => "cannot be handled as a HorizontalPodAutoscaler",
             (Served::BuiltIn, _) => "cannot unmarshal",
             (Served::ByCrd, _) => "Invalid value",
         };

@@ -3,7 +3,7 @@
 use super::edit::{edited, with_objects};
 use super::splice::Obstacle;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Fix, ListItem, Location};
+use crate::analysis::model::{Defect, Edit, Fix, ListItem, Location};
 use crate::analysis::validation::validate;
 use crate::files::text;
 
@@ -38,7 +38,13 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
     if comments(&fixed) < comments(piece) {
         return Err(Obstacle::Commented);
     }
-    if is_refused(&fixed, nth) && !is_refused(piece, nth) {
+    let (old, new) = (refusals(piece, nth), refusals(&fixed, nth));
+    let is_its_doing = |it: &Defect| {
+        let mut written = fix.edits.iter().filter_map(Edit::written);
+        it.edits.is_empty()
+            && written.any(|path| it.field.is_below(&path) || path.is_below(&it.field))
+    };
+    if old.is_empty() && !new.is_empty() || new.iter().any(is_its_doing) {
         return Err(Obstacle::Refused);
     }
     let (before, after) = (whole.get(..range.start), whole.get(range.end..));
@@ -57,13 +63,15 @@ fn comments(text: &str) -> usize {
         .count()
 }
 
-fn is_refused(text: &str, nth: usize) -> bool {
+fn refusals(text: &str, nth: usize) -> Vec<Defect> {
     let defective = with_objects(text, |_, found| {
         let (node, _) = found.get(nth)?;
         validate(*node, node.origin())
     });
-    defective
+    let defects = defective
         .ok()
         .flatten()
-        .is_some_and(|it| it.defects.iter().any(|it| it.is_a_refusal()))
+        .into_iter()
+        .flat_map(|it| it.defects);
+    defects.filter(Defect::is_a_refusal).collect()
 }

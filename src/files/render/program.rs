@@ -1,4 +1,4 @@
-//! Runs helm or kustomize. Nothing that it is given or prints is written to disk.
+//! Runs helm or kustomize, with pipes for what it is given and what it prints.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};

@@ -2,13 +2,13 @@
 //! tests with different policies can share a server.
 
 use std::io::{Seek, Write};
-use std::sync::{OnceLock, RwLock};
+use std::sync::RwLock;
 
 use serde_json::{Value, json};
 
 use crate::support::cluster::address;
 use crate::support::docs::parse;
-use crate::support::plane::{Options, Plane, wait_for};
+use crate::support::plane::{Plane, wait_for};
 use crate::support::scalecheck;
 
 pub const OLDEST: Option<&str> = Some("1.30");
@@ -24,17 +24,11 @@ const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 static COMPILING: RwLock<()> = RwLock::new(());
 
 pub fn plane(release: Option<&'static str>) -> &'static Plane {
-    static OLD: OnceLock<Plane> = OnceLock::new();
-    if release == NEWEST {
+    match release {
         // Only dry runs go there.
-        return Plane::shared();
+        NEWEST => Plane::shared(),
+        _ => Plane::oldest(),
     }
-    OLD.get_or_init(|| {
-        Plane::start(Options {
-            kubernetes_version: release,
-            ..Options::default()
-        })
-    })
 }
 
 pub struct Door {

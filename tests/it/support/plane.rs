@@ -56,6 +56,17 @@ impl Plane {
         })
     }
 
+    /// The oldest supported release, with no controllers. It is shared too.
+    pub fn oldest() -> &'static Plane {
+        static OLDEST: OnceLock<Plane> = OnceLock::new();
+        OLDEST.get_or_init(|| {
+            Plane::start(Options {
+                kubernetes_version: Some("1.30"),
+                ..Options::default()
+            })
+        })
+    }
+
     /// A private plane, which ends when dropped.
     pub fn start(options: Options) -> Plane {
         let mut command = sandboxed();
