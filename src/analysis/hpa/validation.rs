@@ -1,7 +1,7 @@
 //! What the API server refuses in an HPA.
 
 use super::fields;
-use crate::analysis::decode::Node;
+use crate::analysis::decode::{Node, Shape};
 use crate::analysis::model::{ApiKind, Defect, Edit, KubeVersion, Quantity, Releases};
 use crate::analysis::validation::{
     Api, ApiVersion, Entry, Field, INT32, Judge, Naming, Type, UNCHECKED_SELECTOR, at_least,
@@ -133,7 +133,21 @@ pub(crate) fn validate<'a, N: Node<'a>>(
     }
     if let Some(behavior) = spec.field("behavior") {
         validate_behavior(&behavior, found);
+        // KEDA drops an empty list as it copies its own.
+        let lists = behavior.fields().filter_map(|(_, it)| it.field("policies"));
+        found.extend(lists.filter_map(|it| no_policy(&it)));
     }
+}
+
+fn no_policy<'a, N: Node<'a>>(policies: &Entry<'a, N>) -> Option<Defect> {
+    (policies.shape() == Shape::List && policies.items().is_empty()).then(|| {
+        let message = format!("{} is an empty list", policies.path());
+        policies
+            .refused(message, Judge::ApiServer, "must specify at least one Policy")
+            .help("leave it out for the default policies; selectPolicy: Disabled stops all scaling that way")
+            .fixed_by([policies.removed()])
+            .at_a_cost("after which the default policies hold")
+    })
 }
 
 /// The ends that are written are held against each other by a rule, as in a cluster.

@@ -54,7 +54,8 @@ fn both<'a, N: Node<'a>>(least: &Entry<'a, N>, most: &Entry<'a, N>) -> Defect {
     );
     let words = "minAvailable and maxUnavailable cannot be both set";
     let allows_none = Allowance::MaxUnavailable(share(**most)).is_nothing();
-    let (spare, help, cost) = match allows_none || most.text() == Some("") {
+    let (spare, help, cost) = match allows_none || limit(most).is_some_and(|it| it.edits.is_empty())
+    {
         true => (
             most,
             "keep only minAvailable",

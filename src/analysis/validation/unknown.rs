@@ -104,7 +104,13 @@ fn misplaced<'a, N: Node<'a>>(
         _ => path.to_string(),
     }));
     let defect = defect.help(format!("move it to {}", places.join(" or ")));
-    let is_plain = places.len() == 1 && *is_exact && value.shape() != Shape::Null;
+    // A new block in a metric or a trigger would change what that is.
+    let is_in_a_list = path
+        .steps()
+        .iter()
+        .any(|it| matches!(it, KeyStep::Index(_)));
+    let has_room = !is_in_a_list || walk.root.follow(path).is_some();
+    let is_plain = places.len() == 1 && *is_exact && has_room && value.shape() != Shape::Null;
     let edits = [
         value.removed(),
         Edit::within(path.clone(), key, value.to_json()),

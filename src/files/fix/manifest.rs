@@ -35,14 +35,21 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
     let nth = nth.ok().flatten().ok_or(Obstacle::Unwritable)?;
     let mut edits = fix.edits.iter();
     let fixed = edits.try_fold(piece.to_owned(), |text, edit| edited(&text, nth, edit))?;
+    // What is only taken out takes the comment at the end of its line with it.
+    let only_removes = fix.edits.iter().all(|it| it.written().is_none());
+    let comments = |text: &str| {
+        let has_one = |line: &&str| {
+            line.trim_start().starts_with('#') || !only_removes && line.contains(" #")
+        };
+        text.lines().filter(has_one).count()
+    };
     if comments(&fixed) < comments(piece) {
         return Err(Obstacle::Commented);
     }
     let (old, new) = (refusals(piece, nth), refusals(&fixed, nth));
     let is_its_doing = |it: &Defect| {
         let mut written = fix.edits.iter().filter_map(Edit::written);
-        it.edits.is_empty()
-            && written.any(|path| it.field.is_below(&path) || path.is_below(&it.field))
+        it.edits.is_empty() && written.any(|path| path.overlaps(&it.field))
     };
     if old.is_empty() && !new.is_empty() || new.iter().any(is_its_doing) {
         return Err(Obstacle::Refused);
@@ -54,13 +61,6 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
         after.unwrap_or_default(),
     ]
     .concat())
-}
-
-/// Those on lines of their own.
-fn comments(text: &str) -> usize {
-    text.lines()
-        .filter(|it| it.trim_start().starts_with('#'))
-        .count()
 }
 
 fn refusals(text: &str, nth: usize) -> Vec<Defect> {

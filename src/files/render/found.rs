@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use super::config_maps::ConfigMaps;
 use super::program::Blame;
 use super::releases::{Install, deployments_in};
+use super::renderer::ChartRenderer;
 use super::scratch::Scratch;
 use super::staging::{LocalCharts, unfetched};
-use super::variants::{Chart, Renderings};
+use super::variants::Renderings;
 use super::{Release, chart, helmfile, or_here, overlays};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{NotChecked, Problem, Unrendered};
@@ -73,11 +74,15 @@ fn chart_folders(sources: &[Source]) -> Vec<(PathBuf, PathBuf)> {
     )
 }
 
-fn open_all<'s>(sources: &mut Sources, release: &Release, scratch: &'s Scratch) -> Vec<Chart<'s>> {
+fn open_all<'s>(
+    sources: &mut Sources,
+    release: &Release,
+    scratch: &'s Scratch,
+) -> Vec<ChartRenderer<'s>> {
     let folders = chart_folders(&sources.found);
     let local = LocalCharts::new(folders.iter().map(|(shown, _)| &**shown));
     let opened = folders.par_iter().map(|(folder, real)| {
-        Chart::open(folder, real, release, &local, scratch).map_err(|error| {
+        ChartRenderer::open(folder, real, release, &local, scratch).map_err(|error| {
             let folder = folder.display();
             Problem::new(format!(
                 "cannot copy {folder} to the temporary folder, to render it: {error}"
@@ -165,7 +170,7 @@ fn of_helmfiles(sources: &mut Sources, scratch: &Scratch) -> Vec<Install> {
 }
 
 /// The values that a chart is installed with count. Its own are tried for what those leave off.
-fn render(chart: &Chart<'_>, installs: &[Install]) -> Renderings {
+fn render(chart: &ChartRenderer<'_>, installs: &[Install]) -> Renderings {
     let mut renderings = chart.render_as_installed(installs);
     if renderings.rendered.is_empty() {
         renderings.append(chart.render_as_shipped());
@@ -191,7 +196,7 @@ fn render(chart: &Chart<'_>, installs: &[Install]) -> Renderings {
     renderings
 }
 
-fn record(sources: &mut Sources, chart: &Chart<'_>, renderings: Renderings) {
+fn record(sources: &mut Sources, chart: &ChartRenderer<'_>, renderings: Renderings) {
     let Renderings { rendered, failures } = renderings;
     let why_off = match failures.is_empty()
         && !rendered

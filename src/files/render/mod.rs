@@ -13,6 +13,7 @@ mod overlays;
 mod program;
 mod relaxed;
 mod releases;
+mod renderer;
 mod schema;
 mod scratch;
 mod source_map;

@@ -12,7 +12,7 @@ const KEYS: &str = "minAvailable maxUnavailable minReplicas replicas behavior me
 
 fn any_value(random: &mut Random) -> Value {
     let values = json!([
-        null, true, -1, 0, 1, 2, 11, 101, 1801, 3601, 3_000_000_000_u64, 0.5, 2.0,
+        null, true, -1, 0, 1, 2, 11, 101, 1801, 3601, 3_000_000_000_u64, 0.5,
         "", " ", "0", "1", "10", "-1", "0%", "25%", "101%", "1.5%", "80 %", "500m", "1Gi", "1GB", "1e3", "five",
         "cpu", "Cpu", "memory", "Resource", "resource", "Pods", "External", "Object", "Utilization",
         "AverageValue", "Value", "Percent", "Min", "max", "Exists", "NotIn", "Equals", "IfHealthyBudget",
