@@ -139,7 +139,7 @@ fn a_template_with_no_crd_is_skipped_with_a_note() {
     let tree = Tree::new().with("hpa.yaml", "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata:\n  name: {{ .Release.Name }}\n");
     tree.run("check")
         .exits(0)
-        .prints("not checked: hpa.yaml: an unrendered template")
+        .prints("not checked: hpa.yaml: a template of no chart")
         .prints("0 files checked, 1 skipped");
 }
 

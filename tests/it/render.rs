@@ -1,6 +1,8 @@
 //! `check --render`, with the real helm and kustomize.
 
+mod deployed;
 mod failures;
+mod obstacles;
 mod privacy;
 
 use serde_json::{Value, json};
@@ -150,18 +152,24 @@ fn a_release_takes_the_name_and_namespace_that_are_given() {
 fn what_cannot_be_rendered_is_not_checked_and_the_rest_go_on() {
     let tree = with_chart(chart("fronted"), "bad", "frontend")
         .with(
-            "charts/bad/templates/a.yaml",
-            "{{ fail \"no licence key\" }}",
+            "charts/bad/templates/hpa.yaml",
+            format!("{{{{ fail \"no licence key\" }}}}{HPA}"),
         )
         .with(
             "remote/kustomization.yaml",
-            "resources: ['https://127.0.0.1:1/a.yaml']\n",
+            "resources: ['https://127.0.0.1:1/a.yaml', a.yaml]\n",
         )
-        .with("lost/kustomization.yaml", "resources: [nothing.yaml]\n");
+        .with("remote/a.yaml", stream(&[pdb("a")]))
+        .with(
+            "lost/kustomization.yaml",
+            "resources: [nothing.yaml, a.yaml]\n",
+        )
+        .with("lost/a.yaml", stream(&[pdb("a")]))
+        .with("other/kustomization.yaml", "resources: [nothing.yaml]\n");
     let ran = render(&tree, "-o json").exits(0);
     assert_eq!(ran.alarms(), ["warning target-missing"]);
     for (what, reason) in [
-        ("charts/bad", "no licence key"),
+        ("charts/bad/templates/hpa.yaml", "no licence key"),
         ("remote", "needs the network"),
         ("lost", "nothing.yaml"),
     ] {
@@ -172,6 +180,11 @@ fn what_cannot_be_rendered_is_not_checked_and_the_rest_go_on() {
             ran.out
         );
     }
+    assert!(
+        ran.list("notChecked")
+            .iter()
+            .all(|it| it["what"] != "other")
+    );
     render(&tree, "--strict").exits(2);
 }
 
@@ -254,7 +267,10 @@ fn an_hpa_of_another_rendering_does_not_hide_a_pdb_that_blocks() {
 
 #[test]
 fn two_charts_are_compared_as_they_render_or_else_are_said_to_be_left_out() {
-    let tree = with_chart(chart("frontend"), "next", "fronted");
+    let tree = with_chart(chart("frontend"), "next", "fronted").with(
+        "charts/next/ci/hpa-values.yaml",
+        "autoscaling: {enabled: true}\n",
+    );
     let programs = path_with(&["helm"]);
     let diff = |arguments: &str| {
         tree.scalecheck()

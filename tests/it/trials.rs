@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::process::Command;
 
 use crate::support::plane::path_with;
-use crate::support::run::{Run, project_file, text};
+use crate::support::run::{Run, Tree, project_file, text};
 
 fn allows(cell: &str, value: &str) -> bool {
     cell.split('|').any(|it| it == value)
@@ -32,10 +33,20 @@ fn hold(folder: &str) {
                 format!("{arguments} {path}/a.yaml"),
             ],
         };
+        // Within this project it would be taken for part of a source tree.
+        let copy = Tree::new();
+        if is_a_repository {
+            let original = Path::new(env!("CARGO_MANIFEST_DIR")).join(&path).join(".");
+            let copied = Command::new("cp")
+                .arg("-R")
+                .args([original, copy.path("")])
+                .status();
+            assert!(copied.unwrap().success());
+        }
         let scalecheck = || {
             let mut command = crate::support::scalecheck();
             if is_a_repository {
-                command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(&path));
+                command.current_dir(copy.path(""));
             }
             command.env("PATH", programs.path(""));
             command

@@ -57,11 +57,15 @@ fn a_run_that_judged_nothing_says_so_and_fails_only_when_it_is_strict() {
         tree.run("check --strict=false").exits(0);
     }
     check(&[crd("a")], "--strict").exits(0);
-    check(
-        &[hpa("a").with("/spec/scaleTargetRef", to_deployment("web"))],
-        "--strict",
-    )
-    .exits(0);
+    let on_web = [
+        hpa("a").with("/spec/scaleTargetRef", to_deployment("web")),
+        deployment("a", "web"),
+    ];
+    check(&on_web, "--strict").exits(0);
+    check(&on_web[..1], "").exits(0);
+    check(&on_web[..1], "--strict")
+        .exits(2)
+        .prints("its target is not in the input");
     check(&[crd("b"), hpa("a")], "").exits(0);
     check(&[crd("b"), hpa("a")], "--strict")
         .exits(2)

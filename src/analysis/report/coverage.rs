@@ -16,6 +16,8 @@ pub(super) struct Coverage {
 /// The best comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Extent<'a> {
+    /// It cannot be read, for lack of what a patch or a chart's user may give.
+    Unfinished,
     NoTarget,
     NoPods,
     /// With the reason, if no finding gives it.
@@ -75,8 +77,11 @@ impl Coverage {
         let unread = defective
             .iter()
             .map(|it| &it.meta)
-            .filter(|it| !places.contains(&reading_order(&it.at)) && is_settled(it));
-        let all = decoded.chain(unread.map(|it| (it, Extent::Judged)));
+            .filter(|it| !places.contains(&reading_order(&it.at)));
+        let all = decoded.chain(unread.map(|it| match is_settled(it) {
+            true => (it, Extent::Judged),
+            false => (it, Extent::Unfinished),
+        }));
 
         let (mut coverage, mut of_charts) = (Self::default(), BTreeMap::new());
         for (meta, extent) in all.filter(|(it, _)| it.origin.purpose().has_own_consumers()) {
@@ -107,6 +112,7 @@ impl Coverage {
                     reason.map(|it| NotChecked::new(format!("the target of {meta} in {file}"), it));
                 return self.gaps.extend(gap);
             }
+            Extent::Unfinished => "it lacks a field that a patch or further values must give",
             Extent::NoTarget => "its target is not in the input",
             Extent::NoPods => "no workload beside it has the labels that it selects",
         };

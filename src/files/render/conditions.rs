@@ -99,7 +99,8 @@ impl Solver<'_> {
                     .filter_map(|(key, it)| Some((self.key(key, depth)?, it.trim_matches('"'))))
                     .next()?;
                 let now = self.value(&key);
-                let is_equal = *now == literal || now.to_string() == literal;
+                let is_equal =
+                    *now == literal || literal.parse::<Value>().is_ok_and(|it| it == *now);
                 match (*test == "eq") == wanted {
                     so if so == is_equal => Some(Vec::new()),
                     true if literal.chars().all(char::is_alphanumeric) => {

@@ -4,6 +4,8 @@ use super::program::{Blame, Cause};
 use crate::analysis::model::{NotChecked, Problem};
 use crate::files::{Sources, sniff, template};
 
+pub(super) const HELM_FAILED: &str = "helm failed with the values that were tried";
+
 pub(super) struct Failure {
     /// The chart with its values, or the kustomization.
     what: String,
@@ -25,7 +27,7 @@ impl Failure {
                 Cause::Remote(_) => "they need the network, for a base or a chart",
                 Cause::Failed {
                     program: "helm", ..
-                } => "helm failed with the values that were tried",
+                } => HELM_FAILED,
                 Cause::NotInstalled(_) => "the program that renders them is not on PATH",
                 _ => "they could not be built",
             },

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::config_maps::ConfigMaps;
+use super::failure::HELM_FAILED;
 use super::program::Blame;
 use super::releases::{Install, deployments_in};
 use super::renderer::ChartRenderer;
@@ -14,7 +15,7 @@ use super::staging::{LocalCharts, unfetched};
 use super::variants::Renderings;
 use super::{Release, chart, helmfile, or_here, overlays};
 use crate::analysis::decode::Node;
-use crate::analysis::model::{NotChecked, Problem, Unrendered};
+use crate::analysis::model::{NotChecked, Problem};
 use crate::files::kustomize::Kustomizations;
 use crate::files::{Source, Sources, remote};
 
@@ -220,11 +221,20 @@ fn record(sources: &mut Sources, chart: &ChartRenderer<'_>, renderings: Renderin
         return;
     }
     for off in chart.still_off(&rendered) {
-        let counts: Unrendered = off.consumers();
-        sources.add_unseen((
-            counts,
-            NotChecked::new(chart::tidied(&off.path).display(), why_off),
-        ));
+        let (shown, within) = (
+            chart::tidied(&off.path),
+            off.path.strip_prefix(&chart.folder),
+        );
+        let complaint = rendered
+            .iter()
+            .find_map(|it| it.emptied.get(*within.as_ref().ok()?));
+        let gap = match complaint {
+            Some(it) => {
+                NotChecked::new(shown.display(), format!("helm failed: {it}")).due_to(HELM_FAILED)
+            }
+            None => NotChecked::new(shown.display(), why_off),
+        };
+        sources.add_unseen((off.consumers(), gap));
     }
     let mut outputs = HashSet::new();
     let is_new = Vec::from_iter(

@@ -23,6 +23,7 @@ mod values;
 mod variants;
 mod wrappers;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -95,6 +96,8 @@ pub(super) struct Rendered {
     pub(super) namespace: Option<String>,
     /// The `KEY=VALUE` settings that it was made with.
     set: Vec<String>,
+    /// The templates that it does without, within the chart, each with what helm said of it.
+    emptied: BTreeMap<PathBuf, String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -259,6 +262,7 @@ impl Rendering {
         Ok(Rendered {
             namespace: namespace.or_else(|| source_map::only_namespace(&map)),
             set: Vec::new(),
+            emptied: BTreeMap::new(),
             map,
             output,
         })

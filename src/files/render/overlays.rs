@@ -1,6 +1,6 @@
 //! `--render`: every deployed kustomization, and what Flux and Argo CD lay over a folder.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,7 +24,7 @@ use crate::files::{Source, Sources, text};
 const DEEPEST: usize = 6;
 
 /// A rendering, or its failure and whether that hides anything.
-type Built = Result<Rendered, (Failure, bool)>;
+type Built = Result<Rendered, (Box<Failure>, bool)>;
 
 struct Builder<'s> {
     all: Kustomizations<'s>,
@@ -354,7 +354,7 @@ impl<'s> Builder<'s> {
         let output = output.map(finish).map_err(|cause| {
             let mut texts = resources.clone().chain(others.clone()).filter_map(read);
             let hides = texts.any(|it| concerns_scaling(&it.text));
-            (Failure::new(shown.display(), cause), hides)
+            (Failure::new(shown.display(), cause).into(), hides)
         })?;
         let mut map = source_map::of_kustomization(super::name(shown, label), shown, &output);
         let inputs = resources
@@ -372,6 +372,7 @@ impl<'s> Builder<'s> {
         Ok(Rendered {
             namespace: source_map::only_namespace(&map),
             set: Vec::new(),
+            emptied: BTreeMap::new(),
             map,
             output,
         })

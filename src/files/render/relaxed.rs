@@ -2,7 +2,7 @@
 //! scaling are emptied, `required` and `fail` let everything pass, and what helm still trips over
 //! is filled in or left out.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{fs, io};
@@ -29,8 +29,8 @@ const EMPTY: &str = "#\n";
 pub(super) struct Lessons {
     /// They go below all values but the chart's own.
     values: Value,
-    /// The templates that are left out, within the chart.
-    pub(super) emptied: BTreeSet<PathBuf>,
+    /// The templates that are left out, within the chart, each with what helm said of it.
+    pub(super) emptied: BTreeMap<PathBuf, String>,
 }
 
 pub(super) struct Relaxed {
@@ -116,7 +116,7 @@ impl Relaxed {
         for template in &templates {
             let is_left_out = lessons
                 .emptied
-                .iter()
+                .keys()
                 .any(|it| folder.join(it) == template.path);
             match template.may_be_emptied() && (is_left_out || template.has_no_bearing()) {
                 true => fs::write(&template.path, EMPTY)?,
@@ -166,8 +166,11 @@ impl Relaxed {
             .templates
             .iter()
             .any(|it| it.path == path && it.may_be_emptied())
-            && self.lessons.emptied.insert(within.clone());
+            && !self.lessons.emptied.contains_key(within);
         if is_new {
+            self.lessons
+                .emptied
+                .insert(within.clone(), complaint.to_owned());
             fs::write(path, EMPTY)?;
         }
         Ok(is_new)

@@ -299,6 +299,7 @@ impl<'s> ChartRenderer<'s> {
                 .or_else(|| source_map::only_namespace(&map))
                 .or(Some("default".to_owned())),
             set: variant.helm.set.clone(),
+            emptied: lessons.map(|it| it.emptied).unwrap_or_default(),
             map,
             output,
         })

@@ -2,7 +2,7 @@
 //! another builds, and copies that do without their generators.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde_json::{Map, Value};
@@ -16,13 +16,7 @@ use crate::os::with_slashes;
 
 /// kustomize takes no absolute path for a folder. Both of these are absolute.
 fn relative(from: &Path, to: &Path) -> Value {
-    let shared = from
-        .components()
-        .zip(to.components())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    with_slashes(&PathBuf::from_iter(up.chain(to.components().skip(shared)))).into()
+    with_slashes(&pathdiff::diff_paths(to, from).unwrap_or_default()).into()
 }
 
 /// A kustomization of these files and folders, with further fields.

@@ -173,6 +173,7 @@ fn a_target_out_of_reach_is_found_in_each_form() {
         json!([{"type": "cpu", "metricType": "Utilization", "metadata": {"value": "120"}}]);
     let keda = scaled_object(ID)
         .with("/spec/scaleTargetRef", to_deployment("web"))
+        .with("/spec/minReplicaCount", 1)
         .with("/spec/triggers", trigger);
     let defaults = core(
         ID,

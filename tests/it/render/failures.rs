@@ -86,7 +86,7 @@ fn what_does_not_parse_fails_the_run_if_it_holds_an_autoscaler() {
             .exits(2)
             .complains("cannot render charts/web");
         fs::remove_file(tree.path("charts/web/templates/hpa.yaml")).unwrap();
-        render(&tree, "").exits(0).prints("not checked");
+        render(&tree, "").exits(0).prints("no autoscaler");
     }
     for (more, patch) in [
         ("patchs: []", ""),

@@ -9,9 +9,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::failures::{chart_that_is_copied, stand_in_for_helm};
-use super::{application, chart, render, with_programs};
+use super::{HPA, application, chart, render, with_programs};
 use crate::sandbox::processes_in;
-use crate::support::docs::stream;
+use crate::support::docs::{With, hpa, stream};
 use crate::support::plane::wait_for;
 use crate::support::run::Tree;
 
@@ -21,7 +21,7 @@ const SECRET: &str = "hunter2-4711";
 fn a_value_that_helm_repeats_is_masked_wherever_it_was_given() {
     let failing = || {
         let template = "{{ fail (printf \"cannot use %s here\" .Values.db.password) }}";
-        chart("frontend").with("charts/web/templates/a.yaml", template)
+        chart("frontend").with("charts/web/templates/hpa.yaml", format!("{template}{HPA}"))
     };
     let values = json!({"db": {"password": SECRET}});
     let own = failing().with("charts/web/values.yaml", values.to_string());
@@ -103,7 +103,10 @@ fn neither_a_schema_nor_a_kustomization_reaches_the_network() {
         json!({"openapi": {"path": url}}),
         json!({"transformers": [url]}),
     ] {
-        let tree = Tree::new().with("a/kustomization.yaml", fields.to_string());
+        let fields = fields.with("/resources", json!(["hpa.yaml"]));
+        let tree = Tree::new()
+            .with("a/kustomization.yaml", fields.to_string())
+            .with("a/hpa.yaml", stream(&[hpa("a")]));
         render(&tree, "").exits(0).prints("needs the network");
     }
     assert!(listener.accept().is_err());

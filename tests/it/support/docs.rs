@@ -135,7 +135,8 @@ pub fn hpa(id: &str) -> Value {
 }
 
 pub fn scaled_object(id: &str) -> Value {
-    let triggers = json!([{"type": "cron", "metadata": {}}]);
+    let hours = json!({"timezone": "UTC", "start": "0 8 * * *", "end": "0 18 * * *", "desiredReplicas": "3"});
+    let triggers = json!([{"type": "cron", "metadata": hours}]);
     namespaced(
         id,
         "keda.sh/v1alpha1",
