@@ -12,7 +12,7 @@ fn summary(fix: &Fix) -> String {
     let words = |edit: &Edit| match (&edit.change, &edit.key) {
         (Change::Set(value), key) if fix.manifest.is_some() => match value {
             Value::Array(_) | Value::Object(_) => format!("write {}", edit.parent.key(key)),
-            scalar => format!("write `{key}: {scalar}`"),
+            scalar => format!("set {} to {scalar}", edit.parent.key(key)),
         },
         (Change::Set(Value::String(value)), key) => format!("set {key} to {value}"),
         (Change::Set(value), key) => format!("add `{key}: {value}`"),

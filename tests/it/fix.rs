@@ -1,5 +1,6 @@
 //! `fix` on files, and what it fixes on a real server.
 
+mod manifests;
 mod on_the_server;
 mod unneeded;
 

@@ -56,6 +56,28 @@ fn a_repository_of_overlays_is_rendered_in_the_ci_that_it_has() {
 }
 
 #[test]
+fn the_job_fetches_what_a_chart_depends_on_before_it_renders() {
+    let needs = "dependencies: [{name: db, version: 1.0.0, repository: 'http://127.0.0.1:1'}]";
+    let tree = Tree::new()
+        .with(".gitlab-ci.yml", "stages: [test]\n")
+        .with(
+            "my chart/Chart.yaml",
+            format!("apiVersion: v2\nname: web\nversion: 1.0.0\n{needs}"),
+        )
+        .with("my chart/templates/a.yaml", stream(&[hpa("a")]));
+    tree.run("init").exits(0);
+    let job = &parse(&tree.read(".gitlab/scalecheck.yml"))[0]["scalecheck"];
+    let script = Vec::from_iter(job["script"].as_array().unwrap().iter().map(text));
+    assert_eq!(
+        script[script.len() - 2..],
+        [
+            "helm dependency update './my chart' || true",
+            "scalecheck check --render"
+        ]
+    );
+}
+
+#[test]
 fn nothing_is_overwritten() {
     let tree = Tree::new()
         .with(".scalecheck.toml", "# mine\n")

@@ -94,15 +94,6 @@ pub(crate) enum Change {
 }
 
 impl Edit {
-    /// Where it leaves a value.
-    pub(crate) fn written(&self) -> Option<KeyPath> {
-        match self.change {
-            Change::Set(_) | Change::Declare { .. } => Some(self.parent.key(&self.key)),
-            Change::Rename(name) => Some(self.parent.key(name)),
-            Change::Remove => None,
-        }
-    }
-
     /// Sets the field at a path of keys. With null, it removes that.
     pub(crate) fn at(keys: &[&str], value: impl Into<Value>) -> Self {
         let (key, parents) = keys.split_last().unwrap_or((&"", &[]));

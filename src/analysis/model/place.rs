@@ -104,12 +104,6 @@ impl KeyPath {
         self.0.starts_with(&other.0)
     }
 
-    /// Whether one of the two leads through the other. An edit has an index as a key.
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|it| it.pointer() + "/");
-        own.starts_with(&other) || other.starts_with(&own)
-    }
-
     /// Its parent, and its last step as the key of an [`Edit`](super::Edit).
     pub(crate) fn split_last(mut self) -> (Self, String) {
         let last = self.0.pop().map(|step| match step {

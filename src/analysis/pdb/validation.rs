@@ -133,7 +133,8 @@ pub(crate) fn explain_upgrade<'a, N: Node<'a>>(root: &Entry<'a, N>, defect: Defe
     let selector = root
         .at(&["spec", "selector"])
         .and_then(crate::analysis::decode::selector);
-    if !selector.is_some_and(|it| it.is_empty()) {
+    let mut written = root.entries_at(&["spec", "selector"]).into_iter();
+    if !selector.is_some_and(|it| it.is_empty()) || written.any(|(_, it)| it.text().is_some()) {
         return defect;
     }
     let help = format!(

@@ -1,5 +1,6 @@
 //! The fields that a kind has, as a table.
 
+use crate::analysis::decode::Shape;
 use crate::analysis::model::KubeVersion;
 
 #[derive(Clone, Copy)]
@@ -78,6 +79,18 @@ impl Type {
         }
     }
 
+    /// What the API server says of another type in a custom object.
+    pub(super) fn in_a_schema(self) -> &'static str {
+        match self {
+            Self::Text | Self::OneOf(_) => "must be of type string",
+            Self::Integer(..) => "must be of type integer",
+            Self::Bool => "must be of type boolean",
+            Self::List(_) => "must be of type array",
+            Self::Map(_) | Self::Object(_) => "must be of type object",
+            Self::Any | Self::Quantity | Self::IntOrString => "Invalid value",
+        }
+    }
+
     /// What a value of it is, in a sentence.
     pub(super) fn described(self) -> &'static str {
         match self {
@@ -92,20 +105,30 @@ impl Type {
         }
     }
 
-    /// The ways to each field of this name. A list on the way is `None`.
-    pub(super) fn homes_of(self, name: &str) -> Vec<Vec<Option<&'static str>>> {
+    /// Whether it is a mapping, a list or a scalar as a value of this shape is.
+    fn may_hold(self, shape: Shape<'_>) -> bool {
+        match (self, shape) {
+            (Self::Any, _) | (_, Shape::Null) => true,
+            (Self::Object(_) | Self::Map(_), shape) => shape == Shape::Map,
+            (Self::List(_), shape) => shape == Shape::List,
+            (_, shape) => !matches!(shape, Shape::Map | Shape::List),
+        }
+    }
+
+    /// The ways to each field of this name that may hold such a value. A list on the way is `None`.
+    pub(super) fn homes_of(self, name: &str, shape: Shape<'_>) -> Vec<Vec<Option<&'static str>>> {
         let under = |step, homes: Vec<Vec<_>>| {
             homes
                 .into_iter()
                 .map(move |home| [vec![step], home].concat())
         };
         match self {
-            Self::List(member) => under(None, member.homes_of(name)).collect(),
+            Self::List(member) => under(None, member.homes_of(name, shape)).collect(),
             _ => {
                 let homes = self.fields().iter().flat_map(|field| {
-                    let own = (field.name == name).then(Vec::new);
+                    let own = (field.name == name && field.of.may_hold(shape)).then(Vec::new);
                     own.into_iter()
-                        .chain(under(Some(field.name), field.of.homes_of(name)))
+                        .chain(under(Some(field.name), field.of.homes_of(name, shape)))
                 });
                 homes.collect()
             }

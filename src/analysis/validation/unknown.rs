@@ -27,7 +27,7 @@ pub(super) fn unknown_key<'a, N: Node<'a>>(
         .iter()
         .filter(|it| it.is_required && holder.entry(it.name).is_none());
     let needed = || near(key, needed.map(|it| it.name)).first().copied();
-    let is_of_the_kind = !walk.table.homes_of(key).is_empty();
+    let is_of_the_kind = !walk.table.homes_of(key, value.shape()).is_empty();
     let misspelt = vacant().find(|name| misspells(key, name));
     if let Some(name) = misspelt.or_else(|| {
         needed().filter(|_| {
@@ -81,15 +81,19 @@ fn misplaced<'a, N: Node<'a>>(
     value: &Entry<'a, N>,
     defect: Defect,
 ) -> Option<Defect> {
-    let homes = walk.table.homes_of(key).into_iter().map(|home| {
-        let (path, is_exact) = resolved(&home, from);
-        let holder = walk.root.follow(&path);
-        let pairs = path.steps().iter().zip(from.steps());
-        let shared = pairs.take_while(|(own, other)| own == other).count();
-        let distance = path.steps().len() + from.steps().len() - 2 * shared;
-        let is_taken = holder.is_some_and(|it| it.get(key).is_some());
-        ((holder.is_none(), distance), path, is_exact, is_taken)
-    });
+    let homes = walk
+        .table
+        .homes_of(key, value.shape())
+        .into_iter()
+        .map(|home| {
+            let (path, is_exact) = resolved(&home, from);
+            let holder = walk.root.follow(&path);
+            let pairs = path.steps().iter().zip(from.steps());
+            let shared = pairs.take_while(|(own, other)| own == other).count();
+            let distance = path.steps().len() + from.steps().len() - 2 * shared;
+            let is_taken = holder.is_some_and(|it| it.get(key).is_some());
+            ((holder.is_none(), distance), path, is_exact, is_taken)
+        });
     let mut homes = Vec::from_iter(homes);
     homes.sort_by_key(|(remoteness, ..)| *remoteness);
     let (nearest, path, is_exact, is_taken) = homes.first()?;

@@ -201,7 +201,7 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
         let words = match (self.served, expected) {
             (Served::BuiltIn, Type::Quantity) => "cannot be handled as a HorizontalPodAutoscaler",
             (Served::BuiltIn, _) => "cannot unmarshal",
-            (Served::ByCrd, _) => "Invalid value",
+            (Served::ByCrd, _) => expected.in_a_schema(),
         };
         let wanted = expected.described();
         let message = format!("{} is {found}, and must be {wanted}", entry.path());

@@ -92,6 +92,10 @@ impl Fixes {
                 file.left.push(left);
             }
         }
+        for file in fixes.files.values_mut().flatten() {
+            file.made
+                .sort_by(|one, other| one.object.cmp(&other.object));
+        }
         fixes
     }
 

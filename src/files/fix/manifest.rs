@@ -3,7 +3,7 @@
 use super::edit::{edited, with_objects};
 use super::splice::Obstacle;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Defect, Edit, Fix, ListItem, Location};
+use crate::analysis::model::{Change, Defect, Fix, KubeVersion, ListItem, Location};
 use crate::analysis::validation::validate;
 use crate::files::text;
 
@@ -36,7 +36,7 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
     let mut edits = fix.edits.iter();
     let fixed = edits.try_fold(piece.to_owned(), |text, edit| edited(&text, nth, edit))?;
     // What is only taken out takes the comment at the end of its line with it.
-    let only_removes = fix.edits.iter().all(|it| it.written().is_none());
+    let only_removes = fix.edits.iter().all(|it| it.change == Change::Remove);
     let comments = |text: &str| {
         let has_one = |line: &&str| {
             line.trim_start().starts_with('#') || !only_removes && line.contains(" #")
@@ -47,11 +47,9 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
         return Err(Obstacle::Commented);
     }
     let (old, new) = (refusals(piece, nth), refusals(&fixed, nth));
-    let is_its_doing = |it: &Defect| {
-        let mut written = fix.edits.iter().filter_map(Edit::written);
-        it.edits.is_empty() && written.any(|path| path.overlaps(&it.field))
-    };
-    if old.is_empty() && !new.is_empty() || new.iter().any(is_its_doing) {
+    // Where a fault with no fix is left, the edit may well be a wrong guess.
+    let is_final = |it: &Defect| it.edits.is_empty() && it.releases.have(KubeVersion::USUAL);
+    if old.is_empty() && !new.is_empty() || new.iter().any(is_final) {
         return Err(Obstacle::Refused);
     }
     let (before, after) = (whole.get(..range.start), whole.get(range.end..));

@@ -30,7 +30,9 @@ pub(crate) enum Obstacle {
     NotInSource,
     #[error("it would lose a comment")]
     Commented,
-    #[error("the object would then be refused")]
+    #[error(
+        "the object would be refused even then; make the change by hand, and `check` names what is left"
+    )]
     Refused,
 }
 
