@@ -15,7 +15,8 @@ use super::text::ReadError;
 use super::wants::{Had, Wants};
 use super::yaml::Offset;
 use super::{
-    Limit, Source, Sources, kustomize, markers, operands, remote, template, test_data, text,
+    Limit, Source, Sources, feature_gates, kustomize, markers, operands, remote, template,
+    test_data, text,
 };
 use crate::analysis::decode::well_known_crd;
 use crate::analysis::model::{
@@ -108,6 +109,7 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
         .extend(sources.not_checked.iter().cloned());
     let templates = sources.templates.par_iter().map(template::of_other_ending);
     extract::add_all(templates.collect::<Vec<_>>().into_iter(), &mut inventory);
+    feature_gates::allow_for(sources, &mut inventory);
     let with_operands = files.iter().filter(|it| it.has_operands);
     inventory.units_with_operands = with_operands
         .filter_map(|it| Some(it.source.unit()?.into()))

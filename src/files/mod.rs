@@ -6,6 +6,7 @@ mod document;
 mod dump;
 mod excludes;
 mod extract;
+mod feature_gates;
 pub(crate) mod fix;
 mod gitignore;
 mod kindless;

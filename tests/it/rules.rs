@@ -3,6 +3,7 @@
 pub mod cluster;
 mod examples;
 mod files;
+mod manifests;
 
 use serde_json::Value;
 

@@ -173,7 +173,8 @@ fn range<'a, N: Node<'a>>(root: &Entry<'a, N>, spec: &Entry<'a, N>, found: &mut 
         true => zero
             .invalid("which takes the feature gate HPAScaleToZero", words)
             .help("write 1, unless your clusters have that gate on; KEDA scales to zero without it")
-            .in_releases(Releases::Before(KubeVersion(37))),
+            .in_releases(Releases::Before(KubeVersion(37)))
+            .unless_gate("HPAScaleToZero"),
         false => zero
             .invalid(
                 "and it has no Object or External metric to wake the target",

@@ -208,11 +208,15 @@ fn metric_type<'a, N: Node<'a>>(
     metadata: &Entry<'a, N>,
     kind: &str,
 ) -> Option<Defect> {
-    let (written, is_of_pods) = (trigger.field("metricType"), is_on_a_resource(trigger));
+    const TYPES: [&str; 3] = ["AverageValue", "Value", "Utilization"];
+    let written = trigger
+        .field("metricType")
+        .filter(|it| it.text() != Some(""));
+    let (is_unset, is_of_pods) = (written.is_none(), is_on_a_resource(trigger));
     let value = metadata.field("value").filter(|it| it.literal().is_some());
     let (written, of) = match written.and_then(|it| Some((it.clone(), it.literal()?))) {
         Some(written) => written,
-        None if is_of_pods && trigger.get("metricType").is_none() => {
+        None if is_of_pods && is_unset => {
             let defect = broken(trigger, format!("its {kind} trigger has no metricType"));
             return Some(Defect {
                 field: trigger.path().key("metricType"),
@@ -240,6 +244,13 @@ fn metric_type<'a, N: Node<'a>>(
         .help(help)
     };
     match (is_of_pods, of, value) {
+        _ if !TYPES.contains(&of) => {
+            let meant = TYPES.into_iter().find(|it| misspells(of, it));
+            Some(
+                unfit("write AverageValue, Value or Utilization")
+                    .fixed_by(meant.map(|it| written.becoming(it))),
+            )
+        }
         (false, "Utilization", _) => Some(unfit("write AverageValue or Value")),
         (true, "Value", _) => Some(unfit("write Utilization or AverageValue")),
         (true, "Utilization", Some(value)) if value.text()?.parse::<i32>().is_err() => {

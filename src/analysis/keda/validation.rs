@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{formula, trigger_metadata};
-use crate::analysis::decode::Node;
+use crate::analysis::decode::{Node, Shape};
 use crate::analysis::hpa;
 use crate::analysis::model::{ApiKind, Defect, DefectKind, Edit};
 use crate::analysis::validation::{
@@ -67,9 +67,30 @@ const SCALED_OBJECT: Type = Type::Object(&[
 
 const ROLLOUT: Type = Type::OneOf(&["gradual", "immediate"]);
 
+/// The spec of a Job, down to that of its pods.
+#[rustfmt::skip]
+const JOB: Type = Type::Object(&[
+    required("template", Type::Object(&[field("metadata", Type::Any), field("spec", Type::Any)])),
+    field("activeDeadlineSeconds", Type::Any),
+    field("backoffLimit", INT32),
+    field("backoffLimitPerIndex", INT32),
+    field("completionMode", Type::Text),
+    field("completions", INT32),
+    field("managedBy", Type::Text),
+    field("manualSelector", Type::Bool),
+    field("maxFailedIndexes", INT32),
+    field("parallelism", INT32),
+    field("podFailurePolicy", Type::Any),
+    field("podReplacementPolicy", Type::Text),
+    field("selector", Type::Any),
+    field("successPolicy", Type::Any),
+    field("suspend", Type::Bool),
+    field("ttlSecondsAfterFinished", INT32),
+]);
+
 #[rustfmt::skip]
 const SCALED_JOB: Type = Type::Object(&[
-    required("jobTargetRef", Type::Any),
+    required("jobTargetRef", JOB),
     field("envSourceContainerName", Type::Text),
     field("pollingInterval", at_least(1)),
     field("successfulJobsHistoryLimit", at_least(0)),
@@ -96,7 +117,7 @@ pub(super) const TRIGGER: Type = Type::Object(&[
     required("type", Type::Text),
     field("name", Type::Text),
     required("metadata", STRINGS),
-    field("metricType", Type::OneOf(&["AverageValue", "Value", "Utilization"])),
+    field("metricType", Type::Text),
     field("useCachedMetrics", Type::Bool),
     field("authenticationRef", Type::Object(&[
         required("name", Type::Text),
@@ -114,10 +135,6 @@ pub(super) fn is_on_a_resource<'a>(trigger: &Entry<'a, impl Node<'a>>) -> bool {
 }
 
 pub(crate) fn validate_scaled_job<'a, N: Node<'a>>(spec: &Entry<'a, N>, found: &mut Vec<Defect>) {
-    let job = spec.field("jobTargetRef").filter(|it| !it.is_unfilled());
-    if let Some(job) = job.filter(|it| it.get("template").is_none()) {
-        found.push(job.lacks("template", Judge::ApiServer, "Required value"));
-    }
     triggers(spec, SCALED_JOB, found);
 }
 
@@ -140,10 +157,12 @@ pub(crate) fn validate_scaled_object<'a, N: Node<'a>>(
         .path()
         .key("advanced")
         .key("horizontalPodAutoscalerConfig");
-    for defect in found
-        .iter_mut()
-        .filter(|it| it.field.is_below(&behavior) && !it.is_a_lack)
-    {
+    for defect in found.iter_mut().filter(|it| {
+        it.field.is_below(&behavior)
+            && root
+                .follow(&it.field)
+                .is_some_and(|it| it.shape() != Shape::Null)
+    }) {
         defect.effect = "the API server refuses the HPA that KEDA makes of it".to_owned();
     }
     triggers(spec, SCALED_OBJECT, found);
@@ -196,6 +215,9 @@ fn triggers<'a, N: Node<'a>>(spec: &Entry<'a, N>, table: Type, found: &mut Vec<D
             found.push(defect.help("give each a name of its own"));
         }
         let kind = trigger.text_at(&["type"]).unwrap_or_default();
+        if trigger.text_at(&["type"]) == Some("") {
+            found.push(trigger.lacks("type", Judge::ApiServer, "Invalid value"));
+        }
         let cached = trigger.field("useCachedMetrics");
         let cached = cached.filter(|_| trigger.is_true("useCachedMetrics"));
         if let Some(cached) = cached.filter(|_| matches!(kind, "cpu" | "memory" | "cron")) {

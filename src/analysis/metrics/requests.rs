@@ -154,9 +154,13 @@ impl<'a> Measured<'_, 'a> {
             self.holder(pod),
             metric.name
         );
+        let is_bare = |it: &Container| it.amounts == Amounts::default();
         // Most charts leave all resources to their user, who is also the one to turn autoscaling on.
-        let is_left_open =
-            container.amounts == Amounts::default() && cx.is_left_open(meta, "resources");
+        let is_left_open = is_bare(container) && cx.is_left_open(meta, "resources")
+            || spec.containers.iter().all(is_bare)
+                && cx
+                    .rendering_of(meta)
+                    .is_some_and(|it| it.is_of_ci && it.takes_resources);
         let has_defaults = match meta.namespace.as_deref() {
             None => defaulted.iter().any(|(_, it)| *it == metric.name),
             own => [own, None]

@@ -22,6 +22,8 @@ pub(crate) struct Defect {
     pub(crate) effect: String,
     pub(crate) help: String,
     pub(crate) releases: Releases,
+    /// The feature gate with which it is none.
+    pub(crate) gate: Option<&'static str>,
     pub(crate) confidence: Confidence,
     /// What puts it right, if that is beyond doubt.
     pub(crate) edits: Vec<Edit>,
@@ -64,6 +66,11 @@ impl Defect {
 
     pub(crate) fn in_releases(self, releases: Releases) -> Self {
         Self { releases, ..self }
+    }
+
+    pub(crate) fn unless_gate(self, gate: &'static str) -> Self {
+        let gate = Some(gate);
+        Self { gate, ..self }
     }
 
     pub(crate) fn of_range(self) -> Self {

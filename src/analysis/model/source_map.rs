@@ -37,6 +37,8 @@ pub(crate) struct SourceMap {
     pub(crate) is_partial: bool,
     /// The parts of a chart whose workloads are turned off, such as `worker`.
     pub(crate) parts_off: Vec<String>,
+    /// Whether its values are those of the chart's own tests, in `ci/`.
+    pub(crate) is_of_ci: bool,
     /// Whether the chart has the resources of containers among its values.
     pub(crate) takes_resources: bool,
     /// The API versions that its templates ask `.Capabilities` for, and that no cluster serves.
@@ -138,8 +140,11 @@ impl SourceMap {
             let documents = self.bases.iter().flat_map(|it| it.parts(&section.kind));
             let name = section.name.as_deref().unwrap_or_default();
             // kustomize may have put a prefix or a suffix to its name.
-            let named = documents
-                .filter_map(|it| Some((it.name().filter(|its| name.contains(its))?.len(), it)));
+            let named = documents.filter_map(|it| match it.name()? {
+                // Flux may have filled it in.
+                its if its.contains('$') => Some((0, it)),
+                its => name.contains(its).then_some((its.len(), it)),
+            });
             return named.max_by_key(|(length, _)| *length).map(|(_, it)| it);
         };
         let earlier = self

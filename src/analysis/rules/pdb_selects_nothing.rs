@@ -142,11 +142,16 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             && cx.is_in_whole_release(meta, selector.fixed_labels().map(|(_, value)| value));
         let is_final = |(holder, _): &&Peer<'_>| !cx.may_be_patched(holder, "labels");
         let misses = beside.filter(is_final).filter_map(|peer| near_miss(selector, *peer));
+        let farthest = match (is_stored || is_whole, cx.has_operand_beside(meta)) {
+            (true, _) => Closeness::OtherValue,
+            (false, false) => Closeness::OneLabel,
+            (false, true) => Closeness::Misspelt,
+        };
         let message = format!("its selector {selector} matches no pod");
         Some(
             match misses
-                .min_by_key(|miss| !miss.is_slip)
-                .filter(|miss| miss.is_slip || is_stored || is_whole)
+                .min_by_key(|miss| miss.closeness)
+                .filter(|miss| miss.closeness <= farthest)
             {
                 Some(miss) => finding(format!("{message}: {}", miss.words))
                     .remedy(miss.remedy(pdb))
@@ -181,11 +186,20 @@ fn may_select_elsewhere<'a>(
             .any(|(_, value)| is_placeholder(value))
 }
 
+/// The closest comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    Misspelt,
+    /// The pods have the value under another key, or lack just that label.
+    OneLabel,
+    /// The pods may just be those of another part of the same application.
+    OtherValue,
+}
+
 struct Miss {
     words: String,
     help: String,
-    /// False where the pods may just be those of another part of the same application.
-    is_slip: bool,
+    closeness: Closeness,
     /// The label in the selector, and the one to take its place, if any.
     written: (String, String),
     meant: Option<(String, String)>,
@@ -208,7 +222,7 @@ impl Miss {
         let remedy = pdb
             .meta
             .edit_item(Some(item), std::iter::once(removal).chain(meant));
-        remedy.filter(|_| self.is_slip && pdb.operator().is_none())
+        remedy.filter(|_| self.closeness < Closeness::OtherValue && pdb.operator().is_none())
     }
 }
 
@@ -230,7 +244,7 @@ fn near_miss(selector: &Selector, (holder, labels): Peer<'_>) -> Option<Miss> {
         misspells(written, real)
             || strsim::osa_distance(written, real) == 1 && is_anagram(written, real)
     };
-    let (has, help, is_slip, meant) = match (
+    let (has, help, closeness, meant) = match (
         labels.get(key),
         labels
             .iter()
@@ -242,19 +256,27 @@ fn near_miss(selector: &Selector, (holder, labels): Peer<'_>) -> Option<Miss> {
                 true => format!("did you mean {key}={value}?"),
                 false => format!("if it is meant for {holder}, write {key}: {value}"),
             },
-            is_close(wanted, value),
+            if is_close(wanted, value) {
+                Closeness::Misspelt
+            } else {
+                Closeness::OtherValue
+            },
             Some((key, value)),
         ),
         (None, Some((other, _))) => (
             format!("has {other}={wanted}"),
             format!("did you mean {other}={wanted}?"),
-            true,
+            if is_close(key, other) {
+                Closeness::Misspelt
+            } else {
+                Closeness::OneLabel
+            },
             Some((other, wanted)),
         ),
         (None, None) if meets_others => (
             format!("has all of it but the label {key}"),
             format!("take {key} out of the selector, or give the pods {key}={wanted}"),
-            true,
+            Closeness::OneLabel,
             None,
         ),
         _ => return None,
@@ -262,7 +284,7 @@ fn near_miss(selector: &Selector, (holder, labels): Peer<'_>) -> Option<Miss> {
     Some(Miss {
         words: format!("{holder} {has}"),
         help,
-        is_slip,
+        closeness,
         written: (key.clone(), wanted.clone()),
         meant: meant.map(|(key, value)| (key.clone(), value.clone())),
     })

@@ -87,7 +87,7 @@ impl<'a, N: Node<'a>> Entry<'a, N> {
         })
     }
 
-    pub(super) fn follow(&self, path: &KeyPath) -> Option<N> {
+    pub(crate) fn follow(&self, path: &KeyPath) -> Option<N> {
         path.steps()
             .iter()
             .try_fold(self.node, |here, step| match step {
@@ -176,6 +176,7 @@ impl<'a, N: Node<'a>> Entry<'a, N> {
             effect: effect.to_owned(),
             help: String::new(),
             releases: Releases::All,
+            gate: None,
             confidence: Confidence::Certain,
             edits: Vec::new(),
             safety: Safety::Safe,

@@ -201,6 +201,7 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
         let words = match (self.served, expected) {
             (Served::BuiltIn, Type::Quantity) => "cannot be handled as a HorizontalPodAutoscaler",
             (Served::BuiltIn, _) => "cannot unmarshal",
+            (Served::ByCrd, _) if !entry.entries().is_empty() => "unknown field",
             (Served::ByCrd, _) => expected.in_a_schema(),
         };
         let wanted = expected.described();

@@ -255,6 +255,11 @@ impl<'s> ChartRenderer<'s> {
                 .any(|it| it.text.contains(".resources")),
             bases: self.helpers.clone(),
             is_switched_on: matches!(variant.values_from, ValuesFrom::Switch),
+            is_of_ci: variant
+                .helm
+                .values
+                .iter()
+                .any(|it| it.starts_with(self.folder.join("ci"))),
             is_partial: self.lacks_a_subchart()
                 || lessons.as_ref().is_some_and(|it| !it.emptied.is_empty()),
             ..source_map::of_chart(

@@ -32,7 +32,9 @@ fn retarget(target: &str) -> Value {
 }
 
 fn folder(target: &str) -> Tree {
-    let hpa = hpa("a").with("/spec/scaleTargetRef", to_deployment(target));
+    let hpa = hpa("a")
+        .with("/spec/scaleTargetRef", to_deployment(target))
+        .with("/metadata/name", target);
     Tree::new()
         .with("shop/kustomization.yaml", "resources: [a.yaml]")
         .with("shop/a.yaml", stream(&[deployment("a", "frontend"), hpa]))
@@ -64,7 +66,7 @@ fn a_post_renderer_has_the_last_word() {
 
 #[test]
 fn flux_fills_in_variables_from_a_config_map() {
-    assert_follows("Kustomization/shop", |target| {
+    assert_follows("--> shop/a.yaml", |target| {
         let sync = json!({
             "apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": "shop"},
             "spec": {"path": "./shop", "postBuild": {"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}},

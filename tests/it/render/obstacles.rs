@@ -121,3 +121,19 @@ fn a_baseline_still_matches_once_the_release_is_known_to_have_a_namespace() {
     render(&tree, "--fail-on warning").exits(1);
     render(&tree, "--fail-on warning --baseline saved.txt").exits(0);
 }
+
+#[test]
+fn the_values_of_ci_need_not_give_resources() {
+    let resources = "/spec/template/spec/containers/0/resources";
+    let workload = unplaced(deployment("a", "frontend").with(resources, "OPEN"));
+    let workload = workload.replace("OPEN", "{{ toJson .Values.resources }}");
+    let with = |file: &str| {
+        let tree = template(chart("frontend"), "web.yaml", &workload);
+        render(&tree.with(file, "autoscaling: {enabled: true}"), "-o json").alarms()
+    };
+    assert_eq!(with("charts/web/ci/hpa-values.yaml"), [""; 0]);
+    assert_eq!(
+        with("charts/web/values-prod.yaml"),
+        ["warning metrics-unavailable"]
+    );
+}
