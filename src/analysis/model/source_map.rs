@@ -335,7 +335,12 @@ impl<'f> Part<'f> {
 
     /// Whether a value stands for the field, or a whole block of values that may hold it.
     fn takes_from_values(self, field: &str) -> bool {
-        let lines = Vec::from_iter(self.text.lines().map(bare));
+        // `spec` has names too.
+        let (text, field) = match field.strip_prefix("metadata.") {
+            Some(field) => (self.text.split("\nspec:").next().unwrap_or_default(), field),
+            None => (self.text, field),
+        };
+        let lines = Vec::from_iter(text.lines().map(bare));
         let (key, read) = (format!("{field}:"), format!(".{field}"));
         let is_a_block = |above: &str, line: &str| {
             let is_of_metadata =
@@ -346,7 +351,9 @@ impl<'f> Part<'f> {
         };
         let mut pairs = lines.iter().zip(lines.iter().skip(1));
         pairs.any(|(above, line)| {
-            line.contains(&read)
+            line.split(&read)
+                .skip(1)
+                .any(|rest| !rest.starts_with(char::is_alphanumeric))
                 || line.starts_with(&key) && line.contains("{{")
                 || above.starts_with(&key) && line.starts_with("{{")
                 || is_a_block(above, line)

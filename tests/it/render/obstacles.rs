@@ -137,3 +137,13 @@ fn the_values_of_ci_need_not_give_resources() {
         ["warning metrics-unavailable"]
     );
 }
+
+#[test]
+fn a_name_that_the_template_forgets_is_not_left_to_the_user() {
+    let hpa = HPA.replace(
+        "name: {{ .Release.Name }}",
+        "namespace: {{ .Values.namespace | default \"a\" }}",
+    );
+    let ran = render(&template(chart("frontend"), "hpa.yaml", &hpa), "");
+    ran.prints("metadata.name is not set");
+}

@@ -9,7 +9,7 @@ use crate::support::cluster::address;
 use crate::support::docs::*;
 use crate::support::plane::wait_for;
 use crate::support::random::{self, Random};
-use crate::support::run::{Run, text};
+use crate::support::run::{Run, check, text};
 use crate::support::scalecheck;
 
 struct Case {
@@ -178,4 +178,24 @@ fn the_budget_is_the_controllers_and_a_dry_run_eviction_agrees_on_each_pod() {
         }
     }
     assert_eq!(Vec::from_iter(answers), [201, 429, 500]);
+}
+
+#[test]
+fn a_pod_of_a_job_that_has_ended_still_stops_a_pdb_that_needs_a_count() {
+    const ID: &str = "ended-job";
+    let template = deployment(ID, "a")["spec"]["template"].clone();
+    let job = json!({
+        "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a", "namespace": ID},
+        "spec": {"template": template.with("/spec/restartPolicy", "Never")},
+    });
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "a"});
+    let ended = pod(ID, 0)
+        .with("/metadata/ownerReferences", owned_by(owner))
+        .with("/status", json!({"phase": "Succeeded"}));
+    MEASURED.install(&[job.clone(), ended, pdb(ID)]);
+    wait_for("SyncFailed", || {
+        let (_, stored) = MEASURED.request("GET", &address(&pdb(ID)), "", None);
+        (stored["status"]["conditions"][0]["reason"] == "SyncFailed").then_some(())
+    });
+    check(&[job, pdb(ID)], "").prints("even one that has ended");
 }

@@ -32,7 +32,11 @@ impl Rule {
         let map = cx.rendering_of(meta);
         let is_probed = map.is_some_and(|it| it.probes(&manifest.api_version));
         let is_of_metadata = defect.field.is_below(&KeyPath::default().key("metadata"));
-        if is_probed || (defect.is_a_lack || is_of_metadata) && cx.is_left_open(meta, &key) {
+        let is_left_open = match is_of_metadata {
+            true => cx.is_left_open(meta, &format!("metadata.{key}")),
+            false => defect.is_a_lack && cx.is_left_open(meta, &key),
+        };
+        if is_probed || is_left_open {
             return None;
         }
         let file = meta.origin.file_name().unwrap_or_default();
