@@ -49,7 +49,7 @@ enum Command {
     Prove(Box<prove::Args>),
     /// kubectl scale that fails when nothing was scaled
     Scale(scale::Args),
-    /// Print the fix for faulty CRDs as a diff, or apply it
+    /// Print the fix for faulty CRDs, autoscalers and PDBs as a diff, or apply it
     Fix(fix::Args),
     /// Show two reports or two trees side by side
     Diff(diff::Args),

@@ -53,7 +53,14 @@ fn the_on_call_guide_can_be_followed_and_gives_the_readme_its_why() {
 fn the_readme_and_the_pages_on_files_show_what_is_printed() {
     let mut reader = Reader::new();
     reader.follow(&exchanges("README.md")[1..]);
-    for page in ["files", "reports", "configuration", "fix-and-diff", "prove"] {
+    for page in [
+        "files",
+        "manifests",
+        "reports",
+        "configuration",
+        "fix-and-diff",
+        "prove",
+    ] {
         reader.follow(&exchanges(&format!("docs/{page}.md")));
     }
     let readme = project_file("README.md");

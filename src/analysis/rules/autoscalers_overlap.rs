@@ -7,6 +7,7 @@ use super::rule::{Rule, Trait};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::consumers;
 use crate::analysis::context::Context;
+use crate::analysis::decode::is_placeholder;
 use crate::analysis::manifests::Spot;
 use crate::analysis::model::{
     Autoscaler, Confidence, Finding, GroupKind, LabelIndex, Labelled, Link, Load, Origin, Purpose,
@@ -133,7 +134,8 @@ fn level<'a>(cx: &Context<'a>, own: &'a Autoscaler, rival: &'a Autoscaler) -> Se
     if own.meta.meets(&rival.meta) {
         return Severity::Error;
     }
-    if both.iter().any(may_be_patched) {
+    // A variable may be filled in differently for each folder.
+    if both.iter().any(may_be_patched) || is_placeholder(&own.target.name) {
         return Severity::Note;
     }
     if cx.are_together(&own.meta, &rival.meta) {

@@ -150,3 +150,20 @@ fn beside_a_release_of_a_chart_only_a_misspelt_label_is_a_near_miss() {
     assert_eq!(selecting(json!({"instance": "frontend"}), &release), 0);
     assert_eq!(selecting(json!({"app": "fronted"}), &release), 1);
 }
+
+#[test]
+fn one_variable_in_two_folders_need_not_be_one_target() {
+    let on = |name: &str, target: &str| {
+        stream(&[hpa("a")
+            .with("/metadata/name", name)
+            .with("/spec/scaleTargetRef", to_deployment(target))])
+    };
+    let alarms = |target| {
+        let tree = Tree::new()
+            .with("apps/shop/a.yaml", on("a", target))
+            .with("apps/cart/b.yaml", on("b", target));
+        tree.run("check -o json").alarms()
+    };
+    assert_eq!(alarms("${APP}"), [""; 0]);
+    assert_eq!(alarms("web"), ["warning autoscalers-overlap"]);
+}
