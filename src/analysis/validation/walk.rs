@@ -9,7 +9,7 @@ use super::entry::{Entry, Judge};
 use super::types::{Field, Type};
 use super::unknown::unknown_key;
 use crate::analysis::decode::{Node, Shape};
-use crate::analysis::model::{Defect, Releases, closest, folded};
+use crate::analysis::model::{Defect, Releases, closest, folded, names_a_secret};
 
 const UNSUPPORTED: &str = "Unsupported value";
 
@@ -190,7 +190,10 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
             }
             _ => None,
         };
+        // A chart may have put a password of digits there.
+        let is_secret = names_a_secret(&entry.path().split_last().1);
         let found = match (entry.shape(), entry.spelling()) {
+            (Shape::Integer(_) | Shape::Float(_), _) if is_secret => "a number".to_owned(),
             (Shape::Text(_), _) => format!("the string {}", entry.shown()),
             (Shape::Integer(_) | Shape::Float(_), Some(text)) => format!("the number {text}"),
             (Shape::Bool(value), Some(text)) if text != value.to_string() => {
@@ -208,6 +211,9 @@ impl<'a, N: Node<'a>> Walk<'a, N> {
         let message = format!("{} is {found}, and must be {wanted}", entry.path());
         let defect = entry.refused(message, Judge::ApiServer, words);
         match (meant, expected) {
+            (Some(meant), _) if is_secret => defect
+                .help("put it in quotes")
+                .fixed_by([entry.becoming(meant)]),
             (Some(meant), _) => {
                 let quotes = if meant.is_string() { "with" } else { "with no" };
                 defect

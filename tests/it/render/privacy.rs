@@ -11,7 +11,7 @@ use serde_json::json;
 use super::failures::{chart_that_is_copied, stand_in_for_helm};
 use super::{HPA, application, chart, render, with_programs};
 use crate::sandbox::processes_in;
-use crate::support::docs::{With, hpa, stream};
+use crate::support::docs::{With, hpa, scaled_object, stream};
 use crate::support::plane::wait_for;
 use crate::support::run::Tree;
 
@@ -110,4 +110,16 @@ fn neither_a_schema_nor_a_kustomization_reaches_the_network() {
         render(&tree, "").exits(0).prints("needs the network");
     }
     assert!(listener.accept().is_err());
+}
+
+#[test]
+fn a_finding_on_a_password_of_digits_does_not_repeat_it() {
+    let keda = scaled_object("a").with("/spec/triggers/0/metadata/password", "OPEN");
+    let template = stream(&[keda]).replace("OPEN", "{{ .Values.password }}");
+    let tree = chart("frontend").with("charts/web/templates/keda.yaml", template);
+    for format in ["text", "json"] {
+        let flags = format!("--helm charts/web --set password=471108 -o {format}");
+        let ran = with_programs(&tree, &["helm"], &flags).prints("must be a string");
+        assert!(!ran.out.contains("4711"), "{}", ran.out);
+    }
 }
