@@ -5,7 +5,7 @@ use crate::analysis::decode::{Node, Shape};
 use crate::analysis::model::{ApiKind, Defect, Edit, KubeVersion, Quantity, Releases};
 use crate::analysis::validation::{
     Api, ApiVersion, Entry, Field, INT32, Judge, Naming, Type, UNCHECKED_SELECTOR, at_least,
-    dns_label, field, gone_in, new_in, object, path_segment, required,
+    dns_label, field, object, path_segment, required,
 };
 
 pub(crate) static API: Api = Api {
@@ -16,22 +16,22 @@ pub(crate) static API: Api = Api {
         ApiVersion {
             name: "v2",
             fields: Some(&V2),
-            unserved: new_in(23),
+            gone_in: None,
         },
         ApiVersion {
             name: "v1",
             fields: Some(&V1),
-            unserved: None,
+            gone_in: None,
         },
         ApiVersion {
             name: "v2beta2",
             fields: Some(&V2),
-            unserved: gone_in(26),
+            gone_in: Some(KubeVersion(26)),
         },
         ApiVersion {
             name: "v2beta1",
             fields: None,
-            unserved: gone_in(25),
+            gone_in: Some(KubeVersion(25)),
         },
     ],
 };

@@ -18,7 +18,7 @@ pub(crate) static SCALED_OBJECT_API: Api = Api {
     versions: &[ApiVersion {
         name: "v1alpha1",
         fields: Some(&object(required("spec", SCALED_OBJECT))),
-        unserved: None,
+        gone_in: None,
     }],
 };
 
@@ -29,7 +29,7 @@ pub(crate) static SCALED_JOB_API: Api = Api {
     versions: &[ApiVersion {
         name: "v1alpha1",
         fields: Some(&object(required("spec", SCALED_JOB))),
-        unserved: None,
+        gone_in: None,
     }],
 };
 

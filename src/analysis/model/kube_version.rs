@@ -11,10 +11,16 @@ use serde::Deserialize;
 pub(crate) struct KubeVersion(pub(crate) u16);
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0:?} is no release of Kubernetes; write one such as \"1.34\"")]
-pub(crate) struct NoKubeVersion(String);
+pub(crate) enum NoKubeVersion {
+    #[error("{0:?} is no release of Kubernetes; write one such as \"1.34\"")]
+    Malformed(String),
+    #[error("what Kubernetes {0} refuses is not known; name {first} or later", first = KubeVersion::FIRST_KNOWN)]
+    TooOld(KubeVersion),
+}
 
 impl KubeVersion {
+    /// The first that serves both autoscaling/v2 and policy/v1.
+    const FIRST_KNOWN: Self = Self(23);
     pub(crate) const OLDEST: Self = Self(30);
     /// The one that the sandbox runs, and that charts are rendered for.
     pub(crate) const USUAL: Self = Self(34);
@@ -28,9 +34,11 @@ impl FromStr for KubeVersion {
     fn from_str(text: &str) -> Result<Self, NoKubeVersion> {
         let minor = text.trim_start_matches('v').strip_prefix("1.");
         let minor = minor.and_then(|rest| rest.split(['.', '+', '-']).next()?.parse().ok());
-        minor
-            .map(Self)
-            .ok_or_else(|| NoKubeVersion(text.to_owned()))
+        match minor.map(Self) {
+            None => Err(NoKubeVersion::Malformed(text.to_owned())),
+            Some(old) if old < Self::FIRST_KNOWN => Err(NoKubeVersion::TooOld(old)),
+            Some(version) => Ok(version),
+        }
     }
 }
 

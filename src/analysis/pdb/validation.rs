@@ -1,10 +1,9 @@
 //! What the API server refuses in a PDB.
 
 use crate::analysis::decode::{Node, Shape, share};
-use crate::analysis::model::{Allowance, ApiKind, Defect, Edit};
+use crate::analysis::model::{Allowance, ApiKind, Defect, Edit, KubeVersion};
 use crate::analysis::validation::{
-    self, Api, ApiVersion, Entry, Field, Judge, Naming, SELECTOR, Type, field, gone_in, new_in,
-    object,
+    self, Api, ApiVersion, Entry, Field, Judge, Naming, SELECTOR, Type, field, object,
 };
 
 pub(crate) static API: Api = Api {
@@ -15,12 +14,12 @@ pub(crate) static API: Api = Api {
         ApiVersion {
             name: "v1",
             fields: Some(&FIELDS),
-            unserved: new_in(21),
+            gone_in: None,
         },
         ApiVersion {
             name: "v1beta1",
             fields: Some(&FIELDS),
-            unserved: gone_in(25),
+            gone_in: Some(KubeVersion(25)),
         },
     ],
 };

@@ -37,8 +37,8 @@ pub(crate) struct ApiVersion {
     pub(crate) name: &'static str,
     /// From [`object`]. `None` where only the version itself is judged.
     pub(crate) fields: Option<&'static [Field]>,
-    /// The releases that do not serve it.
-    pub(crate) unserved: Option<Releases>,
+    /// The first release that no longer serves it.
+    pub(crate) gone_in: Option<KubeVersion>,
 }
 
 /// The fields of a whole object.
@@ -50,14 +50,6 @@ pub(crate) const fn object(spec: Field) -> [Field; 5] {
         spec,
         field("status", Type::Any),
     ]
-}
-
-pub(crate) const fn gone_in(minor: u16) -> Option<Releases> {
-    Some(Releases::From(KubeVersion(minor)))
-}
-
-pub(crate) const fn new_in(minor: u16) -> Option<Releases> {
-    Some(Releases::Before(KubeVersion(minor)))
 }
 
 static APIS: [&Api; 5] = [
@@ -173,26 +165,31 @@ fn of_type<'a, N: Node<'a>>(
         return Some(lack.help(format!("set apiVersion to {right}")));
     };
     let (own, named) = (kind.text()?, written.literal()?);
-    let words = format!("no matches for kind {own:?} in version {named:?}");
+    let words = || format!("no matches for kind {own:?} in version {named:?}");
     if own != real {
-        let defect = kind.refused(format!("there is no kind {own}"), Judge::Kubectl, &words);
+        let defect = kind.refused(format!("there is no kind {own}"), Judge::Kubectl, &words());
         return Some(
             defect
                 .help(format!("write {real}"))
                 .fixed_by([kind.becoming(real)]),
         );
     }
-    let releases = version.map_or(Some(Releases::All), |it| it.unserved)?;
-    let message = match releases {
-        Releases::All => format!("no cluster serves {real} as {named}"),
-        Releases::From(since) => format!("{named} is gone since Kubernetes {since}"),
-        Releases::Before(since) => format!("{named} came only with Kubernetes {since}"),
+    let (releases, message) = match version {
+        None => (
+            Releases::All,
+            format!("no cluster serves {real} as {named}"),
+        ),
+        Some(version) => {
+            let since = version.gone_in?;
+            (
+                Releases::From(since),
+                format!("{named} is gone since Kubernetes {since}"),
+            )
+        }
     };
-    let defect = written.refused(message, Judge::Kubectl, &words);
-    let defect = defect.in_releases(releases);
-    if matches!(releases, Releases::Before(_)) {
-        return Some(defect.help("use a version that this release serves"));
-    }
+    let defect = written
+        .refused(message, Judge::Kubectl, &words())
+        .in_releases(releases);
     let defect = defect.help(format!("write {right}"));
     let defect = defect.fixed_by([written.becoming(right)]);
     Some(match api.kind {

@@ -14,13 +14,13 @@ pub(crate) static API: Api = Api {
         ApiVersion {
             name: "v1",
             fields: Some(&FIELDS),
-            unserved: None,
+            gone_in: None,
         },
         // Served until the VPA's release 1.3.
         ApiVersion {
             name: "v1beta2",
             fields: Some(&FIELDS),
-            unserved: None,
+            gone_in: None,
         },
     ],
 };

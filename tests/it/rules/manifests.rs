@@ -104,6 +104,9 @@ fn the_release_that_is_named_decides_what_only_some_refuse() {
     tree.write(".scalecheck.toml", "kube-version = '1.37'");
     assert_eq!(alarms(""), [""; 0]);
     assert_eq!(alarms("--kube-version 1.30"), ["error range-invalid"]);
+    tree.run("check --kube-version 1.22")
+        .exits(2)
+        .complains("1.23 or later");
     tree.write(".scalecheck.toml", "kube-version = 'latest'");
     tree.run("check")
         .exits(2)
