@@ -312,3 +312,11 @@ fn a_ref_hides_no_fault_away_from_the_scale_paths_or_in_a_finished_copy() {
         .exits(1)
         .prints("error[target-needs-selector]");
 }
+
+#[test]
+fn of_very_many_with_no_target_the_rest_are_counted() {
+    let many = crate::support::shapes::autoscalers(250, "apiVersion: apps/v1, kind: Deployment");
+    let ran = scalecheck().feed("check - -o json", many);
+    assert_eq!(ran.json()["summary"]["unjudgedConsumers"], 250);
+    assert_eq!(ran.prints("each of 50 more").list("notChecked").len(), 201);
+}

@@ -6,11 +6,16 @@ use crate::analysis::autoscaler::TargetType;
 use crate::analysis::context::Context;
 use crate::analysis::model::{Finding, Meta, NotChecked, Severity, reading_order};
 
+/// No more of one file or chart than this are listed by name.
+const MOST_NAMED: usize = 200;
+
 #[derive(Default)]
 pub(super) struct Coverage {
     pub(super) judged: usize,
     pub(super) unjudged: usize,
     pub(super) gaps: Vec<NotChecked>,
+    /// How many there are, by file or chart and by reason.
+    counts: BTreeMap<(String, String), usize>,
 }
 
 /// The best comes last.
@@ -99,6 +104,16 @@ impl Coverage {
         of_charts
             .into_values()
             .for_each(|(meta, extent)| coverage.add(cx, meta, extent));
+        let large = coverage
+            .counts
+            .iter()
+            .filter(|(_, count)| **count > MOST_NAMED);
+        coverage.gaps.extend(large.map(|((place, reason), count)| {
+            NotChecked::new(
+                format!("each of {} more in {place}", count - MOST_NAMED),
+                reason,
+            )
+        }));
         coverage
     }
 
@@ -124,9 +139,15 @@ impl Coverage {
         };
         self.unjudged += 1;
         let place = cx.rendering_of(meta).map_or(file, |it| &it.folder);
-        self.gaps.push(NotChecked::new(
-            format!("{meta} in {place}"),
-            format!("{reason}{hint}"),
-        ));
+        let reason = format!("{reason}{hint}");
+        let count = self
+            .counts
+            .entry((place.to_owned(), reason.clone()))
+            .or_default();
+        *count += 1;
+        if *count <= MOST_NAMED {
+            self.gaps
+                .push(NotChecked::new(format!("{meta} in {place}"), reason));
+        }
     }
 }
