@@ -46,7 +46,7 @@ pub(super) fn render(sources: &mut Sources, scratch: &Scratch) {
     };
     let (plain, changed) = (
         Vec::from_iter(synced(true)),
-        HashSet::<_>::from_iter(synced(false)),
+        HashSet::<_>::from_iter(synced(false).flat_map(|it| builder.resources_in(&it))),
     );
     // What is only applied with changes is not deployed as it stands.
     let tops = builder

@@ -159,3 +159,21 @@ fn what_a_remote_chart_is_told_to_turn_on_is_counted_as_not_judged() {
     render(&tree, "").exits(0).prints("0 of 2");
     render(&tree, "--strict").exits(2);
 }
+
+#[test]
+fn a_kustomization_below_a_folder_that_flux_patches_is_not_judged_as_it_stands() {
+    assert_follows("Kustomization/all", |target| {
+        let sync = json!({
+            "apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": "all"},
+            "spec": {"path": "./apps", "patches": retarget(target)},
+        });
+        let unpatched = folder("fronted");
+        Tree::new()
+            .with(
+                "apps/shop/kustomization.yaml",
+                unpatched.read("shop/kustomization.yaml"),
+            )
+            .with("apps/shop/a.yaml", unpatched.read("shop/a.yaml"))
+            .with("clusters/prod.yaml", stream(&[sync]))
+    });
+}

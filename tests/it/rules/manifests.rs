@@ -168,5 +168,5 @@ fn one_variable_in_two_folders_need_not_be_one_target() {
         tree.run("check -o json").alarms()
     };
     assert_eq!(alarms("${APP}"), [""; 0]);
-    assert_eq!(alarms("web"), ["warning autoscalers-overlap"]);
+    assert_eq!(alarms("web"), ["warning autoscalers-overlap"; 2]);
 }
