@@ -29,6 +29,7 @@ pub(super) fn run(args: Args) -> CommandResult {
         .strictness
         .apply(args.judging.load(args.paths.first())?);
     args.repository.apply(&mut judge);
+    judge.settings.expected.edits_manifests = true;
     let input = args
         .excluding
         .input(args.paths.or_this_folder(), &judge.config)?;

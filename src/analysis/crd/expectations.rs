@@ -24,6 +24,8 @@ pub(crate) struct Expectations {
     pub(crate) load: Option<LoadFactor>,
     /// The release that manifests are for. With none, every supported one.
     pub(crate) kube_version: Option<KubeVersion>,
+    /// Whether the edits of manifests are wanted. They take as much memory as the rest of a finding.
+    pub(crate) edits_manifests: bool,
 }
 
 /// A version as one copy of its CRD had it.

@@ -235,7 +235,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> + Clone {
 pub(crate) fn run<'r>(rules: impl Iterator<Item = &'r Rule>, cx: &Context<'_>) -> Findings {
     let mut rules = Vec::from_iter(rules);
     rules.sort_by_key(|rule| rule.traits.contains(&Trait::LastResort));
-    let mut findings = Findings::default();
+    let mut findings = Findings::new(cx.expected);
     for rule in rules {
         (rule.check)(cx, &mut findings);
     }
