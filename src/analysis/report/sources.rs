@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Confidence, Finding, Location, NotChecked, Purpose, TEST_DATA,
+    About, CRD_KIND, Confidence, Finding, Location, NotChecked, Purpose, TEST_DATA,
 };
 
 fn purpose(finding: &Finding) -> Purpose {
@@ -33,9 +33,9 @@ pub(super) fn trace(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     }
 }
 
-/// A kustomization may delete what it takes in.
+/// A kustomization may delete what it takes in. One that deletes a CRD leaves it to be installed apart.
 fn set_deleted_aside(cx: &Context<'_>, findings: &mut [Finding]) {
-    for finding in findings {
+    for finding in findings.iter_mut().filter(|it| it.subject.kind != CRD_KIND) {
         let file = finding.span.file.as_ref();
         let is_a_manifest = file.is_some_and(|it| cx.rendering_called(&it.name).is_none());
         if is_a_manifest && cx.may_be_deleted(&finding.subject.kind, &finding.subject.name) {
