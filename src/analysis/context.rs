@@ -120,18 +120,10 @@ impl<'a> Context<'a> {
         else {
             return false;
         };
-        self.overlays
-            .may_set(scaled.object, subresource.crd, &field.path)
-    }
-
-    /// Whether a patch in the input may change the field of this name in a manifest.
-    pub(crate) fn may_be_patched(&self, meta: &Meta, field: &str) -> bool {
-        !meta.origin.is_stored() && self.overlays.is_patched(meta, field)
-    }
-
-    /// Whether a patch in the input takes the manifest of this kind and name out.
-    pub(crate) fn may_be_deleted(&self, kind: &str, name: &str) -> bool {
-        self.overlays.deletes(kind, name)
+        self.may_be_patched(&[(meta, &[field.path.last()])])
+            || self
+                .overlays
+                .may_set(scaled.object, subresource.crd, &field.path)
     }
 
     /// The first consumer that needs this, and surely goes through the object's `/scale`.

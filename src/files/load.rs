@@ -1,5 +1,6 @@
 //! Reads sources in rounds, in parallel, parsing only what may matter.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::Path;
@@ -91,7 +92,7 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
         }),
         ..Inventory::default()
     };
-    let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
+    let (manifests, patches) = kustomize::set_patches_aside(&sources.found, &mut inventory);
     let mut files: Vec<Progress<'_>> = manifests.into_iter().map(Progress::new).collect();
     if let Err(limit) = read_in_rounds(sources, named, &mut files, &mut inventory) {
         return Inventory {
@@ -123,8 +124,14 @@ pub(crate) fn load(sources: &Sources, named: &[String]) -> Inventory {
     inventory.crds.retain(|crd| {
         crd.meta.origin.purpose() != Purpose::WellKnown || !defined.contains(&crd.kind)
     });
+    let kustomizations = LazyCell::new(|| kustomize::Kustomizations::read(&sources.found));
     if !inventory.autoscalers.is_empty() || !inventory.pdbs.is_empty() {
-        inventory.builds = kustomize::Kustomizations::read(&sources.found).builds(&sources.found);
+        inventory.builds = kustomizations.builds(&sources.found);
+    }
+    let applications = &inventory.applications;
+    if !patches.is_empty() || applications.iter().any(|it| it.makes_changes()) {
+        inventory.routes =
+            kustomize::routes(&sources.found, &kustomizations, &patches, applications);
     }
     inventory
 }

@@ -22,6 +22,7 @@ pub(crate) mod saved_report;
 mod sniff;
 mod source;
 mod sources;
+mod synced;
 mod template;
 mod test_data;
 pub(crate) mod text;

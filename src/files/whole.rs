@@ -43,7 +43,7 @@ pub(crate) fn whole_documents(
         );
         (documents, problems)
     };
-    let manifests = kustomize::set_patches_aside(&sources.found, &mut Inventory::default());
+    let (manifests, _) = kustomize::set_patches_aside(&sources.found, &mut Inventory::default());
     let (documents, problems): (Vec<_>, Vec<_>) = manifests.into_par_iter().map(read).unzip();
     (
         documents.into_iter().flatten().collect(),

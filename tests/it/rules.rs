@@ -4,6 +4,7 @@ pub mod cluster;
 mod examples;
 mod files;
 mod manifests;
+mod overlays;
 
 use serde_json::Value;
 

@@ -143,9 +143,8 @@ impl<'c, 'a> NearMisses<'c, 'a> {
     }
 
     fn may_be_retargeted(&self, own: &'a Meta) -> bool {
-        ["scaleTargetRef", "targetRef"]
-            .iter()
-            .any(|key| self.cx.may_be_patched(own, key))
+        self.cx
+            .may_be_patched(&[(own, &["scaleTargetRef", "targetRef"])])
     }
 
     /// The build that renames a manifest's target, and not its reference. Of the references of

@@ -1,7 +1,7 @@
 //! Argo CD Applications and ApplicationSets, and Flux HelmReleases and Kustomizations.
 
 use super::Node;
-use crate::analysis::model::{Application, IgnoredFields, Meta, Patched};
+use crate::analysis::model::{Application, IgnoredFields, Meta, Patch};
 
 /// An ApplicationSet has the spec of its Applications as a template.
 pub(crate) fn application_spec<'a, N: Node<'a>>(node: N) -> Option<N> {
@@ -49,7 +49,10 @@ pub(super) fn application<'a, N: Node<'a>>(node: N, meta: Meta) -> Application {
             .chain(text(spec, &["chart", "spec", "chart"]))
             .chain(text(spec, &["path"]))
             .collect(),
-        patches: patches(spec),
+        patches: overlays(spec).flat_map(patches).collect(),
+        components: overlays(spec)
+            .flat_map(|it| it.strings_at(&["components"]))
+            .collect(),
         ignored: of_argo.chain(of_flux).collect(),
         respects_ignored: meta.kind.group.ends_with("fluxcd.io")
             || options
@@ -70,32 +73,34 @@ pub(crate) fn patch_target<'a>(entry: impl Node<'a>) -> (Option<String>, Option<
 }
 
 /// What an entry of kustomize's `replicas` comes to.
-pub(crate) fn count_patch<'a>(entry: impl Node<'a>) -> Patched {
-    Patched {
+pub(crate) fn count_patch<'a>(entry: impl Node<'a>) -> Patch {
+    Patch {
         kind: None,
         name: entry.text_at(&["name"]).map(str::to_owned),
-        text: "replicas".to_owned(),
+        words: Patch::words_in("replicas"),
         deletes: false,
     }
 }
 
-fn patches<'a, N: Node<'a>>(spec: N) -> Vec<Patched> {
+/// The parts of its spec that have the fields of a kustomization.
+fn overlays<'a, N: Node<'a>>(spec: N) -> impl Iterator<Item = N> {
     let of_argo = application_sources(spec).filter_map(|it| it.get("kustomize"));
-    let of_holder = |holder: N| {
-        let patches = holder.items_at(&["patches"]).into_iter().map(|entry| {
-            let ((kind, name), text) = (patch_target(entry), entry.string_at(&["patch"]));
-            let own = |key| {
-                let mut lines = text.lines().map(str::trim_start);
-                Some(lines.find_map(|it| it.strip_prefix(key))?.trim().to_owned())
-            };
-            Patched {
-                name: name.or_else(|| own("name:").filter(|_| kind.is_none())),
-                kind: kind.or_else(|| own("kind:")),
-                deletes: text.lines().any(|it| it == "$patch: delete"),
-                text,
-            }
-        });
-        patches.chain(holder.items_at(&["replicas"]).into_iter().map(count_patch))
-    };
-    of_argo.chain([spec]).flat_map(of_holder).collect()
+    of_argo.chain([spec])
+}
+
+fn patches<'a, N: Node<'a>>(overlay: N) -> impl Iterator<Item = Patch> {
+    let patches = overlay.items_at(&["patches"]).into_iter().map(|entry| {
+        let ((kind, name), text) = (patch_target(entry), entry.string_at(&["patch"]));
+        let own = |key| {
+            let mut lines = text.lines().map(str::trim_start);
+            Some(lines.find_map(|it| it.strip_prefix(key))?.trim().to_owned())
+        };
+        Patch {
+            name: name.or_else(|| own("name:").filter(|_| kind.is_none())),
+            kind: kind.or_else(|| own("kind:")),
+            deletes: text.lines().any(|it| it == "$patch: delete"),
+            words: Patch::words_in(&text),
+        }
+    });
+    patches.chain(overlay.items_at(&["replicas"]).into_iter().map(count_patch))
 }

@@ -2,6 +2,8 @@
 
 mod neighbours;
 mod overlays;
+mod patches;
 
 pub(crate) use neighbours::Spot;
 pub(crate) use overlays::Overlays;
+pub(crate) use patches::Grounds;

@@ -1,7 +1,7 @@
 //! Which manifests are deployed together, as far as folders and kustomizations show.
 
 use crate::analysis::lookup::Lookup;
-use crate::analysis::model::{Application, Build, Meta, SourceMap};
+use crate::analysis::model::{Application, Build, Meta, PodSpec, SourceMap};
 use crate::analysis::validation::is_unfilled;
 
 /// Where one top kustomization puts an object. Objects with the same spot keep their relations.
@@ -51,6 +51,12 @@ impl<'a> Lookup<'a> {
     pub(crate) fn is_left_open(&self, meta: &Meta, field: &str) -> bool {
         let rendering = self.rendering_of(meta).zip(meta.at.as_ref());
         rendering.is_some_and(|(map, at)| map.leaves_open(at, field))
+    }
+
+    /// The same for the requests in a workload's pod template.
+    pub(crate) fn are_requests_left_open(&self, meta: &Meta, spec: &PodSpec) -> bool {
+        self.rendering_of(meta)
+            .is_some_and(|map| map.leaves_requests_open(spec))
     }
 
     /// Whether an operator may make a workload of something that stands beside the manifest.

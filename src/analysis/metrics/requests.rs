@@ -6,8 +6,8 @@ use super::Lack;
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Amount, Amounts, Ask, Capacity, Container, Goal, Help, Inventory, Meta, Metric, Object, Pod,
-    PodSpec, Quantity, Verb, closest, listed,
+    Amount, Ask, Capacity, Container, Goal, Help, Inventory, Meta, Metric, Object, Pod, PodSpec,
+    Quantity, Verb, closest, listed,
 };
 use crate::analysis::workload::Wanted;
 
@@ -88,13 +88,20 @@ fn never_measured<'a>(cx: &Context<'a>, target: &ScaleTarget<'a>, metric: &Metri
     let message =
         format!("it asks for the resource {name}, and metrics.k8s.io measures only cpu and memory");
     is_written.then(|| {
-        Lack::new(message, help).certain_if(!cx.may_be_patched(&autoscaler.meta, "metrics"))
+        Lack::new(message, help).certain_if(!cx.may_be_patched(&[(&autoscaler.meta, &["metrics"])]))
     })
 }
 
 impl<'a> Measured<'_, 'a> {
     fn holder(&self, pod: Option<&'a Pod>) -> &'a Meta {
         pod.map_or(&self.object.meta, |it| &it.meta)
+    }
+
+    /// Whether patches may change this field of the workload, or take the autoscaler away.
+    fn may_be_patched(&self, field: &str) -> bool {
+        let autoscaler = &self.target.autoscaler.meta;
+        self.cx
+            .may_be_patched(&[(&self.object.meta, &[field]), (autoscaler, &[])])
     }
 
     /// Whether it is the manifest of a ScaledObject whose target's requests the webhook looks at.
@@ -127,10 +134,7 @@ impl<'a> Measured<'_, 'a> {
             ),
             None => "name a container that every pod has".into(),
         };
-        Some(
-            Lack::new(message, help)
-                .certain_if(!self.cx.may_be_patched(&self.object.meta, "containers")),
-        )
+        Some(Lack::new(message, help).certain_if(!self.may_be_patched("containers")))
     }
 
     fn missing_request(
@@ -154,13 +158,7 @@ impl<'a> Measured<'_, 'a> {
             self.holder(pod),
             metric.name
         );
-        let is_bare = |it: &Container| it.amounts == Amounts::default();
-        // Most charts leave all resources to their user, who is also the one to turn autoscaling on.
-        let is_left_open = is_bare(container) && cx.is_left_open(meta, "resources")
-            || spec.containers.iter().all(is_bare)
-                && cx
-                    .rendering_of(meta)
-                    .is_some_and(|it| it.is_of_ci && it.takes_resources);
+        let is_left_open = container.is_bare() && cx.are_requests_left_open(meta, spec);
         let has_defaults = match meta.namespace.as_deref() {
             None => defaulted.iter().any(|(_, it)| *it == metric.name),
             own => [own, None]
@@ -168,7 +166,7 @@ impl<'a> Measured<'_, 'a> {
                 .any(|it| defaulted.contains(&(*it, &metric.name))),
         };
         let is_certain = self.holder(pod).origin.is_stored()
-            || !has_defaults && !is_left_open && !cx.may_be_patched(meta, "resources");
+            || !has_defaults && !is_left_open && !self.may_be_patched("resources");
         let lack = Lack::new(message, self.help(pod, spec, Amount::Unset));
         Some(Lack {
             is_of_a_template: pod.is_none(),
@@ -188,8 +186,7 @@ impl<'a> Measured<'_, 'a> {
                 metric.name
             );
             let help = self.help(pod, spec, Amount::Of(Quantity(0)));
-            Lack::new(message, help)
-                .certain_if(!self.cx.may_be_patched(&self.object.meta, "resources"))
+            Lack::new(message, help).certain_if(!self.may_be_patched("resources"))
         })
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct Defective {
 pub(crate) struct Defect {
     pub(crate) kind: DefectKind,
     pub(crate) field: KeyPath,
+    /// The key beside it without which it is none.
+    pub(crate) clashes_with: Option<&'static str>,
     /// Whether the field is absent or empty.
     pub(crate) is_a_lack: bool,
     pub(crate) at: Place,
@@ -71,6 +73,14 @@ impl Defect {
     pub(crate) fn unless_gate(self, gate: &'static str) -> Self {
         let gate = Some(gate);
         Self { gate, ..self }
+    }
+
+    pub(crate) fn beside(self, key: &'static str) -> Self {
+        let clashes_with = Some(key);
+        Self {
+            clashes_with,
+            ..self
+        }
     }
 
     pub(crate) fn of_range(self) -> Self {

@@ -40,8 +40,9 @@ impl Item {
                     + holds.sum::<usize>()
             }
             Self::Application(it) => {
-                let patches = it.patches.iter().map(|it| 3 * SMALL + it.text.len());
-                (it.folders.len() + 4 * it.ignored.len()) * SMALL + patches.sum::<usize>()
+                let patches = it.patches.iter().map(|it| (3 + it.words.len()) * SMALL);
+                (it.folders.len() + it.components.len() + 4 * it.ignored.len()) * SMALL
+                    + patches.sum::<usize>()
             }
             Self::Defective(it) => it.defects.len() * 20 * SMALL,
             Self::Record(record) => record.json.to_string().len() * 8,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{FieldPath, Meta};
+use super::{FieldPath, Meta, Patch};
 
 /// How one top kustomization takes a file in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -21,16 +21,6 @@ pub(crate) struct Build {
     pub(crate) labels: Arc<[String]>,
 }
 
-/// A kustomize patch, with the kind and name of its target where they are known.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Patched {
-    pub(crate) kind: Option<String>,
-    pub(crate) name: Option<String>,
-    pub(crate) text: String,
-    /// Whether it takes the whole object out.
-    pub(crate) deletes: bool,
-}
-
 /// By the name of the file.
 pub(crate) type Builds = HashMap<Arc<str>, Vec<Build>>;
 
@@ -44,7 +34,9 @@ pub(crate) struct Application {
     /// Argo CD still writes an ignored field at each sync, unless it is told not to.
     pub(crate) respects_ignored: bool,
     /// What it changes in the manifests that it applies.
-    pub(crate) patches: Vec<Patched>,
+    pub(crate) patches: Vec<Patch>,
+    /// The kustomize components that it adds, from its folder.
+    pub(crate) components: Vec<String>,
 }
 
 /// An entry of `ignoreDifferences`, of `driftDetection.ignore`, or of `ignore`.
@@ -67,6 +59,10 @@ fn fits(wanted: &Option<String>, real: &str) -> bool {
 }
 
 impl Application {
+    pub(crate) fn makes_changes(&self) -> bool {
+        !self.patches.is_empty() || !self.components.is_empty()
+    }
+
     /// Its entries for this field of such an object, in whatever group.
     fn entries_for<'s>(
         &'s self,

@@ -7,8 +7,8 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{
     Application, Autoscaler, Builds, ClusterFacts, Crd, Defective, Event, FileCounts, Fragment,
-    GroupKind, KINDS, LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Patched, Pdb, Pod,
-    Problem, Proof, RuleSet, ScaledJob, Selector, SourceMap, Unrendered, Usage,
+    GroupKind, KINDS, LiveTest, Marker, Meta, NotChecked, Object, ObjectKey, Pdb, Pod, Problem,
+    Proof, Routes, RuleSet, ScaledJob, Selector, SourceMap, Unrendered, Usage,
 };
 
 /// One decoded object. Shared, so that a long-running watch can fill an inventory cheaply.
@@ -96,7 +96,8 @@ pub(crate) struct Inventory {
     pub(crate) admission_rules: Vec<Arc<RuleSet>>,
     pub(crate) events: Vec<Arc<Event>>,
     pub(crate) usage: Vec<Arc<Usage>>,
-    pub(crate) patched: Vec<Patched>,
+    /// Empty if nothing in the input patches.
+    pub(crate) routes: Routes,
     pub(crate) builds: Builds,
     /// The folders and renderings that have an object of which an operator may make workloads.
     pub(crate) units_with_operands: std::collections::HashSet<Box<str>>,

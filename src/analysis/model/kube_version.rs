@@ -77,7 +77,11 @@ impl Releases {
         self.have(KubeVersion::OLDEST) && self.have(KubeVersion::NEWEST)
     }
 
-    pub(crate) fn have_a_supported(self) -> bool {
-        self.have(KubeVersion::OLDEST) || self.have(KubeVersion::NEWEST)
+    /// Whether they have the one that is named, or else any supported one.
+    pub(crate) fn concern(self, named: Option<KubeVersion>) -> bool {
+        match named {
+            Some(version) => self.have(version),
+            None => self.have(KubeVersion::OLDEST) || self.have(KubeVersion::NEWEST),
+        }
     }
 }

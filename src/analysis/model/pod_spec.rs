@@ -123,6 +123,11 @@ impl Ask {
 }
 
 impl Container {
+    /// Whether it requests nothing.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.amounts == Amounts::default()
+    }
+
     pub(crate) fn asked(&self, ask: Ask) -> &Amounts {
         match ask {
             Ask::Request => &self.amounts,

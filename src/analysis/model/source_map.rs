@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{ApiKind, Location, WELL_KNOWN};
+use super::{ApiKind, Location, PodSpec, WELL_KNOWN};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct SourceMap {
@@ -176,15 +176,18 @@ impl SourceMap {
 
     /// Whether the chart leaves this field, in the document at `at`, to whoever turns its switches on.
     pub(crate) fn leaves_open(&self, at: &Location, field: &str) -> bool {
-        // A helper often writes the containers.
-        if field == "resources" {
-            return self.is_guessed && self.takes_resources;
-        }
         let part = self
             .section_at(at)
             .filter(|_| self.is_guessed)
             .and_then(|it| self.text_of(it));
         part.is_some_and(|it| it.takes_from_values(field))
+    }
+
+    /// Most charts leave all resources to their user, who is also the one to turn autoscaling on.
+    /// A chart's own tests that set none do the same. The values tell, as a helper often writes the containers.
+    pub(crate) fn leaves_requests_open(&self, spec: &PodSpec) -> bool {
+        let sets_none = || spec.containers.iter().all(|it| it.is_bare());
+        self.takes_resources && (self.is_guessed || self.is_of_ci && sets_none())
     }
 
     /// What the template of the document at `at` asks before it renders anything, as an argument.

@@ -2,14 +2,21 @@
 
 use super::Selection;
 use crate::analysis::context::Context;
+use crate::analysis::manifests::Grounds;
 use crate::analysis::model::{Autoscaler, Meta};
 use crate::analysis::workload::count_of;
+
+/// The patches of no more workloads than this are looked at for one PDB.
+const MOST_GROUNDS: usize = 16;
 
 /// The fewest pods that the workloads run, and an autoscaler that takes them there.
 pub(crate) struct Floor<'a> {
     pub(crate) count: i64,
     pub(crate) autoscaler: Option<&'a Autoscaler>,
-    pub(crate) may_be_patched: bool,
+    /// Whether an autoscaler that stands elsewhere may keep more.
+    pub(crate) may_be_raised: bool,
+    /// The manifests and fields that the count comes from.
+    pub(crate) grounds: Vec<Grounds<'a>>,
 }
 
 pub(crate) fn floor_of(autoscaler: &Autoscaler) -> Option<i64> {
@@ -27,7 +34,8 @@ pub(crate) fn floor<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<F
     let mut floor = Floor {
         count: 0,
         autoscaler: None,
-        may_be_patched: false,
+        may_be_raised: false,
+        grounds: Vec::new(),
     };
     for workload in selection
         .workloads
@@ -43,13 +51,15 @@ pub(crate) fn floor<'a>(cx: &Context<'a>, selection: &Selection<'a>) -> Option<F
         let is_autoscaled = autoscalers.peek().is_some();
         let autoscaler = autoscalers.find(|it| it.meta.meets(&workload.meta));
         floor.count += autoscaler.map_or_else(|| count_of(workload), floor_of)?;
-        floor.may_be_patched |= match autoscaler {
-            Some(it) => it
-                .minimum
-                .as_ref()
-                .is_some_and(|end| cx.may_be_patched(&it.meta, end.key)),
-            None => is_autoscaled || cx.may_be_patched(&workload.meta, "replicas"),
-        };
+        floor.may_be_raised |= is_autoscaled && autoscaler.is_none();
+        if floor.grounds.len() < MOST_GROUNDS {
+            floor.grounds.push(
+                match autoscaler.and_then(|it| Some((it, it.minimum.as_ref()?))) {
+                    Some((it, end)) => (&it.meta, std::slice::from_ref(&end.key)),
+                    None => (&workload.meta, &["replicas"]),
+                },
+            );
+        }
         floor.autoscaler = floor.autoscaler.or(autoscaler);
     }
     (floor.count > 0).then_some(floor)

@@ -53,21 +53,26 @@ fn both<'a, N: Node<'a>>(least: &Entry<'a, N>, most: &Entry<'a, N>) -> Defect {
     );
     let words = "minAvailable and maxUnavailable cannot be both set";
     let allows_none = Allowance::MaxUnavailable(share(**most)).is_nothing();
-    let (spare, help, cost) = match allows_none || limit(most).is_some_and(|it| it.edits.is_empty())
-    {
-        true => (
-            most,
-            "keep only minAvailable",
-            "which leaves minAvailable to decide",
-        ),
-        false => (
-            least,
-            "keep only one. maxUnavailable holds at every count, so take minAvailable out",
-            "which leaves maxUnavailable to decide",
-        ),
-    };
+    let (spare, kept, help, cost) =
+        match allows_none || limit(most).is_some_and(|it| it.edits.is_empty()) {
+            true => (
+                most,
+                "minAvailable",
+                "keep only minAvailable",
+                "which leaves minAvailable to decide",
+            ),
+            false => (
+                least,
+                "maxUnavailable",
+                "keep only one. maxUnavailable holds at every count, so take minAvailable out",
+                "which leaves maxUnavailable to decide",
+            ),
+        };
     let defect = spare.refused(message, Judge::ApiServer, words).help(help);
-    defect.fixed_by([spare.removed()]).at_a_cost(cost)
+    defect
+        .beside(kept)
+        .fixed_by([spare.removed()])
+        .at_a_cost(cost)
 }
 
 fn limit<'a, N: Node<'a>>(written: &Entry<'a, N>) -> Option<Defect> {

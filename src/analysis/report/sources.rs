@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, CRD_KIND, Confidence, Finding, Location, NotChecked, Purpose, TEST_DATA,
+    About, Confidence, Finding, Location, NotChecked, Purpose, TEST_DATA,
 };
 
 fn purpose(finding: &Finding) -> Purpose {
@@ -33,12 +33,11 @@ pub(super) fn trace(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     }
 }
 
-/// A kustomization may delete what it takes in. One that deletes a CRD leaves it to be installed apart.
+/// What every kustomization deletes that takes it in reaches no cluster.
 fn set_deleted_aside(cx: &Context<'_>, findings: &mut [Finding]) {
-    for finding in findings.iter_mut().filter(|it| it.subject.kind != CRD_KIND) {
+    for finding in findings {
         let file = finding.span.file.as_ref();
-        let is_a_manifest = file.is_some_and(|it| cx.rendering_called(&it.name).is_none());
-        if is_a_manifest && cx.may_be_deleted(&finding.subject.kind, &finding.subject.name) {
+        if file.is_some_and(|it| cx.is_deleted(&it.name, &finding.subject)) {
             finding.confidence = Confidence::Possible;
         }
     }

@@ -73,7 +73,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         findings.extend(triggers.iter().enumerate().filter_map(|(index, trigger)| {
             let written = trigger.authentication.as_deref()?;
             let is_there = cx.resolve(&written.value, meta).is_some()
-                || cx.may_be_patched(meta, "authenticationRef");
+                || cx.may_be_patched(&[(meta, &["authenticationRef"])]);
             near_miss(meta, index, written, beside).filter(|_| !is_there)
         }));
     }

@@ -119,23 +119,16 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
 /// By how sure it is that the two meet.
 fn level<'a>(cx: &Context<'a>, own: &'a Autoscaler, rival: &'a Autoscaler) -> Severity {
     let both = [own, rival];
-    let is_deleted = |it: &&'a Autoscaler| {
-        matches!(it.meta.origin, Origin::File(_))
-            && cx.may_be_deleted(&it.meta.kind.kind, &it.meta.name)
-    };
-    let may_be_patched = |it: &&'a Autoscaler| {
-        let mut words = ["scaleTargetRef", "namespace"].iter();
-        is_deleted(it) || words.any(|word| cx.may_be_patched(&it.meta, word))
-    };
+    let may_be_patched = |fields| cx.may_be_patched(&both.map(|it| (&it.meta, fields)));
     // Switches that were turned on together need not be meant for each other.
-    if cx.is_switched_on(&own.meta) || both.iter().any(is_deleted) {
+    if cx.is_switched_on(&own.meta) || may_be_patched(&[]) {
         return Severity::Note;
     }
     if own.meta.meets(&rival.meta) {
         return Severity::Error;
     }
     // A variable may be filled in differently for each folder.
-    if both.iter().any(may_be_patched) || is_placeholder(&own.target.name) {
+    if may_be_patched(&["scaleTargetRef", "namespace"]) || is_placeholder(&own.target.name) {
         return Severity::Note;
     }
     if cx.are_together(&own.meta, &rival.meta) {

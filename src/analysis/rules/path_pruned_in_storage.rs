@@ -61,7 +61,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             finding(Severity::Error)
                 .breaks(victims)
                 .impact(impact_of_losing(role))
-        } else if cx.may_be_patched(&subresource.crd.meta, "conversion") {
+        } else if cx.may_be_patched(&[(&subresource.crd.meta, &["conversion"])]) {
             return None;
         } else {
             finding(Severity::Warning).risks(victims)

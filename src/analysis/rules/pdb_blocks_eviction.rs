@@ -238,21 +238,20 @@ fn of_manifest<'a>(
     selection: &Selection<'a>,
     floor: &Option<Floor<'a>>,
 ) -> Option<Finding> {
-    let is_final = !["minAvailable", "maxUnavailable"]
-        .iter()
-        .any(|key| cx.may_be_patched(&pdb.meta, key));
+    let mut grounds = vec![(&pdb.meta, &["minAvailable", "maxUnavailable"][..])];
     let finding = never(pdb, selection, floor.as_ref());
     let finding = finding.or_else(|| without_a_limit(cx, pdb, selection, floor.as_ref()));
     let finding = finding.or_else(|| {
         let floor = floor.as_ref()?;
+        grounds.extend(&floor.grounds);
         // Whoever turns both on picks a minimum that fits.
         let is_a_guess = floor.autoscaler.is_some() && cx.is_switched_on(&pdb.meta);
         Some(
             at_floor(pdb, selection, floor.count, floor.autoscaler)?
-                .confidence(Confidence::certain_if(!floor.may_be_patched && !is_a_guess)),
+                .confidence(Confidence::certain_if(!floor.may_be_raised && !is_a_guess)),
         )
     })?;
-    Some(finding.confidence(Confidence::certain_if(is_final)))
+    Some(finding.confidence(Confidence::certain_if(!cx.may_be_patched(&grounds))))
 }
 
 fn of_stored<'a>(cx: &Context<'a>, pdb_pods: PdbPods<'a>) -> Option<Finding> {

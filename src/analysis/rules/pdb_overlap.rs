@@ -5,7 +5,7 @@ use super::example::{CHECK, DEPLOYMENT, Example, PDB, PDB_ON_DEPLOYMENT};
 use super::rule::{Rule, Trait};
 use super::shared::{DRAIN_HANGS, unless_outlasting};
 use crate::analysis::context::Context;
-use crate::analysis::model::{Impact, Link, Load, Meta, Pdb, Severity};
+use crate::analysis::model::{Confidence, Impact, Link, Load, Meta, Pdb, Severity};
 use crate::analysis::pdb::Selection;
 
 pub(super) const RULE: Rule = Rule {
@@ -78,6 +78,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 all => format!("{member} ({all} of its pods have two PDBs)"),
             };
             let is_certain = pdb.meta.origin.is_stored() || rival.meta.shares_file(&pdb.meta);
+            let is_final =
+                !cx.may_be_patched(&[pdb, rival].map(|it| (&it.meta, &["selector"][..])));
             Some(unless_outlasting(
                 RULE.on_pdb(pdb, format!("{} also selects {what}", rival.meta))
                     .at(&pdb.selector_at)
@@ -92,7 +94,8 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                     .help(help(pdb, rival))
                     .risks([])
                     .breaks([pdb.consumer])
-                    .impact(Impact::Fails),
+                    .impact(Impact::Fails)
+                    .confidence(Confidence::certain_if(is_final)),
                 selection,
             ))
         }));

@@ -89,8 +89,9 @@ fn of_manifest(cx: &Context<'_>, pdb: &Pdb, selection: &Selection<'_>) -> Option
         }
         false => finding,
     };
-    let mut keys = ["selector", "minAvailable", "maxUnavailable"].into_iter();
-    let is_final = !is_a_hook(owner) && !keys.any(|it| cx.may_be_patched(&pdb.meta, it));
+    let keys = ["selector", "minAvailable", "maxUnavailable"];
+    let is_final =
+        !is_a_hook(owner) && !cx.may_be_patched(&[(&pdb.meta, &keys), (&owner.meta, &[])]);
     Some(
         finding
             .confidence(Confidence::Likely)

@@ -118,7 +118,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             return (!is_elsewhere).then(|| {
                 finding("it has no selector".to_owned())
                     .help("select the labels of the pods that it should guard")
-                    .confidence(Confidence::certain_if(!cx.may_be_patched(meta, "selector")))
+                    .confidence(Confidence::certain_if(!cx.may_be_patched(&[(meta, &["selector"])])))
             });
         };
         let is_owner_idle = meta
@@ -140,7 +140,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
             .take(MOST_PEERS);
         let is_whole = !is_stored
             && cx.is_in_whole_release(meta, selector.fixed_labels().map(|(_, value)| value));
-        let is_final = |(holder, _): &&Peer<'_>| !cx.may_be_patched(holder, "labels");
+        let is_final = |(holder, _): &&Peer<'_>| !cx.may_be_patched(&[(holder, &["labels"]), (meta, &["selector"])]);
         let misses = beside.filter(is_final).filter_map(|peer| near_miss(selector, *peer));
         let farthest = match (is_stored || is_whole, cx.has_operand_beside(meta)) {
             (true, _) => Closeness::OtherValue,
@@ -178,7 +178,7 @@ fn may_select_elsewhere<'a>(
 ) -> bool {
     let mut added = cx.builds_of(meta).iter().flat_map(|it| &*it.labels);
     peers.has_a_manifest_for(meta, selector)
-        || cx.may_be_patched(meta, "selector")
+        || cx.may_be_patched(&[(meta, &["selector"])])
         || cx.is_refused(meta)
         || added.any(|key| selector.0.iter().any(|it| it.key == *key))
         || selector

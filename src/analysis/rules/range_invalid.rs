@@ -38,19 +38,14 @@ pub(super) const RULE: Rule = Rule {
 fn check(cx: &Context<'_>, findings: &mut Findings) {
     findings.extend(RULE.on_defects(cx, &[DefectKind::RefusedRange]));
     findings.extend(cx.targets.iter().filter_map(|target| {
-        let meta = &target.autoscaler.meta;
-        let mut ends = target
-            .autoscaler
-            .minimum
-            .iter()
-            .chain(&target.autoscaler.maximum);
-        let is_final = !ends.any(|end| cx.may_be_patched(meta, end.key));
-        Some(
-            range(target)
-                .or_else(|| idle(target))
-                .or_else(|| pause(target))?
-                .confidence(Confidence::certain_if(is_final)),
-        )
+        let finding = range(target)
+            .or_else(|| idle(target))
+            .or_else(|| pause(target))?;
+        let autoscaler = target.autoscaler;
+        let ends = autoscaler.minimum.iter().chain(&autoscaler.maximum);
+        let keys = Vec::from_iter(ends.map(|it| it.key));
+        let is_final = !cx.may_be_patched(&[(&autoscaler.meta, &keys)]);
+        Some(finding.confidence(Confidence::certain_if(is_final)))
     }));
 }
 

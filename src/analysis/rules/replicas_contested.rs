@@ -256,7 +256,7 @@ fn in_a_manifest<'a>(
         && ignoring.is_none()
         && meta.origin.purpose() != Purpose::Sample
         && cx.are_together(meta, &target.autoscaler.meta)
-        && !cx.may_be_patched(meta, path.last())
+        && !cx.may_be_patched(&[(meta, &[path.last()]), (&target.autoscaler.meta, &[])])
         && !cx.is_refused(&target.autoscaler.meta)
         && target.autoscaler.pause().is_none();
     let to = count

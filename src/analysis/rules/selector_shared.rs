@@ -127,7 +127,7 @@ fn of_manifests<'a>(
         let spec = &other.pods()?.spec;
         shares.find(|it| {
             spec.without_request(&it.name, it.container()).is_some()
-                && !cx.is_left_open(&other.meta, "resources")
+                && !cx.are_requests_left_open(&other.meta, spec)
         })
     };
     let others = candidates.map(|it| it.value).filter(is_foreign);
@@ -141,12 +141,14 @@ fn of_manifests<'a>(
     };
     let is_lasting = !other.meta.kind.is_a_job() || unrequested(other).is_some();
     // Files of one folder may be alternatives, which no kustomization lists together.
-    let is_final = !cx.may_be_patched(own, "selector")
-        && !cx.may_be_patched(&other.meta, "labels")
-        && (cx.builds_of(own).is_empty()
-            || cx
-                .spots_of(own)
-                .any(|it| cx.spots_of(&other.meta).any(|its| its == it)));
+    let is_final = !cx.may_be_patched(&[
+        (own, &["selector"]),
+        (&other.meta, &["labels"]),
+        (&autoscaler.meta, &[]),
+    ]) && (cx.builds_of(own).is_empty()
+        || cx
+            .spots_of(own)
+            .any(|it| cx.spots_of(&other.meta).any(|its| its == it)));
     let message = Message::Its(format!(
         "selector {selector} also matches the pods of {}",
         other.meta

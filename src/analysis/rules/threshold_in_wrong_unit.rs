@@ -56,9 +56,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let (message, effect, help) =
             metrics.find_map(|it| slip(target.autoscaler, it, pod.as_ref()))?;
         let meta = &target.autoscaler.meta;
-        let is_patched = ["metrics", "triggers"]
-            .into_iter()
-            .any(|key| cx.may_be_patched(meta, key));
+        let is_patched = cx.may_be_patched(&[(meta, &["metrics", "triggers"])]);
         Some(
             RULE.on_autoscaler(target, message)
                 .effect(effect)

@@ -53,11 +53,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         let finding = RULE
             .on_autoscaler(target, first.words())
             .help(help(target.autoscaler, first));
-        let is_final = !cx.may_be_patched(object, "resources")
-            && !["metrics", "triggers"]
-                .into_iter()
-                .any(|key| cx.may_be_patched(autoscaler, key))
-            && cx.are_together(object, autoscaler);
+        let is_final = !cx.may_be_patched(&[
+            (object, &["resources"]),
+            (autoscaler, &["metrics", "triggers"]),
+        ]) && cx.are_together(object, autoscaler);
         let finding = finding.confidence(Confidence::certain_if(is_final));
         Some(match capped.len() == target.measurer().metrics.len() {
             true => finding

@@ -7,8 +7,8 @@ use super::{Causes, Findings};
 use crate::analysis::autoscaler::ScaleTarget;
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    Autoscaler, Edit, Finding, Impact, Link, Load, ObjectKey, Party, Remedy, Resizing, ScalePath,
-    Severity, Topic, UpdateMode, Verb, counted, size,
+    Autoscaler, Confidence, Edit, Finding, Impact, Link, Load, ObjectKey, Party, Remedy, Resizing,
+    ScalePath, Severity, Topic, UpdateMode, Verb, counted, size,
 };
 use crate::analysis::vpa::{Climb, Requests};
 
@@ -77,6 +77,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
         if let Some(first) = oldest.get(&place(autoscaler))
             && !first.meta.is_variant_of(&autoscaler.meta)
         {
+            let both = [autoscaler, first].map(|it| (&it.meta, &["updateMode", "targetRef"][..]));
             return Some(never(
                 format!(
                     "{} also targets {}, and the VPA applies only the older of two",
@@ -84,7 +85,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 ),
                 "merge the two, with containerPolicies where they differ, or set updateMode: \"Off\" in one"
                     .to_owned(),
-            ));
+            ).confidence(Confidence::certain_if(!cx.may_be_patched(&both))));
         }
         let meta = &target.object().filter(|it| it.meta.origin.is_stored())?.meta;
         let mut pods = cx.pods.selected(meta, &target.selector()?);

@@ -167,6 +167,7 @@ impl<'a, N: Node<'a>> Entry<'a, N> {
         Defect {
             kind,
             field: self.path(),
+            clashes_with: None,
             is_a_lack: self.node.shape() == Shape::Text(""),
             at: match is_a_value {
                 true => self.node.place(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Error;
 use crate::analysis::model::{
-    Fix, Location, Remedy, ReportedFinding, Safety, Severity, reading_order,
+    Fix, KubeVersion, Location, Remedy, ReportedFinding, Safety, Severity, reading_order,
 };
 use crate::analysis::report::Settings;
 use crate::commands::check;
@@ -72,7 +72,12 @@ impl Fixes {
         let mut fixes = Self::default();
         let mut faults = Vec::from_iter(findings.iter().filter(|it| is_a_fault(it)).cloned());
         for _ in 0..MOST_ROUNDS {
-            if !fixes.round(sources, &faults, allow_unsafe) {
+            if !fixes.round(
+                sources,
+                &faults,
+                allow_unsafe,
+                settings.expected.kube_version,
+            ) {
                 break;
             }
             faults = check::judge(sources, settings).findings;
@@ -114,6 +119,7 @@ impl Fixes {
         sources: &mut Sources,
         faults: &[ReportedFinding],
         allow_unsafe: bool,
+        version: Option<KubeVersion>,
     ) -> bool {
         let allowed = faults.iter().filter_map(fix_of);
         let mut allowed =
@@ -128,7 +134,7 @@ impl Fixes {
             let Some(file) = self.open(sources, &at.file).filter(|_| is_open) else {
                 continue;
             };
-            match with_fix(&file.text, at, fix) {
+            match with_fix(&file.text, at, fix, version) {
                 Ok(text) if text != file.text => {
                     file.text = text;
                     file.made.push(fix.clone());

@@ -54,7 +54,7 @@ fn load(sources: &Sources, window: usize) -> Result<Inventory, DumpError> {
         problems: sources.problems.clone(),
         ..Inventory::default()
     };
-    let manifests = kustomize::set_patches_aside(&sources.found, &mut inventory);
+    let (manifests, _) = kustomize::set_patches_aside(&sources.found, &mut inventory);
     let mut reader = Reader {
         files: manifests.into_iter().map(DumpFile::new).collect(),
         window,

@@ -3,12 +3,17 @@
 use super::edit::{edited, with_objects};
 use super::splice::Obstacle;
 use crate::analysis::decode::Node;
-use crate::analysis::model::{Change, Defect, Fix, KubeVersion, ListItem, Location};
+use crate::analysis::model::{Change, Confidence, Defect, Fix, KubeVersion, ListItem, Location};
 use crate::analysis::validation::validate;
 use crate::files::text;
 
 /// The text of a file, with the fix made in the object whose name stands at `at`.
-pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, Obstacle> {
+pub(crate) fn with_fix(
+    whole: &str,
+    at: &Location,
+    fix: &Fix,
+    version: Option<KubeVersion>,
+) -> Result<String, Obstacle> {
     let documents = text::numbered(whole.as_bytes()).take_while(|(_, before)| *before < at.line);
     let (range, lines_before) = documents.last().ok_or(Obstacle::Unwritable)?;
     let piece = whole.get(range.clone()).ok_or(Obstacle::Unwritable)?;
@@ -46,10 +51,11 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
     if comments(&fixed) < comments(piece) {
         return Err(Obstacle::Commented);
     }
-    let (old, new) = (refusals(piece, nth), refusals(&fixed, nth));
-    // Where a fault with no fix is left, the edit may well be a wrong guess.
-    let is_final = |it: &Defect| it.edits.is_empty() && it.releases.have(KubeVersion::USUAL);
-    if old.is_empty() && !new.is_empty() || new.iter().any(is_final) {
+    if is_refused(
+        &refusals(piece, nth, version),
+        &refusals(&fixed, nth, version),
+        version,
+    ) {
         return Err(Obstacle::Refused);
     }
     let (before, after) = (whole.get(..range.start), whole.get(range.end..));
@@ -61,7 +67,20 @@ pub(crate) fn with_fix(whole: &str, at: &Location, fix: &Fix) -> Result<String, 
     .concat())
 }
 
-fn refusals(text: &str, nth: usize) -> Vec<Defect> {
+/// Whether the edit brings a refusal, or leaves a sure one that has no fix. Beside such a one,
+/// the edit may well be a wrong guess.
+fn is_refused(before: &[Defect], after: &[Defect], version: Option<KubeVersion>) -> bool {
+    let is_sure = |it: &Defect| {
+        it.confidence == Confidence::Certain
+            && it.gate.is_none()
+            && it.releases.have(version.unwrap_or(KubeVersion::USUAL))
+    };
+    // A sure one may have hidden others.
+    !before.iter().any(is_sure) && after.len() > before.len()
+        || after.iter().any(|it| is_sure(it) && it.edits.is_empty())
+}
+
+fn refusals(text: &str, nth: usize, version: Option<KubeVersion>) -> Vec<Defect> {
     let defective = with_objects(text, |_, found| {
         let (node, _) = found.get(nth)?;
         validate(*node, node.origin())
@@ -71,5 +90,7 @@ fn refusals(text: &str, nth: usize) -> Vec<Defect> {
         .flatten()
         .into_iter()
         .flat_map(|it| it.defects);
-    defects.filter(Defect::is_a_refusal).collect()
+    defects
+        .filter(|it| it.is_a_refusal() && it.releases.concern(version))
+        .collect()
 }

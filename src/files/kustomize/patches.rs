@@ -1,67 +1,124 @@
 //! Tells kustomize patches from objects, by the kustomizations that name them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{NAMES, is_kustomization};
 use crate::analysis::decode::{Node, count_patch, patch_target};
-use crate::analysis::model::{Fragment, Inventory, Patched, Place, Purpose};
+use crate::analysis::model::{Fragment, Inventory, Patch, Place, Purpose};
 use crate::files::extract::fragment;
 use crate::files::whole::with_documents;
-use crate::files::yaml::Cursor;
 use crate::files::{Source, remote};
 
 const HOW_TO_RENDER: &str =
     "a kustomize patch; check the result with `scalecheck check --render` or `-k DIR`";
 
 /// What a kustomization says that a patch applies to.
-#[derive(Clone, Default)]
 struct Target {
+    /// The kustomization's real folder.
+    by: PathBuf,
     kind: Option<String>,
     name: Option<String>,
 }
 
-/// Records the patches among `sources`, and returns the sources that are neither patches nor
-/// kustomizations.
+/// The files that are named as patches, by real path. Several kustomizations may name one.
+type Named = BTreeMap<PathBuf, Vec<Target>>;
+
+#[derive(Default)]
+pub(crate) struct Patches {
+    /// By the real folder of their kustomization.
+    by_folder: HashMap<PathBuf, Vec<Patch>>,
+    /// The kustomizations around the sources, if any of them patches.
+    pub(super) above: Vec<Source>,
+}
+
+impl Patches {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_folder.is_empty()
+    }
+
+    pub(super) fn of(&self, folder: &Path) -> &[Patch] {
+        self.by_folder
+            .get(folder)
+            .map(Vec::as_slice)
+            .unwrap_or_default()
+    }
+
+    fn add(&mut self, folder: &Path, patch: Patch) {
+        self.by_folder
+            .entry(folder.to_owned())
+            .or_default()
+            .push(patch);
+    }
+}
+
+/// Returns the sources that are neither patches nor kustomizations, and the patches.
 pub(crate) fn set_patches_aside<'s>(
     sources: &'s [Source],
     inventory: &mut Inventory,
-) -> Vec<&'s Source> {
+) -> (Vec<&'s Source>, Patches) {
     let (kustomizations, mut rest): (Vec<_>, Vec<_>) = sources
         .iter()
         .partition(|source| source.path().is_some_and(is_kustomization));
-    let mut patches = BTreeMap::new();
+    let (mut named, mut patches) = (Named::new(), Patches::default());
     for source in &kustomizations {
-        with_documents(source, |root, _| {
-            read_kustomization(source, root, &mut patches, inventory)
-        });
+        read_kustomization(source, &mut named, &mut patches, inventory);
     }
-    for path in kustomizations_above(&rest, &kustomizations) {
-        let source = Source::file(path, false);
-        with_documents(&source, |root, _| {
-            read_kustomization(&source, root, &mut patches, &mut Inventory::default())
-        });
+    // What is not in the input is read for its patches alone.
+    let unlisted = &mut Inventory::default();
+    let above = kustomizations_above(&rest, &kustomizations).into_iter();
+    let above =
+        Vec::from_iter(above.filter_map(|it| Some(Source::file(it.canonicalize().ok()?, false))));
+    for source in &above {
+        read_kustomization(source, &mut named, &mut patches, unlisted);
     }
-    let names: BTreeSet<_> = patches.keys().filter_map(|path| path.file_name()).collect();
+    let names: BTreeSet<_> = named.keys().filter_map(|path| path.file_name()).collect();
+    let mut read = BTreeSet::new();
     rest.retain(|source| {
         let path = source
             .path()
             .filter(|path| path.file_name().is_some_and(|name| names.contains(name)));
-        let Some(target) = path.and_then(|path| patches.get(&path.canonicalize().ok()?)) else {
+        let Some((path, targets)) =
+            path.and_then(|path| named.get_key_value(&path.canonicalize().ok()?))
+        else {
             return true;
         };
+        read.insert(path);
         // One that does not parse stays, to be reported like any other file.
-        !with_documents(source, |root, text| {
-            record(root, text, target, &None, source.purpose(), inventory)
-        })
+        !record(
+            source,
+            targets,
+            &None,
+            source.purpose(),
+            &mut patches,
+            inventory,
+        )
     });
+    for (path, targets) in named
+        .iter()
+        .filter(|(it, _)| !read.contains(it) && it.is_file())
+    {
+        let source = Source::file(path.clone(), false);
+        record(
+            &source,
+            targets,
+            &None,
+            source.purpose(),
+            &mut patches,
+            unlisted,
+        );
+    }
     // The same goes for a kustomization that the user named.
     rest.extend(
         kustomizations
             .into_iter()
             .filter(|source| source.named && !with_documents(source, |_, _| {})),
     );
-    rest
+    let mut folders = above.iter().filter_map(|it| it.path()?.parent());
+    if folders.any(|it| !patches.of(it).is_empty()) {
+        patches.above = above;
+    }
+    (rest, patches)
 }
 
 /// The kustomizations in and just above the sources' folders that are not sources themselves,
@@ -89,84 +146,97 @@ fn kustomizations_above(sources: &[&Source], known: &[&Source]) -> Vec<PathBuf> 
 
 fn read_kustomization(
     source: &Source,
-    root: Cursor<'_>,
-    patches: &mut BTreeMap<PathBuf, Target>,
+    named: &mut Named,
+    patches: &mut Patches,
     inventory: &mut Inventory,
 ) {
-    let folder = source
-        .path()
-        .and_then(Path::parent)
-        .unwrap_or(Path::new(""));
-    for entry in ["patches", "patchesStrategicMerge", "patchesJson6902"]
-        .iter()
-        .flat_map(|key| root.items_at(&[key]))
-    {
-        let (kind, name) = patch_target(entry);
-        let target = Target { kind, name };
-        let file = entry
-            .text_at(&["path"])
-            .or(entry.text())
-            .and_then(|file| folder.join(file).canonicalize().ok());
-        if let Some(file) = file {
-            patches.insert(file, target);
-        } else if let Some(inline) = entry.text_at(&["patch"]).or(entry.text()) {
-            let inline = Source::memory(&source.name, inline.into());
-            with_documents(&inline, |patch, text| {
+    let real = source.real_path();
+    let Some(folder) = real.as_deref().and_then(Path::parent) else {
+        return;
+    };
+    let purpose = source.purpose();
+    with_documents(source, |root, _| {
+        for entry in ["patches", "patchesStrategicMerge", "patchesJson6902"]
+            .iter()
+            .flat_map(|key| root.items_at(&[key]))
+        {
+            let (by, (kind, name)) = (folder.to_owned(), patch_target(entry));
+            let target = Target { by, kind, name };
+            let file = entry
+                .text_at(&["path"])
+                .or(entry.text())
+                .and_then(|file| folder.join(file).canonicalize().ok());
+            if let Some(file) = file {
+                named.entry(file).or_default().push(target);
+            } else if let Some(inline) = entry.text_at(&["patch"]).or(entry.text()) {
+                let inline = Source::memory(&source.name, inline.into());
                 record(
-                    patch,
-                    text,
-                    &target,
+                    &inline,
+                    &[target],
                     &entry.place(),
-                    source.purpose(),
+                    purpose,
+                    patches,
                     inventory,
-                )
-            });
+                );
+            }
         }
-    }
-    let counts = root.items_at(&["replicas"]).into_iter();
-    inventory.patched.extend(counts.map(count_patch));
-    if source.purpose().has_own_consumers() {
-        inventory.add_unseen(remote::of_kustomization(root, source));
-    }
+        for count in root.items_at(&["replicas"]) {
+            patches.add(folder, count_patch(count));
+        }
+        if purpose.has_own_consumers() {
+            inventory.add_unseen(remote::of_kustomization(root, source));
+        }
+    });
 }
 
+/// Whether the source could be read.
 fn record(
-    patch: Cursor<'_>,
-    text: &str,
-    target: &Target,
+    source: &Source,
+    targets: &[Target],
     inline_at: &Place,
     purpose: Purpose,
+    patches: &mut Patches,
     inventory: &mut Inventory,
-) {
-    let own = |keys| patch.text_at(keys).map(str::to_owned);
-    let (kind, name) = match target.kind {
-        Some(_) => (target.kind.clone(), target.name.clone()),
-        None => (
-            own(&["kind"]),
-            target.name.clone().or_else(|| own(&["metadata", "name"])),
-        ),
-    };
-    if purpose == Purpose::TestData {
-        return;
-    }
-    if let Some(found) = fragment(patch, HOW_TO_RENDER).filter(|_| purpose.has_own_consumers()) {
-        inventory.fragments.push(Fragment {
-            crd: name.clone(),
-            at: inline_at.clone().or(found.at.clone()),
-            ..found
-        });
-    }
-    if purpose.has_own_consumers() {
+) -> bool {
+    with_documents(source, |patch, text| {
+        let own = |keys| patch.text_at(keys).map(str::to_owned);
+        let aim = |target: &Target| match target.kind {
+            Some(_) => (target.kind.clone(), target.name.clone()),
+            None => (
+                own(&["kind"]),
+                target.name.clone().or_else(|| own(&["metadata", "name"])),
+            ),
+        };
+        let (words, deletes) = (
+            Patch::words_in(text),
+            patch.text_at(&["$patch"]) == Some("delete"),
+        );
+        for target in targets {
+            let ((kind, name), words) = (aim(target), words.clone());
+            patches.add(
+                &target.by,
+                Patch {
+                    kind,
+                    name,
+                    words,
+                    deletes,
+                },
+            );
+        }
+        if !purpose.has_own_consumers() {
+            return;
+        }
+        if let Some(found) = fragment(patch, HOW_TO_RENDER) {
+            inventory.fragments.push(Fragment {
+                crd: targets.last().and_then(|it| aim(it).1),
+                at: inline_at.clone().or(found.at.clone()),
+                ..found
+            });
+        }
         let file = inline_at
             .as_ref()
             .map(|at| &*at.file)
             .or(patch.origin().file_name());
         inventory.add_unseen(remote::of_release(patch, file.unwrap_or_default()));
-    }
-    inventory.patched.push(Patched {
-        deletes: patch.text_at(&["$patch"]) == Some("delete"),
-        kind,
-        name,
-        text: text.to_owned(),
-    });
+    })
 }

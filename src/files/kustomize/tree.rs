@@ -26,6 +26,8 @@ struct Kustomization {
     /// All of these are real paths.
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    /// Those of the folders that change what stands beside them.
+    components: Vec<PathBuf>,
     patches: Vec<PathBuf>,
     /// The first thing that it would fetch.
     remote: Option<String>,
@@ -78,6 +80,10 @@ impl Kustomization {
                     Err(_) => {}
                 }
             }
+            let components = root.strings_at(&["components"]).into_iter();
+            read.components = components
+                .filter_map(|it| folder.join(it).canonicalize().ok())
+                .collect();
             let pairs = root
                 .items_at(&["labels"])
                 .into_iter()
@@ -171,6 +177,8 @@ pub(crate) struct Top<'k> {
     pub(crate) folder: Arc<str>,
     pub(crate) real: &'k Path,
     pub(crate) resources: Vec<(&'k Path, Build)>,
+    /// The files that each of its kustomizations lists, with the folders of all that change them, from the top down.
+    pub(super) lists: Vec<(&'k [PathBuf], Vec<&'k Path>)>,
     /// Its patches and kustomizations.
     pub(crate) others: Vec<PathBuf>,
     pub(crate) remote: Option<&'k str>,
@@ -246,6 +254,17 @@ impl<'s> Kustomizations<'s> {
         })
     }
 
+    /// The real folders of those that no other takes in, components too.
+    pub(super) fn unlisted(&self) -> impl Iterator<Item = &Path> {
+        let listed = self.listed();
+        let folders = self.found.iter().map(|(_, folder)| folder.as_path());
+        folders.filter(move |it| !listed.contains(it))
+    }
+
+    pub(super) fn can_be_top(&self, folder: &Path) -> bool {
+        self.all.get(folder).is_some_and(|it| it.can_be_top)
+    }
+
     /// The folders that another takes in.
     fn listed(&self) -> HashSet<&Path> {
         let all = self.all.iter();
@@ -287,16 +306,17 @@ impl<'s> Kustomizations<'s> {
         let mut top = Top {
             folder: shown,
             resources: Vec::new(),
+            lists: Vec::new(),
             others: Vec::new(),
             remote: None,
             real: folder,
             has_generators: false,
             has_charts: false,
         };
-        let mut pending = vec![(folder, start)];
+        let mut pending = vec![(folder, start, Vec::new())];
         let mut is_extended = false;
         for _ in 0..MOST_VISITS {
-            let Some((folder, above)) = pending.pop() else {
+            let Some((folder, above, mut chain)) = pending.pop() else {
                 break;
             };
             let Some(here) = self.all.get(folder) else {
@@ -315,6 +335,7 @@ impl<'s> Kustomizations<'s> {
             };
             top.resources
                 .extend(here.files.iter().map(|file| (&**file, build.clone())));
+            self.descend(folder, &mut chain);
             top.others.extend(
                 here.patches
                     .iter()
@@ -325,12 +346,42 @@ impl<'s> Kustomizations<'s> {
             top.has_generators |= here.has_generators;
             top.has_charts |= here.has_charts;
             top.remote = top.remote.or(here.remote.as_deref());
-            pending.extend(here.folders.iter().map(|below| (&**below, build.clone())));
+            pending.extend(
+                here.folders
+                    .iter()
+                    .map(|below| (&**below, build.clone(), chain.clone())),
+            );
+            top.lists.push((&here.files, chain));
         }
         top.resources
             .iter_mut()
             .for_each(|(_, build)| build.is_extended = is_extended);
         top
+    }
+
+    /// Adds a kustomization and its components to a chain, each once.
+    fn descend<'k>(&'k self, folder: &'k Path, chain: &mut Vec<&'k Path>) {
+        let mut pending = vec![folder];
+        while let Some(folder) = pending.pop() {
+            if let Some(here) = self.all.get(folder).filter(|_| !chain.contains(&folder)) {
+                chain.push(folder);
+                pending.extend(here.components.iter().map(PathBuf::as_path));
+            }
+        }
+    }
+
+    pub(super) fn with_components<'k>(&'k self, folders: &'k [PathBuf]) -> Vec<&'k Path> {
+        let mut chain = Vec::new();
+        for folder in folders.iter().rev() {
+            self.descend(folder, &mut chain);
+        }
+        chain
+    }
+
+    /// Its `namePrefix` and `nameSuffix`.
+    pub(super) fn affixes(&self, folder: &Path) -> (&str, &str) {
+        let own = self.all.get(folder);
+        own.map_or(("", ""), |it| (&it.prefix, &it.suffix))
     }
 
     pub(crate) fn builds(&self, sources: &[Source]) -> Builds {

@@ -17,7 +17,8 @@ use super::wrappers::{WithoutGenerators, wrap};
 use super::{Rendered, or_here, source_map};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{FileText, Purpose, SourceMap};
-use crate::files::kustomize::{Kustomizations, NAMES, Top};
+use crate::files::kustomize::{Kustomizations, Top, is_kustomized};
+use crate::files::synced::{Folders, resources_in};
 use crate::files::{Source, Sources, text};
 
 /// Flux Kustomizations apply each other no more deeply than this.
@@ -41,12 +42,12 @@ pub(super) fn render(sources: &mut Sources, scratch: &Scratch) {
     let synced = |is_plain: bool| {
         let syncs = syncs.iter().filter(move |it| it.is_plain() == is_plain);
         syncs
-            .filter_map(|it| folders.find(it))
+            .filter_map(|it| folders.find(&it.holder, &it.folder))
             .map(|(real, _)| real.to_owned())
     };
     let (plain, changed) = (
         Vec::from_iter(synced(true)),
-        HashSet::<_>::from_iter(synced(false).flat_map(|it| builder.resources_in(&it))),
+        HashSet::<_>::from_iter(synced(false).flat_map(|it| resources_in(&it, &sources.found))),
     );
     // What is only applied with changes is not deployed as it stands.
     let tops = builder
@@ -67,14 +68,23 @@ pub(super) fn render(sources: &mut Sources, scratch: &Scratch) {
             false => syncs_in(&sources.found),
         };
         let mut pending: Vec<(Sync, &Path, &Path)> = Vec::new();
-        for sync in syncs.drain(..).filter(|it| !it.is_plain()) {
+        let of_others = syncs.iter().filter(|it| !it.is_plain());
+        let of_others = HashSet::<_>::from_iter(
+            of_others.filter_map(|it| folders.find(&it.holder, &it.folder)),
+        );
+        // A rendering supersedes its loose files, so whoever applies them unchanged needs one too.
+        let is_shared = |it: &Sync| {
+            let folder = folders.find(&it.holder, &it.folder);
+            folder.is_some_and(|folder| of_others.contains(&folder) && !is_kustomized(folder.0))
+        };
+        for sync in syncs.drain(..).filter(|it| !it.is_plain() || is_shared(it)) {
             let is_new = !done
                 .iter()
                 .chain(pending.iter().map(|it| &it.0))
                 .any(|it| is_like(it, &sync));
             pending.extend(
                 folders
-                    .find(&sync)
+                    .find(&sync.holder, &sync.folder)
                     .filter(|_| is_new)
                     .map(|(real, shown)| (sync, real, shown)),
             );
@@ -176,51 +186,6 @@ pub(super) fn add_files_of(folder: &Path, map: &mut SourceMap) {
     }
 }
 
-/// The folders that have manifests in or below them, and no chart: the real path of each by how it is shown.
-struct Folders(HashMap<PathBuf, PathBuf>);
-
-impl Folders {
-    fn new(sources: &[Source]) -> Self {
-        let mut folders = HashMap::new();
-        for source in sources.iter().filter(|it| it.purpose().has_own_consumers()) {
-            let Some(real) = source.real_path() else {
-                continue;
-            };
-            for (shown, real) in Path::new(&*source.name)
-                .ancestors()
-                .zip(real.ancestors())
-                .skip(1)
-            {
-                if folders.insert(shown.to_owned(), real.to_owned()).is_some() {
-                    break;
-                }
-            }
-        }
-        Self(folders)
-    }
-
-    /// Its real path, and how it is shown. The root of the repository is somewhere above its holder.
-    fn find(&self, sync: &Sync) -> Option<(&Path, &Path)> {
-        let above = Path::new(&*sync.holder)
-            .ancestors()
-            .skip(1)
-            .filter_map(|it| self.0.get_key_value(it));
-        let (shown, real) = above
-            .clone()
-            .find_map(|(root, _)| self.0.get_key_value(&root.join(&sync.folder)))
-            .or_else(|| {
-                // The working folder may be below the root.
-                let (_, here) = above.last()?;
-                let real = here
-                    .ancestors()
-                    .map(|root| root.join(&sync.folder))
-                    .find(|it| it.starts_with(here) && it.is_dir())?;
-                self.0.iter().find(|(_, it)| **it == real)
-            })?;
-        (!real.join("Chart.yaml").is_file()).then_some((real, shown))
-    }
-}
-
 impl<'s> Builder<'s> {
     fn new(sources: &'s [Source], scratch: &'s Scratch) -> Self {
         let names = sources
@@ -250,7 +215,7 @@ impl<'s> Builder<'s> {
         let components = (&changes).strings_at(&["components"]).into_iter();
         let components =
             Vec::from_iter(components.filter_map(|it| real.join(it).canonicalize().ok()));
-        let resources = self.resources_in(real);
+        let resources = resources_in(real, self.sources);
         let (folders, files): (Vec<_>, Vec<_>) = resources
             .iter()
             .chain(&components)
@@ -285,28 +250,6 @@ impl<'s> Builder<'s> {
             .filter(|_| rendered.map.has_consumers());
         rendered.map.patches.splice(..0, holder);
         Ok(rendered)
-    }
-
-    /// For a folder with no kustomization, Flux makes one of all that is in and below it.
-    fn resources_in(&self, folder: &Path) -> Vec<PathBuf> {
-        let is_kustomized = |it: &&Path| NAMES.iter().any(|name| it.join(name).is_file());
-        if is_kustomized(&folder) {
-            return vec![folder.to_owned()];
-        }
-        let files = self.sources.iter().filter_map(Source::path);
-        let files = files
-            .filter(|it| it.starts_with(folder) && it.extension().is_none_or(|it| it != "json"));
-        let mut all = Vec::from_iter(files.map(|file| {
-            let within = file.ancestors().skip(1).take_while(|it| *it != folder);
-            within
-                .filter(is_kustomized)
-                .last()
-                .unwrap_or(file)
-                .to_owned()
-        }));
-        all.sort();
-        all.dedup();
-        all
     }
 
     /// `start` gives the folder to build, from the real kustomizations or from their copies.

@@ -98,6 +98,28 @@ fn an_object_that_would_be_refused_even_then_is_left_alone() {
 }
 
 #[test]
+fn only_what_is_surely_refused_in_the_users_cluster_holds_a_fix_back() {
+    let is_fixed = |tree: Tree, flags: &str| {
+        let before = tree.read("a.yaml");
+        tree.run(&format!("fix --write {flags}"));
+        tree.read("a.yaml") != before
+    };
+    let alone = |faulty: Value| Tree::new().with("a.yaml", stream(&[faulty]));
+    let quoted = || on_web().with("/spec/maxReplicas", "5");
+
+    let core = json!({"apiVersion": "v1", "kind": "Foo", "name": "a"});
+    let without_a_group = || alone(quoted().with("/spec/scaleTargetRef", core.clone()));
+    assert!(is_fixed(without_a_group(), "--kube-version 1.33"));
+    assert!(!is_fixed(without_a_group(), "--kube-version 1.34"));
+
+    // Only a webhook, which a cluster may lack, asks for an updateMode.
+    assert!(is_fixed(
+        alone(vpa("a").with("/spec/updatePolicy/minReplicas", "2")),
+        ""
+    ));
+}
+
+#[test]
 fn a_pinned_count_goes_only_with_unsafe_and_stays_for_an_overlay_that_needs_it() {
     let pinned = stream(&[deployment("default", "web").with("/spec/replicas", 3)]);
     let tree = || {

@@ -170,18 +170,3 @@ fn one_variable_in_two_folders_need_not_be_one_target() {
     assert_eq!(alarms("${APP}"), [""; 0]);
     assert_eq!(alarms("web"), ["warning autoscalers-overlap"; 2]);
 }
-
-#[test]
-fn a_variant_without_the_crds_hides_none_of_their_faults() {
-    let broken = crd("a").under(SCALE, "specReplicasPath", ".spec.replica");
-    let deletion = json!({"$patch": "delete", "apiVersion": broken["apiVersion"], "kind": broken["kind"], "metadata": {"name": "any"}});
-    let patches = json!([{"target": {"kind": broken["kind"]}, "patch": stream(&[deletion])}]);
-    let tree = Tree::new()
-        .with("base/kustomization.yaml", "resources: [crd.yaml]")
-        .with("base/crd.yaml", stream(&[broken]))
-        .with(
-            "no-crds/kustomization.yaml",
-            json!({"resources": ["../base"], "patches": patches}).to_string(),
-        );
-    assert_eq!(tree.run("check -o json").alarms(), ["error path-pruned"]);
-}

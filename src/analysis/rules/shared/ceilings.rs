@@ -79,14 +79,12 @@ impl Rule {
                 it.words
             )
         });
-        let may_be_patched = cx.may_be_patched(&autoscaler.meta, maximum.key)
-            || ["resources", "volumes"]
-                .into_iter()
-                .any(|key| cx.may_be_patched(&object.meta, key))
-            || ceiling
-                .source
-                .as_ref()
-                .is_some_and(|it| cx.may_be_patched(it, "spec"));
+        let keys = [maximum.key];
+        let mut grounds = vec![
+            (&autoscaler.meta, &keys[..]),
+            (&object.meta, &["resources", "volumes"]),
+        ];
+        grounds.extend(ceiling.source.iter().map(|it| (&**it, &["spec"][..])));
         let message = match ceiling.most {
             Some(_) => reach.words(),
             None => format!("it may ask for {}, and {}", maximum.value, ceiling.words),
@@ -103,7 +101,7 @@ impl Rule {
                 )
                 .impact(Impact::Limits)
                 .confidence(Confidence::certain_if(
-                    !may_be_patched && cx.are_together(&object.meta, &autoscaler.meta),
+                    !cx.may_be_patched(&grounds) && cx.are_together(&object.meta, &autoscaler.meta),
                 )),
         )
     }

@@ -15,7 +15,9 @@ impl Rule {
     ) -> impl Iterator<Item = Finding> {
         cx.inventory.defective.iter().flat_map(move |manifest| {
             let defects = manifest.defects.iter();
-            let defects = defects.filter(|it| kinds.contains(&it.kind));
+            let defects = defects.filter(|it| {
+                kinds.contains(&it.kind) && it.releases.concern(cx.expected.kube_version)
+            });
             defects.filter_map(move |it| self.on_defect(cx, manifest, it))
         })
     }
@@ -27,7 +29,7 @@ impl Rule {
         defect: &Defect,
     ) -> Option<Finding> {
         let (meta, (_, key)) = (&manifest.meta, defect.field.clone().split_last());
-        let (when, by_release) = by_release(defect.releases, cx.expected.kube_version)?;
+        let (when, by_release) = by_release(defect.releases, cx.expected.kube_version);
         // `helm template` tells a chart that every version is served, and a cluster does not.
         let map = cx.rendering_of(meta);
         let is_probed = map.is_some_and(|it| it.probes(&manifest.api_version));
@@ -42,8 +44,9 @@ impl Rule {
         let file = meta.origin.file_name().unwrap_or_default();
         let is_a_patch = defect.is_a_lack && map.is_none() && file.to_lowercase().contains("patch");
         // Every patch names an apiVersion, a kind and a name.
-        let is_patched =
-            defect.field.steps().len() > 1 && key != "name" && cx.may_be_patched(meta, &key);
+        let own = Some(&*key).filter(|_| defect.field.steps().len() > 1 && key != "name");
+        let keys = Vec::from_iter(own.into_iter().chain(defect.clashes_with));
+        let is_patched = cx.may_be_patched(&[(meta, &keys)]);
         let remedy = meta.fix(None, defect.edits.clone(), defect.safety);
         let finding = self
             .finding(meta, defect.message.as_str())
@@ -62,22 +65,18 @@ impl Rule {
     }
 }
 
-/// The words that say in which releases it is so, and how sure it then is. `None` if in none that counts.
-fn by_release(releases: Releases, named: Option<KubeVersion>) -> Option<(String, Confidence)> {
-    let when = match (releases, named) {
-        (_, Some(named)) => {
-            return releases
-                .have(named)
-                .then(|| (String::new(), Confidence::Certain));
+/// The words that say in which releases it is so, and how sure it then is.
+fn by_release(releases: Releases, named: Option<KubeVersion>) -> (String, Confidence) {
+    let when = match releases {
+        _ if named.is_some() || releases.are_all_supported() => {
+            return (String::new(), Confidence::Certain);
         }
-        _ if releases.are_all_supported() => return Some((String::new(), Confidence::Certain)),
-        (Releases::From(first), _) => format!("from Kubernetes {first} on, "),
-        (Releases::Before(end), _) => format!("before Kubernetes {end}, "),
-        (Releases::All, _) => String::new(),
+        Releases::From(first) => format!("from Kubernetes {first} on, "),
+        Releases::Before(end) => format!("before Kubernetes {end}, "),
+        Releases::All => String::new(),
     };
-    let confidence = match releases.have(KubeVersion::USUAL) {
-        true => Confidence::Likely,
-        false => Confidence::Possible,
-    };
-    releases.have_a_supported().then_some((when, confidence))
+    match releases.have(KubeVersion::USUAL) {
+        true => (when, Confidence::Likely),
+        false => (when, Confidence::Possible),
+    }
 }
