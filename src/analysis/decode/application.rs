@@ -1,7 +1,8 @@
 //! Argo CD Applications and ApplicationSets, and Flux HelmReleases and Kustomizations.
 
 use super::Node;
-use crate::analysis::model::{Application, IgnoredFields, Meta, Patch};
+use super::patch::inline_patches;
+use crate::analysis::model::{Application, IgnoredFields, Meta};
 
 /// An ApplicationSet has the spec of its Applications as a template.
 pub(crate) fn application_spec<'a, N: Node<'a>>(node: N) -> Option<N> {
@@ -49,7 +50,7 @@ pub(super) fn application<'a, N: Node<'a>>(node: N, meta: Meta) -> Application {
             .chain(text(spec, &["chart", "spec", "chart"]))
             .chain(text(spec, &["path"]))
             .collect(),
-        patches: overlays(spec).flat_map(patches).collect(),
+        patches: overlays(spec).flat_map(inline_patches).collect(),
         components: overlays(spec)
             .flat_map(|it| it.strings_at(&["components"]))
             .collect(),
@@ -62,45 +63,8 @@ pub(super) fn application<'a, N: Node<'a>>(node: N, meta: Meta) -> Application {
     }
 }
 
-/// The kind and name that an entry of `patches` is aimed at. A name is a regular expression, and
-/// one that is more than a name may be anything.
-pub(crate) fn patch_target<'a>(entry: impl Node<'a>) -> (Option<String>, Option<String>) {
-    let named = |key| entry.text_at(&["target", key]).map(str::to_owned);
-    (
-        named("kind"),
-        named("name").filter(|name| !name.contains(['*', '|', '(', '['])),
-    )
-}
-
-/// What an entry of kustomize's `replicas` comes to.
-pub(crate) fn count_patch<'a>(entry: impl Node<'a>) -> Patch {
-    Patch {
-        kind: None,
-        name: entry.text_at(&["name"]).map(str::to_owned),
-        words: Patch::words_in("replicas"),
-        deletes: false,
-    }
-}
-
 /// The parts of its spec that have the fields of a kustomization.
 fn overlays<'a, N: Node<'a>>(spec: N) -> impl Iterator<Item = N> {
     let of_argo = application_sources(spec).filter_map(|it| it.get("kustomize"));
     of_argo.chain([spec])
-}
-
-fn patches<'a, N: Node<'a>>(overlay: N) -> impl Iterator<Item = Patch> {
-    let patches = overlay.items_at(&["patches"]).into_iter().map(|entry| {
-        let ((kind, name), text) = (patch_target(entry), entry.string_at(&["patch"]));
-        let own = |key| {
-            let mut lines = text.lines().map(str::trim_start);
-            Some(lines.find_map(|it| it.strip_prefix(key))?.trim().to_owned())
-        };
-        Patch {
-            name: name.or_else(|| own("name:").filter(|_| kind.is_none())),
-            kind: kind.or_else(|| own("kind:")),
-            deletes: text.lines().any(|it| it == "$patch: delete"),
-            words: Patch::words_in(&text),
-        }
-    });
-    patches.chain(overlay.items_at(&["replicas"]).into_iter().map(count_patch))
 }

@@ -12,6 +12,7 @@ mod meta;
 mod node;
 mod node_autoscaler;
 mod object;
+mod patch;
 mod pod;
 mod pod_spec;
 mod scheduling;
@@ -23,7 +24,7 @@ use std::sync::Arc;
 
 use crate::analysis::model::{GroupKind, Item, Load, Meta, split_api_version};
 
-pub(crate) use application::{application_sources, application_spec, count_patch, patch_target};
+pub(crate) use application::{application_sources, application_spec};
 pub(crate) use autoscaler::{TargetDefaults, autoscaler, bound, conditions};
 pub(crate) use capacity::UNATTACHED_SOURCES;
 pub(crate) use crd::{CrdError, crd, is_definition};
@@ -32,6 +33,7 @@ pub(crate) use meta::{equal_to, labels, meta, reference, selector, share};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use node_autoscaler::LAST_UPDATED;
 pub(crate) use object::{FAILING_CONDITIONS, LAST_APPLIED, WantedFields, writers};
+pub(crate) use patch::{count_patches, patch, patch_target, words_in};
 pub(crate) use stray::{find_scale, names_a_path_key};
 pub(crate) use well_known::well_known_crd;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
-use super::{Capacity, Container, Item, Labels, PodSpec, Schema, Selector, Test};
+use super::{Aim, Capacity, Container, Item, Labels, PodSpec, Schema, Selector, Test};
 
 /// The allocator's share, and a short name, for each thing that stands on the heap.
 const SMALL: usize = 64;
@@ -40,7 +40,11 @@ impl Item {
                     + holds.sum::<usize>()
             }
             Self::Application(it) => {
-                let patches = it.patches.iter().map(|it| (3 + it.words.len()) * SMALL);
+                let patches = it.patches.iter().map(|it| {
+                    let aims = [&it.target.kind, &it.target.name].into_iter();
+                    let patterns = aims.filter(|it| matches!(it, Aim::Matching(_))).count();
+                    (3 + it.words.len()) * SMALL + patterns * Aim::MOST_BYTES
+                });
                 (it.folders.len() + it.components.len() + 4 * it.ignored.len()) * SMALL
                     + patches.sum::<usize>()
             }

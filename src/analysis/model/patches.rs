@@ -3,13 +3,72 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use regex::{Regex, RegexBuilder};
+
 use super::CRD_KIND;
 
-/// A patch, with the kind and name of its target where they are known.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The kinds or the names that a patch is for.
+#[derive(Clone, Debug)]
+pub(crate) enum Aim {
+    Any,
+    One(String),
+    Matching(Regex),
+}
+
+impl Aim {
+    /// A larger expression is taken to match anything.
+    pub(crate) const MOST_BYTES: usize = 32 << 10;
+
+    /// kustomize takes the text for a regular expression, which must match the whole.
+    pub(crate) fn new(text: Option<&str>) -> Self {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_.:".contains(c);
+        match text {
+            None | Some("") => Self::Any,
+            Some(text) if text.chars().all(is_plain) => Self::One(text.to_owned()),
+            Some(text) => RegexBuilder::new(&format!("^(?:{text})$"))
+                .size_limit(Self::MOST_BYTES)
+                .build()
+                .map_or(Self::Any, Self::Matching),
+        }
+    }
+
+    pub(crate) fn one(&self) -> Option<&str> {
+        match self {
+            Self::One(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn takes(&self, text: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::One(own) => own == text,
+            Self::Matching(pattern) => pattern.is_match(text),
+        }
+    }
+}
+
+impl PartialEq for Aim {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Any, Self::Any) => true,
+            (Self::One(one), Self::One(other)) => one == other,
+            (Self::Matching(one), Self::Matching(other)) => one.as_str() == other.as_str(),
+            _ => false,
+        }
+    }
+}
+
+/// What a patch is for, as far as kinds and names say.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PatchTarget {
+    pub(crate) kind: Aim,
+    pub(crate) name: Aim,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Patch {
-    pub(crate) kind: Option<String>,
-    pub(crate) name: Option<String>,
+    pub(crate) target: PatchTarget,
     /// It may change any field whose name is among them.
     pub(crate) words: Arc<HashSet<Box<str>>>,
     /// Whether it takes the whole object out.
@@ -17,16 +76,10 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
-    pub(crate) fn words_in(text: &str) -> Arc<HashSet<Box<str>>> {
-        let words = text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-        Arc::new(words.filter(|it| !it.is_empty()).map(Box::from).collect())
-    }
-
     fn touches(&self, kind: &str, fields: &[&str]) -> bool {
-        let is_aimed = self.kind.is_some() || self.name.is_some();
         // A variant without a CRD leaves it to be installed apart, so its faults still count.
-        let deletes = self.deletes && is_aimed && kind != CRD_KIND;
-        self.kind.as_ref().is_none_or(|it| it == kind)
+        let deletes = self.deletes && kind != CRD_KIND;
+        self.target.kind.takes(kind)
             && (deletes || fields.iter().any(|it| self.words.contains(*it)))
     }
 }
@@ -35,7 +88,7 @@ impl Patch {
 #[derive(Debug, Default)]
 pub(crate) struct Layer {
     named: HashMap<String, Vec<Patch>>,
-    unnamed: Vec<Patch>,
+    others: Vec<Patch>,
     /// What it then puts before and after each name.
     prefix: String,
     suffix: String,
@@ -50,12 +103,18 @@ impl Layer {
             ..Self::default()
         };
         for patch in patches.iter().cloned() {
-            match patch.name.clone() {
+            match patch.target.name.one().map(str::to_owned) {
                 Some(name) => layer.named.entry(name).or_default().push(patch),
-                None => layer.unnamed.push(patch),
+                None => layer.others.push(patch),
             }
         }
         (!patches.is_empty() || layer.renames()).then(|| layer.into())
+    }
+
+    fn touches(&self, kind: &str, name: &str, fields: &[&str]) -> bool {
+        let named = self.named.get(name).into_iter().flatten();
+        let others = self.others.iter().filter(|it| it.target.name.takes(name));
+        named.chain(others).any(|it| it.touches(kind, fields))
     }
 
     fn renames(&self) -> bool {
@@ -81,12 +140,8 @@ impl Route {
         // A patch finds an object by any name that it has had.
         let mut renamed: Vec<String> = Vec::new();
         for layer in &*self.layers {
-            let names = renamed.iter().map(String::as_str).chain([name]);
-            let named = names.filter_map(|it| layer.named.get(it)).flatten();
-            if named
-                .chain(&layer.unnamed)
-                .any(|it| it.touches(kind, fields))
-            {
+            let touches = |name: &str| layer.touches(kind, name, fields);
+            if touches(name) || renamed.iter().any(|it| touches(it)) {
                 return true;
             }
             if layer.renames() {

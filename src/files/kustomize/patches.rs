@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{NAMES, is_kustomization};
-use crate::analysis::decode::{Node, count_patch, patch_target};
-use crate::analysis::model::{Fragment, Inventory, Patch, Place, Purpose};
+use crate::analysis::decode::{self, Node, count_patches, patch_target, words_in};
+use crate::analysis::model::{Fragment, Inventory, Patch, PatchTarget, Place, Purpose};
 use crate::files::extract::fragment;
 use crate::files::whole::with_documents;
 use crate::files::{Source, remote};
@@ -17,8 +17,7 @@ const HOW_TO_RENDER: &str =
 struct Target {
     /// The kustomization's real folder.
     by: PathBuf,
-    kind: Option<String>,
-    name: Option<String>,
+    given: Option<PatchTarget>,
 }
 
 /// The files that are named as patches, by real path. Several kustomizations may name one.
@@ -160,8 +159,10 @@ fn read_kustomization(
             .iter()
             .flat_map(|key| root.items_at(&[key]))
         {
-            let (by, (kind, name)) = (folder.to_owned(), patch_target(entry));
-            let target = Target { by, kind, name };
+            let target = Target {
+                by: folder.to_owned(),
+                given: patch_target(entry),
+            };
             let file = entry
                 .text_at(&["path"])
                 .or(entry.text())
@@ -180,8 +181,8 @@ fn read_kustomization(
                 );
             }
         }
-        for count in root.items_at(&["replicas"]) {
-            patches.add(folder, count_patch(count));
+        for count in count_patches(root) {
+            patches.add(folder, count);
         }
         if purpose.has_own_consumers() {
             inventory.add_unseen(remote::of_kustomization(root, source));
@@ -199,36 +200,18 @@ fn record(
     inventory: &mut Inventory,
 ) -> bool {
     with_documents(source, |patch, text| {
-        let own = |keys| patch.text_at(keys).map(str::to_owned);
-        let aim = |target: &Target| match target.kind {
-            Some(_) => (target.kind.clone(), target.name.clone()),
-            None => (
-                own(&["kind"]),
-                target.name.clone().or_else(|| own(&["metadata", "name"])),
-            ),
-        };
-        let (words, deletes) = (
-            Patch::words_in(text),
-            patch.text_at(&["$patch"]) == Some("delete"),
-        );
+        let (words, mut crd) = (words_in(text), None);
         for target in targets {
-            let ((kind, name), words) = (aim(target), words.clone());
-            patches.add(
-                &target.by,
-                Patch {
-                    kind,
-                    name,
-                    words,
-                    deletes,
-                },
-            );
+            let read = decode::patch(patch, &words, target.given.as_ref());
+            crd = read.target.name.one().map(str::to_owned);
+            patches.add(&target.by, read);
         }
         if !purpose.has_own_consumers() {
             return;
         }
         if let Some(found) = fragment(patch, HOW_TO_RENDER) {
             inventory.fragments.push(Fragment {
-                crd: targets.last().and_then(|it| aim(it).1),
+                crd,
                 at: inline_at.clone().or(found.at.clone()),
                 ..found
             });

@@ -135,6 +135,31 @@ fn a_patch_reaches_only_what_its_kustomization_takes_in() {
 }
 
 #[test]
+fn a_target_is_matched_as_kustomize_matches_it() {
+    let more = stream(&[head_of(&web())
+        .with("/metadata/name", "unused")
+        .with("/spec/replicas", 3)]);
+    for (target, expected) in [
+        (json!({"kind": "(Deployment|StatefulSet)"}), QUIET),
+        (json!({"kind": "Deployment", "name": "a.*"}), QUIET),
+        (json!({"kind": "Deployment", "name": "worker-.*"}), BLOCKS),
+        (json!({"labelSelector": "tier=web"}), QUIET),
+    ] {
+        let patches = json!([{"target": target, "patch": more}]);
+        let tree = || base(&[web().with("/metadata/labels/tier", "web"), strict()]);
+        assert_raises(
+            &tree().with("prod/kustomization.yaml", over("base", patches.clone())),
+            expected,
+        );
+        let sync = flux("prod", json!({"path": "./base", "patches": patches}));
+        assert_raises(
+            &tree().with("clusters/prod.yaml", stream(&[sync])),
+            expected,
+        );
+    }
+}
+
+#[test]
 fn an_environment_is_deployed_although_another_builds_on_it() {
     let tree = base(&[web(), strict()])
         .with("staging/kustomization.yaml", over("base", json!([])))
