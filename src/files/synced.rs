@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Source;
 use super::kustomize::is_kustomized;
+use crate::analysis::model::Purpose;
 
 /// The folders that have manifests in or below them, and no chart: the real path of each by how it is shown.
 pub(super) struct Folders(HashMap<PathBuf, PathBuf>);
@@ -12,7 +13,8 @@ pub(super) struct Folders(HashMap<PathBuf, PathBuf>);
 impl Folders {
     pub(super) fn new(sources: &[Source]) -> Self {
         let mut folders = HashMap::new();
-        for source in sources.iter().filter(|it| it.purpose().has_own_consumers()) {
+        let is_in_use = |it: Purpose| it.has_own_consumers() || it == Purpose::Superseded;
+        for source in sources.iter().filter(|it| is_in_use(it.purpose())) {
             let Some(real) = source.real_path() else {
                 continue;
             };

@@ -362,6 +362,7 @@ impl Fix {
             manifest: None,
             edits,
             safety,
+            keeps: None,
             undoer: of
                 .crd
                 .meta

@@ -14,6 +14,7 @@ pub(crate) fn patch_target<'a>(entry: impl Node<'a>) -> Option<PatchTarget> {
     Some(PatchTarget {
         kind: Aim::new(target.text_at(&["kind"])),
         name: Aim::new(target.text_at(&["name"])),
+        has_version: target.get("version").is_some(),
     })
 }
 
@@ -34,6 +35,7 @@ pub(crate) fn patch<'a>(
         target: PatchTarget {
             kind: kind.cloned().unwrap_or_else(|| own(&["kind"])),
             name: given.map_or_else(|| own(&["metadata", "name"]), |it| it.name.clone()),
+            has_version: given.is_none_or(|it| it.has_version),
         },
         words: words.clone(),
         deletes: document.text_at(&["$patch"]) == Some("delete"),
@@ -50,6 +52,7 @@ pub(crate) fn count_patches<'a>(overlay: impl Node<'a>) -> impl Iterator<Item = 
             target: PatchTarget {
                 kind: Aim::Any,
                 name: Aim::new(entry.text_at(&["name"])),
+                has_version: false,
             },
             words: words.clone(),
             deletes: false,

@@ -13,10 +13,14 @@ fn starting_at(routes: &[Route], start: usize) -> impl Iterator<Item = &Route> +
     rest.take_while(move |it| it.start == start)
 }
 
+fn touches(route: &Route, kind: &str, name: &str, fields: &[&str]) -> bool {
+    route.meets(kind, name, |it| it.touches(kind, fields))
+}
+
 /// Whether there are any, and all are touched.
 fn all_touch<'r>(routes: impl IntoIterator<Item = &'r Route>, (meta, fields): Grounds<'_>) -> bool {
     let mut routes = routes.into_iter().peekable();
-    routes.peek().is_some() && routes.all(|it| it.touches(&meta.kind.kind, &meta.name, fields))
+    routes.peek().is_some() && routes.all(|it| touches(it, &meta.kind.kind, &meta.name, fields))
 }
 
 impl<'a> Lookup<'a> {
@@ -56,10 +60,16 @@ impl<'a> Lookup<'a> {
         })
     }
 
+    /// Whether any one deployment of the file has a patch that relies on this key of the object.
+    pub(crate) fn is_relied_on(&self, file: &str, kind: &str, name: &str, key: &str) -> bool {
+        let mut routes = self.routes_of(Some(file)).iter();
+        routes.any(|route| route.meets(kind, name, |it| it.relies_on(key)))
+    }
+
     /// Whether each deployment of the file leaves this object out.
     pub(crate) fn is_deleted(&self, file: &str, object: &Subject) -> bool {
         let routes = self.routes_of(Some(file));
-        let deletes = |route: &Route| route.touches(&object.kind, &object.name, &[]);
+        let deletes = |route: &Route| touches(route, &object.kind, &object.name, &[]);
         !routes.is_empty() && routes.iter().all(deletes)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Ask, FieldPath, KeyPath, Meta, ObjectKey, Origin, Place, ScalePath, Undoer};
+use super::{Ask, FieldPath, KeyPath, KeyStep, Meta, ObjectKey, Origin, Place, ScalePath, Undoer};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Remedy {
@@ -52,6 +52,8 @@ pub(crate) struct Fix {
     pub(crate) manifest: Place,
     pub(crate) within: Option<ListItem>,
     pub(crate) edits: Vec<Edit>,
+    /// The key that stays, where the edits take out one of two that clash.
+    pub(crate) keeps: Option<&'static str>,
     pub(crate) safety: Safety,
     pub(crate) undoer: Option<Undoer>,
 }
@@ -113,6 +115,18 @@ impl Edit {
             },
         }
     }
+
+    /// The key that a patch would no longer find as it was. For an item that goes, it is that of its list.
+    pub(crate) fn upsets(&self) -> Option<&str> {
+        match (&self.change, self.parent.steps().last()) {
+            (Change::Remove, Some(KeyStep::Key(list))) if self.key.parse::<usize>().is_ok() => {
+                Some(list)
+            }
+            (Change::Remove | Change::Rename(_), _) => Some(&self.key),
+            (_, None) if self.key == "apiVersion" => Some(&self.key),
+            _ => None,
+        }
+    }
 }
 
 /// Remedies for an object in a cluster or a file. A rendering has none, as it is edited elsewhere.
@@ -143,6 +157,7 @@ impl Meta {
                 manifest: self.at.clone().filter(|_| is_a_manifest),
                 within,
                 edits,
+                keeps: None,
                 safety,
                 undoer: self.undoer().filter(|_| !is_a_manifest),
             })

@@ -59,11 +59,13 @@ impl PartialEq for Aim {
     }
 }
 
-/// What a patch is for, as far as kinds and names say.
+/// What a patch is for, labels and namespaces aside.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PatchTarget {
     pub(crate) kind: Aim,
     pub(crate) name: Aim,
+    /// Whether it is only for one API version.
+    pub(crate) has_version: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,11 +78,18 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
-    fn touches(&self, kind: &str, fields: &[&str]) -> bool {
+    /// Whether it may delete an object of this kind, or change one of these fields.
+    pub(crate) fn touches(&self, kind: &str, fields: &[&str]) -> bool {
         // A variant without a CRD leaves it to be installed apart, so its faults still count.
-        let deletes = self.deletes && kind != CRD_KIND;
-        self.target.kind.takes(kind)
-            && (deletes || fields.iter().any(|it| self.words.contains(*it)))
+        self.deletes && kind != CRD_KIND || fields.iter().any(|it| self.words.contains(*it))
+    }
+
+    /// Whether it may fail, or miss its object, once a key is gone or the API version is another.
+    pub(crate) fn relies_on(&self, key: &str) -> bool {
+        match key {
+            "apiVersion" => self.target.has_version,
+            _ => self.words.contains(key),
+        }
     }
 }
 
@@ -111,10 +120,10 @@ impl Layer {
         (!patches.is_empty() || layer.renames()).then(|| layer.into())
     }
 
-    fn touches(&self, kind: &str, name: &str, fields: &[&str]) -> bool {
+    fn patches_for<'s>(&'s self, kind: &'s str, name: &'s str) -> impl Iterator<Item = &'s Patch> {
         let named = self.named.get(name).into_iter().flatten();
         let others = self.others.iter().filter(|it| it.target.name.takes(name));
-        named.chain(others).any(|it| it.touches(kind, fields))
+        named.chain(others).filter(|it| it.target.kind.takes(kind))
     }
 
     fn renames(&self) -> bool {
@@ -135,13 +144,13 @@ pub(crate) struct Route {
 pub(crate) type Routes = HashMap<Arc<str>, Vec<Route>>;
 
 impl Route {
-    /// Whether a patch on the way may delete such an object, or change one of these fields.
-    pub(crate) fn touches(&self, kind: &str, name: &str, fields: &[&str]) -> bool {
+    /// Whether such an object meets a patch of this sort on the way.
+    pub(crate) fn meets(&self, kind: &str, name: &str, is_such: impl Fn(&Patch) -> bool) -> bool {
         // A patch finds an object by any name that it has had.
         let mut renamed: Vec<String> = Vec::new();
         for layer in &*self.layers {
-            let touches = |name: &str| layer.touches(kind, name, fields);
-            if touches(name) || renamed.iter().any(|it| touches(it)) {
+            let meets = |name: &str| layer.patches_for(kind, name).any(&is_such);
+            if meets(name) || renamed.iter().any(|it| meets(it)) {
                 return true;
             }
             if layer.renames() {

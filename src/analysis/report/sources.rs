@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::context::Context;
 use crate::analysis::model::{
-    About, Confidence, Finding, Location, NotChecked, Purpose, TEST_DATA,
+    About, Confidence, Edit, Finding, Location, NotChecked, Purpose, Remedy, TEST_DATA,
 };
 
 fn purpose(finding: &Finding) -> Purpose {
@@ -25,11 +25,30 @@ pub(super) fn trace(cx: &Context<'_>, findings: &mut Vec<Finding>) {
     to_markers(cx, findings);
     set_deleted_aside(cx, findings);
     to_what_was_rendered(cx, findings, &of_bases);
+    spare_patches(cx, findings);
     for finding in findings
         .iter_mut()
         .filter(|it| purpose(it) == Purpose::TestData)
     {
         finding.ignored_because = Some(TEST_DATA.into());
+    }
+}
+
+/// A fix that helps one overlay must not break another.
+fn spare_patches(cx: &Context<'_>, findings: &mut [Finding]) {
+    for help in findings.iter_mut().map(|it| &mut it.help) {
+        if let Some(Remedy::Fix(fix)) = help.remedy.as_deref()
+            && let Some(at) = &fix.manifest
+        {
+            let (kind, name) = (&fix.object.kind.kind, &fix.object.name);
+            let mut keys = fix.edits.iter().filter_map(Edit::upsets).chain(fix.keeps);
+            if let Some(key) = keys.find(|key| cx.is_relied_on(&at.file, kind, name, key)) {
+                help.text += &format!(
+                    ". An overlay's patch relies on {key} as it is written, so change both by hand"
+                );
+                help.remedy = None;
+            }
+        }
     }
 }
 

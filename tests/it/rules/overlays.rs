@@ -267,3 +267,39 @@ fn a_variant_without_the_crds_hides_none_of_their_faults() {
     let tree = base(&[broken]).with("no-crds/kustomization.yaml", without);
     assert_raises(&tree, &["error path-pruned"]);
 }
+
+#[test]
+fn a_fix_for_one_overlay_never_breaks_the_patch_of_another() {
+    let old = pdb("a").with("/apiVersion", "policy/v1beta1");
+    let both = pdb("a").with("/spec/minAvailable", 1);
+    let pinned = [web(), on_web(hpa("a"))];
+    let replacing = |target: Value, path: &str| {
+        let patch = json!([{"op": "replace", "path": path, "value": 1}]);
+        json!([{"target": target, "patch": patch.to_string()}])
+    };
+    let (limit, of_a_pdb) = ("/spec/maxUnavailable", json!({"kind": old["kind"]}));
+    let programs = path_with(&["kustomize"]);
+    #[rustfmt::skip]
+    let cases = [
+        (&pinned[..], replacing(json!({"kind": "Deployment"}), "/spec/replicas"), Some("replicas")),
+        (&[web(), both.clone()], setting(&both, "maxUnavailable", Value::Null), Some("maxUnavailable")),
+        (&[web(), old.clone()], deleting(&old), Some("apiVersion")),
+        (&[web(), old.clone()], replacing(of_a_pdb.clone().with("/version", "v1beta1"), limit), Some("apiVersion")),
+        (&[web(), old.clone()], replacing(of_a_pdb, limit), None),
+        (&pinned, setting(&web(), "paused", true), None),
+    ];
+    for (objects, dev, relied_on) in cases {
+        for command in ["fix --write --unsafe", "fix --write --unsafe --render"] {
+            let tree = environments(objects, dev.clone(), json!([]));
+            let ran = tree
+                .scalecheck()
+                .env("PATH", programs.path(""))
+                .run(command);
+            let is_kept = tree.read("base/all.yaml") == stream(objects);
+            assert_eq!(is_kept, relied_on.is_some(), "{command}: {dev}");
+            if let Some(key) = relied_on {
+                ran.complains(&format!("patch relies on {key}"));
+            }
+        }
+    }
+}

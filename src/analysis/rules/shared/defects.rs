@@ -3,7 +3,7 @@
 use crate::analysis::context::Context;
 use crate::analysis::model::{
     About, Confidence, Defect, DefectKind, Defective, Finding, Help, KeyPath, KubeVersion,
-    Releases, Severity,
+    Releases, Remedy, Severity,
 };
 use crate::analysis::rules::Rule;
 
@@ -47,7 +47,10 @@ impl Rule {
         let own = Some(&*key).filter(|_| defect.field.steps().len() > 1 && key != "name");
         let keys = Vec::from_iter(own.into_iter().chain(defect.clashes_with));
         let is_patched = cx.may_be_patched(&[(meta, &keys)]);
-        let remedy = meta.fix(None, defect.edits.clone(), defect.safety);
+        let mut remedy = meta.fix(None, defect.edits.clone(), defect.safety);
+        if let Some(Remedy::Fix(fix)) = &mut remedy {
+            fix.keeps = defect.clashes_with;
+        }
         let finding = self
             .finding(meta, defect.message.as_str())
             .at(&defect.at)
