@@ -108,8 +108,7 @@ impl Finder<'_> {
             );
             changed.extend(resources);
         }
-        let synced = Vec::from_iter(plain.iter().map(PathBuf::from));
-        for top in all.deployed(&synced) {
+        for top in all.deployed(&plain) {
             if !changed.contains(top.real) || plain.contains(top.real) {
                 self.add(all, &[top], &[], &[]);
             }
@@ -164,20 +163,22 @@ fn synced<'s>(
     all: &'s Kustomizations<'_>,
     folders: &'s Folders,
 ) -> Vec<(&'s Application, &'s Path)> {
+    let tops = Vec::from_iter(all.unlisted().filter(|it| all.can_be_top(it)));
+    // A pattern may fit far more than it stands for, so it counts only where it brings patches.
+    let changing = applications.iter().filter(|it| it.makes_changes());
+    let changed = HashSet::<_>::from_iter(changing.flat_map(|it| &it.folders));
     let mut synced = Vec::new();
     for application in applications {
         let holder = application.meta.origin.file_name().unwrap_or_default();
         let find = |path: &Path| Some(folders.find(holder, path)?.0);
-        for path in &application.folders {
-            let path = path.trim_start_matches("./").trim_matches('/');
+        for written in &application.folders {
+            let path = written.trim_start_matches("./").trim_matches('/');
             if !path.contains('{') {
                 synced.extend(find(Path::new(path)).map(|it| (&**application, it)));
-            } else if application.makes_changes()
+            } else if changed.contains(written)
                 && let Some(pattern) = Pattern::new(path, find)
             {
-                let fitting = all
-                    .unlisted()
-                    .filter(|it| all.can_be_top(it) && pattern.fits(it));
+                let fitting = tops.iter().copied().filter(|it| pattern.fits(it));
                 synced.extend(fitting.map(|it| (&**application, it)));
             }
         }

@@ -14,8 +14,11 @@ use crate::files::whole::with_documents;
 use crate::files::yaml::Cursor;
 use crate::os::with_slashes;
 
-/// Kustomizations can form a ring, or list each other many times over.
-const MOST_VISITS: usize = 2000;
+/// Kustomizations can form a ring, or list each other many times over. No top goes back to those
+/// that it has been to more often than this.
+const MOST_REVISITS: usize = 2000;
+/// The patches of no more kustomizations than this are looked at for one file.
+const LONGEST_CHAIN: usize = 48;
 /// No more of a file's builds than this are compared.
 const MOST_BUILDS: usize = 16;
 
@@ -228,7 +231,10 @@ impl<'s> Kustomizations<'s> {
 
     /// The tops, and those that are deployed although another builds on them: an environment, an
     /// overlay, or one of the real `synced` folders. One that a top only lists is in that top's build.
-    pub(crate) fn deployed<'k>(&'k self, synced: &'k [PathBuf]) -> impl Iterator<Item = Top<'k>> {
+    pub(crate) fn deployed<'k>(
+        &'k self,
+        synced: &'k HashSet<&Path>,
+    ) -> impl Iterator<Item = Top<'k>> {
         const SHARED: [&str; 7] = [
             "base", "bases", "common", "shared", "core", "template", "all",
         ];
@@ -248,8 +254,8 @@ impl<'s> Kustomizations<'s> {
                 .split(['-', '_', '.'])
                 .any(|word| SHARED.contains(&word));
             let is_an_overlay = own.makes_changes && !own.folders.is_empty();
-            let is_deployed = synced.iter().any(|path| path == folder)
-                || !is_shared && (is_environment(&name) || is_an_overlay);
+            let is_deployed =
+                synced.contains(folder) || !is_shared && (is_environment(&name) || is_an_overlay);
             !listed.contains(folder) || is_deployed && !unchanged.contains(folder)
         })
     }
@@ -315,11 +321,11 @@ impl<'s> Kustomizations<'s> {
         };
         let mut pending = vec![(folder, start, Vec::new())];
         let mut is_extended = false;
-        for _ in 0..MOST_VISITS {
-            let Some((folder, above, mut chain)) = pending.pop() else {
-                break;
-            };
-            let Some(here) = self.all.get(folder) else {
+        let (mut visited, mut revisits) = (HashSet::new(), 0..MOST_REVISITS);
+        while let Some((folder, above, mut chain)) = pending.pop() {
+            let here = self.all.get(folder);
+            let Some(here) = here.filter(|_| visited.insert(folder) || revisits.next().is_some())
+            else {
                 continue;
             };
             let build = Build {
@@ -362,7 +368,7 @@ impl<'s> Kustomizations<'s> {
     /// Adds a kustomization and its components to a chain, each once.
     fn descend<'k>(&'k self, folder: &'k Path, chain: &mut Vec<&'k Path>) {
         let mut pending = vec![folder];
-        while let Some(folder) = pending.pop() {
+        while let Some(folder) = pending.pop().filter(|_| chain.len() < LONGEST_CHAIN) {
             if let Some(here) = self.all.get(folder).filter(|_| !chain.contains(&folder)) {
                 chain.push(folder);
                 pending.extend(here.components.iter().map(PathBuf::as_path));

@@ -43,17 +43,17 @@ pub(super) fn render(sources: &mut Sources, scratch: &Scratch) {
         let syncs = syncs.iter().filter(move |it| it.is_plain() == is_plain);
         syncs
             .filter_map(|it| folders.find(&it.holder, &it.folder))
-            .map(|(real, _)| real.to_owned())
+            .map(|(real, _)| real)
     };
     let (plain, changed) = (
-        Vec::from_iter(synced(true)),
-        HashSet::<_>::from_iter(synced(false).flat_map(|it| resources_in(&it, &sources.found))),
+        HashSet::from_iter(synced(true)),
+        HashSet::<_>::from_iter(synced(false).flat_map(|it| resources_in(it, &sources.found))),
     );
     // What is only applied with changes is not deployed as it stands.
     let tops = builder
         .all
         .deployed(&plain)
-        .filter(|it| !changed.contains(it.real) || plain.iter().any(|own| own == it.real));
+        .filter(|it| !changed.contains(it.real) || plain.contains(it.real));
     let built = Vec::from_iter(tops)
         .into_par_iter()
         .map(|top| builder.plain(&top))

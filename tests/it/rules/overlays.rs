@@ -226,22 +226,29 @@ fn each_cluster_that_applies_a_folder_has_patches_of_its_own() {
 
 #[test]
 fn the_patches_of_an_application_set_reach_the_folders_that_its_path_may_stand_for() {
-    let with_path = |path: &str| {
-        let source = json!({"path": path, "kustomize": {"patches": deleting(&strict())}});
-        let set = json!({
-            "apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": "all"},
+    let set = |name: &str, path: &str, patches: Value| {
+        let source = json!({"path": path, "kustomize": {"patches": patches}});
+        json!({
+            "apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": name},
             "spec": {"template": {"spec": {"source": source}}},
-        });
+        })
+    };
+    let alarms = |sets: &[Value]| {
         let tree = Tree::new()
             .with("apps/web/prod/kustomization.yaml", "resources: [all.yaml]")
             .with("apps/web/prod/all.yaml", stream(&[web(), strict()]))
-            .with("set.yaml", stream(&[set]));
+            .with("sets.yaml", stream(sets));
         tree.run("check -o json").alarms()
     };
-    assert_eq!(with_path("{{path}}"), QUIET);
-    assert_eq!(with_path("apps/{{ .name }}/prod"), QUIET);
-    assert_eq!(with_path("apps/{{ .name }}/dev"), BLOCKS);
-    assert_eq!(with_path("elsewhere"), BLOCKS);
+    let small = |path| set("small", path, deleting(&strict()));
+    assert_eq!(alarms(&[small("{{path}}")]), QUIET);
+    assert_eq!(alarms(&[small("apps/{{ .name }}/prod")]), QUIET);
+    assert_eq!(alarms(&[small("apps/{{ .name }}/dev")]), BLOCKS);
+    assert_eq!(alarms(&[small("elsewhere")]), BLOCKS);
+    assert_eq!(
+        alarms(&[small("{{path}}"), set("large", "{{path}}", json!([]))]),
+        BLOCKS
+    );
 }
 
 #[test]
@@ -302,4 +309,18 @@ fn a_fix_for_one_overlay_never_breaks_the_patch_of_another() {
             }
         }
     }
+}
+
+#[test]
+fn a_ring_of_kustomizations_ends_and_hides_nothing() {
+    let tree = base(&[web(), strict()])
+        .with(
+            "base/kustomization.yaml",
+            "{resources: [all.yaml], components: [../prod]}",
+        )
+        .with(
+            "prod/kustomization.yaml",
+            over("base", setting(&web(), "paused", true)),
+        );
+    assert_eq!(tree.run("check -o json").alarms(), BLOCKS);
 }
