@@ -81,7 +81,7 @@ pub(super) fn with_objects(
 }
 
 /// Visits each document of a source, and tells whether it could be read.
-pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, &str)) -> bool {
+pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>)) -> bool {
     let Ok(text) = source.to_text() else {
         return false;
     };
@@ -90,8 +90,7 @@ pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, 
     };
     let placed = source.text(&text, 0);
     for document in &documents {
-        let root = document.root(&placed);
-        visit(root, text.get(root.bytes()).unwrap_or_default());
+        visit(document.root(&placed));
     }
     true
 }
@@ -99,6 +98,6 @@ pub(super) fn with_documents(source: &Source, mut visit: impl FnMut(Cursor<'_>, 
 /// The last document of a source. Null if it cannot be read.
 pub(crate) fn as_json(source: &Source) -> Value {
     let mut read = Value::Null;
-    with_documents(source, |root, _| read = root.to_json());
+    with_documents(source, |root| read = root.to_json());
     read
 }

@@ -33,7 +33,7 @@ pub(crate) use meta::{equal_to, labels, meta, reference, selector, share};
 pub(crate) use node::{Node, Shape, is_placeholder};
 pub(crate) use node_autoscaler::LAST_UPDATED;
 pub(crate) use object::{FAILING_CONDITIONS, LAST_APPLIED, WantedFields, writers};
-pub(crate) use patch::{count_patches, patch, patch_target, words_in};
+pub(crate) use patch::{count_patches, keys_in, patch, patch_target};
 pub(crate) use stray::{find_scale, names_a_path_key};
 pub(crate) use well_known::well_known_crd;
 

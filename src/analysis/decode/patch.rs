@@ -18,18 +18,30 @@ pub(crate) fn patch_target<'a>(entry: impl Node<'a>) -> Option<PatchTarget> {
     })
 }
 
-pub(crate) fn words_in(text: &str) -> Arc<HashSet<Box<str>>> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-    Arc::new(words.filter(|it| !it.is_empty()).map(Box::from).collect())
+/// The keys in one document of a patch, with the steps of the paths if it is a list of operations.
+pub(crate) fn keys_in<'a>(document: impl Node<'a>) -> Arc<HashSet<Box<str>>> {
+    let operations = document.items().into_iter();
+    let paths = operations.flat_map(|it| [it.text_at(&["path"]), it.text_at(&["from"])]);
+    let steps = paths.flatten().flat_map(|it| it.split('/'));
+    let steps = steps.map(|it| it.replace("~1", "/").replace("~0", "~").into());
+    let (mut keys, mut pending) = (HashSet::from_iter(steps), vec![document]);
+    while let Some(node) = pending.pop() {
+        pending.extend(node.items());
+        for (key, value) in node.entries() {
+            keys.insert(key.into());
+            pending.push(value);
+        }
+    }
+    Arc::new(keys)
 }
 
-/// One document of a patch, which has these `words`. A `given` target goes before what it names itself.
+/// One document of a patch, which has these `keys`. A `given` target goes before what it names itself.
 pub(crate) fn patch<'a>(
     document: impl Node<'a>,
-    words: &Arc<HashSet<Box<str>>>,
+    keys: &Arc<HashSet<Box<str>>>,
     given: Option<&PatchTarget>,
 ) -> Patch {
-    let own = |keys| Aim::new(document.text_at(keys));
+    let own = |path| Aim::new(document.text_at(path));
     let kind = given.map(|it| &it.kind).filter(|it| **it != Aim::Any);
     Patch {
         target: PatchTarget {
@@ -37,14 +49,14 @@ pub(crate) fn patch<'a>(
             name: given.map_or_else(|| own(&["metadata", "name"]), |it| it.name.clone()),
             has_version: given.is_none_or(|it| it.has_version),
         },
-        words: words.clone(),
+        keys: keys.clone(),
         deletes: document.text_at(&["$patch"]) == Some("delete"),
     }
 }
 
 /// What the entries of `replicas` come to.
 pub(crate) fn count_patches<'a>(overlay: impl Node<'a>) -> impl Iterator<Item = Patch> {
-    let words = words_in("replicas");
+    let keys = Arc::new(HashSet::from(["replicas".into()]));
     overlay
         .items_at(&["replicas"])
         .into_iter()
@@ -54,7 +66,7 @@ pub(crate) fn count_patches<'a>(overlay: impl Node<'a>) -> impl Iterator<Item = 
                 name: Aim::new(entry.text_at(&["name"])),
                 has_version: false,
             },
-            words: words.clone(),
+            keys: keys.clone(),
             deletes: false,
         })
 }
@@ -66,11 +78,22 @@ pub(super) fn inline_patches<'a>(overlay: impl Node<'a>) -> impl Iterator<Item =
         .into_iter()
         .flat_map(|entry| {
             let (text, given) = (entry.string_at(&["patch"]), patch_target(entry));
-            // A generator's variables may keep it from parsing. Its target and its words still tell.
-            let documents =
-                serde_saphyr::from_multiple(&text).unwrap_or_else(|_| vec![Value::Null]);
-            let words = words_in(&text);
-            Vec::from_iter(documents.iter().map(|it| patch(it, &words, given.as_ref())))
+            match serde_saphyr::from_multiple::<Value>(&text) {
+                Ok(documents) => Vec::from_iter(
+                    documents
+                        .iter()
+                        .map(|it| patch(it, &keys_in(it), given.as_ref())),
+                ),
+                // A generator's variables may keep it from parsing. Any word may then be a key.
+                Err(_) => {
+                    let words = text.split(|c: char| !c.is_alphanumeric()).map(Box::from);
+                    vec![patch(
+                        &Value::Null,
+                        &Arc::new(words.collect()),
+                        given.as_ref(),
+                    )]
+                }
+            }
         });
     patches.chain(count_patches(overlay))
 }

@@ -7,7 +7,7 @@ use crate::analysis::model::{Meta, Route, Subject};
 pub(crate) type Grounds<'g> = (&'g Meta, &'g [&'g str]);
 
 /// Those that one kustomization or application deploys.
-fn starting_at(routes: &[Route], start: usize) -> impl Iterator<Item = &Route> + Clone {
+fn starting_at(routes: &[Route], start: usize) -> impl Iterator<Item = &Route> {
     let before = routes.partition_point(|it| it.start < start);
     let rest = routes.iter().skip(before);
     rest.take_while(move |it| it.start == start)

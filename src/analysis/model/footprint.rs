@@ -43,7 +43,7 @@ impl Item {
                 let patches = it.patches.iter().map(|it| {
                     let aims = [&it.target.kind, &it.target.name].into_iter();
                     let patterns = aims.filter(|it| matches!(it, Aim::Matching(_))).count();
-                    (3 + it.words.len()) * SMALL + patterns * Aim::MOST_BYTES
+                    (3 + it.keys.len()) * SMALL + patterns * Aim::MOST_BYTES
                 });
                 (it.folders.len() + it.components.len() + 4 * it.ignored.len()) * SMALL
                     + patches.sum::<usize>()

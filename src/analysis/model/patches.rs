@@ -72,7 +72,7 @@ pub(crate) struct PatchTarget {
 pub(crate) struct Patch {
     pub(crate) target: PatchTarget,
     /// It may change any field whose name is among them.
-    pub(crate) words: Arc<HashSet<Box<str>>>,
+    pub(crate) keys: Arc<HashSet<Box<str>>>,
     /// Whether it takes the whole object out.
     pub(crate) deletes: bool,
 }
@@ -81,14 +81,14 @@ impl Patch {
     /// Whether it may delete an object of this kind, or change one of these fields.
     pub(crate) fn touches(&self, kind: &str, fields: &[&str]) -> bool {
         // A variant without a CRD leaves it to be installed apart, so its faults still count.
-        self.deletes && kind != CRD_KIND || fields.iter().any(|it| self.words.contains(*it))
+        self.deletes && kind != CRD_KIND || fields.iter().any(|it| self.keys.contains(*it))
     }
 
     /// Whether it may fail, or miss its object, once a key is gone or the API version is another.
     pub(crate) fn relies_on(&self, key: &str) -> bool {
         match key {
             "apiVersion" => self.target.has_version,
-            _ => self.words.contains(key),
+            _ => self.keys.contains(key),
         }
     }
 }

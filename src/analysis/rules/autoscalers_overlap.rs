@@ -121,7 +121,7 @@ fn level<'a>(cx: &Context<'a>, own: &'a Autoscaler, rival: &'a Autoscaler) -> Se
     let both = [own, rival];
     let may_be_patched = |fields| cx.may_be_patched(&both.map(|it| (&it.meta, fields)));
     // Switches that were turned on together need not be meant for each other.
-    if cx.is_switched_on(&own.meta) || may_be_patched(&[]) {
+    if cx.is_switched_on(&own.meta) || may_be_patched(&["scaleTargetRef"]) {
         return Severity::Note;
     }
     if own.meta.meets(&rival.meta) {

@@ -65,7 +65,10 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 .find(is_set)?
                 .name;
             let (vpa, name) = (&target.autoscaler.meta, &hpa.target);
-            let is_final = !cx.is_switched_on(vpa) && !cx.may_be_patched(&[(vpa, &["updateMode", "resourcePolicy"]), (&hpa.meta, &["metrics", "triggers"])]);
+            let is_patched = cx.may_be_patched(&[
+                (vpa, &["updateMode", "resourcePolicy"]),
+                (&hpa.meta, &["metrics", "triggers"]),
+            ]);
             let mut finding = RULE
                 .on_autoscaler(
                     target,
@@ -80,7 +83,7 @@ fn check(cx: &Context<'_>, findings: &mut Findings) {
                 ))
                 .risks([target.autoscaler.consumer, hpa.consumer])
                 .impact(Impact::Limits)
-                .confidence(Confidence::certain_if(is_final));
+                .confidence(Confidence::certain_if(!is_patched && !cx.is_switched_on(vpa)));
             finding.harm.also = Some(hpa.meta.subject().into());
             Some(finding)
         }));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{NAMES, is_kustomization};
-use crate::analysis::decode::{self, Node, count_patches, patch_target, words_in};
+use crate::analysis::decode::{self, Node, count_patches, keys_in, patch_target};
 use crate::analysis::model::{Fragment, Inventory, Patch, PatchTarget, Place, Purpose};
 use crate::files::extract::fragment;
 use crate::files::whole::with_documents;
@@ -111,7 +111,7 @@ pub(crate) fn set_patches_aside<'s>(
     rest.extend(
         kustomizations
             .into_iter()
-            .filter(|source| source.named && !with_documents(source, |_, _| {})),
+            .filter(|source| source.named && !with_documents(source, |_| {})),
     );
     let mut folders = above.iter().filter_map(|it| it.path()?.parent());
     if folders.any(|it| !patches.of(it).is_empty()) {
@@ -154,7 +154,7 @@ fn read_kustomization(
         return;
     };
     let purpose = source.purpose();
-    with_documents(source, |root, _| {
+    with_documents(source, |root| {
         for entry in ["patches", "patchesStrategicMerge", "patchesJson6902"]
             .iter()
             .flat_map(|key| root.items_at(&[key]))
@@ -199,10 +199,10 @@ fn record(
     patches: &mut Patches,
     inventory: &mut Inventory,
 ) -> bool {
-    with_documents(source, |patch, text| {
-        let (words, mut crd) = (words_in(text), None);
+    with_documents(source, |patch| {
+        let (keys, mut crd) = (keys_in(patch), None);
         for target in targets {
-            let read = decode::patch(patch, &words, target.given.as_ref());
+            let read = decode::patch(patch, &keys, target.given.as_ref());
             crd = read.target.name.one().map(str::to_owned);
             patches.add(&target.by, read);
         }

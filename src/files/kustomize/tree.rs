@@ -52,7 +52,7 @@ impl Kustomization {
             can_be_top: true,
             ..Self::default()
         };
-        with_documents(source, |root, _| {
+        with_documents(source, |root| {
             let is_of_flux =
                 TypeMeta::of(root).is_some_and(|it| it.kind.group.ends_with("fluxcd.io"));
             read.can_be_top = !is_of_flux && root.text_at(&["kind"]) != Some("Component");

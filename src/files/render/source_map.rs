@@ -45,7 +45,7 @@ fn sections(output: &[u8]) -> Vec<(Section, Option<PathBuf>)> {
             ..Section::default()
         };
         if section.is_a_workload() || takes_kind(&section.kind) {
-            with_documents(&Source::memory("", document.into()), |root, _| {
+            with_documents(&Source::memory("", document.into()), |root| {
                 let field = |key| root.text_at(&["metadata", key]).map(str::to_owned);
                 (section.name, section.namespace) = (field("name"), field("namespace"));
             });
@@ -220,7 +220,7 @@ pub(super) fn values_behind(
         .map(|it| (Source::file(it, false), None))
         .chain(inline)
     {
-        with_documents(&source, |root, _| {
+        with_documents(&source, |root| {
             for key in &keys {
                 let written = key.split('.').try_fold(root, |here, step| here.entry(step));
                 let place = written.and_then(Node::key_place).map(|it| Location {

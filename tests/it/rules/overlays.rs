@@ -160,6 +160,46 @@ fn a_target_is_matched_as_kustomize_matches_it() {
 }
 
 #[test]
+fn a_comment_or_a_value_in_a_patch_names_no_field() {
+    let head = stream(&[head_of(&web()).with("/metadata/labels/about", "replicas")]);
+    for (rest, expected) in [
+        ("# spec: {replicas: 3}", BLOCKS),
+        ("spec: {replicas: 3}", QUIET),
+    ] {
+        let patches = json!([{"patch": format!("{head}\n{rest}\n")}]);
+        let tree = base(&[web(), strict()]).with("prod/kustomization.yaml", over("base", patches));
+        assert_raises(&tree, expected);
+    }
+}
+
+#[test]
+fn a_patch_may_part_two_autoscalers_or_turn_a_vpa_off() {
+    let first = on_web(hpa("a"));
+    let second = first.clone().with("/metadata/name", "b");
+    let resizing = vpa("a").with("/spec/targetRef", to_deployment("a"));
+    let workloads = [deployment("a", "a"), deployment("a", "b")];
+    for (other, key, value, fault) in [
+        (
+            second,
+            "scaleTargetRef",
+            to_deployment("b"),
+            "error autoscalers-overlap",
+        ),
+        (
+            resizing,
+            "updatePolicy",
+            json!({"updateMode": "Off"}),
+            "warning vpa-fights-hpa",
+        ),
+    ] {
+        let all = [&workloads[..], &[first.clone(), other.clone()]].concat();
+        let patch = setting(&other, key, value);
+        assert_raises(&environments(&all, patch.clone(), patch.clone()), QUIET);
+        assert_raises(&environments(&all, patch, json!([])), &[fault]);
+    }
+}
+
+#[test]
 fn an_environment_is_deployed_although_another_builds_on_it() {
     let tree = base(&[web(), strict()])
         .with("staging/kustomization.yaml", over("base", json!([])))
