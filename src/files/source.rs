@@ -1,6 +1,7 @@
 //! One file or stream.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
@@ -278,6 +279,13 @@ impl Source {
             offset,
         }
     }
+}
+
+pub(super) fn names_by_real_path(sources: &[Source]) -> HashMap<Cow<'_, Path>, &Arc<str>> {
+    let on_disk = sources
+        .iter()
+        .filter_map(|it| Some((it.real_path()?, &it.name)));
+    on_disk.collect()
 }
 
 pub(super) fn is_stdin(path: &Path) -> bool {

@@ -4,7 +4,7 @@ mod patches;
 mod routes;
 mod tree;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(super) use patches::set_patches_aside;
 pub(super) use routes::routes;
@@ -17,6 +17,14 @@ pub(super) fn is_kustomization(path: &Path) -> bool {
         .is_some_and(|name| NAMES.iter().any(|known| name == *known))
 }
 
+/// The kustomization that a folder has.
+pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
+    NAMES
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|it| it.is_file())
+}
+
 pub(super) fn is_kustomized(folder: &Path) -> bool {
-    NAMES.iter().any(|name| folder.join(name).is_file())
+    file_in(folder).is_some()
 }

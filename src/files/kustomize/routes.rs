@@ -1,5 +1,6 @@
 //! Works out which patches each file meets on each of its ways to a cluster.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use super::patches::Patches;
 use super::tree::{Kustomizations, Top};
 use crate::analysis::model::{Application, Layer, Route, Routes};
 use crate::files::Source;
+use crate::files::source::names_by_real_path;
 use crate::files::synced::{Folders, resources_in};
 
 pub(crate) fn routes(
@@ -17,11 +19,8 @@ pub(crate) fn routes(
     patches: &Patches,
     applications: &[Arc<Application>],
 ) -> Routes {
-    let names = sources
-        .iter()
-        .filter_map(|it| Some((it.real_path()?.into_owned(), &it.name)));
     let mut finder = Finder {
-        names: names.collect(),
+        names: names_by_real_path(sources),
         patches,
         layers: HashMap::new(),
         start: 0,
@@ -43,7 +42,7 @@ pub(crate) fn routes(
 
 struct Finder<'f> {
     /// By real path.
-    names: HashMap<PathBuf, &'f Arc<str>>,
+    names: HashMap<Cow<'f, Path>, &'f Arc<str>>,
     patches: &'f Patches,
     /// By the real folder of a kustomization.
     layers: HashMap<PathBuf, Option<Arc<Layer>>>,
@@ -137,7 +136,7 @@ impl Finder<'_> {
         files: impl Iterator<Item = &'p PathBuf>,
         layers: Arc<[Arc<Layer>]>,
     ) {
-        for name in files.filter_map(|it| self.names.get(it)) {
+        for name in files.filter_map(|it| self.names.get(it.as_path())) {
             let (start, layers) = (self.start, layers.clone());
             let own = self.routes.entry(Arc::clone(name)).or_default();
             own.push(Route { start, layers });

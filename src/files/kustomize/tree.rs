@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{NAMES, is_kustomization};
+use super::{NAMES, file_in, is_kustomization};
 use crate::analysis::decode::{Node, TypeMeta};
 use crate::analysis::model::{Build, Builds, Purpose, is_environment};
 use crate::files::Source;
+use crate::files::source::names_by_real_path;
 use crate::files::whole::with_documents;
 use crate::files::yaml::Cursor;
 use crate::os::with_slashes;
@@ -206,14 +207,8 @@ impl<'s> Kustomizations<'s> {
         let mut all: HashMap<_, _> = found.par_iter().map(read).collect();
         let mut pending = Vec::from_iter(all.values().flat_map(|it| it.folders.clone()));
         while let Some(folder) = pending.pop() {
-            let file = || {
-                NAMES
-                    .iter()
-                    .map(|name| folder.join(name))
-                    .find(|it| it.is_file())
-            };
             if !all.contains_key(&folder)
-                && let Some(file) = file()
+                && let Some(file) = file_in(&folder)
             {
                 let outside = Kustomization::read(&Source::file(file, false), &folder);
                 pending.extend(outside.folders.iter().cloned());
@@ -395,11 +390,7 @@ impl<'s> Kustomizations<'s> {
         if self.found.is_empty() {
             return builds;
         }
-        let names = HashMap::<_, _>::from_iter(
-            sources
-                .iter()
-                .filter_map(|it| Some((it.real_path()?, &it.name))),
-        );
+        let names = names_by_real_path(sources);
         for (file, build) in self.tops().flat_map(|top| top.resources) {
             let own = names
                 .get(file)

@@ -1,5 +1,6 @@
 //! `--render`: every deployed kustomization, and what Flux and Argo CD lay over a folder.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use super::{Rendered, or_here, source_map};
 use crate::analysis::decode::Node;
 use crate::analysis::model::{FileText, Purpose, SourceMap};
 use crate::files::kustomize::{Kustomizations, Top, is_kustomized};
+use crate::files::source::names_by_real_path;
 use crate::files::synced::{Folders, resources_in};
 use crate::files::{Source, Sources, text};
 
@@ -31,7 +33,7 @@ struct Builder<'s> {
     all: Kustomizations<'s>,
     sources: &'s [Source],
     /// By real path.
-    names: HashMap<PathBuf, &'s Arc<str>>,
+    names: HashMap<Cow<'s, Path>, &'s Arc<str>>,
     scratch: &'s Scratch,
 }
 
@@ -188,13 +190,10 @@ pub(super) fn add_files_of(folder: &Path, map: &mut SourceMap) {
 
 impl<'s> Builder<'s> {
     fn new(sources: &'s [Source], scratch: &'s Scratch) -> Self {
-        let names = sources
-            .iter()
-            .filter_map(|it| Some((it.real_path()?.into_owned(), &it.name)));
         Self {
             all: Kustomizations::read(sources),
             sources,
-            names: names.collect(),
+            names: names_by_real_path(sources),
             scratch,
         }
     }

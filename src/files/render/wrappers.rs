@@ -11,7 +11,7 @@ use super::chart::{read_yaml, tidied};
 use super::scratch::Scratch;
 use crate::analysis::decode::Node;
 use crate::files::Source;
-use crate::files::kustomize::NAMES;
+use crate::files::kustomize::{NAMES, file_in};
 use crate::os::with_slashes;
 
 /// kustomize takes no absolute path for a folder. Both of these are absolute.
@@ -59,7 +59,7 @@ impl<'s> WithoutGenerators<'s> {
 
     /// The copy of a real folder. Any other path stands for itself.
     pub(super) fn of(&mut self, path: &Path) -> io::Result<PathBuf> {
-        let file = NAMES.iter().map(|it| path.join(it)).find(|it| it.is_file());
+        let file = file_in(path);
         let (None, Some(file)) = (self.copies.get(path), file) else {
             return Ok(self
                 .copies
