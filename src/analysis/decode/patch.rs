@@ -12,8 +12,8 @@ use crate::analysis::model::{Aim, Patch, PatchTarget};
 pub(crate) fn patch_target<'a>(entry: impl Node<'a>) -> Option<PatchTarget> {
     let target = entry.get("target")?;
     Some(PatchTarget {
-        kind: Aim::new(target.text_at(&["kind"])),
-        name: Aim::new(target.text_at(&["name"])),
+        kind: Aim::matching(target.text_at(&["kind"])),
+        name: Aim::matching(target.text_at(&["name"])),
         has_version: target.get("version").is_some(),
     })
 }
@@ -41,7 +41,7 @@ pub(crate) fn patch<'a>(
     keys: &Arc<HashSet<Box<str>>>,
     given: Option<&PatchTarget>,
 ) -> Patch {
-    let own = |path| Aim::new(document.text_at(path));
+    let own = |path| Aim::exactly(document.text_at(path));
     let kind = given.map(|it| &it.kind).filter(|it| **it != Aim::Any);
     Patch {
         target: PatchTarget {
@@ -63,7 +63,7 @@ pub(crate) fn count_patches<'a>(overlay: impl Node<'a>) -> impl Iterator<Item = 
         .map(move |entry| Patch {
             target: PatchTarget {
                 kind: Aim::Any,
-                name: Aim::new(entry.text_at(&["name"])),
+                name: Aim::exactly(entry.text_at(&["name"])),
                 has_version: false,
             },
             keys: keys.clone(),

@@ -19,8 +19,12 @@ impl Aim {
     /// A larger expression is taken to match anything.
     pub(crate) const MOST_BYTES: usize = 32 << 10;
 
-    /// kustomize takes the text for a regular expression, which must match the whole.
-    pub(crate) fn new(text: Option<&str>) -> Self {
+    pub(crate) fn exactly(text: Option<&str>) -> Self {
+        text.map_or(Self::Any, |it| Self::One(it.to_owned()))
+    }
+
+    /// In a `target`, kustomize takes the text for a regular expression, which must match the whole.
+    pub(crate) fn matching(text: Option<&str>) -> Self {
         let is_plain = |c: char| c.is_alphanumeric() || "-_.:".contains(c);
         match text {
             None | Some("") => Self::Any,

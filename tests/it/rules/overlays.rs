@@ -200,6 +200,16 @@ fn a_patch_may_part_two_autoscalers_or_turn_a_vpa_off() {
 }
 
 #[test]
+fn the_name_in_a_patch_itself_is_no_regular_expression() {
+    for (own, patched, expected) in [("$(APP)", "$(APP)", QUIET), ("a", "${APP}", BLOCKS)] {
+        let named = |name: &str| web().with("/metadata/name", name);
+        let prod = over("base", setting(&named(patched), "replicas", 3));
+        let tree = base(&[named(own), strict()]).with("prod/kustomization.yaml", prod);
+        assert_eq!(tree.run("check -o json").alarms(), expected, "{patched}");
+    }
+}
+
+#[test]
 fn an_environment_is_deployed_although_another_builds_on_it() {
     let tree = base(&[web(), strict()])
         .with("staging/kustomization.yaml", over("base", json!([])))
