@@ -84,8 +84,11 @@ static ALL: LazyLock<Proof> = LazyLock::new(|| {
         tree.write(&format!("{name}.yaml"), definition(&group) + &two(&group));
     }
     tree.write("broken.yaml", include_str!("../../../examples/broken.yaml"));
-    let complaint = r#"while sleep 2; do
-        echo 'INFO echo-talkative/first: waiting for the next change'
+    // The routine line must stand in the log before the first change, however soon that comes.
+    let complaint = r#"routine='INFO echo-talkative/first: waiting for the next change'
+    echo "$routine"
+    while sleep 2; do
+        echo "$routine"
         echo "ERROR echo-complains/first: no image for try $((tries += 1))"
         echo 'ERROR echo-complains/second: no disk'
         [ "$("$KUBECTL" -n echo-stalled get shards.echo.stalled.example.com first -o jsonpath={.spec.replicas} 2>&-)" = 6 ] &&
